@@ -1,0 +1,41 @@
+/* What a force evaluation yields besides forces. */
+#ifndef BW_CORE_ENERGY_H
+#define BW_CORE_ENERGY_H
+
+typedef enum EnergyTerm {
+    ENERGY_BOND,
+    ENERGY_ANGLE,
+    ENERGY_TORSION,
+    ENERGY_UREY_BRADLEY,
+    ENERGY_IMPROPER, /* CHARMM's harmonic form; AMBER's impropers are torsions */
+    ENERGY_CMAP,
+    ENERGY_LJ_14,
+    ENERGY_COULOMB_14,
+    ENERGY_LJ,      /* with the tail correction and the r^-4 term */
+    ENERGY_COULOMB, /* under PME the whole Ewald sum */
+    ENERGY_GB,
+    ENERGY_SURFACE,
+    ENERGY_RESTRAINT,
+    ENERGY_TERMS
+} EnergyTerm;
+
+enum {
+    XX,
+    YY,
+    ZZ,
+    XY,
+    XZ,
+    YZ,
+    TENSOR_SIZE
+};
+
+typedef struct Energies {
+    double term[ENERGY_TERMS];
+    /* Periodic systems only. The atomic virial with AMBER's sign and factor, -1/2 sum r (x) f, over all terms
+     * but restraints, with the Lennard-Jones tail as sander counts it. */
+    double virial[TENSOR_SIZE];
+    /* Its diagonal with molecules taken as rigid: virial + 1/2 sum (r - centre of mass) f. */
+    double molecular_virial[3];
+} Energies;
+
+#endif

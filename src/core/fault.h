@@ -1,0 +1,35 @@
+/* A blow-up, as either back end records it. */
+#ifndef BW_CORE_FAULT_H
+#define BW_CORE_FAULT_H
+
+#include "core/status.h"
+#include "core/topology.h"
+
+/* When one step has several faults, the first in this list is the one reported. */
+typedef enum FaultKind {
+    FAULT_NONE,
+    FAULT_LIST_FULL,   /* a GPU list needs more room: the engine grows it and repeats the steps */
+    FAULT_CELL,        /* the cell is no longer wider than twice the cutoff */
+    FAULT_BORN_RADIUS, /* not positive, or not finite */
+    FAULT_FORCE,       /* NaN, or beyond FORCE_LIMIT */
+    FAULT_MOTION,      /* a position or velocity is not finite, or an atom moved absurdly far in one step */
+    FAULT_CONSTRAINT   /* SHAKE or SETTLE has no solution */
+} FaultKind;
+
+typedef struct Fault {
+    FaultKind kind;
+    int atom;       /* from 0; -1 if none */
+    long long step; /* of this run, from 1; 0 outside dynamics */
+} Fault;
+
+BW_BEGIN_C
+
+/* Words the fault with the step, the atom, its nearest neighbour in `position` and the likely cause.
+ * `cell` is NULL without periodicity. Returns BW_ERROR_UNSTABLE. */
+struct Cell;
+bw_status fault_report(Fault fault, const Topology *topology, const DVec *position, const struct Cell *cell,
+                       Error *error);
+
+BW_END_C
+
+#endif

@@ -1,0 +1,55 @@
+/* PMEFloat is the type of pair arithmetic: float in .cu files, double in .c files. So a struct that both
+ * kinds of file share never holds a PMEFloat. Formulas in *_math.h use the real_* functions and REAL()
+ * constants, and so stay in one precision on either back end. */
+#ifndef BW_CORE_PRECISION_H
+#define BW_CORE_PRECISION_H
+
+#include <math.h>
+
+#ifdef __CUDACC__
+#define BW_INLINE static __host__ __device__ __forceinline__
+typedef float PMEFloat;
+#define REAL_FUNCTION(name) name##f
+#else
+#define BW_INLINE static inline
+typedef double PMEFloat;
+#define REAL_FUNCTION(name) name
+#endif
+
+#define REAL(constant) ((PMEFloat)(constant))
+
+#define real_abs REAL_FUNCTION(fabs)
+#define real_acos REAL_FUNCTION(acos)
+#define real_atan2 REAL_FUNCTION(atan2)
+#define real_cos REAL_FUNCTION(cos)
+#define real_erf REAL_FUNCTION(erf)
+#define real_erfc REAL_FUNCTION(erfc)
+#define real_exp REAL_FUNCTION(exp)
+#define real_floor REAL_FUNCTION(floor)
+#define real_log REAL_FUNCTION(log)
+#define real_max REAL_FUNCTION(fmax)
+#define real_min REAL_FUNCTION(fmin)
+#define real_sin REAL_FUNCTION(sin)
+#define real_sqrt REAL_FUNCTION(sqrt)
+#define real_tanh REAL_FUNCTION(tanh)
+
+BW_INLINE PMEFloat real_rsqrt(PMEFloat x)
+{
+#ifdef __CUDA_ARCH__
+    return rsqrtf(x);
+#else
+    return 1 / real_sqrt(x);
+#endif
+}
+
+/* 1/sqrt(x) in double, which a GPU has as one short sequence. */
+BW_INLINE double double_rsqrt(double x)
+{
+#ifdef __CUDA_ARCH__
+    return rsqrt(x);
+#else
+    return 1 / sqrt(x);
+#endif
+}
+
+#endif

@@ -1,0 +1,153 @@
+/* What to compute and how to move: everything that is not the force field or the state. */
+#ifndef BW_CORE_SETTINGS_H
+#define BW_CORE_SETTINGS_H
+
+#include "core/status.h"
+
+typedef enum Solvent {
+    SOLVENT_PME,    /* a periodic cell */
+    SOLVENT_VACUUM, /* sander's ntb=0, igb=0 */
+    SOLVENT_GB      /* gb.model says which; 6 is vacuum through GB's rules */
+} Solvent;
+
+/* Bits of Settings.terms. */
+enum {
+    TERM_BOND = 1 << 0, /* and Urey-Bradley */
+    TERM_ANGLE = 1 << 1,
+    TERM_TORSION = 1 << 2, /* and impropers */
+    TERM_CMAP = 1 << 3,
+    TERM_PAIR14 = 1 << 4,
+    TERM_LJ = 1 << 5,
+    TERM_COULOMB = 1 << 6,
+    TERM_GB = 1 << 7,
+    TERM_SURFACE = 1 << 8,
+    TERM_RESTRAINT = 1 << 9,
+    TERM_ALL = (1 << 10) - 1
+};
+
+typedef enum BondSet {
+    BONDS_NONE,
+    BONDS_WITH_HYDROGEN,
+    BONDS_ALL
+} BondSet;
+
+typedef enum Thermostat {
+    THERMOSTAT_NONE,
+    THERMOSTAT_BERENDSEN,
+    THERMOSTAT_LANGEVIN,
+    THERMOSTAT_BUSSI
+} Thermostat;
+
+typedef enum Barostat {
+    BAROSTAT_NONE,
+    BAROSTAT_BERENDSEN,
+    BAROSTAT_MONTE_CARLO
+} Barostat;
+
+typedef enum CellScaling {
+    SCALING_ISOTROPIC,
+    SCALING_ANISOTROPIC,
+    SCALING_SEMI_ISOTROPIC /* the two axes across interface_normal move together */
+} CellScaling;
+
+typedef enum MinimiserMethod {
+    MINIMISER_CONJUGATE_GRADIENT,
+    MINIMISER_DESCENT_THEN_CONJUGATE,
+    MINIMISER_STEEPEST_DESCENT
+} MinimiserMethod;
+
+typedef struct PmeSettings {
+    double direct_tolerance;  /* erfc(b cutoff) / cutoff */
+    double ewald_coefficient; /* b, 1/A; 0: from direct_tolerance */
+    int grid[3];              /* 0: sander's choice for the first cell */
+    int order;                /* 4 to 6 */
+    int optimise_influence;   /* sander's lambda factor */
+    int tail_correction;
+    int remove_net_force;
+    double skin; /* A; the CPU's pair-list margin. It changes speed only. */
+} PmeSettings;
+
+typedef struct GbSettings {
+    int model;   /* igb: 1, 2, 5, 6, 7 or 8 */
+    double salt; /* mol/L */
+    double solute_dielectric, solvent_dielectric;
+    double radius_cutoff;   /* rgbmax */
+    double offset;          /* A; negative: the model's own */
+    int surface;            /* add the LCPO term */
+    double surface_tension; /* kcal/mol/A^2 */
+} GbSettings;
+
+/* The target temperature runs linearly from `from` to `to` over these steps of the run; last_step 0: no end.
+ */
+typedef struct TemperatureRamp {
+    long long first_step, last_step;
+    double from, to;
+} TemperatureRamp;
+
+enum {
+    MAX_TEMPERATURE_RAMPS = 64
+};
+
+typedef struct DynamicsSettings {
+    double time_step; /* ps */
+    BondSet constrained;
+    double constraint_tolerance;
+    long long momentum_interval; /* steps between removals of net motion; 0: never */
+    double velocity_limit;       /* per component, internal units; 0: none */
+    unsigned long long seed;
+
+    Thermostat thermostat;
+    double temperature;      /* K */
+    double temperature_time; /* ps */
+    double friction;         /* 1/ps */
+    int ramp_count;
+    TemperatureRamp ramp[MAX_TEMPERATURE_RAMPS];
+
+    Barostat barostat;
+    CellScaling scaling;
+    double pressure;        /* bar */
+    double pressure_time;   /* ps */
+    double compressibility; /* 1e-6/bar */
+    int volume_interval;    /* steps between Monte Carlo trials */
+    int interface_normal;   /* axis 0 to 2 */
+    int interface_count;
+    double surface_tension; /* dyn/cm, per interface */
+} DynamicsSettings;
+
+typedef struct MinimiserSettings {
+    MinimiserMethod method;
+    long long descent_cycles;  /* before conjugate gradients take over */
+    double first_step;         /* A */
+    double gradient_tolerance; /* rms, kcal/mol/A */
+} MinimiserSettings;
+
+typedef struct Settings {
+    Solvent solvent;
+    unsigned terms;
+    double cutoff; /* A; 0: 8 under PME, none otherwise */
+    double
+        force_switch;  /* A; Lennard-Jones forces switch off from here to the cutoff. 0: plain truncation. */
+    double dielectric; /* divides Coulomb terms under PME and in vacuum */
+    BondSet omitted;   /* bonds whose energy and force are left out */
+    int use_r4_term;   /* of a 12-6-4 topology */
+    int rebuild_exclusions; /* from the bonds, as sander does for a prmtop without GB */
+    PmeSettings pme;
+    GbSettings gb;
+    DynamicsSettings dynamics;
+    MinimiserSettings minimiser;
+
+    int threads;        /* of the CPU back end; 0: OpenMP's choice */
+    int poison_buffers; /* fill work buffers with NaN before they are used: a test for unwritten reads */
+} Settings;
+
+BW_BEGIN_C
+
+/* sander's defaults, for PME. */
+void settings_default(Settings *settings);
+
+/* Checks ranges and combinations. */
+bw_status settings_validate(const Settings *settings, Error *error);
+
+BW_END_C
+
+#endif

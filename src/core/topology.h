@@ -1,0 +1,159 @@
+/* A system's force field, free of AMBER's file conventions: indices count from 0, each term carries its own
+ * parameters, and angles are in radians. A topology owns its arrays; one that is absent is NULL. */
+#ifndef BW_CORE_TOPOLOGY_H
+#define BW_CORE_TOPOLOGY_H
+
+#include "core/status.h"
+#include "core/vector.h"
+
+typedef struct Label {
+    char text[8]; /* without blanks, NUL-terminated */
+} Label;
+
+/* k (r - length)^2; also a Urey-Bradley term */
+typedef struct Bond {
+    int atom[2];
+    int has_hydrogen;
+    double k, length;
+} Bond;
+
+/* k (theta - angle)^2 */
+typedef struct Angle {
+    int atom[3];
+    int has_hydrogen;
+    double k, angle;
+} Angle;
+
+/* k (1 + cos(periodicity phi - phase)) */
+typedef struct Torsion {
+    int atom[4];
+    int has_hydrogen;
+    int periodicity;
+    double k, phase;
+} Torsion;
+
+/* k (phi - angle)^2 */
+typedef struct Improper {
+    int atom[4];
+    double k, angle;
+} Improper;
+
+/* The scales multiply: 1/1.2 and 1/2 in AMBER's protein force fields. */
+typedef struct Pair14 {
+    int atom[2];
+    double coulomb_scale, lj_scale;
+} Pair14;
+
+typedef struct Cmap {
+    int atom[5];
+    int map;
+} Cmap;
+
+typedef struct CmapGrid {
+    int resolution;
+    double *energy; /* [phi][psi], both from -180 degrees */
+} CmapGrid;
+
+/* A massless site at parent + along z + across y, where e1 and e2 are unit vectors from the parent to the
+ * frame atoms, z = unit(e1 + e2) and y = unit((e2 - e1) x z). */
+typedef struct ExtraPoint {
+    int atom, parent, frame[2];
+    double along, across;
+} ExtraPoint;
+
+/* weight |r - reference|^2 */
+typedef struct Restraint {
+    int atom;
+    double weight;
+    DVec reference;
+} Restraint;
+
+/* A distance that dynamics holds fixed. */
+typedef struct Constraint {
+    int atom[2];
+    double length;
+} Constraint;
+
+typedef struct Topology {
+    int atom_count;
+    double *charge; /* e times CHARGE_FACTOR */
+    double *mass;
+    int *atomic_number; /* 0 for an extra point; guessed where a file lacks it */
+    Label *atom_name, *atom_type_name;
+    double *gb_radius, *gb_screen; /* as given, NaN included: GB's set-up checks them */
+    char radius_set[81];
+
+    int residue_count;
+    int *residue_start; /* residue_count + 1 entries */
+    Label *residue_name;
+
+    /* a/r^12 - b/r^6 - c/r^4, in square tables [type_i * lj_type_count + type_j] */
+    int lj_type_count;
+    int *lj_type;
+    double *lj_a, *lj_b;
+    double *lj_c;            /* NULL without a 12-6-4 term */
+    double *lj14_a, *lj14_b; /* NULL if 1-4 pairs use lj_a and lj_b */
+
+    /* Atom i excludes exclusion[exclusion_start[i] .. exclusion_start[i + 1]): ascending, without i itself,
+     * and each pair listed under both its atoms. 1-4 pairs are among them. */
+    int *exclusion_start, *exclusion;
+
+    int bond_count, angle_count, torsion_count, urey_bradley_count, improper_count, pair14_count;
+    Bond *bond;
+    Angle *angle;
+    Torsion *torsion;
+    Bond *urey_bradley;
+    Improper *improper;
+    Pair14 *pair14;
+
+    int cmap_count, cmap_grid_count;
+    Cmap *cmap;
+    CmapGrid *cmap_grid;
+
+    int restraint_count;
+    Restraint *restraint;
+
+    int box_kind;    /* a prmtop's IFBOX: 0 if it was built without a cell */
+    int is_chamber;  /* converted from CHARMM */
+    int from_prmtop; /* so sander's rules for rebuilding exclusions and 1-4 pairs apply */
+
+    /* The rest is derived by topology_prepare (force/prepare.h), and empty before. */
+    int extra_point_count;
+    ExtraPoint *extra_point;
+    int constraint_count;
+    Constraint *constraint;
+    /* Molecule m is molecule_atom[molecule_start[m] .. molecule_start[m + 1]), ascending. */
+    int molecule_count;
+    int *molecule_start, *molecule_atom;
+    int *molecule_of; /* per atom */
+} Topology;
+
+enum {
+    ATOM_DESCRIPTION_SIZE = 64
+};
+
+typedef struct AtomDescription {
+    char text[ATOM_DESCRIPTION_SIZE];
+} AtomDescription;
+
+BW_BEGIN_C
+
+/* Frees the arrays and zeroes the struct. */
+void topology_free(Topology *topology);
+bw_status topology_copy(const Topology *from, Topology *to, Error *error);
+
+/* Checks every index and that every parameter but the GB radii and screening factors is finite. */
+bw_status topology_validate(const Topology *topology, Error *error);
+
+/* Replaces the exclusions by these pairs, given in any order and with any repeats. */
+bw_status topology_set_exclusions(Topology *topology, const int (*pair)[2], size_t count, Error *error);
+
+/* -1 if the topology has no residues. */
+int topology_residue_of(const Topology *topology, int atom);
+
+/* "atom 12 (HB1 of ALA 2)", counting from 1; "atom 12" if the topology has no names. */
+AtomDescription topology_describe_atom(const Topology *topology, int atom);
+
+BW_END_C
+
+#endif

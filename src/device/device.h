@@ -1,0 +1,28 @@
+/* Which GPUs there are. Callable from C in every build: without CUDA there are none. */
+#ifndef BW_DEVICE_DEVICE_H
+#define BW_DEVICE_DEVICE_H
+
+#include "core/status.h"
+
+typedef struct DeviceInfo {
+    char name[256];
+    char pci_bus_id[32];
+    int compute_capability; /* 90 for sm_90 */
+    int multiprocessors;
+    size_t memory_bytes;
+    int driver_version; /* the newest CUDA that the driver runs, as 13000 */
+} DeviceInfo;
+
+BW_BEGIN_C
+
+/* GPUs that CUDA_VISIBLE_DEVICES leaves. If there are none, `why_none` says why. */
+int device_count(Error *why_none);
+
+bw_status device_describe(int device, DeviceInfo *info, Error *error);
+
+/* The toolkit of this build, as 13000; 0 without CUDA. */
+int device_toolkit_version(void);
+
+BW_END_C
+
+#endif

@@ -1,0 +1,116 @@
+/* Host-side CUDA: checked calls, owned memory and kernel launches. */
+#ifndef BW_DEVICE_RUNTIME_CUH
+#define BW_DEVICE_RUNTIME_CUH
+
+#include <cuda_runtime.h>
+
+#include "core/status.h"
+
+bw_status cuda_status(cudaError_t result, const char *call, Error *error);
+
+/* Returns from the calling function, which has an `Error *error`, if a CUDA call fails. */
+#define CUDA_TRY(call) TRY(cuda_status((call), #call, error))
+
+/* Owns GPU allocations, and frees them together. Transfers go through `stream`, never the default stream,
+ * so that contexts on other threads are not held up. */
+struct Arena {
+    struct ArenaBlock *blocks;
+    size_t bytes;
+    cudaStream_t stream;
+    int poison; /* fill work buffers with 0xff bytes, which are NaN as floats */
+};
+
+enum Fill {
+    FILL_ZERO, /* an accumulator, or padding that is read */
+    FILL_WORK  /* written before it is read */
+};
+
+bw_status arena_allocate_bytes(Arena *arena, void **pointer, size_t bytes, Fill fill, Error *error);
+/* Frees one allocation early. NULL is allowed. */
+bw_status arena_release(Arena *arena, void *pointer, Error *error);
+void arena_free(Arena *arena);
+/* Copies in either direction on the arena's stream, and waits. */
+bw_status arena_copy(const Arena *arena, void *to, const void *from, size_t bytes, Error *error);
+
+template <typename T>
+bw_status arena_allocate(Arena *arena, T **pointer, size_t count, Fill fill, Error *error)
+{
+    void *memory = NULL;
+    TRY(arena_allocate_bytes(arena, &memory, count * sizeof(T), fill, error));
+    *pointer = (T *)memory;
+    return BW_OK;
+}
+
+template <typename T, typename Host>
+bw_status arena_upload(Arena *arena, T **pointer, const Host *host, size_t count, Error *error)
+{
+    static_assert(sizeof(T) == sizeof(Host), "the host and the device hold the same type");
+    TRY(arena_allocate(arena, pointer, count, FILL_WORK, error));
+    return arena_copy(arena, (void *)*pointer, host, count * sizeof(T), error);
+}
+
+/* Where kernels go. Launching never fails loudly: the first error stays in `result`, which whoever owns the
+ * queue checks after a run of launches. */
+struct Queue {
+    cudaStream_t stream;
+    int priority;
+    /* Programmatic dependent launch (sm_90): a kernel may start while the one before it still runs, and so
+     * calls await_predecessor() before it touches anything that a kernel of the step writes. */
+    int overlap_launches;
+    int follows_kernel;       /* the last thing queued was a kernel of ours */
+    struct StageTimer *timer; /* NULL unless stages are being timed */
+    cudaError_t result;
+};
+
+struct Shape {
+    dim3 blocks, threads;
+    size_t shared_bytes;
+};
+
+static inline Shape shape(dim3 blocks, dim3 threads, size_t shared_bytes = 0)
+{
+    return Shape{blocks, threads, shared_bytes};
+}
+
+static inline int ceil_div(long long count, int size)
+{
+    return (int)((count + size - 1) / size);
+}
+
+/* One thread per item, and at least one block. */
+static inline Shape shape_for(long long items, int threads)
+{
+    return shape(items > 0 ? ceil_div(items, threads) : 1, threads);
+}
+
+/* Keeps the result of a stream operation other than launch(). */
+static inline void queue_note(Queue *queue, cudaError_t result)
+{
+    if (queue->result == cudaSuccess)
+        queue->result = result;
+    queue->follows_kernel = 0;
+}
+
+/* Names the stage that the next launches belong to, for time_stages. `name` is a static string. */
+void queue_stage(Queue *queue, const char *name);
+
+template <typename... Parameters, typename... Arguments>
+void launch(Queue *queue, void (*kernel)(Parameters...), Shape size, const Arguments &...arguments)
+{
+    cudaLaunchAttribute attributes[2] = {};
+    attributes[0].id = cudaLaunchAttributePriority;
+    attributes[0].val.priority = queue->priority;
+    attributes[1].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[1].val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t config = {};
+    config.gridDim = size.blocks;
+    config.blockDim = size.threads;
+    config.dynamicSmemBytes = size.shared_bytes;
+    config.stream = queue->stream;
+    config.attrs = attributes;
+    config.numAttrs = queue->overlap_launches && queue->follows_kernel ? 2 : 1;
+    queue_note(queue, cudaLaunchKernelEx(&config, kernel, arguments...));
+    queue->follows_kernel = 1;
+}
+
+#endif

@@ -1,0 +1,104 @@
+/* The state on the GPU that every force kernel shares, and how kernels add to it. */
+#ifndef BW_DEVICE_SYSTEM_CUH
+#define BW_DEVICE_SYSTEM_CUH
+
+#include <cuda_runtime.h>
+
+#include "core/cell.h"
+#include "core/energy.h"
+#include "core/fault.h"
+#include "core/fixed.h"
+
+#define DEVICE_INLINE static __device__ __forceinline__
+
+#ifndef DYNAMIC_SHARED
+#define DYNAMIC_SHARED(Type, name)                                                                           \
+    extern __shared__ __align__(16) unsigned char dynamic_shared_bytes[];                                    \
+    Type *const name = (Type *)dynamic_shared_bytes
+#endif
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffffu;
+
+/* A fault packs its step, kind and atom into one word, so that atomicMin keeps the earliest. */
+constexpr unsigned long long NO_FAULT = ~0ull;
+constexpr int FAULT_ATOM_BITS = 25;
+constexpr int FAULT_KIND_BITS = 3;
+
+struct ForceSums {
+    Sum energy[ENERGY_TERMS];
+    Sum virial[TENSOR_SIZE];
+};
+
+/* Scalars that kernels change. They live on the GPU, so that a captured graph stays valid. */
+struct Status {
+    unsigned long long fault;
+    long long step; /* steps finished in this run */
+    Cell cell;
+};
+
+/* Passed to kernels by value. Atoms are in the topology's order. */
+struct DeviceSystem {
+    int atom_count;
+    int stride;     /* atom_count rounded up to whole warps */
+    DVec *position; /* never wrapped */
+    /* Without periodicity, else NULL: the positions as floats, less an origin that keeps them small; w is
+     * unused. */
+    float4 *local_position;
+    Fixed *force; /* [axis * stride + atom]; zero when an evaluation starts */
+    ForceSums *sums;
+    Status *status;
+};
+
+/* Every kernel calls this before it touches anything that a kernel of the step writes; see Queue. */
+DEVICE_INLINE void await_predecessor()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+DEVICE_INLINE void raise_fault(Status *status, FaultKind kind, int atom)
+{
+    const unsigned long long event = (unsigned long long)status->step << FAULT_KIND_BITS | kind;
+    atomicMin(&status->fault, event << FAULT_ATOM_BITS | (unsigned)(atom + 1));
+}
+
+DEVICE_INLINE void add_force(const DeviceSystem &system, int atom, Vec force)
+{
+    const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
+    if (!(size <= (float)FORCE_LIMIT)) {
+        raise_fault(system.status, FAULT_FORCE, atom);
+        force = size < INFINITY ? vec_scale(force, (float)FORCE_LIMIT / size) : vec(0, 0, 0);
+    }
+    atomicAdd(system.force + atom, force_to_fixed(force.x));
+    atomicAdd(system.force + system.stride + atom, force_to_fixed(force.y));
+    atomicAdd(system.force + 2 * system.stride + atom, force_to_fixed(force.z));
+}
+
+/* Every lane gets the same bits. */
+template <typename T> DEVICE_INLINE T warp_sum(T value)
+{
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}
+
+DEVICE_INLINE void atomic_sum_add(Sum *sum, double value)
+{
+    const Sum term = sum_term(value);
+    atomicAdd(&sum->low, term.low);
+    if (term.high)
+        atomicAdd(&sum->high, term.high);
+}
+
+/* Adds the values of a whole warp. */
+DEVICE_INLINE void warp_sum_add(Sum *sum, double value)
+{
+    const double total = warp_sum(value);
+    if (threadIdx.x % WARP == 0)
+        atomic_sum_add(sum, total);
+}
+
+#endif

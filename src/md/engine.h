@@ -1,0 +1,129 @@
+/* An engine holds one system's state on one back end, and evaluates, integrates or minimises it.
+ * Calls return when their work is done. The caller has checked arguments and the order of calls. */
+#ifndef BW_MD_ENGINE_H
+#define BW_MD_ENGINE_H
+
+#include "core/cell.h"
+#include "core/energy.h"
+#include "core/settings.h"
+#include "core/topology.h"
+
+typedef enum Memory {
+    MEMORY_HOST,
+    MEMORY_DEVICE /* the engine's GPU; ordered on the stream given to set_stream */
+} Memory;
+
+/* With positions, velocities, the cell and the restraints' references, all that exact continuation needs. */
+typedef struct DynamicsState {
+    long long step;          /* since the first run of a chain; keys random numbers and periodic events */
+    double previous_kinetic; /* Berendsen's K-, kcal/mol; negative: take it from the velocities */
+    double volume_step[3];   /* Monte Carlo step per kind of move, as a share of the volume; 0: the default */
+    int volume_trials[3], volume_accepts[3]; /* since that step last changed */
+} DynamicsState;
+
+/* What sander prints for step n: the potential at x(n-1), and the kinetic energy at that time. */
+typedef struct StepReport {
+    Energies energies; /* virials only under the Berendsen barostat */
+    double kinetic;
+    double molecular_kinetic[3]; /* of the centres of mass, per axis; only under the Berendsen barostat */
+    double volume;               /* at x(n-1) */
+    double target_temperature;
+} StepReport;
+
+typedef struct MinimiserReport {
+    Energies energies; /* at the engine's positions, the best so far */
+    long long cycles;  /* force evaluations so far */
+    double rms_gradient, max_gradient;
+    int max_atom;
+    int finished; /* converged, or no lower energy can be found */
+} MinimiserReport;
+
+enum {
+    MAX_STAGES = 24
+};
+
+typedef struct StageTimes {
+    int count;
+    const char *name[MAX_STAGES];    /* static strings */
+    double microseconds[MAX_STAGES]; /* mean per step, each stage running alone */
+} StageTimes;
+
+/* Bits of evaluate's `wanted`. Forces are always computed. */
+enum {
+    WANT_ENERGY = 1,
+    WANT_VIRIAL = 2
+};
+
+typedef struct Engine Engine;
+
+typedef struct EngineOps {
+    void (*destroy)(Engine *);
+
+    /* Positions are never wrapped. Extra points are placed by the engine. Velocities are in internal units,
+     * half a step behind, and zero at first. A value that is not finite is BW_ERROR_ARGUMENT, from this call
+     * or, for MEMORY_DEVICE, from the next evaluation. */
+    bw_status (*set_positions)(Engine *, const DVec *, Memory, Error *);
+    bw_status (*get_positions)(Engine *, DVec *, Memory, Error *);
+    bw_status (*set_velocities)(Engine *, const DVec *, Memory, Error *);
+    bw_status (*get_velocities)(Engine *, DVec *, Memory, Error *);
+    /* The caller has checked that the cell is wider than twice the cutoff. Atoms do not move. */
+    bw_status (*set_cell)(Engine *, const Cell *, Error *);
+    bw_status (*get_cell)(Engine *, Cell *, Error *);
+    /* One position per restraint. A barostat moves them with the cell. */
+    bw_status (*set_references)(Engine *, const DVec *, Error *);
+    bw_status (*get_references)(Engine *, DVec *, Error *);
+    bw_status (*set_state)(Engine *, const DynamicsState *, Error *);
+    bw_status (*get_state)(Engine *, DynamicsState *, Error *);
+
+    /* The caller has changed charge, gb_radius or gb_screen in the engine's topology. */
+    bw_status (*reload_parameters)(Engine *, Error *);
+    bw_status (*set_temperature)(Engine *, double kelvin, Error *);
+    bw_status (*set_stream)(Engine *, void *cuda_stream, Error *);
+
+    /* Forces at the present positions. `energies` may be NULL if `wanted` is 0. */
+    bw_status (*evaluate)(Engine *, unsigned wanted, Energies *energies, Error *);
+    /* Of the last evaluate, start or reported step, with extra points' forces handed to their frames. */
+    bw_status (*get_forces)(Engine *, DVec *, Memory, int add, Error *);
+    bw_status (*get_born_radii)(Engine *, double *, Error *);
+
+    /* Takes the velocities as v(0), reports step 0, and moves them back half a step (sander's irest=0). */
+    bw_status (*start)(Engine *, StepReport *, Error *);
+    /* Takes `steps` steps; reports the last unless `last` is NULL. The trajectory depends neither on how a
+     * run is cut into calls nor on which steps are reported. After BW_ERROR_UNSTABLE the engine holds a state
+     * from before the fault, and get_state tells its step. */
+    bw_status (*advance)(Engine *, long long steps, StepReport *last, Error *);
+    /* Forgets atom orders and pair lists, so that from here on the engine gives the same bits as a new one
+     * that is handed this state. */
+    bw_status (*checkpoint)(Engine *, Error *);
+
+    /* Goes on with a minimisation for at most `cycles` evaluations; set_positions begins a new one. */
+    bw_status (*minimise)(Engine *, long long cycles, MinimiserReport *, Error *);
+
+    /* Takes `steps` steps with a timer around each stage. */
+    bw_status (*time_stages)(Engine *, long long steps, StageTimes *, Error *);
+    /* Bytes of GPU memory held; 0 on the CPU. */
+    size_t (*device_bytes)(const Engine *);
+} EngineOps;
+
+/* Each back end's struct begins with this one. */
+struct Engine {
+    const EngineOps *ops;
+};
+
+/* The topology and settings have been through force/prepare.h, and outlive the engine. */
+typedef struct EngineInput {
+    const Topology *topology;
+    const Settings *settings;
+    const Cell *cell; /* NULL unless SOLVENT_PME */
+    int device;       /* the CUDA ordinal; unused on the CPU */
+} EngineInput;
+
+BW_BEGIN_C
+
+bw_status engine_create_cpu(const EngineInput *input, Engine **engine, Error *error);
+/* Only if BW_HAVE_CUDA. */
+bw_status engine_create_cuda(const EngineInput *input, Engine **engine, Error *error);
+
+BW_END_C
+
+#endif
