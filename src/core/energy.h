@@ -29,6 +29,12 @@ enum {
     TENSOR_SIZE
 };
 
+/* Bits of an evaluation's `wanted`. Forces are always computed. */
+enum {
+    WANT_ENERGY = 1,
+    WANT_VIRIAL = 2
+};
+
 typedef struct Energies {
     double term[ENERGY_TERMS];
     /* Periodic systems only. The atomic virial with AMBER's sign and factor, -1/2 sum r (x) f, over all terms

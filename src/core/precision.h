@@ -16,6 +16,15 @@ typedef double PMEFloat;
 #define REAL_FUNCTION(name) name
 #endif
 
+/* Before a short loop of known length, so that its arrays stay in registers and its constants fold. */
+#if defined(__CUDA_ARCH__) && defined(__NVCC__)
+#define BW_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__) || defined(__clang__)
+#define BW_UNROLL
+#else
+#define BW_UNROLL _Pragma("GCC unroll 32")
+#endif
+
 #define REAL(constant) ((PMEFloat)(constant))
 
 #define real_abs REAL_FUNCTION(fabs)

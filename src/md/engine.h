@@ -48,12 +48,6 @@ typedef struct StageTimes {
     double microseconds[MAX_STAGES]; /* mean per step, each stage running alone */
 } StageTimes;
 
-/* Bits of evaluate's `wanted`. Forces are always computed. */
-enum {
-    WANT_ENERGY = 1,
-    WANT_VIRIAL = 2
-};
-
 typedef struct Engine Engine;
 
 typedef struct EngineOps {

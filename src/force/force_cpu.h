@@ -1,0 +1,65 @@
+/* One force evaluation on the CPU. The result is a function of its arguments alone: it has the same bits for
+ * any number of threads, whatever was evaluated before, and the forces do not depend on `wanted`. */
+#ifndef BW_FORCE_FORCE_CPU_H
+#define BW_FORCE_FORCE_CPU_H
+
+#include "core/cell.h"
+#include "core/energy.h"
+#include "core/fault.h"
+#include "core/settings.h"
+#include "core/topology.h"
+
+typedef struct ForceCpu ForceCpu;
+
+typedef struct ForceInput {
+    const DVec *position;  /* anywhere in space, with extra points placed */
+    const Cell *cell;      /* NULL unless SOLVENT_PME */
+    const DVec *reference; /* one per restraint; NULL: the topology's own */
+    unsigned wanted;       /* WANT_ENERGY, WANT_VIRIAL */
+} ForceInput;
+
+typedef enum ForceStage {
+    FORCE_STAGE_BONDED,
+    FORCE_STAGE_PAIR_LIST,
+    FORCE_STAGE_PAIRS,
+    FORCE_STAGE_SPREAD,
+    FORCE_STAGE_SOLVE,
+    FORCE_STAGE_GATHER,
+    FORCE_STAGE_GB,
+    FORCE_STAGE_FINISH,
+    FORCE_STAGES
+} ForceStage;
+
+BW_BEGIN_C
+
+/* The topology and settings have been through force/prepare.h, and outlive the result. */
+bw_status force_cpu_create(const Topology *topology, const Settings *settings, ForceCpu **forces,
+                           Error *error);
+/* Takes NULL too. */
+void force_cpu_destroy(ForceCpu *forces);
+
+/* Writes one force per atom, with those of extra points handed to their frames and then zero. `energies` may
+ * be NULL if nothing is wanted; what is not wanted is zero. A blow-up is no error here: it sets `fault`, with
+ * step 0, and FAULT_NONE says that there was none.
+ * - FAULT_FORCE: forces are clipped and finite, and the energies still rank one clash against another.
+ * - FAULT_CELL, FAULT_MOTION (a position that is not finite), FAULT_BORN_RADIUS: the results mean nothing. */
+bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *force, Energies *energies,
+                             Fault *fault, Error *error);
+
+/* After a change of charge, gb_radius or gb_screen in the topology. */
+bw_status force_cpu_reload(ForceCpu *forces, Error *error);
+
+/* Of the last evaluation. An error unless SOLVENT_GB. */
+bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error *error);
+
+/* Wall time spent in a stage by all evaluations so far; 0 for a stage that this system does not have. */
+double force_cpu_stage_seconds(const ForceCpu *forces, ForceStage stage);
+/* A static string. */
+const char *force_stage_name(ForceStage stage);
+
+/* Puts each extra point where its frame says. */
+void extra_points_place(const Topology *topology, DVec *position);
+
+BW_END_C
+
+#endif
