@@ -1,8 +1,45 @@
-/* bornwald: PME and generalized-Born molecular dynamics kernels. The public C interface. */
+/* bornwald: PME and generalized-Born molecular dynamics kernels. The public C interface.
+ *
+ * A host describes a force field in a bw_system and a method in bw_options, and makes from them a bw_context,
+ * which holds positions, velocities and a cell on one device. Then it either asks for forces at each step of
+ * its own loop (bw_context_compute) or hands the loop over (bw_context_advance).
+ *
+ * Units: A, kcal/mol, amu, ps, K, bar and radians; a cell's angles are in degrees. Velocities are in AMBER's
+ * unit, the one in which m v^2 is in kcal/mol: times BW_TIME_FACTOR they are in A/ps.
+ * Arrays: indices count from 0, and a vector per atom is double[atom_count][3]. Each array comes with its
+ * count, which is checked. The library keeps no pointer to a host's array.
+ * Errors: a call that can fail returns a status and, unless `error` is NULL, leaves a message there. A
+ * refused call changes nothing. After BW_ERROR_DEVICE or BW_ERROR_MEMORY a context can at least be destroyed.
+ * Threads: the library has no global state. Any number of threads may read one object through a const
+ * pointer; a call that changes an object must be the only call on it.
+ * Compatibility: functions and enumerators are only ever added. A _COUNT enumerator grows, and the library
+ * accepts the counts of earlier releases. */
 #ifndef BORNWALD_H
 #define BORNWALD_H
 
-/* The outcome of a call. Values are append-only. */
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define BW_API __attribute__((visibility("default")))
+#else
+#define BW_API
+#endif
+
+#define BW_CHARGE_FACTOR 18.2223 /* AMBER's charges are in e times this */
+#define BW_TIME_FACTOR 20.455    /* AMBER's units of time in a picosecond */
+
+enum {
+    BW_MESSAGE_SIZE = 2048,
+    BW_TEXT_SIZE = 256 /* of every `text` argument that a call fills, with its final NUL */
+};
+
+/* ---- Errors and version ---- */
+
+/* The outcome of a call. */
 typedef enum bw_status {
     BW_OK = 0,
     BW_ERROR_ARGUMENT = 1,    /* a null pointer, a wrong size, a value out of range */
@@ -15,5 +52,516 @@ typedef enum bw_status {
     BW_ERROR_UNSTABLE = 8,    /* the system blew up; the context holds the last good state */
     BW_ERROR_COMMUNICATION = 9
 } bw_status;
+
+/* Meaningful after a call that failed. The only struct in the interface; its layout is final. */
+typedef struct bw_error {
+    bw_status status;
+    char message[BW_MESSAGE_SIZE];
+} bw_error;
+
+/* The library's release, as "1.2.3". */
+BW_API const char *bw_version(void);
+
+/* The CUDA toolkit of this build, as 13000 for 13.0; 0 without CUDA. */
+BW_API int bw_cuda_version(void);
+
+/* ---- Devices ---- */
+
+/* A device is a CUDA ordinal, from 0, or one of these. */
+enum {
+    BW_DEVICE_CPU = -1,
+    BW_DEVICE_NONE = -2 /* a context that is checked and answers queries about its set-up, but cannot run */
+};
+
+typedef enum bw_device_int {
+    BW_DEVICE_COMPUTE_CAPABILITY = 0, /* 90 for sm_90 */
+    BW_DEVICE_MULTIPROCESSORS = 1,
+    BW_DEVICE_MEMORY_BYTES = 2,
+    BW_DEVICE_DRIVER_VERSION = 3 /* the newest CUDA that the driver runs, as 13000 */
+} bw_device_int;
+
+typedef enum bw_device_text {
+    BW_DEVICE_NAME = 0,
+    BW_DEVICE_PCI_BUS_ID = 1
+} bw_device_text;
+
+/* GPUs that CUDA_VISIBLE_DEVICES leaves. If there are none, `why_none` (or NULL) says why. */
+BW_API int bw_device_count(bw_error *why_none);
+
+BW_API bw_status bw_device_get_int(int device, bw_device_int key, int64_t *value, bw_error *error);
+BW_API bw_status bw_device_get_text(int device, bw_device_text key, char *text, bw_error *error);
+
+/* Starts CUDA on a GPU, as the first context would. Call it from a second thread while you read files. */
+BW_API bw_status bw_device_warm_up(int device, bw_error *error);
+
+/* ---- Systems: a force field ---- */
+
+typedef struct bw_system bw_system;
+
+typedef enum bw_atom_real {
+    BW_ATOM_CHARGE = 0,       /* e */
+    BW_ATOM_AMBER_CHARGE = 1, /* the same times BW_CHARGE_FACTOR, which passes in and out bit for bit */
+    BW_ATOM_MASS = 2,         /* needed for dynamics and the molecular virial; 0 for an extra point */
+    BW_ATOM_GB_RADIUS = 3,
+    BW_ATOM_GB_SCREEN = 4
+} bw_atom_real;
+
+typedef enum bw_atom_int {
+    BW_ATOM_ATOMIC_NUMBER = 0, /* needed by GB models 7 and 8 and the surface term; 0 for an extra point */
+    BW_ATOM_LJ_TYPE = 1,
+    BW_ATOM_RESIDUE = 2 /* 0 for the first atom, then the same as the atom before or one more */
+} bw_atom_int;
+
+typedef enum bw_name {
+    BW_NAME_ATOM = 0,        /* one per atom */
+    BW_NAME_ATOM_TYPE = 1,   /* one per atom; the surface term needs them, and "EP" marks an extra point */
+    BW_NAME_RESIDUE = 2,     /* one per residue; GB model 8 knows nucleic acids by them */
+    BW_NAME_RADIUS_SET = 3,  /* one per system: a prmtop's RADIUS_SET */
+    BW_NAME_ATOM_IN_FULL = 4 /* read only, one per atom: "atom 12 (HB1 of ALA 2)", counting from 1 */
+} bw_name;
+
+typedef enum bw_system_int {
+    BW_SYSTEM_ATOMS = 0,
+    BW_SYSTEM_RESIDUES = 1,
+    BW_SYSTEM_LJ_TYPES = 2,
+    BW_SYSTEM_BONDS = 3,
+    BW_SYSTEM_ANGLES = 4,
+    BW_SYSTEM_TORSIONS = 5,
+    BW_SYSTEM_UREY_BRADLEYS = 6,
+    BW_SYSTEM_IMPROPERS = 7,
+    BW_SYSTEM_PAIRS_14 = 8,
+    BW_SYSTEM_CMAPS = 9,
+    BW_SYSTEM_RESTRAINTS = 10,
+    BW_SYSTEM_BOX_KIND = 11,    /* a prmtop's IFBOX: 0 if it was built without a cell */
+    BW_SYSTEM_IS_CHAMBER = 12,  /* 1 for a prmtop converted from CHARMM */
+    BW_SYSTEM_HAS_R4_TERM = 13, /* 1 for a 12-6-4 force field */
+    BW_SYSTEM_HAS_GB_RADII = 14
+} bw_system_int;
+
+/* Atoms without charge, mass, Lennard-Jones terms or bonds. Each setter replaces what was there. */
+BW_API bw_status bw_system_create(int atom_count, bw_system **system, bw_error *error);
+
+/* Reads the whole file at once. */
+BW_API bw_status bw_system_read_prmtop(const char *path, bw_system **system, bw_error *error);
+
+/* Like every destroy, accepts NULL. */
+BW_API void bw_system_destroy(bw_system *system);
+
+BW_API bw_status bw_system_set_atom_reals(bw_system *system, bw_atom_real key, int atom_count,
+                                          const double *values, bw_error *error);
+BW_API bw_status bw_system_set_atom_ints(bw_system *system, bw_atom_int key, int atom_count,
+                                         const int *values, bw_error *error);
+
+/* `names` is `count` fields of `width` characters, padded with blanks or NULs. Atom, type and residue names
+ * have at most 7 characters. Set BW_ATOM_RESIDUE before the residues' names. */
+BW_API bw_status bw_system_set_names(bw_system *system, bw_name key, int count, int width, const char *names,
+                                     bw_error *error);
+
+/* a/r^12 - b/r^6, from symmetric tables double[type_count][type_count]. Removes the next two tables. */
+BW_API bw_status bw_system_set_lj(bw_system *system, int type_count, const double *a, const double *b,
+                                  bw_error *error);
+/* Separate tables for 1-4 pairs, as CHARMM has. */
+BW_API bw_status bw_system_set_lj_14(bw_system *system, int type_count, const double *a, const double *b,
+                                     bw_error *error);
+/* Adds -c/r^4, for 12-6-4 ions. */
+BW_API bw_status bw_system_set_lj_r4(bw_system *system, int type_count, const double *c, bw_error *error);
+
+/* Pairs int[count][2] without Coulomb or Lennard-Jones terms, in any order. List the 1-4 pairs too. */
+BW_API bw_status bw_system_set_exclusions(bw_system *system, int count, const int *atoms, bw_error *error);
+
+/* In the next calls `atoms` is int[count][atoms of a term], and the other arrays have one entry a term. */
+
+/* The scales multiply: 1/1.2 and 1/2 in AMBER's protein force fields. */
+BW_API bw_status bw_system_set_pairs_14(bw_system *system, int count, const int *atoms,
+                                        const double *coulomb_scale, const double *lj_scale, bw_error *error);
+/* k (r - length)^2. Bonds also define molecules and constraints; rigid water has three. */
+BW_API bw_status bw_system_set_bonds(bw_system *system, int count, const int *atoms, const double *k,
+                                     const double *length, const int *has_hydrogen, bw_error *error);
+/* k (theta - angle)^2 */
+BW_API bw_status bw_system_set_angles(bw_system *system, int count, const int *atoms, const double *k,
+                                      const double *angle, bw_error *error);
+/* k (1 + cos(periodicity phi - phase)), AMBER's impropers included */
+BW_API bw_status bw_system_set_torsions(bw_system *system, int count, const int *atoms, const double *k,
+                                        const int *periodicity, const double *phase, bw_error *error);
+/* k (r - length)^2 between the two ends of an angle */
+BW_API bw_status bw_system_set_urey_bradleys(bw_system *system, int count, const int *atoms, const double *k,
+                                             const double *length, bw_error *error);
+/* k (phi - angle)^2, CHARMM's form */
+BW_API bw_status bw_system_set_impropers(bw_system *system, int count, const int *atoms, const double *k,
+                                         const double *angle, bw_error *error);
+/* Terms of five atoms, each with the index of its map. `energies` holds the maps one after another, map m as
+ * double[resolution[m]][resolution[m]], indexed [phi][psi] from -180 degrees. */
+BW_API bw_status bw_system_set_cmaps(bw_system *system, int count, const int *atoms, const int *map,
+                                     int map_count, const int *resolution, const double *energies,
+                                     bw_error *error);
+/* weight |r - reference|^2 on single atoms; `references` is double[count][3]. */
+BW_API bw_status bw_system_set_restraints(bw_system *system, int count, const int *atoms,
+                                          const double *weight, const double *references, bw_error *error);
+
+BW_API bw_status bw_system_get_int(const bw_system *system, bw_system_int key, int *value, bw_error *error);
+BW_API bw_status bw_system_get_atom_reals(const bw_system *system, bw_atom_real key, int atom_count,
+                                          double *values, bw_error *error);
+BW_API bw_status bw_system_get_atom_ints(const bw_system *system, bw_atom_int key, int atom_count,
+                                         int *values, bw_error *error);
+/* An empty text if the system has no such names. */
+BW_API bw_status bw_system_get_name(const bw_system *system, bw_name key, int index, char *text,
+                                    bw_error *error);
+/* Any of the four arrays may be NULL. */
+BW_API bw_status bw_system_get_bonds(const bw_system *system, int count, int *atoms, double *k,
+                                     double *length, int *has_hydrogen, bw_error *error);
+
+/* Sets selected[i] to 1 for the atoms of an AMBER mask and to 0 for the rest. `positions` may be NULL unless
+ * the mask has a distance in it. */
+BW_API bw_status bw_system_select(const bw_system *system, const char *mask, int atom_count,
+                                  const double *positions, int *selected, bw_error *error);
+
+/* ---- Options: a method ---- */
+
+typedef struct bw_options bw_options;
+
+enum {
+    BW_SOLVENT_PME = 0, /* a periodic cell */
+    BW_SOLVENT_VACUUM = 1,
+    BW_SOLVENT_GB = 2
+};
+
+/* Bits of BW_OPTION_TERMS. */
+enum {
+    BW_TERM_BOND = 1, /* and Urey-Bradley */
+    BW_TERM_ANGLE = 2,
+    BW_TERM_TORSION = 4, /* and impropers */
+    BW_TERM_CMAP = 8,
+    BW_TERM_PAIR_14 = 16,
+    BW_TERM_LJ = 32,
+    BW_TERM_COULOMB = 64,
+    BW_TERM_GB = 128,
+    BW_TERM_SURFACE = 256,
+    BW_TERM_RESTRAINT = 512,
+    BW_TERM_ALL = 1023
+};
+
+enum {
+    BW_BONDS_NONE = 0,
+    BW_BONDS_WITH_HYDROGEN = 1,
+    BW_BONDS_ALL = 2
+};
+
+enum {
+    BW_THERMOSTAT_NONE = 0,
+    BW_THERMOSTAT_BERENDSEN = 1,
+    BW_THERMOSTAT_LANGEVIN = 2,
+    BW_THERMOSTAT_BUSSI = 3
+};
+
+enum {
+    BW_BAROSTAT_NONE = 0,
+    BW_BAROSTAT_BERENDSEN = 1,
+    BW_BAROSTAT_MONTE_CARLO = 2
+};
+
+enum {
+    BW_SCALING_ISOTROPIC = 0,
+    BW_SCALING_ANISOTROPIC = 1,
+    BW_SCALING_SEMI_ISOTROPIC = 2 /* the two axes across BW_OPTION_INTERFACE_NORMAL move together */
+};
+
+enum {
+    BW_MINIMISER_CONJUGATE_GRADIENT = 0,
+    BW_MINIMISER_DESCENT_THEN_CONJUGATE = 1,
+    BW_MINIMISER_STEEPEST_DESCENT = 2
+};
+
+/* A comment names the matching mdin key. Defaults are sander's, for PME. */
+typedef enum bw_int_option {
+    BW_OPTION_SOLVENT = 0,            /* BW_SOLVENT_ */
+    BW_OPTION_TERMS = 1,              /* a sum of BW_TERM_ bits */
+    BW_OPTION_OMITTED_BONDS = 2,      /* ntf: the BW_BONDS_ whose energy and force are left out */
+    BW_OPTION_USE_R4_TERM = 3,        /* lj1264: 0 or 1 */
+    BW_OPTION_REBUILD_EXCLUSIONS = 4, /* chngmask: 0 or 1; acts on a prmtop without GB */
+    BW_OPTION_PME_GRID_X = 5,         /* nfft1; 0: chosen for the first cell */
+    BW_OPTION_PME_GRID_Y = 6,
+    BW_OPTION_PME_GRID_Z = 7,
+    BW_OPTION_PME_ORDER = 8,              /* order: 4 to 6 */
+    BW_OPTION_PME_OPTIMISE_INFLUENCE = 9, /* opt_infl: 0 or 1 */
+    BW_OPTION_TAIL_CORRECTION = 10,       /* vdwmeth: 0 or 1 */
+    BW_OPTION_REMOVE_NET_FORCE = 11,      /* netfrc: 0 or 1 */
+    BW_OPTION_GB_MODEL = 12,              /* igb: 1, 2, 5, 6, 7 or 8 */
+    BW_OPTION_GB_SURFACE = 13,            /* gbsa: 0 or 1 */
+    BW_OPTION_CONSTRAINED_BONDS = 14,     /* ntc: BW_BONDS_ */
+    BW_OPTION_MOMENTUM_INTERVAL = 15,     /* nscm; 0: never */
+    BW_OPTION_SEED = 16,                  /* ig: not negative */
+    BW_OPTION_THERMOSTAT = 17,            /* ntt: BW_THERMOSTAT_ */
+    BW_OPTION_BAROSTAT = 18,              /* barostat: BW_BAROSTAT_ */
+    BW_OPTION_CELL_SCALING = 19,          /* ntp: BW_SCALING_ */
+    BW_OPTION_VOLUME_INTERVAL = 20,       /* mcbarint */
+    BW_OPTION_INTERFACE_NORMAL = 21,      /* csurften: axis 0 to 2 */
+    BW_OPTION_INTERFACE_COUNT = 22,       /* ninterface */
+    BW_OPTION_MINIMISER = 23,             /* ntmin: BW_MINIMISER_ */
+    BW_OPTION_DESCENT_CYCLES = 24,        /* ncyc */
+    BW_OPTION_THREADS = 25,               /* of BW_DEVICE_CPU; 0: OpenMP's choice */
+    BW_OPTION_POISON_BUFFERS = 26         /* 1: fill work buffers with NaN first, to expose unwritten reads */
+} bw_int_option;
+
+typedef enum bw_real_option {
+    BW_OPTION_CUTOFF = 100,                /* cut; 0: 8 A under PME, none otherwise */
+    BW_OPTION_FORCE_SWITCH = 101,          /* fswitch; 0: plain truncation */
+    BW_OPTION_DIELECTRIC = 102,            /* dielc */
+    BW_OPTION_PME_DIRECT_TOLERANCE = 103,  /* dsum_tol */
+    BW_OPTION_PME_EWALD_COEFFICIENT = 104, /* ew_coeff; 0: from the tolerance */
+    BW_OPTION_PAIR_LIST_SKIN = 105,        /* skinnb, on the CPU; it changes speed only */
+    BW_OPTION_GB_SALT = 106,               /* saltcon, mol/L */
+    BW_OPTION_GB_SOLUTE_DIELECTRIC = 107,  /* intdiel */
+    BW_OPTION_GB_SOLVENT_DIELECTRIC = 108, /* extdiel */
+    BW_OPTION_GB_RADIUS_CUTOFF = 109,      /* rgbmax */
+    BW_OPTION_GB_OFFSET = 110,             /* offset; negative: the model's own */
+    BW_OPTION_GB_SURFACE_TENSION = 111,    /* surften, kcal/mol/A^2 */
+    BW_OPTION_TIME_STEP = 112,             /* dt */
+    BW_OPTION_CONSTRAINT_TOLERANCE = 113,  /* tol */
+    BW_OPTION_VELOCITY_LIMIT = 114,        /* vlimit; 0: none */
+    BW_OPTION_TEMPERATURE = 115,           /* temp0 */
+    BW_OPTION_TEMPERATURE_TIME = 116,      /* tautp */
+    BW_OPTION_FRICTION = 117,              /* gamma_ln, 1/ps */
+    BW_OPTION_PRESSURE = 118,              /* pres0 */
+    BW_OPTION_PRESSURE_TIME = 119,         /* taup */
+    BW_OPTION_COMPRESSIBILITY = 120,       /* comp, 1e-6/bar */
+    BW_OPTION_INTERFACE_TENSION = 121,     /* gamma_ten, dyn/cm per interface */
+    BW_OPTION_MINIMISER_FIRST_STEP = 122,  /* dx0 */
+    BW_OPTION_GRADIENT_TOLERANCE = 123     /* drms */
+} bw_real_option;
+
+BW_API bw_status bw_options_create(bw_options **options, bw_error *error);
+BW_API void bw_options_destroy(bw_options *options);
+
+/* A setter refuses a value that its option can never have; bw_options_check does the rest. */
+BW_API bw_status bw_options_set_int(bw_options *options, bw_int_option key, int64_t value, bw_error *error);
+BW_API bw_status bw_options_set_real(bw_options *options, bw_real_option key, double value, bw_error *error);
+BW_API bw_status bw_options_get_int(const bw_options *options, bw_int_option key, int64_t *value,
+                                    bw_error *error);
+BW_API bw_status bw_options_get_real(const bw_options *options, bw_real_option key, double *value,
+                                     bw_error *error);
+
+/* The target temperature runs linearly over these steps of the run; last_step 0: no end. At most 64 ramps. */
+BW_API bw_status bw_options_add_temperature_ramp(bw_options *options, int64_t first_step, int64_t last_step,
+                                                 double from, double to, bw_error *error);
+
+/* Checks ranges and combinations, as bw_context_create does. */
+BW_API bw_status bw_options_check(const bw_options *options, bw_error *error);
+
+/* ---- Contexts: set-up ---- */
+
+typedef struct bw_context bw_context;
+
+typedef enum bw_context_int {
+    BW_CONTEXT_DEVICE = 0,
+    BW_CONTEXT_ATOMS = 1,
+    BW_CONTEXT_MOLECULES = 2,
+    BW_CONTEXT_EXTRA_POINTS = 3,
+    BW_CONTEXT_CONSTRAINTS = 4,
+    BW_CONTEXT_DEGREES_OF_FREEDOM = 5,
+    BW_CONTEXT_RESTRAINTS = 6,
+    BW_CONTEXT_WARNINGS = 7,
+    BW_CONTEXT_DEVICE_BYTES = 8, /* GPU memory held now */
+    BW_CONTEXT_STAGES = 9        /* of the last bw_context_time_stages */
+} bw_context_int;
+
+/* `cell` is a, b, c, alpha, beta, gamma, with a along x and b in the xy plane; NULL unless BW_SOLVENT_PME.
+ * The context keeps copies of the system and the options. A GPU that is not there is an error. */
+BW_API bw_status bw_context_create(const bw_system *system, const bw_options *options, const double *cell,
+                                   int device, bw_context **context, bw_error *error);
+BW_API void bw_context_destroy(bw_context *context);
+
+BW_API bw_status bw_context_get_int(const bw_context *context, bw_context_int key, int64_t *value,
+                                    bw_error *error);
+
+/* The options in force, with the cutoff (infinite for none), the grid and the Ewald coefficient filled in.
+ * They belong to the context. */
+BW_API const bw_options *bw_context_options(const bw_context *context);
+
+/* What is legal but odd about the input, for the host to show; NULL past the last. The text lasts until the
+ * context's radii change or it is destroyed. */
+BW_API const char *bw_context_warning(const bw_context *context, int index);
+
+/* Each atom's molecule: a set of atoms joined by bonds. */
+BW_API bw_status bw_context_get_molecules(const bw_context *context, int atom_count, int *molecule,
+                                          bw_error *error);
+
+enum {
+    BW_RADIUS_USUAL = 0,
+    BW_RADIUS_SUSPECT = 1, /* legal but odd */
+    BW_RADIUS_REFUSED = 2  /* bw_context_create fails on it */
+};
+
+/* A BW_RADIUS_ verdict on each atom's GB radius and screening factor, under the model in `options`. */
+BW_API bw_status bw_system_judge_radii(const bw_system *system, const bw_options *options, int atom_count,
+                                       int *verdict, bw_error *error);
+
+/* ---- Contexts: state ---- */
+
+/* Bits of a `flags` argument. A call refuses those that mean nothing to it. */
+enum {
+    BW_ON_DEVICE = 1,  /* the arrays are in the memory of the context's GPU, and are used on its stream */
+    BW_ADD_FORCES = 2, /* add to the host's forces instead of overwriting them */
+    BW_WANT_ENERGY = 4,
+    BW_WANT_VIRIAL = 8 /* PME only */
+};
+
+/* Indices of the numbers that exact continuation needs besides positions, velocities, the cell and the
+ * restraints' references. */
+enum {
+    BW_STATE_STEP = 0,             /* since the first run of a chain; it keys the random numbers */
+    BW_STATE_PREVIOUS_KINETIC = 1, /* of the Berendsen thermostat; negative: take it from the velocities */
+    BW_STATE_VOLUME_STEP = 2,      /* three numbers each, for the Monte Carlo barostat */
+    BW_STATE_VOLUME_TRIALS = 5,
+    BW_STATE_VOLUME_ACCEPTS = 8,
+    BW_STATE_COUNT = 11
+};
+
+/* Molecules must be whole, and may lie anywhere; the library never wraps them. It places extra points, and
+ * keeps its pair list valid whatever the host does. With BW_ON_DEVICE, a value that is not finite is reported
+ * by the next evaluation. */
+BW_API bw_status bw_context_set_positions(bw_context *context, int atom_count, const double *positions,
+                                          int flags, bw_error *error);
+BW_API bw_status bw_context_get_positions(bw_context *context, int atom_count, double *positions, int flags,
+                                          bw_error *error);
+
+/* Half a step behind the positions, as in a restart file, and zero at first. */
+BW_API bw_status bw_context_set_velocities(bw_context *context, int atom_count, const double *velocities,
+                                           int flags, bw_error *error);
+BW_API bw_status bw_context_get_velocities(bw_context *context, int atom_count, double *velocities, int flags,
+                                           bw_error *error);
+
+/* Maxwell-Boltzmann velocities from BW_OPTION_SEED, the same on every device. Follow it by bw_context_start.
+ */
+BW_API bw_status bw_context_draw_velocities(bw_context *context, double temperature, bw_error *error);
+
+/* Six numbers, as for bw_context_create. Atoms do not move, and the PME grid keeps its size. */
+BW_API bw_status bw_context_set_cell(bw_context *context, const double *cell, bw_error *error);
+BW_API bw_status bw_context_get_cell(bw_context *context, double *cell, bw_error *error);
+
+/* double[restraint_count][3]. A barostat moves them with the cell. */
+BW_API bw_status bw_context_set_references(bw_context *context, int restraint_count, const double *references,
+                                           bw_error *error);
+BW_API bw_status bw_context_get_references(bw_context *context, int restraint_count, double *references,
+                                           bw_error *error);
+
+/* `count` is BW_STATE_COUNT. */
+BW_API bw_status bw_context_set_state(bw_context *context, int count, const double *state, bw_error *error);
+BW_API bw_status bw_context_get_state(bw_context *context, int count, double *state, bw_error *error);
+
+/* From here on the context gives the same bits as a new one that is handed its state. Call it where you write
+ * a restart. */
+BW_API bw_status bw_context_checkpoint(bw_context *context, bw_error *error);
+
+/* Changes charges, GB radii or screening factors, which are checked as at set-up. Masses cannot change. */
+BW_API bw_status bw_context_set_atom_reals(bw_context *context, bw_atom_real key, int atom_count,
+                                           const double *values, bw_error *error);
+
+/* The target of the thermostat and the Monte Carlo barostat. */
+BW_API bw_status bw_context_set_temperature(bw_context *context, double temperature, bw_error *error);
+
+/* The cudaStream_t that orders BW_ON_DEVICE arrays; NULL is CUDA's default stream. It stays the host's. */
+BW_API bw_status bw_context_set_stream(bw_context *context, void *cuda_stream, bw_error *error);
+
+/* ---- Contexts: running. Calls return when their work is done. ---- */
+
+/* A host's force call: bw_context_set_positions, bw_context_evaluate and bw_context_get_forces, with the
+ * flags of all three. */
+BW_API bw_status bw_context_compute(bw_context *context, int atom_count, const double *positions,
+                                    double *forces, int flags, bw_error *error);
+
+/* Forces at the present positions, and what BW_WANT_ENERGY and BW_WANT_VIRIAL ask for. */
+BW_API bw_status bw_context_evaluate(bw_context *context, int flags, bw_error *error);
+
+/* Begins fresh dynamics (irest=0): takes the velocities as those at the time of the positions, reports step 0
+ * and moves them back half a step. A continued run does without it. */
+BW_API bw_status bw_context_start(bw_context *context, bw_error *error);
+
+/* Takes leapfrog steps. With BW_WANT_ENERGY it reports the last as sander does: the potential energy and the
+ * forces before that step's move, and the kinetic energy at that time. The trajectory depends neither on how
+ * a run is cut into calls nor on which steps are reported. After BW_ERROR_UNSTABLE the context holds a state
+ * from before the fault, and BW_STATE_STEP tells its step. */
+BW_API bw_status bw_context_advance(bw_context *context, int64_t steps, int flags, bw_error *error);
+
+/* Goes on with a minimisation for at most `cycles` evaluations, and reports the best positions so far, which
+ * the context then holds. Setting positions begins a new one. */
+BW_API bw_status bw_context_minimise(bw_context *context, int64_t cycles, bw_error *error);
+
+/* Takes steps with a timer around each stage, which then runs alone. */
+BW_API bw_status bw_context_time_stages(bw_context *context, int64_t steps, bw_error *error);
+
+/* ---- Contexts: results of the last of those calls. What it did not compute is BW_ERROR_ORDER. ---- */
+
+/* Indices of the energies. */
+enum {
+    BW_ENERGY_BOND = 0,
+    BW_ENERGY_ANGLE = 1,
+    BW_ENERGY_TORSION = 2,
+    BW_ENERGY_UREY_BRADLEY = 3,
+    BW_ENERGY_IMPROPER = 4, /* CHARMM's form; AMBER's impropers are torsions */
+    BW_ENERGY_CMAP = 5,
+    BW_ENERGY_LJ_14 = 6,
+    BW_ENERGY_COULOMB_14 = 7,
+    BW_ENERGY_LJ = 8,      /* with the tail correction and the r^-4 term */
+    BW_ENERGY_COULOMB = 9, /* under PME the whole Ewald sum */
+    BW_ENERGY_GB = 10,
+    BW_ENERGY_SURFACE = 11,
+    BW_ENERGY_RESTRAINT = 12,
+    BW_ENERGY_COUNT = 13
+};
+
+typedef enum bw_result {
+    BW_RESULT_POTENTIAL_ENERGY = 0, /* the sum of all terms */
+    /* With any energies under PME; in dynamics, of the cell in which they were computed: */
+    BW_RESULT_VOLUME = 1,
+    BW_RESULT_DENSITY = 2, /* g/cm^3 */
+    /* With a virial: its diagonal with molecules taken as rigid. */
+    BW_RESULT_MOLECULAR_VIRIAL_X = 3,
+    BW_RESULT_MOLECULAR_VIRIAL_Y = 4,
+    BW_RESULT_MOLECULAR_VIRIAL_Z = 5,
+    /* Of a reported step: */
+    BW_RESULT_KINETIC_ENERGY = 6,
+    BW_RESULT_TEMPERATURE = 7,
+    BW_RESULT_TARGET_TEMPERATURE = 8,
+    /* Of a reported step under the Berendsen barostat, which also gives a virial: */
+    BW_RESULT_MOLECULAR_KINETIC_X = 9, /* of the centres of mass */
+    BW_RESULT_MOLECULAR_KINETIC_Y = 10,
+    BW_RESULT_MOLECULAR_KINETIC_Z = 11,
+    BW_RESULT_PRESSURE_X = 12,
+    BW_RESULT_PRESSURE_Y = 13,
+    BW_RESULT_PRESSURE_Z = 14,
+    BW_RESULT_PRESSURE = 15,
+    /* Of a minimisation; the last three are whole numbers: */
+    BW_RESULT_RMS_GRADIENT = 16,
+    BW_RESULT_MAX_GRADIENT = 17,
+    BW_RESULT_MAX_GRADIENT_ATOM = 18,
+    BW_RESULT_CYCLES = 19,  /* evaluations since it began */
+    BW_RESULT_FINISHED = 20 /* 1 if it has converged, or can find no lower energy */
+} bw_result;
+
+/* Not after a minimisation. Extra points have handed their forces to their frames. */
+BW_API bw_status bw_context_get_forces(bw_context *context, int atom_count, double *forces, int flags,
+                                       bw_error *error);
+
+/* `count` is BW_ENERGY_COUNT. */
+BW_API bw_status bw_context_get_energies(const bw_context *context, int count, double *energies,
+                                         bw_error *error);
+
+BW_API bw_status bw_context_get_result(const bw_context *context, bw_result key, double *value,
+                                       bw_error *error);
+
+/* double[3][3]: the atomic virial with AMBER's sign and factor, -1/2 sum r (x) f, without restraints. */
+BW_API bw_status bw_context_get_virial(const bw_context *context, double *virial, bw_error *error);
+
+/* The effective radii that went with the forces. */
+BW_API bw_status bw_context_get_born_radii(bw_context *context, int atom_count, double *radii,
+                                           bw_error *error);
+
+/* A stage's name and its mean time per step. */
+BW_API bw_status bw_context_get_stage(const bw_context *context, int index, char *text, double *microseconds,
+                                      bw_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -17,13 +17,10 @@
 BW_BEGIN_C
 
 enum {
-    ERROR_MESSAGE_SIZE = 2048
+    ERROR_MESSAGE_SIZE = BW_MESSAGE_SIZE
 };
 
-typedef struct Error {
-    bw_status status;
-    char message[ERROR_MESSAGE_SIZE];
-} Error;
+typedef bw_error Error;
 
 /* Records the status and the message. */
 void error_set(Error *error, bw_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));

@@ -20,6 +20,9 @@ int device_count(Error *why_none);
 
 bw_status device_describe(int device, DeviceInfo *info, Error *error);
 
+/* Creates the GPU's primary CUDA context, from any thread. */
+bw_status device_warm_up(int device, Error *error);
+
 /* The toolkit of this build, as 13000; 0 without CUDA. */
 int device_toolkit_version(void);
 

@@ -16,6 +16,11 @@ bw_status device_describe(int device, DeviceInfo *info, Error *error)
     return FAIL(error, BW_ERROR_DEVICE, "no GPU %d: " NO_CUDA, device);
 }
 
+bw_status device_warm_up(int device, Error *error)
+{
+    return FAIL(error, BW_ERROR_DEVICE, "no GPU %d: " NO_CUDA, device);
+}
+
 int device_toolkit_version(void)
 {
     return 0;
