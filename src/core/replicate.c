@@ -1,0 +1,137 @@
+#include "core/replicate.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Collects the first failure, so that the arrays can be listed without a test after each. */
+typedef struct Copier {
+    int copies;
+    int atom_count; /* of one copy */
+    bw_status status;
+    Error *error;
+} Copier;
+
+static void *reserve(Copier *copier, size_t count, int copies, size_t extra, size_t size)
+{
+    if (copier->status != BW_OK)
+        return NULL;
+    if (count > (INT_MAX - extra) / (size_t)copies) {
+        copier->status =
+            FAIL(copier->error, BW_ERROR_ARGUMENT,
+                 "%d copies of the system have more than %d atoms, terms or exclusions", copies, INT_MAX);
+        return NULL;
+    }
+    void *items = allocate(count * (size_t)copies + extra, size, copier->error);
+    if (!items)
+        copier->status = BW_ERROR_MEMORY;
+    return items;
+}
+
+static void *repeat(Copier *copier, const void *items, size_t count, size_t size, int copies)
+{
+    char *repeated = items ? reserve(copier, count, copies, 0, size) : NULL;
+    for (int c = 0; repeated && c < copies; c++)
+        memcpy(repeated + (size_t)c * count * size, items, count * size);
+    return repeated;
+}
+
+/* For items that begin with `arity` atom indices. Sets *total to the new count. */
+static void *repeat_terms(Copier *copier, const void *items, int count, size_t size, int arity, int *total)
+{
+    char *repeated = repeat(copier, items, (size_t)count, size, copier->copies);
+    *total = repeated ? count * copier->copies : 0;
+    for (int i = 0; i < *total; i++) {
+        int *atom = (int *)(void *)(repeated + (size_t)i * size);
+        for (int k = 0; k < arity; k++)
+            atom[k] += i / count * copier->atom_count;
+    }
+    return repeated;
+}
+
+/* For count + 1 offsets into another array. */
+static int *repeat_starts(Copier *copier, const int *start, int count)
+{
+    int *repeated = start ? reserve(copier, (size_t)count, copier->copies, 1, sizeof(int)) : NULL;
+    for (int c = 0; repeated && c < copier->copies; c++)
+        for (int i = 0; i <= count; i++)
+            repeated[c * count + i] = c * start[count] + start[i];
+    return repeated;
+}
+
+#define REPEAT(field, count, times) (to->field = repeat(copier, from->field, count, sizeof *to->field, times))
+#define REPEAT_TERMS(field, arity)                                                                           \
+    (to->field = repeat_terms(copier, from->field, from->field##_count, sizeof *to->field, arity,            \
+                              &to->field##_count))
+
+static void repeat_atoms(Copier *copier, const Topology *from, Topology *to)
+{
+    const size_t atoms = (size_t)from->atom_count;
+    const int copies = copier->copies;
+    REPEAT(charge, atoms, copies);
+    REPEAT(mass, atoms, copies);
+    REPEAT(atomic_number, atoms, copies);
+    REPEAT(atom_name, atoms, copies);
+    REPEAT(atom_type_name, atoms, copies);
+    REPEAT(gb_radius, atoms, copies);
+    REPEAT(gb_screen, atoms, copies);
+    REPEAT(lj_type, atoms, copies);
+    REPEAT(residue_name, (size_t)from->residue_count, copies);
+    to->residue_start = repeat_starts(copier, from->residue_start, from->residue_count);
+    if (from->exclusion_start) {
+        int total = 0;
+        to->exclusion =
+            repeat_terms(copier, from->exclusion, from->exclusion_start[atoms], sizeof(int), 1, &total);
+        to->exclusion_start = repeat_starts(copier, from->exclusion_start, from->atom_count);
+    }
+}
+
+static void repeat_bonded_terms(Copier *copier, const Topology *from, Topology *to)
+{
+    REPEAT_TERMS(bond, 2);
+    REPEAT_TERMS(angle, 3);
+    REPEAT_TERMS(torsion, 4);
+    REPEAT_TERMS(urey_bradley, 2);
+    REPEAT_TERMS(improper, 4);
+    REPEAT_TERMS(pair14, 2);
+    REPEAT_TERMS(cmap, 5);
+    REPEAT_TERMS(restraint, 1);
+}
+
+static void copy_tables(Copier *copier, const Topology *from, Topology *to)
+{
+    const size_t pairs = (size_t)from->lj_type_count * (size_t)from->lj_type_count;
+    to->lj_type_count = from->lj_type_count;
+    REPEAT(lj_a, pairs, 1);
+    REPEAT(lj_b, pairs, 1);
+    REPEAT(lj_c, pairs, 1);
+    REPEAT(lj14_a, pairs, 1);
+    REPEAT(lj14_b, pairs, 1);
+    REPEAT(cmap_grid, (size_t)from->cmap_grid_count, 1);
+    to->cmap_grid_count = to->cmap_grid ? from->cmap_grid_count : 0;
+    for (int m = 0; m < to->cmap_grid_count; m++) {
+        const size_t side = (size_t)from->cmap_grid[m].resolution;
+        REPEAT(cmap_grid[m].energy, side * side, 1);
+    }
+}
+
+bw_status topology_replicate(const Topology *from, int copies, Topology *to, Error *error)
+{
+    memset(to, 0, sizeof *to);
+    if (copies < 1 || from->atom_count > INT_MAX / copies)
+        return FAIL(error, BW_ERROR_ARGUMENT, "cannot make %d copies of %d atoms; a system has 1 to %d atoms",
+                    copies, from->atom_count, INT_MAX);
+    Copier copier = {copies, from->atom_count, BW_OK, error};
+    to->atom_count = from->atom_count * copies;
+    to->residue_count = from->residue_count * copies;
+    memcpy(to->radius_set, from->radius_set, sizeof to->radius_set);
+    to->box_kind = from->box_kind;
+    to->is_chamber = from->is_chamber;
+    to->from_prmtop = from->from_prmtop;
+    repeat_atoms(&copier, from, to);
+    repeat_bonded_terms(&copier, from, to);
+    copy_tables(&copier, from, to);
+    if (copier.status != BW_OK)
+        topology_free(to);
+    return copier.status;
+}
