@@ -1,0 +1,295 @@
+/* The layout of an mdin file: title, namelists, file redirections and GROUP input. */
+#include "io/mdin.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "io/mdin_keys.h"
+
+/* Lines that follow one another outside any namelist. */
+typedef struct Passage {
+    const char *start, *end;
+    int line;
+    int selects_atoms;    /* it has a RES, ATOM or FIND line, so it is GROUP input */
+    NamelistItem setting; /* its first line that reads like key=value; line 0 if none */
+} Passage;
+
+typedef struct Reader {
+    Mdin *mdin;
+    const char *file;
+    Problems *problems;
+    const char *namelist; /* that is open: "cntrl", "ewald" or "wt"; NULL if it is skipped */
+    int open_line, close_line;
+    int cntrl_line, ewald_line, weights_end_line;
+    int first_weight_line;       /* of the first &wt that is not END */
+    NamelistItem nmr_restraints; /* the first &rst, DISANG or the like; line 0 if none */
+    Passage passage;
+} Reader;
+
+#define REFUSE(reader, line, ...) problems_error((reader)->problems, (reader)->file, (line), __VA_ARGS__)
+#define WARN(reader, line, ...) problems_warning((reader)->problems, (reader)->file, (line), __VA_ARGS__)
+
+static int is_among(Span span, const char *const *words)
+{
+    while (*words && !span_is(span, *words))
+        words++;
+    return *words != NULL;
+}
+
+static void open_once(Reader *reader, const char *namelist, int *first_line)
+{
+    if (*first_line) {
+        REFUSE(reader, reader->open_line,
+               "a second &%s, after the one on line %d. sander would read only the first; join the two.",
+               namelist, *first_line);
+        return;
+    }
+    *first_line = reader->open_line;
+    reader->namelist = namelist;
+}
+
+static void open_namelist(Reader *reader, const NamelistItem *item)
+{
+    /* sander reads these only when a switch in &cntrl says so, and that switch is refused. */
+    static const char *const dormant[] = {"qmmm", "pb",  "rism", "emap", "amoeba", "adf", "gms",    "gau",
+                                          "orc",  "qc",  "tc",   "mrcc", "quick",  "xtb", "sebomd", "apbs",
+                                          "dprc", "smd", "pmd",  "abmd", "phmdin", NULL};
+    const Span name = item->name;
+    reader->namelist = NULL;
+    reader->open_line = item->line;
+    if (span_is(name, "cntrl")) {
+        open_once(reader, "cntrl", &reader->cntrl_line);
+    } else if (span_is(name, "ewald")) {
+        open_once(reader, "ewald", &reader->ewald_line);
+    } else if (span_is(name, "wt")) {
+        reader->namelist = "wt";
+        mdin_set_defaults(reader->mdin, "wt");
+    } else if (span_is(name, "rst")) {
+        /* An empty &rst only ends a list; its first assignment is what counts. */
+    } else if (is_among(name, dormant)) {
+        WARN(reader, item->line, "&%.*s is not read", name.length, name.start);
+    } else {
+        const char *nearest = span_distance(name, "ewald") < span_distance(name, "cntrl") ? "ewald" : "cntrl";
+        REFUSE(reader, item->line, "the namelist &%.*s is not supported. The nearest that is: &%s.",
+               span_shown(name), name.start, span_distance(name, "wt") <= 1 ? "wt" : nearest);
+    }
+}
+
+static void close_weight(Reader *reader)
+{
+    Mdin *mdin = reader->mdin;
+    const MdinWeight *weight = &mdin->weight;
+    const int line = reader->open_line;
+    if (weight->type ? strcasecmp(weight->type, "END") == 0
+                     : weight->value1 == 0 && weight->value2 == 0 && weight->istep2 == 0) {
+        if (weight->type && !reader->weights_end_line)
+            reader->weights_end_line = line;
+        return;
+    }
+    if (!reader->first_weight_line)
+        reader->first_weight_line = line;
+    if (!weight->type)
+        REFUSE(reader, line, "&wt has no type. Give type='TEMP0' or type='END'.");
+    else if (strcasecmp(weight->type, "TEMP0") != 0)
+        REFUSE(reader, line, "&wt type='%.40s' is not supported; bornwald can vary only TEMP0", weight->type);
+    else if (reader->weights_end_line)
+        REFUSE(reader, line, "this &wt follows type='END' on line %d, so sander would skip it. Put END last.",
+               reader->weights_end_line);
+    else if (weight->istep2 != 0 && weight->istep2 < weight->istep1)
+        REFUSE(reader, line, "&wt ends at istep2=%lld, before it begins at istep1=%lld", weight->istep2,
+               weight->istep1);
+    else if (mdin->ramp_count == MAX_TEMPERATURE_RAMPS)
+        REFUSE(reader, line, "more than %d &wt namelists of type TEMP0", MAX_TEMPERATURE_RAMPS);
+    else
+        mdin->ramp[mdin->ramp_count++] =
+            (TemperatureRamp){weight->istep1, weight->istep2, weight->value1, weight->value2};
+}
+
+/* `at_stray_end`: a slash follows, which suggests that the passage was meant to be inside the namelist. */
+static void end_passage(Reader *reader, int at_stray_end)
+{
+    const Passage passage = reader->passage;
+    reader->passage = (Passage){0};
+    const Span key = passage.setting.name;
+    if (passage.setting.line && at_stray_end)
+        REFUSE(reader, passage.setting.line,
+               "%.*s is outside any namelist, since the last one ended on line %d. Remove that line's slash.",
+               key.length, key.start, reader->close_line);
+    else if (passage.setting.line && !passage.selects_atoms)
+        WARN(reader, passage.setting.line,
+             "%.*s has no effect: it is outside any namelist, since the last one ended on line %d",
+             key.length, key.start, reader->close_line);
+    if (!passage.selects_atoms)
+        return;
+    Mdin *mdin = reader->mdin;
+    if (mdin->group_text) {
+        REFUSE(reader, passage.line, "more GROUP input, apart from that on line %d. Join the two.",
+               mdin->group_line);
+        return;
+    }
+    mdin->group_text = strndup(passage.start, (size_t)(passage.end - passage.start));
+    mdin->group_line = passage.line;
+    if (!mdin->group_text)
+        REFUSE(reader, 0, "out of memory");
+}
+
+static int selects_atoms(Span line)
+{
+    static const char *const with_numbers[] = {"RES", "ATOM", "RRES", "LRES", NULL};
+    const char *first = line.start + strspn(line.start, " \t");
+    Span word = {first, 0};
+    while (isalpha((unsigned char)first[word.length]))
+        word.length++;
+    const char next = first[(size_t)word.length + strspn(first + word.length, " \t")];
+    if (span_is(word, "FIND"))
+        return next == '\n' || next == 0;
+    return is_among(word, with_numbers) && (isdigit((unsigned char)next) || next == '-');
+}
+
+static void read_title(Mdin *mdin, Span line)
+{
+    const int indent = (int)strspn(line.start, " \t");
+    if (!*mdin->title)
+        (void)snprintf(mdin->title, sizeof mdin->title, "%.*s", line.length - indent, line.start + indent);
+}
+
+static void read_text(Reader *reader, const NamelistItem *item)
+{
+    static const char *const listings[] = {"LISTIN", "LISTOUT", NULL};
+    static const char *const nmr_files[] = {"DISANG",  "DUMPAVE", "NOESY", "NOEEXP", "SHIFTS",
+                                            "PCSHIFT", "DIPOLE",  "CSA",   NULL};
+    if (!reader->close_line) {
+        read_title(reader->mdin, item->value);
+        return;
+    }
+    if (is_among(item->name, listings) || is_among(item->name, nmr_files)) {
+        end_passage(reader, 0);
+        if (!reader->nmr_restraints.line || span_is(item->name, "DISANG"))
+            if (!is_among(item->name, listings))
+                reader->nmr_restraints = *item;
+        return;
+    }
+    Passage *passage = &reader->passage;
+    if (!passage->start) {
+        passage->start = item->value.start;
+        passage->line = item->line;
+    }
+    passage->end = item->value.start + item->value.length;
+    passage->selects_atoms |= selects_atoms(item->value);
+    if (!passage->setting.line && item->name.length > 0 && mdin_key_matters(item->name))
+        passage->setting = *item;
+}
+
+static void read_items(Reader *reader)
+{
+    NamelistScanner scanner = namelist_scanner(reader->mdin->text, reader->file, reader->problems);
+    for (;;) {
+        const NamelistItem item = namelist_next(&scanner);
+        switch (item.kind) {
+        case NAMELIST_OPEN:
+            end_passage(reader, 0);
+            open_namelist(reader, &item);
+            break;
+        case NAMELIST_ASSIGNMENT:
+            if (reader->namelist)
+                mdin_assign(reader->mdin, reader->namelist, &item, reader->file, reader->problems);
+            else if (span_is(scanner.open_name, "rst") && !reader->nmr_restraints.line &&
+                     !(span_is(item.name, "iat") && span_is(item.value, "0")))
+                reader->nmr_restraints = (NamelistItem){.line = item.line, .name = scanner.open_name};
+            break;
+        case NAMELIST_CLOSE:
+            reader->close_line = item.line;
+            if (reader->namelist && strcmp(reader->namelist, "wt") == 0)
+                close_weight(reader);
+            break;
+        case NAMELIST_STRAY_END:
+            end_passage(reader, 1);
+            break;
+        case NAMELIST_TEXT:
+            read_text(reader, &item);
+            break;
+        case NAMELIST_END_OF_FILE:
+            end_passage(reader, 0);
+            return;
+        }
+    }
+}
+
+static void check_nmr_input(const Reader *reader)
+{
+    const Span name = reader->nmr_restraints.name;
+    const int line = reader->nmr_restraints.line;
+    if (line && reader->mdin->nmropt)
+        REFUSE(reader, line,
+               "%.*s: NMR-style restraints (DISANG, &rst) are not supported. Positional restraints are, with "
+               "ntr=1.",
+               name.length, name.start);
+    else if (line)
+        WARN(reader, line, "%.*s has no effect, since nmropt=0", name.length, name.start);
+    if (reader->first_weight_line && !reader->mdin->nmropt)
+        REFUSE(reader, reader->first_weight_line,
+               "&wt acts only with nmropt=1, and sander would skip it. Add nmropt=1 to &cntrl, or remove the "
+               "&wt.");
+}
+
+static void start(Mdin *mdin)
+{
+    memset(mdin, 0, sizeof *mdin);
+    mdin_set_defaults(mdin, "cntrl");
+    mdin_set_defaults(mdin, "ewald");
+}
+
+void mdin_parse(const char *text, size_t size, const char *file, Mdin *mdin, Problems *problems)
+{
+    Reader reader = {.mdin = mdin, .file = file, .problems = problems};
+    start(mdin);
+    if (size > MAX_MDIN_BYTES) {
+        REFUSE(&reader, 0, "is larger than %d MiB, the limit for an mdin file", MAX_MDIN_BYTES >> 20);
+        return;
+    }
+    if (memchr(text, 0, size)) {
+        REFUSE(&reader, 0, "is not plain text. If it was saved as UTF-16, save it as UTF-8.");
+        return;
+    }
+    mdin->text = strndup(text, size);
+    if (!mdin->text) {
+        REFUSE(&reader, 0, "out of memory");
+        return;
+    }
+    namelist_normalise(mdin->text);
+    read_items(&reader);
+    if (!reader.cntrl_line) {
+        REFUSE(&reader, 0, "has no line that begins with &cntrl, so it is not an mdin file");
+        return;
+    }
+    check_nmr_input(&reader);
+    mdin_resolve(mdin, file, problems);
+}
+
+void mdin_read(const char *path, Mdin *mdin, Problems *problems)
+{
+    start(mdin);
+    FILE *file = fopen(path, "rb");
+    char *text = file ? malloc(MAX_MDIN_BYTES + 1) : NULL;
+    const size_t size = text ? fread(text, 1, MAX_MDIN_BYTES + 1, file) : 0;
+    if (!text || ferror(file))
+        problems_error(problems, path, 0, "cannot read the mdin file (-i): %s", strerror(errno));
+    else
+        mdin_parse(text, size, path, mdin, problems);
+    free(text);
+    if (file)
+        (void)fclose(file);
+}
+
+void mdin_free(Mdin *mdin)
+{
+    free(mdin->restraintmask);
+    free(mdin->weight.type);
+    free(mdin->text);
+    free(mdin->group_text);
+    memset(mdin, 0, sizeof *mdin);
+}

@@ -1,0 +1,236 @@
+/* One assignment of an mdin file against the tables of keys. */
+#include "io/mdin_keys.h"
+
+#include <float.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct Assignment {
+    const NamelistItem *item;
+    const char *file;
+    Problems *problems;
+    char shown[128]; /* key=value */
+} Assignment;
+
+typedef struct Suggestion {
+    int distance;
+    char name[32];
+    const char *namelist;
+} Suggestion;
+
+#define REFUSE(assignment, ...)                                                                              \
+    problems_error((assignment)->problems, (assignment)->file, (assignment)->item->line, __VA_ARGS__)
+
+static int list_has_name(const char *names, Span name)
+{
+    for (const char *word = names; *word; word += strspn(word, " ")) {
+        const size_t length = strcspn(word, " ");
+        const int open_ended = word[length - 1] == '*';
+        const size_t fixed = length - (size_t)open_ended;
+        if ((open_ended ? (size_t)name.length >= fixed : (size_t)name.length == fixed) &&
+            strncasecmp(word, name.start, fixed) == 0)
+            return 1;
+        word += length;
+    }
+    return 0;
+}
+
+static int list_has_number(const char *numbers, double number)
+{
+    for (char *end = NULL; *numbers; numbers = end + strspn(end, ", "))
+        if (strtod(numbers, &end) == number)
+            return 1;
+    return 0;
+}
+
+static void consider(Suggestion *best, Span name, const char *namelist, const char *names)
+{
+    for (const char *word = names; *word; word += strspn(word, " ")) {
+        const size_t length = strcspn(word, " ");
+        Suggestion candidate = {0, "", namelist};
+        (void)snprintf(candidate.name, sizeof candidate.name, "%.*s", (int)length, word);
+        candidate.distance = span_distance(name, candidate.name);
+        if (word[length - 1] != '*' && candidate.distance < best->distance)
+            *best = candidate;
+        word += length;
+    }
+}
+
+static void refuse_unknown(const Assignment *assignment, const char *namelist)
+{
+    const Span name = assignment->item->name;
+    Suggestion best = {INT_MAX, "", namelist};
+    if (assignment->problems->kept < MAX_PROBLEMS) {
+        for (const MdinKey *key = mdin_keys; key->namelist; key++)
+            consider(&best, name, key->namelist, key->name);
+        for (const MdinSwitch *row = mdin_switches; row->namelist; row++)
+            consider(&best, name, row->namelist, row->names);
+        for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)
+            consider(&best, name, row->namelist, row->names);
+    }
+    const int shown = span_shown(name);
+    if (best.distance == 0)
+        REFUSE(assignment, "%.*s belongs in &%s, not in &%s", shown, name.start, best.namelist, namelist);
+    else if (strcmp(best.namelist, namelist) != 0)
+        REFUSE(assignment, "&%s has no key %.*s. The nearest is %s, in &%s.", namelist, shown, name.start,
+               best.name, best.namelist);
+    else
+        REFUSE(assignment, "&%s has no key %.*s. The nearest is %s.", namelist, shown, name.start, best.name);
+}
+
+static int has_one_value(const Assignment *assignment, KeyType type)
+{
+    const int count = assignment->item->value_count;
+    if (count == 0)
+        REFUSE(assignment, "%s has no value. Give one, or remove the key.", assignment->shown);
+    else if (count > 1)
+        REFUSE(assignment, "%s gives %d values to a key that takes one. %s", assignment->shown, count,
+               type == KEY_TEXT
+                   ? "Put the text in quotes."
+                   : "Write a number with no comma, blank or unit in it, and begin a comment with !.");
+    return count == 1;
+}
+
+static int is_allowed(const Assignment *assignment, const MdinKey *key, double value)
+{
+    if (key->choices) {
+        if (list_has_number(key->choices, value))
+            return 1;
+        REFUSE(assignment, "%s is not supported; %s takes %s%s%s%s", assignment->shown, key->name,
+               key->choices, key->others ? " (" : "", key->others ? key->others : "", key->others ? ")" : "");
+    } else if (value > key->most) {
+        REFUSE(assignment, "%s must be at most %g", assignment->shown, key->most);
+    } else if (value >= key->least) {
+        return 1;
+    } else if (key->least == DBL_MIN) {
+        REFUSE(assignment, "%s must be above 0", assignment->shown);
+    } else {
+        REFUSE(assignment, "%s must be at least %g", assignment->shown, key->least);
+    }
+    return 0;
+}
+
+static void store_text(const Assignment *assignment, char **field)
+{
+    free(*field);
+    *field = namelist_string(assignment->item->value);
+    if (!*field) {
+        REFUSE(assignment, "out of memory");
+    } else if (**field == 0) {
+        free(*field);
+        *field = NULL;
+    }
+}
+
+static void store(const Assignment *assignment, const MdinKey *key, Mdin *mdin)
+{
+    if (!has_one_value(assignment, key->type))
+        return;
+    void *field = (char *)mdin + key->offset;
+    long long integer = 0;
+    double real = 0;
+    if (key->type == KEY_TEXT) {
+        store_text(assignment, (char **)field);
+    } else if (!namelist_real(assignment->item->value, &real)) {
+        REFUSE(assignment, "%s is not a number", assignment->shown);
+    } else if (key->type == KEY_REAL) {
+        if (is_allowed(assignment, key, real))
+            *(double *)field = real;
+    } else if (!namelist_integer(assignment->item->value, &integer)) {
+        REFUSE(assignment, "%s must be a whole number below 2^63", assignment->shown);
+    } else if (is_allowed(assignment, key, real)) {
+        *(long long *)field = integer;
+    }
+    mdin->line[key - mdin_keys] = assignment->item->line;
+}
+
+static int is_off(const MdinSwitch *row, const NamelistItem *item)
+{
+    if (!row->off || item->value_count != 1)
+        return 0;
+    if (*row->off) {
+        double number = 0;
+        return namelist_real(item->value, &number) && list_has_number(row->off, number);
+    }
+    char *text = namelist_string(item->value);
+    const int empty = text && *text == 0;
+    free(text);
+    return empty;
+}
+
+static void check_switch(const Assignment *assignment, const MdinSwitch *row)
+{
+    if (is_off(row, assignment->item))
+        return;
+    if (row->off && *row->off)
+        REFUSE(assignment, "%s asks for %s, which bornwald does not support; the key may only be %s",
+               assignment->shown, row->feature, row->off);
+    else
+        REFUSE(assignment, "%s asks for %s, which bornwald does not support", assignment->shown,
+               row->feature);
+}
+
+void mdin_assign(Mdin *mdin, const char *namelist, const NamelistItem *item, const char *file,
+                 Problems *problems)
+{
+    Assignment assignment = {item, file, problems, ""};
+    (void)snprintf(assignment.shown, sizeof assignment.shown, "%.*s=%.*s", span_shown(item->name),
+                   item->name.start, span_shown(item->values), item->values.start);
+
+    for (const MdinKey *key = mdin_keys; key->namelist; key++)
+        if (strcmp(key->namelist, namelist) == 0 && span_is(item->name, key->name)) {
+            store(&assignment, key, mdin);
+            return;
+        }
+    for (const MdinSwitch *row = mdin_switches; row->namelist; row++)
+        if (strcmp(row->namelist, namelist) == 0 && list_has_name(row->names, item->name)) {
+            check_switch(&assignment, row);
+            return;
+        }
+    const char *subscript = memchr(item->name.start, '(', (size_t)item->name.length);
+    const Span bare = {item->name.start, subscript ? (int)(subscript - item->name.start) : item->name.length};
+    for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)
+        if (strcmp(row->namelist, namelist) == 0 && list_has_name(row->names, bare))
+            return;
+    refuse_unknown(&assignment, namelist);
+}
+
+int mdin_key_matters(Span name)
+{
+    for (const MdinKey *key = mdin_keys; key->namelist; key++)
+        if (span_is(name, key->name))
+            return 1;
+    for (const MdinSwitch *row = mdin_switches; row->namelist; row++)
+        if (list_has_name(row->names, name))
+            return 1;
+    return 0;
+}
+
+void mdin_set_defaults(Mdin *mdin, const char *namelist)
+{
+    for (const MdinKey *key = mdin_keys; key->namelist; key++) {
+        if (strcmp(key->namelist, namelist) != 0)
+            continue;
+        void *field = (char *)mdin + key->offset;
+        mdin->line[key - mdin_keys] = 0;
+        if (key->type == KEY_INTEGER) {
+            *(long long *)field = (long long)key->fallback;
+        } else if (key->type == KEY_REAL) {
+            *(double *)field = key->fallback;
+        } else {
+            free(*(char **)field);
+            *(char **)field = NULL;
+        }
+    }
+}
+
+int mdin_line(const Mdin *mdin, const void *field)
+{
+    for (const MdinKey *key = mdin_keys; key->namelist; key++)
+        if ((const char *)mdin + key->offset == (const char *)field)
+            return mdin->line[key - mdin_keys];
+    return 0;
+}

@@ -1,0 +1,164 @@
+/* The defaults that depend on other mdin keys, and the rules that tie keys together. */
+#include "io/mdin.h"
+
+typedef struct Rules {
+    Mdin *mdin;
+    const char *file;
+    Problems *problems;
+} Rules;
+
+/* Each names the key whose line the message gives. */
+#define GIVEN(key) mdin_line(mdin, &mdin->key)
+#define REFUSE(key, ...) problems_error(rules->problems, rules->file, GIVEN(key), __VA_ARGS__)
+#define WARN(key, ...) problems_warning(rules->problems, rules->file, GIVEN(key), __VA_ARGS__)
+
+static void fill_defaults(Mdin *mdin)
+{
+    if (!GIVEN(ntb))
+        mdin->ntb = mdin->igb > 0 ? 0 : 1 + (mdin->ntp > 0);
+    if (!GIVEN(cut) && mdin->ntb == 0)
+        mdin->cut = 9999;
+    if (!GIVEN(ntwr) && mdin->imin == 0)
+        mdin->ntwr = mdin->nstlim;
+    if (!GIVEN(offset) && mdin->igb == 8)
+        mdin->offset = 0.195141;
+    if (!GIVEN(netfrc))
+        mdin->netfrc = mdin->imin == 0 && mdin->ntr == 0;
+    if (mdin->ntr)
+        mdin->nscm = 0;
+}
+
+static void check_solvent(const Rules *rules)
+{
+    Mdin *mdin = rules->mdin;
+    if (mdin->igb > 0 && mdin->ntb > 0)
+        REFUSE(ntb, "igb=%lld is an implicit solvent and cannot be periodic (ntb=%lld). Set ntb=0 or igb=0.",
+               mdin->igb, mdin->ntb);
+    if (mdin->gbsa && mdin->igb == 0)
+        REFUSE(gbsa, "gbsa=1 needs a generalized Born model. Set igb, or gbsa=0.");
+    if (mdin->fswitch > 0 && mdin->ntb == 0)
+        REFUSE(fswitch, "fswitch=%g works only in a periodic system, and ntb=0", mdin->fswitch);
+    else if (mdin->fswitch >= mdin->cut)
+        REFUSE(fswitch, "fswitch=%g must be below cut=%g", mdin->fswitch, mdin->cut);
+    if (mdin->igb == 0 && mdin->saltcon != 0)
+        WARN(saltcon, "saltcon=%g has no effect without generalized Born (igb=0)", mdin->saltcon);
+    if (mdin->igb == 0 && mdin->intdiel != 1)
+        WARN(intdiel, "intdiel=%g has no effect with igb=0; dielc is the dielectric there", mdin->intdiel);
+    if (mdin->igb > 0 && mdin->dielc != 1)
+        WARN(dielc, "dielc=%g has no effect with igb=%lld; intdiel is the dielectric there", mdin->dielc,
+             mdin->igb);
+    if (mdin->iwrap && mdin->ntb == 0) {
+        WARN(iwrap, "iwrap=1 has no effect without a periodic cell (ntb=0)");
+        mdin->iwrap = 0;
+    }
+}
+
+static void check_restraints(const Rules *rules)
+{
+    const Mdin *mdin = rules->mdin;
+    if (!mdin->ntr) {
+        if (mdin->restraintmask && mdin->restraint_wt > 0)
+            WARN(restraintmask, "restraintmask has no effect, since ntr=0");
+        else if (mdin->group_text)
+            problems_warning(rules->problems, rules->file, mdin->group_line,
+                             "the GROUP input has no effect, since ntr=0");
+    } else if (!mdin->restraintmask && !mdin->group_text) {
+        REFUSE(ntr, "ntr=1 names no atoms. Give restraintmask and restraint_wt, or GROUP input after the "
+                    "namelists.");
+    } else if (mdin->restraintmask && mdin->group_text) {
+        problems_warning(rules->problems, rules->file, mdin->group_line,
+                         "the GROUP input has no effect, since restraintmask is given");
+    } else if (mdin->restraintmask && mdin->restraint_wt == 0) {
+        WARN(restraintmask, "restraint_wt is 0, so the atoms of restraintmask are not held");
+    }
+}
+
+static void check_thermostat(const Rules *rules)
+{
+    const Mdin *mdin = rules->mdin;
+    if (mdin->gamma_ln > 0 && mdin->ntt != 3)
+        REFUSE(gamma_ln,
+               "gamma_ln=%g is the friction of the Langevin thermostat, but ntt=%lld. Set ntt=3, or "
+               "remove gamma_ln.",
+               mdin->gamma_ln, mdin->ntt);
+    if (mdin->gamma_ln == 0 && mdin->ntt == 3)
+        WARN(ntt, "ntt=3 with gamma_ln=0 does not control the temperature");
+    if (mdin->tautp == 0 && (mdin->ntt == 1 || mdin->ntt == 11))
+        REFUSE(tautp, "ntt=%lld needs tautp above 0", mdin->ntt);
+    if (mdin->ramp_count > 0 && mdin->ntt == 0)
+        WARN(nmropt, "the &wt TEMP0 ramp has no thermostat to act on (ntt=0)");
+}
+
+static void check_barostat(const Rules *rules)
+{
+    const Mdin *mdin = rules->mdin;
+    if (mdin->ntp > 0 && mdin->ntb != 2)
+        REFUSE(ntp, "ntp=%lld asks for constant pressure, which needs ntb=2 and igb=0, but ntb=%lld",
+               mdin->ntp, mdin->ntb);
+    if (mdin->ntp == 0 && mdin->ntb == 2)
+        REFUSE(ntb, "ntb=2 asks for constant pressure, but ntp=0. Set ntp=1, or ntb=1.");
+    if (mdin->ntp == 3 && mdin->csurften == 0)
+        REFUSE(ntp, "ntp=3 needs csurften, which says in which plane the interfaces lie (3 for xy)");
+    if (mdin->csurften > 0 && mdin->ntp == 1)
+        REFUSE(csurften, "csurften=%lld needs ntp=2 or ntp=3", mdin->csurften);
+    if (mdin->gamma_ten != 0 && (mdin->csurften == 0 || mdin->ntp == 0))
+        WARN(gamma_ten, "gamma_ten=%g has no effect without csurften and ntp", mdin->gamma_ten);
+    if (mdin->ntp > 0 && mdin->barostat == 1 && mdin->taup == 0)
+        REFUSE(taup, "the Berendsen barostat needs taup above 0");
+}
+
+static void check_dynamics(const Rules *rules)
+{
+    Mdin *mdin = rules->mdin;
+    if (mdin->irest && mdin->ntx < 4)
+        REFUSE(irest,
+               "irest=1 continues from the file's velocities, but ntx=%lld does not read them. Set ntx=5, "
+               "or irest=0.",
+               mdin->ntx);
+    if (mdin->dt == 0 && mdin->nstlim > 0)
+        REFUSE(dt, "dt must be above 0");
+    if (mdin->ntf > mdin->ntc && mdin->nstlim > 0)
+        REFUSE(ntf,
+               "ntf=%lld leaves out the forces of bonds that ntc=%lld does not constrain, so they would "
+               "come apart. Set ntc=%lld or ntf=%lld.",
+               mdin->ntf, mdin->ntc, mdin->ntf, mdin->ntc);
+    if (mdin->ntwv < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0))
+        REFUSE(ntwv, "ntwv=-1 adds velocities to a NetCDF trajectory, so it needs ntwx above 0 and ioutfm=1");
+    if (mdin->ntwf < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0))
+        REFUSE(ntwf, "ntwf=-1 adds forces to a NetCDF trajectory, so it needs ntwx above 0 and ioutfm=1");
+    check_thermostat(rules);
+    check_barostat(rules);
+}
+
+static void check_minimisation(const Rules *rules)
+{
+    Mdin *mdin = rules->mdin;
+    if (mdin->maxcyc > 1 && (mdin->ntc > 1 || mdin->ntf > 1)) {
+        problems_warning(
+            rules->problems, rules->file, mdin->ntc > 1 ? GIVEN(ntc) : GIVEN(ntf),
+            "a minimisation keeps every bond flexible: ntc=%lld, ntf=%lld is run as ntc=1, ntf=1", mdin->ntc,
+            mdin->ntf);
+        mdin->ntf = 1;
+    }
+    mdin->ntc = 1;
+    if (mdin->ntp > 0 || mdin->ntb == 2)
+        problems_warning(rules->problems, rules->file, mdin->ntp > 0 ? GIVEN(ntp) : GIVEN(ntb),
+                         "a minimisation keeps the cell as it is, whatever ntp and ntb say");
+    mdin->ntp = mdin->ntt = 0;
+    mdin->ntwv = mdin->ntwe = 0;
+    mdin->ramp_count = 0;
+    if (mdin->ntwf < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0))
+        mdin->ntwf = 0;
+}
+
+void mdin_resolve(Mdin *mdin, const char *file, Problems *problems)
+{
+    const Rules rules = {mdin, file, problems};
+    fill_defaults(mdin);
+    check_solvent(&rules);
+    check_restraints(&rules);
+    if (mdin->imin)
+        check_minimisation(&rules);
+    else
+        check_dynamics(&rules);
+}
