@@ -66,6 +66,7 @@ typedef struct Restraint {
     int atom;
     double weight;
     DVec reference;
+    DVec from_centre; /* of its molecule in the reference structure; see restraints_anchor in md/dynamics.h */
 } Restraint;
 
 /* A distance that dynamics holds fixed. */

@@ -1,0 +1,225 @@
+#include "md/constraint_groups.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    UNSEEN = 0,
+    SEEN = -1
+};
+
+/* The graph of constraints, and the connected component in hand. */
+typedef struct Graph {
+    const Topology *topology;
+    int *start, *incident; /* atom i is in the constraints incident[start[i] .. start[i + 1]) */
+    int *mark;             /* per atom: UNSEEN, SEEN, or 1 + the last colour that took it */
+    int atom_count, *atom;
+    int constraint_count, *constraint;
+} Graph;
+
+static int other_end(const Constraint *constraint, int atom)
+{
+    return constraint->atom[0] == atom ? constraint->atom[1] : constraint->atom[0];
+}
+
+static int degree(const Graph *graph, int atom)
+{
+    return graph->start[atom + 1] - graph->start[atom];
+}
+
+static const Constraint *incident(const Graph *graph, int atom, int k)
+{
+    return &graph->topology->constraint[graph->incident[graph->start[atom] + k]];
+}
+
+static void list_incidence(Graph *graph)
+{
+    const Topology *topology = graph->topology;
+    for (int c = 0; c < topology->constraint_count; c++)
+        for (int end = 0; end < 2; end++)
+            graph->start[topology->constraint[c].atom[end]]++;
+    for (int i = 0; i < topology->atom_count; i++)
+        graph->start[i + 1] += graph->start[i];
+    for (int c = topology->constraint_count - 1; c >= 0; c--)
+        for (int end = 0; end < 2; end++)
+            graph->incident[--graph->start[topology->constraint[c].atom[end]]] = c;
+}
+
+static void collect_component(Graph *graph, int first)
+{
+    graph->atom[0] = first;
+    graph->atom_count = 1;
+    graph->constraint_count = 0;
+    graph->mark[first] = SEEN;
+    for (int next = 0; next < graph->atom_count; next++) {
+        const int atom = graph->atom[next];
+        for (int k = 0; k < degree(graph, atom); k++) {
+            const int other = other_end(incident(graph, atom, k), atom);
+            if (atom < other)
+                graph->constraint[graph->constraint_count++] = graph->incident[graph->start[atom] + k];
+            if (graph->mark[other] == UNSEEN) {
+                graph->mark[other] = SEEN;
+                graph->atom[graph->atom_count++] = other;
+            }
+        }
+    }
+}
+
+static int find_water_shape(ConstraintGroups *groups, WaterShape shape)
+{
+    for (int s = groups->water_shape_count - 1; s >= 0; s--) {
+        const WaterShape *known = &groups->water_shape[s];
+        if (known->hydrogen_share == shape.hydrogen_share && known->apex == shape.apex &&
+            known->half_base == shape.half_base)
+            return s;
+    }
+    groups->water_shape[groups->water_shape_count] = shape;
+    return groups->water_shape_count++;
+}
+
+static int add_water(const Graph *graph, ConstraintGroups *groups)
+{
+    if (graph->atom_count != 3 || graph->constraint_count != 3)
+        return 0;
+    for (int k = 0; k < 3; k++)
+        if (degree(graph, graph->atom[k]) != 2)
+            return 0;
+    const double *mass = graph->topology->mass;
+    for (int k = 0; k < 3; k++) {
+        const int oxygen = graph->atom[k];
+        const Constraint *leg1 = incident(graph, oxygen, 0), *leg2 = incident(graph, oxygen, 1);
+        const int h1 = other_end(leg1, oxygen), h2 = other_end(leg2, oxygen);
+        const double base = incident(graph, h1, incident(graph, h1, 0) == leg1)->length;
+        if (leg1->length == leg2->length && mass[h1] == mass[h2] && mass[h1] > 0 && base < 2 * leg1->length) {
+            const int shape =
+                find_water_shape(groups, water_shape(mass[oxygen], mass[h1], leg1->length, base));
+            groups->water[groups->water_count++] = (Water){{oxygen, h1, h2}, shape};
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static int add_star(const Graph *graph, ConstraintGroups *groups)
+{
+    const int count = graph->constraint_count;
+    if (count > STAR_PARTNERS || graph->atom_count != count + 1)
+        return 0;
+    const double *mass = graph->topology->mass;
+    for (int k = 0; k < graph->atom_count; k++) {
+        const int centre = graph->atom[k];
+        if (degree(graph, centre) != count)
+            continue;
+        Star star = {.centre = centre, .partner = {-1, -1, -1}};
+        double weight[STAR_PARTNERS] = {0}, length2[STAR_PARTNERS] = {0};
+        for (int p = 0; p < count; p++) {
+            const Constraint *constraint = incident(graph, centre, p);
+            star.partner[p] = other_end(constraint, centre);
+            weight[p] = 1 / mass[star.partner[p]];
+            length2[p] = constraint->length * constraint->length;
+        }
+        star.shape = (StarShape){1 / mass[centre], dvec(weight[0], weight[1], weight[2]),
+                                 dvec(length2[0], length2[1], length2[2])};
+        groups->star[groups->star_count++] = star;
+        return 1;
+    }
+    return 0;
+}
+
+/* Takes from the component as many constraints as share no atom, and leaves the others. */
+static void add_colour(Graph *graph, Grouping grouping, ConstraintGroups *groups)
+{
+    const int mark = ++groups->colour_count;
+    const double *mass = graph->topology->mass;
+    int left = 0;
+    for (int k = 0; k < graph->constraint_count; k++) {
+        const Constraint *constraint = &graph->topology->constraint[graph->constraint[k]];
+        const int i = constraint->atom[0], j = constraint->atom[1];
+        if (graph->mark[i] == mark || graph->mark[j] == mark) {
+            graph->constraint[left++] = graph->constraint[k];
+            continue;
+        }
+        graph->mark[i] = graph->mark[j] = mark;
+        const double share = grouping == GROUPS_FOR_DYNAMICS ? mass[j] / (mass[i] + mass[j]) : 0.5;
+        groups->link[groups->link_count++] =
+            (Link){{i, j}, {share, 1 - share}, constraint->length * constraint->length};
+    }
+    graph->constraint_count = left;
+    groups->colour_start[groups->colour_count] = groups->link_count;
+}
+
+static void add_network(Graph *graph, Grouping grouping, ConstraintGroups *groups)
+{
+    Network network = {.first_atom = groups->network_atom_count,
+                       .atom_count = graph->atom_count,
+                       .first_colour = groups->colour_count,
+                       .first_link = groups->link_count,
+                       .link_count = graph->constraint_count};
+    memcpy(groups->network_atom + network.first_atom, graph->atom, (size_t)graph->atom_count * sizeof(int));
+    groups->network_atom_count += graph->atom_count;
+    for (; graph->constraint_count > 0; network.colour_count++)
+        add_colour(graph, grouping, groups);
+    groups->network[groups->network_count++] = network;
+}
+
+static void split(Graph *graph, Grouping grouping, ConstraintGroups *groups)
+{
+    const Topology *topology = graph->topology;
+    list_incidence(graph);
+    for (int e = 0; e < topology->extra_point_count; e++)
+        graph->mark[topology->extra_point[e].atom] = SEEN;
+    for (int i = 0; i < topology->atom_count; i++) {
+        if (graph->mark[i] != UNSEEN)
+            continue;
+        collect_component(graph, i);
+        if (graph->constraint_count == 0)
+            groups->free_atom[groups->free_count++] = i;
+        else if (grouping == GROUPS_FOR_MINIMISER || !(add_water(graph, groups) || add_star(graph, groups)))
+            add_network(graph, grouping, groups);
+    }
+}
+
+bw_status constraint_groups_create(const Topology *topology, Grouping grouping, ConstraintGroups *groups,
+                                   Error *error)
+{
+    /* Room for the worst case of each kind; pages that stay untouched cost nothing. */
+    const size_t atoms = (size_t)topology->atom_count, constraints = (size_t)topology->constraint_count;
+    *groups = (ConstraintGroups){.free_atom = allocate(atoms, sizeof(int), error),
+                                 .water = allocate(constraints / 3, sizeof(Water), error),
+                                 .water_shape = allocate(constraints / 3, sizeof(WaterShape), error),
+                                 .star = allocate(constraints, sizeof(Star), error),
+                                 .network = allocate(constraints, sizeof(Network), error),
+                                 .network_atom = allocate(atoms, sizeof(int), error),
+                                 .colour_start = allocate(constraints + 1, sizeof(int), error),
+                                 .link = allocate(constraints, sizeof(Link), error)};
+    Graph graph = {.topology = topology,
+                   .start = allocate(atoms + 1, sizeof(int), error),
+                   .incident = allocate(2 * constraints, sizeof(int), error),
+                   .mark = allocate(atoms, sizeof(int), error),
+                   .atom = allocate(atoms, sizeof(int), error),
+                   .constraint = allocate(constraints, sizeof(int), error)};
+    const int allocated = groups->free_atom && groups->water && groups->water_shape && groups->star &&
+                          groups->network && groups->network_atom && groups->colour_start && groups->link &&
+                          graph.start && graph.incident && graph.mark && graph.atom && graph.constraint;
+    if (allocated)
+        split(&graph, grouping, groups);
+    free(graph.start);
+    free(graph.incident);
+    free(graph.mark);
+    free(graph.atom);
+    free(graph.constraint);
+    return allocated ? BW_OK : BW_ERROR_MEMORY;
+}
+
+void constraint_groups_free(ConstraintGroups *groups)
+{
+    free(groups->free_atom);
+    free(groups->water);
+    free(groups->water_shape);
+    free(groups->star);
+    free(groups->network);
+    free(groups->network_atom);
+    free(groups->colour_start);
+    free(groups->link);
+    *groups = (ConstraintGroups){0};
+}

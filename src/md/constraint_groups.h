@@ -1,0 +1,56 @@
+/* Splits a topology's atoms into groups that share no constraint, so that each can take its step alone. Every
+ * atom but the extra points is in exactly one group. Groups of a kind are in the order of their atoms. */
+#ifndef BW_MD_CONSTRAINT_GROUPS_H
+#define BW_MD_CONSTRAINT_GROUPS_H
+
+#include "core/topology.h"
+#include "md/constraint_math.h"
+
+/* Any rigid triangle with two equal legs that end in equal masses. */
+typedef struct Water {
+    int atom[3]; /* the oxygen first */
+    int shape;
+} Water;
+
+typedef struct Star {
+    int centre;
+    int partner[STAR_PARTNERS]; /* -1 after the last */
+    StarShape shape;
+} Star;
+
+/* Any other connected set of constraints. Colour c is link[colour_start[c] .. colour_start[c + 1]), and no
+ * two of its links share an atom. The colours of a network, and so its links, lie side by side. */
+typedef struct Network {
+    int first_atom, atom_count; /* in network_atom */
+    int first_colour, colour_count;
+    int first_link, link_count;
+} Network;
+
+typedef struct ConstraintGroups {
+    int free_count, water_count, water_shape_count, star_count;
+    int network_count, network_atom_count, colour_count, link_count;
+    int *free_atom;
+    Water *water;
+    WaterShape *water_shape;
+    Star *star;
+    Network *network;
+    int *network_atom;
+    int *colour_start; /* colour_count + 1 entries */
+    Link *link;
+} ConstraintGroups;
+
+typedef enum Grouping {
+    GROUPS_FOR_DYNAMICS,
+    GROUPS_FOR_MINIMISER /* no waters and no stars: all are networks, with equal masses */
+} Grouping;
+
+BW_BEGIN_C
+
+/* Call constraint_groups_free afterwards, also on failure. */
+bw_status constraint_groups_create(const Topology *topology, Grouping grouping, ConstraintGroups *groups,
+                                   Error *error);
+void constraint_groups_free(ConstraintGroups *groups);
+
+BW_END_C
+
+#endif
