@@ -385,15 +385,16 @@ BW_API const char *bw_context_warning(const bw_context *context, int index);
 BW_API bw_status bw_context_get_molecules(const bw_context *context, int atom_count, int *molecule,
                                           bw_error *error);
 
+/* Why an atom's GB parameters are odd, though legal. */
 enum {
-    BW_RADIUS_USUAL = 0,
-    BW_RADIUS_SUSPECT = 1, /* legal but odd */
-    BW_RADIUS_REFUSED = 2  /* bw_context_create fails on it */
+    BW_SUSPECT_SMALL_RADIUS = 1,
+    BW_SUSPECT_LARGE_RADIUS = 2,
+    BW_SUSPECT_SCREEN = 4
 };
 
-/* A BW_RADIUS_ verdict on each atom's GB radius and screening factor, under the model in `options`. */
-BW_API bw_status bw_system_judge_radii(const bw_system *system, const bw_options *options, int atom_count,
-                                       int *verdict, bw_error *error);
+/* For each atom, a sum of BW_SUSPECT_ bits. */
+BW_API bw_status bw_context_get_suspects(const bw_context *context, int atom_count, int *suspect,
+                                         bw_error *error);
 
 /* ---- Contexts: state ---- */
 
@@ -552,7 +553,7 @@ BW_API bw_status bw_context_get_result(const bw_context *context, bw_result key,
 /* double[3][3]: the atomic virial with AMBER's sign and factor, -1/2 sum r (x) f, without restraints. */
 BW_API bw_status bw_context_get_virial(const bw_context *context, double *virial, bw_error *error);
 
-/* The effective radii that went with the forces. */
+/* The effective radii that went with the forces, or with an evaluation that gave BW_ERROR_UNSTABLE. */
 BW_API bw_status bw_context_get_born_radii(bw_context *context, int atom_count, double *radii,
                                            bw_error *error);
 
