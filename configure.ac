@@ -64,7 +64,7 @@ AC_DEFUN([BW_LIBRARY], [
       $1_CFLAGS=`$PKG_CONFIG --cflags $2`
       $1_LIBS=`$PKG_CONFIG --libs $2`
       bw_$2=`$PKG_CONFIG --modversion $2`],
-    [$1_LIBS=-l$2])
+    [$1_LIBS=-l[]m4_bpatsubst([$2], [^lib])])
   bw_saved_cppflags=$CPPFLAGS bw_saved_libs=$LIBS
   CPPFLAGS="$CPPFLAGS $[$1_CFLAGS]" LIBS="$[$1_LIBS] -lm $LIBS"
   AC_LINK_IFELSE([AC_LANG_PROGRAM([$3], [$4])], [], [bw_$2=no $1_CFLAGS= $1_LIBS=])
@@ -81,6 +81,10 @@ AC_CHECK_LIB([fftw3_threads], [fftw_make_planner_thread_safe], [FFTW_LIBS="-lfft
   [AC_MSG_ERROR([FFTW must be 3.3.6 or later, built with --enable-threads])], [$FFTW_LIBS -lm -pthread])
 BW_LIBRARY([ZLIB], [zlib], [#include <zlib.h>], [zlibVersion();],
   [AC_MSG_ERROR([zlib is missing; install zlib1g-dev, or set ZLIB_CFLAGS and ZLIB_LIBS])])
+BW_LIBRARY([LZMA], [liblzma], [#include <lzma.h>], [return !lzma_version_number();],
+  [AC_MSG_ERROR([liblzma is missing; install liblzma-dev, or set LZMA_CFLAGS and LZMA_LIBS])])
+BW_LIBRARY([JANSSON], [jansson], [#include <jansson.h>], [json_object();],
+  [AC_MSG_ERROR([Jansson is missing; install libjansson-dev, or set JANSSON_CFLAGS and JANSSON_LIBS])])
 BW_LIBRARY([CMOCKA], [cmocka], [
 #include <setjmp.h>
 #include <stdarg.h>

@@ -13,7 +13,7 @@ obj/test/%/helpers.a: $$(call suite_helpers,test/$$*)
 	$(call step,AR) $(ARCHIVE)
 
 $(basename $(TEST_C)): %: obj/%.o obj/$$(@D)/helpers.a $(TEST_ARCHIVES)
-	$(call step,LINK) $(LINK) $(CMOCKA_LIBS)
+	$(call step,LINK) $(LINK) $(PROGRAM_LIBS) $(CMOCKA_LIBS)
 
 $(basename $(TEST_CU)): %: obj/%.cu.o obj/$$(@D)/helpers.a $(TEST_ARCHIVES)
-	$(call step,LINK) $(LINK) $(CMOCKA_LIBS)
+	$(call step,LINK) $(LINK) $(PROGRAM_LIBS) $(CMOCKA_LIBS)

@@ -34,11 +34,11 @@ obj/cli.a: $(CLI_OBJECTS) obj/members
 	$(call step,AR) $(ARCHIVE)
 
 bin/bornwald: obj/src/cli/main.o obj/cli.a obj/internal.a
-	$(call step,LINK) $(LINK)
+	$(call step,LINK) $(LINK) $(PROGRAM_LIBS)
 
 bin/bornwald.MPI lib/libbornwald_mpi.so.$(VERSION): private LINKER = $(MPICC)
 bin/bornwald.MPI: $(MPI_CLI_OBJECTS) $(MPI_LIBRARY_OBJECTS) obj/cli.a obj/internal.a
-	$(call step,LINK) $(LINK)
+	$(call step,LINK) $(LINK) $(PROGRAM_LIBS)
 
 lib/libbornwald_mpi.so.$(VERSION) obj/libbornwald_mpi.o: $(MPI_LIBRARY_OBJECTS)
 

@@ -1,0 +1,90 @@
+/* Kernel launches, and what the emulated libraries need to queue work of their own. */
+#ifndef BW_EMULATOR_LAUNCH_H
+#define BW_EMULATOR_LAUNCH_H
+
+#include <functional>
+#include <tuple>
+#include <type_traits>
+
+#include "emulator/api.h"
+
+enum cudaLaunchAttributeID {
+    cudaLaunchAttributeIgnore,
+    cudaLaunchAttributePriority,
+    cudaLaunchAttributeProgrammaticStreamSerialization
+};
+
+struct cudaLaunchAttribute {
+    cudaLaunchAttributeID id;
+    union {
+        int priority;
+        int programmaticStreamSerializationAllowed;
+    } val;
+};
+
+struct cudaLaunchConfig_t {
+    dim3 gridDim, blockDim;
+    size_t dynamicSmemBytes;
+    cudaStream_t stream;
+    cudaLaunchAttribute *attrs;
+    unsigned numAttrs;
+};
+
+enum cudaFuncAttribute {
+    cudaFuncAttributeMaxDynamicSharedMemorySize,
+    cudaFuncAttributePreferredSharedMemoryCarveout
+};
+
+enum {
+    cudaSharedmemCarveoutMaxL1 = 0,
+    cudaSharedmemCarveoutMaxShared = 100
+};
+
+namespace emulator
+{
+
+using Work = std::function<void()>;
+
+/* Does the work now, or records it if the stream is capturing. */
+cudaError_t enqueue(cudaStream_t stream, Work work);
+
+/* Whether the bytes lie in one device or pinned allocation. */
+bool device_reaches(const void *pointer, size_t bytes);
+
+cudaError_t launch(const cudaLaunchConfig_t &config, const void *kernel, Work thread);
+cudaError_t set_attribute(const void *kernel, cudaFuncAttribute attribute, int value);
+cudaError_t occupancy(int *blocks, int threads, size_t shared_bytes);
+void check_argument(const void *pointer);
+
+template <typename T> void check_parameter(const T &value)
+{
+    static_assert(std::is_trivially_copyable_v<T>, "a kernel's parameters are copied as bytes");
+    if constexpr (std::is_pointer_v<T>)
+        check_argument((const void *)value);
+}
+
+} // namespace emulator
+
+template <typename... Parameters, typename... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(Parameters...),
+                               Arguments &&...arguments)
+{
+    static_assert((sizeof(Parameters) + ... + 0) <= 4096, "a kernel takes at most 4 KiB of parameters");
+    return [&](Parameters... values) {
+        (emulator::check_parameter(values), ...);
+        return emulator::launch(*config, (const void *)kernel, [=] { kernel(values...); });
+    }(arguments...);
+}
+
+template <typename T> cudaError_t cudaFuncSetAttribute(T *kernel, cudaFuncAttribute attribute, int value)
+{
+    return emulator::set_attribute((const void *)kernel, attribute, value);
+}
+
+template <typename T>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, T, int threads, size_t shared_bytes)
+{
+    return emulator::occupancy(blocks, threads, shared_bytes);
+}
+
+#endif
