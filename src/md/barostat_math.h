@@ -81,6 +81,13 @@ BW_INLINE DVec pressure_diagonal(DVec molecular_kinetic, DVec molecular_virial, 
     return dvec_scale(dvec_sub(molecular_kinetic, molecular_virial), 2 * BAR_PER_PRESSURE_UNIT / volume);
 }
 
+BW_INLINE DVec reported_pressure(const StepReport *report)
+{
+    const double *kinetic = report->molecular_kinetic, *virial = report->energies.molecular_virial;
+    return pressure_diagonal(dvec(kinetic[0], kinetic[1], kinetic[2]), dvec(virial[0], virial[1], virial[2]),
+                             report->volume);
+}
+
 BW_INLINE double berendsen_edge_scale(const PressureControl *control, double pressure)
 {
     return cbrt(1 - control->response * (control->pressure - pressure));

@@ -61,9 +61,7 @@ double temperature_of(double kinetic, double freedom)
 
 double pressure_of(const StepReport *report)
 {
-    const double *kinetic = report->molecular_kinetic, *virial = report->energies.molecular_virial;
-    const DVec pressure = pressure_diagonal(dvec(kinetic[0], kinetic[1], kinetic[2]),
-                                            dvec(virial[0], virial[1], virial[2]), report->volume);
+    const DVec pressure = reported_pressure(report);
     return (pressure.x + pressure.y + pressure.z) / 3;
 }
 
@@ -94,6 +92,19 @@ void draw_velocities(const Topology *topology, double temperature, unsigned long
         velocity[i] = mass > 0 && temperature > 0 ? dvec_scale(dvec(normal.x, normal.y, normal.z),
                                                                sqrt(BOLTZMANN * temperature / mass))
                                                   : dvec(0, 0, 0);
+    }
+}
+
+void find_max_gradient(const DVec *force, int atom_count, MinimiserReport *report)
+{
+    report->max_gradient = 0;
+    report->max_atom = 0;
+    for (int i = 0; i < atom_count; i++) {
+        const double size = fmax(fabs(force[i].x), fmax(fabs(force[i].y), fabs(force[i].z)));
+        if (size > report->max_gradient) {
+            report->max_gradient = size;
+            report->max_atom = i;
+        }
     }
 }
 

@@ -33,6 +33,9 @@ void inverse_masses(const Topology *topology, double *inverse_mass);
  * on the constraints. */
 void draw_velocities(const Topology *topology, double temperature, unsigned long long seed, DVec *velocity);
 
+/* Writes max_gradient, the largest component in size, and max_atom. */
+void find_max_gradient(const DVec *force, int atom_count, MinimiserReport *report);
+
 /* Sets each restraint's from_centre, by which a barostat moves its reference; call it before an engine is
  * made. `structure` holds the reference position of every atom. If it is NULL, a molecule's centre is that of
  * its restrained atoms' references. */

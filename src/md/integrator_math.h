@@ -1,8 +1,8 @@
 /* Leapfrog, with or without Langevin friction, and the removal of net motion. One step takes x(n), v(n -
  * 1/2):
  *
- *  1. if volume_trial_due: a Monte Carlo volume trial            barostat_math.h
- *  2. the forces at x(n)
+ *  1. the forces at x(n)
+ *  2. if volume_trial_due: a trial, which may replace both        barostat_math.h
  *  3. v' = leapfrog_velocity, move = h v'
  *  4. constrained atoms: correct `move`, then v' = move / h      constraint_math.h
  *  5. x' = x + move; the sums of kinetic_whole_step and kinetic_energy(v')

@@ -1,0 +1,99 @@
+/* The CPU engine's state, shared by the files that make up that engine. */
+#ifndef BW_MD_ENGINE_CPU_H
+#define BW_MD_ENGINE_CPU_H
+
+#include "force/force_cpu.h"
+#include "md/barostat_math.h"
+#include "md/constraint_groups.h"
+#include "md/engine.h"
+#include "md/integrator_math.h"
+#include "md/minimiser_math.h"
+#include "md/thermostat_math.h"
+
+/* All that the energy depends on, and so all that a barostat changes. */
+typedef struct Configuration {
+    DVec *position, *reference;
+    Cell cell;
+} Configuration;
+
+typedef struct MinimiserCpu {
+    Minimiser state;
+    ConstraintGroups groups;
+    DVec *best_force, *direction; /* NULL until the first minimisation */
+    Energies energies;
+} MinimiserCpu;
+
+typedef struct EngineCpu {
+    Engine base;
+    const Topology *topology;
+    const Settings *settings;
+    int periodic, threads;
+    ForceCpu *forces;
+
+    /* A step writes only `next`, `next_velocity` and `trial`, and swaps when it has succeeded. */
+    Configuration now, next, trial;
+    DVec *velocity, *next_velocity;
+    DVec *force, *trial_force;
+    DVec *move; /* x(n + 1) - x(n) */
+    DynamicsState state;
+    long long run_steps; /* finished since the engine was made */
+    double temperature;  /* the target outside ramps */
+
+    double *inverse_mass;
+    ConstraintGroups groups;
+    Leapfrog leapfrog;
+    Rescaling rescaling;
+    PressureControl pressure;
+    MinimiserCpu minimiser;
+} EngineCpu;
+
+/* Below this many atoms, starting threads costs more than a loop over the atoms. */
+enum {
+    PARALLEL_ATOMS = 2000
+};
+
+static inline EngineCpu *engine_cpu(Engine *engine)
+{
+    return (EngineCpu *)engine;
+}
+
+static inline void swap_vectors(DVec **a, DVec **b)
+{
+    DVec *const kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+static inline void swap_configurations(Configuration *a, Configuration *b)
+{
+    const Configuration kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* engine_cpu.c */
+void configuration_copy(const EngineCpu *cpu, const Configuration *from, Configuration *to);
+bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configuration, unsigned wanted,
+                                 DVec *force, Energies *energies, Fault *fault, Error *error);
+/* Words a fault of this step of the run (0 outside dynamics); BW_OK for FAULT_NONE. */
+bw_status engine_cpu_fault(const EngineCpu *cpu, Fault fault, long long step, Error *error);
+
+/* move_cpu.c: from cpu->next's positions and cpu->force, writes next_velocity and the new positions. */
+Fault move_atoms(EngineCpu *cpu, double temperature);
+
+/* step_cpu.c */
+bw_status engine_cpu_start(Engine *engine, StepReport *report, Error *error);
+bw_status engine_cpu_advance(Engine *engine, long long steps, StepReport *last, Error *error);
+
+/* barostat_cpu.c */
+DVec molecular_kinetic(const EngineCpu *cpu, const DVec *velocity);
+/* Leaves extra points to be placed. Returns 0 if the cell becomes too small. */
+int configuration_scale(const EngineCpu *cpu, Configuration *configuration, DVec scale);
+/* Takes cpu->next with its forces and energies, and replaces all three if the trial is accepted. */
+bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, double temperature, Energies *energies,
+                       Error *error);
+
+/* minimise_cpu.c */
+bw_status engine_cpu_minimise(Engine *engine, long long cycles, MinimiserReport *report, Error *error);
+
+#endif

@@ -1,0 +1,116 @@
+/* Leapfrog and constraints on the CPU. A fault names the lowest atom, whichever thread met it. */
+#include <limits.h>
+
+#include "md/engine_cpu.h"
+
+enum {
+    NO_ATOM = INT_MAX
+};
+
+static int lower(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+/* This and the functions below return the atom at fault, or NO_ATOM. */
+static int move_freely(EngineCpu *cpu, int i, double temperature)
+{
+    const Leapfrog *leapfrog = &cpu->leapfrog;
+    const double weight = cpu->inverse_mass[i];
+    const DVec noise =
+        langevin_noise(leapfrog, cpu->settings->dynamics.seed, cpu->state.step, i, temperature, weight);
+    cpu->next_velocity[i] = leapfrog_velocity(leapfrog, cpu->velocity[i], cpu->force[i], weight, noise);
+    cpu->move[i] = dvec_scale(cpu->next_velocity[i], leapfrog->step);
+    return move_is_sane(cpu->move[i]) ? NO_ATOM : i;
+}
+
+static DVec bond_between(const EngineCpu *cpu, int from, int to)
+{
+    return dvec_sub(cpu->next.position[to], cpu->next.position[from]);
+}
+
+static void set_constrained_move(EngineCpu *cpu, int i, DVec move)
+{
+    cpu->move[i] = move;
+    cpu->next_velocity[i] = dvec_scale(move, cpu->leapfrog.inverse_step);
+}
+
+static int constrain_water(EngineCpu *cpu, const Water *water)
+{
+    const int *atom = water->atom;
+    DVec move[3] = {cpu->move[atom[0]], cpu->move[atom[1]], cpu->move[atom[2]]};
+    const int solved = settle(&cpu->groups.water_shape[water->shape], bond_between(cpu, atom[0], atom[1]),
+                              bond_between(cpu, atom[0], atom[2]), &move[0], &move[1], &move[2]);
+    for (int k = 0; k < 3; k++)
+        set_constrained_move(cpu, atom[k], move[k]);
+    return solved ? NO_ATOM : atom[0];
+}
+
+static int constrain_star(EngineCpu *cpu, const Star *star)
+{
+    StarVectors bond = {0}, move = {0};
+    DVec *const bonds[] = {&bond.a, &bond.b, &bond.c}, *const moves[] = {&move.a, &move.b, &move.c};
+    for (int p = 0; p < STAR_PARTNERS && star->partner[p] >= 0; p++) {
+        *bonds[p] = bond_between(cpu, star->centre, star->partner[p]);
+        *moves[p] = cpu->move[star->partner[p]];
+    }
+    DVec centre = cpu->move[star->centre];
+    const int solved =
+        star_solve(&star->shape, &bond, cpu->settings->dynamics.constraint_tolerance, &centre, &move);
+    set_constrained_move(cpu, star->centre, centre);
+    for (int p = 0; p < STAR_PARTNERS && star->partner[p] >= 0; p++)
+        set_constrained_move(cpu, star->partner[p], *moves[p]);
+    return solved ? NO_ATOM : star->centre;
+}
+
+static int constrain_network(EngineCpu *cpu, const Network *network)
+{
+    const Link *links = cpu->groups.link + network->first_link;
+    int unsatisfied = links[0].atom[0];
+    for (int sweep = 0; sweep < SHAKE_MAX_SWEEPS && unsatisfied != NO_ATOM; sweep++) {
+        unsatisfied = NO_ATOM;
+        for (int k = 0; k < network->link_count; k++) {
+            const int i = links[k].atom[0], j = links[k].atom[1];
+            const ShakeOutcome outcome =
+                shake_update(&links[k], bond_between(cpu, i, j), cpu->settings->dynamics.constraint_tolerance,
+                             &cpu->move[i], &cpu->move[j]);
+            if (outcome == SHAKE_FAILED)
+                return i;
+            if (outcome == SHAKE_CORRECTED)
+                unsatisfied = i;
+        }
+    }
+    const int *atom = cpu->groups.network_atom + network->first_atom;
+    for (int k = 0; k < network->atom_count; k++)
+        set_constrained_move(cpu, atom[k], cpu->move[atom[k]]);
+    return unsatisfied;
+}
+
+Fault move_atoms(EngineCpu *cpu, double temperature)
+{
+    const ConstraintGroups *groups = &cpu->groups;
+    const int atom_count = cpu->topology->atom_count;
+    int runaway = NO_ATOM, unsolved = NO_ATOM;
+#pragma omp parallel for num_threads(cpu->threads) reduction(min : runaway)
+    for (int i = 0; i < atom_count; i++)
+        runaway = lower(runaway, move_freely(cpu, i, temperature));
+    if (runaway != NO_ATOM)
+        return (Fault){FAULT_MOTION, runaway, 0};
+
+#pragma omp parallel num_threads(cpu->threads) reduction(min : unsolved)
+    {
+#pragma omp for schedule(dynamic) nowait
+        for (int n = 0; n < groups->network_count; n++)
+            unsolved = lower(unsolved, constrain_network(cpu, &groups->network[n]));
+#pragma omp for nowait
+        for (int s = 0; s < groups->star_count; s++)
+            unsolved = lower(unsolved, constrain_star(cpu, &groups->star[s]));
+#pragma omp for
+        for (int w = 0; w < groups->water_count; w++)
+            unsolved = lower(unsolved, constrain_water(cpu, &groups->water[w]));
+#pragma omp for
+        for (int i = 0; i < atom_count; i++)
+            cpu->next.position[i] = dvec_add(cpu->next.position[i], cpu->move[i]);
+    }
+    return unsolved == NO_ATOM ? (Fault){FAULT_NONE, -1, 0} : (Fault){FAULT_CONSTRAINT, unsolved, 0};
+}
