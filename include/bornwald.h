@@ -144,6 +144,10 @@ BW_API bw_status bw_system_create(int atom_count, bw_system **system, bw_error *
 /* Reads the whole file at once. */
 BW_API bw_status bw_system_read_prmtop(const char *path, bw_system **system, bw_error *error);
 
+/* A new system of several copies, each one's atoms after those of the one before. */
+BW_API bw_status bw_system_replicate(const bw_system *system, int copies, bw_system **replicated,
+                                     bw_error *error);
+
 /* Like every destroy, accepts NULL. */
 BW_API void bw_system_destroy(bw_system *system);
 
@@ -197,6 +201,10 @@ BW_API bw_status bw_system_set_cmaps(bw_system *system, int count, const int *at
 /* weight |r - reference|^2 on single atoms; `references` is double[count][3]. */
 BW_API bw_status bw_system_set_restraints(bw_system *system, int count, const int *atoms,
                                           const double *weight, const double *references, bw_error *error);
+/* A barostat moves each reference with its molecule's centre of mass in this structure of all atoms. Without
+ * one it takes the centre of the molecule's restrained atoms. */
+BW_API bw_status bw_system_set_reference_structure(bw_system *system, int atom_count, const double *positions,
+                                                   bw_error *error);
 
 BW_API bw_status bw_system_get_int(const bw_system *system, bw_system_int key, int *value, bw_error *error);
 BW_API bw_status bw_system_get_atom_reals(const bw_system *system, bw_atom_real key, int atom_count,
@@ -380,6 +388,10 @@ BW_API const bw_options *bw_context_options(const bw_context *context);
 /* What is legal but odd about the input, for the host to show; NULL past the last. The text lasts until the
  * context's radii change or it is destroyed. */
 BW_API const char *bw_context_warning(const bw_context *context, int index);
+
+/* Refuses now what the first step would: a system that has forces but no dynamics, as with a massless atom.
+ */
+BW_API bw_status bw_context_check_dynamics(const bw_context *context, bw_error *error);
 
 /* Each atom's molecule: a set of atoms joined by bonds. */
 BW_API bw_status bw_context_get_molecules(const bw_context *context, int atom_count, int *molecule,

@@ -1,0 +1,134 @@
+/* The public interface: evaluations, dynamics and minimisation. Each records which results it leaves. */
+#include "bridge/arguments.h"
+#include "bridge/handles.h"
+
+enum {
+    WANT_FLAGS = BW_WANT_ENERGY | BW_WANT_VIRIAL
+};
+
+/* Gives the results the volume of the present cell. */
+static bw_status record_volume(bw_context *context, Error *error)
+{
+    if (context_is_periodic(context) && context->volume == 0) {
+        Cell cell = {0};
+        TRY(ENGINE(context, get_cell, &cell, error));
+        context->volume = cell.volume;
+    }
+    context->results.step.volume = context->volume;
+    return BW_OK;
+}
+
+static bw_status evaluate(bw_context *context, int flags, Error *error)
+{
+    Results *results = &context->results;
+    const int energy = flags & BW_WANT_ENERGY, virial = flags & BW_WANT_VIRIAL;
+    results->known = 0;
+    TRY(record_volume(context, error));
+    const unsigned wanted = (energy ? WANT_ENERGY : 0U) | (virial ? WANT_VIRIAL : 0U);
+    const bw_status status = ENGINE(context, evaluate, wanted, &results->step.energies, error);
+    if (status == BW_OK)
+        results->known =
+            KNOWN_FORCES | KNOWN_BORN_RADII | (energy ? KNOWN_ENERGIES : 0U) | (virial ? KNOWN_VIRIAL : 0U);
+    else if (status == BW_ERROR_UNSTABLE)
+        results->known = KNOWN_BORN_RADII;
+    return status;
+}
+
+bw_status bw_context_evaluate(bw_context *context, int flags, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_POSITIONS(context);
+    TRY(context_check_flags(__func__, context, flags, WANT_FLAGS, error));
+    return evaluate(context, flags, error);
+}
+
+bw_status bw_context_compute(bw_context *context, int atom_count, const double *positions, double *forces,
+                             int flags, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_ENGINE(context);
+    REQUIRE(positions);
+    REQUIRE(forces);
+    REQUIRE_COUNT(atom_count, context->topology.atom_count);
+    TRY(context_check_flags(__func__, context, flags, BW_ON_DEVICE | BW_ADD_FORCES | WANT_FLAGS, error));
+    TRY(bw_context_set_positions(context, atom_count, positions, flags & BW_ON_DEVICE, error));
+    TRY(evaluate(context, flags, error));
+    return ENGINE(context, get_forces, (DVec *)forces, memory_of(flags), (flags & BW_ADD_FORCES) != 0, error);
+}
+
+/* Forgets what steps make out of date. */
+static void before_steps(bw_context *context)
+{
+    context->results.known = 0;
+    if (context->options.settings.dynamics.barostat != BAROSTAT_NONE)
+        context->volume = 0;
+}
+
+static void record_step(bw_context *context)
+{
+    context->results.known = KNOWN_FORCES | KNOWN_BORN_RADII | KNOWN_ENERGIES | KNOWN_STEP;
+    if (context->options.settings.dynamics.barostat == BAROSTAT_BERENDSEN)
+        context->results.known |= KNOWN_VIRIAL | KNOWN_PRESSURE;
+}
+
+static bw_status check_length(const char *call, const char *name, int64_t length, int least, Error *error)
+{
+    if (length < least || length > INT64_C(1) << 52)
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s: %s is %lld; it must be from %d to 2^52", call, name,
+                    (long long)length, least);
+    return BW_OK;
+}
+
+bw_status bw_context_start(bw_context *context, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_POSITIONS(context);
+    REQUIRE_MASSES(context);
+    before_steps(context);
+    TRY(ENGINE(context, start, &context->results.step, error));
+    record_step(context);
+    return BW_OK;
+}
+
+bw_status bw_context_advance(bw_context *context, int64_t steps, int flags, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_POSITIONS(context);
+    REQUIRE_MASSES(context);
+    TRY(context_check_flags(__func__, context, flags, BW_WANT_ENERGY, error));
+    TRY(check_length(__func__, "steps", steps, flags ? 1 : 0, error));
+    if (steps == 0)
+        return BW_OK;
+    before_steps(context);
+    TRY(ENGINE(context, advance, steps, flags ? &context->results.step : NULL, error));
+    if (flags)
+        record_step(context);
+    return BW_OK;
+}
+
+bw_status bw_context_minimise(bw_context *context, int64_t cycles, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_POSITIONS(context);
+    TRY(check_length(__func__, "cycles", cycles, 1, error));
+    Results *results = &context->results;
+    results->known = 0;
+    TRY(record_volume(context, error));
+    TRY(ENGINE(context, minimise, cycles, &results->minimum, error));
+    results->step.energies = results->minimum.energies;
+    results->known = KNOWN_ENERGIES | KNOWN_MINIMUM;
+    return BW_OK;
+}
+
+bw_status bw_context_time_stages(bw_context *context, int64_t steps, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_POSITIONS(context);
+    REQUIRE_MASSES(context);
+    TRY(check_length(__func__, "steps", steps, 1, error));
+    before_steps(context);
+    StageTimes stages = {0};
+    TRY(ENGINE(context, time_stages, steps, &stages, error));
+    context->stages = stages;
+    return BW_OK;
+}

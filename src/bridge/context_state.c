@@ -1,0 +1,255 @@
+/* The public interface: what a host can put into a context and take out again. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "bridge/arguments.h"
+#include "bridge/handles.h"
+#include "force/prepare.h"
+#include "md/dynamics.h"
+
+#define REQUIRE_VECTORS(vectors)                                                                             \
+    do {                                                                                                     \
+        REQUIRE_ENGINE(context);                                                                             \
+        REQUIRE(vectors);                                                                                    \
+        REQUIRE_COUNT(atom_count, context->topology.atom_count);                                             \
+        TRY(context_check_flags(__func__, context, flags, BW_ON_DEVICE, error));                             \
+    } while (0)
+
+#define REQUIRE_CELL(cell)                                                                                   \
+    do {                                                                                                     \
+        REQUIRE_ENGINE(context);                                                                             \
+        REQUIRE(cell);                                                                                       \
+        if (!context_is_periodic(context))                                                                   \
+            return FAIL(error, BW_ERROR_ARGUMENT, "%s: only BW_SOLVENT_PME has a cell", __func__);           \
+    } while (0)
+
+#define REQUIRE_REFERENCES(references)                                                                       \
+    do {                                                                                                     \
+        REQUIRE_ENGINE(context);                                                                             \
+        REQUIRE_COUNT(restraint_count, context->topology.restraint_count);                                   \
+        REQUIRE_ARRAY(references, restraint_count);                                                          \
+    } while (0)
+
+bw_status bw_context_set_positions(bw_context *context, int atom_count, const double *positions, int flags,
+                                   bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_VECTORS(positions);
+    TRY(ENGINE(context, set_positions, (const DVec *)positions, memory_of(flags), error));
+    context->has_positions = 1;
+    context->results.known = 0;
+    return BW_OK;
+}
+
+bw_status bw_context_get_positions(bw_context *context, int atom_count, double *positions, int flags,
+                                   bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_VECTORS(positions);
+    REQUIRE_POSITIONS(context);
+    return ENGINE(context, get_positions, (DVec *)positions, memory_of(flags), error);
+}
+
+bw_status bw_context_set_velocities(bw_context *context, int atom_count, const double *velocities, int flags,
+                                    bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_VECTORS(velocities);
+    return ENGINE(context, set_velocities, (const DVec *)velocities, memory_of(flags), error);
+}
+
+bw_status bw_context_get_velocities(bw_context *context, int atom_count, double *velocities, int flags,
+                                    bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_VECTORS(velocities);
+    return ENGINE(context, get_velocities, (DVec *)velocities, memory_of(flags), error);
+}
+
+static bw_status check_temperature(const char *call, double temperature, Error *error)
+{
+    if (!(temperature >= 0 && isfinite(temperature)))
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "%s: the temperature is %g K; it must be finite and not negative", call, temperature);
+    return BW_OK;
+}
+
+bw_status bw_context_draw_velocities(bw_context *context, double temperature, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_ENGINE(context);
+    REQUIRE_MASSES(context);
+    TRY(check_temperature(__func__, temperature, error));
+    DVec *velocity = allocate((size_t)context->topology.atom_count, sizeof *velocity, error);
+    if (!velocity)
+        return BW_ERROR_MEMORY;
+    draw_velocities(&context->topology, temperature, context->options.settings.dynamics.seed, velocity);
+    const bw_status status = ENGINE(context, set_velocities, velocity, MEMORY_HOST, error);
+    free(velocity);
+    return status;
+}
+
+bw_status bw_context_set_temperature(bw_context *context, double temperature, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_ENGINE(context);
+    TRY(check_temperature(__func__, temperature, error));
+    Settings trial = context->options.settings;
+    trial.dynamics.temperature = temperature;
+    TRY(settings_validate(&trial, error));
+    TRY(ENGINE(context, set_temperature, temperature, error));
+    context->options.settings.dynamics.temperature = temperature;
+    return BW_OK;
+}
+
+bw_status bw_context_set_cell(bw_context *context, const double *cell, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_CELL(cell);
+    Cell periodic = {0};
+    TRY(cell_from_host(__func__, cell, &periodic, error));
+    Settings trial = context->options.settings;
+    TRY(settings_prepare(&trial, &periodic, error));
+    TRY(ENGINE(context, set_cell, &periodic, error));
+    context->volume = periodic.volume;
+    context->results.known = 0;
+    return BW_OK;
+}
+
+bw_status bw_context_get_cell(bw_context *context, double *cell, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_CELL(cell);
+    Cell periodic = {0};
+    TRY(ENGINE(context, get_cell, &periodic, error));
+    memcpy(cell, periodic.length, sizeof periodic.length);
+    memcpy(cell + 3, periodic.angle, sizeof periodic.angle);
+    return BW_OK;
+}
+
+bw_status bw_context_set_references(bw_context *context, int restraint_count, const double *references,
+                                    bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_REFERENCES(references);
+    if (restraint_count == 0)
+        return BW_OK;
+    REQUIRE_FINITE(references, 3 * (size_t)restraint_count);
+    context->results.known = 0;
+    return ENGINE(context, set_references, (const DVec *)references, error);
+}
+
+bw_status bw_context_get_references(bw_context *context, int restraint_count, double *references,
+                                    bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_REFERENCES(references);
+    return restraint_count == 0 ? BW_OK : ENGINE(context, get_references, (DVec *)references, error);
+}
+
+static int is_count(double value, double most)
+{
+    return value >= 0 && value <= most && value == floor(value);
+}
+
+static int state_entry_is_possible(int index, double value)
+{
+    if (index == BW_STATE_STEP)
+        return is_count(value, 0x1p53);
+    if (index == BW_STATE_PREVIOUS_KINETIC)
+        return isfinite(value);
+    return index < BW_STATE_VOLUME_TRIALS ? value >= 0 && isfinite(value) : is_count(value, INT32_MAX / 2.0);
+}
+
+bw_status bw_context_set_state(bw_context *context, int count, const double *state, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_ENGINE(context);
+    REQUIRE(state);
+    REQUIRE_COUNT(count, BW_STATE_COUNT);
+    for (int i = 0; i < count; i++)
+        if (!state_entry_is_possible(i, state[i]))
+            return FAIL(error, BW_ERROR_ARGUMENT, "%s: state[%d] is %g, which no run can have left", __func__,
+                        i, state[i]);
+    DynamicsState inner = {.step = (long long)state[BW_STATE_STEP],
+                           .previous_kinetic = state[BW_STATE_PREVIOUS_KINETIC]};
+    for (int d = 0; d < 3; d++) {
+        inner.volume_step[d] = state[BW_STATE_VOLUME_STEP + d];
+        inner.volume_trials[d] = (int)state[BW_STATE_VOLUME_TRIALS + d];
+        inner.volume_accepts[d] = (int)state[BW_STATE_VOLUME_ACCEPTS + d];
+    }
+    return ENGINE(context, set_state, &inner, error);
+}
+
+bw_status bw_context_get_state(bw_context *context, int count, double *state, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_ENGINE(context);
+    REQUIRE(state);
+    REQUIRE_COUNT(count, BW_STATE_COUNT);
+    DynamicsState inner = {0};
+    TRY(ENGINE(context, get_state, &inner, error));
+    state[BW_STATE_STEP] = (double)inner.step;
+    state[BW_STATE_PREVIOUS_KINETIC] = inner.previous_kinetic;
+    for (int d = 0; d < 3; d++) {
+        state[BW_STATE_VOLUME_STEP + d] = inner.volume_step[d];
+        state[BW_STATE_VOLUME_TRIALS + d] = inner.volume_trials[d];
+        state[BW_STATE_VOLUME_ACCEPTS + d] = inner.volume_accepts[d];
+    }
+    return BW_OK;
+}
+
+bw_status bw_context_checkpoint(bw_context *context, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_POSITIONS(context);
+    return ENGINE(context, checkpoint, error);
+}
+
+/* Checks `values` in a shallow copy of the topology, so that a refusal leaves the engine's as it was. */
+static bw_status change_parameters(bw_context *context, bw_atom_real key, double *values, Error *error)
+{
+    Topology *topology = &context->topology;
+    const Settings *settings = &context->options.settings;
+    if (key == BW_ATOM_GB_RADIUS || key == BW_ATOM_GB_SCREEN) {
+        double *array = key == BW_ATOM_GB_RADIUS ? topology->gb_radius : topology->gb_screen;
+        if (settings->solvent != SOLVENT_GB || !array)
+            return FAIL(error, BW_ERROR_ARGUMENT, "bw_context_set_atom_reals: this context uses no GB radii");
+        Topology trial = *topology;
+        *(key == BW_ATOM_GB_RADIUS ? &trial.gb_radius : &trial.gb_screen) = values;
+        RadiusWarnings warnings = {"", ""};
+        TRY(gb_check_radii(&trial, settings, &warnings, NULL, error));
+        context->warnings = warnings;
+        memcpy(array, values, (size_t)topology->atom_count * sizeof *values);
+    } else {
+        topology_prepare_charges(values, settings, topology);
+    }
+    context->results.known = 0;
+    return ENGINE(context, reload_parameters, error);
+}
+
+bw_status bw_context_set_atom_reals(bw_context *context, bw_atom_real key, int atom_count,
+                                    const double *values, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_ENGINE(context);
+    REQUIRE(values);
+    REQUIRE_COUNT(atom_count, context->topology.atom_count);
+    if (key == BW_ATOM_MASS)
+        return FAIL(error, BW_ERROR_UNSUPPORTED, "%s: masses cannot change; create a new context", __func__);
+    double *copy = NULL;
+    TRY(atom_reals_from_host(__func__, key, atom_count, values, &copy, error));
+    const bw_status status = change_parameters(context, key, copy, error);
+    free(copy);
+    return status;
+}
+
+bw_status bw_context_set_stream(bw_context *context, void *cuda_stream, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_ENGINE(context);
+    if (context->device >= 0)
+        return ENGINE(context, set_stream, cuda_stream, error);
+    return cuda_stream ? FAIL(error, BW_ERROR_ARGUMENT, "%s: a stream needs a context on a GPU", __func__)
+                       : BW_OK;
+}

@@ -1,0 +1,97 @@
+/* What the public interface's opaque handles hold. */
+#ifndef BW_BRIDGE_HANDLES_H
+#define BW_BRIDGE_HANDLES_H
+
+#include "gb/radius_check.h"
+#include "md/engine.h"
+
+struct bw_system {
+    Topology topology;
+    DVec *reference_structure; /* per atom, or NULL */
+    int has_masses;            /* until then each atom has mass 1, which only tells it from an extra point */
+};
+
+struct bw_options {
+    Settings settings;
+};
+
+/* Bits of Results.known. */
+enum {
+    KNOWN_FORCES = 1 << 0,
+    KNOWN_BORN_RADII = 1 << 1,
+    KNOWN_ENERGIES = 1 << 2,
+    KNOWN_VIRIAL = 1 << 3,
+    KNOWN_STEP = 1 << 4,
+    KNOWN_PRESSURE = 1 << 5,
+    KNOWN_MINIMUM = 1 << 6
+};
+
+/* What the last call computed. */
+typedef struct Results {
+    unsigned known;
+    StepReport step; /* its energies and volume serve every kind of call */
+    MinimiserReport minimum;
+} Results;
+
+struct bw_context {
+    bw_options options; /* prepared */
+    Topology topology;  /* prepared */
+    int device;
+    Engine *engine; /* NULL on BW_DEVICE_NONE */
+    int has_masses, has_positions;
+    double total_mass;
+    double volume; /* of the engine's cell; 0 if a barostat may have changed it */
+    RadiusWarnings warnings;
+    Results results;
+    StageTimes stages;
+};
+
+/* Returns from the public function unless the context can run. */
+#define REQUIRE_ENGINE(context)                                                                              \
+    do {                                                                                                     \
+        REQUIRE(context);                                                                                    \
+        if (!(context)->engine)                                                                              \
+            return FAIL(error, BW_ERROR_ORDER,                                                               \
+                        "%s: a context on BW_DEVICE_NONE has no state; create one on a device", __func__);   \
+    } while (0)
+
+#define REQUIRE_POSITIONS(context)                                                                           \
+    do {                                                                                                     \
+        REQUIRE_ENGINE(context);                                                                             \
+        if (!(context)->has_positions)                                                                       \
+            return FAIL(error, BW_ERROR_ORDER, "%s: call bw_context_set_positions first", __func__);         \
+    } while (0)
+
+#define REQUIRE_MASSES(context)                                                                              \
+    do {                                                                                                     \
+        if (!(context)->has_masses)                                                                          \
+            return FAIL(error, BW_ERROR_ORDER,                                                               \
+                        "%s: the system has no masses; set BW_ATOM_MASS before you create the context",      \
+                        __func__);                                                                           \
+    } while (0)
+
+/* Calls one of the EngineOps. */
+#define ENGINE(context, operation, ...) (context)->engine->ops->operation((context)->engine, __VA_ARGS__)
+
+static inline int context_is_periodic(const bw_context *context)
+{
+    return context->options.settings.solvent == SOLVENT_PME;
+}
+
+static inline Memory memory_of(int flags)
+{
+    return (flags & BW_ON_DEVICE) ? MEMORY_DEVICE : MEMORY_HOST;
+}
+
+/* Refuses flags that are not among `allowed`, or that this context cannot honour. */
+bw_status context_check_flags(const char *call, const bw_context *context, int flags, int allowed,
+                              Error *error);
+
+/* From a host's six numbers. */
+bw_status cell_from_host(const char *call, const double *numbers, Cell *cell, Error *error);
+
+/* Checks a host's values, and returns a new array of them in the library's unit. */
+bw_status atom_reals_from_host(const char *call, bw_atom_real key, int atom_count, const double *values,
+                               double **copy, Error *error);
+
+#endif
