@@ -1,6 +1,7 @@
 /* The cycle of minimiser_math.h on the CPU. The best point is cpu->now, and the trial is cpu->next. */
 #include <string.h>
 
+#include "md/dynamics.h"
 #include "md/engine_cpu.h"
 
 static bw_status begin(EngineCpu *cpu, Error *error)
