@@ -81,6 +81,7 @@ typedef struct Topology {
     double *mass;
     int *atomic_number; /* 0 for an extra point; guessed where a file lacks it */
     Label *atom_name, *atom_type_name;
+    Label *tree_class;             /* AMBER's M, S, B, E, 3..., which only GROUP input uses */
     double *gb_radius, *gb_screen; /* as given, NaN included: GB's set-up checks them */
     char radius_set[81];
 

@@ -1,0 +1,174 @@
+#include "core/topology.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Every array of topology t but the CMAP grids, with its length. */
+#define FOR_EACH_ARRAY(X, t)                                                                                 \
+    X(charge, (t)->atom_count)                                                                               \
+    X(mass, (t)->atom_count)                                                                                 \
+    X(atomic_number, (t)->atom_count)                                                                        \
+    X(atom_name, (t)->atom_count)                                                                            \
+    X(atom_type_name, (t)->atom_count)                                                                       \
+    X(tree_class, (t)->atom_count)                                                                           \
+    X(gb_radius, (t)->atom_count)                                                                            \
+    X(gb_screen, (t)->atom_count)                                                                            \
+    X(residue_start, (t)->residue_count + 1)                                                                 \
+    X(residue_name, (t)->residue_count)                                                                      \
+    X(lj_type, (t)->atom_count)                                                                              \
+    X(lj_a, table_size(t))                                                                                   \
+    X(lj_b, table_size(t))                                                                                   \
+    X(lj_c, table_size(t))                                                                                   \
+    X(lj14_a, table_size(t))                                                                                 \
+    X(lj14_b, table_size(t))                                                                                 \
+    X(exclusion_start, (t)->atom_count + 1)                                                                  \
+    X(exclusion, (t)->exclusion_start ? (t)->exclusion_start[(t)->atom_count] : 0)                           \
+    X(bond, (t)->bond_count)                                                                                 \
+    X(angle, (t)->angle_count)                                                                               \
+    X(torsion, (t)->torsion_count)                                                                           \
+    X(urey_bradley, (t)->urey_bradley_count)                                                                 \
+    X(improper, (t)->improper_count)                                                                         \
+    X(pair14, (t)->pair14_count)                                                                             \
+    X(cmap, (t)->cmap_count)                                                                                 \
+    X(restraint, (t)->restraint_count)                                                                       \
+    X(extra_point, (t)->extra_point_count)                                                                   \
+    X(constraint, (t)->constraint_count)                                                                     \
+    X(molecule_start, (t)->molecule_count + 1)                                                               \
+    X(molecule_atom, (t)->molecule_start ? (t)->molecule_start[(t)->molecule_count] : 0)                     \
+    X(molecule_of, (t)->atom_count)
+
+static size_t table_size(const Topology *topology)
+{
+    return (size_t)topology->lj_type_count * (size_t)topology->lj_type_count;
+}
+
+void topology_free(Topology *topology)
+{
+#define FREE_ARRAY(member, count) free(topology->member);
+    FOR_EACH_ARRAY(FREE_ARRAY, topology)
+#undef FREE_ARRAY
+    for (int g = 0; topology->cmap_grid && g < topology->cmap_grid_count; g++)
+        free(topology->cmap_grid[g].energy);
+    free(topology->cmap_grid);
+    memset(topology, 0, sizeof *topology);
+}
+
+/* NULL for an absent array, and once *failed is set. */
+static void *copy_array(const void *items, size_t count, size_t size, int *failed, Error *error)
+{
+    if (!items || *failed)
+        return NULL;
+    void *copy = duplicate(items, count, size, error);
+    *failed = !copy;
+    return copy;
+}
+
+bw_status topology_copy(const Topology *from, Topology *to, Error *error)
+{
+    int failed = 0;
+    *to = *from;
+#define COPY_ARRAY(member, count)                                                                            \
+    to->member = copy_array(from->member, (size_t)(count), sizeof *from->member, &failed, error);
+    FOR_EACH_ARRAY(COPY_ARRAY, from)
+    COPY_ARRAY(cmap_grid, from->cmap_grid_count)
+    for (int g = 0; to->cmap_grid && g < to->cmap_grid_count; g++) {
+        const size_t side = (size_t)from->cmap_grid[g].resolution;
+        COPY_ARRAY(cmap_grid[g].energy, side * side)
+    }
+#undef COPY_ARRAY
+    if (!failed)
+        return BW_OK;
+    topology_free(to);
+    return BW_ERROR_MEMORY;
+}
+
+static int compare_ints(const void *a, const void *b)
+{
+    const int x = *(const int *)a, y = *(const int *)b;
+    return (x > y) - (x < y);
+}
+
+/* Sorts each atom's partners and closes the gaps left by repeats. end[i] is where atom i's partners end, and
+ * becomes where they start. */
+static void sort_partners(int atom_count, int *end, int *partner)
+{
+    int kept = 0;
+    for (int i = 0, first = 0; i < atom_count; i++) {
+        const int last = end[i];
+        qsort(partner + first, (size_t)(last - first), sizeof *partner, compare_ints);
+        end[i] = kept;
+        for (int e = first; e < last; e++)
+            if (kept == end[i] || partner[kept - 1] != partner[e])
+                partner[kept++] = partner[e];
+        first = last;
+    }
+    end[atom_count] = kept;
+}
+
+bw_status topology_set_exclusions(Topology *topology, const int (*pair)[2], size_t count, Error *error)
+{
+    const int atom_count = topology->atom_count;
+    if (count > INT_MAX / 2)
+        return FAIL(error, BW_ERROR_INPUT, "%zu excluded pairs; the limit is %d", count, INT_MAX / 2);
+    for (size_t p = 0; p < count; p++)
+        for (int side = 0; side < 2; side++)
+            if (pair[p][side] < 0 || pair[p][side] >= atom_count)
+                return FAIL(error, BW_ERROR_INPUT, "exclusion %zu names atom %lld; the atoms are 1 to %d",
+                            p + 1, pair[p][side] + 1LL, atom_count);
+
+    int *start = allocate((size_t)atom_count + 1, sizeof *start, error);
+    int *partner = allocate(2 * count, sizeof *partner, error);
+    if (!start || !partner) {
+        free(start);
+        free(partner);
+        return BW_ERROR_MEMORY;
+    }
+    for (size_t p = 0; p < count; p++)
+        for (int side = 0; side < 2 && pair[p][0] != pair[p][1]; side++)
+            start[pair[p][side] + 1]++;
+    for (int i = 0; i < atom_count; i++)
+        start[i + 1] += start[i];
+    for (size_t p = 0; p < count; p++)
+        for (int side = 0; side < 2 && pair[p][0] != pair[p][1]; side++)
+            partner[start[pair[p][side]]++] = pair[p][1 - side];
+    sort_partners(atom_count, start, partner);
+
+    free(topology->exclusion_start);
+    free(topology->exclusion);
+    topology->exclusion_start = start;
+    topology->exclusion = partner;
+    return BW_OK;
+}
+
+int topology_residue_of(const Topology *topology, int atom)
+{
+    if (topology->residue_count <= 0 || !topology->residue_start)
+        return -1;
+    int low = 0, high = topology->residue_count;
+    while (high - low > 1) {
+        const int middle = low + (high - low) / 2;
+        if (topology->residue_start[middle] <= atom)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+AtomDescription topology_describe_atom(const Topology *topology, int atom)
+{
+    AtomDescription description = {""};
+    const int named = topology->atom_name && atom >= 0 && atom < topology->atom_count;
+    const int residue = named && topology->residue_name ? topology_residue_of(topology, atom) : -1;
+    if (residue >= 0)
+        (void)snprintf(description.text, sizeof description.text, "atom %d (%.7s of %.7s %d)", atom + 1,
+                       topology->atom_name[atom].text, topology->residue_name[residue].text, residue + 1);
+    else if (named)
+        (void)snprintf(description.text, sizeof description.text, "atom %d (%.7s)", atom + 1,
+                       topology->atom_name[atom].text);
+    else
+        (void)snprintf(description.text, sizeof description.text, "atom %lld", atom + 1LL);
+    return description;
+}

@@ -1,0 +1,243 @@
+#include "io/text.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_EXACT_POWER = 22, /* of ten, in a double */
+    MAX_EXACT_DIGITS = 15,
+    MAX_DIGITS = 80
+};
+
+static const double power_of_ten[MAX_EXACT_POWER + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                         1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                                         1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+static int is_blank(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+Span span_of(const char *string)
+{
+    return (Span){string, strlen(string)};
+}
+
+Span span_slice(Span span, size_t offset, size_t size)
+{
+    if (offset > span.size)
+        offset = span.size;
+    if (size > span.size - offset)
+        size = span.size - offset;
+    return (Span){offset ? span.text + offset : span.text, size};
+}
+
+static Span trim_end(Span span)
+{
+    while (span.size && is_blank(span.text[span.size - 1]))
+        span.size--;
+    return span;
+}
+
+static Span trim_start(Span span)
+{
+    while (span.size && is_blank(*span.text)) {
+        span.text++;
+        span.size--;
+    }
+    return span;
+}
+
+Span span_trim(Span span)
+{
+    return trim_start(trim_end(span));
+}
+
+int span_starts_with(Span span, const char *prefix)
+{
+    for (size_t i = 0; prefix[i]; i++)
+        if (i == span.size || to_upper(span.text[i]) != to_upper(prefix[i]))
+            return 0;
+    return 1;
+}
+
+int span_is(Span span, const char *word)
+{
+    return span.size == strlen(word) && span_starts_with(span, word);
+}
+
+void span_copy(Span span, char *string, size_t capacity)
+{
+    const size_t size = span.size < capacity ? span.size : capacity - 1;
+    if (size)
+        memcpy(string, span.text, size);
+    string[size] = '\0';
+}
+
+Quote span_quote(Span span)
+{
+    Quote quote = {""};
+    span_copy(span, quote.text, sizeof quote.text);
+    for (size_t i = 0; i < span.size && i + 1 < sizeof quote.text; i++)
+        if (quote.text[i] < ' ' || quote.text[i] > '~')
+            quote.text[i] = '?';
+    if (span.size >= sizeof quote.text)
+        memcpy(quote.text + sizeof quote.text - sizeof "...", "...", sizeof "...");
+    return quote;
+}
+
+int span_next_word(Span *rest, Span *word)
+{
+    *rest = trim_start(*rest);
+    size_t size = 0;
+    while (size < rest->size && !is_blank(rest->text[size]))
+        size++;
+    *word = span_slice(*rest, 0, size);
+    *rest = span_slice(*rest, size, rest->size);
+    return size > 0;
+}
+
+/* Takes a leading + or -. */
+static int take_sign(Span *span)
+{
+    const int sign = span->size && *span->text == '-' ? -1 : 1;
+    if (span->size && (*span->text == '-' || *span->text == '+'))
+        *span = span_slice(*span, 1, span->size);
+    return sign;
+}
+
+int span_to_int(Span span, int *value)
+{
+    span = span_trim(span);
+    const int sign = take_sign(&span);
+    long long size = 0;
+    for (size_t i = 0; i < span.size; i++) {
+        size = 10 * size + (span.text[i] - '0');
+        if (!is_digit(span.text[i]) || size > INT_MAX)
+            return 0;
+    }
+    *value = sign * (int)size;
+    return span.size > 0;
+}
+
+/* What follows a real's digits: nothing, a letter and an integer, or a signed integer. */
+static int parse_exponent(Span span, int *exponent)
+{
+    if (span.size == 0)
+        return 1;
+    const char mark = to_upper(*span.text);
+    if (mark == 'E' || mark == 'D')
+        span = span_slice(span, 1, span.size);
+    else if ((mark != '+' && mark != '-') || span.size != sizeof "-100" - 1)
+        return 0;
+    return span.size && !is_blank(*span.text) && span_to_int(span, exponent);
+}
+
+/* digits times 10^exponent, correctly rounded. */
+static double scale_digits(const char *digits, int count, long long exponent)
+{
+    if (count <= MAX_EXACT_DIGITS && llabs(exponent) <= MAX_EXACT_POWER) {
+        long long whole = 0;
+        for (int i = 0; i < count; i++)
+            whole = 10 * whole + (digits[i] - '0');
+        return exponent < 0 ? (double)whole / power_of_ten[-exponent]
+                            : (double)whole * power_of_ten[exponent];
+    }
+    char plain[MAX_DIGITS + 32]; /* without a decimal point, which strtod takes from the locale */
+    (void)snprintf(plain, sizeof plain, "%.*se%lld", count, digits, exponent);
+    return strtod(plain, NULL);
+}
+
+int span_to_real(Span span, double *value)
+{
+    span = span_trim(span);
+    const int sign = take_sign(&span);
+    char digits[MAX_DIGITS + 1] = "";
+    int count = 0, point = -1, exponent = 0;
+    size_t used = 0;
+    for (; used < span.size && count < MAX_DIGITS; used++) {
+        if (is_digit(span.text[used]))
+            digits[count++] = span.text[used];
+        else if (span.text[used] == '.' && point < 0)
+            point = count;
+        else
+            break;
+    }
+    if (count == 0) {
+        const int infinite = span_is(span, "inf") || span_is(span, "infinity");
+        *value = infinite ? sign * (double)INFINITY : (double)NAN;
+        return infinite || span_is(span, "nan");
+    }
+    if (!parse_exponent(span_slice(span, used, span.size), &exponent))
+        return 0;
+    *value = sign * scale_digits(digits, count, (long long)exponent - (point < 0 ? 0 : count - point));
+    return 1;
+}
+
+bw_status lines_begin(Span content, Lines *lines, Error *error)
+{
+    if (span_starts_with(content, "\xEF\xBB\xBF"))
+        content = span_slice(content, 3, content.size);
+    *lines = (Lines){content, 0, 0};
+    if (trim_start(content).size == 0)
+        return FAIL(error, BW_ERROR_INPUT, "the file is empty");
+    if (span_starts_with(content, "\xFF\xFE") || span_starts_with(content, "\xFE\xFF"))
+        return FAIL(error, BW_ERROR_INPUT, "the file is UTF-16 text; save it as ASCII or UTF-8");
+    const Span head = span_slice(content, 0, 4096);
+    if (span_starts_with(head, "\x1F\x8B") || span_starts_with(head, "BZh91AY") ||
+        span_starts_with(head, "\xFD\x37zXZ"))
+        return FAIL(error, BW_ERROR_INPUT, "the file is compressed; unpack it first");
+    /* Some programs pad the title with NULs. */
+    Lines probe = {head, 0, 0};
+    Span title = {NULL, 0};
+    const Span body = lines_next(&probe, &title) && title.size <= 100 ? probe.rest : head;
+    if (body.size && memchr(body.text, '\0', body.size))
+        return FAIL(error, BW_ERROR_INPUT, "the file holds binary data where text is expected");
+    return BW_OK;
+}
+
+int lines_next(Lines *lines, Span *line)
+{
+    const Span rest = lines->rest;
+    size_t size = 0;
+    while (size < rest.size && rest.text[size] != '\n' && rest.text[size] != '\r')
+        size++;
+    *line = trim_end(span_slice(rest, 0, size));
+    if (rest.size == 0)
+        return 0;
+    /* CRLF text that has been converted twice has two CRs before each LF. */
+    size_t next = size;
+    while (next < rest.size && next < size + 2 && rest.text[next] == '\r')
+        next++;
+    next = next < rest.size && rest.text[next] == '\n' ? next + 1 : size + 1;
+    lines->rest = span_slice(rest, next, rest.size);
+    lines->unterminated = size == rest.size;
+    lines->number++;
+    return 1;
+}
+
+int format_fixed(char *field, int width, int decimals, double value)
+{
+    const double scaled = fabs(value) * power_of_ten[decimals];
+    if (!(scaled < power_of_ten[MAX_EXACT_DIGITS]))
+        return 0;
+    long long rest = llrint(scaled);
+    int at = width;
+    for (int digit = 0; rest > 0 || digit <= decimals; digit++, rest /= 10) {
+        if (digit == decimals)
+            field[--at] = '.';
+        if (at == 0)
+            return 0;
+        field[--at] = (char)('0' + rest % 10);
+    }
+    if (value < 0) {
+        if (at == 0)
+            return 0;
+        field[--at] = '-';
+    }
+    memset(field, ' ', (size_t)at);
+    return 1;
+}
