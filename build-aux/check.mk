@@ -17,3 +17,43 @@ $(basename $(TEST_C)): %: obj/%.o obj/$$(@D)/helpers.a $(TEST_ARCHIVES)
 
 $(basename $(TEST_CU)): %: obj/%.cu.o obj/$$(@D)/helpers.a $(TEST_ARCHIVES)
 	$(call step,LINK) $(LINK) $(PROGRAM_LIBS) $(CMOCKA_LIBS)
+
+.PHONY: check check-gb check-ptxas test-programs lint-flags
+
+# Suites (test/gb), programs (test/unit/test_cell) or pytest files (test/cli/test_flags.py).
+TESTS = test
+SKIP_TESTS =
+matching = $(filter $(1) $(addsuffix /%,$(1:/=)),$(TEST_PROGRAMS) $(call sources,test/*/test_*.py))
+CHOSEN = $(filter-out $(call matching,$(SKIP_TESTS)),$(call matching,$(TESTS)))
+
+# These suites use an installation, which takes every library.
+NEEDS_STAGE = $(filter test/bridge/%.py test/tools/test_packaging.py test/mpi/%.py,$(CHOSEN))
+
+TEST_ENVIRONMENT = BORNWALD='$(CURDIR)/bin/bornwald' BORNWALD_CUDA=$(CUDA) \
+    $(if $(MPI_CLI_OBJECTS),BORNWALD_MPI='$(CURDIR)/bin/bornwald.MPI') \
+    $(if $(NEEDS_STAGE),BORNWALD_PREFIX='$(CURDIR)/stage') \
+    CC='$(CC)' FC='$(call when,$(FORTRAN),$(FC))' NVCC='$(call when,$(CUDA),$(NVCC))'
+
+test-programs: $(TEST_PROGRAMS)
+
+check: $(filter-out %.py,$(CHOSEN)) $(if $(filter %.py,$(CHOSEN)),$(PROGRAMS)) $(if $(NEEDS_STAGE),stage)
+	@$(TEST_ENVIRONMENT) $(PYTHON) $(srcdir)/tools/run_tests.py $(filter-out %.py,$(CHOSEN)) \
+	    $(addprefix $(srcdir)/,$(filter %.py,$(CHOSEN)))
+
+check-gb:
+	@$(MAKE) --no-print-directory check TESTS=test/gb
+
+ifneq ($(filter check check-gb,$(MAKECMDGOALS)),)
+ifeq ($(and $(PYTHON),$(CMOCKA_LIBS)),)
+$(error the tests need cmocka, pytest, NumPy and SciPy: run tools/install-packages tests, then configure again)
+endif
+endif
+
+KERNEL_OBJECTS = $(call when,$(CUDA),$(filter %.cu.o,$(LIBRARY_OBJECTS)))
+check-ptxas: $(KERNEL_OBJECTS)
+	@$(or $(PYTHON),python3) $(srcdir)/tools/ptxas_guard.py --architectures '$(CUDA_ARCHS)' \
+	    --budgets $(srcdir)/tools/kernel_budgets.txt $(KERNEL_OBJECTS:.o=.ptxas)
+
+lint-flags: obj/build_info.h
+	@echo -std=c11 $(OPENMP_CFLAGS) $(PROJECT_CPPFLAGS) $(TEST_CPPFLAGS) \
+	    $(call when,$(MPI),$$($(MPICC) -show | tr ' ' '\n' | sed -n 's/^-I/-isystem /p'))

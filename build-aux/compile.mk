@@ -25,14 +25,13 @@ SANITIZE = $(call when,$(SANITIZERS),-fsanitize=address$(comma)undefined -fno-sa
 HOST_FLAGS = -fPIC -pthread $(ARITHMETIC) $(SANITIZE)
 PROJECT_CFLAGS = -std=c11 $(HOST_FLAGS) $(OPENMP_CFLAGS) $(C_WARNINGS) $(OPTIONAL_CFLAGS) $(CFLAGS)
 
-obj/test/%: PROJECT_CPPFLAGS += $(TEST_CPPFLAGS)
+obj/test/% obj/mpi/test/%: PROJECT_CPPFLAGS += $(TEST_CPPFLAGS)
 
 obj/%.o: $(srcdir)/%.c obj/flags | obj/build_info.h
 	$(call step,CC) $(CC) $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) $(DEPEND) -c $< -o $@
 
 obj/mpi/%.o: $(srcdir)/%.c obj/flags | obj/build_info.h
-	$(call step,MPICC) $(MPICC) -DBW_HAVE_MPI $(PROJECT_CPPFLAGS) $(TEST_CPPFLAGS) $(PROJECT_CFLAGS) \
-	    $(DEPEND) -c $< -o $@
+	$(call step,MPICC) $(MPICC) -DBW_HAVE_MPI $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) $(DEPEND) -c $< -o $@
 
 ifeq ($(CUDA),emulator)
 EMULATOR_FLAGS = -std=c++17 -I$(srcdir)/test/emulator/include $(HOST_FLAGS) -fno-strict-aliasing \
