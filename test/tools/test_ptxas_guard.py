@@ -12,10 +12,9 @@ static __global__ void lean(float *x) { x[threadIdx.x] *= 2; }
 
 template <int N> __global__ void indexed(float *x, int i)
 {
-    volatile float table[N];
+    float table[N];
     for (int k = 0; k < N; k++)
         table[k] = x[k];
-    table[i + 1] += 1;
     x[0] = table[i];
 }
 
@@ -30,7 +29,7 @@ __global__ void __launch_bounds__(1024, 2) crowded(volatile float *x)
         x[k] = held[63 - k];
 }
 
-void *used[] = {(void *)lean, (void *)indexed<50>};
+void *used[] = {(void *)lean, (void *)indexed<500>};
 """
 
 
@@ -55,7 +54,7 @@ def guard(source, tmp_path_factory):
 
 
 def test_passes_within_budget(guard):
-    result = guard("lean 16 0 0\nindexed<*> - 200 0  # a table\n* 32 - -\n")
+    result = guard("lean 16 0 0\nindexed<*> - 2000 0  # a table\n* 32 - -\n")
     assert (result.returncode, result.stdout) == (0, "3 compiled kernels, 0 problems\n")
 
 
@@ -63,9 +62,9 @@ def test_passes_within_budget(guard):
     ("budgets", "words"),
     [
         ("lean 2 0 0\n* - - -", ["lean on sm_80", "registers; its budget is 2"]),
-        ("crowded - - -\n* - 0 0", ["indexed<50> on sm_80 uses 200 bytes of stack"]),
+        ("crowded - - -\n* - 0 0", ["indexed<500> on sm_80 uses 2000 bytes of stack"]),
         ("* - - 0", ["crowded on sm_80", "bytes of spills"]),
-        ("lean - - -\ncrowded - - -", ["indexed<50> has no budget"]),
+        ("lean - - -\ncrowded - - -", ["indexed<500> has no budget"]),
         ("renamed 64 0 0\n* - - -", ["renamed applies to no kernel"]),
     ],
 )
