@@ -308,6 +308,14 @@ static bw_status allocate_state(EngineCpu *cpu, Error *error)
     return cpu->inverse_mass ? BW_OK : BW_ERROR_MEMORY;
 }
 
+/* Left to choose, a small system takes one thread: starting more would cost more than its loops. */
+static int thread_count(const Topology *topology, const Settings *settings)
+{
+    if (settings->threads > 0)
+        return settings->threads;
+    return topology->atom_count < 2000 ? 1 : omp_get_max_threads();
+}
+
 static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
 {
     const Topology *topology = input->topology;
@@ -317,14 +325,12 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
                     .topology = topology,
                     .settings = settings,
                     .periodic = settings->solvent == SOLVENT_PME,
-                    .threads = settings->threads > 0 ? settings->threads : omp_get_max_threads(),
+                    .threads = thread_count(topology, settings),
                     .state = {.previous_kinetic = -1},
                     .temperature = settings->dynamics.temperature,
                     .leapfrog = leapfrog_init(&settings->dynamics),
                     .rescaling = rescaling_init(&settings->dynamics, degrees_of_freedom(topology, settings)),
                     .pressure = pressure_control_init(&settings->dynamics)};
-    if (topology->atom_count < PARALLEL_ATOMS)
-        cpu->threads = 1;
     if (input->cell)
         cpu->now.cell = *input->cell;
     TRY(allocate_state(cpu, error));

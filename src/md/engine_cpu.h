@@ -47,11 +47,6 @@ typedef struct EngineCpu {
     MinimiserCpu minimiser;
 } EngineCpu;
 
-/* Below this many atoms, starting threads costs more than a loop over the atoms. */
-enum {
-    PARALLEL_ATOMS = 2000
-};
-
 static inline EngineCpu *engine_cpu(Engine *engine)
 {
     return (EngineCpu *)engine;
