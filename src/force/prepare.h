@@ -9,13 +9,15 @@
 BW_BEGIN_C
 
 /* Validates the settings and replaces each "0: default" by its value: the cutoff (INFINITY for none), the
- * Ewald coefficient and the grid. Checks the cell, which is NULL unless SOLVENT_PME, against the cutoff. */
+ * Ewald coefficient and the grid. A force switch turns the tail correction off, as in sander. Checks the
+ * cell, which is NULL unless SOLVENT_PME, against the cutoff. */
 bw_status settings_prepare(Settings *settings, const Cell *cell, Error *error);
 
 /* Makes the topology that a back end takes as it stands. In `prepared`:
  * - extra points, constraints and molecules are derived;
  * - exclusions and 1-4 pairs follow sander's rules for this solvent, extra points included;
- * - bonded terms that are not asked for, are omitted, have k = 0 or involve extra points are gone;
+ * - bonded terms that are not asked for, are omitted, have k = 0 or involve extra points are gone; but GB's
+ *   surface term counts bonds, so with it such bonds between real atoms stay, with k = 0;
  * - lj_c is NULL unless the r^-4 term is used;
  * - charges are as topology_prepare_charges leaves them.
  * The back ends still obey TERM_LJ, TERM_COULOMB, TERM_GB and TERM_SURFACE, and GB's solute dielectric. */

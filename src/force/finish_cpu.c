@@ -1,0 +1,83 @@
+#include "force/finish_cpu.h"
+
+#include "force/extra_point_math.h"
+#include "force/force_cpu.h"
+
+void extra_points_place(const Topology *topology, DVec *position)
+{
+    for (int p = 0; p < topology->extra_point_count; p++) {
+        const ExtraPoint *point = &topology->extra_point[p];
+        const DVec parent = position[point->parent];
+        const Vec offset =
+            extra_point_offset(vec_between(position[point->frame[0]], parent),
+                               vec_between(position[point->frame[1]], parent), point->along, point->across);
+        position[point->atom] = dvec_add(parent, dvec(offset.x, offset.y, offset.z));
+    }
+}
+
+static void clear_extra_points(const Topology *topology, Tally *tally)
+{
+    for (int p = 0; p < topology->extra_point_count; p++) {
+        Fixed *force = tally->force + 3 * (size_t)topology->extra_point[p].atom;
+        force[0] = force[1] = force[2] = 0;
+    }
+}
+
+void extra_points_hand_over(const Topology *topology, const DVec *position, Tally *tally)
+{
+    double virial[TENSOR_SIZE] = {0};
+    for (int p = 0; p < topology->extra_point_count; p++) {
+        const ExtraPoint *point = &topology->extra_point[p];
+        const Vec first_arm = vec_between(position[point->frame[0]], position[point->parent]);
+        const Vec second_arm = vec_between(position[point->frame[1]], position[point->parent]);
+        const Vec force = tally_total_force(tally, point->atom);
+        const FrameForces frame =
+            extra_point_hand_over(first_arm, second_arm, point->along, point->across, force);
+        tally_force(tally, point->frame[0], frame.first);
+        tally_force(tally, point->frame[1], frame.second);
+        tally_force(tally, point->parent, vec_sub(force, vec_add(frame.first, frame.second)));
+        virial_add(virial, first_arm, frame.first);
+        virial_add(virial, second_arm, frame.second);
+        virial_add(virial, vec_between(position[point->parent], position[point->atom]), force);
+    }
+    clear_extra_points(topology, tally);
+    tally_virial(tally, virial);
+}
+
+void remove_net_force(const Topology *topology, Tally *tally)
+{
+    const size_t atoms = topology->atom_count;
+    Fixed mean[3] = {0, 0, 0};
+    for (size_t atom = 0; atom < atoms; atom++)
+        for (int axis = 0; axis < 3; axis++)
+            mean[axis] += tally->force[3 * atom + axis];
+    for (int axis = 0; axis < 3; axis++)
+        mean[axis] = (Fixed)((long long)mean[axis] / (topology->atom_count - topology->extra_point_count));
+    for (size_t atom = 0; atom < atoms; atom++)
+        for (int axis = 0; axis < 3; axis++)
+            tally->force[3 * atom + axis] -= mean[axis];
+    clear_extra_points(topology, tally);
+}
+
+void derive_molecular_virial(const Topology *topology, const DVec *position, const Tally *tally,
+                             Energies *energies)
+{
+    double internal[TENSOR_SIZE] = {0};
+    for (int molecule = 0; molecule < topology->molecule_count; molecule++) {
+        const int *atom = topology->molecule_atom + topology->molecule_start[molecule];
+        const int count = topology->molecule_start[molecule + 1] - topology->molecule_start[molecule];
+        Vec moment = {0, 0, 0}; /* about the first atom */
+        double mass = 0;
+        for (int i = 0; i < count; i++) {
+            moment = vec_add_scaled(moment, vec_between(position[atom[i]], position[atom[0]]),
+                                    topology->mass[atom[i]]);
+            mass += topology->mass[atom[i]];
+        }
+        const Vec centre = vec_scale(moment, mass > 0 ? 1 / mass : 0);
+        for (int i = 0; i < count; i++)
+            virial_add(internal, vec_sub(vec_between(position[atom[i]], position[atom[0]]), centre),
+                       tally_total_force(tally, atom[i]));
+    }
+    for (int d = XX; d <= ZZ; d++)
+        energies->molecular_virial[d] = energies->virial[d] - internal[d];
+}

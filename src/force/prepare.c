@@ -1,0 +1,136 @@
+#include "force/prepare.h"
+
+#include <stdlib.h>
+
+#include "force/connectivity.h"
+
+/* A smaller net charge, in e, is taken for rounding in the force field's charges. */
+#define ROUNDING_CHARGE 0.01
+
+/* Keeps the terms of one of the topology's lists for which a condition on `term` holds. */
+#define KEEP_IF(topology, Type, list, condition)                                                             \
+    do {                                                                                                     \
+        int kept = 0;                                                                                        \
+        for (int index = 0; index < (topology)->list##_count; index++) {                                     \
+            const Type *term = &(topology)->list[index];                                                     \
+            if (condition)                                                                                   \
+                (topology)->list[kept++] = *term;                                                            \
+        }                                                                                                    \
+        (topology)->list##_count = kept;                                                                     \
+    } while (0)
+
+static int all_real(const unsigned char *is_point, const int *atom, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (is_point[atom[i]])
+            return 0;
+    return 1;
+}
+
+static bw_status drop_terms_of_extra_points(Topology *topology, Error *error)
+{
+    unsigned char *is_point = allocate(topology->atom_count, 1, error);
+    if (!is_point)
+        return BW_ERROR_MEMORY;
+    for (int p = 0; p < topology->extra_point_count; p++)
+        is_point[topology->extra_point[p].atom] = 1;
+    KEEP_IF(topology, Bond, bond, all_real(is_point, term->atom, 2));
+    KEEP_IF(topology, Bond, urey_bradley, all_real(is_point, term->atom, 2));
+    KEEP_IF(topology, Pair14, pair14, all_real(is_point, term->atom, 2));
+    KEEP_IF(topology, Angle, angle, all_real(is_point, term->atom, 3));
+    KEEP_IF(topology, Torsion, torsion, all_real(is_point, term->atom, 4));
+    KEEP_IF(topology, Improper, improper, all_real(is_point, term->atom, 4));
+    KEEP_IF(topology, Cmap, cmap, all_real(is_point, term->atom, 5));
+    free(is_point);
+    return BW_OK;
+}
+
+static int in_set(const Bond *bond, BondSet set)
+{
+    return set == BONDS_ALL || (set == BONDS_WITH_HYDROGEN && bond->has_hydrogen);
+}
+
+static bw_status derive_constraints(Topology *topology, BondSet set, Error *error)
+{
+    if (set == BONDS_NONE)
+        return BW_OK;
+    topology->constraint = allocate(topology->bond_count, sizeof *topology->constraint, error);
+    if (!topology->constraint)
+        return BW_ERROR_MEMORY;
+    for (int b = 0; b < topology->bond_count; b++) {
+        const Bond *bond = &topology->bond[b];
+        if (in_set(bond, set))
+            topology->constraint[topology->constraint_count++] =
+                (Constraint){{bond->atom[0], bond->atom[1]}, bond->length};
+    }
+    return BW_OK;
+}
+
+static void drop_idle_terms(Topology *topology, const Settings *settings)
+{
+    const unsigned terms = settings->terms;
+    for (int b = 0; b < topology->bond_count; b++)
+        if (!(terms & TERM_BOND) || in_set(&topology->bond[b], settings->omitted))
+            topology->bond[b].k = 0;
+    const int bonds_are_counted = settings->solvent == SOLVENT_GB && settings->gb.surface;
+    KEEP_IF(topology, Bond, bond, bonds_are_counted || term->k != 0);
+    KEEP_IF(topology, Bond, urey_bradley, (terms & TERM_BOND) && term->k != 0);
+    KEEP_IF(topology, Angle, angle, (terms & TERM_ANGLE) && term->k != 0);
+    KEEP_IF(topology, Torsion, torsion, (terms & TERM_TORSION) && term->k != 0);
+    KEEP_IF(topology, Improper, improper, (terms & TERM_TORSION) && term->k != 0);
+    if (!(terms & TERM_CMAP))
+        topology->cmap_count = 0;
+    if (!(terms & TERM_PAIR14))
+        topology->pair14_count = 0;
+    if (!(terms & TERM_RESTRAINT))
+        topology->restraint_count = 0;
+    if (!settings->use_r4_term) {
+        free(topology->lj_c);
+        topology->lj_c = NULL;
+    }
+}
+
+static bw_status prepare_copy(Topology *topology, const Settings *settings, Error *error)
+{
+    TRY(derive_molecules(topology, error));
+    TRY(derive_extra_points(topology, error));
+    if (topology->extra_point_count > 0)
+        TRY(drop_terms_of_extra_points(topology, error));
+    if (topology->from_prmtop && settings->solvent != SOLVENT_GB) {
+        TRY(drop_repeated_pairs14(topology, error));
+        if (settings->rebuild_exclusions)
+            TRY(rebuild_exclusions(topology, error));
+    }
+    TRY(derive_constraints(topology, settings->dynamics.constrained, error));
+    drop_idle_terms(topology, settings);
+    return BW_OK;
+}
+
+bw_status topology_prepare(const Topology *given, const Settings *settings, Topology *prepared, Error *error)
+{
+    Topology topology = {0};
+    TRY(topology_copy(given, &topology, error));
+    const bw_status status = prepare_copy(&topology, settings, error);
+    if (status != BW_OK) {
+        topology_free(&topology);
+        return status;
+    }
+    topology_prepare_charges(given->charge, settings, &topology);
+    *prepared = topology;
+    return BW_OK;
+}
+
+void topology_prepare_charges(const double *given, const Settings *settings, Topology *prepared)
+{
+    double shift = 0, scale = 1;
+    if (settings->solvent != SOLVENT_GB) {
+        double net = 0;
+        for (int atom = 0; atom < prepared->atom_count; atom++)
+            net += given[atom];
+        if (fabs(net) < ROUNDING_CHARGE * CHARGE_FACTOR)
+            shift = net / prepared->atom_count;
+        scale = 1 / sqrt(settings->dielectric);
+    }
+    for (int atom = 0; atom < prepared->atom_count; atom++)
+        prepared->charge[atom] = (given[atom] - shift) * scale;
+}

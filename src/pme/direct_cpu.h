@@ -1,0 +1,29 @@
+/* The direct Ewald sum and Lennard-Jones in a periodic cell on the CPU. A work unit is a cluster of
+ * pme/columns.h: its atoms with their later neighbours, and the corrections for their excluded pairs. */
+#ifndef BW_PME_DIRECT_CPU_H
+#define BW_PME_DIRECT_CPU_H
+
+#include "core/settings.h"
+#include "core/tally.h"
+#include "core/topology.h"
+#include "pme/pair_kernel.h"
+
+typedef struct Direct {
+    const Topology *topology;
+    int with_coulomb;
+    unsigned char *type_has_lj; /* all 0 unless TERM_LJ */
+    PairConstants constants;
+    PairKernel *kernel;
+    Columns columns; /* the caller sorts the atoms before each evaluation */
+} Direct;
+
+/* The topology and settings are prepared, and the topology outlives the result. After a failure too, it is to
+ * be freed. */
+bw_status direct_init(Direct *direct, const Topology *topology, const Settings *settings, Error *error);
+void direct_free(Direct *direct);
+
+/* `scratch` is the calling thread's own: a byte per atom, zero before and after. */
+void direct_run(const Direct *direct, int cluster, const DVec *position, unsigned wanted,
+                unsigned char *scratch, Tally *tally);
+
+#endif
