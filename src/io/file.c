@@ -90,9 +90,11 @@ bw_status file_write(int descriptor, Span bytes, Error *error)
     return BW_OK;
 }
 
-/* A network file system may report a failed write only here. */
-static bw_status close_written(int descriptor, bw_status status, Error *error)
+/* A network file system may report a failed write only here. Pipes and devices refuse fsync with EINVAL. */
+bw_status file_close_written(int descriptor, bw_status status, Error *error)
 {
+    if (status == BW_OK && fsync(descriptor) != 0 && errno != EINVAL)
+        status = file_error("write", error);
     return close(descriptor) != 0 && status == BW_OK ? file_error("write", error) : status;
 }
 
@@ -150,10 +152,7 @@ static bw_status replace_regular(const char *target, const struct stat *old, Spa
     }
     if (old)
         (void)fchmod(descriptor, old->st_mode & 0777); /* not every file system has permissions */
-    bw_status status = file_write(descriptor, bytes, error);
-    if (status == BW_OK && fsync(descriptor) != 0 && errno != EINVAL)
-        status = file_error("write", error);
-    status = close_written(descriptor, status, error);
+    bw_status status = file_close_written(descriptor, file_write(descriptor, bytes, error), error);
     if (status == BW_OK && rename(temporary, target) != 0)
         status = file_error("replace the file", error);
     if (status == BW_OK)
@@ -171,7 +170,7 @@ bw_status file_replace(const char *path, Span bytes, Error *error)
         const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
         if (descriptor < 0)
             return file_error("write", error);
-        return close_written(descriptor, file_write(descriptor, bytes, error), error);
+        return file_close_written(descriptor, file_write(descriptor, bytes, error), error);
     }
     if (exists && access(path, W_OK) != 0) /* a rename would pass over the protection */
         return file_error("write", error);

@@ -17,6 +17,9 @@ void file_view_close(FileView *view);
 /* Writes all the bytes at the descriptor's position. */
 bw_status file_write(int descriptor, Span bytes, Error *error);
 
+/* Syncs and closes. Returns `status` if that is a failure already. */
+bw_status file_close_written(int descriptor, bw_status status, Error *error);
+
 /* At every moment the path holds its old content or all of the new. A symbolic link stays, and its target is
  * replaced; permissions are kept. A device or a pipe is written in place. */
 bw_status file_replace(const char *path, Span bytes, Error *error);

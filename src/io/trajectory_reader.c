@@ -1,0 +1,168 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/file.h"
+#include "io/frame_check.h"
+#include "io/netcdf_amber.h"
+#include "io/restart_formats.h"
+#include "io/rows.h"
+
+struct TrajectoryReader {
+    char *path;
+    FileView view;
+    int atom_count;
+    size_t frames_read;
+    DVec *position;
+    /* The source is the restart if it has positions, the NetCDF file if it is open, and otherwise the lines. */
+    Restart restart;
+    Netcdf netcdf;
+    Lines lines;
+    int has_box_lines;
+};
+
+static bw_status open_source(TrajectoryReader *reader, Error *error)
+{
+    const Span content = reader->view.content;
+    int is_restart = 0;
+    if (netcdf_recognise(content)) {
+        TRY(netcdf_open_memory(content, &reader->netcdf, error));
+        const AmberFileKind kind = amber_kind(&reader->netcdf);
+        if (kind == AMBER_OTHER)
+            return FAIL(error, BW_ERROR_INPUT, "this NetCDF file is no AMBER trajectory: its Conventions are not AMBER");
+        TRY(amber_atom_count(&reader->netcdf, reader->atom_count, &reader->atom_count, error));
+        is_restart = kind == AMBER_RESTART;
+    } else {
+        Span title = {NULL, 0};
+        TRY(lines_begin(content, &reader->lines, error));
+        is_restart = restart_is_ascii(reader->lines);
+        (void)lines_next(&reader->lines, &title);
+    }
+    if (is_restart)
+        return restart_parse(content.text, content.size, (RestartExpectation){reader->atom_count, 1}, &reader->restart, error);
+    reader->position = allocate((size_t)reader->atom_count, sizeof *reader->position, error);
+    return reader->position ? BW_OK : BW_ERROR_MEMORY;
+}
+
+static bw_status open_reader(TrajectoryReader *reader, const char *path, Error *error)
+{
+    reader->path = duplicate(path, strlen(path) + 1, 1, error);
+    if (!reader->path)
+        return BW_ERROR_MEMORY;
+    TRY(check_atom_count(reader->atom_count, 0, error));
+    TRY(file_view_open(path, &reader->view, error));
+    return open_source(reader, error);
+}
+
+bw_status trajectory_open(const char *path, int atom_count, TrajectoryReader **reader, Error *error)
+{
+    *reader = allocate(1, sizeof **reader, error);
+    if (!*reader)
+        return file_blame(path, BW_ERROR_MEMORY, error);
+    (*reader)->atom_count = atom_count;
+    const bw_status status = open_reader(*reader, path, error);
+    if (status != BW_OK) {
+        trajectory_reader_free(*reader);
+        *reader = NULL;
+    }
+    return file_blame(path, status, error);
+}
+
+static void next_of_restart(const TrajectoryReader *reader, Frame *frame, unsigned *content)
+{
+    const Restart *restart = &reader->restart;
+    if (reader->frames_read > 0)
+        return;
+    frame->time = restart->time;
+    frame->position = restart->position;
+    *content = TRAJECTORY_POSITIONS | (restart->has_cell ? TRAJECTORY_CELL : 0U);
+    if (restart->has_cell)
+        memcpy(frame->cell_length, restart->cell_length, sizeof frame->cell_length);
+    if (restart->has_cell && !restart->cell_angles_assumed)
+        memcpy(frame->cell_angle, restart->cell_angle, sizeof frame->cell_angle);
+}
+
+static bw_status next_of_netcdf(TrajectoryReader *reader, Frame *frame, unsigned *content, Error *error)
+{
+    Netcdf *file = &reader->netcdf;
+    const size_t index = reader->frames_read;
+    if (index >= netcdf_dimension(file, "frame"))
+        return netcdf_status(file, BW_ERROR_INPUT, error);
+    double length[3] = {0};
+    TRY(amber_get(file, "coordinates", index, 3 * (size_t)reader->atom_count, (double *)reader->position, error));
+    TRY(amber_get_time(file, index, &frame->time, error));
+    TRY(amber_get_cell(file, index, length, frame->cell_angle, error));
+    frame->position = reader->position;
+    *content = TRAJECTORY_POSITIONS | (cell_is_given(length) ? TRAJECTORY_CELL : 0U);
+    if (cell_is_given(length))
+        memcpy(frame->cell_length, length, sizeof length);
+    return BW_OK;
+}
+
+/* A box line has three numbers, or six from cpptraj. With one or two atoms, a frame of that many is taken for
+ * a frame. */
+static bw_status read_box_line(TrajectoryReader *reader, Frame *frame, unsigned *content, Error *error)
+{
+    Lines ahead = reader->lines;
+    Span line = {NULL, 0};
+    double row[MAX_ROW_VALUES] = {0};
+    int count = 0;
+    if (lines_next(&ahead, &line) && row_parse(&ahead, line, TRAJECTORY_ROWS, row, &count, error) != BW_OK)
+        count = 0; /* if it begins the next frame, it is reported there */
+    const int is_box = (count == 3 || count == 6) && count != 3 * reader->atom_count;
+    if (reader->frames_read == 0)
+        reader->has_box_lines = is_box;
+    if (!reader->has_box_lines)
+        return BW_OK;
+    if (!is_box)
+        return FAIL(error, BW_ERROR_INPUT, "line %lld should hold the box, as in the first frame; the file is truncated or damaged",
+                    reader->lines.number + 1);
+    reader->lines = ahead;
+    if (!cell_is_given(row))
+        return BW_OK;
+    TRY(check_cell(row, count == 6 ? row + 3 : (const double[]){90, 90, 90}, error));
+    memcpy(frame->cell_length, row, sizeof frame->cell_length);
+    if (count == 6)
+        memcpy(frame->cell_angle, row + 3, sizeof frame->cell_angle);
+    *content |= TRAJECTORY_CELL;
+    return BW_OK;
+}
+
+static bw_status next_of_ascii(TrajectoryReader *reader, Frame *frame, unsigned *content, Error *error)
+{
+    if (span_trim(reader->lines.rest).size == 0)
+        return BW_OK;
+    TRY(rows_read(&reader->lines, TRAJECTORY_ROWS, "coordinates", 3 * (size_t)reader->atom_count, (double *)reader->position, error));
+    frame->position = reader->position;
+    *content = TRAJECTORY_POSITIONS;
+    return read_box_line(reader, frame, content, error);
+}
+
+bw_status trajectory_next(TrajectoryReader *reader, Frame *frame, unsigned *content, Error *error)
+{
+    bw_status status = BW_OK;
+    *content = 0;
+    if (reader->restart.position)
+        next_of_restart(reader, frame, content);
+    else if (reader->netcdf.is_open)
+        status = next_of_netcdf(reader, frame, content, error);
+    else
+        status = next_of_ascii(reader, frame, content, error);
+    if (status != BW_OK) {
+        *content = 0;
+        error_prefix(error, "%s: frame %zu", reader->path, reader->frames_read + 1);
+    }
+    reader->frames_read += *content != 0;
+    return status;
+}
+
+void trajectory_reader_free(TrajectoryReader *reader)
+{
+    if (!reader)
+        return;
+    netcdf_close(&reader->netcdf);
+    restart_free(&reader->restart);
+    file_view_close(&reader->view);
+    free(reader->position);
+    free(reader->path);
+    free(reader);
+}

@@ -1,0 +1,183 @@
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "io/file.h"
+#include "io/frame_check.h"
+#include "io/netcdf_amber.h"
+#include "io/rows.h"
+
+struct TrajectoryWriter {
+    char *path;
+    TrajectoryLayout layout;
+    int descriptor; /* ASCII is written through it; NetCDF is only synced and repaired */
+    int is_regular;
+    size_t frames;
+    off_t finished_size; /* of the file with those frames */
+    int failed;          /* a write has failed, and the file takes no more */
+    Netcdf netcdf;       /* not open if the file is the null device */
+    char *text;          /* one ASCII frame */
+};
+
+static bw_status open_descriptor(TrajectoryWriter *writer, int flags, Error *error)
+{
+    struct stat info;
+    writer->descriptor = open(writer->path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    if (writer->descriptor < 0 || fstat(writer->descriptor, &info) != 0)
+        return file_error("write", error);
+    writer->is_regular = S_ISREG(info.st_mode);
+    return BW_OK;
+}
+
+static int is_pipe_or_terminal(const char *path)
+{
+    struct stat info, null;
+    if (stat(path, &info) != 0 || S_ISREG(info.st_mode) || S_ISDIR(info.st_mode))
+        return 0;
+    return !(S_ISCHR(info.st_mode) && stat("/dev/null", &null) == 0 && info.st_rdev == null.st_rdev);
+}
+
+/* The header is made in memory: netcdf-c would remove the path, even a device's, if creating it failed. */
+static bw_status create_netcdf(TrajectoryWriter *writer, Error *error)
+{
+    if (is_pipe_or_terminal(writer->path))
+        return FAIL(error, BW_ERROR_IO, "cannot write NetCDF to a pipe or a device; name a regular file");
+    Netcdf header = netcdf_create_in_memory();
+    amber_define(&header, AMBER_TRAJECTORY, &writer->layout);
+    amber_end_definitions(&header, writer->layout.content);
+    TRY(netcdf_save(&header, writer->path, error));
+    TRY(open_descriptor(writer, 0, error));
+    if (writer->is_regular)
+        writer->netcdf = netcdf_open_to_append(writer->path);
+    return netcdf_status(&writer->netcdf, BW_ERROR_IO, error);
+}
+
+static bw_status create_ascii(TrajectoryWriter *writer, Error *error)
+{
+    const unsigned kinds = writer->layout.content & ~(unsigned)TRAJECTORY_CELL;
+    if (kinds & (kinds - 1))
+        return FAIL(error, BW_ERROR_ARGUMENT, "an ASCII trajectory holds only one of coordinates, velocities and forces; use NetCDF (ioutfm=1)");
+    writer->text = allocate(rows_size(TRAJECTORY_ROWS, 3 * (size_t)writer->layout.atom_count) + rows_size(TRAJECTORY_ROWS, 3), 1, error);
+    if (!writer->text)
+        return BW_ERROR_MEMORY;
+    TRY(open_descriptor(writer, O_CREAT | O_TRUNC, error));
+    char title[TITLE_SIZE + 1];
+    (void)snprintf(title, sizeof title, "%-80s\n", title_line(writer->layout.title).text);
+    return file_write(writer->descriptor, span_of(title), error);
+}
+
+static bw_status mark_finished(TrajectoryWriter *writer, Error *error)
+{
+    struct stat info;
+    if (fstat(writer->descriptor, &info) != 0)
+        return file_error("write", error);
+    writer->finished_size = info.st_size;
+    return BW_OK;
+}
+
+static bw_status create(TrajectoryWriter *writer, const char *path, Error *error)
+{
+    writer->path = duplicate(path, strlen(path) + 1, 1, error);
+    if (!writer->path)
+        return BW_ERROR_MEMORY;
+    TRY(check_atom_count(writer->layout.atom_count, 0, error));
+    if (!(writer->layout.content & ~(unsigned)TRAJECTORY_CELL))
+        return FAIL(error, BW_ERROR_ARGUMENT, "a trajectory needs coordinates, velocities or forces");
+    TRY(writer->layout.format == FORMAT_NETCDF ? create_netcdf(writer, error) : create_ascii(writer, error));
+    writer->layout.title = NULL;
+    return mark_finished(writer, error);
+}
+
+bw_status trajectory_create(const char *path, const TrajectoryLayout *layout, TrajectoryWriter **writer, Error *error)
+{
+    *writer = allocate(1, sizeof **writer, error);
+    if (!*writer)
+        return file_blame(path, BW_ERROR_MEMORY, error);
+    (*writer)->layout = *layout;
+    (*writer)->descriptor = -1;
+    const bw_status status = create(*writer, path, error);
+    if (status != BW_OK) {
+        Error later;
+        (void)trajectory_close(*writer, &later);
+        *writer = NULL;
+    }
+    return file_blame(path, status, error);
+}
+
+/* Takes a frame that failed out of the file. In NetCDF, bytes 4 to 7 count the frames, and netcdf-c has no way
+ * to lower that count. */
+static void drop_unfinished_frame(TrajectoryWriter *writer)
+{
+    writer->failed = 1;
+    netcdf_close(&writer->netcdf);
+    if (!writer->is_regular)
+        return;
+    const uint32_t frames = (uint32_t)writer->frames;
+    const uint8_t count[] = {(uint8_t)(frames >> 24), (uint8_t)(frames >> 16), (uint8_t)(frames >> 8), (uint8_t)frames};
+    /* The caller reports the first failure; if these fail too, nothing more can be done. */
+    const int shortened = ftruncate(writer->descriptor, writer->finished_size);
+    const ssize_t recounted = writer->layout.format == FORMAT_NETCDF ? pwrite(writer->descriptor, count, sizeof count, 4) : 0;
+    (void)shortened;
+    (void)recounted;
+}
+
+static bw_status format_frame(const TrajectoryWriter *writer, const Frame *frame, char **end, Error *error)
+{
+    const unsigned content = writer->layout.content;
+    const size_t count = 3 * (size_t)writer->layout.atom_count;
+    if (content & TRAJECTORY_VELOCITIES)
+        return rows_write(end, TRAJECTORY_ROWS, "velocity of atom", count, (const double *)frame->velocity, error);
+    if (content & TRAJECTORY_FORCES)
+        return rows_write(end, TRAJECTORY_ROWS, "force on atom", count, (const double *)frame->force, error);
+    TRY(rows_write(end, TRAJECTORY_ROWS, "position of atom", count, (const double *)frame->position, error));
+    return rows_write(end, TRAJECTORY_ROWS, "box's triple", content & TRAJECTORY_CELL ? 3 : 0, frame->cell_length, error);
+}
+
+static bw_status append(TrajectoryWriter *writer, const Frame *frame, Error *error)
+{
+    if (writer->failed)
+        return FAIL(error, BW_ERROR_IO, "cannot write, as an earlier frame failed");
+    TRY(check_frame(&writer->layout, frame, error));
+    bw_status status = BW_OK;
+    if (writer->layout.format == FORMAT_ASCII) {
+        char *end = writer->text;
+        TRY(format_frame(writer, frame, &end, error));
+        status = file_write(writer->descriptor, (Span){writer->text, (size_t)(end - writer->text)}, error);
+    } else if (writer->is_regular) {
+        /* The flush writes the count of frames after the frame itself. */
+        amber_put_frame(&writer->netcdf, writer->layout.content, writer->frames, frame);
+        netcdf_flush(&writer->netcdf);
+        status = netcdf_status(&writer->netcdf, BW_ERROR_IO, error);
+    }
+    if (status != BW_OK) {
+        drop_unfinished_frame(writer);
+        return status;
+    }
+    writer->frames++;
+    return mark_finished(writer, error);
+}
+
+bw_status trajectory_append(TrajectoryWriter *writer, const Frame *frame, Error *error)
+{
+    return file_blame(writer->path, append(writer, frame, error), error);
+}
+
+bw_status trajectory_close(TrajectoryWriter *writer, Error *error)
+{
+    if (!writer)
+        return BW_OK;
+    netcdf_close(&writer->netcdf);
+    bw_status status = writer->failed ? BW_OK : netcdf_status(&writer->netcdf, BW_ERROR_IO, error);
+    if (writer->descriptor >= 0)
+        status = file_close_written(writer->descriptor, status, error);
+    if (writer->path)
+        status = file_blame(writer->path, status, error);
+    free(writer->path);
+    free(writer->text);
+    free(writer);
+    return status;
+}
