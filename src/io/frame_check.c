@@ -22,10 +22,12 @@ Title title_line(const char *title)
 bw_status check_atom_count(double count, int expected, Error *error)
 {
     if (expected > 0 && count != expected)
-        return FAIL(error, BW_ERROR_INPUT, "the file has %.0f atoms and the topology has %d; they must describe the same system",
+        return FAIL(error, BW_ERROR_INPUT,
+                    "the file has %.0f atoms and the topology has %d; they must describe the same system",
                     count, expected);
     if (count < 1 || count > MAX_FILE_ATOMS)
-        return FAIL(error, BW_ERROR_INPUT, "the file has %.0f atoms; the limits are 1 and %d", count, MAX_FILE_ATOMS);
+        return FAIL(error, BW_ERROR_INPUT, "the file has %.0f atoms; the limits are 1 and %d", count,
+                    MAX_FILE_ATOMS);
     return BW_OK;
 }
 
@@ -38,8 +40,9 @@ bw_status check_cell(const double length[3], const double angle[3], Error *error
 {
     Cell cell;
     if (!cell_init(&cell, length, angle) || !(fmax(length[0], fmax(length[1], length[2])) < LARGEST_VALUE))
-        return FAIL(error, BW_ERROR_INPUT, "the lengths %g %g %g and angles %g %g %g describe no periodic cell",
-                    length[0], length[1], length[2], angle[0], angle[1], angle[2]);
+        return FAIL(error, BW_ERROR_INPUT,
+                    "the lengths %g %g %g and angles %g %g %g describe no periodic cell", length[0],
+                    length[1], length[2], angle[0], angle[1], angle[2]);
     return BW_OK;
 }
 
@@ -48,7 +51,8 @@ static bw_status check_vectors(const DVec *vector, int count, const char *name, 
     for (int i = 0; i < count; i++) {
         const DVec v = vector[i];
         if (!(fabs(v.x) < LARGEST_VALUE && fabs(v.y) < LARGEST_VALUE && fabs(v.z) < LARGEST_VALUE))
-            return FAIL(error, BW_ERROR_UNSTABLE, "not written, as the %s of atom %d is (%g, %g, %g)", name, i + 1, v.x, v.y, v.z);
+            return FAIL(error, BW_ERROR_UNSTABLE, "not written, as the %s of atom %d is (%g, %g, %g)", name,
+                        i + 1, v.x, v.y, v.z);
     }
     return BW_OK;
 }

@@ -35,7 +35,8 @@ static void define_axes(Netcdf *file, const TrajectoryLayout *layout)
     netcdf_define_dimension(file, "label", 5);
     netcdf_define_dimension(file, "cell_angular", 3);
     netcdf_define_variable(file, &(NetcdfVariable){"cell_spatial", NULL, {"cell_spatial"}}, NETCDF_CHAR);
-    netcdf_define_variable(file, &(NetcdfVariable){"cell_angular", NULL, {"cell_angular", "label"}}, NETCDF_CHAR);
+    netcdf_define_variable(file, &(NetcdfVariable){"cell_angular", NULL, {"cell_angular", "label"}},
+                           NETCDF_CHAR);
 }
 
 void amber_define(Netcdf *file, AmberFileKind kind, const TrajectoryLayout *layout)
@@ -44,7 +45,7 @@ void amber_define(Netcdf *file, AmberFileKind kind, const TrajectoryLayout *layo
     netcdf_set_text(file, NULL, "title", title_line(layout->title).text);
     netcdf_set_text(file, NULL, "application", "AMBER");
     netcdf_set_text(file, NULL, "program", "bornwald");
-    netcdf_set_text(file, NULL, "programVersion", BW_VERSION);
+    netcdf_set_text(file, NULL, "programVersion", BW_BUILD_VERSION);
     netcdf_set_text(file, NULL, "Conventions", has_frames ? "AMBER" : "AMBERRESTART");
     netcdf_set_text(file, NULL, "ConventionVersion", "1.0");
     if (has_frames)
@@ -52,10 +53,12 @@ void amber_define(Netcdf *file, AmberFileKind kind, const TrajectoryLayout *layo
     define_axes(file, layout);
     for (int v = 0; v < CONVENTION_SIZE; v++) {
         const NetcdfVariable *plain = &convention[v].variable;
-        const NetcdfVariable framed = {plain->name, plain->units, {"frame", plain->dimension[0], plain->dimension[1]}};
+        const NetcdfVariable framed = {
+            plain->name, plain->units, {"frame", plain->dimension[0], plain->dimension[1]}};
         const int is_double = !has_frames || convention[v].content == TRAJECTORY_CELL;
         if ((convention[v].content & layout->content) == convention[v].content)
-            netcdf_define_variable(file, has_frames ? &framed : plain, is_double ? NETCDF_DOUBLE : NETCDF_FLOAT);
+            netcdf_define_variable(file, has_frames ? &framed : plain,
+                                   is_double ? NETCDF_DOUBLE : NETCDF_FLOAT);
     }
     if (layout->content & TRAJECTORY_VELOCITIES)
         netcdf_set_number(file, "velocities", "scale_factor", TIME_FACTOR);
@@ -73,8 +76,12 @@ void amber_end_definitions(Netcdf *file, unsigned content)
 
 void amber_put_frame(Netcdf *file, unsigned content, size_t index, const Frame *frame)
 {
-    const double *const values[CONVENTION_SIZE] = {&frame->time, (const double *)frame->position, (const double *)frame->velocity,
-        (const double *)frame->force, frame->cell_length, frame->cell_angle};
+    const double *const values[CONVENTION_SIZE] = {&frame->time,
+                                                   (const double *)frame->position,
+                                                   (const double *)frame->velocity,
+                                                   (const double *)frame->force,
+                                                   frame->cell_length,
+                                                   frame->cell_angle};
     for (int v = 0; v < CONVENTION_SIZE; v++)
         if ((convention[v].content & content) == convention[v].content)
             netcdf_put(file, convention[v].variable.name, index, values[v]);
@@ -100,7 +107,8 @@ bw_status amber_atom_count(Netcdf *file, int expected, int *count, Error *error)
     netcdf_check_count(file, "coordinates", 3 * atoms);
     *count = (int)atoms;
     if (file->code)
-        return FAIL(error, BW_ERROR_INPUT, "the coordinates are not three numbers for each of %zu atoms", atoms);
+        return FAIL(error, BW_ERROR_INPUT, "the coordinates are not three numbers for each of %zu atoms",
+                    atoms);
     return BW_OK;
 }
 
@@ -114,8 +122,8 @@ static bw_status check_units(Netcdf *file, const char *name, Error *error)
         Span first = span_of(variable->units);
         first.size = strcspn(variable->units, "/");
         if (strcmp(name, variable->name) == 0 && !span_starts_with(span_of(units), span_quote(first).text))
-            return FAIL(error, BW_ERROR_INPUT, "the unit of %s is \"%s\"; AMBER's convention requires \"%s\"", name,
-                        span_quote(span_of(units)).text, variable->units);
+            return FAIL(error, BW_ERROR_INPUT, "the unit of %s is \"%s\"; AMBER's convention requires \"%s\"",
+                        name, span_quote(span_of(units)).text, variable->units);
     }
     return BW_OK;
 }
@@ -135,10 +143,13 @@ bw_status amber_get(Netcdf *file, const char *name, size_t index, size_t count, 
         if (fabs(values[n]) < UNWRITTEN && isfinite(values[n] * scale))
             values[n] *= scale;
         else if (count > 3)
-            return FAIL(error, BW_ERROR_INPUT, "the %s of atom %zu hold %g; the run that wrote the file blew up or was cut off",
+            return FAIL(error, BW_ERROR_INPUT,
+                        "the %s of atom %zu hold %g; the run that wrote the file blew up or was cut off",
                         name, n / 3 + 1, values[n] * scale);
         else
-            return FAIL(error, BW_ERROR_INPUT, "%s holds %g; the run that wrote the file blew up or was cut off", name, values[n] * scale);
+            return FAIL(error, BW_ERROR_INPUT,
+                        "%s holds %g; the run that wrote the file blew up or was cut off", name,
+                        values[n] * scale);
     }
     return BW_OK;
 }

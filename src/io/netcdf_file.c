@@ -46,7 +46,8 @@ bw_status netcdf_status(const Netcdf *file, bw_status kind, Error *error)
     if (file->code == NC_NOERR)
         return BW_OK;
     (void)pthread_mutex_lock(&library_lock);
-    error_set(error, kind, "cannot %s: %s", kind == BW_ERROR_INPUT ? "read" : "write", nc_strerror(file->code));
+    error_set(error, kind, "cannot %s: %s", kind == BW_ERROR_INPUT ? "read" : "write",
+              nc_strerror(file->code));
     (void)pthread_mutex_unlock(&library_lock);
     return kind;
 }

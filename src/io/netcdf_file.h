@@ -1,5 +1,6 @@
-/* The only way into netcdf-c. That library is not thread-safe, so every call here takes one process-wide lock.
- * The first failure sticks and later calls do nothing, so a sequence needs one check, by netcdf_status. */
+/* The only way into netcdf-c. That library is not thread-safe, so every call here takes one process-wide
+ * lock. The first failure sticks and later calls do nothing, so a sequence needs one check, by netcdf_status.
+ */
 #ifndef BW_IO_NETCDF_FILE_H
 #define BW_IO_NETCDF_FILE_H
 

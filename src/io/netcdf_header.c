@@ -1,5 +1,5 @@
-/* The layout is that of Unidata's "NetCDF Classic Format Specification". Sizes are doubles, which are exact for
- * any real file and cannot wrap. */
+/* The layout is that of Unidata's "NetCDF Classic Format Specification". Sizes are doubles, which are exact
+ * for any real file and cannot wrap. */
 #include "io/netcdf_header.h"
 
 #include <math.h>
@@ -106,7 +106,9 @@ static void take_variable(Header *header)
 bw_status netcdf_header_check(Span content, size_t *header_size, Error *error)
 {
     const char version = content.text[3];
-    Header header = {.rest = span_slice(content, 4, content.size), .count_size = version == 5 ? 8 : 4, .offset_size = version == 1 ? 4 : 8};
+    Header header = {.rest = span_slice(content, 4, content.size),
+                     .count_size = version == 5 ? 8 : 4,
+                     .offset_size = version == 1 ? 4 : 8};
     const double records = take_number(&header, header.count_size, 0x1p40);
     header.dimension_count = take_list_length(&header, MAX_DIMENSIONS);
     for (int d = 0; d < header.dimension_count; d++) {
@@ -118,12 +120,14 @@ bw_status netcdf_header_check(Span content, size_t *header_size, Error *error)
         take_variable(&header);
     *header_size = content.size - header.rest.size;
     if (header.damaged)
-        return FAIL(error, BW_ERROR_INPUT, "the NetCDF header is truncated or damaged at byte %zu", *header_size);
+        return FAIL(error, BW_ERROR_INPUT, "the NetCDF header is truncated or damaged at byte %zu",
+                    *header_size);
 
     const double stride = header.record_variables == 1 ? header.last_unpadded : header.record_size;
     const double needed = fmax(header.data_end, records > 0 ? header.record_end + (records - 1) * stride : 0);
     if (needed > (double)content.size)
-        return FAIL(error, BW_ERROR_INPUT, "the file is truncated: it has %zu bytes, and its NetCDF header describes %.0f",
+        return FAIL(error, BW_ERROR_INPUT,
+                    "the file is truncated: it has %zu bytes, and its NetCDF header describes %.0f",
                     content.size, needed);
     return BW_OK;
 }

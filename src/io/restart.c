@@ -18,13 +18,15 @@ void restart_free(Restart *restart)
     memset(restart, 0, sizeof *restart);
 }
 
-bw_status restart_parse(const void *bytes, size_t size, RestartExpectation expected, Restart *restart, Error *error)
+bw_status restart_parse(const void *bytes, size_t size, RestartExpectation expected, Restart *restart,
+                        Error *error)
 {
     const Span content = {bytes, size};
     memset(restart, 0, sizeof *restart);
     restart->format = netcdf_recognise(content) ? FORMAT_NETCDF : FORMAT_ASCII;
-    const bw_status status = restart->format == FORMAT_NETCDF ? restart_parse_netcdf(content, expected, restart, error)
-                                                              : restart_parse_ascii(content, expected, restart, error);
+    const bw_status status = restart->format == FORMAT_NETCDF
+                                 ? restart_parse_netcdf(content, expected, restart, error)
+                                 : restart_parse_ascii(content, expected, restart, error);
     if (status != BW_OK)
         restart_free(restart);
     return status;
@@ -43,7 +45,8 @@ bw_status restart_read(const char *path, RestartExpectation expected, Restart *r
 
 TrajectoryLayout restart_layout(const Restart *restart)
 {
-    const unsigned content = TRAJECTORY_POSITIONS | (restart->velocity ? TRAJECTORY_VELOCITIES : 0U) | (restart->has_cell ? TRAJECTORY_CELL : 0U);
+    const unsigned content = TRAJECTORY_POSITIONS | (restart->velocity ? TRAJECTORY_VELOCITIES : 0U) |
+                             (restart->has_cell ? TRAJECTORY_CELL : 0U);
     return (TrajectoryLayout){restart->format, content, restart->atom_count, restart->title};
 }
 
@@ -61,7 +64,8 @@ static bw_status write_checked(const char *path, FileFormat format, const Restar
     const Frame frame = restart_frame(restart);
     TRY(check_atom_count(restart->atom_count, 0, error));
     TRY(check_frame(&layout, &frame, error));
-    return format == FORMAT_NETCDF ? restart_write_netcdf(path, restart, error) : restart_write_ascii(path, restart, error);
+    return format == FORMAT_NETCDF ? restart_write_netcdf(path, restart, error)
+                                   : restart_write_ascii(path, restart, error);
 }
 
 bw_status restart_write(const char *path, FileFormat format, const Restart *restart, Error *error)

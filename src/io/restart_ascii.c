@@ -22,13 +22,18 @@ static bw_status read_header(Lines *lines, int expected, Restart *restart, Error
     (void)lines_next(lines, &line);
     span_copy(line, restart->title, sizeof restart->title);
     if (span_starts_with(line, "%VERSION") || span_starts_with(line, "%FLAG"))
-        return FAIL(error, BW_ERROR_INPUT, "this has %%FLAG sections, like a prmtop or AMOEBA's coordinates; an inpcrd or a restart is needed");
+        return FAIL(error, BW_ERROR_INPUT,
+                    "this has %%FLAG sections, like a prmtop or AMOEBA's coordinates; an inpcrd or a restart "
+                    "is needed");
     (void)lines_next(lines, &line);
     Span rest = line;
     double count = 0;
-    if (!span_next_word(&rest, &word) || memchr(word.text, '.', word.size) || !span_to_real(word, &count) || count != floor(count))
-        return FAIL(error, BW_ERROR_INPUT, "line 2 is \"%s\"; after one title line, an inpcrd or a restart gives its number of atoms",
-                    span_quote(line).text);
+    if (!span_next_word(&rest, &word) || memchr(word.text, '.', word.size) || !span_to_real(word, &count) ||
+        count != floor(count))
+        return FAIL(
+            error, BW_ERROR_INPUT,
+            "line 2 is \"%s\"; after one title line, an inpcrd or a restart gives its number of atoms",
+            span_quote(line).text);
     TRY(check_atom_count(count, expected, error));
     restart->atom_count = (int)count;
     if (span_next_word(&rest, &word) && !(span_to_real(word, &restart->time) && isfinite(restart->time)))
@@ -40,7 +45,8 @@ static bw_status read_vectors(Lines *lines, const char *what, int atom_count, DV
 {
     const size_t count = 3 * (size_t)atom_count;
     if (count > lines->rest.size)
-        return FAIL(error, BW_ERROR_INPUT, "after line %lld, %zu bytes are too few for the %s of %d atoms; the file is truncated",
+        return FAIL(error, BW_ERROR_INPUT,
+                    "after line %lld, %zu bytes are too few for the %s of %d atoms; the file is truncated",
                     lines->number, lines->rest.size, what, atom_count);
     *vector = allocate((size_t)atom_count, sizeof **vector, error);
     if (!*vector)
@@ -56,7 +62,8 @@ static bw_status read_box(Lines *lines, Restart *restart, Error *error)
     (void)lines_next(lines, &line);
     TRY(row_parse(lines, line, RESTART_ROWS, row, &count, error));
     if (count != 3 && count != 6)
-        return FAIL(error, BW_ERROR_INPUT, "line %lld has %d numbers; a box line has three lengths, or those and three angles",
+        return FAIL(error, BW_ERROR_INPUT,
+                    "line %lld has %d numbers; a box line has three lengths, or those and three angles",
                     lines->number, count);
     if (!cell_is_given(row))
         return BW_OK;
@@ -68,7 +75,8 @@ static bw_status read_box(Lines *lines, Restart *restart, Error *error)
     }
     const bw_status status = check_cell(restart->cell_length, restart->cell_angle, error);
     if (status != BW_OK)
-        error_prefix(error, "line %lld, the last, should be the box, unless the file is truncated", lines->number);
+        error_prefix(error, "line %lld, the last, should be the box, unless the file is truncated",
+                     lines->number);
     return status;
 }
 
@@ -100,21 +108,25 @@ bw_status restart_parse_ascii(Span content, RestartExpectation expected, Restart
     if (left == 2 || (left == 1 && !lone_line_is_box(lines, expected, restart->atom_count)))
         TRY(read_vectors(&lines, "velocities", restart->atom_count, &restart->velocity, error));
     if (lines_left(lines, 2) == 2)
-        return FAIL(error, BW_ERROR_INPUT, "more than a box line follows the velocities, which end at line %lld", lines.number);
+        return FAIL(error, BW_ERROR_INPUT,
+                    "more than a box line follows the velocities, which end at line %lld", lines.number);
     return lines_left(lines, 1) ? read_box(&lines, restart, error) : BW_OK;
 }
 
 static bw_status format_restart(char **cursor, size_t header_size, const Restart *restart, Error *error)
 {
     const size_t count = 3 * (size_t)restart->atom_count;
-    const int size = snprintf(*cursor, header_size, "%-80s\n%5d%15.7E\n", title_line(restart->title).text, restart->atom_count, restart->time);
+    const int size = snprintf(*cursor, header_size, "%-80s\n%5d%15.7E\n", title_line(restart->title).text,
+                              restart->atom_count, restart->time);
     char *comma = strchr(*cursor + TITLE_SIZE, ','); /* the host's locale may have put it there */
     if (comma)
         *comma = '.';
     *cursor += size;
-    TRY(rows_write(cursor, RESTART_ROWS, "position of atom", count, (const double *)restart->position, error));
+    TRY(rows_write(cursor, RESTART_ROWS, "position of atom", count, (const double *)restart->position,
+                   error));
     if (restart->velocity)
-        TRY(rows_write(cursor, RESTART_ROWS, "velocity of atom", count, (const double *)restart->velocity, error));
+        TRY(rows_write(cursor, RESTART_ROWS, "velocity of atom", count, (const double *)restart->velocity,
+                       error));
     if (!restart->has_cell)
         return BW_OK;
     const double *length = restart->cell_length, *angle = restart->cell_angle;
@@ -125,7 +137,9 @@ static bw_status format_restart(char **cursor, size_t header_size, const Restart
 bw_status restart_write_ascii(const char *path, const Restart *restart, Error *error)
 {
     const size_t header_size = 2 * (size_t)TITLE_SIZE;
-    char *text = allocate(header_size + 2 * rows_size(RESTART_ROWS, 3 * (size_t)restart->atom_count) + rows_size(RESTART_ROWS, 6), 1, error);
+    char *text = allocate(header_size + 2 * rows_size(RESTART_ROWS, 3 * (size_t)restart->atom_count) +
+                              rows_size(RESTART_ROWS, 6),
+                          1, error);
     if (!text)
         return BW_ERROR_MEMORY;
     char *end = text;

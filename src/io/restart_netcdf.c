@@ -47,7 +47,8 @@ enum {
     STATE_VARIABLES = sizeof state_layout / sizeof *state_layout
 };
 
-static const NetcdfVariable references = {"bornwald_references", "angstrom", {"bornwald_restraint", "spatial"}};
+static const NetcdfVariable references = {
+    "bornwald_references", "angstrom", {"bornwald_restraint", "spatial"}};
 static const NetcdfVariable unwrapped = {"bornwald_unwrapped", "angstrom", {"atom", "spatial"}};
 
 typedef struct Hexadecimal {
@@ -149,7 +150,9 @@ bw_status restart_write_netcdf(const char *path, const Restart *restart, Error *
     double state[STATE_SIZE] = {0};
     pack_state(&restart->continuation, state);
     if (restart->has_continuation && !state_is_sound(state))
-        return FAIL(error, BW_ERROR_UNSTABLE, "not written, as the state of the dynamics at step %lld is out of range", restart->continuation.step);
+        return FAIL(error, BW_ERROR_UNSTABLE,
+                    "not written, as the state of the dynamics at step %lld is out of range",
+                    restart->continuation.step);
 
     Netcdf file = netcdf_create_in_memory();
     amber_define(&file, AMBER_RESTART, &layout);
@@ -183,10 +186,11 @@ static bw_status read_state(Netcdf *file, Restart *restart, Error *error)
     if (version == 0)
         return BW_OK;
     if (version != STATE_VERSION)
-        return FAIL(error, BW_ERROR_UNSUPPORTED,
-                    "its continuation state has version %g, and this release reads up to version %d; use a newer "
-                    "bornwald, or pass the file through cpptraj, which drops that state",
-                    version, STATE_VERSION);
+        return FAIL(
+            error, BW_ERROR_UNSUPPORTED,
+            "its continuation state has version %g, and this release reads up to version %d; use a newer "
+            "bornwald, or pass the file through cpptraj, which drops that state",
+            version, STATE_VERSION);
     Continuation *c = &restart->continuation;
     double state[STATE_SIZE] = {0};
     for (int v = 0; v < STATE_VARIABLES; v++) {
@@ -202,7 +206,8 @@ static bw_status read_state(Netcdf *file, Restart *restart, Error *error)
     TRY(get_state_vectors(file, unwrapped.name, (size_t)restart->atom_count, &c->unwrapped, error));
     c->reference_count = c->reference ? (int)reference_count : 0;
 
-    restart->has_continuation = !file->code && state_is_sound(state) && strcmp(stored.text, state_checksum(restart, state).text) == 0;
+    restart->has_continuation =
+        !file->code && state_is_sound(state) && strcmp(stored.text, state_checksum(restart, state).text) == 0;
     restart->continuation_stale = !restart->has_continuation;
     if (restart->has_continuation) {
         unpack_state(state, c);
@@ -226,9 +231,12 @@ static bw_status read_restart(Netcdf *file, int expected, Restart *restart, Erro
 {
     const AmberFileKind kind = amber_kind(file);
     if (kind == AMBER_TRAJECTORY)
-        return FAIL(error, BW_ERROR_INPUT, "this is a trajectory, not a restart; cpptraj's \"trajout FILE ncrestart onlyframes N\" makes one");
+        return FAIL(error, BW_ERROR_INPUT,
+                    "this is a trajectory, not a restart; cpptraj's \"trajout FILE ncrestart onlyframes N\" "
+                    "makes one");
     if (kind != AMBER_RESTART)
-        return FAIL(error, BW_ERROR_INPUT, "this NetCDF file is no AMBER restart: its Conventions are not AMBERRESTART");
+        return FAIL(error, BW_ERROR_INPUT,
+                    "this NetCDF file is no AMBER restart: its Conventions are not AMBERRESTART");
     TRY(amber_atom_count(file, expected, &restart->atom_count, error));
     netcdf_get_text(file, NULL, "title", restart->title, sizeof restart->title);
     TRY(get_vectors(file, "coordinates", restart->atom_count, &restart->position, error));

@@ -15,17 +15,20 @@ enum {
     MAX_ROW_VALUES = 10
 };
 
-/* Reads the line that `lines` last gave. Its numbers are finite, at most per_line, and either apart or in their
- * columns, where wide ones touch. */
-bw_status row_parse(const Lines *lines, Span line, RowFormat format, double values[MAX_ROW_VALUES], int *count, Error *error);
+/* Reads the line that `lines` last gave. Its numbers are finite, at most per_line, and either apart or in
+ * their columns, where wide ones touch. */
+bw_status row_parse(const Lines *lines, Span line, RowFormat format, double values[MAX_ROW_VALUES],
+                    int *count, Error *error);
 
 /* Reads `count` numbers from the next lines, all full but the last. `what` names them in messages. */
-bw_status rows_read(Lines *lines, RowFormat format, const char *what, size_t count, double *values, Error *error);
+bw_status rows_read(Lines *lines, RowFormat format, const char *what, size_t count, double *values,
+                    Error *error);
 
 /* The bytes that rows_write takes. */
 size_t rows_size(RowFormat format, size_t count);
 
 /* Writes at *cursor and moves it. Fails if a number is too wide for its field. */
-bw_status rows_write(char **cursor, RowFormat format, const char *what, size_t count, const double *values, Error *error);
+bw_status rows_write(char **cursor, RowFormat format, const char *what, size_t count, const double *values,
+                     Error *error);
 
 #endif

@@ -13,7 +13,8 @@ struct TrajectoryReader {
     int atom_count;
     size_t frames_read;
     DVec *position;
-    /* The source is the restart if it has positions, the NetCDF file if it is open, and otherwise the lines. */
+    /* The source is the restart if it has positions, the NetCDF file if it is open, and otherwise the lines.
+     */
     Restart restart;
     Netcdf netcdf;
     Lines lines;
@@ -28,7 +29,8 @@ static bw_status open_source(TrajectoryReader *reader, Error *error)
         TRY(netcdf_open_memory(content, &reader->netcdf, error));
         const AmberFileKind kind = amber_kind(&reader->netcdf);
         if (kind == AMBER_OTHER)
-            return FAIL(error, BW_ERROR_INPUT, "this NetCDF file is no AMBER trajectory: its Conventions are not AMBER");
+            return FAIL(error, BW_ERROR_INPUT,
+                        "this NetCDF file is no AMBER trajectory: its Conventions are not AMBER");
         TRY(amber_atom_count(&reader->netcdf, reader->atom_count, &reader->atom_count, error));
         is_restart = kind == AMBER_RESTART;
     } else {
@@ -38,7 +40,8 @@ static bw_status open_source(TrajectoryReader *reader, Error *error)
         (void)lines_next(&reader->lines, &title);
     }
     if (is_restart)
-        return restart_parse(content.text, content.size, (RestartExpectation){reader->atom_count, 1}, &reader->restart, error);
+        return restart_parse(content.text, content.size, (RestartExpectation){reader->atom_count, 1},
+                             &reader->restart, error);
     reader->position = allocate((size_t)reader->atom_count, sizeof *reader->position, error);
     return reader->position ? BW_OK : BW_ERROR_MEMORY;
 }
@@ -88,7 +91,8 @@ static bw_status next_of_netcdf(TrajectoryReader *reader, Frame *frame, unsigned
     if (index >= netcdf_dimension(file, "frame"))
         return netcdf_status(file, BW_ERROR_INPUT, error);
     double length[3] = {0};
-    TRY(amber_get(file, "coordinates", index, 3 * (size_t)reader->atom_count, (double *)reader->position, error));
+    TRY(amber_get(file, "coordinates", index, 3 * (size_t)reader->atom_count, (double *)reader->position,
+                  error));
     TRY(amber_get_time(file, index, &frame->time, error));
     TRY(amber_get_cell(file, index, length, frame->cell_angle, error));
     frame->position = reader->position;
@@ -114,7 +118,8 @@ static bw_status read_box_line(TrajectoryReader *reader, Frame *frame, unsigned 
     if (!reader->has_box_lines)
         return BW_OK;
     if (!is_box)
-        return FAIL(error, BW_ERROR_INPUT, "line %lld should hold the box, as in the first frame; the file is truncated or damaged",
+        return FAIL(error, BW_ERROR_INPUT,
+                    "line %lld should hold the box, as in the first frame; the file is truncated or damaged",
                     reader->lines.number + 1);
     reader->lines = ahead;
     if (!cell_is_given(row))
@@ -131,7 +136,8 @@ static bw_status next_of_ascii(TrajectoryReader *reader, Frame *frame, unsigned 
 {
     if (span_trim(reader->lines.rest).size == 0)
         return BW_OK;
-    TRY(rows_read(&reader->lines, TRAJECTORY_ROWS, "coordinates", 3 * (size_t)reader->atom_count, (double *)reader->position, error));
+    TRY(rows_read(&reader->lines, TRAJECTORY_ROWS, "coordinates", 3 * (size_t)reader->atom_count,
+                  (double *)reader->position, error));
     frame->position = reader->position;
     *content = TRAJECTORY_POSITIONS;
     return read_box_line(reader, frame, content, error);

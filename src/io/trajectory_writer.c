@@ -60,8 +60,12 @@ static bw_status create_ascii(TrajectoryWriter *writer, Error *error)
 {
     const unsigned kinds = writer->layout.content & ~(unsigned)TRAJECTORY_CELL;
     if (kinds & (kinds - 1))
-        return FAIL(error, BW_ERROR_ARGUMENT, "an ASCII trajectory holds only one of coordinates, velocities and forces; use NetCDF (ioutfm=1)");
-    writer->text = allocate(rows_size(TRAJECTORY_ROWS, 3 * (size_t)writer->layout.atom_count) + rows_size(TRAJECTORY_ROWS, 3), 1, error);
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "an ASCII trajectory holds only one of coordinates, velocities and forces; use NetCDF "
+                    "(ioutfm=1)");
+    writer->text = allocate(rows_size(TRAJECTORY_ROWS, 3 * (size_t)writer->layout.atom_count) +
+                                rows_size(TRAJECTORY_ROWS, 3),
+                            1, error);
     if (!writer->text)
         return BW_ERROR_MEMORY;
     TRY(open_descriptor(writer, O_CREAT | O_TRUNC, error));
@@ -92,7 +96,8 @@ static bw_status create(TrajectoryWriter *writer, const char *path, Error *error
     return mark_finished(writer, error);
 }
 
-bw_status trajectory_create(const char *path, const TrajectoryLayout *layout, TrajectoryWriter **writer, Error *error)
+bw_status trajectory_create(const char *path, const TrajectoryLayout *layout, TrajectoryWriter **writer,
+                            Error *error)
 {
     *writer = allocate(1, sizeof **writer, error);
     if (!*writer)
@@ -108,8 +113,8 @@ bw_status trajectory_create(const char *path, const TrajectoryLayout *layout, Tr
     return file_blame(path, status, error);
 }
 
-/* Takes a frame that failed out of the file. In NetCDF, bytes 4 to 7 count the frames, and netcdf-c has no way
- * to lower that count. */
+/* Takes a frame that failed out of the file. In NetCDF, bytes 4 to 7 count the frames, and netcdf-c has no
+ * way to lower that count. */
 static void drop_unfinished_frame(TrajectoryWriter *writer)
 {
     writer->failed = 1;
@@ -117,10 +122,12 @@ static void drop_unfinished_frame(TrajectoryWriter *writer)
     if (!writer->is_regular)
         return;
     const uint32_t frames = (uint32_t)writer->frames;
-    const uint8_t count[] = {(uint8_t)(frames >> 24), (uint8_t)(frames >> 16), (uint8_t)(frames >> 8), (uint8_t)frames};
+    const uint8_t count[] = {(uint8_t)(frames >> 24), (uint8_t)(frames >> 16), (uint8_t)(frames >> 8),
+                             (uint8_t)frames};
     /* The caller reports the first failure; if these fail too, nothing more can be done. */
     const int shortened = ftruncate(writer->descriptor, writer->finished_size);
-    const ssize_t recounted = writer->layout.format == FORMAT_NETCDF ? pwrite(writer->descriptor, count, sizeof count, 4) : 0;
+    const ssize_t recounted =
+        writer->layout.format == FORMAT_NETCDF ? pwrite(writer->descriptor, count, sizeof count, 4) : 0;
     (void)shortened;
     (void)recounted;
 }
@@ -130,11 +137,13 @@ static bw_status format_frame(const TrajectoryWriter *writer, const Frame *frame
     const unsigned content = writer->layout.content;
     const size_t count = 3 * (size_t)writer->layout.atom_count;
     if (content & TRAJECTORY_VELOCITIES)
-        return rows_write(end, TRAJECTORY_ROWS, "velocity of atom", count, (const double *)frame->velocity, error);
+        return rows_write(end, TRAJECTORY_ROWS, "velocity of atom", count, (const double *)frame->velocity,
+                          error);
     if (content & TRAJECTORY_FORCES)
         return rows_write(end, TRAJECTORY_ROWS, "force on atom", count, (const double *)frame->force, error);
     TRY(rows_write(end, TRAJECTORY_ROWS, "position of atom", count, (const double *)frame->position, error));
-    return rows_write(end, TRAJECTORY_ROWS, "box's triple", content & TRAJECTORY_CELL ? 3 : 0, frame->cell_length, error);
+    return rows_write(end, TRAJECTORY_ROWS, "box's triple", content & TRAJECTORY_CELL ? 3 : 0,
+                      frame->cell_length, error);
 }
 
 static bw_status append(TrajectoryWriter *writer, const Frame *frame, Error *error)
