@@ -266,6 +266,7 @@ void mdin_parse(const char *text, size_t size, const char *file, Mdin *mdin, Pro
         REFUSE(&reader, 0, "has no line that begins with &cntrl, so it is not an mdin file");
         return;
     }
+    mdin->has_cntrl = 1;
     check_nmr_input(&reader);
     mdin_resolve(mdin, file, problems);
 }

@@ -1,0 +1,8 @@
+/* Subcommands. argv[0] is the subcommand's name, and the result is the exit status. */
+#ifndef BW_CLI_COMMANDS_H
+#define BW_CLI_COMMANDS_H
+
+int bench_command(int argc, char **argv);
+int radii_command(int argc, char **argv);
+
+#endif

@@ -1,0 +1,31 @@
+/* imin=0. */
+#include "cli/console.h"
+#include "cli/run.h"
+
+static unsigned due_in_dynamics(const Mdin *mdin, long long step)
+{
+    unsigned wanted = run_due(mdin, step);
+    /* Energies cost time, so averages are over the printed steps; a run that prints none has its last. */
+    if ((wanted & WRITE_MDOUT) || (step == mdin->nstlim && (mdin->ntpr == 0 || mdin->ntpr > step)))
+        wanted |= WRITE_SAMPLE;
+    if (step == mdin->nstlim)
+        wanted |= WRITE_RESTART | (mdin->ntwr < 0 ? WRITE_NUMBERED_RESTART : 0U);
+    return wanted;
+}
+
+bw_status run_dynamics(Run *run, long long last_step, Error *error)
+{
+    const Mdin *mdin = &run->setup.mdin;
+    while (run->step < last_step && !console_signal()) {
+        const long long steps = pace_next(&run->pace, run_steps_to_output(mdin, run->step, last_step));
+        const unsigned wanted = due_in_dynamics(mdin, run->step + steps);
+        TRY(bw_context_advance(run->context, steps, snapshot_needs_report(mdin, wanted) ? BW_WANT_ENERGY : 0,
+                               error));
+        pace_took(&run->pace, steps);
+        run->step += steps;
+        TRY(run_write(run, wanted, error));
+        pace_show(&run->pace, "step", run->step, mdin->nstlim, mdin->dt);
+    }
+    run->finished = run->step == mdin->nstlim;
+    return BW_OK;
+}

@@ -1,0 +1,117 @@
+/* The records of mdout and mdinfo. */
+#include "io/mdout.h"
+
+#include <math.h>
+
+static void print_row(FILE *file, const char *first, double a, const char *second, double b,
+                      const char *third, double c)
+{
+    (void)fprintf(file, " %-7s= %14.4f  %-8s= %14.4f  %-11s= %14.4f\n", first, a, second, b, third, c);
+}
+
+static void print_dynamics(FILE *file, const RecordLayout *layout, const EnergyRecord *record)
+{
+    const double *v = record->value;
+    (void)fprintf(file, "\n NSTEP = %8lld   TIME(PS) = %11.3f  TEMP(K) = %8.2f  PRESS = %7.1f\n",
+                  record->step, record->time, v[RECORD_TEMPERATURE], v[RECORD_PRESSURE]);
+    print_row(file, "Etot", v[RECORD_TOTAL], "EKtot", v[RECORD_KINETIC], "EPtot", v[RECORD_POTENTIAL]);
+    print_row(file, "BOND", v[ENERGY_BOND], "ANGLE", v[ENERGY_ANGLE], "DIHED", v[ENERGY_TORSION]);
+    if (layout->chamber)
+        print_row(file, "UB", v[ENERGY_UREY_BRADLEY], "IMP", v[ENERGY_IMPROPER], "CMAP", v[ENERGY_CMAP]);
+    print_row(file, "1-4 NB", v[ENERGY_LJ_14], "1-4 EEL", v[ENERGY_COULOMB_14], "VDWAALS", v[ENERGY_LJ]);
+    print_row(file, "EELEC", v[ENERGY_COULOMB], layout->gb ? "EGB" : "EHBOND", v[ENERGY_GB], "RESTRAINT",
+              v[ENERGY_RESTRAINT]);
+    if (layout->cmap && !layout->chamber)
+        (void)fprintf(file, " CMAP   = %14.4f\n", v[ENERGY_CMAP]);
+    if (layout->surface)
+        (void)fprintf(file, " ESURF= %14.4f\n", v[ENERGY_SURFACE]);
+    if (v[ENERGY_RESTRAINT] != 0)
+        (void)fprintf(file, " EAMBER (non-restraint)  = %14.4f\n", v[RECORD_UNRESTRAINED]);
+    if (layout->pressure) {
+        print_row(file, "EKCMT", v[RECORD_MOLECULAR_KINETIC], "VIRIAL", v[RECORD_VIRIAL], "VOLUME",
+                  v[RECORD_VOLUME]);
+        if (layout->surface_tension)
+            (void)fprintf(file, "%52sSURFTEN    = %14.4f\n", "", v[RECORD_SURFACE_TENSION]);
+        (void)fprintf(file, "%52sDensity    = %14.4f\n", "", v[RECORD_DENSITY]);
+    }
+    (void)fputs(" ------------------------------------------------------------------------------\n\n", file);
+}
+
+static void print_cycle_row(FILE *file, const char *first, double a, const char *second, double b,
+                            const char *third, double c)
+{
+    (void)fprintf(file, " %-8s= %13.4f  %-8s= %13.4f  %-11s= %13.4f\n", first, a, second, b, third, c);
+}
+
+static void print_cycle(FILE *file, const RecordLayout *layout, const EnergyRecord *record)
+{
+    const double *v = record->value;
+    (void)fputs("\n\n   NSTEP       ENERGY          RMS            GMAX         NAME    NUMBER\n", file);
+    (void)fprintf(file, " %6lld    %13.4E  %13.4E  %13.4E     %-4s  %7d\n\n", record->step,
+                  v[RECORD_POTENTIAL], record->rms_gradient, record->max_gradient, record->max_atom_name,
+                  record->max_atom + 1);
+    print_cycle_row(file, "BOND", v[ENERGY_BOND], "ANGLE", v[ENERGY_ANGLE], "DIHED", v[ENERGY_TORSION]);
+    if (layout->chamber)
+        print_cycle_row(file, "UB", v[ENERGY_UREY_BRADLEY], "IMP", v[ENERGY_IMPROPER], "CMAP",
+                        v[ENERGY_CMAP]);
+    print_cycle_row(file, "VDWAALS", v[ENERGY_LJ], "EEL", v[ENERGY_COULOMB], layout->gb ? "EGB" : "HBOND",
+                    v[ENERGY_GB]);
+    print_cycle_row(file, "1-4 VDW", v[ENERGY_LJ_14], "1-4 EEL", v[ENERGY_COULOMB_14], "RESTRAINT",
+                    v[ENERGY_RESTRAINT]);
+    if (layout->cmap && !layout->chamber)
+        (void)fprintf(file, " CMAP    = %13.4f\n", v[ENERGY_CMAP]);
+    if (layout->surface)
+        (void)fprintf(file, " ESURF   = %13.4f\n", v[ENERGY_SURFACE]);
+    if (v[ENERGY_RESTRAINT] != 0)
+        (void)fprintf(file, " EAMBER  = %13.4f\n", v[RECORD_UNRESTRAINED]);
+}
+
+void mdout_record(FILE *file, const RecordLayout *layout, const EnergyRecord *record)
+{
+    if (layout->minimisation)
+        print_cycle(file, layout, record);
+    else
+        print_dynamics(file, layout, record);
+}
+
+/* Welford's update: the fluctuation of a conserved energy is far smaller than its square can resolve. */
+void averages_add(Averages *averages, const EnergyRecord *record)
+{
+    averages->count++;
+    averages->mean.step = averages->squares.step = record->step;
+    averages->mean.time = averages->squares.time = record->time;
+    for (int i = 0; i < RECORD_VALUES; i++) {
+        const double deviation = record->value[i] - averages->mean.value[i];
+        averages->mean.value[i] += deviation / (double)averages->count;
+        averages->squares.value[i] += deviation * (record->value[i] - averages->mean.value[i]);
+    }
+}
+
+void mdout_averages(FILE *file, const RecordLayout *layout, const Averages *averages)
+{
+    EnergyRecord fluctuation = averages->squares;
+    for (int i = 0; i < RECORD_VALUES; i++)
+        fluctuation.value[i] = sqrt(fmax(0, fluctuation.value[i]) / (double)averages->count);
+    (void)fprintf(file, "\n      A V E R A G E S   O V E R %7lld S T E P S\n\n", averages->count);
+    print_dynamics(file, layout, &averages->mean);
+    (void)fputs("\n      R M S  F L U C T U A T I O N S\n\n", file);
+    print_dynamics(file, layout, &fluctuation);
+}
+
+double speed_ns_per_day(Speed speed)
+{
+    return speed.seconds > 0 ? 86.4 * (double)speed.steps * speed.time_step / speed.seconds : 0;
+}
+
+void mdout_speed(FILE *file, const char *steps, Speed speed)
+{
+    const double ns_per_day = speed_ns_per_day(speed);
+    if (ns_per_day == 0)
+        return;
+    (void)fprintf(file,
+                  "| Average timings for %s:\n"
+                  "|     Elapsed(s) = %10.2f Per Step(ms) = %10.4f\n"
+                  "|         ns/day = %10.2f   seconds/ns = %10.2f\n",
+                  steps, speed.seconds, 1e3 * speed.seconds / (double)speed.steps, ns_per_day,
+                  86400 / ns_per_day);
+}

@@ -1,0 +1,94 @@
+/* mdout, mdinfo and mden in sander's layout, which users' scripts parse. A number too wide for its column
+ * widens the column, never turns into asterisks. The caller checks the stream for errors. */
+#ifndef BW_IO_MDOUT_H
+#define BW_IO_MDOUT_H
+
+#include <stdio.h>
+
+#include "core/energy.h"
+#include "io/mdin.h"
+
+/* Indices of EnergyRecord.value, after those of EnergyTerm. Each of the last four has an entry per axis. */
+enum {
+    RECORD_POTENTIAL = ENERGY_TERMS,
+    RECORD_KINETIC,
+    RECORD_TOTAL,
+    RECORD_UNRESTRAINED, /* the potential without restraints */
+    RECORD_TEMPERATURE,
+    RECORD_VOLUME,
+    RECORD_DENSITY,
+    RECORD_SURFACE_TENSION,
+    RECORD_PRESSURE,
+    RECORD_MOLECULAR_KINETIC,
+    RECORD_VIRIAL,
+    RECORD_AXIS_PRESSURE,
+    RECORD_AXIS_MOLECULAR_KINETIC = RECORD_AXIS_PRESSURE + 3,
+    RECORD_AXIS_VIRIAL = RECORD_AXIS_MOLECULAR_KINETIC + 3,
+    RECORD_CELL_LENGTH = RECORD_AXIS_VIRIAL + 3,
+    RECORD_VALUES = RECORD_CELL_LENGTH + 3
+};
+
+/* One step of dynamics, or one cycle of a minimisation. What was not computed is 0. */
+typedef struct EnergyRecord {
+    long long step;
+    double time;
+    double value[RECORD_VALUES];
+
+    double rms_gradient, max_gradient;
+    int max_atom; /* from 0 */
+    char max_atom_name[8];
+} EnergyRecord;
+
+/* Which lines a record has. */
+typedef struct RecordLayout {
+    int minimisation;
+    int gb, surface;
+    int chamber, cmap;
+    int pressure, surface_tension;
+} RecordLayout;
+
+/* Running means and sums of squared deviations; all zero at first. */
+typedef struct Averages {
+    long long count;
+    EnergyRecord mean, squares;
+} Averages;
+
+typedef struct Speed {
+    long long steps;
+    double seconds;
+    double time_step; /* ps */
+} Speed;
+
+/* What the top of mdout says besides the mdin file. */
+typedef struct MdoutHeader {
+    const Mdin *mdin;
+    const char *version, *device, *title;
+    int file_count;
+    const char *const *file_label, *const *file_path;
+    const Problems *warnings;
+    long long seed;
+    int atoms, residues, lj_types, bonds, angles, torsions, box_kind;
+    int extra_points, constraints, restraints, references_imaged;
+    long long degrees_of_freedom, first_step;
+    double start_time;
+    double cell_length[3], cell_angle[3], ewald_coefficient; /* with `grid`, only if periodic */
+    int grid[3];
+} MdoutHeader;
+
+/* Everything up to and including the heading of the results. */
+void mdout_header(FILE *file, const MdoutHeader *header);
+void mdout_heading(FILE *file, const char *heading);
+void mdout_record(FILE *file, const RecordLayout *layout, const EnergyRecord *record);
+
+void averages_add(Averages *averages, const EnergyRecord *record);
+/* The means and rms fluctuations, under the step and time of the last record added. */
+void mdout_averages(FILE *file, const RecordLayout *layout, const Averages *averages);
+
+double speed_ns_per_day(Speed speed);
+/* `steps` names them, as "all steps". */
+void mdout_speed(FILE *file, const char *steps, Speed speed);
+
+void mden_header(FILE *file);
+void mden_record(FILE *file, const EnergyRecord *record);
+
+#endif
