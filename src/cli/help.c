@@ -2,13 +2,8 @@
 
 #include <stdio.h>
 
+#include "build_info.h"
 #include "cli/job.h"
-
-#ifdef __clang__
-#define COMPILER __VERSION__
-#else
-#define COMPILER "GCC " __VERSION__
-#endif
 
 void print_help(void)
 {
@@ -39,9 +34,10 @@ void print_help(void)
 void print_version(void)
 {
     const int cuda = bw_cuda_version();
-    (void)printf("bornwald %s\ncompiler: %s\n", bw_version(), COMPILER);
+    (void)printf("bornwald %s\ncommit: %s\ncompiler: %s\n", bw_version(), BW_BUILD_COMMIT, BW_BUILD_COMPILER);
     if (cuda > 0)
-        (void)printf("CUDA: %d.%d\n", cuda / 1000, cuda % 1000 / 10);
+        (void)printf("CUDA: %d.%d, for architectures %s\n", cuda / 1000, cuda % 1000 / 10,
+                     BW_BUILD_CUDA_ARCHS);
     else
         (void)puts("CUDA: none in this build");
 }

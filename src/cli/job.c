@@ -95,9 +95,9 @@ static bw_status refuse_flag(const char *flag, Error *error)
         if (strcmp(flag, unsupported[i].flag) == 0)
             return FAIL(error, BW_ERROR_UNSUPPORTED, "%s is for %s, which bornwald does not support", flag,
                         unsupported[i].feature);
-    const Span typed = {flag, (int)strnlen(flag, JOB_PATH_SIZE)};
+    const Token typed = {flag, (int)strnlen(flag, JOB_PATH_SIZE)};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (span_distance(typed, words[i]) <= (typed.length > 4 ? 2 : 1))
+        if (token_distance(typed, words[i]) <= (typed.length > 4 ? 2 : 1))
             return FAIL(error, BW_ERROR_ARGUMENT, "unknown argument %s. The nearest is %s.", flag, words[i]);
     return FAIL(error, BW_ERROR_ARGUMENT, "unknown argument %s. \"bornwald --help\" lists the flags.", flag);
 }
@@ -105,7 +105,7 @@ static bw_status refuse_flag(const char *flag, Error *error)
 static bw_status parse_threads(const char *text, int *threads, Error *error)
 {
     long long count = 0;
-    if (!namelist_integer((Span){text, (int)strnlen(text, JOB_PATH_SIZE)}, &count) || count < 1 ||
+    if (!namelist_integer((Token){text, (int)strnlen(text, JOB_PATH_SIZE)}, &count) || count < 1 ||
         count > 4096)
         return FAIL(error, BW_ERROR_ARGUMENT, "--threads takes a number from 1 to 4096, not \"%s\"", text);
     *threads = (int)count;

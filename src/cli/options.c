@@ -93,7 +93,7 @@ static bw_status set_reals(const Mdin *mdin, bw_options *options, Error *error)
         {BW_OPTION_GB_OFFSET, gb && mdin_line(mdin, &mdin->offset), mdin->offset},
         {BW_OPTION_GB_SURFACE_TENSION, gb, mdin->surften},
         {BW_OPTION_TIME_STEP, dynamics && mdin->dt > 0, mdin->dt},
-        {BW_OPTION_CONSTRAINT_TOLERANCE, dynamics, mdin->tol},
+        {BW_OPTION_CONSTRAINT_TOLERANCE, 1, mdin->tol},
         {BW_OPTION_VELOCITY_LIMIT, dynamics && mdin->vlimit > 0, mdin->vlimit},
         {BW_OPTION_TEMPERATURE, dynamics, mdin->temp0},
         {BW_OPTION_TEMPERATURE_TIME, mdin->ntt == 1 || mdin->ntt == 11, mdin->tautp},

@@ -92,14 +92,9 @@ static bw_status keep_selected(Setup *setup, int atom_count, const int *selected
         setup->reference_source = restart_checksum(setup->reference_source, label, 4);
     }
 
-    const Continuation *past = &setup->start.continuation;
-    setup->references_carried = setup->start.has_continuation && setup->mdin.ntp > 0 &&
-                                past->reference_count == setup->restraint_count &&
-                                past->reference_source == setup->reference_source;
-    if (setup->references_carried)
-        memcpy(setup->reference, past->reference, count * sizeof(DVec));
-    return bw_system_set_restraints(setup->system, setup->restraint_count, setup->restrained_atom, weight,
-                                    (const double *)setup->reference, error);
+    TRY(bw_system_set_restraints(setup->system, setup->restraint_count, setup->restrained_atom, weight,
+                                 (const double *)setup->reference, error));
+    return bw_system_set_reference_structure(setup->system, atom_count, (const double *)reference, error);
 }
 
 /* `reference` is NULL if --check was given no such file; the choice of atoms is then checked alone. */
@@ -157,6 +152,11 @@ bw_status restraints_place(Setup *setup, bw_context *context, Error *error)
     if (setup->restraint_count == 0 || setup->mdin.ntb == 0 ||
         !cell_init(&cell, setup->start.cell_length, setup->start.cell_angle))
         return BW_OK;
+    const Continuation *past = &setup->start.continuation;
+    if (setup->start.has_continuation && setup->mdin.ntp > 0 &&
+        past->reference_count == setup->restraint_count && past->reference_source == setup->reference_source)
+        memcpy(setup->reference, past->reference, (size_t)setup->restraint_count * sizeof(DVec));
+
     Molecules molecules = {0};
     DVec *offset = allocate((size_t)setup->restraint_count, sizeof *offset, error);
     const bw_status status = offset ? molecules_from_context(context, &molecules, error) : BW_ERROR_MEMORY;
@@ -165,8 +165,6 @@ bw_status restraints_place(Setup *setup, bw_context *context, Error *error)
     molecules_free(&molecules);
     free(offset);
     TRY(status);
-    if (setup->references_imaged == 0)
-        return BW_OK;
     return bw_context_set_references(context, setup->restraint_count, (const double *)setup->reference,
                                      error);
 }

@@ -21,7 +21,9 @@ bw_context *run_try_context(const Job *job, Setup *setup, int device, Problems *
         return NULL;
     for (int i = 0; bw_context_warning(context, i); i++)
         problems_warning(problems, job->path[FILE_PRMTOP], 0, "%s", bw_context_warning(context, i));
-    if (device != BW_DEVICE_NONE && setup->mdin.imin != 5)
+    if (setup->mdin.imin == 0 && setup->mdin.nstlim > 0)
+        status = bw_context_check_dynamics(context, &error);
+    if (status == BW_OK && device != BW_DEVICE_NONE && setup->mdin.imin != 5)
         status = setup_first_energy(setup, context, &error);
     if (status == BW_ERROR_UNSTABLE)
         error_prefix(&error, "%s", job->path[FILE_INPCRD]);

@@ -26,7 +26,6 @@ typedef struct Setup {
     int *restrained_atom;
     DVec *reference;
     unsigned long long reference_source; /* see Continuation */
-    int references_carried;              /* from the restart, as a barostat had moved them */
     int references_imaged; /* molecules whose references setup_create_context moved by a cell vector */
 } Setup;
 

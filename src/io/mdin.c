@@ -33,9 +33,9 @@ typedef struct Reader {
 #define REFUSE(reader, line, ...) problems_error((reader)->problems, (reader)->file, (line), __VA_ARGS__)
 #define WARN(reader, line, ...) problems_warning((reader)->problems, (reader)->file, (line), __VA_ARGS__)
 
-static int is_among(Span span, const char *const *words)
+static int is_among(Token token, const char *const *words)
 {
-    while (*words && !span_is(span, *words))
+    while (*words && !token_is(token, *words))
         words++;
     return *words != NULL;
 }
@@ -58,24 +58,25 @@ static void open_namelist(Reader *reader, const NamelistItem *item)
     static const char *const dormant[] = {"qmmm", "pb",  "rism", "emap", "amoeba", "adf", "gms",    "gau",
                                           "orc",  "qc",  "tc",   "mrcc", "quick",  "xtb", "sebomd", "apbs",
                                           "dprc", "smd", "pmd",  "abmd", "phmdin", NULL};
-    const Span name = item->name;
+    const Token name = item->name;
     reader->namelist = NULL;
     reader->open_line = item->line;
-    if (span_is(name, "cntrl")) {
+    if (token_is(name, "cntrl")) {
         open_once(reader, "cntrl", &reader->cntrl_line);
-    } else if (span_is(name, "ewald")) {
+    } else if (token_is(name, "ewald")) {
         open_once(reader, "ewald", &reader->ewald_line);
-    } else if (span_is(name, "wt")) {
+    } else if (token_is(name, "wt")) {
         reader->namelist = "wt";
         mdin_set_defaults(reader->mdin, "wt");
-    } else if (span_is(name, "rst")) {
+    } else if (token_is(name, "rst")) {
         /* An empty &rst only ends a list; its first assignment is what counts. */
     } else if (is_among(name, dormant)) {
         WARN(reader, item->line, "&%.*s is not read", name.length, name.start);
     } else {
-        const char *nearest = span_distance(name, "ewald") < span_distance(name, "cntrl") ? "ewald" : "cntrl";
+        const char *nearest =
+            token_distance(name, "ewald") < token_distance(name, "cntrl") ? "ewald" : "cntrl";
         REFUSE(reader, item->line, "the namelist &%.*s is not supported. The nearest that is: &%s.",
-               span_shown(name), name.start, span_distance(name, "wt") <= 1 ? "wt" : nearest);
+               token_shown(name), name.start, token_distance(name, "wt") <= 1 ? "wt" : nearest);
     }
 }
 
@@ -114,7 +115,7 @@ static void end_passage(Reader *reader, int at_stray_end)
 {
     const Passage passage = reader->passage;
     reader->passage = (Passage){0};
-    const Span key = passage.setting.name;
+    const Token key = passage.setting.name;
     if (passage.setting.line && at_stray_end)
         REFUSE(reader, passage.setting.line,
                "%.*s is outside any namelist, since the last one ended on line %d. Remove that line's slash.",
@@ -137,20 +138,20 @@ static void end_passage(Reader *reader, int at_stray_end)
         REFUSE(reader, 0, "out of memory");
 }
 
-static int selects_atoms(Span line)
+static int selects_atoms(Token line)
 {
     static const char *const with_numbers[] = {"RES", "ATOM", "RRES", "LRES", NULL};
     const char *first = line.start + strspn(line.start, " \t");
-    Span word = {first, 0};
+    Token word = {first, 0};
     while (isalpha((unsigned char)first[word.length]))
         word.length++;
     const char next = first[(size_t)word.length + strspn(first + word.length, " \t")];
-    if (span_is(word, "FIND"))
+    if (token_is(word, "FIND"))
         return next == '\n' || next == 0;
     return is_among(word, with_numbers) && (isdigit((unsigned char)next) || next == '-');
 }
 
-static void read_title(Mdin *mdin, Span line)
+static void read_title(Mdin *mdin, Token line)
 {
     const int indent = (int)strspn(line.start, " \t");
     if (!*mdin->title)
@@ -168,7 +169,7 @@ static void read_text(Reader *reader, const NamelistItem *item)
     }
     if (is_among(item->name, listings) || is_among(item->name, nmr_files)) {
         end_passage(reader, 0);
-        if (!reader->nmr_restraints.line || span_is(item->name, "DISANG"))
+        if (!reader->nmr_restraints.line || token_is(item->name, "DISANG"))
             if (!is_among(item->name, listings))
                 reader->nmr_restraints = *item;
         return;
@@ -197,8 +198,8 @@ static void read_items(Reader *reader)
         case NAMELIST_ASSIGNMENT:
             if (reader->namelist)
                 mdin_assign(reader->mdin, reader->namelist, &item, reader->file, reader->problems);
-            else if (span_is(scanner.open_name, "rst") && !reader->nmr_restraints.line &&
-                     !(span_is(item.name, "iat") && span_is(item.value, "0")))
+            else if (token_is(scanner.open_name, "rst") && !reader->nmr_restraints.line &&
+                     !(token_is(item.name, "iat") && token_is(item.value, "0")))
                 reader->nmr_restraints = (NamelistItem){.line = item.line, .name = scanner.open_name};
             break;
         case NAMELIST_CLOSE:
@@ -221,7 +222,7 @@ static void read_items(Reader *reader)
 
 static void check_nmr_input(const Reader *reader)
 {
-    const Span name = reader->nmr_restraints.name;
+    const Token name = reader->nmr_restraints.name;
     const int line = reader->nmr_restraints.line;
     if (line && reader->mdin->nmropt)
         REFUSE(reader, line,

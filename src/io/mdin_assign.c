@@ -24,7 +24,7 @@ typedef struct Suggestion {
 #define REFUSE(assignment, ...)                                                                              \
     problems_error((assignment)->problems, (assignment)->file, (assignment)->item->line, __VA_ARGS__)
 
-static int list_has_name(const char *names, Span name)
+static int list_has_name(const char *names, Token name)
 {
     for (const char *word = names; *word; word += strspn(word, " ")) {
         const size_t length = strcspn(word, " ");
@@ -46,13 +46,13 @@ static int list_has_number(const char *numbers, double number)
     return 0;
 }
 
-static void consider(Suggestion *best, Span name, const char *namelist, const char *names)
+static void consider(Suggestion *best, Token name, const char *namelist, const char *names)
 {
     for (const char *word = names; *word; word += strspn(word, " ")) {
         const size_t length = strcspn(word, " ");
         Suggestion candidate = {0, "", namelist};
         (void)snprintf(candidate.name, sizeof candidate.name, "%.*s", (int)length, word);
-        candidate.distance = span_distance(name, candidate.name);
+        candidate.distance = token_distance(name, candidate.name);
         if (word[length - 1] != '*' && candidate.distance < best->distance)
             *best = candidate;
         word += length;
@@ -61,7 +61,7 @@ static void consider(Suggestion *best, Span name, const char *namelist, const ch
 
 static void refuse_unknown(const Assignment *assignment, const char *namelist)
 {
-    const Span name = assignment->item->name;
+    const Token name = assignment->item->name;
     Suggestion best = {INT_MAX, "", namelist};
     if (assignment->problems->kept < MAX_PROBLEMS) {
         for (const MdinKey *key = mdin_keys; key->namelist; key++)
@@ -71,7 +71,7 @@ static void refuse_unknown(const Assignment *assignment, const char *namelist)
         for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)
             consider(&best, name, row->namelist, row->names);
     }
-    const int shown = span_shown(name);
+    const int shown = token_shown(name);
     if (best.distance == 0)
         REFUSE(assignment, "%.*s belongs in &%s, not in &%s", shown, name.start, best.namelist, namelist);
     else if (strcmp(best.namelist, namelist) != 0)
@@ -177,11 +177,11 @@ void mdin_assign(Mdin *mdin, const char *namelist, const NamelistItem *item, con
                  Problems *problems)
 {
     Assignment assignment = {item, file, problems, ""};
-    (void)snprintf(assignment.shown, sizeof assignment.shown, "%.*s=%.*s", span_shown(item->name),
-                   item->name.start, span_shown(item->values), item->values.start);
+    (void)snprintf(assignment.shown, sizeof assignment.shown, "%.*s=%.*s", token_shown(item->name),
+                   item->name.start, token_shown(item->values), item->values.start);
 
     for (const MdinKey *key = mdin_keys; key->namelist; key++)
-        if (strcmp(key->namelist, namelist) == 0 && span_is(item->name, key->name)) {
+        if (strcmp(key->namelist, namelist) == 0 && token_is(item->name, key->name)) {
             store(&assignment, key, mdin);
             return;
         }
@@ -191,17 +191,18 @@ void mdin_assign(Mdin *mdin, const char *namelist, const NamelistItem *item, con
             return;
         }
     const char *subscript = memchr(item->name.start, '(', (size_t)item->name.length);
-    const Span bare = {item->name.start, subscript ? (int)(subscript - item->name.start) : item->name.length};
+    const Token bare = {item->name.start,
+                        subscript ? (int)(subscript - item->name.start) : item->name.length};
     for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)
         if (strcmp(row->namelist, namelist) == 0 && list_has_name(row->names, bare))
             return;
     refuse_unknown(&assignment, namelist);
 }
 
-int mdin_key_matters(Span name)
+int mdin_key_matters(Token name)
 {
     for (const MdinKey *key = mdin_keys; key->namelist; key++)
-        if (span_is(name, key->name))
+        if (token_is(name, key->name))
             return 1;
     for (const MdinSwitch *row = mdin_switches; row->namelist; row++)
         if (list_has_name(row->names, name))

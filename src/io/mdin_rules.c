@@ -73,6 +73,17 @@ static void check_restraints(const Rules *rules)
     }
 }
 
+static void check_bonds(const Rules *rules)
+{
+    const Mdin *mdin = rules->mdin;
+    const int atoms_move = mdin->imin ? mdin->maxcyc > 1 : mdin->nstlim > 0;
+    if (mdin->ntf > mdin->ntc && atoms_move)
+        REFUSE(ntf,
+               "ntf=%lld leaves out the forces of bonds that ntc=%lld does not constrain, so they would "
+               "come apart. Set ntc=%lld or ntf=%lld.",
+               mdin->ntf, mdin->ntc, mdin->ntf, mdin->ntc);
+}
+
 static void check_thermostat(const Rules *rules)
 {
     const Mdin *mdin = rules->mdin;
@@ -117,11 +128,6 @@ static void check_dynamics(const Rules *rules)
                mdin->ntx);
     if (mdin->dt == 0 && mdin->nstlim > 0)
         REFUSE(dt, "dt must be above 0");
-    if (mdin->ntf > mdin->ntc && mdin->nstlim > 0)
-        REFUSE(ntf,
-               "ntf=%lld leaves out the forces of bonds that ntc=%lld does not constrain, so they would "
-               "come apart. Set ntc=%lld or ntf=%lld.",
-               mdin->ntf, mdin->ntc, mdin->ntf, mdin->ntc);
     if (mdin->ntwv < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0))
         REFUSE(ntwv, "ntwv=-1 adds velocities to a NetCDF trajectory, so it needs ntwx above 0 and ioutfm=1");
     if (mdin->ntwf < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0))
@@ -133,14 +139,6 @@ static void check_dynamics(const Rules *rules)
 static void check_minimisation(const Rules *rules)
 {
     Mdin *mdin = rules->mdin;
-    if (mdin->maxcyc > 1 && (mdin->ntc > 1 || mdin->ntf > 1)) {
-        problems_warning(
-            rules->problems, rules->file, mdin->ntc > 1 ? GIVEN(ntc) : GIVEN(ntf),
-            "a minimisation keeps every bond flexible: ntc=%lld, ntf=%lld is run as ntc=1, ntf=1", mdin->ntc,
-            mdin->ntf);
-        mdin->ntf = 1;
-    }
-    mdin->ntc = 1;
     if (mdin->ntp > 0 || mdin->ntb == 2)
         problems_warning(rules->problems, rules->file, mdin->ntp > 0 ? GIVEN(ntp) : GIVEN(ntb),
                          "a minimisation keeps the cell as it is, whatever ntp and ntb say");
@@ -157,6 +155,7 @@ void mdin_resolve(Mdin *mdin, const char *file, Problems *problems)
     fill_defaults(mdin);
     check_solvent(&rules);
     check_restraints(&rules);
+    check_bonds(&rules);
     if (mdin->imin)
         check_minimisation(&rules);
     else

@@ -6,10 +6,10 @@
 #include "io/problems.h"
 
 /* Part of the scanner's text; not NUL-terminated. */
-typedef struct Span {
+typedef struct Token {
     const char *start;
     int length;
-} Span;
+} Token;
 
 typedef enum NamelistItemKind {
     NAMELIST_OPEN,       /* &name */
@@ -23,9 +23,9 @@ typedef enum NamelistItemKind {
 typedef struct NamelistItem {
     NamelistItemKind kind;
     int line;
-    Span name;   /* of a namelist or key; a key's includes any subscript */
-    Span value;  /* the first, with its quotes */
-    Span values; /* all of them, as written */
+    Token name;   /* of a namelist or key; a key's includes any subscript */
+    Token value;  /* the first, with its quotes */
+    Token values; /* all of them, as written */
     int value_count;
 } NamelistItem;
 
@@ -35,7 +35,7 @@ typedef struct NamelistScanner {
     const char *at;
     int line;
     int open_line; /* of the namelist that is open; 0 if none */
-    Span open_name;
+    Token open_name;
 } NamelistScanner;
 
 /* Rewrites in place what editors and web pages put in: a byte-order mark, CR line ends, non-breaking spaces,
@@ -47,16 +47,16 @@ NamelistScanner namelist_scanner(const char *text, const char *file, Problems *p
 NamelistItem namelist_next(NamelistScanner *scanner);
 
 /* These return 0 if the value is not of that kind. A whole real counts as an integer. */
-int namelist_real(Span value, double *number);
-int namelist_integer(Span value, long long *number);
+int namelist_real(Token value, double *number);
+int namelist_integer(Token value, long long *number);
 /* The value without its quotes and outer blanks, to be freed; NULL if memory ran out. */
-char *namelist_string(Span value);
+char *namelist_string(Token value);
 
 /* Ignores letter case. */
-int span_is(Span span, const char *word);
-/* Insertions, deletions, changes and swaps of neighbours that turn the span into the word, ignoring case. */
-int span_distance(Span span, const char *word);
-/* For "%.*s": the span's length, cut to suit a message. */
-int span_shown(Span span);
+int token_is(Token token, const char *word);
+/* Insertions, deletions, changes and swaps of neighbours that turn the token into the word, ignoring case. */
+int token_distance(Token token, const char *word);
+/* For "%.*s": the token's length, cut to suit a message. */
+int token_shown(Token token);
 
 #endif
