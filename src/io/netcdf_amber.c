@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "build_info.h"
 #include "core/units.h"
 #include "io/frame_check.h"
 
