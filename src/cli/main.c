@@ -9,6 +9,8 @@
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], "bench") == 0)
+        return bench_command(argc - 1, argv + 1);
     Job job;
     Error error = {BW_OK, ""};
     job_default(&job);

@@ -1,6 +1,6 @@
 """The JAC runs that are compared with sander. As a program, records sander's results in sander.json:
 
-    PYTHONPATH=test/support python3 test/jac/jac_cases.py "$AMBERHOME/bin/sander"
+PYTHONPATH=test/support python3 test/jac/jac_cases.py "$AMBERHOME/bin/sander"
 """
 
 import json

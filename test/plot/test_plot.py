@@ -45,7 +45,10 @@ def parse(plot, text, name="mdout"):
 
 
 def curves(figure):
-    return {axes.get_ylabel(): [line for line in axes.lines if line.get_linestyle() == "-"] for axes in figure.axes}
+    return {
+        axes.get_ylabel(): [line for line in axes.lines if line.get_linestyle() == "-"]
+        for axes in figure.axes
+    }
 
 
 def run_program(*arguments, cwd):

@@ -1,0 +1,13 @@
+/* From a benchmark's files to a context that is ready for its first step. */
+#ifndef BW_CLI_BENCH_LOAD_H
+#define BW_CLI_BENCH_LOAD_H
+
+#include "cli/bench_systems.h"
+#include "cli/bench_tile.h"
+
+/* The files are plain ones. Warnings, and every error but the one returned, go to standard error.
+ * *report_interval is mdin's ntpr. The caller destroys *context whatever the outcome. */
+bw_status bench_load(const BenchFiles *files, Tiling tiling, int device, bw_context **context,
+                     long long *report_interval, Error *error);
+
+#endif
