@@ -70,7 +70,7 @@ static void pack_state(const Continuation *c, double state[STATE_SIZE])
         state[VOLUME_STEP + d] = c->volume_step[d];
         state[VOLUME_TRIALS + d] = c->volume_trials[d];
         state[VOLUME_ACCEPTS + d] = c->volume_accepts[d];
-        state[GRID + d] = c->grid[d];
+        state[GRID + d] = c->pme_grid[d];
     }
     state[TIME_ORIGIN] = c->time_origin;
     state[TIME_STEP] = c->time_step;
@@ -95,7 +95,7 @@ static void unpack_state(const double state[STATE_SIZE], Continuation *c)
         c->volume_step[d] = state[VOLUME_STEP + d];
         c->volume_trials[d] = (int)state[VOLUME_TRIALS + d];
         c->volume_accepts[d] = (int)state[VOLUME_ACCEPTS + d];
-        c->grid[d] = (int)state[GRID + d];
+        c->pme_grid[d] = (int)state[GRID + d];
     }
     c->time_origin = state[TIME_ORIGIN];
     c->time_step = state[TIME_STEP];
