@@ -124,12 +124,31 @@ static long long noise_key(const Setup *setup)
     return (long long)(restart_checksum((unsigned long long)setup->seed, &setup->clock.origin, 1) >> 1);
 }
 
+/* The default PME grid follows the cell, so under a barostat a later leg keeps the grid of the one before,
+ * for as long as its spacing is near the default's 0.8 to 1.05 A. */
+static bw_status keep_grid(const Setup *setup, Error *error)
+{
+    const long long given[3] = {setup->mdin.nfft1, setup->mdin.nfft2, setup->mdin.nfft3};
+    const int *grid = setup->start.continuation.grid;
+    if (!setup->start.has_continuation || setup->mdin.ntp == 0)
+        return BW_OK;
+    for (int d = 0; d < 3; d++) {
+        const double length = setup->start.cell_length[d];
+        if (given[d] == 0 && length > 0.7 * grid[d] && length < 1.15 * grid[d])
+            TRY(bw_options_set_int(setup->options, (bw_int_option)(BW_OPTION_PME_GRID_X + d), grid[d],
+                                   error));
+    }
+    return BW_OK;
+}
+
 static bw_status make_options(const Job *job, Setup *setup, Error *error)
 {
     TRY(choose_seed(setup, error));
     TRY(bw_options_create(&setup->options, error));
     TRY(bw_options_set_int(setup->options, BW_OPTION_THREADS, job->threads, error));
-    const bw_status status = options_from_mdin(&setup->mdin, noise_key(setup), setup->options, error);
+    bw_status status = options_from_mdin(&setup->mdin, noise_key(setup), setup->options, error);
+    if (status == BW_OK)
+        status = keep_grid(setup, error);
     if (status != BW_OK) {
         error_prefix(error, "%s", job->path[FILE_MDIN]);
         bw_options_destroy(setup->options);

@@ -4,7 +4,8 @@
 
 #include "io/restart.h"
 
-/* These carry the step, the thermostat's and the barostat's numbers, and leave the other members alone. */
+/* These carry the step, the thermostat's and the barostat's numbers, and leave the other members alone;
+ * state_get also gives the PME grid. */
 bw_status state_get(bw_context *context, Continuation *state, Error *error);
 bw_status state_set(bw_context *context, const Continuation *state, Error *error);
 
