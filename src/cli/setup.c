@@ -129,7 +129,7 @@ static long long noise_key(const Setup *setup)
 static bw_status keep_grid(const Setup *setup, Error *error)
 {
     const long long given[3] = {setup->mdin.nfft1, setup->mdin.nfft2, setup->mdin.nfft3};
-    const int *grid = setup->start.continuation.grid;
+    const int *grid = setup->start.continuation.pme_grid;
     if (!setup->start.has_continuation || setup->mdin.ntp == 0)
         return BW_OK;
     for (int d = 0; d < 3; d++) {

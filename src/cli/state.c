@@ -10,7 +10,7 @@ bw_status state_get(bw_context *context, Continuation *state, Error *error)
         int64_t points = 0;
         TRY(bw_options_get_int(bw_context_options(context), (bw_int_option)(BW_OPTION_PME_GRID_X + d),
                                &points, error));
-        state->grid[d] = (int)points;
+        state->pme_grid[d] = (int)points;
         state->volume_step[d] = number[BW_STATE_VOLUME_STEP + d];
         state->volume_trials[d] = (int)number[BW_STATE_VOLUME_TRIALS + d];
         state->volume_accepts[d] = (int)number[BW_STATE_VOLUME_ACCEPTS + d];
