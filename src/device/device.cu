@@ -46,3 +46,9 @@ int device_toolkit_version(void)
 {
     return CUDART_VERSION;
 }
+
+bw_status device_warm_up(int device, Error *error)
+{
+    CUDA_TRY(cudaInitDevice(device, 0, 0));
+    return BW_OK;
+}

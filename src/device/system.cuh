@@ -25,6 +25,8 @@ constexpr unsigned long long NO_FAULT = ~0ull;
 constexpr int FAULT_ATOM_BITS = 25;
 constexpr int FAULT_KIND_BITS = 3;
 
+constexpr int SUM_COPIES = 32;
+
 struct ForceSums {
     Sum energy[ENERGY_TERMS];
     Sum virial[TENSOR_SIZE];
@@ -46,7 +48,7 @@ struct DeviceSystem {
      * unused. */
     float4 *local_position;
     Fixed *force; /* [axis * stride + atom]; zero when an evaluation starts */
-    ForceSums *sums;
+    ForceSums *sums; /* SUM_COPIES of them, to be added up: atomics on one address would queue */
     Status *status;
 };
 
@@ -85,6 +87,12 @@ template <typename T> DEVICE_INLINE T warp_sum(T value)
     return value;
 }
 
+DEVICE_INLINE Vec vec_from_lane_xor(Vec v, int distance)
+{
+    return vec(__shfl_xor_sync(ALL_LANES, v.x, distance), __shfl_xor_sync(ALL_LANES, v.y, distance),
+               __shfl_xor_sync(ALL_LANES, v.z, distance));
+}
+
 DEVICE_INLINE void atomic_sum_add(Sum *sum, double value)
 {
     const Sum term = sum_term(value);
@@ -99,6 +107,35 @@ DEVICE_INLINE void warp_sum_add(Sum *sum, double value)
     const double total = warp_sum(value);
     if (threadIdx.x % WARP == 0)
         atomic_sum_add(sum, total);
+}
+
+DEVICE_INLINE ForceSums *block_sums(const DeviceSystem &system)
+{
+    return system.sums + blockIdx.x % SUM_COPIES;
+}
+
+/* For a symmetric total, so only the upper triangle is kept. */
+DEVICE_INLINE void add_outer_product(float (&tensor)[TENSOR_SIZE], Vec r, Vec force)
+{
+    tensor[XX] += r.x * force.x;
+    tensor[YY] += r.y * force.y;
+    tensor[ZZ] += r.z * force.z;
+    tensor[XY] += r.x * force.y;
+    tensor[XZ] += r.x * force.z;
+    tensor[YZ] += r.y * force.z;
+}
+
+/* Adds a whole warp's tensors, times a factor. */
+DEVICE_INLINE void add_virial(ForceSums *sums, const float (&tensor)[TENSOR_SIZE], float factor)
+{
+    float mine = 0;
+    BW_UNROLL
+    for (int k = 0; k < TENSOR_SIZE; k++) {
+        const float total = warp_sum(tensor[k]);
+        mine = (int)threadIdx.x % WARP == k ? total : mine;
+    }
+    if (threadIdx.x % WARP < TENSOR_SIZE)
+        atomic_sum_add(&sums->virial[threadIdx.x % WARP], (double)mine * factor);
 }
 
 #endif

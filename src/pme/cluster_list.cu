@@ -1,0 +1,362 @@
+#include "pme/cluster_list.cuh"
+
+#include "device/knob.cuh"
+
+constexpr int BUILD_WARPS = 4;
+constexpr int CANDIDATES = 192; /* clusters that a warp queues before it looks at their atoms */
+constexpr int FLAT_BRICKS = 256;
+constexpr float ROUNDING_MARGIN = 1e-3f; /* A */
+
+/* ---- Boxes */
+
+DEVICE_INLINE Vec fractional_offset(uint4 a, uint4 b)
+{
+    return vec_scale(vec((float)(int)(a.x - b.x), (float)(int)(a.y - b.y), (float)(int)(a.z - b.z)), SITE_UNIT);
+}
+
+DEVICE_INLINE Vec across_faces(const Geometry &geometry, Vec fraction)
+{
+    return vec(fraction.x * geometry.width[0], fraction.y * geometry.width[1], fraction.z * geometry.width[2]);
+}
+
+DEVICE_INLINE float lanes_max(float value, int lanes)
+{
+    for (int distance = lanes / 2; distance > 0; distance /= 2)
+        value = fmaxf(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    return value;
+}
+
+/* The box around the boxes of each run of `lanes` lanes. */
+DEVICE_INLINE Box enclose(const Geometry &geometry, uint4 centre, Vec half, int lanes)
+{
+    const uint4 origin = make_uint4(__shfl_sync(ALL_LANES, centre.x, 0, lanes),
+                                    __shfl_sync(ALL_LANES, centre.y, 0, lanes),
+                                    __shfl_sync(ALL_LANES, centre.z, 0, lanes), 0);
+    const Vec r = across_faces(geometry, fractional_offset(centre, origin));
+    const Vec high = vec(lanes_max(r.x + half.x, lanes), lanes_max(r.y + half.y, lanes),
+                         lanes_max(r.z + half.z, lanes));
+    const Vec low = vec(-lanes_max(half.x - r.x, lanes), -lanes_max(half.y - r.y, lanes),
+                        -lanes_max(half.z - r.z, lanes));
+    const Vec middle = vec_scale(vec_add(high, low), 0.5f / SITE_UNIT), side = vec_sub(high, low);
+    return Box{make_uint4(origin.x + (unsigned)__float2ll_rn(middle.x / geometry.width[0]),
+                          origin.y + (unsigned)__float2ll_rn(middle.y / geometry.width[1]),
+                          origin.z + (unsigned)__float2ll_rn(middle.z / geometry.width[2]), 0),
+               make_float4(0.5f * side.x, 0.5f * side.y, 0.5f * side.z, 0)};
+}
+
+DEVICE_INLINE Vec half_of(const Box &box)
+{
+    return vec(box.half.x, box.half.y, box.half.z);
+}
+
+/* After a fault the sites may be anything, and a build could take for ever. */
+DEVICE_INLINE bool build_is_due(const DeviceSystem &system, const Sites &sites)
+{
+    const unsigned long long fault = system.status->fault;
+    return sites.geometry->stale & (fault == NO_FAULT);
+}
+
+/* A block owns a brick, and a thread a slot. An empty slot stands in for the last atom. */
+static __global__ void __launch_bounds__(BRICK) draw_boxes(DeviceSystem system, Sites sites, ClusterList list)
+{
+    __shared__ Box boxes[WARP];
+    await_predecessor();
+    Geometry &geometry = *sites.geometry;
+    if (!geometry.stale)
+        return;
+    const int slot = (int)(blockIdx.x * BRICK + threadIdx.x);
+    const uint4 site = sites.site[min(slot, system.atom_count - 1)];
+    sites.anchor[slot] = site;
+    Box box = enclose(geometry, site, vec(0, 0, 0), CLUSTER);
+    box.centre.w = __float_as_uint(sqrtf(lanes_max(length2_of(site_offset(geometry.edges, site, box.centre)), CLUSTER)));
+    if (slot % CLUSTER == 0) {
+        list.cluster_box[slot / CLUSTER] = box;
+        boxes[threadIdx.x / CLUSTER] = box;
+    }
+    __syncthreads();
+    if (threadIdx.x < WARP) {
+        box = enclose(geometry, boxes[threadIdx.x].centre, half_of(boxes[threadIdx.x]), WARP);
+        if (threadIdx.x == 0)
+            list.brick_box[blockIdx.x] = box;
+    } else if (slot == WARP) {
+        /* Within half the cell's width, a wrapped difference is the only image there is to find. */
+        const Cell &cell = system.status->cell;
+        geometry.list_radius = (float)fmin(sites.cutoff + list.skin, 0.5 * cell_least_width(&cell));
+        for (int axis = 0; axis < 3; axis++)
+            geometry.list_reciprocal[axis] = cell.reciprocal[axis];
+        geometry_set_slack(&geometry, cell, sites.cutoff);
+    }
+}
+
+/* A warp owns a group of bricks. */
+static __global__ void __launch_bounds__(WARP) draw_group_boxes(Sites sites, ClusterList list)
+{
+    await_predecessor();
+    if (!sites.geometry->stale)
+        return;
+    const Box brick = list.brick_box[min((int)(blockIdx.x * WARP + threadIdx.x), list.bricks - 1)];
+    const Box box = enclose(*sites.geometry, brick.centre, half_of(brick), WARP);
+    if (threadIdx.x == 0)
+        list.group_box[blockIdx.x] = box;
+}
+
+/* ---- The search */
+
+/* A warp's shared memory. */
+struct Workspace {
+    int candidate[CANDIDATES];                   /* clusters, ascending */
+    unsigned excluded[CANDIDATES * CLUSTER / 4]; /* a byte for each of their atoms, a bit for each of ours */
+    uint4 site[CLUSTER];
+    float4 own[CLUSTER]; /* -2 r and r^2, about the centre */
+};
+
+struct Search {
+    int cluster, lane;
+    Box box;
+    Edges edges;
+    Vec width;
+    float radius, skew;
+    bool wide;
+    int queued, listed;
+};
+
+DEVICE_INLINE bool boxes_are_near(const Search &search, const Box &other)
+{
+    const Vec s = fractional_offset(other.centre, search.box.centre);
+    const Vec reach = vec_add(half_of(search.box), half_of(other));
+    const Vec gap = vec(fmaxf(fabsf(s.x) * search.width.x - reach.x, 0), fmaxf(fabsf(s.y) * search.width.y - reach.y, 0),
+                        fmaxf(fabsf(s.z) * search.width.z - reach.z, 0));
+    return fmaxf(gap.x, fmaxf(gap.y, gap.z)) < search.radius &&
+           search.skew * length2_of(gap) < search.radius * search.radius;
+}
+
+/* Whether all that is within the radius of a box this large lies in one period around its centre. */
+DEVICE_INLINE bool has_one_image(const Search &search, Vec half)
+{
+    const Vec room = vec_add_scaled(vec_scale(half, -1), search.width, 0.5f);
+    return fminf(room.x, fminf(room.y, room.z)) > search.radius;
+}
+
+/* Of two clusters, the lower lists the higher if their numbers differ in parity, and else the higher the lower.
+ * So every list is about equally long. */
+DEVICE_INLINE bool is_candidate(const Search &search, const ClusterList &list, int other)
+{
+    const Box box = list.cluster_box[other];
+    const bool ours = (search.cluster ^ other) & 1 ? search.cluster < other : search.cluster >= other;
+    const float reach = search.radius + __uint_as_float(search.box.centre.w) + __uint_as_float(box.centre.w);
+    const bool spheres_apart = length2_of(site_offset(search.edges, box.centre, search.box.centre)) > reach * reach &&
+                               has_one_image(search, vec_add(half_of(search.box), half_of(box)));
+    return ours & (other < list.clusters) & !spheres_apart & boxes_are_near(search, box);
+}
+
+/* Four lanes share each of our atoms' exclusions, and look each up among the candidates. */
+DEVICE_INLINE void mark_exclusions(const Search &search, Workspace &work, const Sites &sites,
+                                   const ClusterList &list, int first, int last)
+{
+    for (int word = search.lane; word < search.queued * CLUSTER / 4; word += WARP)
+        work.excluded[word] = 0;
+    __syncwarp();
+    for (int k = first + search.lane % 4; k < last; k += 4) {
+        const int slot = sites.slot_of[list.exclusion[k]];
+        int place = 0;
+        BW_UNROLL
+        for (int stride = 128; stride > 0; stride /= 2)
+            if (place + stride < search.queued && work.candidate[place + stride] <= slot / CLUSTER)
+                place += stride;
+        const int byte = place * CLUSTER + slot % CLUSTER;
+        if (work.candidate[place] == slot / CLUSTER)
+            atomicOr(&work.excluded[byte / 4], 1u << (byte % 4 * 8 + search.lane / 4));
+    }
+    __syncwarp();
+}
+
+/* The squared distance from a site to the nearest of our atoms. */
+template <bool WIDE>
+DEVICE_INLINE float nearest2(const Search &search, const Workspace &work, const float4 (&own)[CLUSTER], uint4 site)
+{
+    float least = INFINITY;
+    if (WIDE) {
+        for (int i = 0; i < CLUSTER; i++)
+            least = fminf(least, length2_of(site_offset(search.edges, site, work.site[i])));
+        return least;
+    }
+    const Vec r = site_offset(search.edges, site, search.box.centre);
+    BW_UNROLL
+    for (int i = 0; i < CLUSTER; i++)
+        least = fminf(least, fmaf(own[i].x, r.x, fmaf(own[i].y, r.y, fmaf(own[i].z, r.z, own[i].w))));
+    return least + length2_of(r);
+}
+
+/* Appends the candidates' atoms that are in range; a lane takes one atom at a time. */
+template <bool WIDE>
+DEVICE_INLINE void list_candidates(Search &search, const Workspace &work, const DeviceSystem &system,
+                                   const Sites &sites, const ClusterList &list)
+{
+    float4 own[CLUSTER];
+    BW_UNROLL
+    for (int i = 0; i < CLUSTER; i++)
+        own[i] = work.own[i];
+    unsigned *entries = list.entry + (size_t)search.cluster * (size_t)list.capacity;
+    const int first_slot = search.cluster * CLUSTER, member = search.lane % CLUSTER;
+    const unsigned present = (1u << min(system.atom_count - first_slot, CLUSTER)) - 1;
+    const unsigned lanes_below = (1u << search.lane) - 1;
+    const int atoms = search.queued * CLUSTER;
+
+    int next_slot = work.candidate[min(search.lane, atoms - 1) / CLUSTER] * CLUSTER + member;
+    uint4 next_site = sites.site[next_slot];
+    for (int k = search.lane; k - search.lane < atoms; k += WARP) {
+        const int slot = next_slot;
+        const uint4 site = next_site;
+        next_slot = work.candidate[min(k + WARP, atoms - 1) / CLUSTER] * CLUSTER + member;
+        next_site = sites.site[next_slot];
+
+        const unsigned partners = (slot - member == first_slot ? (1u << member) - 1 : present) &
+                                  ~(unsigned)((const unsigned char *)work.excluded)[min(k, atoms - 1)];
+        const bool keep = (nearest2<WIDE>(search, work, own, site) < search.radius * search.radius) &
+                          (partners != 0) & (k < atoms) & (slot < system.atom_count);
+        const unsigned kept = __ballot_sync(ALL_LANES, keep);
+        const int place = search.listed + __popc(kept & lanes_below);
+        if (keep && place < list.capacity)
+            entries[place] = partners << SLOT_BITS | (unsigned)slot;
+        search.listed += __popc(kept);
+    }
+    __syncwarp();
+}
+
+/* Walks the tree, and stops with a brick in which the cluster may have neighbours; -1 after the last. */
+struct Walk {
+    int next_groups, group_base, brick_base;
+    unsigned groups, bricks; /* near ones that are still to be visited */
+};
+
+DEVICE_INLINE int next_brick(Walk &walk, const Search &search, const ClusterList &list)
+{
+    while (!walk.bricks) {
+        while (!walk.groups) {
+            if (walk.next_groups * WARP >= list.bricks)
+                return -1;
+            walk.group_base = walk.next_groups;
+            walk.next_groups += WARP;
+            const int group = walk.group_base + search.lane;
+            const bool near = group * WARP < list.bricks &&
+                              (!list.groups || boxes_are_near(search, list.group_box[group]));
+            walk.groups = __ballot_sync(ALL_LANES, near);
+        }
+        walk.brick_base = (walk.group_base + __ffs((int)walk.groups) - 1) * WARP;
+        walk.groups &= walk.groups - 1;
+        const int brick = walk.brick_base + search.lane;
+        walk.bricks = __ballot_sync(ALL_LANES, brick < list.bricks && boxes_are_near(search, list.brick_box[brick]));
+    }
+    const int brick = walk.brick_base + __ffs((int)walk.bricks) - 1;
+    walk.bricks &= walk.bricks - 1;
+    return brick;
+}
+
+/* A warp owns a cluster. */
+static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
+    build_lists(DeviceSystem system, Sites sites, ClusterList list)
+{
+    __shared__ Workspace workspaces[BUILD_WARPS];
+    await_predecessor();
+    const int cluster = (int)(blockIdx.x * BUILD_WARPS + threadIdx.x / WARP), lane = (int)threadIdx.x % WARP;
+    if (cluster >= list.clusters || !__all_sync(ALL_LANES, build_is_due(system, sites)))
+        return;
+    Workspace &work = workspaces[threadIdx.x / WARP];
+    const Geometry &geometry = *sites.geometry;
+    Search search = {cluster, lane, list.cluster_box[cluster], geometry.edges,
+                     vec(geometry.width[0], geometry.width[1], geometry.width[2]),
+                     geometry.list_radius + ROUNDING_MARGIN, geometry.skew, false, 0, 0};
+    search.wide = !has_one_image(search, half_of(search.box));
+
+    const int slot = min(cluster * CLUSTER + lane / 4, system.atom_count - 1), atom = sites.atom_of[slot];
+    const uint4 site = sites.site[slot];
+    const Vec r = site_offset(search.edges, site, search.box.centre);
+    if (lane % 4 == 0) {
+        work.site[lane / 4] = site;
+        work.own[lane / 4] = make_float4(-2 * r.x, -2 * r.y, -2 * r.z, length2_of(r));
+    }
+    const int first_exclusion = list.exclusion_start[atom], last_exclusion = list.exclusion_start[atom + 1];
+    const int lj_type = list.marked_lj_type[atom];
+
+    Walk walk = {};
+    for (int brick = 0; brick >= 0 && search.listed <= list.capacity;) {
+        search.queued = 0;
+        while (search.queued <= CANDIDATES - WARP && (brick = next_brick(walk, search, list)) >= 0) {
+            const int other = brick * WARP + lane;
+            const bool near = is_candidate(search, list, other);
+            const unsigned found = __ballot_sync(ALL_LANES, near);
+            if (near)
+                work.candidate[search.queued + __popc(found & ((1u << lane) - 1))] = other;
+            search.queued += __popc(found);
+        }
+        if (search.queued == 0)
+            break;
+        mark_exclusions(search, work, sites, list, first_exclusion, last_exclusion);
+        if (search.wide)
+            list_candidates<true>(search, work, system, sites, list);
+        else
+            list_candidates<false>(search, work, system, sites, list);
+    }
+
+    if (search.listed > list.capacity) {
+        raise_fault(system.status, FAULT_LIST_FULL, -1);
+        search.listed = 0;
+    }
+    const int chunks = (search.listed + WARP - 1) / WARP;
+    if (search.listed + lane < chunks * WARP) /* the last chunk's spare entries have no partners */
+        list.entry[(size_t)cluster * (size_t)list.capacity + (size_t)(search.listed + lane)] = (unsigned)slot;
+    const bool half_lj = __all_sync(ALL_LANES, lane < WARP / 2 || lj_type < 0);
+    if (lane == 0)
+        list.header[cluster] = make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
+                                          (unsigned)chunks | (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
+}
+
+/* ---- The host's side */
+
+static bw_status allocate_entries(ClusterList *list, double wanted, Arena *arena, Error *error)
+{
+    const int capacity = ceil_div((long long)fmin(wanted, (double)list->clusters * CLUSTER), WARP) * WARP;
+    unsigned *entry = NULL;
+    TRY(arena_allocate(arena, &entry, (size_t)list->clusters * (size_t)capacity, FILL_WORK, error));
+    TRY(arena_release(arena, list->entry, error));
+    list->entry = entry;
+    list->capacity = capacity;
+    /* A cluster whose build is cut short by a fault has no chunks. */
+    CUDA_TRY(cudaMemsetAsync(list->header, 0, (size_t)list->clusters * sizeof *list->header, arena->stream));
+    return BW_OK;
+}
+
+bw_status cluster_list_create(ClusterList *list, const Topology *topology, const Sites &sites, const Cell *cell,
+                              const int *marked_lj_type, Arena *arena, Error *error)
+{
+    const size_t atoms = (size_t)topology->atom_count;
+    list->clusters = ceil_div(topology->atom_count, CLUSTER);
+    list->bricks = sites.slots / BRICK;
+    list->groups = list->bricks > FLAT_BRICKS ? ceil_div(list->bricks, WARP) : 0;
+    list->skin = 0.01f * (float)knob("SKIN", 180);
+    list->marked_lj_type = marked_lj_type;
+    TRY(arena_allocate(arena, &list->cluster_box, (size_t)sites.slots / CLUSTER, FILL_WORK, error));
+    TRY(arena_allocate(arena, &list->brick_box, (size_t)list->bricks, FILL_WORK, error));
+    TRY(arena_allocate(arena, &list->group_box, (size_t)list->groups, FILL_WORK, error));
+    TRY(arena_allocate(arena, &list->header, (size_t)list->clusters, FILL_WORK, error));
+    TRY(arena_upload(arena, &list->exclusion_start, topology->exclusion_start, atoms + 1, error));
+    TRY(arena_upload(arena, &list->exclusion, topology->exclusion, (size_t)topology->exclusion_start[atoms], error));
+
+    /* Half a sphere around a cluster that has spread out, with room for dense regions. */
+    const double reach = sites.cutoff + list->skin + 3, density = (double)atoms / cell->volume;
+    return allocate_entries(list, 1.4 * (2 * PI / 3) * reach * reach * reach * density + WARP, arena, error);
+}
+
+bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error)
+{
+    return allocate_entries(list, 1.5 * list->capacity, arena, error);
+}
+
+void cluster_list_enqueue(const ClusterList &list, const DeviceSystem &system, const Sites &sites, Queue *queue)
+{
+    queue_stage(queue, "pair list");
+    launch(queue, draw_boxes, shape(list.bricks, BRICK), system, sites, list);
+    if (list.groups)
+        launch(queue, draw_group_boxes, shape(list.groups, WARP), sites, list);
+    launch(queue, build_lists, shape(ceil_div(list.clusters, BUILD_WARPS), BUILD_WARPS * WARP), system, sites, list);
+}

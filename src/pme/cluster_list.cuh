@@ -1,0 +1,44 @@
+/* The GPU's pair list: for each cluster, the single atoms within the list's radius of any of its eight.
+ *
+ * Every step queues a build, whose kernels return at once unless an atom has used up its share of the skin.
+ * A build searches a tree of boxes (clusters, bricks, groups of 32 bricks) drawn around the present sites. */
+#ifndef BW_PME_CLUSTER_LIST_CUH
+#define BW_PME_CLUSTER_LIST_CUH
+
+#include "device/runtime.cuh"
+#include "pme/sites.cuh"
+
+/* An entry is a slot, and above it one bit for each atom of the cluster that interacts with that slot. */
+constexpr unsigned ENTRY_SLOT = (1u << SLOT_BITS) - 1;
+
+/* A cluster's header is its centre as a site; w holds the number of 32-entry chunks and these flags. */
+constexpr unsigned HEADER_CHUNKS = (1u << 30) - 1;
+constexpr unsigned HEADER_HALF_LJ = 1u << 30; /* atoms 4 to 7 have no Lennard-Jones terms */
+constexpr unsigned HEADER_WIDE = 1u << 31;    /* one image of a neighbour does not serve all eight atoms */
+
+struct __align__(16) Box {
+    uint4 centre; /* w: for a cluster, the bits of its radius in A */
+    float4 half;  /* of its extent across each pair of the cell's faces, in A */
+};
+
+struct ClusterList {
+    int clusters, bricks;
+    int groups;   /* 0 if the bricks are few enough to be tested one and all */
+    int capacity; /* entries per cluster, in whole chunks */
+    float skin;
+    Box *cluster_box, *brick_box, *group_box;
+    uint4 *header;
+    unsigned *entry;
+    const int *exclusion_start, *exclusion;
+    const int *marked_lj_type; /* Sorter.lj_type */
+};
+
+bw_status cluster_list_create(ClusterList *list, const Topology *topology, const Sites &sites, const Cell *cell,
+                              const int *marked_lj_type, Arena *arena, Error *error);
+
+/* After FAULT_LIST_FULL. Graphs that hold the old list must go. */
+bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error);
+
+void cluster_list_enqueue(const ClusterList &list, const DeviceSystem &system, const Sites &sites, Queue *queue);
+
+#endif

@@ -1,0 +1,248 @@
+/* A warp owns a cluster, and each lane keeps all eight of its atoms in registers. A lane takes one neighbour at a
+ * time and meets the eight with it: no shuffle in the loop, eight independent chains to hide latency, and three
+ * atomics for eight pairs. Every operation on a force is written out as a product or an fma, so that the compiler
+ * cannot round the variants differently. */
+#include "pme/cluster_pairs.cuh"
+
+#include <stdlib.h>
+
+#include "device/knob.cuh"
+#include "pme/pme_math.h"
+
+#ifndef PAIR_WARPS
+#define PAIR_WARPS 4
+#endif
+#ifndef PAIR_BLOCKS
+#define PAIR_BLOCKS 5
+#endif
+
+/* All times SITE_FORCE_SCALE. */
+struct PairSums {
+    float coulomb, lj;
+    float virial[TENSOR_SIZE]; /* sum of r (x) f */
+};
+
+/* Energies and PairTerm.scale, times SITE_FORCE_SCALE. */
+struct ScaledPair {
+    PMEFloat coulomb, lj, scale;
+};
+
+/* Not inlined, so that its rounding is the same in every kernel. */
+static __device__ __noinline__ PairTerm exact_ewald_term(PMEFloat r2, PMEFloat charge_product, PMEFloat beta)
+{
+    return ewald_direct_term(r2, charge_product, beta);
+}
+
+template <bool GENERAL>
+DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, PMEFloat charge_product, bool has_lj,
+                                 unsigned lj_index)
+{
+    const PMEFloat inverse_r = quick_rsqrt(r2), inverse_r2 = __fmul_rn(inverse_r, inverse_r);
+    const PMEFloat inverse_r3 = __fmul_rn(inverse_r2, inverse_r);
+    ScaledPair pair = {charge_product * rational_ewald_energy(&parameters.rationals, r2, inverse_r), 0,
+                       __fmul_rn(charge_product, rational_ewald_scale(&parameters.rationals, r2, inverse_r3))};
+    if (GENERAL && parameters.beyond_rationals) {
+        const PairTerm exact = exact_ewald_term(r2, charge_product, parameters.beta);
+        pair.coulomb = exact.energy;
+        pair.scale = exact.scale;
+    }
+    if (!has_lj)
+        return pair;
+
+    const float2 lj = __ldg(parameters.lj + lj_index);
+    const PMEFloat inverse_r6 = __fmul_rn(inverse_r3, inverse_r3);
+    PMEFloat pull = __fmul_rn(fmaf(lj.x, inverse_r6, -lj.y), inverse_r6); /* -r dE/dr */
+    pair.lj = (lj.x * (1.0f / 12) * inverse_r6 - lj.y * (1.0f / 6)) * inverse_r6;
+    if (GENERAL && parameters.switched) {
+        const ForceSwitch &s = parameters.force_switch;
+        pair.lj = lj_switched_term(inverse_r, lj.x * (1.0f / 12), lj.y * (1.0f / 6), s).energy;
+        const PMEFloat repulsion = __fmul_rn(__fmul_rn(lj.x, s.gain12), __fsub_rn(inverse_r6, s.inverse_off6));
+        const PMEFloat attraction = __fmul_rn(__fmul_rn(lj.y, s.gain6), __fsub_rn(inverse_r3, s.inverse_off3));
+        pull = inverse_r2 < s.inverse_on2 ? fmaf(repulsion, inverse_r6, -__fmul_rn(attraction, inverse_r3)) : pull;
+    }
+    if (GENERAL && parameters.lj_c) {
+        const PMEFloat induced = __fmul_rn(__fmul_rn(__ldg(parameters.lj_c + lj_index), inverse_r2), inverse_r2);
+        pair.lj -= induced;
+        pull = fmaf(-4.0f, induced, pull);
+    }
+    pair.scale = fmaf(pull, inverse_r2, pair.scale);
+    return pair;
+}
+
+DEVICE_INLINE Vec fused_add_scaled(Vec sum, Vec r, float scale)
+{
+    return vec(fmaf(scale, r.x, sum.x), fmaf(scale, r.y, sum.y), fmaf(scale, r.z, sum.z));
+}
+
+/* A cluster's atoms in shared memory. */
+struct OwnAtoms {
+    float4 atom[CLUSTER]; /* about the centre, or the site's bits if wide; w: charge times SITE_FORCE_SCALE */
+    unsigned lj_row[CLUSTER];
+};
+
+struct Neighbour {
+    unsigned entry, lj_type;
+    uint4 site;
+};
+
+DEVICE_INLINE Neighbour load_neighbour(const Sites &sites, unsigned entry)
+{
+    return Neighbour{entry, sites.lj_type[entry & ENTRY_SLOT], sites.site[entry & ENTRY_SLOT]};
+}
+
+template <bool SUMS, bool GENERAL, bool WIDE, int LJ_ATOMS>
+DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &system, const Sites &sites,
+                         const Edges &edges, uint4 header, const unsigned *entries, Neighbour next,
+                         const OwnAtoms &own, Vec (&own_force)[CLUSTER], PairSums &sums)
+{
+    const unsigned last = ((header.w & HEADER_CHUNKS) - 1) * WARP;
+    unsigned entry_after = entries[min((unsigned)WARP, last)];
+#pragma unroll 1
+    for (unsigned chunk = 0; chunk <= last; chunk += WARP) {
+        const Neighbour other = next;
+        const Vec there = site_offset(edges, other.site, header);
+        next = load_neighbour(sites, entry_after);
+        entry_after = entries[min(chunk + 2 * WARP, last)];
+
+        Vec other_force = vec(0, 0, 0);
+#pragma unroll
+        for (int i = 0; i < CLUSTER; i++) {
+            const float4 atom = own.atom[i];
+            const Vec r = WIDE ? site_offset(edges, make_uint4(__float_as_uint(atom.x), __float_as_uint(atom.y),
+                                                               __float_as_uint(atom.z), 0), other.site)
+                               : vec(__fsub_rn(atom.x, there.x), __fsub_rn(atom.y, there.y), __fsub_rn(atom.z, there.z));
+            const PMEFloat r2 = length2_of(r);
+            const ScaledPair pair = pair_of<GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
+                                                     i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
+            const bool counts = (r2 < parameters.cutoff2) & ((other.entry & 1u << (SLOT_BITS + i)) != 0);
+            const PMEFloat scale = counts ? pair.scale : 0;
+            own_force[i] = fused_add_scaled(own_force[i], r, scale);
+            other_force = fused_add_scaled(other_force, r, -scale);
+            if (SUMS) {
+                sums.coulomb += counts ? pair.coulomb : 0;
+                if (i < LJ_ATOMS)
+                    sums.lj += counts ? pair.lj : 0;
+                add_outer_product(sums.virial, r, vec_scale(r, scale));
+            }
+        }
+        add_site_force(system, sites, other.entry & ENTRY_SLOT, other_force);
+    }
+}
+
+/* Sums each atom's force over the warp, halving the atoms that a lane holds as it goes. Lanes 4 i to 4 i + 3 end
+ * with the force on atom i. */
+DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
+{
+#pragma unroll
+    for (int held = CLUSTER / 2; held > 0; held /= 2) {
+        const bool upper = lane & 4 * held;
+#pragma unroll
+        for (int i = 0; i < CLUSTER / 2; i++) {
+            if (i >= held)
+                continue;
+            const Vec low = force[i], high = force[i + held];
+            force[i] = vec_add(upper ? high : low, vec_from_lane_xor(upper ? low : high, 4 * held));
+        }
+    }
+    const Vec pair = vec_add(force[0], vec_from_lane_xor(force[0], 2));
+    return vec_add(pair, vec_from_lane_xor(pair, 1));
+}
+
+template <bool SUMS, bool GENERAL>
+static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (SUMS || GENERAL ? 3 : PAIR_BLOCKS) * 4 / PAIR_WARPS)
+    sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system, Sites sites)
+{
+    __shared__ OwnAtoms shared[PAIR_WARPS];
+    await_predecessor();
+    OwnAtoms &own = shared[threadIdx.x / WARP];
+    const int lane = (int)threadIdx.x % WARP;
+    const Edges edges = sites.geometry->edges;
+    if (blockIdx.x == 0 && threadIdx.x == 0)
+        sites.geometry->stale = 0;
+
+    for (int cluster = (int)(blockIdx.x * PAIR_WARPS + threadIdx.x / WARP); cluster < list.clusters;
+         cluster += (int)gridDim.x * PAIR_WARPS) {
+        const unsigned *entries = list.entry + (size_t)cluster * (size_t)list.capacity + lane;
+        const unsigned slot = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
+        const uint4 header = list.header[cluster], site = sites.site[slot];
+        const unsigned lj_row = sites.lj_type[slot] * (unsigned)parameters.lj_types;
+        if (!(header.w & HEADER_CHUNKS))
+            continue;
+        const Neighbour first = load_neighbour(sites, first_entry);
+        const Vec r = header.w & HEADER_WIDE ? vec(__uint_as_float(site.x), __uint_as_float(site.y), __uint_as_float(site.z))
+                                             : site_offset(edges, site, header);
+        __syncwarp();
+        if (lane % 4 == 0) {
+            own.atom[lane / 4] = make_float4(r.x, r.y, r.z, __uint_as_float(site.w) * SITE_FORCE_SCALE);
+            own.lj_row[lane / 4] = lj_row;
+        }
+        __syncwarp();
+
+        Vec force[CLUSTER] = {};
+        PairSums sums = {};
+        if (header.w & HEADER_WIDE)
+            sweep<SUMS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, entries, first, own, force, sums);
+        else if (header.w & HEADER_HALF_LJ)
+            sweep<SUMS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, entries, first, own, force, sums);
+        else
+            sweep<SUMS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, entries, first, own, force, sums);
+
+        const Vec total = sum_own_forces(force, lane);
+        if (lane % 4 == 0 && slot < (unsigned)system.atom_count)
+            add_site_force(system, sites, slot, total);
+        if (SUMS) {
+            ForceSums *totals = block_sums(system);
+            warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SITE_FORCE_SCALE);
+            warp_sum_add(&totals->energy[ENERGY_LJ], sums.lj / SITE_FORCE_SCALE);
+            add_virial(totals, sums.virial, -0.5f / SITE_FORCE_SCALE);
+        }
+    }
+}
+
+static bw_status upload_lj(PairParameters *parameters, const Topology *topology, double scale, Arena *arena,
+                           Error *error)
+{
+    const size_t count = (size_t)topology->lj_type_count * (size_t)topology->lj_type_count;
+    float2 *table = (float2 *)allocate(count, sizeof *table, error);
+    if (!table)
+        return BW_ERROR_MEMORY;
+    for (size_t k = 0; k < count; k++)
+        table[k] = make_float2((float)(12 * scale * topology->lj_a[k]), (float)(6 * scale * topology->lj_b[k]));
+    bw_status status = arena_upload(arena, &parameters->lj, table, count, error);
+    if (status == BW_OK && topology->lj_c) {
+        float *r4 = (float *)table;
+        for (size_t k = 0; k < count; k++)
+            r4[k] = (float)(scale * topology->lj_c[k]);
+        status = arena_upload(arena, &parameters->lj_c, r4, count, error);
+    }
+    free(table);
+    return status;
+}
+
+bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,
+                               int multiprocessors, Arena *arena, Error *error)
+{
+    const double beta = settings->pme.ewald_coefficient;
+    parameters->cutoff2 = (float)(settings->cutoff * settings->cutoff);
+    parameters->rationals = ewald_rationals(beta);
+    parameters->lj_types = topology->lj_type_count;
+    parameters->max_blocks = multiprocessors * knob("PAIR_RESIDENT", 100000);
+    parameters->beta = (float)beta;
+    parameters->beyond_rationals = beta * settings->cutoff > RATIONAL_RANGE;
+    parameters->switched = settings->force_switch > 0;
+    if (parameters->switched)
+        parameters->force_switch = force_switch_between(settings->force_switch, settings->cutoff);
+    parameters->general = parameters->beyond_rationals || parameters->switched || topology->lj_c;
+    return upload_lj(parameters, topology, settings->terms & TERM_LJ ? SITE_FORCE_SCALE : 0, arena, error);
+}
+
+void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list, const DeviceSystem &system,
+                           const Sites &sites, bool with_sums, Queue *queue)
+{
+    const auto kernel = parameters.general ? (with_sums ? sum_pairs<true, true> : sum_pairs<false, true>)
+                                           : (with_sums ? sum_pairs<true, false> : sum_pairs<false, false>);
+    const int blocks = ceil_div(list.clusters, PAIR_WARPS);
+    queue_stage(queue, "pairs");
+    launch(queue, kernel, shape(blocks < parameters.max_blocks ? blocks : parameters.max_blocks, PAIR_WARPS * WARP),
+           parameters, list, system, sites);
+}

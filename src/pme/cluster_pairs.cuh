@@ -1,0 +1,32 @@
+/* The direct Ewald sum and Lennard-Jones terms over a cluster list. */
+#ifndef BW_PME_CLUSTER_PAIRS_CUH
+#define BW_PME_CLUSTER_PAIRS_CUH
+
+#include "core/lj_math.h"
+#include "core/settings.h"
+#include "pme/cluster_list.cuh"
+#include "pme/rational_math.h"
+
+struct PairParameters {
+    float cutoff2;
+    EwaldRationals rationals;
+    int lj_types;
+    float2 *lj; /* 12 a and 6 b, times SITE_FORCE_SCALE */
+    int max_blocks;
+
+    /* The rarer terms have a kernel of their own. */
+    bool general;
+    bool beyond_rationals, switched;
+    float beta;
+    ForceSwitch force_switch;
+    float *lj_c; /* times SITE_FORCE_SCALE; NULL without an r^-4 term */
+};
+
+bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,
+                               int multiprocessors, Arena *arena, Error *error);
+
+/* `with_sums`: energies and the virial too. The forces have the same bits either way. */
+void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list, const DeviceSystem &system,
+                           const Sites &sites, bool with_sums, Queue *queue);
+
+#endif
