@@ -22,6 +22,17 @@ bw_status cuda_status(cudaError_t result, const char *call, Error *error)
     return FAIL(error, BW_ERROR_DEVICE, "CUDA failed in %s: %s", call, cudaGetErrorString(result));
 }
 
+bool device_is_in_use(int device)
+{
+    /* The driver's cuDevicePrimaryCtxGetState, looked up so that nothing links against the driver. */
+    void *entry = NULL;
+    if (cudaGetDriverEntryPointByVersion("cuDevicePrimaryCtxGetState", &entry, 12000, cudaEnableDefault, NULL) != cudaSuccess || !entry)
+        return true;
+    unsigned flags = 0;
+    int active = 1;
+    return ((int (*)(int, unsigned *, int *))entry)(device, &flags, &active) != 0 || active;
+}
+
 bw_status arena_allocate_bytes(Arena *arena, void **pointer, size_t bytes, Fill fill, Error *error)
 {
     ArenaBlock *block = (ArenaBlock *)allocate(1, sizeof *block, error);

@@ -30,6 +30,8 @@ constexpr int SUM_COPIES = 32;
 struct ForceSums {
     Sum energy[ENERGY_TERMS];
     Sum virial[TENSOR_SIZE];
+    Sum internal_virial[3]; /* the molecular virial less the atomic */
+    Sum molecular_kinetic[3];
 };
 
 /* Scalars that kernels change. They live on the GPU, so that a captured graph stays valid. */
@@ -37,6 +39,7 @@ struct Status {
     unsigned long long fault;
     long long step; /* steps finished in this run */
     Cell cell;
+    DVec origin; /* of DeviceSystem.local_position */
 };
 
 /* Passed to kernels by value. Atoms are in the topology's order. */
@@ -61,10 +64,25 @@ DEVICE_INLINE void await_predecessor()
 #endif
 }
 
+DEVICE_INLINE void raise_fault_at(Status *status, long long step, FaultKind kind, int atom)
+{
+    const unsigned long long event = (unsigned long long)step << FAULT_KIND_BITS | kind;
+    atomicMin(&status->fault, event << FAULT_ATOM_BITS | (unsigned)(atom + 1));
+}
+
 DEVICE_INLINE void raise_fault(Status *status, FaultKind kind, int atom)
 {
-    const unsigned long long event = (unsigned long long)status->step << FAULT_KIND_BITS | kind;
-    atomicMin(&status->fault, event << FAULT_ATOM_BITS | (unsigned)(atom + 1));
+    raise_fault_at(status, status->step, kind, atom);
+}
+
+/* Its step counts those finished before it. */
+BW_INLINE Fault unpack_fault(unsigned long long word)
+{
+    if (word == NO_FAULT)
+        return Fault{FAULT_NONE, -1, 0};
+    const unsigned long long event = word >> FAULT_ATOM_BITS;
+    return Fault{(FaultKind)(event % (1u << FAULT_KIND_BITS)), (int)(word % (1u << FAULT_ATOM_BITS)) - 1,
+                 (long long)(event >> FAULT_KIND_BITS)};
 }
 
 DEVICE_INLINE void add_force(const DeviceSystem &system, int atom, Vec force)
@@ -91,6 +109,26 @@ DEVICE_INLINE Vec vec_from_lane_xor(Vec v, int distance)
 {
     return vec(__shfl_xor_sync(ALL_LANES, v.x, distance), __shfl_xor_sync(ALL_LANES, v.y, distance),
                __shfl_xor_sync(ALL_LANES, v.z, distance));
+}
+
+/* The block's total, in every thread. */
+DEVICE_INLINE double block_sum(double value)
+{
+    __shared__ double partial[WARP];
+    value = warp_sum(value);
+    __syncthreads();
+    if (threadIdx.x % WARP == 0)
+        partial[threadIdx.x / WARP] = value;
+    __syncthreads();
+    double total = 0;
+    for (unsigned warp = 0; warp < blockDim.x / WARP; warp++)
+        total += partial[warp];
+    return total;
+}
+
+DEVICE_INLINE int thread_index()
+{
+    return (int)(blockIdx.x * blockDim.x + threadIdx.x);
 }
 
 DEVICE_INLINE void atomic_sum_add(Sum *sum, double value)

@@ -49,11 +49,12 @@ DEVICE_INLINE Vec half_of(const Box &box)
     return vec(box.half.x, box.half.y, box.half.z);
 }
 
-/* After a fault the sites may be anything, and a build could take for ever. */
+/* After a step with a fault the sites may be anything, and a build could take for ever. */
 DEVICE_INLINE bool build_is_due(const DeviceSystem &system, const Sites &sites)
 {
-    const unsigned long long fault = system.status->fault;
-    return sites.geometry->stale & (fault == NO_FAULT);
+    const Fault fault = unpack_fault(system.status->fault);
+    const bool lost = fault.kind == FAULT_LIST_FULL || (fault.kind != FAULT_NONE && fault.step < system.status->step);
+    return sites.geometry->stale & !lost;
 }
 
 /* A block owns a brick, and a thread a slot. An empty slot stands in for the last atom. */

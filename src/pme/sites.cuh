@@ -52,9 +52,9 @@ struct Sites {
     Geometry *geometry;
 };
 
-DEVICE_INLINE uint4 site_at(const Cell &cell, DVec r, unsigned charge_bits)
+DEVICE_INLINE uint4 site_at(const DVec *reciprocal, DVec r, unsigned charge_bits)
 {
-    const DVec a = cell.reciprocal[0], b = cell.reciprocal[1], c = cell.reciprocal[2];
+    const DVec a = reciprocal[0], b = reciprocal[1], c = reciprocal[2];
     const double turn = 4294967296.0;
     return make_uint4((unsigned)__double2ll_rn(turn * fma(a.x, r.x, fma(a.y, r.y, a.z * r.z))),
                       (unsigned)__double2ll_rn(turn * fma(b.y, r.y, b.z * r.z)),
@@ -111,9 +111,8 @@ DEVICE_INLINE void geometry_set_slack(Geometry *geometry, const Cell &cell, doub
 }
 
 /* One thread calls this after every change of the cell. */
-DEVICE_INLINE void geometry_follow_cell(const Sites &sites, Status *status)
+DEVICE_INLINE void geometry_follow_cell(const Sites &sites, const Cell &cell)
 {
-    const Cell &cell = status->cell;
     Geometry *geometry = sites.geometry;
     const double unit = SITE_UNIT;
     geometry->edges = Edges{(float)(unit * cell.edge[0].x), (float)(unit * cell.edge[1].x),
@@ -134,8 +133,6 @@ DEVICE_INLINE void geometry_follow_cell(const Sites &sites, Status *status)
     geometry->skew = (float)(1 / largest_row);
     geometry->volume = (float)cell.volume;
     geometry_set_slack(geometry, cell, sites.cutoff);
-    if (!(cell_least_width(&cell) >= 2 * sites.cutoff && cell.volume < INFINITY))
-        raise_fault(status, FAULT_CELL, -1);
 }
 
 #endif

@@ -18,7 +18,7 @@ static __global__ void place_on_path(DeviceSystem system, Sorter sorter)
     const unsigned slabs = (unsigned)fminf(fmaxf(rintf((float)cell.width[0] / side), 1), 1024);
     const unsigned rows = (unsigned)fminf(fmaxf(rintf((float)cell.length[1] / side), 1), 1024);
 
-    const uint4 site = site_at(cell, system.position[atom], 0);
+    const uint4 site = site_at(cell.reciprocal, system.position[atom], 0);
     const unsigned slab = __umulhi(site.x, slabs);
     const unsigned column = slab * rows + __umulhi(slab % 2 ? ~site.y : site.y, rows);
     const unsigned long long along = (unsigned long long)column << 32 | (column % 2 ? ~site.z : site.z);
@@ -76,8 +76,8 @@ static __global__ void __launch_bounds__(BRICK) split_bricks(DeviceSystem system
     const int first = (int)blockIdx.x * BRICK, slot = first + (int)threadIdx.x;
     const bool present = slot < system.atom_count; /* empty slots sort last, and so stay where they are */
     int atom = sorter.sorted_atom[present ? slot : first];
-    const uint4 origin = site_at(cell, system.position[sorter.sorted_atom[first]], 0);
-    const Vec offset = site_offset(sites.geometry->edges, site_at(cell, system.position[atom], 0), origin);
+    const uint4 origin = site_at(cell.reciprocal, system.position[sorter.sorted_atom[first]], 0);
+    const Vec offset = site_offset(sites.geometry->edges, site_at(cell.reciprocal, system.position[atom], 0), origin);
     float4 point = make_float4(offset.x, offset.y, offset.z, __int_as_float(atom));
 
     const unsigned last = 0xffffff;
@@ -92,7 +92,7 @@ static __global__ void __launch_bounds__(BRICK) split_bricks(DeviceSystem system
 
     atom = __float_as_int(point.w);
     const int type = sorter.lj_type[atom];
-    const uint4 site = site_at(cell, system.position[atom], present ? __float_as_uint(sorter.charge[atom]) : 0);
+    const uint4 site = site_at(cell.reciprocal, system.position[atom], present ? __float_as_uint(sorter.charge[atom]) : 0);
     sites.site[slot] = site;
     sites.anchor[slot] = site;
     sites.lj_type[slot] = (unsigned short)(type < 0 ? ~type : type);

@@ -1,0 +1,160 @@
+#include "bonded/bonded_cuda.cuh"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "bonded/bonded_terms.cuh"
+#include "bonded/cmap.h"
+
+constexpr int BONDED_THREADS = 64;
+
+/* A thread owns a term. */
+static __global__ void __launch_bounds__(BONDED_THREADS) add_bonded_terms(Bonded bonded, DeviceSystem system, bool with_sums)
+{
+    const int index = thread_index(), count = bonded.end[BONDED_KINDS - 1];
+    const BondedTerm term = bonded.term[min(index, count - 1)];
+    await_predecessor();
+    if (index < count)
+        add_bonded_term(bonded, system, index, term, with_sums);
+}
+
+static float bits_of(int value)
+{
+    float bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static BondedTerm term_of(const int *atom, int atoms, double x, double y = 0, double z = 0, double w = 0)
+{
+    return BondedTerm{make_int4(atom[0], atom[1], atoms > 2 ? atom[2] : -1, atoms > 3 ? atom[3] : -1),
+                      make_float4((float)x, (float)y, (float)z, (float)w)};
+}
+
+/* Where a map's patches begin; for the number of maps, how many numbers there are. */
+static int patch_start(const Topology *topology, int map)
+{
+    int start = 0;
+    for (int m = 0; m < map; m++)
+        start += topology->cmap_grid[m].resolution * topology->cmap_grid[m].resolution * CMAP_PATCH_SIZE;
+    return start;
+}
+
+static BondedTerm cmap_term_of(const Topology *topology, const Cmap &cmap)
+{
+    BondedTerm term = term_of(cmap.atom, 4, 0);
+    term.parameter = make_float4(bits_of(cmap.atom[4]), bits_of(patch_start(topology, cmap.map)),
+                                 bits_of(topology->cmap_grid[cmap.map].resolution), 0);
+    return term;
+}
+
+static BondedTerm pair14_term_of(const Topology *topology, const Settings *settings, const Pair14 &pair)
+{
+    const int i = pair.atom[0], j = pair.atom[1];
+    const int types = topology->lj_type[i] * topology->lj_type_count + topology->lj_type[j];
+    const double dielectric = settings->solvent == SOLVENT_GB ? settings->gb.solute_dielectric : 1;
+    return term_of(pair.atom, 2, pair.coulomb_scale * topology->charge[i] * topology->charge[j] / dielectric,
+                   pair.lj_scale * (topology->lj14_a ? topology->lj14_a : topology->lj_a)[types],
+                   pair.lj_scale * (topology->lj14_b ? topology->lj14_b : topology->lj_b)[types]);
+}
+
+static BondedTerm pack_term(const Topology *topology, const Settings *settings, int kind, int n)
+{
+    switch (kind) {
+    case BONDED_CMAP:
+        return cmap_term_of(topology, topology->cmap[n]);
+    case BONDED_TORSION: {
+        const Torsion &torsion = topology->torsion[n];
+        return term_of(torsion.atom, 4, torsion.k, cos(torsion.phase), sin(torsion.phase), torsion.periodicity);
+    }
+    case BONDED_IMPROPER:
+        return term_of(topology->improper[n].atom, 4, topology->improper[n].k, topology->improper[n].angle);
+    case BONDED_ANGLE:
+        return term_of(topology->angle[n].atom, 3, topology->angle[n].k, topology->angle[n].angle);
+    case BONDED_PAIR14:
+        return pair14_term_of(topology, settings, topology->pair14[n]);
+    case BONDED_RESTRAINT: {
+        const int atom_and_number[2] = {topology->restraint[n].atom, n};
+        return term_of(atom_and_number, 2, topology->restraint[n].weight);
+    }
+    default: {
+        const Bond &bond = kind == BONDED_BOND ? topology->bond[n] : topology->urey_bradley[n];
+        return term_of(bond.atom, 2, bond.k, bond.length);
+    }
+    }
+}
+
+static int count_of(const Topology *topology, int kind)
+{
+    const int count[BONDED_KINDS] = {topology->cmap_count,         topology->torsion_count,  topology->improper_count,
+                                     topology->angle_count,        topology->pair14_count,   topology->bond_count,
+                                     topology->urey_bradley_count, topology->restraint_count};
+    return count[kind];
+}
+
+bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, const Settings *settings, Arena *arena,
+                             Error *error)
+{
+    const size_t total = (size_t)bonded->end[BONDED_KINDS - 1];
+    BondedTerm *term = (BondedTerm *)allocate(total, sizeof *term, error);
+    if (!term)
+        return BW_ERROR_MEMORY;
+    const int nobody[2] = {-1, -1};
+    for (int kind = 0, index = 0; kind < BONDED_KINDS; kind++)
+        for (int n = 0, count = count_of(topology, kind); index < bonded->end[kind]; n++)
+            term[index++] = n < count ? pack_term(topology, settings, kind, n) : term_of(nobody, 2, 0);
+    const bw_status status = arena_copy(arena, bonded->term, term, total * sizeof *term, error);
+    free(term);
+    return status;
+}
+
+static bw_status upload_patches(Bonded *bonded, const Topology *topology, Arena *arena, Error *error)
+{
+    const size_t count = (size_t)patch_start(topology, topology->cmap_grid_count);
+    double *exact = (double *)allocate(count, sizeof(double) + sizeof(float), error);
+    if (!exact)
+        return BW_ERROR_MEMORY;
+    float *rounded = (float *)(exact + count);
+    bw_status status = BW_OK;
+    for (int map = 0; map < topology->cmap_grid_count && status == BW_OK; map++)
+        status = cmap_build_patches(&topology->cmap_grid[map], exact + patch_start(topology, map), error);
+    for (size_t k = 0; k < count; k++)
+        rounded[k] = (float)exact[k];
+    if (status == BW_OK)
+        status = arena_upload(arena, &bonded->cmap_patches, rounded, count, error);
+    free(exact);
+    return status;
+}
+
+static bw_status upload_references(Bonded *bonded, const Topology *topology, Arena *arena, Error *error)
+{
+    const size_t count = (size_t)topology->restraint_count;
+    DVec *reference = (DVec *)allocate(count, sizeof *reference, error);
+    if (!reference)
+        return BW_ERROR_MEMORY;
+    for (size_t r = 0; r < count; r++)
+        reference[r] = topology->restraint[r].reference;
+    const bw_status status = arena_upload(arena, &bonded->reference, reference, count, error);
+    free(reference);
+    return status;
+}
+
+bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Settings *settings, Arena *arena,
+                             Error *error)
+{
+    int total = 0;
+    for (int kind = 0; kind < BONDED_KINDS; kind++)
+        bonded->end[kind] = total += ceil_div(count_of(topology, kind), WARP) * WARP;
+    TRY(arena_allocate(arena, &bonded->term, (size_t)total, FILL_WORK, error));
+    TRY(upload_patches(bonded, topology, arena, error));
+    TRY(upload_references(bonded, topology, arena, error));
+    return bonded_cuda_reload(bonded, topology, settings, arena, error);
+}
+
+void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, bool with_sums, Queue *queue)
+{
+    if (bonded.end[BONDED_KINDS - 1] == 0)
+        return;
+    queue_stage(queue, "bonded");
+    launch(queue, add_bonded_terms, shape_for(bonded.end[BONDED_KINDS - 1], BONDED_THREADS), bonded, system, with_sums);
+}

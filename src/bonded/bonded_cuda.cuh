@@ -1,0 +1,44 @@
+/* Bonded terms, 1-4 pairs and restraints on the GPU, in one kernel. */
+#ifndef BW_BONDED_BONDED_CUDA_CUH
+#define BW_BONDED_BONDED_CUDA_CUH
+
+#include "core/settings.h"
+#include "device/runtime.cuh"
+#include "device/system.cuh"
+
+/* The slowest first, so that they start first. */
+enum BondedKind {
+    BONDED_CMAP,
+    BONDED_TORSION,
+    BONDED_IMPROPER,
+    BONDED_ANGLE,
+    BONDED_PAIR14,
+    BONDED_BOND,
+    BONDED_UREY_BRADLEY,
+    BONDED_RESTRAINT,
+    BONDED_KINDS
+};
+
+/* Terms of all kinds lie in one array, each kind padded to whole warps with terms whose first atom is -1. */
+struct BondedTerm {
+    int4 atom;
+    float4 parameter;
+};
+
+struct Bonded {
+    int end[BONDED_KINDS];
+    BondedTerm *term;
+    const float *cmap_patches;
+    DVec *reference; /* per restraint */
+};
+
+bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Settings *settings, Arena *arena,
+                             Error *error);
+
+/* After a change of charges. */
+bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, const Settings *settings, Arena *arena,
+                             Error *error);
+
+void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, bool with_sums, Queue *queue);
+
+#endif

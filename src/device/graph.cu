@@ -1,0 +1,95 @@
+#include "device/graph.cuh"
+
+#include "device/knob.cuh"
+
+void graph_cache_clear(GraphCache *cache)
+{
+    for (cudaGraphExec_t &graph : cache->graph) {
+        if (graph)
+            (void)cudaGraphExecDestroy(graph);
+        graph = NULL;
+    }
+}
+
+bw_status graph_begin(Queue *queue, Error *error)
+{
+    TRY(queue_check(queue, error));
+    queue->follows_kernel = 0;
+    CUDA_TRY(cudaStreamBeginCapture(queue->stream, cudaStreamCaptureModeRelaxed));
+    return BW_OK;
+}
+
+bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error)
+{
+    cudaGraph_t captured = NULL;
+    queue_note(queue, cudaStreamEndCapture(queue->stream, &captured));
+    if (queue->result == cudaSuccess)
+        queue_note(queue, cudaGraphInstantiateWithFlags(graph, captured, cudaGraphInstantiateFlagUseNodePriority));
+    if (captured)
+        queue_note(queue, cudaGraphDestroy(captured));
+    return queue_check(queue, error);
+}
+
+bw_status queue_create(Queue *queue, bool urgent, Error *error)
+{
+    int device = 0, major = 0, least = 0, greatest = 0;
+    CUDA_TRY(cudaGetDevice(&device));
+    CUDA_TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
+    CUDA_TRY(cudaDeviceGetStreamPriorityRange(&least, &greatest));
+    queue->priority = urgent && knob("PRIORITY", 1) ? greatest : least;
+    queue->overlap_launches = major >= 9 && knob(urgent ? "PDL" : "PDL_SIDE", 1);
+    CUDA_TRY(cudaStreamCreateWithPriority(&queue->stream, cudaStreamNonBlocking, queue->priority));
+    return BW_OK;
+}
+
+void queue_destroy(Queue *queue)
+{
+    if (queue->stream)
+        (void)cudaStreamDestroy(queue->stream);
+}
+
+bw_status queue_check(Queue *queue, Error *error)
+{
+    const cudaError_t result = queue->result;
+    queue->result = cudaSuccess;
+    return cuda_status(result, "a kernel launch", error);
+}
+
+bw_status branch_create(Branch *branch, Error *error)
+{
+    TRY(queue_create(&branch->queue, false, error));
+    CUDA_TRY(cudaEventCreateWithFlags(&branch->mark, cudaEventDisableTiming));
+    return BW_OK;
+}
+
+void branch_destroy(Branch *branch)
+{
+    queue_destroy(&branch->queue);
+    if (branch->mark)
+        (void)cudaEventDestroy(branch->mark);
+}
+
+/* In a graph an event is only an edge, so the kernels on its two sides may still overlap their launches. */
+Queue *branch_fork(Branch *branch, Queue *main)
+{
+    if (main->timer)
+        return main;
+    const int follows_kernel = main->follows_kernel;
+    queue_note(main, cudaEventRecord(branch->mark, main->stream));
+    queue_note(&branch->queue, cudaStreamWaitEvent(branch->queue.stream, branch->mark, 0));
+    main->follows_kernel = follows_kernel;
+    branch->queue.follows_kernel = follows_kernel && knob("PDL_FORK", 1);
+    return &branch->queue;
+}
+
+void branch_join(Branch *branch, Queue *main)
+{
+    if (main->timer)
+        return;
+    const int follows_kernel = main->follows_kernel && branch->queue.follows_kernel;
+    queue_note(&branch->queue, cudaEventRecord(branch->mark, branch->queue.stream));
+    queue_note(main, branch->queue.result);
+    queue_note(main, cudaStreamWaitEvent(main->stream, branch->mark, 0));
+    branch->queue.result = cudaSuccess;
+    main->follows_kernel = follows_kernel && knob("PDL_JOIN", 1);
+}

@@ -1,0 +1,302 @@
+#include "force/force_cuda.cuh"
+
+#include <stdlib.h>
+
+#include "force/extra_point_math.h"
+
+constexpr int ATOM_THREADS = 128;
+constexpr float JUMP = 4; /* A */
+
+static __global__ void follow_cell(Sites sites, Status *status)
+{
+    await_predecessor();
+    geometry_follow_cell(sites, status->cell);
+}
+
+/* A thread owns an atom. Without periodicity, `new_origin` puts the origin at the middle atom. */
+static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refuse_jumps)
+{
+    await_predecessor();
+    const int atom = thread_index();
+    if (atom >= atoms.system.atom_count)
+        return;
+    Frame frame = {};
+    if (new_origin) {
+        frame.reciprocal[0] = atoms.system.position[atoms.system.atom_count / 2];
+        if (atom == 0)
+            atoms.system.status->origin = frame.reciprocal[0];
+    } else {
+        frame = load_frame(atoms);
+    }
+    const int slot = slot_of(atoms, atom);
+    const float moved2 = publish_position(atoms, frame, atom, slot, load_anchor(atoms, slot), atoms.system.position[atom]);
+    if (refuse_jumps && moved2 > JUMP * JUMP)
+        raise_fault(atoms.system.status, FAULT_LIST_FULL, -1);
+}
+
+/* A thread owns an extra point. */
+static __global__ void place_extra_points(DVec *position, const ExtraPoint *points, int count)
+{
+    await_predecessor();
+    if (thread_index() >= count)
+        return;
+    const ExtraPoint point = points[thread_index()];
+    const DVec parent = position[point.parent];
+    const Vec offset = extra_point_offset(vec_between(position[point.frame[0]], parent),
+                                          vec_between(position[point.frame[1]], parent), (float)point.along, (float)point.across);
+    position[point.atom] = dvec_add(parent, dvec(offset.x, offset.y, offset.z));
+}
+
+/* A thread owns an extra point. */
+static __global__ void hand_over_forces(Atoms atoms, const ExtraPoint *points, int count, bool with_virial)
+{
+    await_predecessor();
+    const DeviceSystem &system = atoms.system;
+    float virial[TENSOR_SIZE] = {};
+    if (thread_index() < count) {
+        const ExtraPoint point = points[thread_index()];
+        const int slot = slot_of(atoms, point.atom);
+        const Vec force = vec_between(force_value(read_force(atoms, point.atom, slot)), dvec(0, 0, 0));
+        const DVec parent = system.position[point.parent];
+        const Vec first = vec_between(system.position[point.frame[0]], parent);
+        const Vec second = vec_between(system.position[point.frame[1]], parent);
+        const FrameForces frame = extra_point_hand_over(first, second, (float)point.along, (float)point.across, force);
+        write_force(atoms, point.atom, slot, FixedForce{});
+        add_force(system, point.frame[0], frame.first);
+        add_force(system, point.frame[1], frame.second);
+        add_force(system, point.parent, vec_sub(force, vec_add(frame.first, frame.second)));
+        add_outer_product(virial, first, frame.first);
+        add_outer_product(virial, second, frame.second);
+        add_outer_product(virial, vec_between(parent, system.position[point.atom]), force);
+    }
+    if (with_virial)
+        add_virial(block_sums(system), virial, -0.5f);
+}
+
+static __global__ void __launch_bounds__(MOLECULE_THREADS)
+    sum_molecules(Atoms atoms, Molecules molecules, Velocities velocities)
+{
+    await_predecessor();
+    const MoleculeShare share = molecule_share(molecules);
+    double inverse_mass = 0;
+    const DVec moment = molecule_moment(molecules, share, atoms.mass, atoms.system.position, &inverse_mass);
+    const DVec momentum = dvec_scale(molecule_moment(molecules, share, atoms.mass, velocities.value, &inverse_mass), *velocities.scale);
+    const DVec centre = dvec_scale(moment, inverse_mass);
+    DVec internal = dvec(0, 0, 0);
+#pragma unroll 2
+    for (int k = share.first; k < share.last; k += share.stride) {
+        const int atom = molecules.atom[k];
+        const DVec arm = dvec_sub(atoms.system.position[atom], centre);
+        const DVec force = force_value(read_force(atoms, atom, slot_of(atoms, atom)));
+        internal = dvec_add(internal, dvec(arm.x * force.x, arm.y * force.y, arm.z * force.z));
+    }
+    const double kinetic = share.stride == 1 || threadIdx.x == 0 ? 0.5 * inverse_mass : 0;
+    ForceSums *sums = block_sums(atoms.system);
+    warp_sum_add(&sums->internal_virial[0], 0.5 * internal.x);
+    warp_sum_add(&sums->internal_virial[1], 0.5 * internal.y);
+    warp_sum_add(&sums->internal_virial[2], 0.5 * internal.z);
+    warp_sum_add(&sums->molecular_kinetic[0], kinetic * momentum.x * momentum.x);
+    warp_sum_add(&sums->molecular_kinetic[1], kinetic * momentum.y * momentum.y);
+    warp_sum_add(&sums->molecular_kinetic[2], kinetic * momentum.z * momentum.z);
+}
+
+constexpr int SUM_FIELDS = sizeof(ForceSums) / sizeof(Sum);
+
+/* A warp owns a field of ForceSums, and a lane one copy of it, which it clears. */
+static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
+    total_sums(DeviceSystem system, EwaldConstants constants, unsigned wanted, ForceTotals *totals)
+{
+    static_assert(SUM_COPIES == WARP, "a lane owns a copy");
+    __shared__ ForceSums all;
+    await_predecessor();
+    Sum &copy = ((Sum *)(system.sums + threadIdx.x % WARP))[threadIdx.x / WARP];
+    const Sum total = {warp_sum(copy.low), warp_sum(copy.high)};
+    copy = Sum{};
+    if (threadIdx.x % WARP == 0)
+        ((Sum *)&all)[threadIdx.x / WARP] = total;
+    __syncthreads();
+    if (threadIdx.x != 0)
+        return;
+
+    const bool periodic = !system.local_position, with_virial = periodic && wanted & WANT_VIRIAL;
+    Energies energies = {};
+    BW_UNROLL
+    for (int t = 0; t < ENERGY_TERMS; t++)
+        energies.term[t] = sum_value(all.energy[t]);
+    totals->volume = system.status->cell.volume;
+    if (periodic)
+        ewald_constants_add(&constants, totals->volume, &energies);
+    BW_UNROLL
+    for (int k = 0; k < TENSOR_SIZE; k++)
+        energies.virial[k] = with_virial ? energies.virial[k] + sum_value(all.virial[k]) : 0;
+    BW_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        energies.molecular_virial[axis] = energies.virial[axis] + sum_value(all.internal_virial[axis]);
+        totals->molecular_kinetic[axis] = sum_value(all.molecular_kinetic[axis]);
+    }
+    totals->energies = energies;
+}
+
+/* A thread owns an atom. */
+static __global__ void export_forces(Atoms atoms, const bool *is_extra_point, DVec *force)
+{
+    await_predecessor();
+    const int atom = thread_index();
+    if (atom >= atoms.system.atom_count)
+        return;
+    const int slot = slot_of(atoms, atom);
+    const DVec total = dvec_sub(force_value(read_force(atoms, atom, slot)), mean_force(atoms));
+    force[atom] = is_extra_point[atom] ? dvec(0, 0, 0) : total;
+    write_force(atoms, atom, slot, FixedForce{});
+}
+
+static bw_status upload_molecules(Molecules *molecules, const Topology *topology, Arena *arena, Error *error)
+{
+    const int *start = topology->molecule_start;
+    int2 *range = (int2 *)allocate((size_t)topology->molecule_count, sizeof *range, error);
+    if (!range)
+        return BW_ERROR_MEMORY;
+    for (int large = 1; large >= 0; large--) {
+        molecules->large_count = molecules->count;
+        for (int m = 0; m < topology->molecule_count; m++)
+            if ((start[m + 1] - start[m] > SMALL_MOLECULE) == large)
+                range[molecules->count++] = make_int2(start[m], start[m + 1]);
+    }
+    const bw_status status = arena_upload(arena, &molecules->range, range, (size_t)molecules->count, error);
+    free(range);
+    TRY(status);
+    return arena_upload(arena, &molecules->atom, topology->molecule_atom, (size_t)topology->atom_count, error);
+}
+
+static bw_status upload_extra_points(ForceCuda *forces, Error *error)
+{
+    const Topology *topology = forces->topology;
+    bool *marked = (bool *)allocate((size_t)topology->atom_count, sizeof *marked, error);
+    if (!marked)
+        return BW_ERROR_MEMORY;
+    for (int e = 0; e < topology->extra_point_count; e++)
+        marked[topology->extra_point[e].atom] = true;
+    const bw_status status = arena_upload(forces->arena, &forces->is_extra_point, marked, (size_t)topology->atom_count, error);
+    free(marked);
+    TRY(status);
+    return arena_upload(forces->arena, &forces->extra_point, topology->extra_point, (size_t)topology->extra_point_count, error);
+}
+
+bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const Settings *settings, const Cell *cell,
+                            Status *status, ForceTotals *totals, Arena *arena, Error *error)
+{
+    if (topology->atom_count >= (1 << FAULT_ATOM_BITS) - 1)
+        return FAIL(error, BW_ERROR_UNSUPPORTED, "the system has %d atoms; the GPU takes fewer than %d",
+                    topology->atom_count, (1 << FAULT_ATOM_BITS) - 1);
+    forces->topology = topology;
+    forces->settings = settings;
+    forces->arena = arena;
+    forces->totals = totals;
+    const size_t atoms = (size_t)topology->atom_count;
+    DeviceSystem &system = forces->atoms.system;
+    system.atom_count = topology->atom_count;
+    system.stride = ceil_div(topology->atom_count, WARP) * WARP;
+    system.status = status;
+    TRY(arena_allocate(arena, &system.position, atoms, FILL_ZERO, error));
+    TRY(arena_allocate(arena, &system.force, 3 * (size_t)system.stride, FILL_ZERO, error));
+    TRY(arena_allocate(arena, &system.sums, SUM_COPIES, FILL_ZERO, error));
+    TRY(arena_upload(arena, &forces->atoms.mass, topology->mass, atoms, error));
+    TRY(upload_extra_points(forces, error));
+    TRY(bonded_cuda_create(&forces->bonded, topology, settings, arena, error));
+    TRY(branch_create(&forces->bonded_branch, error));
+    if (settings->solvent != SOLVENT_PME) {
+        TRY(arena_allocate(arena, &system.local_position, (size_t)system.stride, FILL_ZERO, error));
+        return gb_cuda_create(topology, settings, &system, arena, &forces->gb, error);
+    }
+    TRY(branch_create(&forces->direct_branch, error));
+    TRY(upload_molecules(&forces->molecules, topology, arena, error));
+    TRY(pme_cuda_create(&forces->pme, topology, settings, cell, arena, error));
+    forces->atoms.sites = forces->pme.sites;
+    if (settings->pme.remove_net_force)
+        forces->atoms.net_share = 1.0 / (topology->atom_count - topology->extra_point_count);
+    return BW_OK;
+}
+
+void force_cuda_destroy(ForceCuda *forces)
+{
+    if (forces->gb)
+        gb_cuda_destroy(forces->gb);
+    pme_cuda_destroy(&forces->pme);
+    branch_destroy(&forces->direct_branch);
+    branch_destroy(&forces->bonded_branch);
+}
+
+bw_status force_cuda_reload(ForceCuda *forces, Error *error)
+{
+    TRY(forces->gb ? gb_cuda_reload(forces->gb, error)
+                   : pme_cuda_reload(&forces->pme, forces->topology, forces->settings, forces->arena, error));
+    return bonded_cuda_reload(&forces->bonded, forces->topology, forces->settings, forces->arena, error);
+}
+
+void force_cuda_follow_cell(const ForceCuda *forces, Queue *queue)
+{
+    if (!forces->gb)
+        launch(queue, follow_cell, shape(1, 1), forces->atoms.sites, forces->atoms.system.status);
+}
+
+void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue)
+{
+    const int count = forces->topology->extra_point_count;
+    if (count)
+        launch(queue, place_extra_points, shape_for(count, ATOM_THREADS), forces->atoms.system.position, forces->extra_point, count);
+}
+
+static Shape per_atom(const ForceCuda *forces)
+{
+    return shape_for(forces->topology->atom_count, ATOM_THREADS);
+}
+
+void force_cuda_sort(const ForceCuda *forces, Queue *queue)
+{
+    if (forces->gb)
+        launch(queue, publish_positions, per_atom(forces), forces->atoms, true, false);
+    else
+        sorter_enqueue(&forces->pme.sorter, forces->atoms.system, forces->atoms.sites, queue);
+}
+
+void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue)
+{
+    launch(queue, publish_positions, per_atom(forces), forces->atoms, false, refuse_jumps);
+}
+
+void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)
+{
+    const DeviceSystem &system = forces->atoms.system;
+    const bool with_sums = wanted != 0, with_virial = !forces->gb && wanted & WANT_VIRIAL;
+    Queue *const bonded = branch_fork(&forces->bonded_branch, queue);
+    if (forces->gb) {
+        gb_cuda_enqueue(forces->gb, queue, with_sums);
+    } else {
+        /* The reciprocal sum is a chain of short kernels. It stays on the urgent stream, and the pairs fill the
+         * GPU around it. */
+        Queue *const direct = branch_fork(&forces->direct_branch, queue);
+        pme_cuda_enqueue_reciprocal(&forces->pme, system, with_sums, queue);
+        pme_cuda_enqueue_direct(&forces->pme, system, with_sums, direct);
+        branch_join(&forces->direct_branch, queue);
+        pme_cuda_enqueue_exclusions(&forces->pme, system, with_sums, bonded);
+    }
+    bonded_cuda_enqueue(forces->bonded, system, with_sums, bonded);
+    branch_join(&forces->bonded_branch, queue);
+
+    const int points = forces->topology->extra_point_count;
+    if (points) {
+        queue_stage(queue, "extra points");
+        launch(queue, hand_over_forces, shape_for(points, ATOM_THREADS), forces->atoms, forces->extra_point, points, with_virial);
+    }
+    if (with_sums)
+        queue_stage(queue, "energy and virial");
+    if (with_virial)
+        launch(queue, sum_molecules, molecules_shape(forces->molecules), forces->atoms, forces->molecules, velocities);
+    if (with_sums)
+        launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), system, forces->pme.constants, wanted, forces->totals);
+}
+
+void force_cuda_export(const ForceCuda *forces, DVec *force, Queue *queue)
+{
+    launch(queue, export_forces, per_atom(forces), forces->atoms, forces->is_extra_point, force);
+}

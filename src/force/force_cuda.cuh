@@ -1,0 +1,66 @@
+/* One force evaluation on the GPU: which terms, and on which streams. Nothing here waits for the GPU, so all of it
+ * can be captured in a graph. */
+#ifndef BW_FORCE_FORCE_CUDA_CUH
+#define BW_FORCE_FORCE_CUDA_CUH
+
+#include "bonded/bonded_cuda.cuh"
+#include "device/graph.cuh"
+#include "force/atoms.cuh"
+#include "force/molecules.cuh"
+#include "gb/gb_cuda.cuh"
+#include "pme/pme_cuda.cuh"
+
+/* What an evaluation leaves on the GPU if anything is wanted. */
+struct ForceTotals {
+    Energies energies;
+    double molecular_kinetic[3];
+    double volume;
+};
+
+/* For the molecules' kinetic energy, which comes with the virial. */
+struct Velocities {
+    DVec *value;
+    const double *scale; /* a factor that they still lack */
+};
+
+struct ForceCuda {
+    const Topology *topology;
+    const Settings *settings;
+    Arena *arena;
+    Atoms atoms;
+    Molecules molecules;
+    const ExtraPoint *extra_point;
+    const bool *is_extra_point; /* per atom */
+    ForceTotals *totals;
+    Bonded bonded;
+    PmeCuda pme;
+    GbCuda *gb; /* NULL under PME */
+    Branch direct_branch, bonded_branch;
+};
+
+/* `forces` starts zeroed, and needs force_cuda_destroy even after a failure. `status` and `totals` are on the GPU. */
+bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const Settings *settings, const Cell *cell,
+                            Status *status, ForceTotals *totals, Arena *arena, Error *error);
+void force_cuda_destroy(ForceCuda *forces);
+
+/* After a change of charges or radii. A sort must follow, and graphs must go. */
+bw_status force_cuda_reload(ForceCuda *forces, Error *error);
+
+/* After the host has changed Status.cell. */
+void force_cuda_follow_cell(const ForceCuda *forces, Queue *queue);
+
+void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue);
+
+/* Either of these two makes new positions known to the kernels. After a sort, the forces owe nothing to earlier
+ * positions. With `refuse_jumps`, atoms too far from where they were sorted raise FAULT_LIST_FULL. */
+void force_cuda_sort(const ForceCuda *forces, Queue *queue);
+void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue);
+
+/* Leaves the forces in the accumulators (force/atoms.cuh); whoever takes them clears them. `wanted` holds
+ * WANT_ENERGY and WANT_VIRIAL. */
+void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue);
+
+/* Takes the forces into an array. */
+void force_cuda_export(const ForceCuda *forces, DVec *force, Queue *queue);
+
+#endif

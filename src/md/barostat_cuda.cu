@@ -1,0 +1,179 @@
+/* Barostats on the GPU. One thread decides and changes the cell; other kernels then move the molecules. */
+#include <stdlib.h>
+
+#include "md/engine_cuda.cuh"
+
+constexpr int BAROSTAT_THREADS = 128;
+
+struct VolumeTrialState {
+    VolumeTrial trial;
+    ForceTotals totals; /* before it */
+    Fixed net_force[3];
+    unsigned long long fault;
+    int accepted;
+};
+
+DEVICE_INLINE void scale_cell(Scalars *scalars, const Sites &sites, DVec scale, long long step)
+{
+    Cell cell = scalars->unscaled_cell = scalars->status.cell;
+    scalars->cell_scale = scale;
+    if (!cell_scale(&cell, scale, sites.cutoff)) {
+        raise_fault_at(&scalars->status, step, FAULT_CELL, -1);
+        scalars->cell_scale = dvec(1, 1, 1);
+        return;
+    }
+    scalars->status.cell = cell;
+    geometry_follow_cell(sites, cell);
+}
+
+static __global__ void couple_pressure(Scalars *scalars, Sites sites, PressureControl control)
+{
+    await_predecessor();
+    const ForceTotals &totals = scalars->totals;
+    const double *kinetic = totals.molecular_kinetic, *virial = totals.energies.molecular_virial;
+    const DVec pressure = pressure_diagonal(dvec(kinetic[0], kinetic[1], kinetic[2]), dvec(virial[0], virial[1], virial[2]), totals.volume);
+    scale_cell(scalars, sites, berendsen_cell_scale(&control, &scalars->status.cell, pressure), scalars->status.step - 1);
+}
+
+static __global__ void __launch_bounds__(MOLECULE_THREADS) shift_molecules(Atoms atoms, Molecules molecules, const Scalars *scalars)
+{
+    await_predecessor();
+    const MoleculeShare share = molecule_share(molecules);
+    DVec *position = atoms.system.position;
+    double inverse_mass = 0;
+    const DVec moment = molecule_moment(molecules, share, atoms.mass, position, &inverse_mass);
+    const DVec shift = molecule_shift(&scalars->unscaled_cell, scalars->cell_scale, dvec_scale(moment, inverse_mass));
+    for (int k = share.first; k < share.last; k += share.stride)
+        position[molecules.atom[k]] = dvec_add(position[molecules.atom[k]], shift);
+}
+
+/* A thread owns a restraint. */
+static __global__ void shift_references(DVec *reference, const DVec *from_centre, int count, const Scalars *scalars)
+{
+    await_predecessor();
+    const int r = thread_index();
+    if (r < count)
+        reference[r] = scaled_reference(&scalars->unscaled_cell, scalars->cell_scale, reference[r], from_centre[r]);
+}
+
+/* A thread owns an atom and a restraint. Thread 0 proposes the trial. */
+static __global__ void begin_trial(Atoms atoms, BarostatCuda barostat, const DVec *reference, int restraints, Scalars *scalars,
+                                   unsigned long long seed)
+{
+    await_predecessor();
+    const int index = thread_index();
+    if (index < restraints)
+        barostat.reference[index] = reference[index];
+    if (index < atoms.system.atom_count) {
+        const int slot = slot_of(atoms, index);
+        barostat.position[index] = atoms.system.position[index];
+        barostat.force[index] = read_force(atoms, index, slot);
+        write_force(atoms, index, slot, FixedForce{});
+    }
+    if (index != 0)
+        return;
+    VolumeTrialState &state = *barostat.trial;
+    state.trial = volume_trial_propose(&barostat.control, &scalars->state, seed);
+    state.totals = scalars->totals;
+    for (int axis = 0; axis < 3; axis++)
+        state.net_force[axis] = atoms.sites.geometry->net_force[axis];
+    scale_cell(scalars, atoms.sites, state.trial.scale, scalars->status.step);
+    state.fault = scalars->status.fault;
+}
+
+static __global__ void judge_trial(Sites sites, BarostatCuda barostat, int molecules, Scalars *scalars)
+{
+    await_predecessor();
+    VolumeTrialState &state = *barostat.trial;
+    double change = 0;
+    for (int t = 0; t < ENERGY_TERMS; t++)
+        change += scalars->totals.energies.term[t] - state.totals.energies.term[t];
+    /* A clash in the trial is no blow-up, only a reason to reject it. */
+    const bool clashed = unpack_fault(scalars->status.fault).kind == FAULT_FORCE;
+    if (clashed)
+        scalars->status.fault = state.fault;
+    state.accepted = !clashed && volume_trial_accepted(&barostat.control, &state.trial, &scalars->unscaled_cell, change,
+                                                       molecules, scalars->target);
+    volume_trial_record(&scalars->state, state.trial.kind, state.accepted);
+    if (state.accepted)
+        return;
+    scalars->totals = state.totals;
+    scalars->status.cell = scalars->unscaled_cell;
+    geometry_follow_cell(sites, scalars->unscaled_cell);
+    for (int axis = 0; axis < 3; axis++)
+        sites.geometry->net_force[axis] = state.net_force[axis];
+}
+
+/* A thread owns an atom and a restraint. */
+static __global__ void undo_rejected_trial(Atoms atoms, BarostatCuda barostat, DVec *reference, int restraints)
+{
+    await_predecessor();
+    const int index = thread_index();
+    if (barostat.trial->accepted)
+        return;
+    if (index < restraints)
+        reference[index] = barostat.reference[index];
+    if (index < atoms.system.atom_count) {
+        atoms.system.position[index] = barostat.position[index];
+        write_force(atoms, index, slot_of(atoms, index), barostat.force[index]);
+    }
+}
+
+bw_status barostat_create(EngineCuda *gpu, Error *error)
+{
+    const Topology *topology = gpu->topology;
+    const DynamicsSettings *dynamics = &gpu->settings->dynamics;
+    const size_t atoms = (size_t)topology->atom_count, restraints = (size_t)topology->restraint_count;
+    BarostatCuda &barostat = gpu->barostat;
+    if (dynamics->barostat == BAROSTAT_NONE)
+        return BW_OK;
+    barostat.control = pressure_control_init(dynamics);
+    DVec *from_centre = (DVec *)allocate(restraints, sizeof *from_centre, error);
+    if (!from_centre)
+        return BW_ERROR_MEMORY;
+    for (size_t r = 0; r < restraints; r++)
+        from_centre[r] = topology->restraint[r].from_centre;
+    const bw_status status = arena_upload(&gpu->arena, &barostat.from_centre, from_centre, restraints, error);
+    free(from_centre);
+    if (status != BW_OK || dynamics->barostat != BAROSTAT_MONTE_CARLO)
+        return status;
+    TRY(arena_allocate(&gpu->arena, &barostat.trial, 1, FILL_WORK, error));
+    TRY(arena_allocate(&gpu->arena, &barostat.position, atoms, FILL_WORK, error));
+    TRY(arena_allocate(&gpu->arena, &barostat.force, atoms, FILL_WORK, error));
+    return arena_allocate(&gpu->arena, &barostat.reference, restraints, FILL_WORK, error);
+}
+
+static void enqueue_shifts(const EngineCuda *gpu, Queue *queue)
+{
+    const ForceCuda &forces = gpu->forces;
+    const int restraints = gpu->topology->restraint_count;
+    launch(queue, shift_molecules, molecules_shape(forces.molecules), forces.atoms, forces.molecules, gpu->integrator.scalars);
+    if (restraints)
+        launch(queue, shift_references, shape_for(restraints, BAROSTAT_THREADS), forces.bonded.reference,
+               gpu->barostat.from_centre, restraints, gpu->integrator.scalars);
+}
+
+void enqueue_pressure_coupling(const EngineCuda *gpu, Queue *queue)
+{
+    queue_stage(queue, "barostat");
+    launch(queue, couple_pressure, shape(1, 1), gpu->integrator.scalars, gpu->forces.atoms.sites, gpu->barostat.control);
+    enqueue_shifts(gpu, queue);
+}
+
+void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
+{
+    ForceCuda *forces = &gpu->forces;
+    Scalars *scalars = gpu->integrator.scalars;
+    const int restraints = gpu->topology->restraint_count;
+    const Shape size = shape_for(max(gpu->topology->atom_count, restraints), BAROSTAT_THREADS);
+    queue_stage(queue, "barostat");
+    launch(queue, begin_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference, restraints, scalars, gpu->integrator.seed);
+    enqueue_shifts(gpu, queue);
+    force_cuda_place_extra_points(forces, queue);
+    force_cuda_publish(forces, false, queue);
+    force_cuda_evaluate(forces, WANT_ENERGY, velocities_of(gpu), queue);
+    queue_stage(queue, "barostat");
+    launch(queue, judge_trial, shape(1, 1), forces->atoms.sites, gpu->barostat, gpu->topology->molecule_count, scalars);
+    launch(queue, undo_rejected_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference, restraints);
+    queue->follows_kernel = 0; /* the update loads positions ahead of time, and these have just changed */
+}

@@ -1,0 +1,286 @@
+/* The GPU engine: making it, and getting state in and out. */
+#include "md/engine_cuda.cuh"
+
+#include <stdlib.h>
+
+#include <tuple>
+
+#include "device/device.h"
+#include "device/knob.cuh"
+
+/* Steps between sorts. Under PME clusters spread as atoms diffuse, and lists grow; without a cell a sort is only a
+ * snapshot. Powers of two, since graphs are. */
+constexpr int PME_SORT_INTERVAL = 32;
+constexpr int OPEN_SORT_INTERVAL = 128;
+
+/* The next step starts from a new sort and snapshot, as a new engine would. */
+static void break_continuity(EngineCuda *gpu)
+{
+    gpu->steps_since_sort = gpu->sort_interval;
+}
+
+static void change_energy_surface(EngineCuda *gpu)
+{
+    break_continuity(gpu);
+    gpu->minimising = false;
+    gpu->unpublished = true;
+}
+
+static bw_status set_positions(Engine *engine, const DVec *position, Memory memory, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    TRY(import_vectors(gpu, "position", position, memory, gpu->forces.atoms.system.position, error));
+    change_energy_surface(gpu);
+    gpu->host_gives_positions = memory == MEMORY_HOST;
+    force_cuda_place_extra_points(&gpu->forces, &gpu->queue);
+    return queue_check(&gpu->queue, error);
+}
+
+static bw_status get_positions(Engine *engine, DVec *position, Memory memory, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    return export_vectors(gpu, gpu->forces.atoms.system.position, position, memory, false, error);
+}
+
+/* A thread owns an extra point. */
+static __global__ void stop_extra_points(DVec *velocity, const ExtraPoint *points, int count)
+{
+    await_predecessor();
+    if (thread_index() < count)
+        velocity[points[thread_index()].atom] = dvec(0, 0, 0);
+}
+
+static bw_status set_velocities(Engine *engine, const DVec *velocity, Memory memory, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    const int points = gpu->topology->extra_point_count;
+    TRY(import_vectors(gpu, "velocity", velocity, memory, gpu->integrator.velocity, error));
+    if (points)
+        launch(&gpu->queue, stop_extra_points, shape_for(points, 128), gpu->integrator.velocity, gpu->forces.extra_point, points);
+    return queue_check(&gpu->queue, error);
+}
+
+static bw_status get_velocities(Engine *engine, DVec *velocity, Memory memory, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    return export_vectors(gpu, gpu->integrator.velocity, velocity, memory, false, error);
+}
+
+static bw_status set_cell(Engine *engine, const Cell *cell, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    gpu->host->scalars.status.cell = *cell;
+    change_energy_surface(gpu);
+    TRY(upload_scalars(gpu, error));
+    force_cuda_follow_cell(&gpu->forces, &gpu->queue);
+    return queue_check(&gpu->queue, error);
+}
+
+static bw_status get_cell(Engine *engine, Cell *cell, Error *)
+{
+    *cell = engine_cuda(engine)->host->scalars.status.cell;
+    return BW_OK;
+}
+
+static bw_status set_references(Engine *engine, const DVec *reference, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    const Topology *topology = gpu->topology;
+    for (int r = 0; r < topology->restraint_count; r++)
+        if (!(isfinite(reference[r].x) && isfinite(reference[r].y) && isfinite(reference[r].z)))
+            return FAIL(error, BW_ERROR_ARGUMENT, "the reference position of %s is not finite.",
+                        topology_describe_atom(topology, topology->restraint[r].atom).text);
+    change_energy_surface(gpu);
+    return arena_copy(&gpu->arena, gpu->forces.bonded.reference, reference, vector_bytes(topology->restraint_count), error);
+}
+
+static bw_status get_references(Engine *engine, DVec *reference, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    return arena_copy(&gpu->arena, reference, gpu->forces.bonded.reference, vector_bytes(gpu->topology->restraint_count), error);
+}
+
+static bw_status set_state(Engine *engine, const DynamicsState *state, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    gpu->host->scalars.state = *state;
+    break_continuity(gpu);
+    return upload_scalars(gpu, error);
+}
+
+static bw_status get_state(Engine *engine, DynamicsState *state, Error *)
+{
+    *state = engine_cuda(engine)->host->scalars.state;
+    return BW_OK;
+}
+
+static bw_status reload_parameters(Engine *engine, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    change_energy_surface(gpu);
+    gpu->evaluations_since_sort = gpu->sort_interval;
+    graph_cache_clear(&gpu->graphs);
+    return force_cuda_reload(&gpu->forces, error);
+}
+
+static bw_status set_temperature(Engine *engine, double kelvin, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    gpu->host->scalars.temperature = kelvin;
+    break_continuity(gpu);
+    return upload_scalars(gpu, error);
+}
+
+static bw_status set_stream(Engine *engine, void *cuda_stream, Error *)
+{
+    engine_cuda(engine)->host_stream = (cudaStream_t)cuda_stream;
+    return BW_OK;
+}
+
+static bw_status get_forces(Engine *engine, DVec *force, Memory memory, int add, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    return export_vectors(gpu, gpu->integrator.force, force, memory, add != 0, error);
+}
+
+static bw_status get_born_radii(Engine *engine, double *radii, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    if (gpu->settings->solvent != SOLVENT_GB)
+        return FAIL(error, BW_ERROR_ARGUMENT, "there are no Born radii without a GB model.");
+    return gb_cuda_get_born_radii(gpu->forces.gb, radii, error);
+}
+
+static bw_status checkpoint(Engine *engine, Error *)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    break_continuity(gpu);
+    gpu->evaluations_since_sort = gpu->sort_interval;
+    gpu->unpublished = true;
+    return BW_OK;
+}
+
+static size_t device_bytes(const Engine *engine)
+{
+    return ((const EngineCuda *)engine)->arena.bytes;
+}
+
+static bw_status release(Engine *engine, Error *)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    if (gpu->queue.stream)
+        (void)cudaStreamSynchronize(gpu->queue.stream);
+    graph_cache_clear(&gpu->graphs);
+    force_cuda_destroy(&gpu->forces);
+    arena_free(&gpu->arena);
+    const cudaEvent_t events[] = {gpu->host_mark, gpu->sleeper[0], gpu->sleeper[1]};
+    for (const cudaEvent_t event : events)
+        if (event)
+            (void)cudaEventDestroy(event);
+    if (gpu->host)
+        (void)cudaFreeHost(gpu->host);
+    queue_destroy(&gpu->queue);
+    return BW_OK;
+}
+
+static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    TRY(queue_create(&gpu->queue, true, error));
+    gpu->arena.stream = gpu->queue.stream;
+    gpu->arena.poison = gpu->settings->poison_buffers;
+    gpu->sort_interval = cell ? knob("SORT", PME_SORT_INTERVAL) : OPEN_SORT_INTERVAL;
+    TRY(checkpoint(engine, error));
+    CUDA_TRY(cudaEventCreateWithFlags(&gpu->host_mark, cudaEventDisableTiming));
+    for (cudaEvent_t &sleeper : gpu->sleeper)
+        CUDA_TRY(cudaEventCreateWithFlags(&sleeper, cudaEventDisableTiming | cudaEventBlockingSync));
+    void *pinned = NULL;
+    CUDA_TRY(cudaMallocHost(&pinned, sizeof(HostMirror) + vector_bytes(gpu->topology->atom_count)));
+    gpu->host = (HostMirror *)pinned;
+    gpu->staging = (DVec *)(gpu->host + 1);
+
+    Scalars &scalars = gpu->host->scalars = Scalars{};
+    scalars.status.fault = NO_FAULT;
+    scalars.status.cell = cell ? *cell : Cell{};
+    scalars.state.previous_kinetic = -1;
+    scalars.temperature = gpu->settings->dynamics.temperature;
+    scalars.velocity_scale = 1;
+    Scalars *&on_gpu = gpu->integrator.scalars;
+    TRY(arena_allocate(&gpu->arena, &on_gpu, 1, FILL_WORK, error));
+    TRY(arena_allocate(&gpu->arena, &gpu->bad_atom, 1, FILL_WORK, error));
+    TRY(upload_scalars(gpu, error));
+    TRY(force_cuda_create(&gpu->forces, gpu->topology, gpu->settings, cell, &on_gpu->status, &on_gpu->totals, &gpu->arena, error));
+    TRY(integrator_create(gpu, error));
+    TRY(barostat_create(gpu, error));
+    TRY(snapshot_create(gpu, error));
+    force_cuda_follow_cell(&gpu->forces, &gpu->queue);
+    return finish_work(gpu, false, error);
+}
+
+/* Runs an operation with the engine's GPU current, and leaves the calling thread's choice of GPU as it was. */
+template <auto OPERATION, typename... Arguments> static bw_status on_own_gpu(Engine *engine, Arguments... arguments)
+{
+    Error *error = std::get<Error *>(std::make_tuple(arguments...));
+    const int own = engine_cuda(engine)->device;
+    int previous = 0;
+    CUDA_TRY(cudaGetDevice(&previous));
+    CUDA_TRY(cudaSetDevice(own));
+    const bw_status status = OPERATION(engine, arguments...);
+    if (previous != own && device_is_in_use(previous))
+        CUDA_TRY(cudaSetDevice(previous));
+    return status;
+}
+
+static void destroy(Engine *engine)
+{
+    Error ignored;
+    (void)on_own_gpu<release>(engine, &ignored);
+    free(engine);
+}
+
+static const EngineOps CUDA_OPS = {destroy,
+                                   on_own_gpu<set_positions>,
+                                   on_own_gpu<get_positions>,
+                                   on_own_gpu<set_velocities>,
+                                   on_own_gpu<get_velocities>,
+                                   on_own_gpu<set_cell>,
+                                   get_cell,
+                                   on_own_gpu<set_references>,
+                                   on_own_gpu<get_references>,
+                                   on_own_gpu<set_state>,
+                                   get_state,
+                                   on_own_gpu<reload_parameters>,
+                                   on_own_gpu<set_temperature>,
+                                   set_stream,
+                                   on_own_gpu<engine_cuda_evaluate>,
+                                   on_own_gpu<get_forces>,
+                                   on_own_gpu<get_born_radii>,
+                                   on_own_gpu<engine_cuda_start>,
+                                   on_own_gpu<engine_cuda_advance>,
+                                   checkpoint,
+                                   on_own_gpu<engine_cuda_minimise>,
+                                   on_own_gpu<engine_cuda_time_stages>,
+                                   device_bytes};
+
+bw_status engine_create_cuda(const EngineInput *input, Engine **engine, Error *error)
+{
+    *engine = NULL;
+    const int count = device_count(error);
+    if (input->device < 0 || input->device >= count) {
+        DeviceInfo info;
+        return device_describe(input->device, &info, error); /* which words the refusal */
+    }
+    EngineCuda *gpu = (EngineCuda *)allocate(1, sizeof *gpu, error);
+    if (!gpu)
+        return BW_ERROR_MEMORY;
+    gpu->base.ops = &CUDA_OPS;
+    gpu->topology = input->topology;
+    gpu->settings = input->settings;
+    gpu->device = input->device;
+    const bw_status status = on_own_gpu<set_up>(&gpu->base, input->cell, error);
+    if (status == BW_OK)
+        *engine = &gpu->base;
+    else
+        destroy(&gpu->base);
+    return status;
+}

@@ -1,0 +1,181 @@
+/* The GPU engine's parts. All that a step reads or decides lives on the GPU, so that the host only replays graphs. */
+#ifndef BW_MD_ENGINE_CUDA_CUH
+#define BW_MD_ENGINE_CUDA_CUH
+
+#include "device/stage_timer.cuh"
+#include "force/force_cuda.cuh"
+#include "md/barostat_math.h"
+#include "md/constraint_groups.h"
+#include "md/integrator_math.h"
+#include "md/minimiser_math.h"
+#include "md/thermostat_math.h"
+
+struct Scalars {
+    Status status;
+    DynamicsState state;
+    double temperature;    /* outside all ramps */
+    double target;         /* of the coming step */
+    double velocity_scale; /* the thermostat's last factor, which the next step applies as it loads */
+
+    ForceTotals totals;
+    double kinetic, reported_target;
+
+    unsigned finished_blocks;
+    Sum kinetic_whole, kinetic_after, kinetic_before;
+
+    Cell unscaled_cell;
+    DVec cell_scale;
+};
+
+/* What the update kernels take. */
+struct Integrator {
+    Atoms atoms;
+    DVec *velocity;
+    DVec *force; /* of the last evaluation or reported step */
+    const double *inverse_mass;
+    Scalars *scalars;
+
+    Leapfrog leapfrog;
+    Rescaling rescaling;
+    Thermostat thermostat;
+    unsigned long long seed;
+    double tolerance;
+    const TemperatureRamp *ramp;
+    int ramp_count;
+    bool publishes; /* else more kernels move atoms in a step, and the last of them publishes */
+
+    ConstraintGroups groups; /* its arrays are on the GPU */
+    int network_threads;
+    DVec *move; /* for networks */
+};
+
+struct Snapshot {
+    DVec *position, *velocity, *reference;
+    Scalars *scalars;
+};
+
+struct BarostatCuda {
+    PressureControl control;
+    const DVec *from_centre; /* per restraint */
+    struct VolumeTrialState *trial;
+    DVec *position, *reference; /* before a trial */
+    FixedForce *force;
+};
+
+struct MinimiserCuda {
+    struct MinimiserScalars *scalars;
+    DVec *best_position, *best_force, *direction;
+    MinimiserSums *partial;
+    const Network *network;
+    const Link *link;
+    int network_count;
+};
+
+/* Numbers in the graph cache. */
+enum GraphSlot {
+    GRAPH_SORT,
+    GRAPH_SORT_AND_SNAPSHOT,
+    GRAPH_NET_MOTION,
+    GRAPH_MINIMISER_CYCLE,
+    GRAPH_EVALUATION,                           /* plus `wanted`, plus 4 if it publishes first */
+    GRAPH_SPECIAL_STEP = GRAPH_EVALUATION + 8, /* plus 1 if reported, plus 2 with a volume trial */
+    GRAPH_STEPS = GRAPH_SPECIAL_STEP + 4        /* plus log2 of their number */
+};
+
+/* Pinned, so that copies need not wait. */
+struct HostMirror {
+    Scalars scalars; /* current between calls */
+    unsigned long long polled_fault[2];
+    int bad_atom;
+};
+
+struct EngineCuda {
+    Engine base;
+    const Topology *topology;
+    const Settings *settings;
+    int device;
+    Arena arena;
+    Queue queue;
+    GraphCache graphs;
+    ForceCuda forces;
+    Integrator integrator;
+    Snapshot snapshot;
+    BarostatCuda barostat;
+    MinimiserCuda minimiser;
+    Sum *motion_sums;
+    int *bad_atom;
+
+    HostMirror *host;
+    DVec *staging; /* pinned; one vector per atom */
+    bool staging_is_busy, staging_has_forces, host_gives_positions;
+    cudaStream_t host_stream;
+    cudaEvent_t host_mark, sleeper[2];
+
+    int sort_interval;
+    int steps_since_sort;       /* sort_interval when a sort and a snapshot are due */
+    int evaluations_since_sort; /* of positions that the host gave */
+    bool unpublished;           /* the host has changed the positions or the cell */
+    bool minimising, validated;
+};
+
+static inline EngineCuda *engine_cuda(Engine *engine)
+{
+    return (EngineCuda *)engine;
+}
+
+static inline size_t vector_bytes(int count)
+{
+    return (size_t)count * sizeof(DVec);
+}
+
+static inline Velocities velocities_of(const EngineCuda *gpu)
+{
+    return Velocities{gpu->integrator.velocity, &gpu->integrator.scalars->velocity_scale};
+}
+
+/* ---- transfer_cuda.cu */
+
+/* Waits for all queued work, and brings the scalars to the host. With `sleep` the thread yields its core. */
+bw_status finish_work(EngineCuda *gpu, bool sleep, Error *error);
+bw_status upload_scalars(EngineCuda *gpu, Error *error);
+bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to, Error *error);
+bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, bool add, Error *error);
+/* Words a fault, with the present positions. */
+bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error);
+
+/* ---- update_cuda.cu */
+
+bw_status integrator_create(EngineCuda *gpu, Error *error);
+/* Takes the forces, and moves the atoms. */
+void enqueue_update(const EngineCuda *gpu, bool reported, Queue *queue);
+
+/* ---- velocity_cuda.cu */
+
+constexpr int MOTION_SUMS = sizeof(MotionSums) / sizeof(double);
+void enqueue_velocity_scale(const EngineCuda *gpu, Queue *queue);
+void enqueue_net_motion_removal(const EngineCuda *gpu, Queue *queue);
+
+/* ---- barostat_cuda.cu */
+
+bw_status barostat_create(EngineCuda *gpu, Error *error);
+/* After the update; the evaluation before it had the virial. */
+void enqueue_pressure_coupling(const EngineCuda *gpu, Queue *queue);
+/* After an evaluation with energies. It leaves the winner's forces and totals. */
+void enqueue_volume_trial(EngineCuda *gpu, Queue *queue);
+
+/* ---- run_cuda.cu */
+
+bw_status snapshot_create(EngineCuda *gpu, Error *error);
+/* Clears the fault, and makes room after FAULT_LIST_FULL. */
+bw_status clear_fault(EngineCuda *gpu, bool grow_list, Error *error);
+bw_status sort_atoms(EngineCuda *gpu, Error *error);
+bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error);
+bw_status engine_cuda_start(Engine *engine, StepReport *report, Error *error);
+bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last, Error *error);
+bw_status engine_cuda_time_stages(Engine *engine, long long steps, StageTimes *times, Error *error);
+
+/* ---- minimise_cuda.cu */
+
+bw_status engine_cuda_minimise(Engine *engine, long long cycles, MinimiserReport *report, Error *error);
+
+#endif

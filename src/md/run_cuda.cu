@@ -1,0 +1,333 @@
+/* Evaluations and runs of steps on the GPU.
+ *
+ * The host queues graphs of many steps and never waits for a single one. At a fixed interval the atoms are sorted
+ * and the state is copied to a snapshot. A fault only sets a word on the GPU and stops further snapshots; when the
+ * host sees it, it goes back to the snapshot, and either repeats the steps with a larger pair list or reports. */
+#include <limits.h>
+
+#include "md/dynamics.h"
+#include "md/engine_cuda.cuh"
+
+constexpr int POLL_STEPS = 512; /* between looks at the fault word; two such batches are in flight */
+constexpr int SLEEP_STEPS = 16; /* for fewer steps than this, waking a thread costs more than spinning */
+constexpr int COPY_THREADS = 256;
+
+static Snapshot live_state(const EngineCuda *gpu)
+{
+    return Snapshot{gpu->forces.atoms.system.position, gpu->integrator.velocity, gpu->forces.bonded.reference, gpu->integrator.scalars};
+}
+
+/* A thread owns an atom and a restraint. A state with a fault is not copied. */
+static __global__ void copy_state(Snapshot from, Snapshot to, int atoms, int restraints)
+{
+    await_predecessor();
+    if (from.scalars->status.fault != NO_FAULT)
+        return;
+    const int index = thread_index();
+    if (index < atoms) {
+        to.position[index] = from.position[index];
+        to.velocity[index] = from.velocity[index];
+    }
+    if (index < restraints)
+        to.reference[index] = from.reference[index];
+    static_assert(sizeof(Scalars) <= COPY_THREADS * sizeof(double), "one block copies the scalars");
+    if (index < (int)(sizeof(Scalars) / sizeof(Fixed)))
+        ((Fixed *)to.scalars)[index] = ((const Fixed *)from.scalars)[index];
+}
+
+static void enqueue_state_copy(const EngineCuda *gpu, Snapshot from, Snapshot to, Queue *queue)
+{
+    const int atoms = gpu->topology->atom_count, restraints = gpu->topology->restraint_count;
+    launch(queue, copy_state, shape_for(max(atoms, restraints), COPY_THREADS), from, to, atoms, restraints);
+}
+
+bw_status snapshot_create(EngineCuda *gpu, Error *error)
+{
+    Snapshot &snapshot = gpu->snapshot;
+    TRY(arena_allocate(&gpu->arena, &snapshot.position, (size_t)gpu->topology->atom_count, FILL_WORK, error));
+    TRY(arena_allocate(&gpu->arena, &snapshot.velocity, (size_t)gpu->topology->atom_count, FILL_WORK, error));
+    TRY(arena_allocate(&gpu->arena, &snapshot.reference, (size_t)gpu->topology->restraint_count, FILL_WORK, error));
+    return arena_allocate(&gpu->arena, &snapshot.scalars, 1, FILL_WORK, error);
+}
+
+template <typename Record> static bw_status run_graph(EngineCuda *gpu, int slot, Record record, Error *error)
+{
+    return graph_run(&gpu->graphs, slot, &gpu->queue, [&] {
+        record(&gpu->queue);
+        queue_stages_end(&gpu->queue);
+    }, error);
+}
+
+static Fault fault_of(const EngineCuda *gpu)
+{
+    return unpack_fault(gpu->host->scalars.status.fault);
+}
+
+bw_status clear_fault(EngineCuda *gpu, bool grow_list, Error *error)
+{
+    gpu->host->scalars.status.fault = NO_FAULT;
+    gpu->steps_since_sort = gpu->evaluations_since_sort = gpu->sort_interval;
+    gpu->unpublished = true;
+    TRY(upload_scalars(gpu, error));
+    if (!grow_list)
+        return BW_OK;
+    graph_cache_clear(&gpu->graphs);
+    return cluster_list_grow(&gpu->forces.pme.list, &gpu->arena, error);
+}
+
+bw_status sort_atoms(EngineCuda *gpu, Error *error)
+{
+    gpu->evaluations_since_sort = 0;
+    gpu->steps_since_sort = gpu->sort_interval;
+    gpu->unpublished = false;
+    return run_graph(gpu, GRAPH_SORT, [&](Queue *queue) { force_cuda_sort(&gpu->forces, queue); }, error);
+}
+
+/* ---- One evaluation */
+
+static bw_status evaluate_once(EngineCuda *gpu, unsigned wanted, Error *error)
+{
+    const bool publishes = gpu->unpublished;
+    gpu->unpublished = false;
+    gpu->evaluations_since_sort += publishes;
+    TRY(run_graph(gpu, GRAPH_EVALUATION + (int)wanted + 4 * publishes, [&](Queue *queue) {
+        if (publishes)
+            force_cuda_publish(&gpu->forces, true, queue);
+        force_cuda_evaluate(&gpu->forces, wanted, velocities_of(gpu), queue);
+        force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
+    }, error));
+    /* A host that gave its positions will ask for the forces: fetch them within the same wait. */
+    gpu->staging_has_forces = gpu->host_gives_positions;
+    if (gpu->staging_has_forces)
+        CUDA_TRY(cudaMemcpyAsync(gpu->staging, gpu->integrator.force, vector_bytes(gpu->topology->atom_count),
+                                 cudaMemcpyDeviceToHost, gpu->queue.stream));
+    return finish_work(gpu, false, error);
+}
+
+bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    for (;;) {
+        const bool sorts = gpu->unpublished && (gpu->forces.gb || gpu->evaluations_since_sort >= gpu->sort_interval);
+        if (sorts)
+            TRY(sort_atoms(gpu, error));
+        TRY(evaluate_once(gpu, wanted & (WANT_ENERGY | WANT_VIRIAL), error));
+        Fault fault = fault_of(gpu);
+        if (fault.kind == FAULT_NONE)
+            break;
+        TRY(clear_fault(gpu, fault.kind == FAULT_LIST_FULL && sorts, error));
+        fault.step = 0;
+        if (fault.kind != FAULT_LIST_FULL)
+            return report_fault(gpu, fault, error);
+    }
+    if (energies)
+        *energies = wanted ? gpu->host->scalars.totals.energies : Energies{};
+    return BW_OK;
+}
+
+/* ---- Steps */
+
+static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
+{
+    return (with_energy ? WANT_ENERGY : 0u) | (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0u);
+}
+
+static void enqueue_step(EngineCuda *gpu, bool reported, bool tries_volume, Queue *queue)
+{
+    force_cuda_evaluate(&gpu->forces, wanted_in_step(gpu, reported || tries_volume), velocities_of(gpu), queue);
+    if (tries_volume)
+        enqueue_volume_trial(gpu, queue);
+    enqueue_update(gpu, reported, queue);
+    if (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN)
+        enqueue_pressure_coupling(gpu, queue);
+    if (!gpu->integrator.publishes) {
+        force_cuda_place_extra_points(&gpu->forces, queue);
+        force_cuda_publish(&gpu->forces, false, queue);
+    }
+}
+
+static long long steps_to_multiple(long long step, long long interval)
+{
+    return interval > 0 ? interval - step % interval : LLONG_MAX;
+}
+
+/* Queues the next graph's worth of the `left` steps that follow step `chain_step`, and tells how many that was. */
+static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long long left, bool reports_last, int *count,
+                                    Error *error)
+{
+    if (gpu->steps_since_sort >= gpu->sort_interval) {
+        TRY(run_graph(gpu, GRAPH_SORT_AND_SNAPSHOT, [&](Queue *queue) {
+            queue_stage(queue, "sort");
+            enqueue_state_copy(gpu, live_state(gpu), gpu->snapshot, queue);
+            force_cuda_sort(&gpu->forces, queue);
+        }, error));
+        gpu->steps_since_sort = gpu->evaluations_since_sort = 0;
+        gpu->unpublished = false;
+    }
+    const DynamicsSettings &dynamics = gpu->settings->dynamics;
+    const int volume_interval = dynamics.barostat == BAROSTAT_MONTE_CARLO ? dynamics.volume_interval : 0;
+    const long long motion_interval = net_motion_interval(gpu->topology, gpu->settings);
+    const bool tries_volume = volume_interval && volume_trial_due(volume_interval, chain_step);
+    const bool reported = reports_last && left == 1;
+
+    int power = 0;
+    if (!reported && !tries_volume) {
+        const long long plain = min(min(left - reports_last, (long long)(gpu->sort_interval - gpu->steps_since_sort)),
+                                    min(steps_to_multiple(chain_step, volume_interval), steps_to_multiple(chain_step, motion_interval)));
+        while (2 << power <= plain)
+            power++;
+    }
+    *count = 1 << power;
+    const int slot = reported || tries_volume ? GRAPH_SPECIAL_STEP + reported + 2 * tries_volume : GRAPH_STEPS + power;
+    TRY(run_graph(gpu, slot, [&](Queue *queue) {
+        for (int step = 0; step < *count; step++)
+            enqueue_step(gpu, reported, tries_volume, queue);
+    }, error));
+    gpu->steps_since_sort += *count;
+    if (net_motion_due(motion_interval, chain_step + *count))
+        TRY(run_graph(gpu, GRAPH_NET_MOTION, [&](Queue *queue) { enqueue_net_motion_removal(gpu, queue); }, error));
+    return BW_OK;
+}
+
+/* Asks for the fault word after the batch just queued, and sleeps until the batch before it is done. */
+static bw_status poll_fault(EngineCuda *gpu, long long batch, bool *faulted, Error *error)
+{
+    unsigned long long *word = gpu->host->polled_fault;
+    CUDA_TRY(cudaMemcpyAsync(&word[batch % 2], &gpu->integrator.scalars->status.fault, sizeof *word, cudaMemcpyDeviceToHost,
+                             gpu->queue.stream));
+    CUDA_TRY(cudaEventRecord(gpu->sleeper[batch % 2], gpu->queue.stream));
+    if (batch > 0) {
+        CUDA_TRY(cudaEventSynchronize(gpu->sleeper[(batch - 1) % 2]));
+        *faulted = word[(batch - 1) % 2] != NO_FAULT;
+    }
+    return BW_OK;
+}
+
+/* Runs until `target` steps of this run are finished, or until it sees a fault. */
+static bw_status run_to(EngineCuda *gpu, long long target, bool reports_last, Error *error)
+{
+    const Scalars &scalars = gpu->host->scalars;
+    const long long steps = target - scalars.status.step, chain_start = scalars.state.step;
+    bool faulted = false;
+    for (long long done = 0, polled = 0, batch = 0; done < steps && !faulted;) {
+        int count = 0;
+        TRY(enqueue_some_steps(gpu, chain_start + done, steps - done, reports_last, &count, error));
+        done += count;
+        if (done - polled >= POLL_STEPS && done < steps) {
+            TRY(poll_fault(gpu, batch++, &faulted, error));
+            polled = done;
+        }
+    }
+    gpu->queue.follows_kernel = 0;
+    enqueue_velocity_scale(gpu, &gpu->queue);
+    return finish_work(gpu, steps >= SLEEP_STEPS, error);
+}
+
+static bw_status roll_back(EngineCuda *gpu, bool grow_list, Error *error)
+{
+    enqueue_state_copy(gpu, gpu->snapshot, live_state(gpu), &gpu->queue);
+    force_cuda_follow_cell(&gpu->forces, &gpu->queue);
+    enqueue_velocity_scale(gpu, &gpu->queue);
+    TRY(finish_work(gpu, false, error));
+    return clear_fault(gpu, grow_list, error);
+}
+
+/* Repeats the steps before the fault, so that the engine and the message have the positions that led to it. */
+static bw_status stop_before(EngineCuda *gpu, Fault fault, Error *error)
+{
+    TRY(roll_back(gpu, false, error));
+    TRY(run_to(gpu, fault.step, false, error));
+    if (fault_of(gpu).kind != FAULT_NONE)
+        TRY(roll_back(gpu, false, error));
+    fault.step++;
+    return report_fault(gpu, fault, error);
+}
+
+static bw_status begin_dynamics(EngineCuda *gpu, Error *error)
+{
+    if (!gpu->validated)
+        TRY(dynamics_validate(gpu->topology, gpu->settings, error));
+    gpu->validated = true;
+    gpu->minimising = gpu->staging_has_forces = gpu->host_gives_positions = false;
+    return BW_OK;
+}
+
+static StepReport report_of(const Scalars &scalars, double kinetic, double target)
+{
+    const double *molecular = scalars.totals.molecular_kinetic;
+    return StepReport{scalars.totals.energies, kinetic, {molecular[0], molecular[1], molecular[2]}, scalars.totals.volume, target};
+}
+
+bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    TRY(begin_dynamics(gpu, error));
+    const Scalars &scalars = gpu->host->scalars;
+    const long long target = scalars.status.step + steps;
+    for (;;) {
+        TRY(run_to(gpu, target, last != NULL, error));
+        const Fault fault = fault_of(gpu);
+        if (fault.kind == FAULT_NONE)
+            break;
+        if (fault.kind != FAULT_LIST_FULL)
+            return stop_before(gpu, fault, error);
+        TRY(roll_back(gpu, true, error));
+    }
+    if (last && steps > 0)
+        *last = report_of(scalars, scalars.kinetic, scalars.reported_target);
+    return BW_OK;
+}
+
+/* A thread owns an atom. */
+static __global__ void step_back_half(const __grid_constant__ Integrator integrator)
+{
+    await_predecessor();
+    const int atom = thread_index();
+    double kinetic = 0;
+    if (atom < integrator.atoms.system.atom_count) {
+        const DVec velocity = integrator.velocity[atom];
+        kinetic = kinetic_energy(integrator.atoms.mass[atom], velocity);
+        integrator.velocity[atom] = leapfrog_half_step_back(&integrator.leapfrog, velocity, integrator.force[atom], integrator.inverse_mass[atom]);
+    }
+    warp_sum_add(&integrator.scalars->kinetic_whole, kinetic);
+}
+
+bw_status engine_cuda_start(Engine *engine, StepReport *report, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    TRY(begin_dynamics(gpu, error));
+    TRY(engine_cuda_evaluate(engine, wanted_in_step(gpu, true), NULL, error));
+    launch(&gpu->queue, step_back_half, shape_for(gpu->topology->atom_count, COPY_THREADS), gpu->integrator);
+    TRY(finish_work(gpu, false, error));
+    Scalars &scalars = gpu->host->scalars;
+    *report = report_of(scalars, sum_value(scalars.kinetic_whole), scalars.target);
+    scalars.kinetic_whole = Sum{};
+    scalars.state.previous_kinetic = -1;
+    gpu->steps_since_sort = gpu->sort_interval;
+    return upload_scalars(gpu, error);
+}
+
+bw_status engine_cuda_time_stages(Engine *engine, long long steps, StageTimes *times, Error *error)
+{
+    static_assert(TIMER_STAGES <= MAX_STAGES, "every stage can be reported");
+    EngineCuda *gpu = engine_cuda(engine);
+    StageTimer timer = {};
+    TRY(stage_timer_create(&timer, &gpu->arena, error));
+    const int overlap_launches = gpu->queue.overlap_launches;
+    graph_cache_clear(&gpu->graphs);
+    gpu->queue.timer = &timer;
+    gpu->queue.overlap_launches = 0;
+    const bw_status status = engine_cuda_advance(engine, steps, NULL, error);
+    gpu->queue.timer = NULL;
+    gpu->queue.overlap_launches = overlap_launches;
+    graph_cache_clear(&gpu->graphs);
+    TRY(status);
+
+    *times = StageTimes{};
+    TRY(stage_timer_finish(&timer, &gpu->arena, times->microseconds, error));
+    for (; times->count < timer.count; times->count++) {
+        times->name[times->count] = timer.name[times->count];
+        times->microseconds[times->count] /= (double)steps;
+    }
+    return BW_OK;
+}

@@ -1,0 +1,144 @@
+#include <stdlib.h>
+
+#include "device/knob.cuh"
+#include "md/dynamics.h"
+#include "md/update.cuh"
+
+constexpr int UPDATE_THREADS = 64; /* few, so that a small system still spreads over the whole GPU */
+constexpr int NETWORK_THREADS = 256;
+
+/* Tells the last block to get here, in its thread 0. */
+DEVICE_INLINE bool is_last_block(Scalars *scalars)
+{
+    __syncthreads();
+    return threadIdx.x == 0 && atomicInc(&scalars->finished_blocks, gridDim.x - 1) == gridDim.x - 1;
+}
+
+/* A thread owns a star, a water or a free atom. It loads the state while the last force kernels still run. */
+static __global__ void __launch_bounds__(UPDATE_THREADS) update_atoms(const __grid_constant__ Integrator integrator, bool reported)
+{
+    const StepStart start = load_step_start(integrator);
+    const bool summed = reported || rescales(integrator);
+    const Kinetic kinetic = update_group(integrator, start, thread_index(), reported, [] { await_predecessor(); });
+    if (summed) {
+        add_kinetic(integrator.scalars, kinetic);
+        __threadfence();
+    }
+    if (is_last_block(integrator.scalars))
+        finish_step(integrator, start, summed);
+}
+
+/* Sweeps a network's colours until SHAKE is satisfied. Returns the atom of a link that it failed on, or -1. */
+DEVICE_INLINE int shake_network(const Integrator &integrator, const Network &network)
+{
+    const ConstraintGroups &groups = integrator.groups;
+    const DVec *position = integrator.atoms.system.position;
+    int unsatisfied = -1, failed = -1;
+    for (int sweep = 0; sweep < SHAKE_MAX_SWEEPS; sweep++) {
+        unsatisfied = -1;
+        for (int colour = network.first_colour; colour < network.first_colour + network.colour_count; colour++) {
+            __syncthreads();
+            for (int k = groups.colour_start[colour] + (int)threadIdx.x; k < groups.colour_start[colour + 1]; k += (int)blockDim.x) {
+                const Link link = groups.link[k];
+                const int i = link.atom[0], j = link.atom[1];
+                const ShakeOutcome outcome = shake_update(&link, dvec_sub(position[j], position[i]), integrator.tolerance,
+                                                          &integrator.move[i], &integrator.move[j]);
+                unsatisfied = outcome == SHAKE_CORRECTED ? i : unsatisfied;
+                failed = outcome == SHAKE_FAILED ? i : failed;
+            }
+        }
+        if (__syncthreads_or(failed >= 0))
+            return failed;
+        if (!__syncthreads_or(unsatisfied >= 0))
+            break;
+    }
+    return unsatisfied;
+}
+
+/* A block owns a network of constraints. */
+static __global__ void __launch_bounds__(NETWORK_THREADS) update_networks(const __grid_constant__ Integrator integrator, bool reported)
+{
+    await_predecessor();
+    const StepStart start = load_step_start(integrator);
+    const Network network = integrator.groups.network[blockIdx.x];
+    const int *atom = integrator.groups.network_atom + network.first_atom;
+    Mover mover;
+    for (int k = (int)threadIdx.x; k < network.atom_count; k += (int)blockDim.x) {
+        load_mover(mover, integrator, start, atom[k]);
+        draw_noise(mover, integrator, start);
+        load_force(mover, integrator);
+        move_freely(mover, integrator, start, mean_force(integrator.atoms), reported);
+        integrator.move[atom[k]] = mover.move;
+    }
+    const int unsolved = shake_network(integrator, network);
+    if (unsolved >= 0)
+        raise_fault(integrator.atoms.system.status, FAULT_CONSTRAINT, unsolved);
+
+    Kinetic kinetic = {};
+    for (int k = (int)threadIdx.x; k < network.atom_count; k += (int)blockDim.x) {
+        load_mover(mover, integrator, start, atom[k]);
+        mover.anchor = load_anchor(integrator.atoms, mover.slot);
+        mover.move = integrator.move[atom[k]];
+        commit_move(mover, integrator, load_frame(integrator.atoms), kinetic);
+    }
+    if (reported || rescales(integrator))
+        add_kinetic(integrator.scalars, kinetic);
+}
+
+static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &host, Arena *arena, Error *error)
+{
+    ConstraintGroups &groups = integrator->groups = host;
+    TRY(arena_upload(arena, &groups.free_atom, host.free_atom, (size_t)host.free_count, error));
+    TRY(arena_upload(arena, &groups.water, host.water, (size_t)host.water_count, error));
+    TRY(arena_upload(arena, &groups.water_shape, host.water_shape, (size_t)host.water_shape_count, error));
+    TRY(arena_upload(arena, &groups.star, host.star, (size_t)host.star_count, error));
+    if (host.network_count == 0)
+        return BW_OK;
+    integrator->network_threads = WARP;
+    for (int n = 0; n < host.network_count; n++)
+        if (host.network[n].atom_count > 4 * WARP)
+            integrator->network_threads = NETWORK_THREADS;
+    TRY(arena_upload(arena, &groups.network, host.network, (size_t)host.network_count, error));
+    TRY(arena_upload(arena, &groups.network_atom, host.network_atom, (size_t)host.network_atom_count, error));
+    TRY(arena_upload(arena, &groups.colour_start, host.colour_start, (size_t)host.colour_count + 1, error));
+    TRY(arena_upload(arena, &groups.link, host.link, (size_t)host.link_count, error));
+    return arena_allocate(arena, &integrator->move, (size_t)integrator->atoms.system.atom_count, FILL_WORK, error);
+}
+
+bw_status integrator_create(EngineCuda *gpu, Error *error)
+{
+    const Topology *topology = gpu->topology;
+    const DynamicsSettings *dynamics = &gpu->settings->dynamics;
+    const size_t atoms = (size_t)topology->atom_count;
+    Integrator &integrator = gpu->integrator;
+    integrator.atoms = gpu->forces.atoms;
+    integrator.leapfrog = leapfrog_init(dynamics);
+    integrator.rescaling = rescaling_init(dynamics, degrees_of_freedom(topology, gpu->settings));
+    integrator.thermostat = dynamics->thermostat;
+    integrator.seed = dynamics->seed;
+    integrator.tolerance = dynamics->constraint_tolerance;
+    integrator.ramp_count = dynamics->ramp_count;
+    integrator.publishes = dynamics->barostat != BAROSTAT_BERENDSEN && topology->extra_point_count == 0;
+    TRY(arena_upload(&gpu->arena, &integrator.ramp, dynamics->ramp, (size_t)dynamics->ramp_count, error));
+    TRY(arena_allocate(&gpu->arena, &integrator.velocity, atoms, FILL_ZERO, error));
+    TRY(arena_allocate(&gpu->arena, &integrator.force, atoms, FILL_ZERO, error));
+    TRY(arena_allocate(&gpu->arena, &gpu->motion_sums, MOTION_SUMS, FILL_ZERO, error));
+    inverse_masses(topology, (double *)gpu->staging);
+    TRY(arena_upload(&gpu->arena, &integrator.inverse_mass, (const double *)gpu->staging, atoms, error));
+
+    ConstraintGroups groups = {};
+    bw_status status = constraint_groups_create(topology, GROUPS_FOR_DYNAMICS, &groups, error);
+    if (status == BW_OK)
+        status = upload_groups(&integrator, groups, &gpu->arena, error);
+    constraint_groups_free(&groups);
+    return status;
+}
+
+void enqueue_update(const EngineCuda *gpu, bool reported, Queue *queue)
+{
+    const Integrator &integrator = gpu->integrator;
+    queue_stage(queue, "update and constraints");
+    if (integrator.groups.network_count)
+        launch(queue, update_networks, shape(integrator.groups.network_count, integrator.network_threads), integrator, reported);
+    launch(queue, update_atoms, shape_for(group_threads(integrator.groups), knob("UPDATE_THREADS", UPDATE_THREADS)), integrator, reported);
+}
