@@ -9,7 +9,8 @@
 constexpr int BONDED_THREADS = 64;
 
 /* A thread owns a term. */
-static __global__ void __launch_bounds__(BONDED_THREADS) add_bonded_terms(Bonded bonded, DeviceSystem system, bool with_sums)
+static __global__ void __launch_bounds__(BONDED_THREADS)
+    add_bonded_terms(Bonded bonded, DeviceSystem system, bool with_sums)
 {
     const int index = thread_index(), count = bonded.end[BONDED_KINDS - 1];
     const BondedTerm term = bonded.term[min(index, count - 1)];
@@ -65,7 +66,8 @@ static BondedTerm pack_term(const Topology *topology, const Settings *settings, 
         return cmap_term_of(topology, topology->cmap[n]);
     case BONDED_TORSION: {
         const Torsion &torsion = topology->torsion[n];
-        return term_of(torsion.atom, 4, torsion.k, cos(torsion.phase), sin(torsion.phase), torsion.periodicity);
+        return term_of(torsion.atom, 4, torsion.k, cos(torsion.phase), sin(torsion.phase),
+                       torsion.periodicity);
     }
     case BONDED_IMPROPER:
         return term_of(topology->improper[n].atom, 4, topology->improper[n].k, topology->improper[n].angle);
@@ -86,14 +88,15 @@ static BondedTerm pack_term(const Topology *topology, const Settings *settings, 
 
 static int count_of(const Topology *topology, int kind)
 {
-    const int count[BONDED_KINDS] = {topology->cmap_count,         topology->torsion_count,  topology->improper_count,
-                                     topology->angle_count,        topology->pair14_count,   topology->bond_count,
+    const int count[BONDED_KINDS] = {topology->cmap_count,         topology->torsion_count,
+                                     topology->improper_count,     topology->angle_count,
+                                     topology->pair14_count,       topology->bond_count,
                                      topology->urey_bradley_count, topology->restraint_count};
     return count[kind];
 }
 
-bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, const Settings *settings, Arena *arena,
-                             Error *error)
+bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, const Settings *settings,
+                             Arena *arena, Error *error)
 {
     const size_t total = (size_t)bonded->end[BONDED_KINDS - 1];
     BondedTerm *term = (BondedTerm *)allocate(total, sizeof *term, error);
@@ -156,5 +159,6 @@ void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, bool 
     if (bonded.end[BONDED_KINDS - 1] == 0)
         return;
     queue_stage(queue, "bonded");
-    launch(queue, add_bonded_terms, shape_for(bonded.end[BONDED_KINDS - 1], BONDED_THREADS), bonded, system, with_sums);
+    launch(queue, add_bonded_terms, shape_for(bonded.end[BONDED_KINDS - 1], BONDED_THREADS), bonded, system,
+           with_sums);
 }

@@ -36,8 +36,8 @@ bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Set
                              Error *error);
 
 /* After a change of charges. */
-bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, const Settings *settings, Arena *arena,
-                             Error *error);
+bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, const Settings *settings,
+                             Arena *arena, Error *error);
 
 void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, bool with_sums, Queue *queue);
 

@@ -68,13 +68,14 @@ DEVICE_INLINE void evaluate_term(TermForces &out, const Bonded &bonded, int kind
         const Dihedral phi = dihedral_of(place[1], b2, b3);
         if (kind == BONDED_CMAP) {
             const Dihedral psi = dihedral_of(b2, b3, vec_sub(place[4], place[3]));
-            const CmapTerm term = cmap_term(phi, psi, bonded.cmap_patches + __float_as_int(p.y), __float_as_int(p.z));
+            const CmapTerm term =
+                cmap_term(phi, psi, bonded.cmap_patches + __float_as_int(p.y), __float_as_int(p.z));
             out.energy = term.energy;
             add_torque(out, 0, phi, term.phi_torque);
             add_torque(out, 1, psi, term.psi_torque);
         } else {
-            const TorsionTerm term =
-                kind == BONDED_TORSION ? torsion_term(phi, (int)p.w, p.x, p.y, p.z) : improper_term(phi, p.x, p.y);
+            const TorsionTerm term = kind == BONDED_TORSION ? torsion_term(phi, (int)p.w, p.x, p.y, p.z)
+                                                            : improper_term(phi, p.x, p.y);
             out.energy = term.energy;
             add_torque(out, 0, phi, term.torque);
         }
@@ -98,15 +99,16 @@ DEVICE_INLINE void evaluate_term(TermForces &out, const Bonded &bonded, int kind
 }
 
 /* A whole warp calls this, for 32 terms in a row. */
-DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &system, int index, const BondedTerm &term,
-                                   bool with_sums)
+DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &system, int index,
+                                   const BondedTerm &term, bool with_sums)
 {
     int kind = 0;
     BW_UNROLL
     for (int k = 0; k < BONDED_KINDS - 1; k++)
         kind += index >= bonded.end[k];
     const int atoms = atoms_in(kind);
-    const int atom[5] = {term.atom.x, term.atom.y, term.atom.z, term.atom.w, __float_as_int(term.parameter.x)};
+    const int atom[5] = {term.atom.x, term.atom.y, term.atom.z, term.atom.w,
+                         __float_as_int(term.parameter.x)};
 
     TermForces out = {};
     if (atom[0] >= 0) {

@@ -49,6 +49,11 @@ int device_toolkit_version(void)
 
 bw_status device_warm_up(int device, Error *error)
 {
-    CUDA_TRY(cudaInitDevice(device, 0, 0));
+    int previous = 0;
+    CUDA_TRY(cudaGetDevice(&previous));
+    CUDA_TRY(cudaSetDevice(device));
+    CUDA_TRY(cudaFree(NULL));
+    if (previous != device && device_is_in_use(previous))
+        CUDA_TRY(cudaSetDevice(previous));
     return BW_OK;
 }

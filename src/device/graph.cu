@@ -24,7 +24,8 @@ bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error)
     cudaGraph_t captured = NULL;
     queue_note(queue, cudaStreamEndCapture(queue->stream, &captured));
     if (queue->result == cudaSuccess)
-        queue_note(queue, cudaGraphInstantiateWithFlags(graph, captured, cudaGraphInstantiateFlagUseNodePriority));
+        queue_note(queue,
+                   cudaGraphInstantiateWithFlags(graph, captured, cudaGraphInstantiateFlagUseNodePriority));
     if (captured)
         queue_note(queue, cudaGraphDestroy(captured));
     return queue_check(queue, error);

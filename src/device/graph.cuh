@@ -17,7 +17,8 @@ bw_status graph_begin(Queue *queue, Error *error);
 bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error);
 
 /* Queues graph `slot`; `record` is called to make it, the first time. */
-template <typename Record> bw_status graph_run(GraphCache *cache, int slot, Queue *queue, Record record, Error *error)
+template <typename Record>
+bw_status graph_run(GraphCache *cache, int slot, Queue *queue, Record record, Error *error)
 {
     if (!cache->graph[slot]) {
         TRY(graph_begin(queue, error));

@@ -26,7 +26,12 @@ bool device_is_in_use(int device)
 {
     /* The driver's cuDevicePrimaryCtxGetState, looked up so that nothing links against the driver. */
     void *entry = NULL;
-    if (cudaGetDriverEntryPointByVersion("cuDevicePrimaryCtxGetState", &entry, 12000, cudaEnableDefault, NULL) != cudaSuccess || !entry)
+#if defined(__NVCC__) && CUDART_VERSION >= 12050
+    (void)cudaGetDriverEntryPointByVersion("cuDevicePrimaryCtxGetState", &entry, 12000, cudaEnableDefault);
+#elif defined(__NVCC__)
+    (void)cudaGetDriverEntryPoint("cuDevicePrimaryCtxGetState", &entry, cudaEnableDefault);
+#endif
+    if (!entry)
         return true;
     unsigned flags = 0;
     int active = 1;

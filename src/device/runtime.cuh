@@ -11,8 +11,8 @@ bw_status cuda_status(cudaError_t result, const char *call, Error *error);
 /* Returns from the calling function, which has an `Error *error`, if a CUDA call fails. */
 #define CUDA_TRY(call) TRY(cuda_status((call), #call, error))
 
-/* Whether this process has a context on the GPU. A thread that never chose a GPU has GPU 0 current, and making that
- * current again would create a context there. */
+/* Whether this process has a context on the GPU. A thread that never chose a GPU has GPU 0 current, and
+ * making that current again would create a context there. */
 bool device_is_in_use(int device);
 
 /* Owns GPU allocations, and frees them together. Transfers go through `stream`, never the default stream,

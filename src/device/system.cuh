@@ -50,7 +50,7 @@ struct DeviceSystem {
     /* Without periodicity, else NULL: the positions as floats, less an origin that keeps them small; w is
      * unused. */
     float4 *local_position;
-    Fixed *force; /* [axis * stride + atom]; zero when an evaluation starts */
+    Fixed *force;    /* [axis * stride + atom]; zero when an evaluation starts */
     ForceSums *sums; /* SUM_COPIES of them, to be added up: atomics on one address would queue */
     Status *status;
 };

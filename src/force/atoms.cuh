@@ -1,5 +1,5 @@
-/* The two ends of a force evaluation, for kernels that move atoms: taking an atom's force from the accumulators,
- * and publishing its new position to the pair kernels. */
+/* The two ends of a force evaluation, for kernels that move atoms: taking an atom's force from the
+ * accumulators, and publishing its new position to the pair kernels. */
 #ifndef BW_FORCE_ATOMS_CUH
 #define BW_FORCE_ATOMS_CUH
 
@@ -76,7 +76,9 @@ DEVICE_INLINE Frame load_frame(const Atoms &atoms)
     if (!atoms.sites.site)
         return Frame{{status.origin}, {}, 0};
     const DVec *reciprocal = status.cell.reciprocal;
-    return Frame{{reciprocal[0], reciprocal[1], reciprocal[2]}, atoms.sites.geometry->edges, atoms.sites.geometry->slack2};
+    return Frame{{reciprocal[0], reciprocal[1], reciprocal[2]},
+                 atoms.sites.geometry->edges,
+                 atoms.sites.geometry->slack2};
 }
 
 DEVICE_INLINE uint4 load_anchor(const Atoms &atoms, int slot)
@@ -85,7 +87,8 @@ DEVICE_INLINE uint4 load_anchor(const Atoms &atoms, int slot)
 }
 
 /* Returns the squared displacement since the pair list was built. */
-DEVICE_INLINE float publish_position(const Atoms &atoms, const Frame &frame, int atom, int slot, uint4 anchor, DVec position)
+DEVICE_INLINE float publish_position(const Atoms &atoms, const Frame &frame, int atom, int slot, uint4 anchor,
+                                     DVec position)
 {
     if (!atoms.sites.site) {
         const Vec local = vec_between(position, frame.reciprocal[0]);

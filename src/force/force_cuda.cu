@@ -29,7 +29,8 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refu
         frame = load_frame(atoms);
     }
     const int slot = slot_of(atoms, atom);
-    const float moved2 = publish_position(atoms, frame, atom, slot, load_anchor(atoms, slot), atoms.system.position[atom]);
+    const float moved2 =
+        publish_position(atoms, frame, atom, slot, load_anchor(atoms, slot), atoms.system.position[atom]);
     if (refuse_jumps && moved2 > JUMP * JUMP)
         raise_fault(atoms.system.status, FAULT_LIST_FULL, -1);
 }
@@ -43,7 +44,8 @@ static __global__ void place_extra_points(DVec *position, const ExtraPoint *poin
     const ExtraPoint point = points[thread_index()];
     const DVec parent = position[point.parent];
     const Vec offset = extra_point_offset(vec_between(position[point.frame[0]], parent),
-                                          vec_between(position[point.frame[1]], parent), (float)point.along, (float)point.across);
+                                          vec_between(position[point.frame[1]], parent), (float)point.along,
+                                          (float)point.across);
     position[point.atom] = dvec_add(parent, dvec(offset.x, offset.y, offset.z));
 }
 
@@ -60,7 +62,8 @@ static __global__ void hand_over_forces(Atoms atoms, const ExtraPoint *points, i
         const DVec parent = system.position[point.parent];
         const Vec first = vec_between(system.position[point.frame[0]], parent);
         const Vec second = vec_between(system.position[point.frame[1]], parent);
-        const FrameForces frame = extra_point_hand_over(first, second, (float)point.along, (float)point.across, force);
+        const FrameForces frame =
+            extra_point_hand_over(first, second, (float)point.along, (float)point.across, force);
         write_force(atoms, point.atom, slot, FixedForce{});
         add_force(system, point.frame[0], frame.first);
         add_force(system, point.frame[1], frame.second);
@@ -80,7 +83,8 @@ static __global__ void __launch_bounds__(MOLECULE_THREADS)
     const MoleculeShare share = molecule_share(molecules);
     double inverse_mass = 0;
     const DVec moment = molecule_moment(molecules, share, atoms.mass, atoms.system.position, &inverse_mass);
-    const DVec momentum = dvec_scale(molecule_moment(molecules, share, atoms.mass, velocities.value, &inverse_mass), *velocities.scale);
+    const DVec momentum = dvec_scale(
+        molecule_moment(molecules, share, atoms.mass, velocities.value, &inverse_mass), *velocities.scale);
     const DVec centre = dvec_scale(moment, inverse_mass);
     DVec internal = dvec(0, 0, 0);
 #pragma unroll 2
@@ -165,7 +169,8 @@ static bw_status upload_molecules(Molecules *molecules, const Topology *topology
     const bw_status status = arena_upload(arena, &molecules->range, range, (size_t)molecules->count, error);
     free(range);
     TRY(status);
-    return arena_upload(arena, &molecules->atom, topology->molecule_atom, (size_t)topology->atom_count, error);
+    return arena_upload(arena, &molecules->atom, topology->molecule_atom, (size_t)topology->atom_count,
+                        error);
 }
 
 static bw_status upload_extra_points(ForceCuda *forces, Error *error)
@@ -176,14 +181,16 @@ static bw_status upload_extra_points(ForceCuda *forces, Error *error)
         return BW_ERROR_MEMORY;
     for (int e = 0; e < topology->extra_point_count; e++)
         marked[topology->extra_point[e].atom] = true;
-    const bw_status status = arena_upload(forces->arena, &forces->is_extra_point, marked, (size_t)topology->atom_count, error);
+    const bw_status status =
+        arena_upload(forces->arena, &forces->is_extra_point, marked, (size_t)topology->atom_count, error);
     free(marked);
     TRY(status);
-    return arena_upload(forces->arena, &forces->extra_point, topology->extra_point, (size_t)topology->extra_point_count, error);
+    return arena_upload(forces->arena, &forces->extra_point, topology->extra_point,
+                        (size_t)topology->extra_point_count, error);
 }
 
-bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const Settings *settings, const Cell *cell,
-                            Status *status, ForceTotals *totals, Arena *arena, Error *error)
+bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const Settings *settings,
+                            const Cell *cell, Status *status, ForceTotals *totals, Arena *arena, Error *error)
 {
     if (topology->atom_count >= (1 << FAULT_ATOM_BITS) - 1)
         return FAIL(error, BW_ERROR_UNSUPPORTED, "the system has %d atoms; the GPU takes fewer than %d",
@@ -243,7 +250,8 @@ void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue)
 {
     const int count = forces->topology->extra_point_count;
     if (count)
-        launch(queue, place_extra_points, shape_for(count, ATOM_THREADS), forces->atoms.system.position, forces->extra_point, count);
+        launch(queue, place_extra_points, shape_for(count, ATOM_THREADS), forces->atoms.system.position,
+               forces->extra_point, count);
 }
 
 static Shape per_atom(const ForceCuda *forces)
@@ -272,8 +280,8 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     if (forces->gb) {
         gb_cuda_enqueue(forces->gb, queue, with_sums);
     } else {
-        /* The reciprocal sum is a chain of short kernels. It stays on the urgent stream, and the pairs fill the
-         * GPU around it. */
+        /* The reciprocal sum is a chain of short kernels. It stays on the urgent stream, and the pairs fill
+         * the GPU around it. */
         Queue *const direct = branch_fork(&forces->direct_branch, queue);
         pme_cuda_enqueue_reciprocal(&forces->pme, system, with_sums, queue);
         pme_cuda_enqueue_direct(&forces->pme, system, with_sums, direct);
@@ -286,14 +294,17 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     const int points = forces->topology->extra_point_count;
     if (points) {
         queue_stage(queue, "extra points");
-        launch(queue, hand_over_forces, shape_for(points, ATOM_THREADS), forces->atoms, forces->extra_point, points, with_virial);
+        launch(queue, hand_over_forces, shape_for(points, ATOM_THREADS), forces->atoms, forces->extra_point,
+               points, with_virial);
     }
     if (with_sums)
         queue_stage(queue, "energy and virial");
     if (with_virial)
-        launch(queue, sum_molecules, molecules_shape(forces->molecules), forces->atoms, forces->molecules, velocities);
+        launch(queue, sum_molecules, molecules_shape(forces->molecules), forces->atoms, forces->molecules,
+               velocities);
     if (with_sums)
-        launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), system, forces->pme.constants, wanted, forces->totals);
+        launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), system, forces->pme.constants, wanted,
+               forces->totals);
 }
 
 void force_cuda_export(const ForceCuda *forces, DVec *force, Queue *queue)

@@ -1,5 +1,5 @@
-/* One force evaluation on the GPU: which terms, and on which streams. Nothing here waits for the GPU, so all of it
- * can be captured in a graph. */
+/* One force evaluation on the GPU: which terms, and on which streams. Nothing here waits for the GPU, so all
+ * of it can be captured in a graph. */
 #ifndef BW_FORCE_FORCE_CUDA_CUH
 #define BW_FORCE_FORCE_CUDA_CUH
 
@@ -38,9 +38,11 @@ struct ForceCuda {
     Branch direct_branch, bonded_branch;
 };
 
-/* `forces` starts zeroed, and needs force_cuda_destroy even after a failure. `status` and `totals` are on the GPU. */
-bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const Settings *settings, const Cell *cell,
-                            Status *status, ForceTotals *totals, Arena *arena, Error *error);
+/* `forces` starts zeroed, and needs force_cuda_destroy even after a failure. `status` and `totals` are on the
+ * GPU. */
+bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const Settings *settings,
+                            const Cell *cell, Status *status, ForceTotals *totals, Arena *arena,
+                            Error *error);
 void force_cuda_destroy(ForceCuda *forces);
 
 /* After a change of charges or radii. A sort must follow, and graphs must go. */
@@ -51,8 +53,8 @@ void force_cuda_follow_cell(const ForceCuda *forces, Queue *queue);
 
 void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue);
 
-/* Either of these two makes new positions known to the kernels. After a sort, the forces owe nothing to earlier
- * positions. With `refuse_jumps`, atoms too far from where they were sorted raise FAULT_LIST_FULL. */
+/* Either of these two makes new positions known to the kernels. After a sort, the forces owe nothing to
+ * earlier positions. With `refuse_jumps`, atoms too far from where they were sorted raise FAULT_LIST_FULL. */
 void force_cuda_sort(const ForceCuda *forces, Queue *queue);
 void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue);
 

@@ -21,7 +21,8 @@ struct MoleculeShare {
 
 static inline Shape molecules_shape(const Molecules &molecules)
 {
-    return shape(molecules.large_count + ceil_div(molecules.count - molecules.large_count, MOLECULE_THREADS), MOLECULE_THREADS);
+    return shape(molecules.large_count + ceil_div(molecules.count - molecules.large_count, MOLECULE_THREADS),
+                 MOLECULE_THREADS);
 }
 
 DEVICE_INLINE MoleculeShare molecule_share(const Molecules &molecules)

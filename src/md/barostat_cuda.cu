@@ -31,34 +31,40 @@ static __global__ void couple_pressure(Scalars *scalars, Sites sites, PressureCo
     await_predecessor();
     const ForceTotals &totals = scalars->totals;
     const double *kinetic = totals.molecular_kinetic, *virial = totals.energies.molecular_virial;
-    const DVec pressure = pressure_diagonal(dvec(kinetic[0], kinetic[1], kinetic[2]), dvec(virial[0], virial[1], virial[2]), totals.volume);
-    scale_cell(scalars, sites, berendsen_cell_scale(&control, &scalars->status.cell, pressure), scalars->status.step - 1);
+    const DVec pressure = pressure_diagonal(dvec(kinetic[0], kinetic[1], kinetic[2]),
+                                            dvec(virial[0], virial[1], virial[2]), totals.volume);
+    scale_cell(scalars, sites, berendsen_cell_scale(&control, &scalars->status.cell, pressure),
+               scalars->status.step - 1);
 }
 
-static __global__ void __launch_bounds__(MOLECULE_THREADS) shift_molecules(Atoms atoms, Molecules molecules, const Scalars *scalars)
+static __global__ void __launch_bounds__(MOLECULE_THREADS)
+    shift_molecules(Atoms atoms, Molecules molecules, const Scalars *scalars)
 {
     await_predecessor();
     const MoleculeShare share = molecule_share(molecules);
     DVec *position = atoms.system.position;
     double inverse_mass = 0;
     const DVec moment = molecule_moment(molecules, share, atoms.mass, position, &inverse_mass);
-    const DVec shift = molecule_shift(&scalars->unscaled_cell, scalars->cell_scale, dvec_scale(moment, inverse_mass));
+    const DVec shift =
+        molecule_shift(&scalars->unscaled_cell, scalars->cell_scale, dvec_scale(moment, inverse_mass));
     for (int k = share.first; k < share.last; k += share.stride)
         position[molecules.atom[k]] = dvec_add(position[molecules.atom[k]], shift);
 }
 
 /* A thread owns a restraint. */
-static __global__ void shift_references(DVec *reference, const DVec *from_centre, int count, const Scalars *scalars)
+static __global__ void shift_references(DVec *reference, const DVec *from_centre, int count,
+                                        const Scalars *scalars)
 {
     await_predecessor();
     const int r = thread_index();
     if (r < count)
-        reference[r] = scaled_reference(&scalars->unscaled_cell, scalars->cell_scale, reference[r], from_centre[r]);
+        reference[r] =
+            scaled_reference(&scalars->unscaled_cell, scalars->cell_scale, reference[r], from_centre[r]);
 }
 
 /* A thread owns an atom and a restraint. Thread 0 proposes the trial. */
-static __global__ void begin_trial(Atoms atoms, BarostatCuda barostat, const DVec *reference, int restraints, Scalars *scalars,
-                                   unsigned long long seed)
+static __global__ void begin_trial(Atoms atoms, BarostatCuda barostat, const DVec *reference, int restraints,
+                                   Scalars *scalars, unsigned long long seed)
 {
     await_predecessor();
     const int index = thread_index();
@@ -92,8 +98,9 @@ static __global__ void judge_trial(Sites sites, BarostatCuda barostat, int molec
     const bool clashed = unpack_fault(scalars->status.fault).kind == FAULT_FORCE;
     if (clashed)
         scalars->status.fault = state.fault;
-    state.accepted = !clashed && volume_trial_accepted(&barostat.control, &state.trial, &scalars->unscaled_cell, change,
-                                                       molecules, scalars->target);
+    state.accepted =
+        !clashed && volume_trial_accepted(&barostat.control, &state.trial, &scalars->unscaled_cell, change,
+                                          molecules, scalars->target);
     volume_trial_record(&scalars->state, state.trial.kind, state.accepted);
     if (state.accepted)
         return;
@@ -105,7 +112,8 @@ static __global__ void judge_trial(Sites sites, BarostatCuda barostat, int molec
 }
 
 /* A thread owns an atom and a restraint. */
-static __global__ void undo_rejected_trial(Atoms atoms, BarostatCuda barostat, DVec *reference, int restraints)
+static __global__ void undo_rejected_trial(Atoms atoms, BarostatCuda barostat, DVec *reference,
+                                           int restraints)
 {
     await_predecessor();
     const int index = thread_index();
@@ -147,7 +155,8 @@ static void enqueue_shifts(const EngineCuda *gpu, Queue *queue)
 {
     const ForceCuda &forces = gpu->forces;
     const int restraints = gpu->topology->restraint_count;
-    launch(queue, shift_molecules, molecules_shape(forces.molecules), forces.atoms, forces.molecules, gpu->integrator.scalars);
+    launch(queue, shift_molecules, molecules_shape(forces.molecules), forces.atoms, forces.molecules,
+           gpu->integrator.scalars);
     if (restraints)
         launch(queue, shift_references, shape_for(restraints, BAROSTAT_THREADS), forces.bonded.reference,
                gpu->barostat.from_centre, restraints, gpu->integrator.scalars);
@@ -156,7 +165,8 @@ static void enqueue_shifts(const EngineCuda *gpu, Queue *queue)
 void enqueue_pressure_coupling(const EngineCuda *gpu, Queue *queue)
 {
     queue_stage(queue, "barostat");
-    launch(queue, couple_pressure, shape(1, 1), gpu->integrator.scalars, gpu->forces.atoms.sites, gpu->barostat.control);
+    launch(queue, couple_pressure, shape(1, 1), gpu->integrator.scalars, gpu->forces.atoms.sites,
+           gpu->barostat.control);
     enqueue_shifts(gpu, queue);
 }
 
@@ -167,13 +177,16 @@ void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
     const int restraints = gpu->topology->restraint_count;
     const Shape size = shape_for(max(gpu->topology->atom_count, restraints), BAROSTAT_THREADS);
     queue_stage(queue, "barostat");
-    launch(queue, begin_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference, restraints, scalars, gpu->integrator.seed);
+    launch(queue, begin_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference, restraints,
+           scalars, gpu->integrator.seed);
     enqueue_shifts(gpu, queue);
     force_cuda_place_extra_points(forces, queue);
     force_cuda_publish(forces, false, queue);
     force_cuda_evaluate(forces, WANT_ENERGY, velocities_of(gpu), queue);
     queue_stage(queue, "barostat");
-    launch(queue, judge_trial, shape(1, 1), forces->atoms.sites, gpu->barostat, gpu->topology->molecule_count, scalars);
-    launch(queue, undo_rejected_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference, restraints);
+    launch(queue, judge_trial, shape(1, 1), forces->atoms.sites, gpu->barostat, gpu->topology->molecule_count,
+           scalars);
+    launch(queue, undo_rejected_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference,
+           restraints);
     queue->follows_kernel = 0; /* the update loads positions ahead of time, and these have just changed */
 }

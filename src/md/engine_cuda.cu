@@ -8,8 +8,8 @@
 #include "device/device.h"
 #include "device/knob.cuh"
 
-/* Steps between sorts. Under PME clusters spread as atoms diffuse, and lists grow; without a cell a sort is only a
- * snapshot. Powers of two, since graphs are. */
+/* Steps between sorts. Under PME clusters spread as atoms diffuse, and lists grow; without a cell a sort is
+ * only a snapshot. Powers of two, since graphs are. */
 constexpr int PME_SORT_INTERVAL = 32;
 constexpr int OPEN_SORT_INTERVAL = 128;
 
@@ -56,7 +56,8 @@ static bw_status set_velocities(Engine *engine, const DVec *velocity, Memory mem
     const int points = gpu->topology->extra_point_count;
     TRY(import_vectors(gpu, "velocity", velocity, memory, gpu->integrator.velocity, error));
     if (points)
-        launch(&gpu->queue, stop_extra_points, shape_for(points, 128), gpu->integrator.velocity, gpu->forces.extra_point, points);
+        launch(&gpu->queue, stop_extra_points, shape_for(points, 128), gpu->integrator.velocity,
+               gpu->forces.extra_point, points);
     return queue_check(&gpu->queue, error);
 }
 
@@ -91,13 +92,15 @@ static bw_status set_references(Engine *engine, const DVec *reference, Error *er
             return FAIL(error, BW_ERROR_ARGUMENT, "the reference position of %s is not finite.",
                         topology_describe_atom(topology, topology->restraint[r].atom).text);
     change_energy_surface(gpu);
-    return arena_copy(&gpu->arena, gpu->forces.bonded.reference, reference, vector_bytes(topology->restraint_count), error);
+    return arena_copy(&gpu->arena, gpu->forces.bonded.reference, reference,
+                      vector_bytes(topology->restraint_count), error);
 }
 
 static bw_status get_references(Engine *engine, DVec *reference, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
-    return arena_copy(&gpu->arena, reference, gpu->forces.bonded.reference, vector_bytes(gpu->topology->restraint_count), error);
+    return arena_copy(&gpu->arena, reference, gpu->forces.bonded.reference,
+                      vector_bytes(gpu->topology->restraint_count), error);
 }
 
 static bw_status set_state(Engine *engine, const DynamicsState *state, Error *error)
@@ -209,7 +212,8 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
     TRY(arena_allocate(&gpu->arena, &on_gpu, 1, FILL_WORK, error));
     TRY(arena_allocate(&gpu->arena, &gpu->bad_atom, 1, FILL_WORK, error));
     TRY(upload_scalars(gpu, error));
-    TRY(force_cuda_create(&gpu->forces, gpu->topology, gpu->settings, cell, &on_gpu->status, &on_gpu->totals, &gpu->arena, error));
+    TRY(force_cuda_create(&gpu->forces, gpu->topology, gpu->settings, cell, &on_gpu->status, &on_gpu->totals,
+                          &gpu->arena, error));
     TRY(integrator_create(gpu, error));
     TRY(barostat_create(gpu, error));
     TRY(snapshot_create(gpu, error));
@@ -217,8 +221,10 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
     return finish_work(gpu, false, error);
 }
 
-/* Runs an operation with the engine's GPU current, and leaves the calling thread's choice of GPU as it was. */
-template <auto OPERATION, typename... Arguments> static bw_status on_own_gpu(Engine *engine, Arguments... arguments)
+/* Runs an operation with the engine's GPU current, and leaves the calling thread's choice of GPU as it was.
+ */
+template <auto OPERATION, typename... Arguments>
+static bw_status on_own_gpu(Engine *engine, Arguments... arguments)
 {
     Error *error = std::get<Error *>(std::make_tuple(arguments...));
     const int own = engine_cuda(engine)->device;

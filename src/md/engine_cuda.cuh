@@ -1,4 +1,5 @@
-/* The GPU engine's parts. All that a step reads or decides lives on the GPU, so that the host only replays graphs. */
+/* The GPU engine's parts. All that a step reads or decides lives on the GPU, so that the host only replays
+ * graphs. */
 #ifndef BW_MD_ENGINE_CUDA_CUH
 #define BW_MD_ENGINE_CUDA_CUH
 
@@ -77,9 +78,9 @@ enum GraphSlot {
     GRAPH_SORT_AND_SNAPSHOT,
     GRAPH_NET_MOTION,
     GRAPH_MINIMISER_CYCLE,
-    GRAPH_EVALUATION,                           /* plus `wanted`, plus 4 if it publishes first */
+    GRAPH_EVALUATION,                          /* plus `wanted`, plus 4 if it publishes first */
     GRAPH_SPECIAL_STEP = GRAPH_EVALUATION + 8, /* plus 1 if reported, plus 2 with a volume trial */
-    GRAPH_STEPS = GRAPH_SPECIAL_STEP + 4        /* plus log2 of their number */
+    GRAPH_STEPS = GRAPH_SPECIAL_STEP + 4       /* plus log2 of their number */
 };
 
 /* Pinned, so that copies need not wait. */
@@ -138,7 +139,8 @@ static inline Velocities velocities_of(const EngineCuda *gpu)
 /* Waits for all queued work, and brings the scalars to the host. With `sleep` the thread yields its core. */
 bw_status finish_work(EngineCuda *gpu, bool sleep, Error *error);
 bw_status upload_scalars(EngineCuda *gpu, Error *error);
-bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to, Error *error);
+bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to,
+                         Error *error);
 bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, bool add, Error *error);
 /* Words a fault, with the present positions. */
 bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error);

@@ -17,7 +17,8 @@ static __global__ void place_trial(MinimiserCuda minimiser, DVec *position, int 
     await_predecessor();
     const int atom = thread_index();
     if (atom < atoms)
-        position[atom] = dvec_add_scaled(minimiser.best_position[atom], minimiser.direction[atom], minimiser.scalars->state.step);
+        position[atom] = dvec_add_scaled(minimiser.best_position[atom], minimiser.direction[atom],
+                                         minimiser.scalars->state.step);
 }
 
 /* A thread owns a network. */
@@ -56,12 +57,14 @@ DEVICE_INLINE MinimiserSums reduce_sums(MinimiserSums sums)
     return sums;
 }
 
-static __global__ void __launch_bounds__(MINIMISER_THREADS) measure_trial(MinimiserCuda minimiser, const DVec *force, int atoms)
+static __global__ void __launch_bounds__(MINIMISER_THREADS)
+    measure_trial(MinimiserCuda minimiser, const DVec *force, int atoms)
 {
     await_predecessor();
     MinimiserSums sums = {};
     for (int atom = thread_index(); atom < atoms; atom += MINIMISER_BLOCKS * MINIMISER_THREADS) {
-        const MinimiserSums terms = minimiser_terms(force[atom], minimiser.best_force[atom], minimiser.direction[atom]);
+        const MinimiserSums terms =
+            minimiser_terms(force[atom], minimiser.best_force[atom], minimiser.direction[atom]);
         minimiser_sums_add(&sums, &terms);
     }
     sums = reduce_sums(sums);
@@ -110,7 +113,8 @@ static __global__ void turn(MinimiserCuda minimiser, const DVec *position, const
         minimiser.best_position[atom] = position[atom];
         minimiser.best_force[atom] = force[atom];
     }
-    minimiser.direction[atom] = minimiser_direction(state, minimiser.direction[atom], minimiser.best_force[atom]);
+    minimiser.direction[atom] =
+        minimiser_direction(state, minimiser.direction[atom], minimiser.best_force[atom]);
 }
 
 static void enqueue_cycle(EngineCuda *gpu, Queue *queue)
@@ -119,7 +123,8 @@ static void enqueue_cycle(EngineCuda *gpu, Queue *queue)
     const DeviceSystem &system = gpu->forces.atoms.system;
     DVec *force = gpu->integrator.force;
     const int atoms = system.atom_count;
-    const Shape per_atom = shape_for(atoms, MINIMISER_THREADS), per_network = shape_for(minimiser.network_count, WARP);
+    const Shape per_atom = shape_for(atoms, MINIMISER_THREADS),
+                per_network = shape_for(minimiser.network_count, WARP);
     launch(queue, place_trial, per_atom, minimiser, system.position, atoms);
     if (minimiser.network_count)
         launch(queue, restore_links, per_network, minimiser, system);
@@ -130,8 +135,8 @@ static void enqueue_cycle(EngineCuda *gpu, Queue *queue)
     if (minimiser.network_count)
         launch(queue, project_forces, per_network, minimiser, system.position, force);
     launch(queue, measure_trial, shape(MINIMISER_BLOCKS, MINIMISER_THREADS), minimiser, force, atoms);
-    launch(queue, decide, shape(1, MINIMISER_THREADS), minimiser, gpu->integrator.scalars, gpu->settings->minimiser,
-           3.0 * (atoms - gpu->topology->extra_point_count));
+    launch(queue, decide, shape(1, MINIMISER_THREADS), minimiser, gpu->integrator.scalars,
+           gpu->settings->minimiser, 3.0 * (atoms - gpu->topology->extra_point_count));
     launch(queue, turn, per_atom, minimiser, system.position, force, atoms);
 }
 
@@ -142,7 +147,8 @@ static bw_status upload_networks(EngineCuda *gpu, Error *error)
     bw_status status = constraint_groups_create(gpu->topology, GROUPS_FOR_MINIMISER, &groups, error);
     minimiser.network_count = groups.network_count;
     if (status == BW_OK)
-        status = arena_upload(&gpu->arena, &minimiser.network, groups.network, (size_t)groups.network_count, error);
+        status = arena_upload(&gpu->arena, &minimiser.network, groups.network, (size_t)groups.network_count,
+                              error);
     if (status == BW_OK)
         status = arena_upload(&gpu->arena, &minimiser.link, groups.link, (size_t)groups.link_count, error);
     constraint_groups_free(&groups);
@@ -164,20 +170,23 @@ static bw_status begin(EngineCuda *gpu, Error *error)
     CUDA_TRY(cudaMemsetAsync(minimiser.scalars, 0, sizeof *minimiser.scalars, gpu->queue.stream));
     CUDA_TRY(cudaMemsetAsync(minimiser.best_force, 0, vector_bytes(atoms), gpu->queue.stream));
     CUDA_TRY(cudaMemsetAsync(minimiser.direction, 0, vector_bytes(atoms), gpu->queue.stream));
-    TRY(arena_copy(&gpu->arena, minimiser.best_position, gpu->forces.atoms.system.position, vector_bytes(atoms), error));
+    TRY(arena_copy(&gpu->arena, minimiser.best_position, gpu->forces.atoms.system.position,
+                   vector_bytes(atoms), error));
     gpu->minimising = true;
     return BW_OK;
 }
 
-/* Leaves the best point as the system's positions. Atoms are sorted whenever the count of cycles is a multiple of
- * the interval, so the result does not depend on how the host cuts the work. */
+/* Leaves the best point as the system's positions. Atoms are sorted whenever the count of cycles is a
+ * multiple of the interval, so the result does not depend on how the host cuts the work. */
 static bw_status run_cycles(EngineCuda *gpu, long long cycles, MinimiserScalars *own, Error *error)
 {
     const long long to_next_sort = gpu->sort_interval - own->state.cycles % gpu->sort_interval;
     if (to_next_sort == gpu->sort_interval || gpu->evaluations_since_sort >= gpu->sort_interval)
         TRY(sort_atoms(gpu, error));
     for (long long cycle = 0; cycle < min(cycles, to_next_sort); cycle++)
-        TRY(graph_run(&gpu->graphs, GRAPH_MINIMISER_CYCLE, &gpu->queue, [&] { enqueue_cycle(gpu, &gpu->queue); }, error));
+        TRY(graph_run(
+            &gpu->graphs, GRAPH_MINIMISER_CYCLE, &gpu->queue, [&] { enqueue_cycle(gpu, &gpu->queue); },
+            error));
     TRY(finish_work(gpu, cycles > 8, error));
     TRY(arena_copy(&gpu->arena, own, gpu->minimiser.scalars, sizeof *own, error));
     gpu->unpublished = true;
@@ -195,7 +204,8 @@ bw_status engine_cuda_minimise(Engine *engine, long long cycles, MinimiserReport
     gpu->staging_has_forces = false;
     MinimiserScalars own = {};
     TRY(arena_copy(&gpu->arena, &own, gpu->minimiser.scalars, sizeof own, error));
-    for (const long long first = own.state.cycles; own.state.cycles - first < cycles && !own.state.finished;) {
+    for (const long long first = own.state.cycles;
+         own.state.cycles - first < cycles && !own.state.finished;) {
         TRY(run_cycles(gpu, cycles - (own.state.cycles - first), &own, error));
         Fault fault = unpack_fault(gpu->host->scalars.status.fault);
         if (fault.kind == FAULT_NONE)
@@ -209,7 +219,8 @@ bw_status engine_cuda_minimise(Engine *engine, long long cycles, MinimiserReport
     const size_t bytes = vector_bytes(gpu->topology->atom_count);
     TRY(arena_copy(&gpu->arena, gpu->integrator.force, gpu->minimiser.best_force, bytes, error));
     TRY(arena_copy(&gpu->arena, gpu->staging, gpu->minimiser.best_force, bytes, error));
-    *report = MinimiserReport{own.energies, own.state.cycles, own.state.rms_gradient, 0, 0, own.state.finished};
+    *report =
+        MinimiserReport{own.energies, own.state.cycles, own.state.rms_gradient, 0, 0, own.state.finished};
     find_max_gradient(gpu->staging, gpu->topology->atom_count, report);
     /* A clash that cannot be opened, such as two atoms in one place, has no energy worth reporting. */
     return own.state.finished && own.state.clipped ? engine_cuda_evaluate(engine, 0, NULL, error) : BW_OK;

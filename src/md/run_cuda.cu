@@ -1,8 +1,9 @@
 /* Evaluations and runs of steps on the GPU.
  *
- * The host queues graphs of many steps and never waits for a single one. At a fixed interval the atoms are sorted
- * and the state is copied to a snapshot. A fault only sets a word on the GPU and stops further snapshots; when the
- * host sees it, it goes back to the snapshot, and either repeats the steps with a larger pair list or reports. */
+ * The host queues graphs of many steps and never waits for a single one. At a fixed interval the atoms are
+ * sorted and the state is copied to a snapshot. A fault only sets a word on the GPU and stops further
+ * snapshots; when the host sees it, it goes back to the snapshot, and either repeats the steps with a larger
+ * pair list or reports. */
 #include <limits.h>
 
 #include "md/dynamics.h"
@@ -14,7 +15,8 @@ constexpr int COPY_THREADS = 256;
 
 static Snapshot live_state(const EngineCuda *gpu)
 {
-    return Snapshot{gpu->forces.atoms.system.position, gpu->integrator.velocity, gpu->forces.bonded.reference, gpu->integrator.scalars};
+    return Snapshot{gpu->forces.atoms.system.position, gpu->integrator.velocity, gpu->forces.bonded.reference,
+                    gpu->integrator.scalars};
 }
 
 /* A thread owns an atom and a restraint. A state with a fault is not copied. */
@@ -46,16 +48,20 @@ bw_status snapshot_create(EngineCuda *gpu, Error *error)
     Snapshot &snapshot = gpu->snapshot;
     TRY(arena_allocate(&gpu->arena, &snapshot.position, (size_t)gpu->topology->atom_count, FILL_WORK, error));
     TRY(arena_allocate(&gpu->arena, &snapshot.velocity, (size_t)gpu->topology->atom_count, FILL_WORK, error));
-    TRY(arena_allocate(&gpu->arena, &snapshot.reference, (size_t)gpu->topology->restraint_count, FILL_WORK, error));
+    TRY(arena_allocate(&gpu->arena, &snapshot.reference, (size_t)gpu->topology->restraint_count, FILL_WORK,
+                       error));
     return arena_allocate(&gpu->arena, &snapshot.scalars, 1, FILL_WORK, error);
 }
 
 template <typename Record> static bw_status run_graph(EngineCuda *gpu, int slot, Record record, Error *error)
 {
-    return graph_run(&gpu->graphs, slot, &gpu->queue, [&] {
-        record(&gpu->queue);
-        queue_stages_end(&gpu->queue);
-    }, error);
+    return graph_run(
+        &gpu->graphs, slot, &gpu->queue,
+        [&] {
+            record(&gpu->queue);
+            queue_stages_end(&gpu->queue);
+        },
+        error);
 }
 
 static Fault fault_of(const EngineCuda *gpu)
@@ -80,7 +86,8 @@ bw_status sort_atoms(EngineCuda *gpu, Error *error)
     gpu->evaluations_since_sort = 0;
     gpu->steps_since_sort = gpu->sort_interval;
     gpu->unpublished = false;
-    return run_graph(gpu, GRAPH_SORT, [&](Queue *queue) { force_cuda_sort(&gpu->forces, queue); }, error);
+    return run_graph(
+        gpu, GRAPH_SORT, [&](Queue *queue) { force_cuda_sort(&gpu->forces, queue); }, error);
 }
 
 /* ---- One evaluation */
@@ -90,12 +97,15 @@ static bw_status evaluate_once(EngineCuda *gpu, unsigned wanted, Error *error)
     const bool publishes = gpu->unpublished;
     gpu->unpublished = false;
     gpu->evaluations_since_sort += publishes;
-    TRY(run_graph(gpu, GRAPH_EVALUATION + (int)wanted + 4 * publishes, [&](Queue *queue) {
-        if (publishes)
-            force_cuda_publish(&gpu->forces, true, queue);
-        force_cuda_evaluate(&gpu->forces, wanted, velocities_of(gpu), queue);
-        force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
-    }, error));
+    TRY(run_graph(
+        gpu, GRAPH_EVALUATION + (int)wanted + 4 * publishes,
+        [&](Queue *queue) {
+            if (publishes)
+                force_cuda_publish(&gpu->forces, true, queue);
+            force_cuda_evaluate(&gpu->forces, wanted, velocities_of(gpu), queue);
+            force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
+        },
+        error));
     /* A host that gave its positions will ask for the forces: fetch them within the same wait. */
     gpu->staging_has_forces = gpu->host_gives_positions;
     if (gpu->staging_has_forces)
@@ -108,7 +118,8 @@ bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energi
 {
     EngineCuda *gpu = engine_cuda(engine);
     for (;;) {
-        const bool sorts = gpu->unpublished && (gpu->forces.gb || gpu->evaluations_since_sort >= gpu->sort_interval);
+        const bool sorts =
+            gpu->unpublished && (gpu->forces.gb || gpu->evaluations_since_sort >= gpu->sort_interval);
         if (sorts)
             TRY(sort_atoms(gpu, error));
         TRY(evaluate_once(gpu, wanted & (WANT_ENERGY | WANT_VIRIAL), error));
@@ -129,12 +140,14 @@ bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energi
 
 static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
 {
-    return (with_energy ? WANT_ENERGY : 0u) | (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0u);
+    return (with_energy ? WANT_ENERGY : 0u) |
+           (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0u);
 }
 
 static void enqueue_step(EngineCuda *gpu, bool reported, bool tries_volume, Queue *queue)
 {
-    force_cuda_evaluate(&gpu->forces, wanted_in_step(gpu, reported || tries_volume), velocities_of(gpu), queue);
+    force_cuda_evaluate(&gpu->forces, wanted_in_step(gpu, reported || tries_volume), velocities_of(gpu),
+                        queue);
     if (tries_volume)
         enqueue_volume_trial(gpu, queue);
     enqueue_update(gpu, reported, queue);
@@ -151,16 +164,20 @@ static long long steps_to_multiple(long long step, long long interval)
     return interval > 0 ? interval - step % interval : LLONG_MAX;
 }
 
-/* Queues the next graph's worth of the `left` steps that follow step `chain_step`, and tells how many that was. */
-static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long long left, bool reports_last, int *count,
-                                    Error *error)
+/* Queues the next graph's worth of the `left` steps that follow step `chain_step`, and tells how many that
+ * was. */
+static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long long left, bool reports_last,
+                                    int *count, Error *error)
 {
     if (gpu->steps_since_sort >= gpu->sort_interval) {
-        TRY(run_graph(gpu, GRAPH_SORT_AND_SNAPSHOT, [&](Queue *queue) {
-            queue_stage(queue, "sort");
-            enqueue_state_copy(gpu, live_state(gpu), gpu->snapshot, queue);
-            force_cuda_sort(&gpu->forces, queue);
-        }, error));
+        TRY(run_graph(
+            gpu, GRAPH_SORT_AND_SNAPSHOT,
+            [&](Queue *queue) {
+                queue_stage(queue, "sort");
+                enqueue_state_copy(gpu, live_state(gpu), gpu->snapshot, queue);
+                force_cuda_sort(&gpu->forces, queue);
+            },
+            error));
         gpu->steps_since_sort = gpu->evaluations_since_sort = 0;
         gpu->unpublished = false;
     }
@@ -172,20 +189,27 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
 
     int power = 0;
     if (!reported && !tries_volume) {
-        const long long plain = min(min(left - reports_last, (long long)(gpu->sort_interval - gpu->steps_since_sort)),
-                                    min(steps_to_multiple(chain_step, volume_interval), steps_to_multiple(chain_step, motion_interval)));
+        const long long plain =
+            min(min(left - reports_last, (long long)(gpu->sort_interval - gpu->steps_since_sort)),
+                min(steps_to_multiple(chain_step, volume_interval),
+                    steps_to_multiple(chain_step, motion_interval)));
         while (2 << power <= plain)
             power++;
     }
     *count = 1 << power;
-    const int slot = reported || tries_volume ? GRAPH_SPECIAL_STEP + reported + 2 * tries_volume : GRAPH_STEPS + power;
-    TRY(run_graph(gpu, slot, [&](Queue *queue) {
-        for (int step = 0; step < *count; step++)
-            enqueue_step(gpu, reported, tries_volume, queue);
-    }, error));
+    const int slot =
+        reported || tries_volume ? GRAPH_SPECIAL_STEP + reported + 2 * tries_volume : GRAPH_STEPS + power;
+    TRY(run_graph(
+        gpu, slot,
+        [&](Queue *queue) {
+            for (int step = 0; step < *count; step++)
+                enqueue_step(gpu, reported, tries_volume, queue);
+        },
+        error));
     gpu->steps_since_sort += *count;
     if (net_motion_due(motion_interval, chain_step + *count))
-        TRY(run_graph(gpu, GRAPH_NET_MOTION, [&](Queue *queue) { enqueue_net_motion_removal(gpu, queue); }, error));
+        TRY(run_graph(
+            gpu, GRAPH_NET_MOTION, [&](Queue *queue) { enqueue_net_motion_removal(gpu, queue); }, error));
     return BW_OK;
 }
 
@@ -193,8 +217,8 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
 static bw_status poll_fault(EngineCuda *gpu, long long batch, bool *faulted, Error *error)
 {
     unsigned long long *word = gpu->host->polled_fault;
-    CUDA_TRY(cudaMemcpyAsync(&word[batch % 2], &gpu->integrator.scalars->status.fault, sizeof *word, cudaMemcpyDeviceToHost,
-                             gpu->queue.stream));
+    CUDA_TRY(cudaMemcpyAsync(&word[batch % 2], &gpu->integrator.scalars->status.fault, sizeof *word,
+                             cudaMemcpyDeviceToHost, gpu->queue.stream));
     CUDA_TRY(cudaEventRecord(gpu->sleeper[batch % 2], gpu->queue.stream));
     if (batch > 0) {
         CUDA_TRY(cudaEventSynchronize(gpu->sleeper[(batch - 1) % 2]));
@@ -232,7 +256,8 @@ static bw_status roll_back(EngineCuda *gpu, bool grow_list, Error *error)
     return clear_fault(gpu, grow_list, error);
 }
 
-/* Repeats the steps before the fault, so that the engine and the message have the positions that led to it. */
+/* Repeats the steps before the fault, so that the engine and the message have the positions that led to it.
+ */
 static bw_status stop_before(EngineCuda *gpu, Fault fault, Error *error)
 {
     TRY(roll_back(gpu, false, error));
@@ -255,7 +280,11 @@ static bw_status begin_dynamics(EngineCuda *gpu, Error *error)
 static StepReport report_of(const Scalars &scalars, double kinetic, double target)
 {
     const double *molecular = scalars.totals.molecular_kinetic;
-    return StepReport{scalars.totals.energies, kinetic, {molecular[0], molecular[1], molecular[2]}, scalars.totals.volume, target};
+    return StepReport{scalars.totals.energies,
+                      kinetic,
+                      {molecular[0], molecular[1], molecular[2]},
+                      scalars.totals.volume,
+                      target};
 }
 
 bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last, Error *error)
@@ -287,7 +316,8 @@ static __global__ void step_back_half(const __grid_constant__ Integrator integra
     if (atom < integrator.atoms.system.atom_count) {
         const DVec velocity = integrator.velocity[atom];
         kinetic = kinetic_energy(integrator.atoms.mass[atom], velocity);
-        integrator.velocity[atom] = leapfrog_half_step_back(&integrator.leapfrog, velocity, integrator.force[atom], integrator.inverse_mass[atom]);
+        integrator.velocity[atom] = leapfrog_half_step_back(
+            &integrator.leapfrog, velocity, integrator.force[atom], integrator.inverse_mass[atom]);
     }
     warp_sum_add(&integrator.scalars->kinetic_whole, kinetic);
 }

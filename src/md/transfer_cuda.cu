@@ -11,7 +11,8 @@ static __global__ void find_bad_vector(const DVec *vectors, int count, int *bad_
 {
     await_predecessor();
     const int atom = thread_index();
-    if (atom < count && !(isfinite(vectors[atom].x) && isfinite(vectors[atom].y) && isfinite(vectors[atom].z)))
+    if (atom < count &&
+        !(isfinite(vectors[atom].x) && isfinite(vectors[atom].y) && isfinite(vectors[atom].z)))
         atomicMin(bad_atom, atom);
 }
 
@@ -52,7 +53,8 @@ bw_status upload_scalars(EngineCuda *gpu, Error *error)
 {
     const DynamicsSettings &dynamics = gpu->settings->dynamics;
     Scalars &scalars = gpu->host->scalars;
-    scalars.target = target_temperature(dynamics.ramp, dynamics.ramp_count, scalars.temperature, scalars.status.step);
+    scalars.target =
+        target_temperature(dynamics.ramp, dynamics.ramp_count, scalars.temperature, scalars.status.step);
     enqueue_copy(gpu, gpu->integrator.scalars, &scalars, sizeof scalars);
     return wait_for_queue(gpu, false, error);
 }
@@ -62,8 +64,10 @@ static bw_status follow_host_stream(EngineCuda *gpu, const void *pointer, Error 
 {
     cudaPointerAttributes attributes = {};
     CUDA_TRY(cudaPointerGetAttributes(&attributes, pointer));
-    if (attributes.type != cudaMemoryTypeManaged && (attributes.type != cudaMemoryTypeDevice || attributes.device != gpu->device))
-        return FAIL(error, BW_ERROR_ARGUMENT, "the array at %p is not in the memory of GPU %d", pointer, gpu->device);
+    if (attributes.type != cudaMemoryTypeManaged &&
+        (attributes.type != cudaMemoryTypeDevice || attributes.device != gpu->device))
+        return FAIL(error, BW_ERROR_ARGUMENT, "the array at %p is not in the memory of GPU %d", pointer,
+                    gpu->device);
     CUDA_TRY(cudaEventRecord(gpu->host_mark, gpu->host_stream));
     queue_note(&gpu->queue, cudaStreamWaitEvent(gpu->queue.stream, gpu->host_mark, 0));
     return BW_OK;
@@ -75,7 +79,8 @@ static bw_status refuse_vector(const EngineCuda *gpu, const char *name, int atom
                 topology_describe_atom(gpu->topology, atom).text, v.x, v.y, v.z);
 }
 
-static bw_status import_from_device(EngineCuda *gpu, const char *name, const DVec *from, DVec *scratch, Error *error)
+static bw_status import_from_device(EngineCuda *gpu, const char *name, const DVec *from, DVec *scratch,
+                                    Error *error)
 {
     const int atoms = gpu->topology->atom_count;
     TRY(follow_host_stream(gpu, from, error));
@@ -105,7 +110,8 @@ static bool copy_finite(double *to, const double *from, size_t count)
     return carries >> 63 == 0;
 }
 
-static bw_status import_from_host(EngineCuda *gpu, const char *name, const DVec *from, DVec *scratch, Error *error)
+static bw_status import_from_host(EngineCuda *gpu, const char *name, const DVec *from, DVec *scratch,
+                                  Error *error)
 {
     const int atoms = gpu->topology->atom_count, chunk = max(TRANSFER_CHUNK, atoms / 8);
     if (gpu->staging_is_busy)
@@ -114,7 +120,8 @@ static bw_status import_from_host(EngineCuda *gpu, const char *name, const DVec 
     gpu->staging_has_forces = false;
     for (int first = 0; first < atoms; first += chunk) {
         const int count = min(chunk, atoms - first);
-        if (!copy_finite((double *)(gpu->staging + first), (const double *)(from + first), 3 * (size_t)count)) {
+        if (!copy_finite((double *)(gpu->staging + first), (const double *)(from + first),
+                         3 * (size_t)count)) {
             int bad = first;
             while (isfinite(from[bad].x) && isfinite(from[bad].y) && isfinite(from[bad].z))
                 bad++;
@@ -125,7 +132,8 @@ static bw_status import_from_host(EngineCuda *gpu, const char *name, const DVec 
     return BW_OK;
 }
 
-bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to, Error *error)
+bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to,
+                         Error *error)
 {
     /* By way of the snapshot, so that refused values replace nothing. The next step takes a new one. */
     DVec *scratch = gpu->snapshot.position;
@@ -162,6 +170,8 @@ bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory mem
 bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error)
 {
     gpu->staging_has_forces = false;
-    TRY(arena_copy(&gpu->arena, gpu->staging, gpu->forces.atoms.system.position, vector_bytes(gpu->topology->atom_count), error));
-    return fault_report(fault, gpu->topology, gpu->staging, gpu->forces.gb ? NULL : &gpu->host->scalars.status.cell, error);
+    TRY(arena_copy(&gpu->arena, gpu->staging, gpu->forces.atoms.system.position,
+                   vector_bytes(gpu->topology->atom_count), error));
+    return fault_report(fault, gpu->topology, gpu->staging,
+                        gpu->forces.gb ? NULL : &gpu->host->scalars.status.cell, error);
 }

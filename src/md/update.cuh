@@ -1,5 +1,5 @@
-/* One thread's part of an update: it takes the forces on a constraint group, integrates, constrains, publishes the
- * new positions and tests them against the pair list's skin. */
+/* One thread's part of an update: it takes the forces on a constraint group, integrates, constrains,
+ * publishes the new positions and tests them against the pair list's skin. */
 #ifndef BW_MD_UPDATE_CUH
 #define BW_MD_UPDATE_CUH
 
@@ -49,8 +49,8 @@ DEVICE_INLINE void load_mover(Mover &mover, const Integrator &integrator, const 
 
 DEVICE_INLINE void draw_noise(Mover &mover, const Integrator &integrator, const StepStart &start)
 {
-    mover.noise = langevin_noise(&integrator.leapfrog, integrator.seed, start.chain_step, mover.atom, start.target,
-                                 mover.inverse_mass);
+    mover.noise = langevin_noise(&integrator.leapfrog, integrator.seed, start.chain_step, mover.atom,
+                                 start.target, mover.inverse_mass);
 }
 
 DEVICE_INLINE void load_force(Mover &mover, const Integrator &integrator)
@@ -59,19 +59,22 @@ DEVICE_INLINE void load_force(Mover &mover, const Integrator &integrator)
     mover.anchor = load_anchor(integrator.atoms, mover.slot);
 }
 
-DEVICE_INLINE void move_freely(Mover &mover, const Integrator &integrator, const StepStart &start, DVec mean, bool reported)
+DEVICE_INLINE void move_freely(Mover &mover, const Integrator &integrator, const StepStart &start, DVec mean,
+                               bool reported)
 {
     const DVec force = dvec_sub(force_value(mover.force), mean);
     write_force(integrator.atoms, mover.atom, mover.slot, FixedForce{});
     if (reported)
         integrator.force[mover.atom] = force;
     const Leapfrog &leapfrog = integrator.leapfrog;
-    mover.move = dvec_scale(leapfrog_velocity(&leapfrog, mover.velocity, force, mover.inverse_mass, mover.noise), leapfrog.step);
+    mover.move = dvec_scale(
+        leapfrog_velocity(&leapfrog, mover.velocity, force, mover.inverse_mass, mover.noise), leapfrog.step);
     if (!move_is_sane(mover.move))
         raise_fault_at(integrator.atoms.system.status, start.step, FAULT_MOTION, mover.atom);
 }
 
-DEVICE_INLINE void commit_move(const Mover &mover, const Integrator &integrator, const Frame &frame, Kinetic &kinetic)
+DEVICE_INLINE void commit_move(const Mover &mover, const Integrator &integrator, const Frame &frame,
+                               Kinetic &kinetic)
 {
     const DVec position = dvec_add(mover.position, mover.move);
     const DVec velocity = dvec_scale(mover.move, integrator.leapfrog.inverse_step);
@@ -84,11 +87,11 @@ DEVICE_INLINE void commit_move(const Mover &mover, const Integrator &integrator,
     kinetic.before += kinetic_energy(mover.mass, mover.velocity);
 }
 
-/* Moves up to N atoms; those that are -1 are absent. `await` returns when the forces are complete, and every lane
- * calls it once. `constrain` corrects the moves and tells whether it could. */
+/* Moves up to N atoms; those that are -1 are absent. `await` returns when the forces are complete, and every
+ * lane calls it once. `constrain` corrects the moves and tells whether it could. */
 template <int N, typename Await, typename Constrain>
-DEVICE_INLINE void move_group(const Integrator &integrator, const StepStart &start, const int (&atom)[N], bool reported,
-                              Kinetic &kinetic, Await await, Constrain constrain)
+DEVICE_INLINE void move_group(const Integrator &integrator, const StepStart &start, const int (&atom)[N],
+                              bool reported, Kinetic &kinetic, Await await, Constrain constrain)
 {
     Mover mover[N];
     BW_UNROLL
@@ -132,7 +135,8 @@ BW_INLINE int group_threads(const ConstraintGroups &groups)
 }
 
 template <typename Await>
-DEVICE_INLINE Kinetic update_group(const Integrator &integrator, const StepStart &start, int index, bool reported, Await await)
+DEVICE_INLINE Kinetic update_group(const Integrator &integrator, const StepStart &start, int index,
+                                   bool reported, Await await)
 {
     const ConstraintGroups &groups = integrator.groups;
     const int water_index = index - whole_warps(groups.star_count);
@@ -140,10 +144,12 @@ DEVICE_INLINE Kinetic update_group(const Integrator &integrator, const StepStart
     Kinetic kinetic = {};
     if (water_index < 0) {
         const Star star = groups.star[min(index, groups.star_count - 1)];
-        const int atom[4] = {index < groups.star_count ? star.centre : -1, star.partner[0], star.partner[1], star.partner[2]};
+        const int atom[4] = {index < groups.star_count ? star.centre : -1, star.partner[0], star.partner[1],
+                             star.partner[2]};
         move_group(integrator, start, atom, reported, kinetic, await, [&](Mover(&m)[4]) {
             const DVec centre = m[0].position; /* an absent partner stands there too */
-            const StarVectors bond = {dvec_sub(m[1].position, centre), dvec_sub(m[2].position, centre), dvec_sub(m[3].position, centre)};
+            const StarVectors bond = {dvec_sub(m[1].position, centre), dvec_sub(m[2].position, centre),
+                                      dvec_sub(m[3].position, centre)};
             StarVectors move = {m[1].move, m[2].move, m[3].move};
             const int solved = star_solve(&star.shape, &bond, integrator.tolerance, &m[0].move, &move);
             m[1].move = move.a;
@@ -154,10 +160,11 @@ DEVICE_INLINE Kinetic update_group(const Integrator &integrator, const StepStart
     } else if (free_index < 0) {
         const Water water = groups.water[min(water_index, groups.water_count - 1)];
         const WaterShape water_shape = groups.water_shape[water.shape];
-        const int atom[3] = {water_index < groups.water_count ? water.atom[0] : -1, water.atom[1], water.atom[2]};
+        const int atom[3] = {water_index < groups.water_count ? water.atom[0] : -1, water.atom[1],
+                             water.atom[2]};
         move_group(integrator, start, atom, reported, kinetic, await, [&](Mover(&m)[3]) {
-            return settle(&water_shape, dvec_sub(m[1].position, m[0].position), dvec_sub(m[2].position, m[0].position),
-                          &m[0].move, &m[1].move, &m[2].move);
+            return settle(&water_shape, dvec_sub(m[1].position, m[0].position),
+                          dvec_sub(m[2].position, m[0].position), &m[0].move, &m[1].move, &m[2].move);
         });
     } else {
         const int atom[1] = {free_index < groups.free_count ? groups.free_atom[free_index] : -1};
@@ -173,7 +180,8 @@ BW_INLINE bool rescales(const Integrator &integrator)
 
 DEVICE_INLINE void add_kinetic(Scalars *scalars, const Kinetic &kinetic)
 {
-    const double whole = warp_sum(kinetic.whole), after = warp_sum(kinetic.after), before = warp_sum(kinetic.before);
+    const double whole = warp_sum(kinetic.whole), after = warp_sum(kinetic.after),
+                 before = warp_sum(kinetic.before);
     const unsigned lane = threadIdx.x % WARP;
     if (lane < 3)
         atomic_sum_add(&scalars->kinetic_whole + lane, lane == 0 ? whole : lane == 1 ? after : before);
@@ -187,7 +195,8 @@ DEVICE_INLINE double take_sum(Sum *sum)
     return sum_value(value);
 }
 
-/* One thread does this, once every block has read the scalars and, if `summed`, added its kinetic energies. */
+/* One thread does this, once every block has read the scalars and, if `summed`, added its kinetic energies.
+ */
 DEVICE_INLINE void finish_step(const Integrator &integrator, const StepStart &start, bool summed)
 {
     Scalars &scalars = *integrator.scalars;
@@ -200,17 +209,19 @@ DEVICE_INLINE void finish_step(const Integrator &integrator, const StepStart &st
         scalars.reported_target = start.target;
         const Rescaling *rescaling = &integrator.rescaling;
         if (integrator.thermostat == THERMOSTAT_BERENDSEN) {
-            scalars.velocity_scale = berendsen_velocity_scale(rescaling, start.target, whole, previous >= 0 ? previous : before, after);
+            scalars.velocity_scale = berendsen_velocity_scale(rescaling, start.target, whole,
+                                                              previous >= 0 ? previous : before, after);
             scalars.state.previous_kinetic = berendsen_memory(rescaling, after);
         } else if (integrator.thermostat == THERMOSTAT_BUSSI) {
-            scalars.velocity_scale = bussi_velocity_scale(rescaling, start.target, whole,
-                                                          bussi_noise(rescaling, integrator.seed, start.chain_step));
+            scalars.velocity_scale = bussi_velocity_scale(
+                rescaling, start.target, whole, bussi_noise(rescaling, integrator.seed, start.chain_step));
         }
     }
     scalars.status.step = start.step + 1;
     scalars.state.step = start.chain_step + 1;
     if (integrator.ramp_count)
-        scalars.target = target_temperature(integrator.ramp, integrator.ramp_count, scalars.temperature, start.step + 1);
+        scalars.target =
+            target_temperature(integrator.ramp, integrator.ramp_count, scalars.temperature, start.step + 1);
 }
 
 #endif

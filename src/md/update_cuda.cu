@@ -15,11 +15,13 @@ DEVICE_INLINE bool is_last_block(Scalars *scalars)
 }
 
 /* A thread owns a star, a water or a free atom. It loads the state while the last force kernels still run. */
-static __global__ void __launch_bounds__(UPDATE_THREADS) update_atoms(const __grid_constant__ Integrator integrator, bool reported)
+static __global__ void __launch_bounds__(UPDATE_THREADS)
+    update_atoms(const __grid_constant__ Integrator integrator, bool reported)
 {
     const StepStart start = load_step_start(integrator);
     const bool summed = reported || rescales(integrator);
-    const Kinetic kinetic = update_group(integrator, start, thread_index(), reported, [] { await_predecessor(); });
+    const Kinetic kinetic =
+        update_group(integrator, start, thread_index(), reported, [] { await_predecessor(); });
     if (summed) {
         add_kinetic(integrator.scalars, kinetic);
         __threadfence();
@@ -28,7 +30,8 @@ static __global__ void __launch_bounds__(UPDATE_THREADS) update_atoms(const __gr
         finish_step(integrator, start, summed);
 }
 
-/* Sweeps a network's colours until SHAKE is satisfied. Returns the atom of a link that it failed on, or -1. */
+/* Sweeps a network's colours until SHAKE is satisfied. Returns the atom of a link that it failed on, or -1.
+ */
 DEVICE_INLINE int shake_network(const Integrator &integrator, const Network &network)
 {
     const ConstraintGroups &groups = integrator.groups;
@@ -36,13 +39,16 @@ DEVICE_INLINE int shake_network(const Integrator &integrator, const Network &net
     int unsatisfied = -1, failed = -1;
     for (int sweep = 0; sweep < SHAKE_MAX_SWEEPS; sweep++) {
         unsatisfied = -1;
-        for (int colour = network.first_colour; colour < network.first_colour + network.colour_count; colour++) {
+        for (int colour = network.first_colour; colour < network.first_colour + network.colour_count;
+             colour++) {
             __syncthreads();
-            for (int k = groups.colour_start[colour] + (int)threadIdx.x; k < groups.colour_start[colour + 1]; k += (int)blockDim.x) {
+            for (int k = groups.colour_start[colour] + (int)threadIdx.x; k < groups.colour_start[colour + 1];
+                 k += (int)blockDim.x) {
                 const Link link = groups.link[k];
                 const int i = link.atom[0], j = link.atom[1];
-                const ShakeOutcome outcome = shake_update(&link, dvec_sub(position[j], position[i]), integrator.tolerance,
-                                                          &integrator.move[i], &integrator.move[j]);
+                const ShakeOutcome outcome =
+                    shake_update(&link, dvec_sub(position[j], position[i]), integrator.tolerance,
+                                 &integrator.move[i], &integrator.move[j]);
                 unsatisfied = outcome == SHAKE_CORRECTED ? i : unsatisfied;
                 failed = outcome == SHAKE_FAILED ? i : failed;
             }
@@ -56,7 +62,8 @@ DEVICE_INLINE int shake_network(const Integrator &integrator, const Network &net
 }
 
 /* A block owns a network of constraints. */
-static __global__ void __launch_bounds__(NETWORK_THREADS) update_networks(const __grid_constant__ Integrator integrator, bool reported)
+static __global__ void __launch_bounds__(NETWORK_THREADS)
+    update_networks(const __grid_constant__ Integrator integrator, bool reported)
 {
     await_predecessor();
     const StepStart start = load_step_start(integrator);
@@ -85,7 +92,8 @@ static __global__ void __launch_bounds__(NETWORK_THREADS) update_networks(const 
         add_kinetic(integrator.scalars, kinetic);
 }
 
-static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &host, Arena *arena, Error *error)
+static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &host, Arena *arena,
+                               Error *error)
 {
     ConstraintGroups &groups = integrator->groups = host;
     TRY(arena_upload(arena, &groups.free_atom, host.free_atom, (size_t)host.free_count, error));
@@ -102,7 +110,8 @@ static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &h
     TRY(arena_upload(arena, &groups.network_atom, host.network_atom, (size_t)host.network_atom_count, error));
     TRY(arena_upload(arena, &groups.colour_start, host.colour_start, (size_t)host.colour_count + 1, error));
     TRY(arena_upload(arena, &groups.link, host.link, (size_t)host.link_count, error));
-    return arena_allocate(arena, &integrator->move, (size_t)integrator->atoms.system.atom_count, FILL_WORK, error);
+    return arena_allocate(arena, &integrator->move, (size_t)integrator->atoms.system.atom_count, FILL_WORK,
+                          error);
 }
 
 bw_status integrator_create(EngineCuda *gpu, Error *error)
@@ -139,6 +148,9 @@ void enqueue_update(const EngineCuda *gpu, bool reported, Queue *queue)
     const Integrator &integrator = gpu->integrator;
     queue_stage(queue, "update and constraints");
     if (integrator.groups.network_count)
-        launch(queue, update_networks, shape(integrator.groups.network_count, integrator.network_threads), integrator, reported);
-    launch(queue, update_atoms, shape_for(group_threads(integrator.groups), knob("UPDATE_THREADS", UPDATE_THREADS)), integrator, reported);
+        launch(queue, update_networks, shape(integrator.groups.network_count, integrator.network_threads),
+               integrator, reported);
+    launch(queue, update_atoms,
+           shape_for(group_threads(integrator.groups), knob("UPDATE_THREADS", UPDATE_THREADS)), integrator,
+           reported);
 }

@@ -45,17 +45,19 @@ static __global__ void sum_motion(const __grid_constant__ Integrator integrator,
     add_vector(sums + 12, terms.products);
 }
 
-static __global__ void remove_motion(const __grid_constant__ Integrator integrator, const Sum *sums, double mass)
+static __global__ void remove_motion(const __grid_constant__ Integrator integrator, const Sum *sums,
+                                     double mass)
 {
     await_predecessor();
     const Atoms &atoms = integrator.atoms;
     const int atom = thread_index();
     if (atom >= atoms.system.atom_count || !(atoms.mass[atom] > 0))
         return;
-    const MotionSums total = {vector_value(sums), vector_value(sums + 3), vector_value(sums + 6), vector_value(sums + 9),
-                              vector_value(sums + 12)};
+    const MotionSums total = {vector_value(sums), vector_value(sums + 3), vector_value(sums + 6),
+                              vector_value(sums + 9), vector_value(sums + 12)};
     const NetMotion net = net_motion(&total, mass, atoms.sites.site != NULL);
-    integrator.velocity[atom] = without_net_motion(&integrator.leapfrog, &net, atoms.system.position[atom], integrator.velocity[atom]);
+    integrator.velocity[atom] = without_net_motion(&integrator.leapfrog, &net, atoms.system.position[atom],
+                                                   integrator.velocity[atom]);
 }
 
 void enqueue_velocity_scale(const EngineCuda *gpu, Queue *queue)
@@ -64,7 +66,8 @@ void enqueue_velocity_scale(const EngineCuda *gpu, Queue *queue)
     const int atoms = gpu->topology->atom_count;
     if (!rescales(integrator))
         return;
-    launch(queue, scale_velocities, shape_for(atoms, VELOCITY_THREADS), integrator.velocity, atoms, integrator.scalars);
+    launch(queue, scale_velocities, shape_for(atoms, VELOCITY_THREADS), integrator.velocity, atoms,
+           integrator.scalars);
     launch(queue, forget_scale, shape(1, 1), integrator.scalars);
 }
 

@@ -11,12 +11,14 @@ constexpr float ROUNDING_MARGIN = 1e-3f; /* A */
 
 DEVICE_INLINE Vec fractional_offset(uint4 a, uint4 b)
 {
-    return vec_scale(vec((float)(int)(a.x - b.x), (float)(int)(a.y - b.y), (float)(int)(a.z - b.z)), SITE_UNIT);
+    return vec_scale(vec((float)(int)(a.x - b.x), (float)(int)(a.y - b.y), (float)(int)(a.z - b.z)),
+                     SITE_UNIT);
 }
 
 DEVICE_INLINE Vec across_faces(const Geometry &geometry, Vec fraction)
 {
-    return vec(fraction.x * geometry.width[0], fraction.y * geometry.width[1], fraction.z * geometry.width[2]);
+    return vec(fraction.x * geometry.width[0], fraction.y * geometry.width[1],
+               fraction.z * geometry.width[2]);
 }
 
 DEVICE_INLINE float lanes_max(float value, int lanes)
@@ -29,12 +31,12 @@ DEVICE_INLINE float lanes_max(float value, int lanes)
 /* The box around the boxes of each run of `lanes` lanes. */
 DEVICE_INLINE Box enclose(const Geometry &geometry, uint4 centre, Vec half, int lanes)
 {
-    const uint4 origin = make_uint4(__shfl_sync(ALL_LANES, centre.x, 0, lanes),
-                                    __shfl_sync(ALL_LANES, centre.y, 0, lanes),
-                                    __shfl_sync(ALL_LANES, centre.z, 0, lanes), 0);
+    const uint4 origin =
+        make_uint4(__shfl_sync(ALL_LANES, centre.x, 0, lanes), __shfl_sync(ALL_LANES, centre.y, 0, lanes),
+                   __shfl_sync(ALL_LANES, centre.z, 0, lanes), 0);
     const Vec r = across_faces(geometry, fractional_offset(centre, origin));
-    const Vec high = vec(lanes_max(r.x + half.x, lanes), lanes_max(r.y + half.y, lanes),
-                         lanes_max(r.z + half.z, lanes));
+    const Vec high =
+        vec(lanes_max(r.x + half.x, lanes), lanes_max(r.y + half.y, lanes), lanes_max(r.z + half.z, lanes));
     const Vec low = vec(-lanes_max(half.x - r.x, lanes), -lanes_max(half.y - r.y, lanes),
                         -lanes_max(half.z - r.z, lanes));
     const Vec middle = vec_scale(vec_add(high, low), 0.5f / SITE_UNIT), side = vec_sub(high, low);
@@ -53,7 +55,8 @@ DEVICE_INLINE Vec half_of(const Box &box)
 DEVICE_INLINE bool build_is_due(const DeviceSystem &system, const Sites &sites)
 {
     const Fault fault = unpack_fault(system.status->fault);
-    const bool lost = fault.kind == FAULT_LIST_FULL || (fault.kind != FAULT_NONE && fault.step < system.status->step);
+    const bool lost =
+        fault.kind == FAULT_LIST_FULL || (fault.kind != FAULT_NONE && fault.step < system.status->step);
     return sites.geometry->stale & !lost;
 }
 
@@ -69,7 +72,8 @@ static __global__ void __launch_bounds__(BRICK) draw_boxes(DeviceSystem system, 
     const uint4 site = sites.site[min(slot, system.atom_count - 1)];
     sites.anchor[slot] = site;
     Box box = enclose(geometry, site, vec(0, 0, 0), CLUSTER);
-    box.centre.w = __float_as_uint(sqrtf(lanes_max(length2_of(site_offset(geometry.edges, site, box.centre)), CLUSTER)));
+    box.centre.w =
+        __float_as_uint(sqrtf(lanes_max(length2_of(site_offset(geometry.edges, site, box.centre)), CLUSTER)));
     if (slot % CLUSTER == 0) {
         list.cluster_box[slot / CLUSTER] = box;
         boxes[threadIdx.x / CLUSTER] = box;
@@ -125,8 +129,9 @@ DEVICE_INLINE bool boxes_are_near(const Search &search, const Box &other)
 {
     const Vec s = fractional_offset(other.centre, search.box.centre);
     const Vec reach = vec_add(half_of(search.box), half_of(other));
-    const Vec gap = vec(fmaxf(fabsf(s.x) * search.width.x - reach.x, 0), fmaxf(fabsf(s.y) * search.width.y - reach.y, 0),
-                        fmaxf(fabsf(s.z) * search.width.z - reach.z, 0));
+    const Vec gap =
+        vec(fmaxf(fabsf(s.x) * search.width.x - reach.x, 0), fmaxf(fabsf(s.y) * search.width.y - reach.y, 0),
+            fmaxf(fabsf(s.z) * search.width.z - reach.z, 0));
     return fmaxf(gap.x, fmaxf(gap.y, gap.z)) < search.radius &&
            search.skew * length2_of(gap) < search.radius * search.radius;
 }
@@ -138,15 +143,16 @@ DEVICE_INLINE bool has_one_image(const Search &search, Vec half)
     return fminf(room.x, fminf(room.y, room.z)) > search.radius;
 }
 
-/* Of two clusters, the lower lists the higher if their numbers differ in parity, and else the higher the lower.
- * So every list is about equally long. */
+/* Of two clusters, the lower lists the higher if their numbers differ in parity, and else the higher the
+ * lower. So every list is about equally long. */
 DEVICE_INLINE bool is_candidate(const Search &search, const ClusterList &list, int other)
 {
     const Box box = list.cluster_box[other];
     const bool ours = (search.cluster ^ other) & 1 ? search.cluster < other : search.cluster >= other;
     const float reach = search.radius + __uint_as_float(search.box.centre.w) + __uint_as_float(box.centre.w);
-    const bool spheres_apart = length2_of(site_offset(search.edges, box.centre, search.box.centre)) > reach * reach &&
-                               has_one_image(search, vec_add(half_of(search.box), half_of(box)));
+    const bool spheres_apart =
+        length2_of(site_offset(search.edges, box.centre, search.box.centre)) > reach * reach &&
+        has_one_image(search, vec_add(half_of(search.box), half_of(box)));
     return ours & (other < list.clusters) & !spheres_apart & boxes_are_near(search, box);
 }
 
@@ -173,7 +179,8 @@ DEVICE_INLINE void mark_exclusions(const Search &search, Workspace &work, const 
 
 /* The squared distance from a site to the nearest of our atoms. */
 template <bool WIDE>
-DEVICE_INLINE float nearest2(const Search &search, const Workspace &work, const float4 (&own)[CLUSTER], uint4 site)
+DEVICE_INLINE float nearest2(const Search &search, const Workspace &work, const float4 (&own)[CLUSTER],
+                             uint4 site)
 {
     float least = INFINITY;
     if (WIDE) {
@@ -239,14 +246,15 @@ DEVICE_INLINE int next_brick(Walk &walk, const Search &search, const ClusterList
             walk.group_base = walk.next_groups;
             walk.next_groups += WARP;
             const int group = walk.group_base + search.lane;
-            const bool near = group * WARP < list.bricks &&
-                              (!list.groups || boxes_are_near(search, list.group_box[group]));
+            const bool near =
+                group * WARP < list.bricks && (!list.groups || boxes_are_near(search, list.group_box[group]));
             walk.groups = __ballot_sync(ALL_LANES, near);
         }
         walk.brick_base = (walk.group_base + __ffs((int)walk.groups) - 1) * WARP;
         walk.groups &= walk.groups - 1;
         const int brick = walk.brick_base + search.lane;
-        walk.bricks = __ballot_sync(ALL_LANES, brick < list.bricks && boxes_are_near(search, list.brick_box[brick]));
+        walk.bricks =
+            __ballot_sync(ALL_LANES, brick < list.bricks && boxes_are_near(search, list.brick_box[brick]));
     }
     const int brick = walk.brick_base + __ffs((int)walk.bricks) - 1;
     walk.bricks &= walk.bricks - 1;
@@ -264,9 +272,16 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
         return;
     Workspace &work = workspaces[threadIdx.x / WARP];
     const Geometry &geometry = *sites.geometry;
-    Search search = {cluster, lane, list.cluster_box[cluster], geometry.edges,
+    Search search = {cluster,
+                     lane,
+                     list.cluster_box[cluster],
+                     geometry.edges,
                      vec(geometry.width[0], geometry.width[1], geometry.width[2]),
-                     geometry.list_radius + ROUNDING_MARGIN, geometry.skew, false, 0, 0};
+                     geometry.list_radius + ROUNDING_MARGIN,
+                     geometry.skew,
+                     false,
+                     0,
+                     0};
     search.wide = !has_one_image(search, half_of(search.box));
 
     const int slot = min(cluster * CLUSTER + lane / 4, system.atom_count - 1), atom = sites.atom_of[slot];
@@ -308,8 +323,9 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
         list.entry[(size_t)cluster * (size_t)list.capacity + (size_t)(search.listed + lane)] = (unsigned)slot;
     const bool half_lj = __all_sync(ALL_LANES, lane < WARP / 2 || lj_type < 0);
     if (lane == 0)
-        list.header[cluster] = make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
-                                          (unsigned)chunks | (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
+        list.header[cluster] =
+            make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
+                       (unsigned)chunks | (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
 }
 
 /* ---- The host's side */
@@ -327,8 +343,8 @@ static bw_status allocate_entries(ClusterList *list, double wanted, Arena *arena
     return BW_OK;
 }
 
-bw_status cluster_list_create(ClusterList *list, const Topology *topology, const Sites &sites, const Cell *cell,
-                              const int *marked_lj_type, Arena *arena, Error *error)
+bw_status cluster_list_create(ClusterList *list, const Topology *topology, const Sites &sites,
+                              const Cell *cell, const int *marked_lj_type, Arena *arena, Error *error)
 {
     const size_t atoms = (size_t)topology->atom_count;
     list->clusters = ceil_div(topology->atom_count, CLUSTER);
@@ -341,7 +357,8 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, const
     TRY(arena_allocate(arena, &list->group_box, (size_t)list->groups, FILL_WORK, error));
     TRY(arena_allocate(arena, &list->header, (size_t)list->clusters, FILL_WORK, error));
     TRY(arena_upload(arena, &list->exclusion_start, topology->exclusion_start, atoms + 1, error));
-    TRY(arena_upload(arena, &list->exclusion, topology->exclusion, (size_t)topology->exclusion_start[atoms], error));
+    TRY(arena_upload(arena, &list->exclusion, topology->exclusion, (size_t)topology->exclusion_start[atoms],
+                     error));
 
     /* Half a sphere around a cluster that has spread out, with room for dense regions. */
     const double reach = sites.cutoff + list->skin + 3, density = (double)atoms / cell->volume;
@@ -353,11 +370,13 @@ bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error)
     return allocate_entries(list, 1.5 * list->capacity, arena, error);
 }
 
-void cluster_list_enqueue(const ClusterList &list, const DeviceSystem &system, const Sites &sites, Queue *queue)
+void cluster_list_enqueue(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
+                          Queue *queue)
 {
     queue_stage(queue, "pair list");
     launch(queue, draw_boxes, shape(list.bricks, BRICK), system, sites, list);
     if (list.groups)
         launch(queue, draw_group_boxes, shape(list.groups, WARP), sites, list);
-    launch(queue, build_lists, shape(ceil_div(list.clusters, BUILD_WARPS), BUILD_WARPS * WARP), system, sites, list);
+    launch(queue, build_lists, shape(ceil_div(list.clusters, BUILD_WARPS), BUILD_WARPS * WARP), system, sites,
+           list);
 }

@@ -16,7 +16,8 @@ constexpr unsigned HEADER_CHUNKS = (1u << 30) - 1;
 constexpr unsigned HEADER_HALF_LJ = 1u << 30; /* atoms 4 to 7 have no Lennard-Jones terms */
 constexpr unsigned HEADER_WIDE = 1u << 31;    /* one image of a neighbour does not serve all eight atoms */
 
-struct __align__(16) Box {
+struct __align__(16) Box
+{
     uint4 centre; /* w: for a cluster, the bits of its radius in A */
     float4 half;  /* of its extent across each pair of the cell's faces, in A */
 };
@@ -33,12 +34,13 @@ struct ClusterList {
     const int *marked_lj_type; /* Sorter.lj_type */
 };
 
-bw_status cluster_list_create(ClusterList *list, const Topology *topology, const Sites &sites, const Cell *cell,
-                              const int *marked_lj_type, Arena *arena, Error *error);
+bw_status cluster_list_create(ClusterList *list, const Topology *topology, const Sites &sites,
+                              const Cell *cell, const int *marked_lj_type, Arena *arena, Error *error);
 
 /* After FAULT_LIST_FULL. Graphs that hold the old list must go. */
 bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error);
 
-void cluster_list_enqueue(const ClusterList &list, const DeviceSystem &system, const Sites &sites, Queue *queue);
+void cluster_list_enqueue(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
+                          Queue *queue);
 
 #endif

@@ -1,7 +1,7 @@
-/* A warp owns a cluster, and each lane keeps all eight of its atoms in registers. A lane takes one neighbour at a
- * time and meets the eight with it: no shuffle in the loop, eight independent chains to hide latency, and three
- * atomics for eight pairs. Every operation on a force is written out as a product or an fma, so that the compiler
- * cannot round the variants differently. */
+/* A warp owns a cluster, and each lane keeps all eight of its atoms in registers. A lane takes one neighbour
+ * at a time and meets the eight with it: no shuffle in the loop, eight independent chains to hide latency,
+ * and three atomics for eight pairs. Every operation on a force is written out as a product or an fma, so
+ * that the compiler cannot round the variants differently. */
 #include "pme/cluster_pairs.cuh"
 
 #include <stdlib.h>
@@ -28,19 +28,21 @@ struct ScaledPair {
 };
 
 /* Not inlined, so that its rounding is the same in every kernel. */
-static __device__ __noinline__ PairTerm exact_ewald_term(PMEFloat r2, PMEFloat charge_product, PMEFloat beta)
+static __device__ __attribute__((noinline)) PairTerm exact_ewald_term(PMEFloat r2, PMEFloat charge_product,
+                                                                      PMEFloat beta)
 {
     return ewald_direct_term(r2, charge_product, beta);
 }
 
 template <bool GENERAL>
-DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, PMEFloat charge_product, bool has_lj,
-                                 unsigned lj_index)
+DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, PMEFloat charge_product,
+                                 bool has_lj, unsigned lj_index)
 {
     const PMEFloat inverse_r = quick_rsqrt(r2), inverse_r2 = __fmul_rn(inverse_r, inverse_r);
     const PMEFloat inverse_r3 = __fmul_rn(inverse_r2, inverse_r);
-    ScaledPair pair = {charge_product * rational_ewald_energy(&parameters.rationals, r2, inverse_r), 0,
-                       __fmul_rn(charge_product, rational_ewald_scale(&parameters.rationals, r2, inverse_r3))};
+    ScaledPair pair = {
+        charge_product * rational_ewald_energy(&parameters.rationals, r2, inverse_r), 0,
+        __fmul_rn(charge_product, rational_ewald_scale(&parameters.rationals, r2, inverse_r3))};
     if (GENERAL && parameters.beyond_rationals) {
         const PairTerm exact = exact_ewald_term(r2, charge_product, parameters.beta);
         pair.coulomb = exact.energy;
@@ -56,12 +58,16 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
     if (GENERAL && parameters.switched) {
         const ForceSwitch &s = parameters.force_switch;
         pair.lj = lj_switched_term(inverse_r, lj.x * (1.0f / 12), lj.y * (1.0f / 6), s).energy;
-        const PMEFloat repulsion = __fmul_rn(__fmul_rn(lj.x, s.gain12), __fsub_rn(inverse_r6, s.inverse_off6));
-        const PMEFloat attraction = __fmul_rn(__fmul_rn(lj.y, s.gain6), __fsub_rn(inverse_r3, s.inverse_off3));
-        pull = inverse_r2 < s.inverse_on2 ? fmaf(repulsion, inverse_r6, -__fmul_rn(attraction, inverse_r3)) : pull;
+        const PMEFloat repulsion =
+            __fmul_rn(__fmul_rn(lj.x, s.gain12), __fsub_rn(inverse_r6, s.inverse_off6));
+        const PMEFloat attraction =
+            __fmul_rn(__fmul_rn(lj.y, s.gain6), __fsub_rn(inverse_r3, s.inverse_off3));
+        pull = inverse_r2 < s.inverse_on2 ? fmaf(repulsion, inverse_r6, -__fmul_rn(attraction, inverse_r3))
+                                          : pull;
     }
     if (GENERAL && parameters.lj_c) {
-        const PMEFloat induced = __fmul_rn(__fmul_rn(__ldg(parameters.lj_c + lj_index), inverse_r2), inverse_r2);
+        const PMEFloat induced =
+            __fmul_rn(__fmul_rn(__ldg(parameters.lj_c + lj_index), inverse_r2), inverse_r2);
         pair.lj -= induced;
         pull = fmaf(-4.0f, induced, pull);
     }
@@ -108,12 +114,16 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
 #pragma unroll
         for (int i = 0; i < CLUSTER; i++) {
             const float4 atom = own.atom[i];
-            const Vec r = WIDE ? site_offset(edges, make_uint4(__float_as_uint(atom.x), __float_as_uint(atom.y),
-                                                               __float_as_uint(atom.z), 0), other.site)
-                               : vec(__fsub_rn(atom.x, there.x), __fsub_rn(atom.y, there.y), __fsub_rn(atom.z, there.z));
+            const Vec r = WIDE ? site_offset(edges,
+                                             make_uint4(__float_as_uint(atom.x), __float_as_uint(atom.y),
+                                                        __float_as_uint(atom.z), 0),
+                                             other.site)
+                               : vec(__fsub_rn(atom.x, there.x), __fsub_rn(atom.y, there.y),
+                                     __fsub_rn(atom.z, there.z));
             const PMEFloat r2 = length2_of(r);
-            const ScaledPair pair = pair_of<GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
-                                                     i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
+            const ScaledPair pair =
+                pair_of<GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
+                                 i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
             const bool counts = (r2 < parameters.cutoff2) & ((other.entry & 1u << (SLOT_BITS + i)) != 0);
             const PMEFloat scale = counts ? pair.scale : 0;
             own_force[i] = fused_add_scaled(own_force[i], r, scale);
@@ -129,8 +139,8 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
     }
 }
 
-/* Sums each atom's force over the warp, halving the atoms that a lane holds as it goes. Lanes 4 i to 4 i + 3 end
- * with the force on atom i. */
+/* Sums each atom's force over the warp, halving the atoms that a lane holds as it goes. Lanes 4 i to 4 i + 3
+ * end with the force on atom i. */
 DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
 {
 #pragma unroll
@@ -149,8 +159,10 @@ DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
 }
 
 template <bool SUMS, bool GENERAL>
-static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (SUMS || GENERAL ? 3 : PAIR_BLOCKS) * 4 / PAIR_WARPS)
-    sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system, Sites sites)
+static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
+                                         (SUMS || GENERAL ? 3 : PAIR_BLOCKS) * 4 / PAIR_WARPS)
+    sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system,
+              Sites sites)
 {
     __shared__ OwnAtoms shared[PAIR_WARPS];
     await_predecessor();
@@ -169,8 +181,9 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (SUMS || GENERAL ? 3 
         if (!(header.w & HEADER_CHUNKS))
             continue;
         const Neighbour first = load_neighbour(sites, first_entry);
-        const Vec r = header.w & HEADER_WIDE ? vec(__uint_as_float(site.x), __uint_as_float(site.y), __uint_as_float(site.z))
-                                             : site_offset(edges, site, header);
+        const Vec r = header.w & HEADER_WIDE
+                          ? vec(__uint_as_float(site.x), __uint_as_float(site.y), __uint_as_float(site.z))
+                          : site_offset(edges, site, header);
         __syncwarp();
         if (lane % 4 == 0) {
             own.atom[lane / 4] = make_float4(r.x, r.y, r.z, __uint_as_float(site.w) * SITE_FORCE_SCALE);
@@ -181,11 +194,14 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (SUMS || GENERAL ? 3 
         Vec force[CLUSTER] = {};
         PairSums sums = {};
         if (header.w & HEADER_WIDE)
-            sweep<SUMS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, entries, first, own, force, sums);
+            sweep<SUMS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, entries, first, own,
+                                                force, sums);
         else if (header.w & HEADER_HALF_LJ)
-            sweep<SUMS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, entries, first, own, force, sums);
+            sweep<SUMS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, entries, first,
+                                                     own, force, sums);
         else
-            sweep<SUMS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, entries, first, own, force, sums);
+            sweep<SUMS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, entries, first,
+                                                 own, force, sums);
 
         const Vec total = sum_own_forces(force, lane);
         if (lane % 4 == 0 && slot < (unsigned)system.atom_count)
@@ -207,7 +223,8 @@ static bw_status upload_lj(PairParameters *parameters, const Topology *topology,
     if (!table)
         return BW_ERROR_MEMORY;
     for (size_t k = 0; k < count; k++)
-        table[k] = make_float2((float)(12 * scale * topology->lj_a[k]), (float)(6 * scale * topology->lj_b[k]));
+        table[k] =
+            make_float2((float)(12 * scale * topology->lj_a[k]), (float)(6 * scale * topology->lj_b[k]));
     bw_status status = arena_upload(arena, &parameters->lj, table, count, error);
     if (status == BW_OK && topology->lj_c) {
         float *r4 = (float *)table;
@@ -236,13 +253,14 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     return upload_lj(parameters, topology, settings->terms & TERM_LJ ? SITE_FORCE_SCALE : 0, arena, error);
 }
 
-void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list, const DeviceSystem &system,
-                           const Sites &sites, bool with_sums, Queue *queue)
+void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
+                           const DeviceSystem &system, const Sites &sites, bool with_sums, Queue *queue)
 {
     const auto kernel = parameters.general ? (with_sums ? sum_pairs<true, true> : sum_pairs<false, true>)
                                            : (with_sums ? sum_pairs<true, false> : sum_pairs<false, false>);
     const int blocks = ceil_div(list.clusters, PAIR_WARPS);
     queue_stage(queue, "pairs");
-    launch(queue, kernel, shape(blocks < parameters.max_blocks ? blocks : parameters.max_blocks, PAIR_WARPS * WARP),
+    launch(queue, kernel,
+           shape(blocks < parameters.max_blocks ? blocks : parameters.max_blocks, PAIR_WARPS * WARP),
            parameters, list, system, sites);
 }

@@ -26,7 +26,7 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
                                int multiprocessors, Arena *arena, Error *error);
 
 /* `with_sums`: energies and the virial too. The forces have the same bits either way. */
-void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list, const DeviceSystem &system,
-                           const Sites &sites, bool with_sums, Queue *queue);
+void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
+                           const DeviceSystem &system, const Sites &sites, bool with_sums, Queue *queue);
 
 #endif

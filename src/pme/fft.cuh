@@ -1,6 +1,6 @@
-/* Forward complex FFTs of many lines in a block's shared memory, by Stockham's autosort algorithm. One routine
- * serves every size made of the radices below; it is a loop, since code that runs once for a microsecond is bound
- * by instruction fetch. */
+/* Forward complex FFTs of many lines in a block's shared memory, by Stockham's autosort algorithm. One
+ * routine serves every size made of the radices below; it is a loop, since code that runs once for a
+ * microsecond is bound by instruction fetch. */
 #ifndef BW_PME_FFT_CUH
 #define BW_PME_FFT_CUH
 
@@ -113,9 +113,11 @@ template <int P, int Q> DEVICE_INLINE void dft_of_product(float2 (&v)[P * Q])
         dft(column);
 #pragma unroll
         for (int p = 0; p < P; p++)
-            middle[p][q] = p * q == 0           ? column[p]
-                           : 4 * p * q == P * Q ? make_float2(column[p].y, -column[p].x)
-                                                : complex_multiply(column[p], make_float2(root.cosine[p * q], -root.sine[p * q]));
+            middle[p][q] =
+                p * q == 0 ? column[p]
+                : 4 * p * q == P * Q
+                    ? make_float2(column[p].y, -column[p].x)
+                    : complex_multiply(column[p], make_float2(root.cosine[p * q], -root.sine[p * q]));
     }
 #pragma unroll
     for (int p = 0; p < P; p++) {
@@ -142,8 +144,8 @@ template <int N> DEVICE_INLINE void dft(float2 (&v)[N])
 
 /* A thread owns a butterfly; neighbouring threads take neighbouring lines. */
 template <int RADIX>
-DEVICE_INLINE void fft_pass(const FftPlan &plan, const FftPass &pass, const float2 *twiddle, const float2 *from,
-                            float2 *to)
+DEVICE_INLINE void fft_pass(const FftPlan &plan, const FftPass &pass, const float2 *twiddle,
+                            const float2 *from, float2 *to)
 {
     const int from_step = pass.butterflies * plan.stride, to_step = pass.span.value * plan.stride;
 #pragma unroll 1
@@ -167,8 +169,8 @@ DEVICE_INLINE void fft_pass(const FftPlan &plan, const FftPass &pass, const floa
     }
 }
 
-/* Transforms `data`, which the block has just written, with the help of `spare`. The two swap as it goes, so that
- * `data` is the result, ready for every thread. */
+/* Transforms `data`, which the block has just written, with the help of `spare`. The two swap as it goes, so
+ * that `data` is the result, ready for every thread. */
 DEVICE_INLINE void fft_lines(const FftPlan &plan, const float2 *twiddles, float2 *&data, float2 *&spare)
 {
     const float2 *twiddle = twiddles + plan.twiddle_offset;

@@ -16,7 +16,8 @@ struct Mesh {
     bool sums_net_force;
 };
 
-bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Arena *arena, Error *error);
+bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Arena *arena,
+                      Error *error);
 
 /* Sets charge_scale for the topology's charges. */
 void mesh_fit_charges(Mesh *mesh, const Topology *topology);

@@ -2,8 +2,8 @@
 
 #include "pme/pme_math.h"
 
-/* A thread owns an atom and meets each of its excluded partners, so that a pair is computed twice but costs no
- * atomics of its own. */
+/* A thread owns an atom and meets each of its excluded partners, so that a pair is computed twice but costs
+ * no atomics of its own. */
 static __global__ void __launch_bounds__(128)
     cancel_exclusions(DeviceSystem system, ClusterList list, const float *charge, float beta, bool with_sums)
 {
@@ -55,7 +55,8 @@ void pme_cuda_destroy(PmeCuda *pme)
     solver_destroy(pme->solver);
 }
 
-bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings *settings, Arena *arena, Error *error)
+bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings *settings, Arena *arena,
+                          Error *error)
 {
     mesh_fit_charges(&pme->mesh, topology);
     TRY(ewald_constants(topology, settings, &pme->constants, error));

@@ -24,11 +24,14 @@ bw_status pme_cuda_create(PmeCuda *pme, const Topology *topology, const Settings
 void pme_cuda_destroy(PmeCuda *pme);
 
 /* After a change of charges. A sort must follow, and graphs must go. */
-bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings *settings, Arena *arena, Error *error);
+bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings *settings, Arena *arena,
+                          Error *error);
 
 /* The three parts of an evaluation, which may run side by side. */
 void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue);
-void pme_cuda_enqueue_reciprocal(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue);
-void pme_cuda_enqueue_exclusions(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue);
+void pme_cuda_enqueue_reciprocal(const PmeCuda *pme, const DeviceSystem &system, bool with_sums,
+                                 Queue *queue);
+void pme_cuda_enqueue_exclusions(const PmeCuda *pme, const DeviceSystem &system, bool with_sums,
+                                 Queue *queue);
 
 #endif

@@ -1,5 +1,5 @@
-/* The GPU's direct sum takes the Ewald term as q q / r less a smooth part, which a ratio of polynomials in r^2
- * gives with no exponential or error function. With s = (beta r)^2 and u from 0 to 1:
+/* The GPU's direct sum takes the Ewald term as q q / r less a smooth part, which a ratio of polynomials in
+ * r^2 gives with no exponential or error function. With s = (beta r)^2 and u from 0 to 1:
  *
  *     erf(beta r) / r           = beta   2/sqrt(pi) integral of exp(-s u^2) du
  *     -d/dr of that, over r     = beta^3 4/sqrt(pi) integral of u^2 exp(-s u^2) du
@@ -28,8 +28,12 @@ static inline EwaldRationals ewald_rationals(double beta)
                                          1.736974586411e-03};
     const double energy_numerator[5] = {1.128379152155e+00, 2.082925538330e-01, 5.207799241765e-02,
                                         4.020442658820e-03, 1.775982140763e-04};
-    const double energy_denominator[6] = {1, 5.179272756836e-01, 1.187986726152e-01, 1.517134665897e-02,
-                                          1.046589368876e-03, 1.257414579948e-05};
+    const double energy_denominator[6] = {1,
+                                          5.179272756836e-01,
+                                          1.187986726152e-01,
+                                          1.517134665897e-02,
+                                          1.046589368876e-03,
+                                          1.257414579948e-05};
     EwaldRationals ratio;
     for (int n = 0; n < 5; n++) {
         const double force_scale = pow(beta, 2 * n - 8) / force_denominator[4];

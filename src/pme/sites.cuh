@@ -93,8 +93,8 @@ DEVICE_INLINE Fixed site_force_to_fixed(unsigned word)
     return (Fixed)(long long)(int)word << (32 - SITE_FORCE_BITS);
 }
 
-/* A pair that was beyond the list's radius stays beyond the cutoff while the strained radius, less both atoms'
- * displacements, exceeds it. The Frobenius norm bounds the strain. */
+/* A pair that was beyond the list's radius stays beyond the cutoff while the strained radius, less both
+ * atoms' displacements, exceeds it. The Frobenius norm bounds the strain. */
 DEVICE_INLINE void geometry_set_slack(Geometry *geometry, const Cell &cell, double cutoff)
 {
     double strain2 = 0;
@@ -115,9 +115,9 @@ DEVICE_INLINE void geometry_follow_cell(const Sites &sites, const Cell &cell)
 {
     Geometry *geometry = sites.geometry;
     const double unit = SITE_UNIT;
-    geometry->edges = Edges{(float)(unit * cell.edge[0].x), (float)(unit * cell.edge[1].x),
-                            (float)(unit * cell.edge[1].y), (float)(unit * cell.edge[2].x),
-                            (float)(unit * cell.edge[2].y), (float)(unit * cell.edge[2].z)};
+    geometry->edges =
+        Edges{(float)(unit * cell.edge[0].x), (float)(unit * cell.edge[1].x), (float)(unit * cell.edge[1].y),
+              (float)(unit * cell.edge[2].x), (float)(unit * cell.edge[2].y), (float)(unit * cell.edge[2].z)};
     double largest_row = 0; /* bounds the largest eigenvalue of the face normals' Gram matrix */
     BW_UNROLL
     for (int i = 0; i < 3; i++) {

@@ -1,5 +1,5 @@
-/* The spectrum is [x][y][z], with only z <= size / 2 kept. Our kernels transform two real rows as one complex line,
- * and invert by a forward transform of the complex conjugate, whose real result is the same. */
+/* The spectrum is [x][y][z], with only z <= size / 2 kept. Our kernels transform two real rows as one complex
+ * line, and invert by a forward transform of the complex conjugate, whose real result is the same. */
 #include "pme/solver.cuh"
 
 #include <cufft.h>
@@ -11,7 +11,7 @@
 #include "pme/pme_math.h"
 
 constexpr int FFT_THREADS = 512;
-constexpr int COLUMNS = 16;    /* per block: one 128-byte line of each plane */
+constexpr int COLUMNS = 16;   /* per block: one 128-byte line of each plane */
 constexpr int LOAD_BATCH = 8; /* loads that a thread has in flight */
 
 struct Spectrum {
@@ -78,8 +78,8 @@ DEVICE_INLINE PMEFloat influence_at(const Spectrum &spectrum, const Column &colu
     return pme_influence(vec_dot(m, m), column.moduli * spectrum.moduli[0][x], spectrum.beta, column.volume);
 }
 
-DEVICE_INLINE void add_mode(ModeSums &sums, const Spectrum &spectrum, const Column &column, int x, float2 mode,
-                            PMEFloat influence)
+DEVICE_INLINE void add_mode(ModeSums &sums, const Spectrum &spectrum, const Column &column, int x,
+                            float2 mode, PMEFloat influence)
 {
     const Vec m = wave_vector(spectrum, column, x);
     const PMEFloat energy = 0.5f * column.multiplicity * influence * (mode.x * mode.x + mode.y * mode.y);
@@ -120,8 +120,8 @@ DEVICE_INLINE void load_twiddles(float2 *to, const float2 *from, int count)
         to[k] = from[k];
 }
 
-/* Line n of a plane holds row n as its real part and row n + row_pairs, if there is one, as its imaginary part.
- * A block owns a plane. */
+/* Line n of a plane holds row n as its real part and row n + row_pairs, if there is one, as its imaginary
+ * part. A block owns a plane. */
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
     transform_planes(const __grid_constant__ PlaneKernel planes, Mesh mesh, Spectrum spectrum)
 {
@@ -135,7 +135,10 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     unsigned *charge = mesh.charge + (size_t)blockIdx.x * (size_t)nodes;
     const float unit = 1 / mesh.charge_scale;
     block_move(
-        half, [&](int k) { return make_float2((float)(int)charge[k], k + half < nodes ? (float)(int)charge[k + half] : 0); },
+        half,
+        [&](int k) {
+            return make_float2((float)(int)charge[k], k + half < nodes ? (float)(int)charge[k + half] : 0);
+        },
         [&](int k, float2 value) { data[k + divide(k, planes.row) * (line_stride - length)] = value; });
 #pragma unroll 1
     for (int axis = 0; axis < 2; axis++) {
@@ -144,7 +147,8 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
             break;
         for (int k = (int)threadIdx.x; k < paired_modes; k += (int)blockDim.x) {
             const int line = divide(k, planes.kept), z = k - line * spectrum.kept;
-            const float2 a = data[line * line_stride + z], b = data[line * line_stride + (z ? length - z : 0)];
+            const float2 a = data[line * line_stride + z],
+                         b = data[line * line_stride + (z ? length - z : 0)];
             spare[k] = make_float2(0.5f * unit * (a.x + b.x), 0.5f * unit * (a.y - b.y));
             spare[k + paired_modes] = make_float2(0.5f * unit * (a.y + b.y), 0.5f * unit * (b.x - a.x));
         }
@@ -169,7 +173,8 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     load_twiddles(shared, twiddle, plan.size);
     const int index = (int)(blockIdx.x * COLUMNS + threadIdx.x % COLUMNS);
     const bool present = index < spectrum.plane;
-    const Column column = column_at(spectrum, *geometry, present ? index : 0); /* the cell is not the predecessor's */
+    const Column column =
+        column_at(spectrum, *geometry, present ? index : 0); /* the cell is not the predecessor's */
     for (int k = (int)threadIdx.x; k < count; k += (int)blockDim.x)
         influence[k] = present ? influence_at(spectrum, column, k / COLUMNS) : 0;
     await_predecessor();
@@ -179,7 +184,8 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
         count, [&](int k) { return present ? mode[k / COLUMNS * spectrum.plane] : make_float2(0, 0); },
         [&](int k, float2 value) { data[k] = value; });
     const int nodes = mesh.size[0] * mesh.size[1] * mesh.size[2];
-    for (int k = (int)(blockIdx.x * blockDim.x + threadIdx.x); 4 * k < nodes; k += (int)(gridDim.x * blockDim.x))
+    for (int k = (int)(blockIdx.x * blockDim.x + threadIdx.x); 4 * k < nodes;
+         k += (int)(gridDim.x * blockDim.x))
         ((uint4 *)mesh.charge)[k] = make_uint4(0, 0, 0, 0);
 #pragma unroll 1
     for (int direction = 0; direction < 2; direction++) {
@@ -220,7 +226,8 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
             break;
         for (int k = (int)threadIdx.x; k < paired_modes; k += (int)blockDim.x) {
             const int line = divide(k, planes.kept), z = k - line * spectrum.kept;
-            const float2 a = data[k], b = k + paired_modes < spectrum.plane ? data[k + paired_modes] : make_float2(0, 0);
+            const float2 a = data[k],
+                         b = k + paired_modes < spectrum.plane ? data[k + paired_modes] : make_float2(0, 0);
             const bool real = z == 0 || 2 * z == length;
             spare[line * line_stride + z] = real ? make_float2(a.x, b.x) : make_float2(a.x - b.y, a.y + b.x);
             if (!real)
@@ -253,7 +260,8 @@ static __global__ void take_charges(Mesh mesh)
 }
 
 /* A thread owns every gridDim.y-th mode of a column. */
-static __global__ void apply_influence(Spectrum spectrum, DeviceSystem system, const Geometry *geometry, bool with_sums)
+static __global__ void apply_influence(Spectrum spectrum, DeviceSystem system, const Geometry *geometry,
+                                       bool with_sums)
 {
     await_predecessor();
     const int index = (int)(blockIdx.x * blockDim.x + threadIdx.x);
@@ -318,8 +326,9 @@ static bool plan_own_kernels(Solver *solver, size_t shared_bytes_limit)
     const int nx = spectrum.size[0], ny = spectrum.size[1], nz = spectrum.size[2];
     const int pairs = (ny + 1) / 2, line_stride = nz | 1; /* odd, against bank conflicts */
     PlaneKernel &planes = solver->planes;
-    planes = PlaneKernel{{}, divisor_of(nz), divisor_of(spectrum.kept), pairs,
-                         pairs * max(line_stride, 2 * spectrum.kept), NULL, nz + ny};
+    planes = PlaneKernel{
+        {},   divisor_of(nz), divisor_of(spectrum.kept), pairs, pairs * max(line_stride, 2 * spectrum.kept),
+        NULL, nz + ny};
     const int along_z = plan_lines(&planes.plan[0], nz, pairs, line_stride, 1, 0);
     const int along_y = plan_lines(&planes.plan[1], ny, spectrum.kept, 1, spectrum.kept, nz);
     const int along_x = plan_lines(&solver->column_plan, nx, COLUMNS, 1, COLUMNS, 0);
@@ -327,8 +336,9 @@ static bool plan_own_kernels(Solver *solver, size_t shared_bytes_limit)
         return false;
     solver->plane_shape = shape(nx, knob("PLANE_THREADS", threads_for(max(along_y, along_z))),
                                 (size_t)(planes.twiddles + 2 * planes.buffer) * sizeof(float2));
-    solver->column_shape = shape(ceil_div(spectrum.plane, COLUMNS), knob("COLUMN_THREADS", threads_for(along_x)),
-                                 (size_t)nx * ((1 + 2 * COLUMNS) * sizeof(float2) + COLUMNS * sizeof(float)));
+    solver->column_shape =
+        shape(ceil_div(spectrum.plane, COLUMNS), knob("COLUMN_THREADS", threads_for(along_x)),
+              (size_t)nx * ((1 + 2 * COLUMNS) * sizeof(float2) + COLUMNS * sizeof(float)));
     return solver->plane_shape.shared_bytes <= shared_bytes_limit &&
            solver->column_shape.shared_bytes <= shared_bytes_limit && !knob("CUFFT", 0);
 }
@@ -342,7 +352,8 @@ static bw_status set_up_own_kernels(Solver *solver, size_t shared_bytes_limit, A
         return BW_ERROR_MEMORY;
     for (int axis = 2, next = 0; axis >= 0; axis--)
         for (int k = 0; k < size[axis]; k++)
-            twiddle[next++] = make_float2((float)cos(2 * PI * k / size[axis]), (float)-sin(2 * PI * k / size[axis]));
+            twiddle[next++] =
+                make_float2((float)cos(2 * PI * k / size[axis]), (float)-sin(2 * PI * k / size[axis]));
     const bw_status status = arena_upload(arena, &solver->planes.twiddle, twiddle, count, error);
     free(twiddle);
     TRY(status);
@@ -363,14 +374,16 @@ static bw_status set_up_library(Solver *solver, Error *error)
         const cufftResult result = cufftPlan3d(&solver->library_plan[solver->library_plans], size[0], size[1],
                                                size[2], solver->library_plans ? CUFFT_C2R : CUFFT_R2C);
         if (result != CUFFT_SUCCESS)
-            return FAIL(error, result == CUFFT_ALLOC_FAILED ? BW_ERROR_MEMORY : BW_ERROR_DEVICE,
-                        "cuFFT could not plan a grid of %d x %d x %d (its error %d); is the GPU out of memory?",
-                        size[0], size[1], size[2], (int)result);
+            return FAIL(
+                error, result == CUFFT_ALLOC_FAILED ? BW_ERROR_MEMORY : BW_ERROR_DEVICE,
+                "cuFFT could not plan a grid of %d x %d x %d (its error %d); is the GPU out of memory?",
+                size[0], size[1], size[2], (int)result);
     }
     return BW_OK;
 }
 
-static bw_status upload_moduli(Spectrum *spectrum, const Settings *settings, int axis, Arena *arena, Error *error)
+static bw_status upload_moduli(Spectrum *spectrum, const Settings *settings, int axis, Arena *arena,
+                               Error *error)
 {
     const size_t size = (size_t)spectrum->size[axis];
     double *exact = (double *)allocate(size, sizeof(double) + sizeof(float), error);
@@ -399,7 +412,8 @@ bw_status solver_create(const Mesh &mesh, const Settings *settings, size_t share
     spectrum.kept = mesh.size[2] / 2 + 1;
     spectrum.plane = mesh.size[1] * spectrum.kept;
     spectrum.beta = (float)settings->pme.ewald_coefficient;
-    TRY(arena_allocate(arena, &spectrum.mode, (size_t)mesh.size[0] * (size_t)spectrum.plane, FILL_WORK, error));
+    TRY(arena_allocate(arena, &spectrum.mode, (size_t)mesh.size[0] * (size_t)spectrum.plane, FILL_WORK,
+                       error));
     solver->own_kernels = plan_own_kernels(solver, shared_bytes_limit);
     return solver->own_kernels ? set_up_own_kernels(solver, shared_bytes_limit, arena, error)
                                : set_up_library(solver, error);
@@ -424,8 +438,8 @@ void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &
     queue_stage(queue, "FFT and solve");
     if (solver->own_kernels) {
         launch(queue, transform_planes, solver->plane_shape, solver->planes, mesh, spectrum);
-        launch(queue, solve_columns, solver->column_shape, solver->column_plan, solver->column_twiddle, spectrum,
-               mesh, system, sites.geometry, with_sums);
+        launch(queue, solve_columns, solver->column_shape, solver->column_plan, solver->column_twiddle,
+               spectrum, mesh, system, sites.geometry, with_sums);
         launch(queue, invert_planes, solver->plane_shape, solver->planes, mesh, spectrum);
         return;
     }

@@ -1,8 +1,8 @@
 /* From a mesh's charges to its potential: FFT, influence function, inverse FFT.
  *
- * A grid whose y-z plane fits in shared memory takes three kernels of our own: planes; columns along x with the
- * influence function and their inverse; planes again. At such sizes cuFFT's seven kernels are bound by their
- * launches. Other grids go to cuFFT. */
+ * A grid whose y-z plane fits in shared memory takes three kernels of our own: planes; columns along x with
+ * the influence function and their inverse; planes again. At such sizes cuFFT's seven kernels are bound by
+ * their launches. Other grids go to cuFFT. */
 #ifndef BW_PME_SOLVER_CUH
 #define BW_PME_SOLVER_CUH
 

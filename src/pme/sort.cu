@@ -1,5 +1,5 @@
-/* A radix sort lays the atoms along a path that winds through columns one brick wide, so that each run of 256 is
- * about a cube. Each such brick is then halved five times across its longest side. */
+/* A radix sort lays the atoms along a path that winds through columns one brick wide, so that each run of 256
+ * is about a cube. Each such brick is then halved five times across its longest side. */
 #include "pme/sort.cuh"
 
 #include <stdlib.h>
@@ -77,7 +77,8 @@ static __global__ void __launch_bounds__(BRICK) split_bricks(DeviceSystem system
     const bool present = slot < system.atom_count; /* empty slots sort last, and so stay where they are */
     int atom = sorter.sorted_atom[present ? slot : first];
     const uint4 origin = site_at(cell.reciprocal, system.position[sorter.sorted_atom[first]], 0);
-    const Vec offset = site_offset(sites.geometry->edges, site_at(cell.reciprocal, system.position[atom], 0), origin);
+    const Vec offset =
+        site_offset(sites.geometry->edges, site_at(cell.reciprocal, system.position[atom], 0), origin);
     float4 point = make_float4(offset.x, offset.y, offset.z, __int_as_float(atom));
 
     const unsigned last = 0xffffff;
@@ -92,7 +93,8 @@ static __global__ void __launch_bounds__(BRICK) split_bricks(DeviceSystem system
 
     atom = __float_as_int(point.w);
     const int type = sorter.lj_type[atom];
-    const uint4 site = site_at(cell.reciprocal, system.position[atom], present ? __float_as_uint(sorter.charge[atom]) : 0);
+    const uint4 site =
+        site_at(cell.reciprocal, system.position[atom], present ? __float_as_uint(sorter.charge[atom]) : 0);
     sites.site[slot] = site;
     sites.anchor[slot] = site;
     sites.lj_type[slot] = (unsigned short)(type < 0 ? ~type : type);
@@ -160,9 +162,10 @@ bw_status sorter_create(Sorter *sorter, Sites *sites, const Topology *topology, 
 {
     const size_t atoms = (size_t)topology->atom_count;
     if (atoms > 1u << SLOT_BITS || topology->lj_type_count > 1 << 15)
-        return FAIL(error, BW_ERROR_UNSUPPORTED,
-                    "the system has %zu atoms of %d Lennard-Jones types; PME on the GPU takes at most %u of %d",
-                    atoms, topology->lj_type_count, 1u << SLOT_BITS, 1 << 15);
+        return FAIL(
+            error, BW_ERROR_UNSUPPORTED,
+            "the system has %zu atoms of %d Lennard-Jones types; PME on the GPU takes at most %u of %d",
+            atoms, topology->lj_type_count, 1u << SLOT_BITS, 1 << 15);
     sites->cutoff = settings->cutoff;
     TRY(allocate_sites(sites, atoms, arena, error));
 
@@ -185,8 +188,8 @@ void sorter_enqueue(const Sorter *sorter, const DeviceSystem &system, const Site
     queue_stage(queue, "sort");
     launch(queue, place_on_path, shape_for(system.atom_count, 128), system, *sorter);
     size_t bytes = sorter->workspace_bytes;
-    queue_note(queue, cub::DeviceRadixSort::SortPairs(sorter->workspace, bytes, sorter->key, sorter->sorted_key,
-                                                      sorter->atom, sorter->sorted_atom, system.atom_count, 0,
-                                                      sorter->key_bits, queue->stream));
+    queue_note(queue, cub::DeviceRadixSort::SortPairs(sorter->workspace, bytes, sorter->key,
+                                                      sorter->sorted_key, sorter->atom, sorter->sorted_atom,
+                                                      system.atom_count, 0, sorter->key_bits, queue->stream));
     launch(queue, split_bricks, shape(sites.slots / BRICK, BRICK), system, sites, *sorter);
 }
