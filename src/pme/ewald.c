@@ -85,6 +85,9 @@ void pme_moduli(const PmeSettings *settings, int axis, double *moduli)
         const double lambda = settings->optimise_influence ? alias_factor(order, index, size) : 1;
         moduli[index] = lambda * lambda / power;
     }
+    /* Along the first axis, sander's energy counts both m = K/2 and m = -K/2. */
+    if (axis == 0 && size % 2 == 0)
+        moduli[size / 2] *= 2;
 }
 
 double ewald_coefficient_for(double cutoff, double tolerance)
