@@ -211,6 +211,8 @@ static void collect_exclusions(const Topology *topology, PairSet *set)
         exclude_families(set, topology->bond[b].atom[0], topology->bond[b].atom[1]);
     for (int a = 0; a < topology->angle_count; a++)
         exclude_families(set, topology->angle[a].atom[0], topology->angle[a].atom[2]);
+    for (int t = 0; t < topology->torsion_count; t++)
+        exclude_families(set, topology->torsion[t].atom[0], topology->torsion[t].atom[3]);
     for (int p = 0; p < topology->pair14_count; p++)
         exclude_families(set, topology->pair14[p].atom[0], topology->pair14[p].atom[1]);
     for (int p = 0; p < topology->extra_point_count; p++)

@@ -14,8 +14,8 @@ bw_status derive_extra_points(Topology *topology, Error *error);
 /* Keeps the first of the 1-4 pairs between the same two atoms. */
 bw_status drop_repeated_pairs14(Topology *topology, Error *error);
 
-/* Excludes the ends of bonds, angles and 1-4 pairs, and nothing else; an extra point counts as its parent.
- * Terms that involve extra points must be gone. */
+/* Excludes the ends of bonds, angles, torsions and 1-4 pairs, and nothing else; an extra point counts as its
+ * parent. Terms that involve extra points must be gone. */
 bw_status rebuild_exclusions(Topology *topology, Error *error);
 
 #endif

@@ -85,6 +85,10 @@ void pme_moduli(const PmeSettings *settings, int axis, double *moduli)
         const double lambda = settings->optimise_influence ? alias_factor(order, index, size) : 1;
         moduli[index] = lambda * lambda / power;
     }
+    /* That choice makes w(m) and w(-m) differ at an odd size's highest frequency. With their mean, the result
+     * does not depend on which axis a real FFT halves. */
+    if (size % 2 == 1)
+        moduli[size / 2] = moduli[size / 2 + 1] = 0.5 * (moduli[size / 2] + moduli[size / 2 + 1]);
     /* Along the first axis, sander's energy counts both m = K/2 and m = -K/2. */
     if (axis == 0 && size % 2 == 0)
         moduli[size / 2] *= 2;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/fixed.h"
 #include "force/force_cpu.h"
 #include "support/backends.h"
 #include "support/synthetic.h"
