@@ -305,7 +305,9 @@ Synthetic synthetic_build(Recipe recipe)
         add_water(&builder);
     for (int atom = 0; atom < recipe.restraints && atom < atoms; atom++)
         system.given.restraint[system.given.restraint_count++] =
-            (Restraint){atom, 1 + atom % 5, moved(system.position[atom], random_direction(&builder), 0.5)};
+            (Restraint){.atom = atom,
+                        .weight = 1 + atom % 5,
+                        .reference = moved(system.position[atom], random_direction(&builder), 0.5)};
 
     Error error;
     assert_ok(topology_set_exclusions(&system.given, (const int(*)[2])builder.excluded,
