@@ -49,7 +49,7 @@ bw_status device_search_finish(DeviceSearch *search, Error *error)
     return search->status;
 }
 
-bw_status device_describe(int device, char *text, Error *error)
+bw_status device_label(int device, char *text, Error *error)
 {
     char name[BW_TEXT_SIZE] = "";
     if (device < 0) {

@@ -25,6 +25,6 @@ void device_search_start(DeviceSearch *search, int asked);
 bw_status device_search_finish(DeviceSearch *search, Error *error);
 
 /* "CPU", or "GPU 0: NVIDIA H100"; `text` holds BW_TEXT_SIZE characters. */
-bw_status device_describe(int device, char *text, Error *error);
+bw_status device_label(int device, char *text, Error *error);
 
 #endif

@@ -76,7 +76,7 @@ static bw_status write_header(Logbook *book, const Setup *setup, const bw_contex
     }
     int64_t ordinal = 0;
     TRY(bw_context_get_int(context, BW_CONTEXT_DEVICE, &ordinal, error));
-    TRY(device_describe((int)ordinal, device, error));
+    TRY(device_label((int)ordinal, device, error));
     TRY(count_parts(setup, context, &header, &book->layout, error));
     mdout_header(book->mdout, &header);
     if (book->mdin->imin == 5)
