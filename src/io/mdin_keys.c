@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-#define MANY 4e18 /* steps; twice this still fits a long long */
+#define MANY 1e15 /* steps; the library hands out step counts as doubles, which are exact below 9e15 */
 #define HUGE_REAL DBL_MAX
 #define ABOVE_ZERO DBL_MIN
 
