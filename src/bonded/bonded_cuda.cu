@@ -10,12 +10,12 @@ constexpr int BONDED_THREADS = 64;
 
 /* A thread owns a term. */
 static __global__ void __launch_bounds__(BONDED_THREADS)
-    add_bonded_terms(Bonded bonded, DeviceSystem system, bool with_sums)
+    add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool with_sums)
 {
-    const int index = thread_index(), count = bonded.end[BONDED_KINDS - 1];
-    const BondedTerm term = bonded.term[min(index, count - 1)];
+    const int index = begin + thread_index();
+    const BondedTerm term = bonded.term[min(index, end - 1)];
     await_predecessor();
-    if (index < count)
+    if (index < end)
         add_bonded_term(bonded, system, index, term, with_sums);
 }
 
@@ -154,11 +154,11 @@ bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Set
     return bonded_cuda_reload(bonded, topology, settings, arena, error);
 }
 
-void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, bool with_sums, Queue *queue)
+void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, BondedKind first, BondedKind last, bool with_sums, Queue *queue)
 {
-    if (bonded.end[BONDED_KINDS - 1] == 0)
+    const int begin = first ? bonded.end[first - 1] : 0, end = bonded.end[last - 1];
+    if (begin == end)
         return;
     queue_stage(queue, "bonded");
-    launch(queue, add_bonded_terms, shape_for(bonded.end[BONDED_KINDS - 1], BONDED_THREADS), bonded, system,
-           with_sums);
+    launch(queue, add_bonded_terms, shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end, with_sums);
 }

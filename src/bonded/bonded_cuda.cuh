@@ -39,6 +39,7 @@ bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Set
 bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, const Settings *settings,
                              Arena *arena, Error *error);
 
-void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, bool with_sums, Queue *queue);
+/* Adds the kinds from `first` to before `last`. */
+void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, BondedKind first, BondedKind last, bool with_sums, Queue *queue);
 
 #endif

@@ -85,13 +85,13 @@ static __global__ void __launch_bounds__(MOLECULE_THREADS)
     const DVec moment = molecule_moment(molecules, share, atoms.mass, atoms.system.position, &inverse_mass);
     const DVec momentum = dvec_scale(
         molecule_moment(molecules, share, atoms.mass, velocities.value, &inverse_mass), *velocities.scale);
-    const DVec centre = dvec_scale(moment, inverse_mass);
+    const DVec centre = dvec_scale(moment, inverse_mass), mean = mean_force(atoms);
     DVec internal = dvec(0, 0, 0);
 #pragma unroll 2
     for (int k = share.first; k < share.last; k += share.stride) {
         const int atom = molecules.atom[k];
         const DVec arm = dvec_sub(atoms.system.position[atom], centre);
-        const DVec force = force_value(read_force(atoms, atom, slot_of(atoms, atom)));
+        const DVec force = dvec_add_scaled(force_value(read_force(atoms, atom, slot_of(atoms, atom))), mean, atoms.mass[atom] > 0 ? -1 : 0);
         internal = dvec_add(internal, dvec(arm.x * force.x, arm.y * force.y, arm.z * force.z));
     }
     const double kinetic = share.stride == 1 || threadIdx.x == 0 ? 0.5 * inverse_mass : 0;
@@ -288,7 +288,9 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
         branch_join(&forces->direct_branch, queue);
         pme_cuda_enqueue_exclusions(&forces->pme, system, with_sums, bonded);
     }
-    bonded_cuda_enqueue(forces->bonded, system, with_sums, bonded);
+    /* As in sander, restraints stay out of the virial, so they are added after it is taken. */
+    const BondedKind late = with_virial ? BONDED_RESTRAINT : BONDED_KINDS;
+    bonded_cuda_enqueue(forces->bonded, system, BONDED_CMAP, late, with_sums, bonded);
     branch_join(&forces->bonded_branch, queue);
 
     const int points = forces->topology->extra_point_count;
@@ -297,14 +299,15 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
         launch(queue, hand_over_forces, shape_for(points, ATOM_THREADS), forces->atoms, forces->extra_point,
                points, with_virial);
     }
-    if (with_sums)
+    if (with_virial) {
         queue_stage(queue, "energy and virial");
-    if (with_virial)
-        launch(queue, sum_molecules, molecules_shape(forces->molecules), forces->atoms, forces->molecules,
-               velocities);
-    if (with_sums)
-        launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), system, forces->pme.constants, wanted,
-               forces->totals);
+        launch(queue, sum_molecules, molecules_shape(forces->molecules), forces->atoms, forces->molecules, velocities);
+        bonded_cuda_enqueue(forces->bonded, system, late, BONDED_KINDS, with_sums, queue);
+    }
+    if (with_sums) {
+        queue_stage(queue, "energy and virial");
+        launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), system, forces->pme.constants, wanted, forces->totals);
+    }
 }
 
 void force_cuda_export(const ForceCuda *forces, DVec *force, Queue *queue)
