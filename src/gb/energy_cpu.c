@@ -1,0 +1,112 @@
+/* The pair loop on the CPU: Coulomb, Lennard-Jones, and GB at fixed Born radii. */
+#include "gb/gb_math.h"
+#include "gb/stages_cpu.h"
+
+/* The running sums of one unit. */
+typedef struct Unit {
+    const GbCpu *gb;
+    int tile;
+    ForceSwitch force_switch;
+    Vec force[CPU_TILE];
+    double stress[CPU_TILE];
+    double coulomb, lj, solvation;
+} Unit;
+
+static void tally_stress(GbTally *sums, int atom, double stress)
+{
+    if (fabs(stress) <= FORCE_LIMIT)
+        sums->stress[atom] += force_to_fixed(stress);
+    else if (atom < sums->tally.clipped_atom)
+        sums->tally.clipped_atom = atom;
+}
+
+/* A bit for each atom of the tile that `atom` excludes. */
+static unsigned exclusions_in_tile(const Topology *topology, int atom, int tile)
+{
+    unsigned mask = 0;
+    for (int e = topology->exclusion_start[atom]; e < topology->exclusion_start[atom + 1]; e++)
+        if (topology->exclusion[e] / CPU_TILE == tile)
+            mask |= 1U << topology->exclusion[e] % CPU_TILE;
+    return mask;
+}
+
+static inline PairTerm lj_between(const Unit *unit, int i, int j, double inverse_r)
+{
+    const Topology *topology = unit->gb->topology;
+    const size_t entry = (size_t)topology->lj_type[i] * topology->lj_type_count + topology->lj_type[j];
+    const double a = topology->lj_a[entry], b = topology->lj_b[entry], inverse_r2 = inverse_r * inverse_r;
+    const PairTerm term = unit->gb->settings->force_switch > 0
+                              ? lj_switched_term(inverse_r, a, b, unit->force_switch)
+                              : lj_term(inverse_r2, a, b);
+    return topology->lj_c ? pair_term_add(term, lj_r4_term(inverse_r2, topology->lj_c[entry])) : term;
+}
+
+/* Atom j with the atoms of the unit's tile that come before `end`. */
+static void add_pairs_with(Unit *unit, int j, int end, GbTally *sums)
+{
+    const GbCpu *gb = unit->gb;
+    const GbModel *model = &gb->model;
+    const double *charge = gb->topology->charge;
+    const double charge_j = charge[j] * model->charge_scale * model->charge_scale;
+    const double cutoff2 = gb->settings->cutoff * gb->settings->cutoff;
+    const unsigned excluded = exclusions_in_tile(gb->topology, j, unit->tile);
+    Vec force = vec(0, 0, 0);
+    double stress = 0;
+    for (int i = unit->tile * CPU_TILE, slot = 0; i < end; i++, slot++) {
+        const Vec between = vec_between(gb->position[i], gb->position[j]);
+        const double r2 = vec_dot(between, between), qq = charge[i] * charge_j;
+        if (r2 > cutoff2)
+            continue;
+        double scale = 0;
+        if (!(excluded >> slot & 1)) {
+            const double inverse_r = real_rsqrt(r2);
+            const double coulomb = model->has_coulomb ? qq * inverse_r : 0;
+            const PairTerm lj = model->has_lj ? lj_between(unit, i, j, inverse_r) : pair_term(0, 0);
+            unit->coulomb += coulomb;
+            unit->lj += lj.energy;
+            scale = coulomb * inverse_r * inverse_r + lj.scale;
+        }
+        if (model->has_born_radii) {
+            const GbPair pair =
+                gb_pair(r2, qq, gb->born[i] * gb->born[j], model->kappa, model->dielectric_ratio);
+            unit->solvation += pair.term.energy;
+            scale += pair.term.scale;
+            unit->stress[slot] += pair.stress;
+            stress += pair.stress;
+        }
+        unit->force[slot] = vec_add_scaled(unit->force[slot], between, scale);
+        force = vec_add_scaled(force, between, -scale);
+    }
+    tally_force(&sums->tally, j, force);
+    tally_stress(sums, j, stress);
+}
+
+static void add_self_term(Unit *unit, int atom)
+{
+    const GbCpu *gb = unit->gb;
+    const double charge = gb->topology->charge[atom] * gb->model.charge_scale, born = gb->born[atom];
+    const GbPair self = gb_pair(0, charge * charge, born * born, gb->model.kappa, gb->model.dielectric_ratio);
+    unit->solvation += self.term.energy / 2;
+    unit->stress[atom % CPU_TILE] += self.stress;
+}
+
+void gb_energy_stage(const GbCpu *gb, int tile, GbTally *sums)
+{
+    const Settings *settings = gb->settings;
+    Unit unit = {.gb = gb, .tile = tile};
+    if (settings->force_switch > 0)
+        unit.force_switch = force_switch_between(settings->force_switch, settings->cutoff);
+    for (int other = 0; other < gb->tile_count; other++)
+        if (tile_owns(tile, other) && tiles_within(gb, tile, other, settings->cutoff))
+            for (int j = other * CPU_TILE; j < tile_end(gb, other); j++)
+                add_pairs_with(&unit, j, other == tile ? j : tile_end(gb, tile), sums);
+    for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++) {
+        if (gb->model.has_born_radii)
+            add_self_term(&unit, i);
+        tally_force(&sums->tally, i, unit.force[i % CPU_TILE]);
+        tally_stress(sums, i, unit.stress[i % CPU_TILE]);
+    }
+    sum_add(&sums->tally.energy[ENERGY_COULOMB], unit.coulomb);
+    sum_add(&sums->tally.energy[ENERGY_LJ], unit.lj);
+    sum_add(&sums->tally.energy[ENERGY_GB], unit.solvation);
+}
