@@ -148,22 +148,27 @@ bw_status bench_set_path(BenchFiles *files, BenchFile which, const char *path, E
     return format_path(files->path[which], error, "%s", path);
 }
 
-static bw_status decode(lzma_stream *stream, FILE *from, FILE *to, Error *error)
-{
+typedef struct Decoder {
+    lzma_stream stream;
     uint8_t input[BLOCK_SIZE], output[BLOCK_SIZE];
+} Decoder;
+
+static bw_status decode(Decoder *decoder, FILE *from, FILE *to, Error *error)
+{
+    lzma_stream *stream = &decoder->stream;
     lzma_ret outcome = lzma_stream_decoder(stream, UINT64_MAX, LZMA_CONCATENATED);
     while (outcome == LZMA_OK) {
         if (stream->avail_in == 0 && !feof(from)) {
-            stream->next_in = input;
-            stream->avail_in = fread(input, 1, sizeof input, from);
+            stream->next_in = decoder->input;
+            stream->avail_in = fread(decoder->input, 1, BLOCK_SIZE, from);
             if (ferror(from))
                 return FAIL(error, BW_ERROR_IO, "%s", strerror(errno));
         }
-        stream->next_out = output;
-        stream->avail_out = sizeof output;
+        stream->next_out = decoder->output;
+        stream->avail_out = BLOCK_SIZE;
         outcome = lzma_code(stream, feof(from) ? LZMA_FINISH : LZMA_RUN);
-        const size_t size = sizeof output - stream->avail_out;
-        if (fwrite(output, 1, size, to) != size)
+        const size_t size = BLOCK_SIZE - stream->avail_out;
+        if (fwrite(decoder->output, 1, size, to) != size)
             return FAIL(error, BW_ERROR_IO, "cannot write a temporary copy: %s", strerror(errno));
     }
     if (outcome == LZMA_MEM_ERROR)
@@ -175,12 +180,12 @@ static bw_status decode(lzma_stream *stream, FILE *from, FILE *to, Error *error)
 
 static bw_status unpack_file(const char *packed, const char *plain, Error *error)
 {
-    lzma_stream stream = LZMA_STREAM_INIT;
+    Decoder decoder = {.stream = LZMA_STREAM_INIT};
     FILE *from = fopen(packed, "rb");
     FILE *to = from ? fopen(plain, "wb") : NULL;
     bw_status status =
-        to ? decode(&stream, from, to, error) : FAIL(error, BW_ERROR_IO, "%s", strerror(errno));
-    lzma_end(&stream);
+        to ? decode(&decoder, from, to, error) : FAIL(error, BW_ERROR_IO, "%s", strerror(errno));
+    lzma_end(&decoder.stream);
     if (from)
         (void)fclose(from);
     if (to && fclose(to) != 0 && status == BW_OK)

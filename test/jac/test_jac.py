@@ -21,7 +21,7 @@ def rms(values):
 def test_energies_and_forces(bornwald, device, system, tmp_path):
     got, expected = jac_cases.single_point([bornwald, "--device", device], system, tmp_path), SANDER[system]
 
-    # In double, what remains is mdout's four decimals and sander's table for erfc. A GPU rounds pairs to float.
+    # In double, what remains is mdout's four decimals and sander's table for erfc. A GPU uses float.
     share, force_share = (2e-8, 1e-6) if device == "cpu" else (1e-5, 5e-5)
     for term, energy in expected["energies"].items():
         assert got["energies"][term] == pytest.approx(energy, abs=3e-4 + share * abs(energy)), term
