@@ -126,7 +126,8 @@ static void add_pair14(Unit *unit, int index)
         topology->charge[i] * topology->charge[j] * pair->coulomb_scale * unit->bonded->coulomb_factor;
     const Vec d = arm(unit, j, i);
     const Pair14Term term = pair14_term(vec_dot(d, d), charge_product, a, b);
-    unit->energy[ENERGY_COULOMB_14] += term.coulomb;
+    /* When the atoms coincide, an infinite attraction must not cancel the infinite repulsion. */
+    unit->energy[ENERGY_COULOMB_14] += isfinite(term.coulomb) ? term.coulomb : 0;
     unit->energy[ENERGY_LJ_14] += term.lj;
     push(unit, i, j, vec_scale(d, term.scale));
 }

@@ -201,6 +201,9 @@ static void add_reciprocal(ForceCpu *forces, const ForceInput *input, Worker *wo
     const int *size = mesh->grid.size;
 #pragma omp for schedule(static)
     for (int x = 0; x < size[0]; x++)
+        mesh_weigh(mesh, x, input->position);
+#pragma omp for schedule(static)
+    for (int x = 0; x < size[0]; x++)
         mesh_spread(mesh, x);
     end_stage(forces, FORCE_STAGE_SPREAD);
 #pragma omp for schedule(static)

@@ -120,8 +120,8 @@ static inline double larger(double a, double b)
 /* The squared distance from an interval of this half width about 0. */
 static inline double gap_squared(double coordinate, double half)
 {
-    const double gap = fabs(coordinate) - half, twice = gap + fabs(gap);
-    return 0.25 * twice * twice;
+    const double gap = larger(fabs(coordinate), half) - half;
+    return gap * gap;
 }
 
 /* Keeps the slots in [slot, end) that lie in range of the box at `centre`. */

@@ -13,6 +13,7 @@
      : (order) == 5 ? function(__VA_ARGS__, 5)                                                               \
                     : function(__VA_ARGS__, 6))
 #define SPECIALISED static inline __attribute__((always_inline))
+#define FLATTENED __attribute__((flatten))
 
 static size_t modes_per_row(const Mesh *mesh)
 {
@@ -79,27 +80,21 @@ static inline int wrap_node(int index, int size)
     return index < size ? index : index - size;
 }
 
-SPECIALISED void place_atom(Mesh *mesh, int atom, DVec position, int order)
+/* Returns the first node that the spline reaches. */
+static inline int place_along(const Mesh *mesh, int axis, DVec position, double *fraction)
 {
-    MeshPlace *place = &mesh->place[atom];
-    double *weight = mesh->weight + (size_t)atom * 3 * order;
-    for (int axis = 0; axis < 3; axis++) {
-        const int size = mesh->grid.size[axis];
-        const double s = dvec_dot(mesh->cell.reciprocal[axis], position) + 0.5;
-        const double u = (s - floor(s)) * size;
-        const int node = (int)u; /* rounding can make it `size` */
-        place->fraction[axis] = u - node;
-        place->first_node[axis] = wrap_node(node - (order - 1) + size, size);
-        const Spline spline = spline_at(u - node, order);
-        for (int j = 0; j < order; j++)
-            weight[axis * order + j] = spline.weight[j] * (axis == 0 ? mesh->topology->charge[atom] : 1);
-    }
-    mesh->plane_of[atom] = place->first_node[0];
+    const int size = mesh->grid.size[axis];
+    const double s = dvec_dot(mesh->cell.reciprocal[axis], position) + 0.5;
+    const double u = (s - floor(s)) * size;
+    const int node = (int)u; /* rounding can make it `size` */
+    *fraction = u - node;
+    return wrap_node(node - (mesh->order - 1) + size, size);
 }
 
 void mesh_place(Mesh *mesh, int atom, DVec position)
 {
-    WITH_CONSTANT_ORDER(mesh->order, place_atom, mesh, atom, position);
+    double fraction = 0;
+    mesh->plane_of[atom] = place_along(mesh, 0, position, &fraction);
 }
 
 void mesh_sort(Mesh *mesh)
@@ -108,11 +103,31 @@ void mesh_sort(Mesh *mesh)
                       mesh->atom);
 }
 
-/* Adds an atom's share to the plane that is number `layer` of those that it reaches. */
-SPECIALISED void spread_atom(const Mesh *mesh, double *restrict plane, int atom, int layer, int order)
+SPECIALISED void weigh_plane(Mesh *mesh, int x, const DVec *position, int order)
 {
-    const int *size = mesh->grid.size, *first = mesh->place[atom].first_node;
-    const double *restrict weight = mesh->weight + (size_t)atom * 3 * order;
+    for (int slot = mesh->plane_start[x]; slot < mesh->plane_start[x + 1]; slot++) {
+        const int atom = mesh->atom[slot];
+        MeshPlace *place = &mesh->place[slot];
+        double *weight = mesh->weight + (size_t)slot * 3 * order;
+        for (int axis = 0; axis < 3; axis++) {
+            place->first_node[axis] = place_along(mesh, axis, position[atom], &place->fraction[axis]);
+            const Spline spline = spline_at(place->fraction[axis], order);
+            for (int j = 0; j < order; j++)
+                weight[axis * order + j] = spline.weight[j] * (axis == 0 ? mesh->topology->charge[atom] : 1);
+        }
+    }
+}
+
+FLATTENED void mesh_weigh(Mesh *mesh, int x, const DVec *position)
+{
+    WITH_CONSTANT_ORDER(mesh->order, weigh_plane, mesh, x, position);
+}
+
+/* Adds an atom's share to the plane that is number `layer` of those that it reaches. */
+SPECIALISED void spread_atom(const Mesh *mesh, double *restrict plane, int slot, int layer, int order)
+{
+    const int *size = mesh->grid.size, *first = mesh->place[slot].first_node;
+    const double *restrict weight = mesh->weight + (size_t)slot * 3 * order;
     const double *restrict along_z = weight + 2 * (size_t)order;
     for (int j = 0; j < order; j++) {
         double *row = plane + wrap_node(first[1] + j, size[1]) * mesh->grid.row_stride;
@@ -133,7 +148,7 @@ SPECIALISED void spread_plane(Mesh *mesh, int x, int order)
     for (int layer = 0; layer < order; layer++) {
         const int source = wrap_node(x - layer + mesh->grid.size[0], mesh->grid.size[0]);
         for (int slot = mesh->plane_start[source]; slot < mesh->plane_start[source + 1]; slot++)
-            spread_atom(mesh, plane, mesh->atom[slot], layer, order);
+            spread_atom(mesh, plane, slot, layer, order);
     }
 }
 
@@ -226,24 +241,29 @@ SPECIALISED DVec potential_slope(const Mesh *mesh, const MeshPlace *place, int o
     const int *size = mesh->grid.size, *first = place->first_node;
     const Spline x = spline_at(place->fraction[0], order), y = spline_at(place->fraction[1], order);
     const Spline z = spline_at(place->fraction[2], order);
-    DVec slope = {0, 0, 0};
-    for (int i = 0; i < order; i++) {
-        double value[PME_MAX_ORDER] = {0}, by_y[PME_MAX_ORDER] = {0}; /* along z, summed over y */
+    /* Per node along z: sums over x and y with their weights, or with the slopes of one of them. */
+    double value[PME_MAX_ORDER] = {0}, by_x[PME_MAX_ORDER] = {0}, by_y[PME_MAX_ORDER] = {0};
+    for (int i = 0; i < order; i++)
         for (int j = 0; j < order; j++) {
             const double *row =
                 mode_row(mesh, wrap_node(first[0] + i, size[0]), wrap_node(first[1] + j, size[1]));
+            double wrapped[PME_MAX_ORDER];
+            const double *potential = row + first[2];
+            if (first[2] + order > size[2]) {
+                for (int k = 0; k < order; k++)
+                    wrapped[k] = row[wrap_node(first[2] + k, size[2])];
+                potential = wrapped;
+            }
+#pragma omp simd
             for (int k = 0; k < order; k++) {
-                const double potential = row[wrap_node(first[2] + k, size[2])];
-                value[k] += y.weight[j] * potential;
-                by_y[k] += y.slope[j] * potential;
+                value[k] += x.weight[i] * y.weight[j] * potential[k];
+                by_x[k] += x.slope[i] * y.weight[j] * potential[k];
+                by_y[k] += x.weight[i] * y.slope[j] * potential[k];
             }
         }
-        DVec plane = {0, 0, 0};
-        for (int k = 0; k < order; k++)
-            plane =
-                dvec_add(plane, dvec(z.weight[k] * value[k], z.weight[k] * by_y[k], z.slope[k] * value[k]));
-        slope = dvec_add(slope, dvec(x.slope[i] * plane.x, x.weight[i] * plane.y, x.weight[i] * plane.z));
-    }
+    DVec slope = {0, 0, 0};
+    for (int k = 0; k < order; k++)
+        slope = dvec_add(slope, dvec(z.weight[k] * by_x[k], z.weight[k] * by_y[k], z.slope[k] * value[k]));
     return slope;
 }
 
@@ -253,7 +273,7 @@ SPECIALISED void gather_plane(const Mesh *mesh, int x, Tally *tally, int order)
     const DVec *reciprocal = mesh->cell.reciprocal;
     for (int slot = mesh->plane_start[x]; slot < mesh->plane_start[x + 1]; slot++) {
         const int atom = mesh->atom[slot];
-        const DVec slope = potential_slope(mesh, &mesh->place[atom], order);
+        const DVec slope = potential_slope(mesh, &mesh->place[slot], order);
         DVec field = dvec_scale(reciprocal[0], -size[0] * slope.x);
         field = dvec_add_scaled(field, reciprocal[1], -size[1] * slope.y);
         field = dvec_add_scaled(field, reciprocal[2], -size[2] * slope.z);
@@ -261,7 +281,7 @@ SPECIALISED void gather_plane(const Mesh *mesh, int x, Tally *tally, int order)
     }
 }
 
-void mesh_gather(const Mesh *mesh, int x, Tally *tally)
+FLATTENED void mesh_gather(const Mesh *mesh, int x, Tally *tally)
 {
     WITH_CONSTANT_ORDER(mesh->order, gather_plane, mesh, x, tally);
 }

@@ -1,7 +1,7 @@
 /* PME's reciprocal sum on the CPU, as work units that write to no common memory. An evaluation is: begin;
- * place for each atom; sort; spread and then fft_plane forward for each x; solve for each y; fft_plane
- * backward for each x; gather for each x. A plane takes its charges in a fixed order, so its bits do not
- * depend on who works on it. */
+ * place for each atom; sort; weigh for each x; spread and fft_plane forward for each x; solve for each y;
+ * fft_plane backward for each x; gather for each x. A plane takes its charges in a fixed order, so its bits
+ * do not depend on who works on it. */
 #ifndef BW_PME_MESH_CPU_H
 #define BW_PME_MESH_CPU_H
 
@@ -27,10 +27,12 @@ typedef struct Mesh {
     double *influence;       /* [y][x][z] */
     double (*solved_for)[6]; /* per y: the lengths and angles for which `influence` holds */
 
-    MeshPlace *place;
-    double *weight;          /* [atom][axis][order]; those along x carry the charge */
-    int *plane_of;           /* first_node[0], per atom */
-    int *plane_start, *atom; /* the atoms in order of plane_of */
+    /* Atoms are sorted by the first plane that their splines reach; a slot is a place in that order. */
+    int *plane_of;    /* per atom */
+    int *plane_start; /* its first slot */
+    int *atom;        /* per slot */
+    MeshPlace *place; /* per slot */
+    double *weight;   /* [slot][axis][order]; those along x carry the charge */
 } Mesh;
 
 /* The topology and settings are prepared, and the topology outlives the mesh. After a failure too, the mesh
@@ -43,6 +45,8 @@ void mesh_begin(Mesh *mesh, const Cell *cell);
 /* The position is finite. */
 void mesh_place(Mesh *mesh, int atom, DVec position);
 void mesh_sort(Mesh *mesh);
+/* Spline weights of the atoms whose splines begin at plane x. */
+void mesh_weigh(Mesh *mesh, int x, const DVec *position);
 void mesh_spread(Mesh *mesh, int x);
 /* Transforms along x, multiplies by the influence function, and transforms back. */
 void mesh_solve(Mesh *mesh, int y, unsigned wanted, Tally *tally);

@@ -229,6 +229,8 @@ static void set_up_mesh(Synthetic *system, Mesh *mesh, int order)
     for (int atom = 0; atom < IONS; atom++)
         mesh_place(mesh, atom, system->position[atom]);
     mesh_sort(mesh);
+    for (int x = 0; x < NX; x++)
+        mesh_weigh(mesh, x, system->position);
 }
 
 static void spreading_and_gathering_follow_their_definitions(void **state)
