@@ -93,7 +93,7 @@ bw_status logbook_open(Logbook *book, const Job *job, const Setup *setup, const 
                                   .gb = mdin->igb > 0,
                                   .surface = mdin->gbsa != 0,
                                   .pressure = mdin->ntp > 0,
-                                  .surface_tension = mdin->csurften > 0 && mdin->barostat == 1};
+                                  .surface_tension = snapshot_has_tension(mdin)};
     book->mdout = job_prints_to_stdout(job) ? stdout : fopen(job->path[FILE_MDOUT], "w");
     if (!book->mdout)
         return file_failure(book, FILE_MDOUT, error);

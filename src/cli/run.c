@@ -106,6 +106,7 @@ static bw_status take(Run *run, unsigned wanted, Snapshot *snapshot, Error *erro
     snapshot->record.time = setup->clock.origin + (double)steps * setup->clock.dt;
     snapshot->seconds = pace_seconds(&run->pace);
     snapshot->frame = run->frame;
+    memcpy(snapshot->length_before, run->length_before, sizeof run->length_before);
     snapshot->converged = run->step < setup->mdin.maxcyc;
     return snapshot_take(snapshot, setup, run->context, error);
 }
@@ -135,6 +136,7 @@ bw_status run_begin(Run *run, const Problems *warnings, Error *error)
     TRY(writer_start(&run->output, run->setup.start.atom_count, &run->writer, error));
     if (mdin->imin)
         return BW_OK;
+    memcpy(run->length_before, run->setup.start.cell_length, sizeof run->length_before);
     run->finished = mdin->nstlim == 0;
     if (run->finished)
         return run_write(run, WRITE_MDOUT | (run_due(mdin, 0) & (WRITE_MDEN | WRITE_MDCRD | WRITE_MDFRC)),

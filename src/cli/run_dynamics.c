@@ -1,6 +1,7 @@
 /* imin=0. */
 #include "cli/console.h"
 #include "cli/run.h"
+#include "cli/state.h"
 
 static unsigned due_in_dynamics(const Mdin *mdin, long long step)
 {
@@ -13,14 +14,26 @@ static unsigned due_in_dynamics(const Mdin *mdin, long long step)
     return wanted;
 }
 
+static bw_status advance(Run *run, long long steps, int reports, Error *error)
+{
+    /* The surface tension goes with the cell in which the pressure was computed. */
+    if (reports && snapshot_has_tension(&run->setup.mdin)) {
+        double angle[3] = {0};
+        if (steps > 1)
+            TRY(bw_context_advance(run->context, steps - 1, 0, error));
+        TRY(state_get_cell(run->context, run->length_before, angle, error));
+        steps = 1;
+    }
+    return bw_context_advance(run->context, steps, reports ? BW_WANT_ENERGY : 0, error);
+}
+
 bw_status run_dynamics(Run *run, long long last_step, Error *error)
 {
     const Mdin *mdin = &run->setup.mdin;
     while (run->step < last_step && !console_signal()) {
         const long long steps = pace_next(&run->pace, run_steps_to_output(mdin, run->step, last_step));
         const unsigned wanted = due_in_dynamics(mdin, run->step + steps);
-        TRY(bw_context_advance(run->context, steps, snapshot_needs_report(mdin, wanted) ? BW_WANT_ENERGY : 0,
-                               error));
+        TRY(advance(run, steps, snapshot_needs_report(mdin, wanted), error));
         pace_took(&run->pace, steps);
         run->step += steps;
         TRY(run_write(run, wanted, error));

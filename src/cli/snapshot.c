@@ -14,6 +14,11 @@ enum {
     RESTART_OUTPUTS = WRITE_RESTART | WRITE_NUMBERED_RESTART
 };
 
+int snapshot_has_tension(const Mdin *mdin)
+{
+    return mdin->ntp > 0 && mdin->barostat == 1 && mdin->csurften > 0;
+}
+
 int snapshot_needs_forces(const Mdin *mdin, unsigned wanted)
 {
     return (wanted & WRITE_MDFRC) || (mdin->ntwf < 0 && (wanted & WRITE_MDCRD));
@@ -24,8 +29,9 @@ int snapshot_needs_report(const Mdin *mdin, unsigned wanted)
     return (wanted & ENERGY_OUTPUTS) || snapshot_needs_forces(mdin, wanted);
 }
 
-static bw_status take_pressure(double *value, const Mdin *mdin, const bw_context *context, Error *error)
+static bw_status take_pressure(Snapshot *snapshot, const Mdin *mdin, const bw_context *context, Error *error)
 {
+    double *value = snapshot->record.value;
     TRY(bw_context_get_result(context, BW_RESULT_PRESSURE, &value[RECORD_PRESSURE], error));
     double *pressure = value + RECORD_AXIS_PRESSURE, *virial = value + RECORD_AXIS_VIRIAL;
     double *kinetic = value + RECORD_AXIS_MOLECULAR_KINETIC;
@@ -37,10 +43,10 @@ static bw_status take_pressure(double *value, const Mdin *mdin, const bw_context
         value[RECORD_VIRIAL] += virial[d];
         value[RECORD_MOLECULAR_KINETIC] += kinetic[d];
     }
-    if (mdin->csurften > 0) {
+    if (snapshot_has_tension(mdin)) {
         const long long normal = mdin->csurften - 1;
         const double lateral = (pressure[(normal + 1) % 3] + pressure[(normal + 2) % 3]) / 2;
-        value[RECORD_SURFACE_TENSION] = DYN_PER_CM_IN_BAR_ANGSTROM * value[RECORD_CELL_LENGTH + normal] *
+        value[RECORD_SURFACE_TENSION] = DYN_PER_CM_IN_BAR_ANGSTROM * snapshot->length_before[normal] *
                                         (pressure[normal] - lateral) / (double)mdin->ninterface;
     }
     return BW_OK;
@@ -80,7 +86,7 @@ static bw_status take_energies(Snapshot *snapshot, const Setup *setup, const bw_
     memcpy(value + RECORD_CELL_LENGTH, snapshot->cell_length, sizeof snapshot->cell_length);
     TRY(bw_context_get_result(context, BW_RESULT_VOLUME, &value[RECORD_VOLUME], error));
     TRY(bw_context_get_result(context, BW_RESULT_DENSITY, &value[RECORD_DENSITY], error));
-    return mdin->ntp > 0 && mdin->barostat == 1 ? take_pressure(value, mdin, context, error) : BW_OK;
+    return mdin->ntp > 0 && mdin->barostat == 1 ? take_pressure(snapshot, mdin, context, error) : BW_OK;
 }
 
 static bw_status reserve(DVec **array, int count, Error *error)

@@ -26,10 +26,13 @@ typedef struct Snapshot {
     long long frame;     /* of imin=5, from 1; otherwise 0 */
     int converged;       /* of WRITE_MINIMUM */
     double cell_length[3], cell_angle[3];
+    double length_before[3]; /* of the cell before the step; only with snapshot_has_tension */
     DVec *position, *velocity, *force, *reference; /* allocated when first needed, and kept */
     Continuation continuation;
 } Snapshot;
 
+/* Whether records have a surface tension. */
+int snapshot_has_tension(const Mdin *mdin);
 int snapshot_needs_forces(const Mdin *mdin, unsigned wanted);
 /* Whether the step must be taken with BW_WANT_ENERGY. */
 int snapshot_needs_report(const Mdin *mdin, unsigned wanted);

@@ -18,6 +18,10 @@ typedef struct Passage {
     NamelistItem setting; /* its first line that reads like key=value; line 0 if none */
 } Passage;
 
+enum {
+    MAX_PENDING = 256 /* different keys in one namelist; any more are applied at once */
+};
+
 typedef struct Reader {
     Mdin *mdin;
     const char *file;
@@ -28,6 +32,8 @@ typedef struct Reader {
     int first_weight_line;       /* of the first &wt that is not END */
     NamelistItem nmr_restraints; /* the first &rst, DISANG or the like; line 0 if none */
     Passage passage;
+    int pending_count;
+    NamelistItem pending[MAX_PENDING]; /* the last assignment to each key of the open namelist */
 } Reader;
 
 #define REFUSE(reader, line, ...) problems_error((reader)->problems, (reader)->file, (line), __VA_ARGS__)
@@ -78,6 +84,29 @@ static void open_namelist(Reader *reader, const NamelistItem *item)
         REFUSE(reader, item->line, "the namelist &%.*s is not supported. The nearest that is: &%s.",
                token_shown(name), name.start, token_distance(name, "wt") <= 1 ? "wt" : nearest);
     }
+}
+
+/* Only a key's last value is judged: scripts override a template by appending to it. */
+static void hold_assignment(Reader *reader, const NamelistItem *item)
+{
+    int slot = 0;
+    while (slot < reader->pending_count &&
+           (reader->pending[slot].name.length != item->name.length ||
+            strncasecmp(reader->pending[slot].name.start, item->name.start, (size_t)item->name.length) != 0))
+        slot++;
+    if (slot == MAX_PENDING) {
+        mdin_assign(reader->mdin, reader->namelist, item, reader->file, reader->problems);
+        return;
+    }
+    reader->pending[slot] = *item;
+    reader->pending_count += slot == reader->pending_count;
+}
+
+static void apply_assignments(Reader *reader)
+{
+    for (int i = 0; i < reader->pending_count; i++)
+        mdin_assign(reader->mdin, reader->namelist, &reader->pending[i], reader->file, reader->problems);
+    reader->pending_count = 0;
 }
 
 static void close_weight(Reader *reader)
@@ -197,13 +226,14 @@ static void read_items(Reader *reader)
             break;
         case NAMELIST_ASSIGNMENT:
             if (reader->namelist)
-                mdin_assign(reader->mdin, reader->namelist, &item, reader->file, reader->problems);
+                hold_assignment(reader, &item);
             else if (token_is(scanner.open_name, "rst") && !reader->nmr_restraints.line &&
                      !(token_is(item.name, "iat") && token_is(item.value, "0")))
                 reader->nmr_restraints = (NamelistItem){.line = item.line, .name = scanner.open_name};
             break;
         case NAMELIST_CLOSE:
             reader->close_line = item.line;
+            apply_assignments(reader);
             if (reader->namelist && strcmp(reader->namelist, "wt") == 0)
                 close_weight(reader);
             break;

@@ -21,19 +21,19 @@ static void print_dynamics(FILE *file, const RecordLayout *layout, const EnergyR
     print_row(file, "1-4 NB", v[ENERGY_LJ_14], "1-4 EEL", v[ENERGY_COULOMB_14], "VDWAALS", v[ENERGY_LJ]);
     print_row(file, "EELEC", v[ENERGY_COULOMB], layout->gb ? "EGB" : "EHBOND", v[ENERGY_GB], "RESTRAINT",
               v[ENERGY_RESTRAINT]);
-    if (layout->cmap && !layout->chamber)
-        (void)fprintf(file, " CMAP   = %14.4f\n", v[ENERGY_CMAP]);
     if (layout->surface)
         (void)fprintf(file, " ESURF= %14.4f\n", v[ENERGY_SURFACE]);
     if (v[ENERGY_RESTRAINT] != 0)
         (void)fprintf(file, " EAMBER (non-restraint)  = %14.4f\n", v[RECORD_UNRESTRAINED]);
-    if (layout->pressure) {
+    if (layout->pressure)
         print_row(file, "EKCMT", v[RECORD_MOLECULAR_KINETIC], "VIRIAL", v[RECORD_VIRIAL], "VOLUME",
                   v[RECORD_VOLUME]);
-        if (layout->surface_tension)
-            (void)fprintf(file, "%52sSURFTEN    = %14.4f\n", "", v[RECORD_SURFACE_TENSION]);
+    if (layout->cmap && !layout->chamber)
+        (void)fprintf(file, " CMAP   = %14.4f\n", v[ENERGY_CMAP]);
+    if (layout->surface_tension)
+        (void)fprintf(file, "%52sSURFTEN    = %14.4f\n", "", v[RECORD_SURFACE_TENSION]);
+    if (layout->pressure)
         (void)fprintf(file, "%52sDensity    = %14.4f\n", "", v[RECORD_DENSITY]);
-    }
     (void)fputs(" ------------------------------------------------------------------------------\n\n", file);
 }
 
@@ -58,10 +58,10 @@ static void print_cycle(FILE *file, const RecordLayout *layout, const EnergyReco
                     v[ENERGY_GB]);
     print_cycle_row(file, "1-4 VDW", v[ENERGY_LJ_14], "1-4 EEL", v[ENERGY_COULOMB_14], "RESTRAINT",
                     v[ENERGY_RESTRAINT]);
-    if (layout->cmap && !layout->chamber)
-        (void)fprintf(file, " CMAP    = %13.4f\n", v[ENERGY_CMAP]);
     if (layout->surface)
         (void)fprintf(file, " ESURF   = %13.4f\n", v[ENERGY_SURFACE]);
+    if (layout->cmap && !layout->chamber)
+        (void)fprintf(file, " CMAP    = %13.4f\n", v[ENERGY_CMAP]);
     if (v[ENERGY_RESTRAINT] != 0)
         (void)fprintf(file, " EAMBER  = %13.4f\n", v[RECORD_UNRESTRAINED]);
 }

@@ -28,7 +28,8 @@ static void print_files(FILE *file, const MdoutHeader *header)
     char date[64] = "";
     if (localtime_r(&now, &local))
         (void)strftime(date, sizeof date, "%m/%d/%Y at %H:%M:%S", &local);
-    line(file, "\n          %.55s\n          Amber mdout format, from bornwald %s\n          %.55s", RULE, header->version, RULE);
+    line(file, "\n          %.55s\n          Amber mdout format, from bornwald %s\n          %.55s", RULE,
+         header->version, RULE);
     line(file, "\n| Run on %s\n| Device: %s\n\nFile Assignments:", date, header->device);
     for (int f = 0; f < header->file_count; f++)
         line(file, "|%6s: %s", header->file_label[f], header->file_path[f]);

@@ -71,6 +71,7 @@ static void spellings_read_alike(void **state)
     static const char *const texts[] = {
         "title\n &cntrl\n " BODY ",\n /\n",
         "&cntrl " BODY "/",
+        "&cntrl ifqnt=1, ntt=2, " BODY ", IFQNT=0, ntt=0 /",
         "one & two\n$Id: cut=9 / 'x\nnstlim=4\n/\n&cntrl " BODY "\n&end\n",
         " $cntrl " BODY " $end\n",
         " $CNTRL " BODY " $\n",
