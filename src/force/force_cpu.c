@@ -309,10 +309,7 @@ static Energies finish(ForceCpu *forces, const ForceInput *input)
     if (with_virial)
         derive_molecular_virial(topology, input->position, total, &energies);
 
-    if (topology->restraint_count > 0) {
-        restraints_add(topology, input->position, input->reference, total);
-        extra_points_hand_over(topology, input->position, total);
-    }
+    restraints_add(topology, input->position, input->reference, total);
     for (int term = 0; term < ENERGY_TERMS; term++)
         energies.term[term] =
             input->wanted & WANT_ENERGY ? energies.term[term] + sum_value(total->energy[term]) : 0;

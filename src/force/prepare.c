@@ -41,6 +41,9 @@ static bw_status drop_terms_of_extra_points(Topology *topology, Error *error)
     KEEP_IF(topology, Torsion, torsion, all_real(is_point, term->atom, 4));
     KEEP_IF(topology, Improper, improper, all_real(is_point, term->atom, 4));
     KEEP_IF(topology, Cmap, cmap, all_real(is_point, term->atom, 5));
+    for (int r = 0; r < topology->restraint_count; r++)
+        if (is_point[topology->restraint[r].atom])
+            topology->restraint[r].weight = 0;
     free(is_point);
     return BW_OK;
 }

@@ -18,6 +18,7 @@ bw_status settings_prepare(Settings *settings, const Cell *cell, Error *error);
  * - exclusions and 1-4 pairs follow sander's rules for this solvent, extra points included;
  * - bonded terms that are not asked for, are omitted, have k = 0 or involve extra points are gone; but GB's
  *   surface term counts bonds, so with it such bonds between real atoms stay, with k = 0;
+ * - a restraint on an extra point stays, with weight 0;
  * - lj_c is NULL unless the r^-4 term is used;
  * - charges are as topology_prepare_charges leaves them.
  * The back ends still obey TERM_LJ, TERM_COULOMB, TERM_GB and TERM_SURFACE, and GB's solute dielectric. */

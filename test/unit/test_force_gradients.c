@@ -133,15 +133,6 @@ static void the_whole_force_is_the_gradient_of_the_whole_energy(void **state)
         check_gradient(variant(number));
 }
 
-static void a_restraint_on_an_extra_point_acts_on_its_frame(void **state)
-{
-    (void)state;
-    Synthetic system =
-        synthetic_build((Recipe){.length = {20, 20, 20}, .waters = 2, .water_points = 2, .restraints = 10});
-    system.settings.terms = TERM_RESTRAINT;
-    check_gradient(system);
-}
-
 /* Adds `amount` times coordinate `from` to coordinate `to`. With to <= from, a cell keeps its orientation. */
 static DVec strained(DVec r, int to, int from, double amount)
 {
@@ -222,7 +213,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_force_is_the_gradient_of_its_energy),
         cmocka_unit_test(the_whole_force_is_the_gradient_of_the_whole_energy),
-        cmocka_unit_test(a_restraint_on_an_extra_point_acts_on_its_frame),
         cmocka_unit_test(virials_are_derivatives_with_respect_to_strain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -183,6 +183,18 @@ static void extra_points_get_waters_frame(void **state)
         }
 }
 
+static void a_restraint_on_an_extra_point_has_no_weight(void **state)
+{
+    (void)state;
+    Synthetic system =
+        synthetic_build((Recipe){.length = {20, 20, 20}, .waters = 1, .water_points = 1, .restraints = 4});
+    synthetic_prepare(&system);
+    assert_int_equal(system.topology.restraint_count, 4);
+    for (int r = 0; r < 4; r++)
+        assert_close(system.topology.restraint[r].weight, r < 3 ? system.given.restraint[r].weight : 0, 0);
+    synthetic_free(&system);
+}
+
 static void other_extra_points_are_refused_by_name(void **state)
 {
     (void)state;
@@ -229,6 +241,7 @@ int main(void)
         cmocka_unit_test(terms_that_are_not_asked_for_are_gone),
         cmocka_unit_test(a_prmtops_exclusions_are_rebuilt_except_under_gb),
         cmocka_unit_test(extra_points_get_waters_frame),
+        cmocka_unit_test(a_restraint_on_an_extra_point_has_no_weight),
         cmocka_unit_test(other_extra_points_are_refused_by_name),
         cmocka_unit_test(only_a_small_net_charge_is_removed),
     };
