@@ -1,0 +1,144 @@
+/* Every method gives one trajectory: on either back end, however it is cut into calls, and across restarts.
+ */
+#include "fixture.h"
+
+typedef struct Method {
+    Solvent solvent;
+    BondSet constrained;
+    Thermostat thermostat;
+    Barostat barostat;
+    CellScaling scaling;
+    int restrained;
+} Method;
+
+static const Method METHODS[] = {
+    {SOLVENT_PME, BONDS_WITH_HYDROGEN, THERMOSTAT_NONE, BAROSTAT_NONE, SCALING_ISOTROPIC, 0},
+    {SOLVENT_PME, BONDS_WITH_HYDROGEN, THERMOSTAT_LANGEVIN, BAROSTAT_MONTE_CARLO, SCALING_ISOTROPIC, 1},
+    {SOLVENT_PME, BONDS_ALL, THERMOSTAT_BUSSI, BAROSTAT_MONTE_CARLO, SCALING_SEMI_ISOTROPIC, 0},
+    {SOLVENT_PME, BONDS_WITH_HYDROGEN, THERMOSTAT_BERENDSEN, BAROSTAT_BERENDSEN, SCALING_ANISOTROPIC, 1},
+    {SOLVENT_GB, BONDS_WITH_HYDROGEN, THERMOSTAT_BERENDSEN, BAROSTAT_NONE, SCALING_ISOTROPIC, 0},
+    {SOLVENT_GB, BONDS_WITH_HYDROGEN, THERMOSTAT_LANGEVIN, BAROSTAT_NONE, SCALING_ISOTROPIC, 1},
+    {SOLVENT_VACUUM, BONDS_NONE, THERMOSTAT_BUSSI, BAROSTAT_NONE, SCALING_ISOTROPIC, 0}};
+
+enum {
+    METHOD_COUNT = sizeof METHODS / sizeof METHODS[0]
+};
+
+static Snapshot expected, found;
+
+static System *system_for(const Method *method)
+{
+    System *system = method->solvent == SOLVENT_PME
+                         ? system_mixture()
+                         : system_create((Layout){"wd1234ra", 10, 4.4, method->solvent});
+    DynamicsSettings *dynamics = &system->settings.dynamics;
+    system->settings.omitted = dynamics->constrained = method->constrained;
+    dynamics->thermostat = method->thermostat;
+    dynamics->barostat = method->barostat;
+    dynamics->scaling = method->scaling;
+    dynamics->friction = method->thermostat == THERMOSTAT_LANGEVIN ? 20 : 0;
+    dynamics->temperature_time = dynamics->pressure_time = 0.1;
+    dynamics->volume_interval = 3;
+    dynamics->momentum_interval = 4;
+    if (method->restrained)
+        system_restrain(system, 1, 4);
+    return system;
+}
+
+static void gpu_follows_the_cpu(int device)
+{
+    for (int m = 0; m < METHOD_COUNT; m++) {
+        System *system = system_for(&METHODS[m]);
+        const StepReport cpu = simulate(system, TEST_CPU, 20, &expected),
+                         gpu = simulate(system, device, 20, &found);
+        assert_close(greatest_distance(found.position, expected.position, MAX_ATOMS), 0, 1e-4);
+        assert_close(greatest_distance(found.velocity, expected.velocity, MAX_ATOMS), 0, 5e-4);
+        assert_close(greatest_distance(found.reference, expected.reference, MAX_ATOMS), 0, 1e-5);
+        assert_close(greatest_distance(found.cell.edge, expected.cell.edge, 3), 0, 1e-5);
+        assert_memory_equal(found.state.volume_accepts, expected.state.volume_accepts, sizeof(int[3]));
+        for (int t = 0; t < ENERGY_TERMS; t++)
+            assert_close(gpu.energies.term[t], cpu.energies.term[t], 5e-3);
+        for (int d = 0; d < 3; d++)
+            assert_close(gpu.molecular_kinetic[d], cpu.molecular_kinetic[d], 1e-3);
+        assert_close(gpu.kinetic, cpu.kinetic, 5e-3);
+        assert_close(gpu.volume, cpu.volume, 5e-3);
+        system_destroy(system);
+    }
+}
+
+static void calls_reports_and_evaluations_change_nothing(int device)
+{
+    for (int m = 0; m < METHOD_COUNT; m++) {
+        System *system = system_for(&METHODS[m]);
+        const StepReport whole = simulate(system, device, 13, &expected);
+        Run *run = run_begin(system, device);
+        Energies energies = {0};
+        run_advance(run, 1);
+        MUST(run, advance, 2, NULL);
+        run_advance(run, 1);
+        MUST(run, advance, 0, NULL);
+        MUST(run, evaluate, WANT_ENERGY, &energies);
+        run_save(run, &found);
+        MUST(run, advance, 7, NULL);
+        const StepReport cut = run_advance(run, 2);
+        run_save(run, &found);
+        assert_same_bits(&found, &expected);
+        assert_memory_equal(&cut, &whole, sizeof cut);
+        run_end(run);
+        system_destroy(system);
+    }
+}
+
+static void a_new_engine_continues_exactly(int device)
+{
+    for (int m = 0; m < METHOD_COUNT; m++) {
+        System *system = system_for(&METHODS[m]);
+        Run *run = run_begin(system, device);
+        run_advance(run, 6 + m % 2); /* just before a volume trial, or just after */
+        assert_ok(run->engine->ops->checkpoint(run->engine, &run->error), &run->error);
+        run_save(run, &system->start);
+        run_advance(run, 7);
+        run_save(run, &expected);
+        run_end(run);
+        simulate(system, device, 7, &found);
+        assert_same_bits(&found, &expected);
+        system_destroy(system);
+    }
+}
+
+static void noise_depends_on_the_seed_and_the_step(int device)
+{
+    for (int m = METHOD_COUNT - 2; m < METHOD_COUNT; m++) {
+        System *system = system_for(&METHODS[m]);
+        simulate(system, device, 1, &expected);
+        system->start.state.step = 1LL << 32;
+        simulate(system, device, 1, &found);
+        assert_true(distance(found.velocity[0], expected.velocity[0]) > 1e-6);
+        system->start.state.step = 0;
+        system->settings.dynamics.seed++;
+        simulate(system, device, 1, &found);
+        assert_true(distance(found.velocity[0], expected.velocity[0]) > 1e-6);
+        system_destroy(system);
+    }
+}
+
+static void threads_change_nothing(int device)
+{
+    for (int m = 0; m < METHOD_COUNT; m++) {
+        System *system = system_for(&METHODS[m]);
+        simulate(system, device, 4, &expected);
+        system->settings.threads = 3;
+        simulate(system, device, 4, &found);
+        assert_same_bits(&found, &expected);
+        system_destroy(system);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_GPUS(gpu_follows_the_cpu), ON_EVERY_BACKEND(calls_reports_and_evaluations_change_nothing),
+        ON_EVERY_BACKEND(a_new_engine_continues_exactly),
+        ON_EVERY_BACKEND(noise_depends_on_the_seed_and_the_step), ON_CPU(threads_change_nothing)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
