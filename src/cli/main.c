@@ -29,6 +29,5 @@ int main(int argc, char **argv)
     if (job.check)
         return check_job(&job);
     job.show_progress = isatty(STDERR_FILENO) && !job_prints_to_stdout(&job);
-    console_catch_signals();
     return run_job(&job);
 }

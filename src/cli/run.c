@@ -49,7 +49,6 @@ int run_prepare(Run *run, const Job *job, Problems *problems)
     memset(run, 0, sizeof *run);
     run->job = *job;
     run->opened = console_clock();
-    run->restart_step = -1;
 
     DeviceSearch search;
     device_search_start(&search, job->device);
@@ -119,11 +118,10 @@ bw_status run_write(Run *run, unsigned wanted, Error *error)
     TRY(writer_acquire(run->writer, &snapshot, error));
     TRY(take(run, wanted, snapshot, error));
     writer_submit(run->writer);
-    if (!(wanted & WRITE_RESTART))
-        return BW_OK;
-    run->restart_step = run->step;
     /* A run that goes on from this restart must give the bits that this one will. */
-    return run->setup.mdin.imin ? BW_OK : bw_context_checkpoint(run->context, error);
+    if ((wanted & WRITE_RESTART) && run->setup.mdin.imin == 0)
+        TRY(bw_context_checkpoint(run->context, error));
+    return BW_OK;
 }
 
 bw_status run_begin(Run *run, const Problems *warnings, Error *error)
@@ -139,8 +137,9 @@ bw_status run_begin(Run *run, const Problems *warnings, Error *error)
     memcpy(run->length_before, run->setup.start.cell_length, sizeof run->length_before);
     run->finished = mdin->nstlim == 0;
     if (run->finished)
-        return run_write(run, WRITE_MDOUT | (run_due(mdin, 0) & (WRITE_MDEN | WRITE_MDCRD | WRITE_MDFRC)),
-                         error);
+        return run_write(
+            run, WRITE_MDOUT | (run_due(mdin, 0) & (WRITE_MDEN | WRITE_MDCRD | WRITE_MDVEL | WRITE_MDFRC)),
+            error);
     return run_write(run, mdin->irest ? 0 : WRITE_MDOUT, error);
 }
 
@@ -157,7 +156,7 @@ static void save_state(Run *run, int after_failure, Error *note)
     if (status == BW_OK && mdin->imin == 0)
         run->step = state.step - run->setup.first_step;
     (void)snprintf(path, sizeof path, "%s", job->path[FILE_RESTRT]);
-    if (after_failure && (run->restart_step >= 0 || paths_same_file(path, job->path[FILE_INPCRD]))) {
+    if (after_failure && (run->output.has_written_restart || paths_same_file(path, job->path[FILE_INPCRD]))) {
         (void)snprintf(path, sizeof path, "%s.last", job->path[FILE_RESTRT]);
         for (int n = 2; access(path, F_OK) == 0; n++)
             (void)snprintf(path, sizeof path, "%s.last%d", job->path[FILE_RESTRT], n);
@@ -231,6 +230,8 @@ static int carry_out(Run *run, const Problems *warnings)
 {
     Error error = {BW_OK, ""};
     const Mdin *mdin = &run->setup.mdin;
+    /* Until now there was nothing to save, and a signal ended the process at once. */
+    console_catch_signals();
     if (console_signal()) {
         console_error("stopped by a signal before the first step; no file was changed");
         return EXIT_SIGNAL + console_signal();

@@ -19,7 +19,6 @@ typedef struct Run {
     double opened;           /* console_clock at run_prepare */
     long long step;          /* of this run; in a minimisation, the cycle */
     long long frame;         /* of imin=5, from 1 */
-    long long restart_step;  /* of the last restart written; -1 if none */
     double length_before[3]; /* see Snapshot */
     int finished;
 } Run;
