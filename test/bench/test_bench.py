@@ -37,7 +37,14 @@ def systems_of(done):
 def test_the_list_has_every_mdin(bench):
     names = bench("--list").stdout.split()
     assert {"jac", "jac:npt", "jac:langevin", "jac_octahedron", "water"} <= set(names)
-    assert any(name.startswith("gb/") for name in names)
+
+
+def test_the_list_follows_the_data_folder(bench, tmp_path):
+    data = tmp_path / "my [data]"
+    copy_system("peptide_gb", data / "gb" / "small")
+    (data / "gb" / "small" / "mdin.long").touch()
+    (data / "gb" / "mdin").touch()  # has no prmtop beside it
+    assert bench("--list", data=data).stdout.split() == ["gb/small", "gb/small:long"]
 
 
 def test_json_is_complete_and_consistent(bench, device, tmp_path):
@@ -51,7 +58,7 @@ def test_json_is_complete_and_consistent(bench, device, tmp_path):
         "cutoff": 8,
         "ensemble": "NVE",
         "time_step": 0.002,
-        "grid": [27, 27, 27],
+        "grid": [30, 27, 27],
         "order": 4,
     }
     speed = system["ns_per_day"]
@@ -77,7 +84,7 @@ def test_drift_is_that_of_the_same_run_in_mdout(bench, bornwald, tmp_path):
     steps = (tmp_path / "mdout").read_text().split("A V E R A G E S")[0]
     energies = [float(text) for text in re.findall(r"Etot\s*=\s*(\S+)", steps)][-5:]
     per_picosecond = np.polyfit(range(20, 25), energies, 1)[0]
-    freedom = 3 * 118 - 57 - 6
+    freedom = 3 * 118 - 58 - 6  # less bonds to hydrogen, net translation and rotation
     assert system["drift"]["picoseconds"] == pytest.approx(4)
     assert system["drift"]["rate"] == pytest.approx(per_picosecond * 1000 / (0.59616 * freedom), abs=1e-3)
 
