@@ -1,0 +1,154 @@
+/* A host that has its own arrays and stream on the GPU, and one that leaves too little memory there. */
+#include <cuda_runtime.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bridge/host.h"
+
+#define CUDA_OK(call) assert_int_equal(call, cudaSuccess)
+
+static double *on_device(const Host *host)
+{
+    double *array = nullptr;
+    CUDA_OK(cudaMalloc(&array, host->bytes));
+    CUDA_OK(cudaMemset(array, 0, host->bytes));
+    CUDA_OK(cudaDeviceSynchronize());
+    return array;
+}
+
+/* The positions arrive behind other work on the stream, and nothing waits for them but the stream's order. */
+static void compute_on_stream(Host *host, cudaStream_t stream, size_t busy_bytes)
+{
+    (void)host_compute(host);
+    double *positions = on_device(host), *forces = on_device(host), *pinned = nullptr;
+    char *busy = nullptr;
+    CUDA_OK(cudaMalloc(&busy, busy_bytes));
+    CUDA_OK(cudaMallocHost(&pinned, host->bytes));
+    memcpy(pinned, host->positions, host->bytes);
+    OK(bw_context_set_stream, host->context, stream);
+
+    for (int i = 0; i < 20; i++)
+        CUDA_OK(cudaMemsetAsync(busy, i, busy_bytes, stream));
+    CUDA_OK(cudaMemcpyAsync(positions, pinned, host->bytes, cudaMemcpyHostToDevice, stream));
+    OK(bw_context_compute, host->context, host->atoms, positions, forces, BW_ON_DEVICE);
+    OK(bw_context_get_forces, host->context, host->atoms, forces, BW_ON_DEVICE | BW_ADD_FORCES);
+    CUDA_OK(cudaMemcpyAsync(pinned, forces, host->bytes, cudaMemcpyDeviceToHost, stream));
+    CUDA_OK(cudaStreamSynchronize(stream));
+    for (int i = 0; i < 3 * host->atoms; i++)
+        assert_close(pinned[i], 2 * host->forces[i], 0);
+
+    OK(bw_context_get_velocities, host->context, host->atoms, forces, BW_ON_DEVICE);
+    OK(bw_context_set_velocities, host->context, host->atoms, positions, BW_ON_DEVICE);
+    OK(bw_context_get_velocities, host->context, host->atoms, host->scratch, 0);
+    assert_memory_equal(host->scratch, host->positions, host->bytes);
+    OK(bw_context_set_velocities, host->context, host->atoms, forces, BW_ON_DEVICE);
+    OK(bw_context_get_velocities, host->context, host->atoms, host->scratch, 0);
+    assert_memory_equal(host->scratch, host->velocities, host->bytes);
+
+    OK(bw_context_set_stream, host->context, nullptr);
+    CUDA_OK(cudaFreeHost(pinned));
+    CUDA_OK(cudaFree(busy));
+    CUDA_OK(cudaFree(forces));
+    CUDA_OK(cudaFree(positions));
+}
+
+static void device_arrays_follow_the_stream(int device)
+{
+    CUDA_OK(cudaSetDevice(device));
+    cudaStream_t stream = nullptr;
+    CUDA_OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    const size_t busy_bytes = device_is_emulated(device) ? 1024 : (size_t)1 << 28;
+    const char *const names[] = {PME_SYSTEM, GB_SYSTEM};
+    for (const char *name : names) {
+        Host *host = host_open(name, device);
+        compute_on_stream(host, stream, busy_bytes);
+        compute_on_stream(host, nullptr, busy_bytes);
+        host_close(host);
+    }
+    CUDA_OK(cudaStreamDestroy(stream));
+}
+
+static void nan_on_the_device_is_refused(int device)
+{
+    CUDA_OK(cudaSetDevice(device));
+    Host *host = host_open(PME_SYSTEM, device);
+    const double energy = host_compute(host);
+    double *positions = on_device(host), *forces = on_device(host);
+    memcpy(host->scratch, host->positions, host->bytes);
+    host->scratch[100] = NAN;
+    CUDA_OK(cudaMemcpy(positions, host->scratch, host->bytes, cudaMemcpyHostToDevice));
+    REFUSED(ARGUMENT, "", bw_context_compute, host->context, host->atoms, positions, forces, BW_ON_DEVICE);
+    assert_close(host_compute(host), energy, 1000 * rounding_of(device));
+    CUDA_OK(cudaFree(forces));
+    CUDA_OK(cudaFree(positions));
+    host_close(host);
+}
+
+static size_t free_bytes()
+{
+    size_t bytes = 0, total = 0;
+    CUDA_OK(cudaMemGetInfo(&bytes, &total));
+    return bytes;
+}
+
+/* The emulator's limit stops set-up at one allocation after another. */
+static void each_allocation_may_fail(Host *host, int device)
+{
+    size_t bytes = 0, total = 0;
+    CUDA_OK(cudaMemGetInfo(&bytes, &total));
+    const size_t needed = (size_t)host_count(host, BW_CONTEXT_DEVICE_BYTES);
+    for (size_t share = 0; share < 16; share++) {
+        char limit[32] = "";
+        (void)snprintf(limit, sizeof limit, "%zu", total - bytes + needed * share / 32);
+        assert_int_equal(setenv("BORNWALD_EMULATOR_MEMORY", limit, 1), 0);
+        bw_context *context = nullptr;
+        const bw_status status =
+            bw_context_create(host->system, host->options, host->cell, device, &context, nullptr);
+        assert_int_equal(unsetenv("BORNWALD_EMULATOR_MEMORY"), 0);
+        assert_int_equal(status, BW_ERROR_MEMORY);
+        assert_null(context);
+        assert_int_equal(free_bytes(), bytes);
+    }
+}
+
+/* Leaves 1 GiB free for a moment, and asks for a grid that needs more. */
+static void a_huge_grid_fails(Host *host, int device)
+{
+    const size_t hog_bytes = free_bytes() - ((size_t)1 << 30);
+    void *hog = nullptr;
+    CUDA_OK(cudaMalloc(&hog, hog_bytes));
+    for (int key = BW_OPTION_PME_GRID_X; key <= BW_OPTION_PME_GRID_Z; key++)
+        OK(bw_options_set_int, host->options, (bw_int_option)key, 640);
+    bw_context *context = nullptr;
+    const bw_status status =
+        bw_context_create(host->system, host->options, host->cell, device, &context, nullptr);
+    CUDA_OK(cudaFree(hog));
+    assert_int_equal(status, BW_ERROR_MEMORY);
+    assert_null(context);
+}
+
+static void exhausted_memory_harms_no_other_context(int device)
+{
+    if (!device_is_emulated(device) && !getenv("BORNWALD_TEST_FILL_GPU")) {
+        print_message("set BORNWALD_TEST_FILL_GPU=1 if nothing else is using the GPU\n");
+        skip();
+    }
+    CUDA_OK(cudaSetDevice(device));
+    Host *host = host_open(PME_SYSTEM, device);
+    const double energy = host_compute(host);
+    if (device_is_emulated(device))
+        each_allocation_may_fail(host, device);
+    else
+        a_huge_grid_fails(host, device);
+    assert_close(host_compute(host), energy, 0);
+    host_close(host);
+}
+
+int main()
+{
+    const struct CMUnitTest tests[] = {ON_GPUS(device_arrays_follow_the_stream),
+                                       ON_GPUS(nan_on_the_device_is_refused),
+                                       ON_GPUS(exhausted_memory_harms_no_other_context)};
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
