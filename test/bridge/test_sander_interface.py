@@ -118,6 +118,7 @@ def sander(prefix, source, tmp_path, monkeypatch):
         ("igb", 3, "igb"),
         ("gbsa", 2, "gbsa"),
         ("ibelly", 1, "belly"),
+        ("fswitch", 6.0, "fswitch"),
         ("ntf", 5, "ntf"),
         ("lj1264", 1, "LENNARD_JONES_CCOEF"),
         ("ntr", 1, "refc"),

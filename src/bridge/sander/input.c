@@ -102,12 +102,11 @@ bw_status sander_input_check(const SanderInput *input, Error *error)
                     {input->ibelly, "a belly (ibelly=1)"},
                     {input->ntf > 3, "leaving out angles or torsions (ntf > 3)"},
                     {periodic && input->ew_type, "the plain Ewald sum (ew_type=1)"},
-                    {periodic && input->vdwmeth == 2, "vdwmeth=2"}};
+                    {!periodic && input->fswitch > 0, "fswitch without a periodic box"},
+                    {input->igb == 0 && input->gbsa, "gbsa without GB"}};
     for (size_t i = 0; i < sizeof features / sizeof features[0]; i++)
         if (features[i].asked)
-            return FAIL(error, BW_ERROR_UNSUPPORTED,
-                        "%s is not supported. Run without LD_PRELOAD to use AmberTools' own libsander.",
-                        features[i].what);
+            return FAIL(error, BW_ERROR_UNSUPPORTED, "this libsander does not support %s", features[i].what);
     return BW_OK;
 }
 
@@ -122,7 +121,6 @@ static bw_status set_options(const SanderInput *input, bw_options *options, Erro
     } ints[] = {{1, BW_OPTION_SOLVENT, gb ? BW_SOLVENT_GB : solvent},
                 {1, BW_OPTION_OMITTED_BONDS, input->ntf - 1},
                 {1, BW_OPTION_USE_R4_TERM, input->lj1264 != 0},
-                {periodic, BW_OPTION_TAIL_CORRECTION, input->vdwmeth},
                 {periodic, BW_OPTION_REMOVE_NET_FORCE, !input->ntr},
                 {gb, BW_OPTION_GB_MODEL, input->igb},
                 {gb, BW_OPTION_GB_SURFACE, input->gbsa}};
@@ -195,6 +193,10 @@ bw_status sander_input_apply(const SanderInput *input, const double *positions, 
     TRY(bw_system_get_int(system, BW_SYSTEM_HAS_R4_TERM, &has_r4_term, error));
     if (input->lj1264 == 1 && !has_r4_term)
         return FAIL(error, BW_ERROR_INPUT, "lj1264=1 needs a prmtop with LENNARD_JONES_CCOEF");
+    if (sander_is_periodic(input) && input->vdwmeth != 1)
+        sander_report("warning: vdwmeth=%d has no effect; as in AmberTools' libsander, PME always has the "
+                      "Lennard-Jones tail correction",
+                      input->vdwmeth);
     TRY(set_options(input, options, error));
     return input->ntr ? add_restraints(input, positions, system, error) : BW_OK;
 }
