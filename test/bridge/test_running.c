@@ -32,6 +32,21 @@ static void a_context_without_a_device_answers_queries(void **state)
     host_close(host);
 }
 
+static void the_options_in_force_make_another_context(void **state)
+{
+    (void)state;
+    for (int s = 0; s < 2; s++) {
+        Host *host = host_open(systems[s], BW_DEVICE_CPU);
+        const double energy = host_compute(host);
+        bw_context *first = host->context;
+        OK(bw_context_create, host->system, bw_context_options(first), host->cell, BW_DEVICE_CPU,
+           &host->context);
+        bw_context_destroy(first);
+        assert_close(host_compute(host), energy, 0);
+        host_close(host);
+    }
+}
+
 static void picked_terms_add_up(int device)
 {
     const int parts[] = {BW_TERM_LJ | BW_TERM_COULOMB, BW_TERM_GB,
@@ -274,6 +289,7 @@ static void contexts_work_at_once_in_threads(int device)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_context_without_a_device_answers_queries),
+                                       cmocka_unit_test(the_options_in_force_make_another_context),
                                        ON_EVERY_BACKEND(picked_terms_add_up),
                                        ON_EVERY_BACKEND(the_pair_list_follows_the_host),
                                        ON_EVERY_BACKEND(charges_and_radii_can_change),
