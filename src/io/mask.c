@@ -163,6 +163,8 @@ static bw_status parse_item(Parser *parser, ListKind kind, Selection selected)
             return complain(
                 parser, "a name cannot hold this character; check for a typographic dash, space or quote");
         }
+    if (memchr(item.text, '=', item.size - 1))
+        return complain(parser, "sander ignores what follows =, so = must end a name; use * or ? inside one");
     TRY(select_name(parser, kind, item, selected));
     parser->at += item.size;
     return BW_OK;

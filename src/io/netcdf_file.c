@@ -99,7 +99,7 @@ Netcdf netcdf_create_in_memory(void)
 void netcdf_close(Netcdf *file)
 {
     if (file->is_open) {
-        const int code = file->code ? LOCKED(nc_abort(file->id)) : LOCKED(nc_close(file->id));
+        const int code = LOCKED(nc_close(file->id)); /* nc_abort leaks after a failed write */
         file->code = file->code ? file->code : code;
     }
     free(file->padded);

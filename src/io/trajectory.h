@@ -49,6 +49,10 @@ bw_status trajectory_close(TrajectoryWriter *writer, Error *error);
  * is told from the content. */
 bw_status trajectory_open(const char *path, int atom_count, TrajectoryReader **reader, Error *error);
 
+/* The same from bytes in memory, which must outlive the reader. Messages name no file. */
+bw_status trajectory_parse(const void *bytes, size_t size, int atom_count, TrajectoryReader **reader,
+                           Error *error);
+
 /* Reads the next frame. *content gets TRAJECTORY_POSITIONS, with TRAJECTORY_CELL if the frame has one, or 0
  * at the end of the file. frame->position lasts until the next call. Where an ASCII frame gives lengths only,
  * frame->cell_angle is left as the caller set it; without a time in the file, so is frame->time. */

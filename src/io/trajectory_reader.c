@@ -8,7 +8,7 @@
 #include "io/rows.h"
 
 struct TrajectoryReader {
-    char *path;
+    char *path; /* NULL for bytes in memory */
     FileView view;
     int atom_count;
     size_t frames_read;
@@ -21,9 +21,9 @@ struct TrajectoryReader {
     int has_box_lines;
 };
 
-static bw_status open_source(TrajectoryReader *reader, Error *error)
+static bw_status open_source(TrajectoryReader *reader, Span content, Error *error)
 {
-    const Span content = reader->view.content;
+    TRY(check_atom_count(reader->atom_count, 0, error));
     int is_restart = 0;
     if (netcdf_recognise(content)) {
         TRY(netcdf_open_memory(content, &reader->netcdf, error));
@@ -46,26 +46,36 @@ static bw_status open_source(TrajectoryReader *reader, Error *error)
     return reader->position ? BW_OK : BW_ERROR_MEMORY;
 }
 
-static bw_status open_reader(TrajectoryReader *reader, const char *path, Error *error)
+bw_status trajectory_parse(const void *bytes, size_t size, int atom_count, TrajectoryReader **reader,
+                           Error *error)
 {
-    reader->path = duplicate(path, strlen(path) + 1, 1, error);
-    if (!reader->path)
+    *reader = allocate(1, sizeof **reader, error);
+    if (!*reader)
         return BW_ERROR_MEMORY;
-    TRY(check_atom_count(reader->atom_count, 0, error));
-    TRY(file_view_open(path, &reader->view, error));
-    return open_source(reader, error);
+    (*reader)->atom_count = atom_count;
+    const bw_status status = open_source(*reader, (Span){bytes, size}, error);
+    if (status != BW_OK) {
+        trajectory_reader_free(*reader);
+        *reader = NULL;
+    }
+    return status;
 }
 
 bw_status trajectory_open(const char *path, int atom_count, TrajectoryReader **reader, Error *error)
 {
-    *reader = allocate(1, sizeof **reader, error);
-    if (!*reader)
-        return file_blame(path, BW_ERROR_MEMORY, error);
-    (*reader)->atom_count = atom_count;
-    const bw_status status = open_reader(*reader, path, error);
-    if (status != BW_OK) {
-        trajectory_reader_free(*reader);
-        *reader = NULL;
+    *reader = NULL;
+    FileView view;
+    TRY(file_blame(path, file_view_open(path, &view, error), error));
+    char *name = duplicate(path, strlen(path) + 1, 1, error);
+    const bw_status status =
+        name ? trajectory_parse(view.content.text, view.content.size, atom_count, reader, error)
+             : BW_ERROR_MEMORY;
+    if (status == BW_OK) {
+        (*reader)->path = name;
+        (*reader)->view = view;
+    } else {
+        free(name);
+        file_view_close(&view);
     }
     return file_blame(path, status, error);
 }
@@ -155,10 +165,10 @@ bw_status trajectory_next(TrajectoryReader *reader, Frame *frame, unsigned *cont
         status = next_of_ascii(reader, frame, content, error);
     if (status != BW_OK) {
         *content = 0;
-        error_prefix(error, "%s: frame %zu", reader->path, reader->frames_read + 1);
+        error_prefix(error, "frame %zu", reader->frames_read + 1);
     }
     reader->frames_read += *content != 0;
-    return status;
+    return reader->path ? file_blame(reader->path, status, error) : status;
 }
 
 void trajectory_reader_free(TrajectoryReader *reader)
