@@ -1,5 +1,6 @@
 /* Runs the fuzz targets on every seed, and on the same few thousand mutations of it each time. */
 #include <glob.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
