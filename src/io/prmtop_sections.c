@@ -82,6 +82,15 @@ static bw_status store_field(Span field, FieldKind kind, void *values, size_t in
     return BW_OK;
 }
 
+/* 0 if every byte is ASCII and takes one column. */
+static size_t first_odd_column(Span line)
+{
+    for (size_t i = 0; i < line.size; i++)
+        if (line.text[i] < ' ' || line.text[i] > '~')
+            return i + 1;
+    return 0;
+}
+
 /* Reads `count` values. More are an error unless `open_ended`. */
 static bw_status read_fields(const Section *section, FieldFormat format, size_t count, int open_ended,
                              void *values, Error *error)
@@ -92,6 +101,11 @@ static bw_status read_fields(const Section *section, FieldFormat format, size_t 
     for (Span line = {NULL, 0}; lines_next(&lines, &line);) {
         if (span_starts_with(line, "%COMMENT"))
             continue;
+        if (first_odd_column(line))
+            return FAIL(error, BW_ERROR_INPUT,
+                        "line %lld, column %zu: %s holds a tab or a character that is not plain ASCII, which "
+                        "upsets its columns",
+                        lines.number, first_odd_column(line), name.text);
         size_t fields = (line.size + format.width - 1) / format.width;
         if (format.kind == FIELD_LABEL && fields < format.per_line && found + fields < count)
             fields = count - found < format.per_line ? count - found : format.per_line; /* blank names */

@@ -122,6 +122,7 @@ static void names_each_fault(void **state)
         {"HBOND_BCOEF\n%FORMAT(5E16.8)\n  0.", "HBOND_BCOEF\n%FORMAT(5E16.8)\n  1.", "10-12"},
         {"      10       2       4", "99999999       2       4", "too few for the 99999999 values"},
         {"      10       2       4", "      10 9999999       4", "(atom types) is 9999999"},
+        {"GLY WAT", "GLY\xC2\xA0WAT", "column 4: RESIDUE_LABEL holds a tab or a character"},
         {"%FLAG MASS", "%FLAG WEIGHT", "no MASS section"},
         {"%FLAG MASS", "%FLAG CHARGE", "both begin CHARGE"},
         {"MASS\n%FORMAT(5E16.8)", "MASS\n%FORMAT(10I8)", "MASS has the format"},
