@@ -189,9 +189,13 @@ static void sort_atoms(ForceCpu *forces, const ForceInput *input)
 
 static void add_direct(ForceCpu *forces, const ForceInput *input, Worker *worker)
 {
+    const int exclusion_units = direct_exclusion_unit_count(&forces->direct);
+#pragma omp for schedule(dynamic) nowait
+    for (int unit = 0; unit < exclusion_units; unit++)
+        direct_correct_exclusions(&forces->direct, unit, input->position, &worker->tally);
 #pragma omp for schedule(dynamic, 8)
     for (int cluster = 0; cluster < forces->direct.columns.cluster_count; cluster++)
-        direct_run(&forces->direct, cluster, input->position, input->wanted, worker->scratch, &worker->tally);
+        direct_run(&forces->direct, cluster, input->wanted, worker->scratch, &worker->tally);
     end_stage(forces, FORCE_STAGE_PAIRS);
 }
 

@@ -4,6 +4,10 @@
 
 #include "pme/pme_math.h"
 
+enum {
+    EXCLUDING_ATOMS_PER_UNIT = 128
+};
+
 _Static_assert(CLUSTER_SIZE <= CHAR_BIT, "a byte holds a bit for each atom of a cluster");
 _Static_assert(NEIGHBOUR_CAPACITY % PAIR_PADDING == 0, "a full batch needs no padding");
 
@@ -142,29 +146,7 @@ static void interact_with(Neighbours *neighbours, void *context)
     store_neighbours(unit);
 }
 
-/* Excluded pairs are not imaged: like bonded terms, they need whole molecules. */
-static void correct_exclusions(Unit *unit, int atom, const DVec *position)
-{
-    const Topology *topology = unit->direct->topology;
-    Vec total = {0, 0, 0};
-    for (int e = topology->exclusion_start[atom]; e < topology->exclusion_start[atom + 1]; e++) {
-        const int other = topology->exclusion[e];
-        if (other > atom)
-            break;
-        const Vec d = vec_between(position[atom], position[other]);
-        const PairTerm term = ewald_excluded_term(
-            vec_dot(d, d), topology->charge[atom] * topology->charge[other], unit->direct->constants.beta);
-        const Vec force = vec_scale(d, term.scale);
-        total = vec_add(total, force);
-        tally_force(unit->tally, other, vec_scale(force, -1));
-        virial_add(unit->virial, d, force);
-        unit->coulomb += term.energy;
-    }
-    tally_force(unit->tally, atom, total);
-}
-
-void direct_run(const Direct *direct, int cluster, const DVec *position, unsigned wanted,
-                unsigned char *scratch, Tally *tally)
+void direct_run(const Direct *direct, int cluster, unsigned wanted, unsigned char *scratch, Tally *tally)
 {
     Unit unit; /* its arrays are too large to clear each time, and are written before they are read */
     unit.direct = direct;
@@ -179,8 +161,6 @@ void direct_run(const Direct *direct, int cluster, const DVec *position, unsigne
     mark_skipped(direct, unit.cluster, 1, scratch);
     columns_visit(&direct->columns, unit.cluster, &unit.batch.neighbours, interact_with, &unit);
     mark_skipped(direct, unit.cluster, 0, scratch);
-    for (int i = 0; direct->with_coulomb && i < unit.cluster.count; i++)
-        correct_exclusions(&unit, direct->columns.atom[unit.cluster.first + i], position);
 
     if (wanted & WANT_ENERGY) {
         sum_add(&tally->energy[ENERGY_COULOMB], unit.coulomb);
@@ -188,4 +168,32 @@ void direct_run(const Direct *direct, int cluster, const DVec *position, unsigne
     }
     if (wanted & WANT_VIRIAL)
         tally_virial(tally, unit.virial);
+}
+
+int direct_exclusion_unit_count(const Direct *direct)
+{
+    return direct->with_coulomb ? (direct->topology->atom_count - 1) / EXCLUDING_ATOMS_PER_UNIT + 1 : 0;
+}
+
+/* Excluded pairs are not imaged: like bonded terms, they need whole molecules. */
+void direct_correct_exclusions(const Direct *direct, int unit, const DVec *position, Tally *tally)
+{
+    const Topology *topology = direct->topology;
+    const int first = unit * EXCLUDING_ATOMS_PER_UNIT, *exclusion = topology->exclusion;
+    double energy = 0, virial[TENSOR_SIZE] = {0};
+    for (int i = first; i < topology->atom_count && i - first < EXCLUDING_ATOMS_PER_UNIT; i++)
+        for (int e = topology->exclusion_start[i]; e < topology->exclusion_start[i + 1] && exclusion[e] < i;
+             e++) {
+            const int j = exclusion[e];
+            const Vec d = vec_between(position[i], position[j]);
+            const PairTerm term = ewald_excluded_term(
+                vec_dot(d, d), topology->charge[i] * topology->charge[j], direct->constants.beta);
+            const Vec force = vec_scale(d, term.scale);
+            tally_force(tally, i, force);
+            tally_force(tally, j, vec_scale(force, -1));
+            virial_add(virial, d, force);
+            energy += term.energy;
+        }
+    sum_add(&tally->energy[ENERGY_COULOMB], energy);
+    tally_virial(tally, virial);
 }

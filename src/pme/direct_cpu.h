@@ -1,5 +1,5 @@
 /* The direct Ewald sum and Lennard-Jones in a periodic cell on the CPU. A work unit is a cluster of
- * pme/columns.h: its atoms with their later neighbours, and the corrections for their excluded pairs. */
+ * pme/columns.h with its later neighbours, or the excluded pairs of a run of atoms. */
 #ifndef BW_PME_DIRECT_CPU_H
 #define BW_PME_DIRECT_CPU_H
 
@@ -23,7 +23,10 @@ bw_status direct_init(Direct *direct, const Topology *topology, const Settings *
 void direct_free(Direct *direct);
 
 /* `scratch` is the calling thread's own: a byte per atom, zero before and after. */
-void direct_run(const Direct *direct, int cluster, const DVec *position, unsigned wanted,
-                unsigned char *scratch, Tally *tally);
+void direct_run(const Direct *direct, int cluster, unsigned wanted, unsigned char *scratch, Tally *tally);
+
+/* Takes the excluded pairs out of the reciprocal sum. */
+int direct_exclusion_unit_count(const Direct *direct);
+void direct_correct_exclusions(const Direct *direct, int unit, const DVec *position, Tally *tally);
 
 #endif
