@@ -33,9 +33,11 @@ class Folder:
         """Without `cntrl`, the mdin file stays as it is."""
         if cntrl is not None:
             self.mdin(cntrl, after)
-        return subprocess.run(
+        done = subprocess.run(
             self.command(flags), cwd=self.path, capture_output=True, text=True, timeout=600, **options
         )
+        assert not re.search("Sanitizer|runtime error", done.stderr), done.stderr  # these exit with 1 too
+        return done
 
     def run(self, *arguments, **options):
         done = self.attempt(*arguments, **options)

@@ -99,3 +99,19 @@ def test_one_seed_over_restarts_never_replays_noise(gb, ntxo):
         gb.run(cntrl, f"-O -c {source} -r leg{leg}")
         noise.append(gb.array("mdvel", "velocities").ravel())
     assert np.abs(np.corrcoef(noise) - np.eye(3)).max() < 0.35
+
+
+def test_a_ramp_counts_the_steps_of_its_own_leg(on_device):
+    folder = on_device("peptide_gb")
+    folder.run(f"{GB}, {GO_ON}, nstlim=60", "-O -r first")
+    ramp = " &wt type='TEMP0', istep1=0, istep2=50, value1=900., value2=900. /\n"
+    folder.run(f"{GB}, {GO_ON}, ntt=1, tautp=0.01, temp0=5, nmropt=1, nstlim=50", "-O -c first", ramp)
+    assert folder.records()[0]["TEMP(K)"] > 600
+
+
+def test_a_cell_is_written_back_as_it_came(on_device):
+    folder = on_device("peptide_opc")
+    positions, velocities, cell = folder.settle(PME)
+    cell = np.round([*cell[:3], 109.471219, 109.47122, 109.4712], 7)
+    folder.write_inpcrd(positions, velocities, cell)
+    assert np.array_equal(folder.settle(PME)[2], cell)

@@ -143,3 +143,10 @@ def test_a_blow_up_replaces_neither_its_input_nor_a_regular_restart(gb):
     assert "is in restrt.last." in gb.attempt(unstable, "-O -c restrt").stderr
     assert (gb / "restrt").read_bytes() == good
     assert "is in restrt.last2." in gb.attempt(f"{unstable}, ntwr=1").stderr
+
+
+def test_a_collapsing_cell_stops_the_run_with_a_usable_state(on_device):
+    folder = on_device("peptide_water")
+    done = folder.attempt(f"{PME}, {GO_ON}, cut=11.2, ntt=1, ntp=1, pres0=20000, taup=0.2, nstlim=500")
+    assert done.returncode == 3 and re.search(r"step \d+.*cell", done.stderr)
+    folder.run(f"{PME}, {GO_ON}, cut=8, nstlim=2", "-O -c restrt -r next")
