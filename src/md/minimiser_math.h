@@ -131,7 +131,7 @@ BW_INLINE void line_continue(Minimiser *minimiser, double step)
     minimiser->line_trials++;
 }
 
-/* From an accepted trial. The first step assumes the curvature that the last line had. */
+/* From an accepted trial. The first step assumes the curvature that the last line had; in steepest descent it is Barzilai and Borwein's (1988) short step. */
 BW_INLINE void line_turn(Minimiser *minimiser, const MinimiserSums *sums, int conjugate)
 {
     double keep = conjugate ? (sums->force_capped - sums->force_best_capped) / minimiser->force_capped : 0;
@@ -139,10 +139,13 @@ BW_INLINE void line_turn(Minimiser *minimiser, const MinimiserSums *sums, int co
         keep = 0;
     const double slope = sums->force_capped + keep * sums->slope;
     const double length2 = sums->capped2 + keep * (2 * sums->capped_direction + keep * sums->direction2);
-    const double curvature = (minimiser->slope - sums->slope) / (minimiser->step * sums->direction2);
-    const double last_move = minimiser->step * sqrt(sums->direction2 / length2);
-    const int capped = sums->force2 > 4 * sums->capped2; /* a clash, whose curvature falls as it opens */
-    const double step = curvature > 0 && !capped ? slope / (curvature * length2) : 3 * last_move;
+    const double bend = (minimiser->slope - sums->slope) * minimiser->step; /* move . change of gradient */
+    const double move2 = minimiser->step * minimiser->step * sums->direction2;
+    const double change2 = sums->force_capped - 2 * sums->force_best_capped + minimiser->force_capped;
+    const int clash = sums->force2 > 4 * sums->capped2; /* its curvature falls as it opens */
+    double step = 3 * sqrt(move2 / length2);
+    if (bend > 0 && change2 > 0 && !clash)
+        step = conjugate ? slope * move2 / (bend * length2) : bend / change2;
     line_begin(minimiser, keep, slope, sqrt(sums->max_capped2) + keep * sqrt(sums->max_direction2), step);
 }
 
