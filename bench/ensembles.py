@@ -13,11 +13,12 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Series = NDArray[np.float64]
+Series: TypeAlias = NDArray[np.float64]
 
 WATER = Path(__file__).resolve().parents[1] / "dat" / "water"
 TEMPERATURE = 300.0
@@ -54,10 +55,8 @@ def run(options: argparse.Namespace, folder: Path, method: str, field: str) -> S
 
 def compare(label: str, series: Series, expected: float) -> None:
     mean, error = block_mean(series)
-    print(
-        f"{label:32}{mean:11.3f} +- {error:<8.3f} theory {expected:9.3f}  ({(mean - expected) / error:+.1f} errors)",
-        flush=True,
-    )
+    off = (mean - expected) / error
+    print(f"{label:32}{mean:11.3f} +- {error:<8.3f} theory {expected:9.3f}  ({off:+.1f} errors)", flush=True)
 
 
 def engine_command(text: str) -> list[str]:
@@ -100,7 +99,10 @@ def main() -> None:
             compare(f"{label} kinetic energy, mean", kinetic, freedom * KT / 2)
             deviation = kinetic - block_mean(kinetic)[0]
             compare(f"{label} kinetic energy, variance", deviation * deviation, freedom * KT * KT / 2)
-        for label, method in (("Berendsen", "barostat=1, taup=0.5"), ("Monte Carlo", "barostat=2, mcbarint=25")):
+        for label, method in (
+            ("Berendsen", "barostat=1, taup=0.5"),
+            ("Monte Carlo", "barostat=2, mcbarint=25"),
+        ):
             print_density(label, run(options, folder, f"{LANGEVIN}, ntp=1, {method}", "Density"))
 
 

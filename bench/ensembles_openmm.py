@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The reference for the densities of ensembles.py: the same box and settings in OpenMM, on its fastest platform."""
+"""The reference for the densities of ensembles.py: the same box and settings in OpenMM."""
 
 import tempfile
 from pathlib import Path

@@ -131,7 +131,8 @@ BW_INLINE void line_continue(Minimiser *minimiser, double step)
     minimiser->line_trials++;
 }
 
-/* From an accepted trial. The first step assumes the curvature that the last line had; in steepest descent it is Barzilai and Borwein's (1988) short step. */
+/* From an accepted trial. The first step assumes the curvature that the last line had; in steepest descent it
+ * is Barzilai and Borwein's (1988) short step. */
 BW_INLINE void line_turn(Minimiser *minimiser, const MinimiserSums *sums, int conjugate)
 {
     double keep = conjugate ? (sums->force_capped - sums->force_best_capped) / minimiser->force_capped : 0;
