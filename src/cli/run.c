@@ -1,14 +1,12 @@
-/* The life of a run: set-up, the hand-over of output, and the ways in which it ends. */
+/* The life of a run: its set-up, and the hand-over of its output. */
 #include "cli/run.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/console.h"
 #include "cli/devices.h"
 #include "cli/paths.h"
-#include "cli/state.h"
 
 bw_context *run_try_context(const Job *job, Setup *setup, int device, Problems *problems)
 {
@@ -66,37 +64,7 @@ int run_prepare(Run *run, const Job *job, Problems *problems)
     return problems->error_count == 0;
 }
 
-static int is_due(long long step, long long interval)
-{
-    return interval > 0 && step % interval == 0;
-}
-
-unsigned run_due(const Mdin *mdin, long long step)
-{
-    unsigned wanted = 0;
-    wanted |= is_due(step, mdin->ntpr) ? WRITE_MDOUT : 0U;
-    wanted |= is_due(step, mdin->ntave) ? WRITE_AVERAGES : 0U;
-    wanted |= is_due(step, mdin->ntwe) ? WRITE_MDEN : 0U;
-    wanted |= is_due(step, mdin->ntwx) ? WRITE_MDCRD : 0U;
-    wanted |= is_due(step, mdin->ntwv) ? WRITE_MDVEL : 0U;
-    wanted |= is_due(step, mdin->ntwf) ? WRITE_MDFRC : 0U;
-    wanted |= is_due(step, llabs(mdin->ntwr)) ? WRITE_RESTART : 0U;
-    wanted |= is_due(step, -mdin->ntwr) ? WRITE_NUMBERED_RESTART : 0U;
-    return wanted;
-}
-
-long long run_steps_to_output(const Mdin *mdin, long long step, long long last_step)
-{
-    const long long interval[] = {mdin->ntpr, mdin->ntave, mdin->ntwe,       mdin->ntwx,
-                                  mdin->ntwv, mdin->ntwf,  llabs(mdin->ntwr)};
-    long long steps = last_step - step;
-    for (size_t i = 0; i < sizeof interval / sizeof *interval; i++)
-        if (interval[i] > 0 && interval[i] - step % interval[i] < steps)
-            steps = interval[i] - step % interval[i];
-    return steps;
-}
-
-static bw_status take(Run *run, unsigned wanted, Snapshot *snapshot, Error *error)
+bw_status run_snapshot(Run *run, unsigned wanted, Snapshot *snapshot, Error *error)
 {
     const Setup *setup = &run->setup;
     const long long steps = setup->mdin.imin ? 0 : setup->first_step + run->step - setup->clock.step_origin;
@@ -116,7 +84,7 @@ bw_status run_write(Run *run, unsigned wanted, Error *error)
         return writer_status(run->writer, error);
     Snapshot *snapshot = NULL;
     TRY(writer_acquire(run->writer, &snapshot, error));
-    TRY(take(run, wanted, snapshot, error));
+    TRY(run_snapshot(run, wanted, snapshot, error));
     writer_submit(run->writer);
     /* A run that goes on from this restart must give the bits that this one will. */
     if ((wanted & WRITE_RESTART) && run->setup.mdin.imin == 0)
@@ -137,86 +105,11 @@ bw_status run_begin(Run *run, const Problems *warnings, Error *error)
     memcpy(run->length_before, run->setup.start.cell_length, sizeof run->length_before);
     run->finished = mdin->nstlim == 0;
     if (run->finished)
-        return run_write(
-            run, WRITE_MDOUT | (run_due(mdin, 0) & (WRITE_MDEN | WRITE_MDCRD | WRITE_MDVEL | WRITE_MDFRC)),
-            error);
+        return run_write(run,
+                         WRITE_MDOUT |
+                             (schedule_due(mdin, 0) & (WRITE_MDEN | WRITE_MDCRD | WRITE_MDVEL | WRITE_MDFRC)),
+                         error);
     return run_write(run, mdin->irest ? 0 : WRITE_MDOUT, error);
-}
-
-/* Writes the context's state, and says where in `note`. After a failure the state may be a step from
- * disaster, so it takes the place neither of a restart that this run wrote nor of its input. */
-static void save_state(Run *run, int after_failure, Error *note)
-{
-    const Job *job = &run->job;
-    const Mdin *mdin = &run->setup.mdin;
-    Continuation state = {0};
-    Snapshot snapshot = {0};
-    char path[NUMBERED_PATH_SIZE] = "";
-    bw_status status = mdin->imin ? BW_OK : state_get(run->context, &state, note);
-    if (status == BW_OK && mdin->imin == 0)
-        run->step = state.step - run->setup.first_step;
-    (void)snprintf(path, sizeof path, "%s", job->path[FILE_RESTRT]);
-    if (after_failure && (run->output.has_written_restart || paths_same_file(path, job->path[FILE_INPCRD]))) {
-        (void)snprintf(path, sizeof path, "%s.last", job->path[FILE_RESTRT]);
-        for (int n = 2; access(path, F_OK) == 0; n++)
-            (void)snprintf(path, sizeof path, "%s.last%d", job->path[FILE_RESTRT], n);
-    }
-    if (status == BW_OK)
-        status = take(run, WRITE_RESTART, &snapshot, note);
-    if (status == BW_OK) {
-        status = output_write_restart(&run->output, &snapshot, path,
-                                      mdin->ntxo == 1 ? FORMAT_ASCII : FORMAT_NETCDF, note);
-        /* NetCDF has room for numbers that ASCII's columns cannot hold. */
-        if (status != BW_OK && mdin->ntxo == 1)
-            status = output_write_restart(&run->output, &snapshot, path, FORMAT_NETCDF, note);
-    }
-    snapshot_free(&snapshot);
-    if (status == BW_OK)
-        error_set(note, BW_OK, "The %sstate, of %s %lld, is in %s.", after_failure ? "last good " : "",
-                  mdin->imin ? "cycle" : "step", run->step, path);
-    else
-        error_prefix(note, "The state could not be saved");
-}
-
-static int explain_unfinished(Run *run, bw_status status, int has_begun, Error *error)
-{
-    const int signal = status == BW_OK ? console_signal() : 0;
-    Error cause = *error, note = {BW_OK, ""};
-    if (status == BW_OK)
-        error_set(&cause, BW_OK, "stopped by %s before the end",
-                  signal ? console_signal_name(signal) : "the failure of another run");
-    if (has_begun && run->setup.mdin.imin != 5 && status != BW_ERROR_DEVICE && status != BW_ERROR_MEMORY &&
-        paths_in_use(&run->setup.mdin, FILE_RESTRT))
-        save_state(run, status != BW_OK, &note);
-    const size_t length = strlen(cause.message);
-    const int needs_stop = *note.message && length > 0 && cause.message[length - 1] != '.';
-    error_set(error, status, "%s%s%s%s", cause.message, needs_stop ? "." : "", *note.message ? " " : "",
-              note.message);
-    if (signal && note.status == BW_OK)
-        return EXIT_SIGNAL + signal;
-    return status == BW_ERROR_UNSTABLE ? EXIT_UNSTABLE : EXIT_REFUSED;
-}
-
-int run_end(Run *run, bw_status status, Error *error)
-{
-    const Mdin *mdin = &run->setup.mdin;
-    const int has_begun = run->writer != NULL;
-    Error closing = {BW_OK, ""};
-    pace_hide(&run->pace);
-    if (writer_stop(run->writer, &closing) != BW_OK && status == BW_OK) {
-        status = closing.status;
-        *error = closing;
-    }
-    run->writer = NULL;
-    const int exit_status =
-        status == BW_OK && run->finished ? EXIT_SUCCESS : explain_unfinished(run, status, has_begun, error);
-    const Ending ending = {.speed = {run->step, pace_seconds(&run->pace), mdin->dt},
-                           .setup_seconds = run->pace.began - run->opened,
-                           .trouble = exit_status == EXIT_SUCCESS ? NULL : error->message};
-    if (output_close(&run->output, &ending, &closing) == BW_OK || exit_status != EXIT_SUCCESS)
-        return exit_status;
-    *error = closing;
-    return EXIT_REFUSED;
 }
 
 void run_free(Run *run)

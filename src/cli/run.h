@@ -4,6 +4,7 @@
 #define BW_CLI_RUN_H
 
 #include "cli/pace.h"
+#include "cli/schedule.h"
 #include "cli/writer.h"
 
 /* Must not move between run_prepare and run_free. */
@@ -49,9 +50,8 @@ void run_free(Run *run);
 
 /* Shared by the files of a run: */
 
-/* The WRITE_ bits of files that are due at this step, and the steps from it to the next such one. */
-unsigned run_due(const Mdin *mdin, long long step);
-long long run_steps_to_output(const Mdin *mdin, long long step, long long last_step);
+/* Copies the present step out of the context. */
+bw_status run_snapshot(Run *run, unsigned wanted, Snapshot *snapshot, Error *error);
 /* Hands the present step to the writer. */
 bw_status run_write(Run *run, unsigned wanted, Error *error);
 /* Adds the context's warnings, or the reason why it cannot be made or has no first energy. */

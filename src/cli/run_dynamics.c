@@ -5,7 +5,7 @@
 
 static unsigned due_in_dynamics(const Mdin *mdin, long long step)
 {
-    unsigned wanted = run_due(mdin, step);
+    unsigned wanted = schedule_due(mdin, step);
     /* Energies cost time, so averages are over the printed steps; a run that prints none has its last. */
     if ((wanted & WRITE_MDOUT) || (step == mdin->nstlim && (mdin->ntpr == 0 || mdin->ntpr > step)))
         wanted |= WRITE_SAMPLE;
@@ -31,7 +31,7 @@ bw_status run_dynamics(Run *run, long long last_step, Error *error)
 {
     const Mdin *mdin = &run->setup.mdin;
     while (run->step < last_step && !console_signal()) {
-        const long long steps = pace_next(&run->pace, run_steps_to_output(mdin, run->step, last_step));
+        const long long steps = pace_next(&run->pace, schedule_steps_to_next(mdin, run->step, last_step));
         const unsigned wanted = due_in_dynamics(mdin, run->step + steps);
         TRY(advance(run, steps, snapshot_needs_report(mdin, wanted), error));
         pace_took(&run->pace, steps);

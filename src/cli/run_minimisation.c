@@ -7,10 +7,10 @@
 
 static unsigned due_in_minimisation(const Mdin *mdin, long long cycle, int is_last)
 {
-    const unsigned due = run_due(mdin, cycle) & ~(unsigned)WRITE_AVERAGES;
+    const unsigned due = schedule_due(mdin, cycle) & ~(unsigned)WRITE_AVERAGES;
     if (mdin->imin == 5)
         return (due & WRITE_MDOUT) |
-               (is_last ? WRITE_MINIMUM | (run_due(mdin, 0) & (WRITE_MDCRD | WRITE_MDFRC)) : 0U);
+               (is_last ? WRITE_MINIMUM | (schedule_due(mdin, 0) & (WRITE_MDCRD | WRITE_MDFRC)) : 0U);
     return due | (cycle == 1 ? WRITE_MDOUT : 0U) |
            (is_last ? WRITE_MDOUT | WRITE_MINIMUM | WRITE_RESTART : 0U);
 }
@@ -30,7 +30,7 @@ static bw_status minimise(Run *run, int *is_done, Error *error)
             return BW_OK;
         if (mdin->imin == 1)
             pace_show(&run->pace, "cycle", run->step, mdin->maxcyc, 0);
-        const long long more = pace_next(&run->pace, run_steps_to_output(mdin, run->step, mdin->maxcyc));
+        const long long more = pace_next(&run->pace, schedule_steps_to_next(mdin, run->step, mdin->maxcyc));
         TRY(bw_context_minimise(run->context, more, error));
         pace_took(&run->pace, more);
     }
