@@ -13,7 +13,8 @@
 
 enum {
     READ_AHEAD = 1 << 16, /* netcdf-c reads a header in blocks, and fails if one passes the end of memory */
-    WRITE_BUFFER = 1 << 18,
+    SMALLEST_BLOCK = 2048,
+    LARGEST_BLOCK = 1 << 18,
     MAX_ATTRIBUTE_TEXT = 4096
 };
 
@@ -75,14 +76,18 @@ bw_status netcdf_open_memory(Span content, Netcdf *file, Error *error)
     return netcdf_status(file, BW_ERROR_INPUT, error);
 }
 
-Netcdf netcdf_open_to_append(const char *path)
+Netcdf netcdf_open_to_append(const char *path, size_t least_frame_size)
 {
     /* netcdf-c takes some relative paths for URLs, and drops their leading blanks. */
     char plain[PATH_MAX + 2];
     (void)snprintf(plain, sizeof plain, "%s%s", path[0] == '/' ? "" : "./", path);
     Netcdf file = {0};
-    size_t buffer = WRITE_BUFFER;
-    CALL(&file, nc__open(plain, NC_WRITE, &buffer, &file.id));
+    /* netcdf-c writes two blocks at a time, and a kill can cut a write between pages. So no write of more
+     * than a page may hold both the header's count of frames and the end of a frame. */
+    size_t block = SMALLEST_BLOCK;
+    while (block < LARGEST_BLOCK && 4 * block < least_frame_size)
+        block *= 2;
+    CALL(&file, nc__open(plain, NC_WRITE, &block, &file.id));
     file.is_open = file.code == NC_NOERR;
     CALL(&file, nc_set_fill(file.id, NC_NOFILL, NULL));
     return file;

@@ -34,7 +34,7 @@ int netcdf_recognise(Span content);
 
 /* Call netcdf_close after each of these, whatever the result. The content must outlive the handle. */
 bw_status netcdf_open_memory(Span content, Netcdf *file, Error *error);
-Netcdf netcdf_open_to_append(const char *path);
+Netcdf netcdf_open_to_append(const char *path, size_t least_frame_size);
 Netcdf netcdf_create_in_memory(void);
 
 bw_status netcdf_status(const Netcdf *file, bw_status kind, Error *error);

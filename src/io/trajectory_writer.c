@@ -52,7 +52,8 @@ static bw_status create_netcdf(TrajectoryWriter *writer, Error *error)
     TRY(netcdf_save(&header, writer->path, error));
     TRY(open_descriptor(writer, 0, error));
     if (writer->is_regular)
-        writer->netcdf = netcdf_open_to_append(writer->path);
+        writer->netcdf =
+            netcdf_open_to_append(writer->path, 3 * sizeof(float) * (size_t)writer->layout.atom_count);
     return netcdf_status(&writer->netcdf, BW_ERROR_IO, error);
 }
 
