@@ -190,7 +190,7 @@ static void finds_every_pair_in_special_cells(int device)
 static void finds_every_pair_in_random_cells(int device)
 {
     unsigned long long random = 7;
-    for (int found = 0; found < (device_is_emulated(device) ? 6 : 40);) {
+    for (int found = 0; found < 40;) {
         Recipe recipe = {.seed = found, .scatter = found % 3};
         for (int d = 0; d < 3; d++) {
             recipe.length[d] = 14 + 30 * synthetic_uniform(&random);
