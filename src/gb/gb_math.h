@@ -20,17 +20,17 @@ BW_INLINE Sloped sloped(PMEFloat value, PMEFloat slope)
     return result;
 }
 
-/* Five terms in t = (s/r)^2 of the integral over a whole sphere, for r > 4 s. */
-BW_INLINE Sloped descreening_series(PMEFloat inverse_r, PMEFloat s)
+/* Five terms in (s/r)^2 of the integral over a whole sphere, for r > 4 s. The value comes times r, and the
+ * slope times r^2. */
+BW_INLINE Sloped descreening_terms(PMEFloat s_over_r)
 {
-    const PMEFloat ratio = s * inverse_r, t = ratio * ratio;
-    const PMEFloat leading = ratio * t;
+    const PMEFloat t = s_over_r * s_over_r, leading = s_over_r * t;
     const PMEFloat value =
         REAL(1.0 / 3) + t * (REAL(2.0 / 5) + t * (REAL(3.0 / 7) + t * (REAL(4.0 / 9) + t * REAL(5.0 / 11))));
     const PMEFloat slope =
         REAL(-4.0 / 3) +
         t * (REAL(-12.0 / 5) + t * (REAL(-24.0 / 7) + t * (REAL(-40.0 / 9) + t * REAL(-60.0 / 11))));
-    return sloped(leading * value * inverse_r, leading * slope * (inverse_r * inverse_r));
+    return sloped(leading * value, leading * slope);
 }
 
 /* The integral of 1/(4 pi x^4) over the part of the sphere whose distance x from i lies between a and
@@ -60,8 +60,8 @@ BW_INLINE Sloped gb_descreening(PMEFloat r, PMEFloat inverse_r, PMEFloat a, PMEF
 {
     const int within = r <= radius_cutoff + s;
     const int distant = r > 4 * s && r <= radius_cutoff - s;
-    const Sloped series = descreening_series(inverse_r, s);
-    Sloped result = series;
+    const Sloped terms = descreening_terms(s * inverse_r);
+    Sloped result = sloped(terms.value * inverse_r, terms.slope * (inverse_r * inverse_r));
     if (!distant)
         result = descreening_exact(r, inverse_r, a, s, radius_cutoff);
     return within ? result : sloped(0, 0);

@@ -1,0 +1,168 @@
+/* The GB kernels, and the order of their launches. */
+#include "gb/energy_rows.cuh"
+#include "gb/energy_tiles.cuh"
+#include "gb/gb_plan.cuh"
+#include "gb/radius_passes.cuh"
+#include "gb/surface.cuh"
+
+/* Through a shuffle, which tells the compiler that the whole warp has one value. */
+DEVICE_INLINE int warp_index()
+{
+    return __shfl_sync(ALL_LANES, (int)(blockIdx.x * (blockDim.x / WARP) + threadIdx.x / WARP), 0);
+}
+
+DEVICE_INLINE int warps_in_grid()
+{
+    return (int)(gridDim.x * (blockDim.x / WARP));
+}
+
+static __global__ void __launch_bounds__(WARP *WARP) gb_boxes(GbDevice gb, DeviceSystem system)
+{
+    await_predecessor();
+    bound_group(gb, system, (int)blockIdx.x);
+}
+
+template <Reach reach, bool with_neck>
+static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP) gb_radii(GbDevice gb, DeviceSystem system)
+{
+    await_predecessor();
+    radii_pass<reach, with_neck>(gb, system, warp_index(), warps_in_grid());
+}
+
+template <Reach reach, bool with_neck>
+static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP) gb_chain(GbDevice gb, DeviceSystem system)
+{
+    await_predecessor();
+    chain_pass<reach, with_neck>(gb, system, warp_index(), warps_in_grid());
+}
+
+template <Medium medium, Detail detail>
+static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
+    gb_energy_rows(GbDevice gb, DeviceSystem system, bool with_energy)
+{
+    await_predecessor();
+    energy_rows_pass<medium, detail>(gb, system, with_energy, warp_index(), warps_in_grid());
+}
+
+template <Medium medium, Detail detail>
+static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, 16 / TILE_BLOCK_WARPS)
+    gb_energy_tiles(GbDevice gb, DeviceSystem system, bool with_energy)
+{
+    __shared__ StagedTile staged[TILE_BLOCK_WARPS];
+    DYNAMIC_SHARED(float2, shared_table);
+    if (detail != DETAIL_GENERAL) {
+        for (int entry = (int)threadIdx.x; entry < gb.type_count * gb.type_count; entry += (int)blockDim.x)
+            shared_table[entry] = gb.lj[entry];
+        __syncthreads();
+    }
+    await_predecessor();
+    const int unit = warp_index();
+    if (unit < gb.tile_count * gb.slices)
+        energy_unit<medium, detail>(gb, system, with_energy, detail == DETAIL_GENERAL ? gb.lj : shared_table,
+                                    staged[threadIdx.x / WARP], unit);
+}
+
+static __global__ void gb_finish_stress(GbDevice gb)
+{
+    await_predecessor();
+    if (thread_index() < gb.tile_count * WARP)
+        finish_stress(gb, thread_index());
+}
+
+static __global__ void __launch_bounds__(SURFACE_BLOCK_WARPS *WARP)
+    gb_surface(GbDevice gb, DeviceSystem system, bool with_energy)
+{
+    __shared__ SurfaceNeighbours lists[SURFACE_BLOCK_WARPS];
+    await_predecessor();
+    const int atom = warp_index();
+    if (atom < system.atom_count)
+        surface_of_atom(gb, system, with_energy, atom, lists[threadIdx.x / WARP]);
+}
+
+struct RadiusKernels {
+    void (*radii)(GbDevice, DeviceSystem);
+    void (*chain)(GbDevice, DeviceSystem);
+};
+
+template <Reach reach> static RadiusKernels radius_kernels(bool with_neck)
+{
+    return with_neck ? RadiusKernels{gb_radii<reach, true>, gb_chain<reach, true>}
+                     : RadiusKernels{gb_radii<reach, false>, gb_chain<reach, false>};
+}
+
+static RadiusKernels choose_radius_kernels(const GbCuda *gb)
+{
+    const bool with_neck = gb->device.neck != NULL;
+    if (gb->reach == REACH_FAR)
+        return radius_kernels<REACH_FAR>(with_neck);
+    return gb->reach == REACH_TRUNCATED ? radius_kernels<REACH_TRUNCATED>(with_neck)
+                                        : radius_kernels<REACH_CULLED>(with_neck);
+}
+
+using EnergyKernel = void (*)(GbDevice, DeviceSystem, bool);
+
+template <Medium medium, Detail detail> static EnergyKernel energy_kernel(const GbCuda *gb)
+{
+    return gb->is_tiled ? gb_energy_tiles<medium, detail> : gb_energy_rows<medium, detail>;
+}
+
+template <Detail detail> static EnergyKernel energy_kernel_in_medium(const GbCuda *gb)
+{
+    /* The formula with salt holds without it too. */
+    constexpr Medium water = detail == DETAIL_GENERAL ? MEDIUM_SALT : MEDIUM_WATER;
+    if (gb->medium == MEDIUM_VACUUM)
+        return energy_kernel<MEDIUM_VACUUM, detail>(gb);
+    return gb->medium == MEDIUM_SALT ? energy_kernel<MEDIUM_SALT, detail>(gb)
+                                     : energy_kernel<water, detail>(gb);
+}
+
+static EnergyKernel choose_energy_kernel(const GbCuda *gb, bool with_energy)
+{
+    if (gb->is_general)
+        return energy_kernel_in_medium<DETAIL_GENERAL>(gb);
+    return with_energy ? energy_kernel_in_medium<DETAIL_ENERGIES>(gb)
+                       : energy_kernel_in_medium<DETAIL_FORCES>(gb);
+}
+
+static Shape shape_for_warps(long long warps, int block_warps)
+{
+    return shape_for(warps * WARP, block_warps * WARP);
+}
+
+void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
+{
+    const GbDevice &device = gb->device;
+    const DeviceSystem &system = gb->system;
+    const bool has_radii = gb->model.has_born_radii;
+    const RadiusKernels radius = choose_radius_kernels(gb);
+    const Shape rows = shape_for_warps((long long)system.stride << device.team_shift, ROW_BLOCK_WARPS);
+    Shape tiles = shape_for_warps((long long)device.tile_count * device.slices, TILE_BLOCK_WARPS);
+    tiles.shared_bytes = gb->is_general ? 0 : sizeof(float2) * device.type_count * device.type_count;
+
+    if (gb->settings->poison_buffers)
+        queue_note(queue, cudaMemsetAsync(gb->work, 0xff, gb->work_bytes, queue->stream));
+    if (device.tile_box) {
+        queue_stage(queue, "tile boxes");
+        launch(queue, gb_boxes, shape(ceil_div(device.tile_count, WARP), WARP * WARP), device, system);
+    }
+    if (has_radii) {
+        queue_stage(queue, "Born radii");
+        launch(queue, radius.radii, rows, device, system);
+    }
+    if (has_radii || gb->model.has_coulomb || gb->model.has_lj) {
+        queue_stage(queue, "non-bonded pairs");
+        launch(queue, choose_energy_kernel(gb, with_energy), gb->is_tiled ? tiles : rows, device, system,
+               with_energy);
+    }
+    if (has_radii) {
+        queue_stage(queue, "GB chain rule");
+        if (gb->is_tiled)
+            launch(queue, gb_finish_stress, shape_for(system.stride, 128), device);
+        launch(queue, radius.chain, rows, device, system);
+    }
+    if (gb->model.has_surface) {
+        queue_stage(queue, "surface");
+        launch(queue, gb_surface, shape_for_warps(system.atom_count, SURFACE_BLOCK_WARPS), device, system,
+               with_energy);
+    }
+}
