@@ -3,6 +3,7 @@
 
 Prints the mean and variance of the kinetic energy under ntt=3 and ntt=11 beside their canonical values, and
 the density under both barostats. Errors are standard errors from 20 blocks, after the first tenth of a run.
+They hold only if a block outlasts the correlations, which takes 100,000 steps or more.
 """
 
 import argparse
