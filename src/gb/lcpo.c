@@ -63,7 +63,7 @@ static LcpoClass class_of(int atomic_number, const char *type, BondCount bonds)
     case 7:
         if (bonds.heavy < 1 || bonds.heavy > 3)
             return SP3_NITROGEN[0];
-        return (is_type(type, "N3") ? SP3_NITROGEN : SP2_NITROGEN)[bonds.heavy - 1];
+        return is_type(type, "N3") ? SP3_NITROGEN[bonds.heavy - 1] : SP2_NITROGEN[bonds.heavy - 1];
     case 8:
         if (is_type(type, "O"))
             return CARBONYL_OXYGEN;

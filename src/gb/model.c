@@ -99,8 +99,10 @@ int gb_neck_row(double radius)
 
 static ElementParameters parameters_of(const Topology *topology, int model, int atom)
 {
-    if (model == 8)
-        return (is_nucleic(topology, atom) ? GBN2_NUCLEIC : GBN2)[element_row(topology->atomic_number[atom])];
+    if (model == 8) {
+        const int row = element_row(topology->atomic_number[atom]);
+        return is_nucleic(topology, atom) ? GBN2_NUCLEIC[row] : GBN2[row];
+    }
     if (model == 7)
         return (ElementParameters){GBN_SCREEN[element_row(topology->atomic_number[atom])], 1.09511284,
                                    1.90792938, 2.50798245};
