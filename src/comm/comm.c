@@ -1,0 +1,82 @@
+#include "comm/comm.h"
+
+#include <string.h>
+
+int comm_rank(const Comm *comm)
+{
+    return comm ? comm->rank : 0;
+}
+
+int comm_size(const Comm *comm)
+{
+    return comm ? comm->size : 1;
+}
+
+bw_status comm_split(Comm *comm, int colour, Comm **part, Error *error)
+{
+    *part = NULL;
+    return comm ? comm->ops->split(comm, colour, part, error) : BW_OK;
+}
+
+void comm_destroy(Comm *comm)
+{
+    if (comm)
+        comm->ops->destroy(comm);
+}
+
+bw_status comm_broadcast(Comm *comm, void *data, size_t bytes, int root, Error *error)
+{
+    return comm_size(comm) > 1 && bytes > 0 ? comm->ops->broadcast(comm, data, bytes, root, error) : BW_OK;
+}
+
+bw_status comm_allgather(Comm *comm, const void *mine, void *all, size_t bytes_each, Error *error)
+{
+    if (comm_size(comm) > 1)
+        return comm->ops->allgather(comm, mine, all, bytes_each, error);
+    memcpy(all, mine, bytes_each);
+    return BW_OK;
+}
+
+bw_status comm_sum(Comm *comm, int64_t *values, size_t count, Error *error)
+{
+    return comm_size(comm) > 1 && count > 0 ? comm->ops->sum(comm, values, count, error) : BW_OK;
+}
+
+bw_status comm_agree(Comm *comm, bw_status status, Error *error)
+{
+    int64_t failures = status != BW_OK;
+    TRY(comm_sum(comm, &failures, 1, error));
+    if (failures == 0 || comm_size(comm) == 1)
+        return status;
+    for (int rank = 0; rank < comm->size; rank++) {
+        Error theirs = {BW_OK, ""};
+        if (rank == comm->rank && status != BW_OK) {
+            theirs = *error;
+            theirs.status = status;
+        }
+        TRY(comm_broadcast(comm, &theirs, sizeof theirs, rank, error));
+        if (theirs.status == BW_OK)
+            continue;
+        *error = theirs;
+        if (failures < comm->size)
+            error_prefix(error, "rank %d", rank);
+        return theirs.status;
+    }
+    return status;
+}
+
+bw_status comm_post(Comm *comm, int channel, Message message, Error *error)
+{
+    return comm && message.bytes > 0 ? comm->ops->post(comm, channel, &message, error) : BW_OK;
+}
+
+bw_status comm_wait(Comm *comm, int channel, Error *error)
+{
+    return comm ? comm->ops->wait(comm, channel, error) : BW_OK;
+}
+
+void comm_abort(Comm *comm, int exit_status, const char *message)
+{
+    if (comm)
+        comm->ops->abort(comm, exit_status, message);
+}

@@ -1,0 +1,257 @@
+#include "comm/mpi/comm_mpi.h"
+
+#include <mpi.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+/* MPI counts in int. */
+static const size_t PIECE_BYTES = (size_t)1 << 30;
+
+typedef struct Pending {
+    MPI_Request *request;
+    int count, capacity;
+} Pending;
+
+typedef struct MpiComm {
+    Comm base;
+    MPI_Comm handle;
+    Pending pending[COMM_CHANNELS];
+} MpiComm;
+
+static bw_status checked(int code, Error *error)
+{
+    if (code == MPI_SUCCESS)
+        return BW_OK;
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+    if (MPI_Error_string(code, text, &length) != MPI_SUCCESS)
+        return FAIL(error, BW_ERROR_DEVICE, "MPI failed with code %d", code);
+    return FAIL(error, BW_ERROR_DEVICE, "MPI failed: %s", text);
+}
+
+static size_t piece(size_t bytes, size_t done)
+{
+    return bytes - done < PIECE_BYTES ? bytes - done : PIECE_BYTES;
+}
+
+/* MPI's own waits spin. This one gives way to other processes, and sleeps once it has lasted for longer than
+ * a step does. */
+static bw_status complete(MPI_Request *requests, int count, Error *error)
+{
+    static const double PATIENCE_SECONDS = 0.02;
+    static const struct timespec NAP = {0, 100000};
+    const double start = MPI_Wtime();
+    for (;;) {
+        int is_done = 0;
+        TRY(checked(MPI_Testall(count, requests, &is_done, MPI_STATUSES_IGNORE), error));
+        if (is_done)
+            return BW_OK;
+        if (MPI_Wtime() - start < PATIENCE_SECONDS)
+            sched_yield();
+        else
+            nanosleep(&NAP, NULL);
+    }
+}
+
+/* The analyser takes only MPI_Wait as the end of a request. */
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker) */
+static bw_status broadcast(Comm *comm, void *data, size_t bytes, int root, Error *error)
+{
+    for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        TRY(checked(MPI_Ibcast((char *)data + done, (int)piece(bytes, done), MPI_BYTE, root,
+                               ((MpiComm *)comm)->handle, &request),
+                    error));
+        TRY(complete(&request, 1, error));
+    }
+    return BW_OK;
+}
+
+static bw_status allgather(Comm *comm, const void *mine, void *all, size_t bytes_each, Error *error)
+{
+    if (bytes_each > PIECE_BYTES)
+        return FAIL(error, BW_ERROR_ARGUMENT, "cannot gather %zu bytes from each rank", bytes_each);
+    MPI_Request request = MPI_REQUEST_NULL;
+    TRY(checked(MPI_Iallgather(mine, (int)bytes_each, MPI_BYTE, all, (int)bytes_each, MPI_BYTE,
+                               ((MpiComm *)comm)->handle, &request),
+                error));
+    return complete(&request, 1, error);
+}
+
+static bw_status sum(Comm *comm, int64_t *values, size_t count, Error *error)
+{
+    const size_t bytes = count * sizeof *values;
+    for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        TRY(checked(MPI_Iallreduce(MPI_IN_PLACE, (char *)values + done,
+                                   (int)(piece(bytes, done) / sizeof *values), MPI_UINT64_T, MPI_SUM,
+                                   ((MpiComm *)comm)->handle, &request),
+                    error));
+        TRY(complete(&request, 1, error));
+    }
+    return BW_OK;
+}
+
+static bw_status barrier(Comm *comm, Error *error)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    TRY(checked(MPI_Ibarrier(((MpiComm *)comm)->handle, &request), error));
+    return complete(&request, 1, error);
+}
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
+
+static bw_status reserve_request(Pending *pending, Error *error)
+{
+    if (pending->count < pending->capacity)
+        return BW_OK;
+    const int capacity = 2 * pending->capacity + 64;
+    MPI_Request *request = realloc((void *)pending->request, (size_t)capacity * sizeof(MPI_Request));
+    if (!request)
+        return FAIL(error, BW_ERROR_MEMORY, "out of memory for %d messages", capacity);
+    pending->request = request;
+    pending->capacity = capacity;
+    return BW_OK;
+}
+
+static bw_status post(Comm *comm, int channel, const Message *message, Error *error)
+{
+    MpiComm *self = (MpiComm *)comm;
+    Pending *pending = &self->pending[channel];
+    for (size_t done = 0; done < message->bytes; done += PIECE_BYTES) {
+        TRY(reserve_request(pending, error));
+        char *data = (char *)message->data + done;
+        const int bytes = (int)piece(message->bytes, done);
+        MPI_Request *request = &pending->request[pending->count];
+        TRY(checked(message->is_send
+                        ? MPI_Isend(data, bytes, MPI_BYTE, message->peer, channel, self->handle, request)
+                        : MPI_Irecv(data, bytes, MPI_BYTE, message->peer, channel, self->handle, request),
+                    error));
+        pending->count++;
+    }
+    return BW_OK;
+}
+
+static bw_status wait_channel(Comm *comm, int channel, Error *error)
+{
+    Pending *pending = &((MpiComm *)comm)->pending[channel];
+    const int count = pending->count;
+    pending->count = 0;
+    return count > 0 ? complete(pending->request, count, error) : BW_OK;
+}
+
+static void abort_job(Comm *comm, int exit_status, const char *message)
+{
+    (void)comm;
+    fprintf(stderr, "bornwald: error: %s\n", message);
+    fflush(stderr);
+    MPI_Abort(MPI_COMM_WORLD, exit_status);
+    _Exit(exit_status);
+}
+
+static void destroy(Comm *comm)
+{
+    MpiComm *self = (MpiComm *)comm;
+    int is_over = 1;
+    if (MPI_Finalized(&is_over) == MPI_SUCCESS && !is_over)
+        (void)MPI_Comm_free(&self->handle);
+    for (int channel = 0; channel < COMM_CHANNELS; channel++)
+        free((void *)self->pending[channel].request);
+    free(self);
+}
+
+static bw_status split(Comm *comm, int colour, Comm **part, Error *error);
+
+static const CommOps OPS = {destroy, split, broadcast, allgather, sum, post, wait_channel, abort_job};
+
+/* Takes over `handle`. */
+static bw_status wrap(MPI_Comm handle, const Comm *place, Comm **comm, Error *error)
+{
+    MpiComm *self = allocate(1, sizeof *self, error);
+    if (!self)
+        return BW_ERROR_MEMORY;
+    self->base = *place;
+    self->base.ops = &OPS;
+    self->handle = handle;
+    bw_status status = checked(MPI_Comm_set_errhandler(handle, MPI_ERRORS_RETURN), error);
+    if (status == BW_OK)
+        status = checked(MPI_Comm_rank(handle, &self->base.rank), error);
+    if (status == BW_OK)
+        status = checked(MPI_Comm_size(handle, &self->base.size), error);
+    if (status == BW_OK)
+        *comm = &self->base;
+    else
+        destroy(&self->base);
+    return status;
+}
+
+static bw_status split(Comm *comm, int colour, Comm **part, Error *error)
+{
+    MPI_Comm handle = MPI_COMM_NULL;
+    TRY(barrier(comm, error));
+    TRY(checked(MPI_Comm_split(((MpiComm *)comm)->handle, colour, comm->rank, &handle), error));
+    return wrap(handle, comm, part, error);
+}
+
+/* BORNWALD_MPI_DEVICE_BUFFERS is for a library that cannot be asked, or whose support is slow. */
+static int takes_device_memory(void)
+{
+    const char *wish = getenv("BORNWALD_MPI_DEVICE_BUFFERS");
+    if (wish && *wish)
+        return strcmp(wish, "0") != 0;
+#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+    return MPIX_Query_cuda_support();
+#else
+    return 0;
+#endif
+}
+
+static bw_status adopt(MPI_Comm theirs, Comm **comm, Error *error)
+{
+    Comm place = {NULL, 0, 1, 0, 1, takes_device_memory()};
+    MPI_Comm node = MPI_COMM_NULL, handle = MPI_COMM_NULL;
+    TRY(checked(MPI_Comm_split_type(theirs, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node), error));
+    TRY(checked(MPI_Comm_rank(node, &place.node_rank), error));
+    TRY(checked(MPI_Comm_size(node, &place.node_size), error));
+    TRY(checked(MPI_Comm_free(&node), error));
+    TRY(checked(MPI_Comm_dup(theirs, &handle), error));
+    return wrap(handle, &place, comm, error);
+}
+
+bw_status comm_mpi_adopt(int handle, Comm **comm, Error *error)
+{
+    int has_started = 0, is_over = 0;
+    TRY(checked(MPI_Initialized(&has_started), error));
+    TRY(checked(MPI_Finalized(&is_over), error));
+    if (!has_started || is_over)
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "MPI is not running: call this between MPI_Init and MPI_Finalize");
+    MPI_Comm theirs = MPI_Comm_f2c(handle);
+    if (theirs == MPI_COMM_NULL || !theirs)
+        return FAIL(error, BW_ERROR_ARGUMENT, "the communicator is MPI_COMM_NULL or not valid");
+    return adopt(theirs, comm, error);
+}
+
+bw_status comm_mpi_start(int *argc, char ***argv, Comm **world, int *is_threaded, Error *error)
+{
+    int provided = 0;
+    TRY(checked(MPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided), error));
+    *is_threaded = provided == MPI_THREAD_MULTIPLE;
+    return adopt(MPI_COMM_WORLD, world, error);
+}
+
+void comm_mpi_finish(Comm *world)
+{
+    Error error = {BW_OK, ""};
+    if (barrier(world, &error) != BW_OK)
+        abort_job(world, EXIT_FAILURE, error.message);
+    destroy(world);
+    if (MPI_Finalize() != MPI_SUCCESS)
+        fputs("bornwald: warning: MPI did not end cleanly\n", stderr);
+}
