@@ -59,5 +59,9 @@ bw_status bw_device_get_text(int device, bw_device_text key, char *text, bw_erro
 bw_status bw_device_warm_up(int device, bw_error *error)
 {
     ALLOW_NULL(error);
-    return device == BW_DEVICE_CPU || device == BW_DEVICE_NONE ? BW_OK : device_warm_up(device, error);
+    if (device == BW_DEVICE_CPU || device == BW_DEVICE_NONE)
+        return BW_OK;
+    DeviceInfo info = {0};
+    TRY(device_describe(device, &info, error));
+    return device_warm_up(device, error);
 }
