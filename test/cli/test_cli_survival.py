@@ -21,7 +21,9 @@ HELD = "ntr=1, restraint_wt=2, restraintmask='@CA'"
         ("peptide_gb", f"{GB}, ntt=1, tautp=0.1, nscm=7"),
         ("peptide_gb", f"{GB}, ntt=11, tautp=0.014"),
         ("peptide_water", f"{PME}, {LANGEVIN}, ntp=1, barostat=2, mcbarint=1, iwrap=1, {HELD}"),
-        ("peptide_opc", f"{PME}, ntt=1, ntp=1, taup=0.05, iwrap=1, nscm=7"),
+        pytest.param(
+            "peptide_opc", f"{PME}, ntt=1, ntp=1, taup=0.05, iwrap=1, nscm=7", marks=pytest.mark.large
+        ),
     ],
 )
 def test_two_legs_equal_one_long_run(on_device, system, cntrl):
