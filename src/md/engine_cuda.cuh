@@ -28,6 +28,10 @@ struct Scalars {
     DVec cell_scale;
 };
 
+/* A block of the update holds stars, or waters, or free atoms. */
+constexpr int UPDATE_THREADS = 96;
+constexpr int BLOCK_STARS = UPDATE_THREADS / (1 + STAR_PARTNERS), BLOCK_WATERS = UPDATE_THREADS / 3;
+
 /* What the update kernels take. */
 struct Integrator {
     Atoms atoms;
@@ -46,6 +50,8 @@ struct Integrator {
     bool publishes; /* else more kernels move atoms in a step, and the last of them publishes */
 
     ConstraintGroups groups; /* its arrays are on the GPU */
+    int blocks, star_blocks;
+    const int *member; /* each thread's atom, or -1 */
     int network_threads;
     DVec *move; /* for networks */
 };

@@ -1,5 +1,6 @@
-/* One thread's part of an update: it takes the forces on a constraint group, integrates, constrains,
- * publishes the new positions and tests them against the pair list's skin. */
+/* The update of a block of atoms: take the forces, integrate, constrain, publish the new positions and test
+ * them against the pair list's skin. A thread owns an atom, so that memory is read in order; in between, one
+ * thread solves each water or star from shared memory. */
 #ifndef BW_MD_UPDATE_CUH
 #define BW_MD_UPDATE_CUH
 
@@ -53,12 +54,6 @@ DEVICE_INLINE void draw_noise(Mover &mover, const Integrator &integrator, const 
                                  start.target, mover.inverse_mass);
 }
 
-DEVICE_INLINE void load_force(Mover &mover, const Integrator &integrator)
-{
-    mover.force = read_force(integrator.atoms, mover.atom, mover.slot);
-    mover.anchor = load_anchor(integrator.atoms, mover.slot);
-}
-
 DEVICE_INLINE void move_freely(Mover &mover, const Integrator &integrator, const StepStart &start, DVec mean,
                                bool reported)
 {
@@ -87,89 +82,90 @@ DEVICE_INLINE void commit_move(const Mover &mover, const Integrator &integrator,
     kinetic.before += kinetic_energy(mover.mass, mover.velocity);
 }
 
-/* Moves up to N atoms; those that are -1 are absent. `await` returns when the forces are complete, and every
- * lane calls it once. `constrain` corrects the moves and tells whether it could. */
-template <int N, typename Await, typename Constrain>
-DEVICE_INLINE void move_group(const Integrator &integrator, const StepStart &start, const int (&atom)[N],
-                              bool reported, Kinetic &kinetic, Await await, Constrain constrain)
-{
-    Mover mover[N];
-    BW_UNROLL
-    for (int k = 0; k < N; k++)
-        load_mover(mover[k], integrator, start, max(atom[k] < 0 ? atom[0] : atom[k], 0));
-    BW_UNROLL
-    for (int k = 0; k < N; k++)
-        draw_noise(mover[k], integrator, start);
-    await();
-    if (atom[0] < 0)
-        return;
+/* A block's atoms on their way to the constraint solvers and back. */
+struct Exchange {
+    DVec position[UPDATE_THREADS], move[UPDATE_THREADS];
+};
 
+DEVICE_INLINE int solve_water(const WaterShape &shape, const DVec *position, DVec *move)
+{
+    DVec moved[3] = {move[0], move[1], move[2]};
+    const int solved = settle(&shape, dvec_sub(position[1], position[0]), dvec_sub(position[2], position[0]),
+                              &moved[0], &moved[1], &moved[2]);
     BW_UNROLL
-    for (int k = 0; k < N; k++)
-        load_force(mover[k], integrator);
-    const DVec mean = mean_force(integrator.atoms);
+    for (int k = 0; k < 3; k++)
+        move[k] = moved[k];
+    return solved;
+}
+
+DEVICE_INLINE int solve_star(const StarShape &shape, double tolerance, const DVec *position, DVec *move)
+{
+    const DVec none = dvec(0, 0, 0);
+    const StarVectors bond = {dvec_sub(position[1], position[0]),
+                              shape.length2.y > 0 ? dvec_sub(position[2], position[0]) : none,
+                              shape.length2.z > 0 ? dvec_sub(position[3], position[0]) : none};
+    DVec centre = move[0];
+    StarVectors moved = {move[1], move[2], move[3]};
+    const int solved = star_solve(&shape, &bond, tolerance, &centre, &moved);
+    move[0] = centre;
+    move[1] = moved.a;
+    move[2] = moved.b;
+    move[3] = moved.c;
+    return solved;
+}
+
+/* `member` counts the threads of update block `block`. `await` returns when the forces are complete.
+ * `barrier` joins the block's threads; `idle` runs while the constraints are solved. */
+template <typename Await, typename Barrier, typename Idle>
+DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart &start, int block,
+                                   int member, bool reported, Exchange &exchange, Await await,
+                                   Barrier barrier, Idle idle)
+{
+    const int atom = integrator.member[block * UPDATE_THREADS + member];
+    const int star = block * BLOCK_STARS + member,
+              water = (block - integrator.star_blocks) * BLOCK_WATERS + member;
+    const bool has_star = member < BLOCK_STARS && star < integrator.groups.star_count;
+    const bool has_water = member < BLOCK_WATERS && water >= 0 && water < integrator.groups.water_count;
+    union {
+        StarShape star;
+        WaterShape water;
+    } shape = {};
+    if (has_star)
+        shape.star = integrator.groups.star[star].shape;
+    else if (has_water)
+        shape.water = integrator.groups.water_shape[integrator.groups.water[water].shape];
+    Mover mover;
+    load_mover(mover, integrator, start, max(atom, 0));
+    draw_noise(mover, integrator, start);
     const Frame frame = load_frame(integrator.atoms);
-    BW_UNROLL
-    for (int k = 0; k < N; k++) {
-        mover[k].move = dvec(0, 0, 0);
-        if (atom[k] >= 0)
-            move_freely(mover[k], integrator, start, mean, reported);
+    mover.anchor = load_anchor(integrator.atoms, mover.slot);
+    exchange.position[member] = mover.position;
+    await();
+
+    mover.move = dvec(0, 0, 0);
+    if (atom >= 0) {
+        mover.force = read_force(integrator.atoms, atom, mover.slot);
+        move_freely(mover, integrator, start, mean_force(integrator.atoms), reported);
     }
-    if (!constrain(mover))
-        raise_fault_at(integrator.atoms.system.status, start.step, FAULT_CONSTRAINT, atom[0]);
-    BW_UNROLL
-    for (int k = 0; k < N; k++)
-        if (atom[k] >= 0)
-            commit_move(mover[k], integrator, frame, kinetic);
-}
+    exchange.move[member] = mover.move;
+    barrier();
+    const int first = member * (has_star ? 1 + STAR_PARTNERS : 3);
+    int solved = 1;
+    if (has_star)
+        solved =
+            solve_star(shape.star, integrator.tolerance, exchange.position + first, exchange.move + first);
+    else if (has_water)
+        solved = solve_water(shape.water, exchange.position + first, exchange.move + first);
+    if (!solved)
+        raise_fault_at(integrator.atoms.system.status, start.step, FAULT_CONSTRAINT,
+                       integrator.member[block * UPDATE_THREADS + first]);
+    idle();
+    barrier();
 
-BW_INLINE int whole_warps(int count)
-{
-    return (count + WARP - 1) / WARP * WARP;
-}
-
-/* Stars, waters and free atoms, each kind in whole warps. */
-BW_INLINE int group_threads(const ConstraintGroups &groups)
-{
-    return whole_warps(groups.star_count) + whole_warps(groups.water_count) + whole_warps(groups.free_count);
-}
-
-template <typename Await>
-DEVICE_INLINE Kinetic update_group(const Integrator &integrator, const StepStart &start, int index,
-                                   bool reported, Await await)
-{
-    const ConstraintGroups &groups = integrator.groups;
-    const int water_index = index - whole_warps(groups.star_count);
-    const int free_index = water_index - whole_warps(groups.water_count);
     Kinetic kinetic = {};
-    if (water_index < 0) {
-        const Star star = groups.star[min(index, groups.star_count - 1)];
-        const int atom[4] = {index < groups.star_count ? star.centre : -1, star.partner[0], star.partner[1],
-                             star.partner[2]};
-        move_group(integrator, start, atom, reported, kinetic, await, [&](Mover(&m)[4]) {
-            const DVec centre = m[0].position; /* an absent partner stands there too */
-            const StarVectors bond = {dvec_sub(m[1].position, centre), dvec_sub(m[2].position, centre),
-                                      dvec_sub(m[3].position, centre)};
-            StarVectors move = {m[1].move, m[2].move, m[3].move};
-            const int solved = star_solve(&star.shape, &bond, integrator.tolerance, &m[0].move, &move);
-            m[1].move = move.a;
-            m[2].move = move.b;
-            m[3].move = move.c;
-            return solved;
-        });
-    } else if (free_index < 0) {
-        const Water water = groups.water[min(water_index, groups.water_count - 1)];
-        const WaterShape water_shape = groups.water_shape[water.shape];
-        const int atom[3] = {water_index < groups.water_count ? water.atom[0] : -1, water.atom[1],
-                             water.atom[2]};
-        move_group(integrator, start, atom, reported, kinetic, await, [&](Mover(&m)[3]) {
-            return settle(&water_shape, dvec_sub(m[1].position, m[0].position),
-                          dvec_sub(m[2].position, m[0].position), &m[0].move, &m[1].move, &m[2].move);
-        });
-    } else {
-        const int atom[1] = {free_index < groups.free_count ? groups.free_atom[free_index] : -1};
-        move_group(integrator, start, atom, reported, kinetic, await, [](Mover(&)[1]) { return 1; });
-    }
+    mover.move = exchange.move[member];
+    if (atom >= 0)
+        commit_move(mover, integrator, frame, kinetic);
     return kinetic;
 }
 

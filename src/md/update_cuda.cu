@@ -1,33 +1,39 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/knob.cuh"
 #include "md/dynamics.h"
 #include "md/update.cuh"
 
-constexpr int UPDATE_THREADS = 64; /* few, so that a small system still spreads over the whole GPU */
 constexpr int NETWORK_THREADS = 256;
+constexpr int UPDATE_BLOCKS = 4; /* that a multiprocessor must hold */
 
-/* Tells the last block to get here, in its thread 0. */
-DEVICE_INLINE bool is_last_block(Scalars *scalars)
-{
-    __syncthreads();
-    return threadIdx.x == 0 && atomicInc(&scalars->finished_blocks, gridDim.x - 1) == gridDim.x - 1;
-}
-
-/* A thread owns a star, a water or a free atom. It loads the state while the last force kernels still run. */
-static __global__ void __launch_bounds__(UPDATE_THREADS)
+/* It loads the state while the last force kernels still run. The last block to count itself ends the step: at
+ * once if that takes no sums, or else after its work. */
+static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
     update_atoms(const __grid_constant__ Integrator integrator, bool reported)
 {
+    __shared__ Exchange exchange;
     const StepStart start = load_step_start(integrator);
     const bool summed = reported || rescales(integrator);
-    const Kinetic kinetic =
-        update_group(integrator, start, thread_index(), reported, [] { await_predecessor(); });
-    if (summed) {
-        add_kinetic(integrator.scalars, kinetic);
-        __threadfence();
-    }
-    if (is_last_block(integrator.scalars))
-        finish_step(integrator, start, summed);
+    const auto count_block = [&] {
+        if (threadIdx.x == UPDATE_THREADS - 1 &&
+            atomicInc(&integrator.scalars->finished_blocks, gridDim.x - 1) == gridDim.x - 1)
+            finish_step(integrator, start, summed);
+    };
+    const Kinetic kinetic = update_block(
+        integrator, start, (int)blockIdx.x, (int)threadIdx.x, reported, exchange, [] { await_predecessor(); },
+        [] { __syncthreads(); },
+        [&] {
+            if (!summed)
+                count_block();
+        });
+    if (!summed)
+        return;
+    add_kinetic(integrator.scalars, kinetic);
+    __threadfence();
+    __syncthreads();
+    count_block();
 }
 
 /* Sweeps a network's colours until SHAKE is satisfied. Returns the atom of a link that it failed on, or -1.
@@ -73,7 +79,7 @@ static __global__ void __launch_bounds__(NETWORK_THREADS)
     for (int k = (int)threadIdx.x; k < network.atom_count; k += (int)blockDim.x) {
         load_mover(mover, integrator, start, atom[k]);
         draw_noise(mover, integrator, start);
-        load_force(mover, integrator);
+        mover.force = read_force(integrator.atoms, mover.atom, mover.slot);
         move_freely(mover, integrator, start, mean_force(integrator.atoms), reported);
         integrator.move[atom[k]] = mover.move;
     }
@@ -92,11 +98,39 @@ static __global__ void __launch_bounds__(NETWORK_THREADS)
         add_kinetic(integrator.scalars, kinetic);
 }
 
+static bw_status upload_members(Integrator *integrator, const ConstraintGroups &groups, Arena *arena,
+                                Error *error)
+{
+    integrator->star_blocks = ceil_div(groups.star_count, BLOCK_STARS);
+    const int first_free = integrator->star_blocks + ceil_div(groups.water_count, BLOCK_WATERS);
+    integrator->blocks = max(first_free + ceil_div(groups.free_count, UPDATE_THREADS), 1);
+    const size_t count = (size_t)integrator->blocks * UPDATE_THREADS;
+    int *member = (int *)allocate(count, sizeof *member, error);
+    if (!member)
+        return BW_ERROR_MEMORY;
+    memset(member, 0xff, count * sizeof *member);
+    int *next = member;
+    for (int s = 0; s < groups.star_count; s++) {
+        *next++ = groups.star[s].centre;
+        for (const int partner : groups.star[s].partner)
+            *next++ = partner;
+    }
+    next = member + integrator->star_blocks * UPDATE_THREADS;
+    for (int w = 0; w < groups.water_count; w++)
+        for (const int atom : groups.water[w].atom)
+            *next++ = atom;
+    for (int f = 0; f < groups.free_count; f++)
+        member[first_free * UPDATE_THREADS + f] = groups.free_atom[f];
+    const bw_status status = arena_upload(arena, &integrator->member, member, count, error);
+    free(member);
+    return status;
+}
+
 static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &host, Arena *arena,
                                Error *error)
 {
     ConstraintGroups &groups = integrator->groups = host;
-    TRY(arena_upload(arena, &groups.free_atom, host.free_atom, (size_t)host.free_count, error));
+    TRY(upload_members(integrator, host, arena, error));
     TRY(arena_upload(arena, &groups.water, host.water, (size_t)host.water_count, error));
     TRY(arena_upload(arena, &groups.water_shape, host.water_shape, (size_t)host.water_shape_count, error));
     TRY(arena_upload(arena, &groups.star, host.star, (size_t)host.star_count, error));
@@ -150,7 +184,5 @@ void enqueue_update(const EngineCuda *gpu, bool reported, Queue *queue)
     if (integrator.groups.network_count)
         launch(queue, update_networks, shape(integrator.groups.network_count, integrator.network_threads),
                integrator, reported);
-    launch(queue, update_atoms,
-           shape_for(group_threads(integrator.groups), knob("UPDATE_THREADS", UPDATE_THREADS)), integrator,
-           reported);
+    launch(queue, update_atoms, shape(integrator.blocks, UPDATE_THREADS), integrator, reported);
 }

@@ -80,6 +80,21 @@ DEVICE_INLINE Vec fused_add_scaled(Vec sum, Vec r, float scale)
     return vec(fmaf(scale, r.x, sum.x), fmaf(scale, r.y, sum.y), fmaf(scale, r.z, sum.z));
 }
 
+/* The value for a pair that has its bit and is in range, else 0. Left to itself, the compiler spends five
+ * instructions on this, not three. */
+DEVICE_INLINE float if_paired(float value, float r2, float cutoff2, unsigned bit)
+{
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .pred p; setp.ne.u32 p, %3, 0; setp.lt.and.f32 p, %1, %2, p; selp.f32 %0, %0, 0f00000000, p; "
+        "}"
+        : "+f"(value)
+        : "f"(r2), "f"(cutoff2), "r"(bit));
+    return value;
+#else
+    return bit && r2 < cutoff2 ? value : 0;
+#endif
+}
+
 /* A cluster's atoms in shared memory. */
 struct OwnAtoms {
     float4 atom[CLUSTER]; /* about the centre, or the site's bits if wide; w: charge times SITE_FORCE_SCALE */
@@ -99,10 +114,15 @@ DEVICE_INLINE Neighbour load_neighbour(const Sites &sites, unsigned entry)
 template <bool SUMS, bool GENERAL, bool WIDE, int LJ_ATOMS>
 DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &system, const Sites &sites,
                          const Edges &edges, uint4 header, const unsigned *entries, Neighbour next,
-                         const OwnAtoms &own, Vec (&own_force)[CLUSTER], PairSums &sums)
+                         const OwnAtoms &own_shared, Vec (&own_force)[CLUSTER], PairSums &sums)
 {
     const unsigned last = ((header.w & HEADER_CHUNKS) - 1) * WARP;
     unsigned entry_after = entries[min((unsigned)WARP, last)];
+#ifdef OWN_REGS
+    const OwnAtoms own = own_shared;
+#else
+    const OwnAtoms &own = own_shared;
+#endif
 #pragma unroll 1
     for (unsigned chunk = 0; chunk <= last; chunk += WARP) {
         const Neighbour other = next;
@@ -124,14 +144,16 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
             const ScaledPair pair =
                 pair_of<GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
                                  i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
-            const bool counts = (r2 < parameters.cutoff2) & ((other.entry & 1u << (SLOT_BITS + i)) != 0);
-            const PMEFloat scale = counts ? pair.scale : 0;
+            const auto counted = [&](float value) {
+                return if_paired(value, r2, parameters.cutoff2, other.entry & 1u << (SLOT_BITS + i));
+            };
+            const PMEFloat scale = counted(pair.scale);
             own_force[i] = fused_add_scaled(own_force[i], r, scale);
             other_force = fused_add_scaled(other_force, r, -scale);
             if (SUMS) {
-                sums.coulomb += counts ? pair.coulomb : 0;
+                sums.coulomb += counted(pair.coulomb);
                 if (i < LJ_ATOMS)
-                    sums.lj += counts ? pair.lj : 0;
+                    sums.lj += counted(pair.lj);
                 add_outer_product(sums.virial, r, vec_scale(r, scale));
             }
         }

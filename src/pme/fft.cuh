@@ -1,13 +1,12 @@
-/* Forward complex FFTs of many lines in a block's shared memory, by Stockham's autosort algorithm. One
- * routine serves every size made of the radices below; it is a loop, since code that runs once for a
- * microsecond is bound by instruction fetch. */
+/* Forward complex FFTs of many short lines by one block. A line of P Q points takes two passes, each a
+ * thread's transform of P or Q points in registers. The caller says where a pass's points come from and go
+ * to, so that loads, stores and changes of layout cost no pass of their own. */
 #ifndef BW_PME_FFT_CUH
 #define BW_PME_FFT_CUH
 
 #include "device/system.cuh"
 
-constexpr int FFT_MAX_PASSES = 4;
-constexpr int FFT_RADICES[] = {2, 3, 4, 5, 6, 8, 9, 10};
+constexpr int FFT_RADICES[] = {3, 4, 5, 6, 8, 9, 10, 12, 15, 16};
 
 /* Divides numbers below 2^16 by a constant. */
 struct Divisor {
@@ -25,20 +24,12 @@ DEVICE_INLINE int divide(int number, Divisor divisor)
     return (int)__umulhi(2 * (unsigned)number, divisor.inverse);
 }
 
-struct FftPass {
-    int radix;
-    int butterflies; /* per line: size / radix */
-    Divisor span;    /* the product of the radices before */
-    int twiddle_step;
-};
-
-/* Element k of line n is at n * line_stride + k * stride. */
-struct FftPlan {
-    int size, passes;
-    FftPass pass[FFT_MAX_PASSES];
-    Divisor lines;
-    int line_stride, stride;
-    int twiddle_offset; /* of exp(-2 pi i k / size) in the block's table */
+/* Point n = n1 inner + n2 goes to mode k = k1 + outer k2. The outer pass takes n1 to k1, for each n2; the
+ * inner pass takes n2 to k2, for each k1; between them comes the twiddle exp(-2 pi i k1 n2 / size). In the
+ * other order they take k to n. */
+struct FftAxis {
+    int size, outer, inner;
+    int twiddle_offset; /* in the block's table */
 };
 
 DEVICE_INLINE float2 complex_add(float2 a, float2 b)
@@ -137,77 +128,53 @@ template <int N> DEVICE_INLINE void dft(float2 (&v)[N])
     } else if constexpr (N == 3 || N == 5) {
         dft_of_odd_prime(v);
     } else {
-        constexpr int P = N % 2 ? 3 : 2;
+        constexpr int P = N % 2 ? 3 : N % 4 || N < 12 ? 2 : 4;
         dft_of_product<P, N / P>(v);
     }
 }
 
-/* A thread owns a butterfly; neighbouring threads take neighbouring lines. */
-template <int RADIX>
-DEVICE_INLINE void fft_pass(const FftPlan &plan, const FftPass &pass, const float2 *twiddle,
-                            const float2 *from, float2 *to)
+template <int N> struct Radix {
+    static constexpr int value = N;
+};
+
+/* Calls body(Radix<radix>()). */
+template <int INDEX = 0, typename Body> DEVICE_INLINE void with_radix(int radix, Body body)
 {
-    const int from_step = pass.butterflies * plan.stride, to_step = pass.span.value * plan.stride;
-#pragma unroll 1
-    for (int item = (int)threadIdx.x; item < pass.butterflies * plan.lines.value; item += (int)blockDim.x) {
-        const int butterfly = divide(item, plan.lines);
-        const int line_start = (item - butterfly * plan.lines.value) * plan.line_stride;
-        const int run_start = divide(butterfly, pass.span) * pass.span.value, k = butterfly - run_start;
-        float2 v[RADIX];
-#pragma unroll
-        for (int r = 0; r < RADIX; r++)
-            v[r] = from[line_start + butterfly * plan.stride + r * from_step];
-        if (pass.span.value > 1) {
-#pragma unroll
-            for (int r = 1; r < RADIX; r++)
-                v[r] = complex_multiply(v[r], twiddle[r * k * pass.twiddle_step]);
-        }
-        dft(v);
-#pragma unroll
-        for (int r = 0; r < RADIX; r++)
-            to[line_start + (run_start * RADIX + k) * plan.stride + r * to_step] = v[r];
-    }
+    constexpr int CANDIDATE = FFT_RADICES[INDEX];
+    if constexpr (INDEX + 1 == sizeof FFT_RADICES / sizeof(int))
+        body(Radix<CANDIDATE>());
+    else if (radix == CANDIDATE)
+        body(Radix<CANDIDATE>());
+    else
+        with_radix<INDEX + 1>(radix, body);
 }
 
-/* Transforms `data`, which the block has just written, with the help of `spare`. The two swap as it goes, so
- * that `data` is the result, ready for every thread. */
-DEVICE_INLINE void fft_lines(const FftPlan &plan, const float2 *twiddles, float2 *&data, float2 *&spare)
+/* A thread takes one (slow, fast) at a time, with `fast` varying between neighbouring threads. It transforms
+ * load(slow, fast, r) for r below the radix, and calls store(slow, fast, r, result). */
+template <typename Load, typename Store>
+DEVICE_INLINE void fft_pass(int radix, int slow_count, Divisor fast_count, Load load, Store store)
 {
-    const float2 *twiddle = twiddles + plan.twiddle_offset;
-    __syncthreads();
+    with_radix(radix, [&](auto constant) {
+        constexpr int RADIX = decltype(constant)::value;
 #pragma unroll 1
-    for (int p = 0; p < plan.passes; p++) {
-        const FftPass &pass = plan.pass[p];
-        switch (pass.radix) {
-        case 2:
-            fft_pass<2>(plan, pass, twiddle, data, spare);
-            break;
-        case 3:
-            fft_pass<3>(plan, pass, twiddle, data, spare);
-            break;
-        case 4:
-            fft_pass<4>(plan, pass, twiddle, data, spare);
-            break;
-        case 5:
-            fft_pass<5>(plan, pass, twiddle, data, spare);
-            break;
-        case 6:
-            fft_pass<6>(plan, pass, twiddle, data, spare);
-            break;
-        case 8:
-            fft_pass<8>(plan, pass, twiddle, data, spare);
-            break;
-        case 9:
-            fft_pass<9>(plan, pass, twiddle, data, spare);
-            break;
-        default:
-            fft_pass<10>(plan, pass, twiddle, data, spare);
+        for (int item = (int)threadIdx.x; item < slow_count * fast_count.value; item += (int)blockDim.x) {
+            const int slow = divide(item, fast_count), fast = item - slow * fast_count.value;
+            float2 v[RADIX];
+#pragma unroll
+            for (int r = 0; r < RADIX; r++)
+                v[r] = load(slow, fast, r);
+            dft(v);
+#pragma unroll
+            for (int r = 0; r < RADIX; r++)
+                store(slow, fast, r, v[r]);
         }
-        float2 *const result = spare;
-        spare = data;
-        data = result;
-        __syncthreads();
-    }
+    });
+}
+
+/* `r` is known at compile time. */
+DEVICE_INLINE float2 twiddled(float2 value, const float2 *twiddle, int r, int other)
+{
+    return r == 0 ? value : complex_multiply(value, twiddle[r * other]);
 }
 
 #endif

@@ -1,11 +1,15 @@
-/* In both kernels neighbouring lanes share an atom and take one z node each, so that a warp's accesses fall
- * into few memory sectors. */
 #include "pme/mesh.cuh"
 
 #include "device/knob.cuh"
 #include "pme/pme_math.h"
+#include "pme/rational_math.h"
 
 constexpr int MESH_THREADS = 256;
+#ifndef SPREAD_ATOMS
+#define SPREAD_ATOMS 128
+#define SPREAD_THREADS 256
+#define TILE_NODES 8192
+#endif
 
 /* An atom's nodes along one axis. */
 struct Stencil {
@@ -35,31 +39,124 @@ template <int ORDER> DEVICE_INLINE PMEFloat entry_of(const PMEFloat (&values)[PM
     return value;
 }
 
-template <int ORDER>
-static __global__ void __launch_bounds__(MESH_THREADS) spread_charges(Mesh mesh, Sites sites)
+/* The part of the grid that a block's atoms reach, along one axis. */
+struct Reach {
+    int first, size; /* `first` is a node of the grid; the reach may wrap */
+    int own;         /* where this thread's stencil begins in it */
+};
+
+DEVICE_INLINE int warp_max(int value)
 {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(ALL_LANES, value);
+#else
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    return value;
+#endif
+}
+
+/* The nearest image of a stencil's first node, seen from node `origin`. */
+DEVICE_INLINE int nodes_from(int origin, int first, int size)
+{
+    const int offset = first - origin;
+    return offset + (2 * offset < -size ? size : 2 * offset > size ? -size : 0);
+}
+
+DEVICE_INLINE int wrapped(int node, int size)
+{
+    return node + (node < 0 ? size : node >= size ? -size : 0);
+}
+
+/* A block owns a run of slots, and a thread one x layer of an atom's stencil. Atomics in shared memory are
+ * several times cheaper than those on the grid, so the block sums its charges in a tile, and adds the tile.
+ * If the atoms lie too far apart for that, they go to the grid one by one: the sums are the same. */
+template <int ORDER>
+static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, Sites sites, int atoms)
+{
+    __shared__ __align__(16) unsigned tile[TILE_NODES];
+    __shared__ int bounds[6];
+    for (int k = (int)threadIdx.x; k < TILE_NODES / 4; k += SPREAD_THREADS)
+        ((uint4 *)tile)[k] = make_uint4(0, 0, 0, 0);
+    if (threadIdx.x < 6)
+        bounds[threadIdx.x] = 0;
+    __syncthreads();
     await_predecessor();
-    const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
-    const int slot = (int)(thread / ORDER), layer = (int)(thread % ORDER);
-    if (thread < 3)
-        sites.geometry->net_force[thread] = 0;
-    if (slot >= sites.slots)
-        return;
-    const uint4 site = sites.site[slot];
-    if (__uint_as_float(site.w) == 0)
-        return;
-    const Stencil x = stencil_at<ORDER>(site.x, mesh.size[0]), y = stencil_at<ORDER>(site.y, mesh.size[1]);
-    const Stencil z = stencil_at<ORDER>(site.z, mesh.size[2]);
-    const PMEFloat charge =
-        __uint_as_float(site.w) * mesh.charge_scale * entry_of<ORDER>(z.spline.weight, layer);
-    const int z_node = node_of(z, layer, mesh.size[2]);
+    if (thread_index() < 3)
+        sites.geometry->net_force[thread_index()] = 0;
+
+    /* A warp's atoms are spread over the run, so that its lanes seldom meet on one node. */
+    const int first_slot = (int)blockIdx.x * SPREAD_ATOMS, member = (int)threadIdx.x % SPREAD_ATOMS;
+    const int slot = first_slot + member % WARP * (SPREAD_ATOMS / WARP) + member / WARP;
+    const uint4 site = sites.site[min(slot, atoms - 1)], origin = sites.site[first_slot];
+    const Stencil stencil[3] = {stencil_at<ORDER>(site.x, mesh.size[0]),
+                                stencil_at<ORDER>(site.y, mesh.size[1]),
+                                stencil_at<ORDER>(site.z, mesh.size[2])};
+    const int origin_node[3] = {stencil_at<ORDER>(origin.x, mesh.size[0]).first,
+                                stencil_at<ORDER>(origin.y, mesh.size[1]).first,
+                                stencil_at<ORDER>(origin.z, mesh.size[2]).first};
+    int offset[3];
 #pragma unroll
-    for (int i = 0; i < ORDER; i++) {
-        const int plane = node_of(x, i, mesh.size[0]) * mesh.size[1] * mesh.size[2] + z_node;
+    for (int axis = 0; axis < 3; axis++) {
+        offset[axis] = nodes_from(origin_node[axis], stencil[axis].first, mesh.size[axis]);
+        const int below = warp_max(-offset[axis]), above = warp_max(offset[axis]);
+        if (threadIdx.x % WARP < 2 && threadIdx.x < SPREAD_ATOMS)
+            atomicMax(&bounds[2 * axis + (int)threadIdx.x % WARP], threadIdx.x % WARP ? above : below);
+    }
+    __syncthreads();
+    Reach reach[3];
+    bool fits = true;
 #pragma unroll
-        for (int j = 0; j < ORDER; j++)
-            atomicAdd(mesh.charge + (plane + node_of(y, j, mesh.size[1]) * mesh.size[2]),
-                      (unsigned)__float2int_rn(charge * x.spline.weight[i] * y.spline.weight[j]));
+    for (int axis = 0; axis < 3; axis++) {
+        const int below = bounds[2 * axis];
+        reach[axis] = Reach{wrapped(origin_node[axis] - below, mesh.size[axis]),
+                            below + bounds[2 * axis + 1] + ORDER, offset[axis] + below};
+        fits &= reach[axis].size <= min(mesh.size[axis], 64);
+    }
+    const int row = reach[2].size | 1, rows = reach[0].size * reach[1].size;
+    fits = fits && rows * row <= TILE_NODES;
+
+    const PMEFloat charge = slot < atoms ? __uint_as_float(site.w) * mesh.charge_scale : 0;
+#pragma unroll 1
+    for (int i = (int)threadIdx.x / SPREAD_ATOMS; i < ORDER && charge != 0;
+         i += SPREAD_THREADS / SPREAD_ATOMS) {
+        const PMEFloat layer = charge * entry_of<ORDER>(stencil[0].spline.weight, i);
+        const auto add_layer = [&](auto word_at) {
+#pragma unroll
+            for (int j = 0; j < ORDER; j++)
+#pragma unroll
+                for (int k = 0; k < ORDER; k++)
+                    atomicAdd(word_at(j, k), (unsigned)__float2int_rn(layer * stencil[1].spline.weight[j] *
+                                                                      stencil[2].spline.weight[k]));
+        };
+        const int corner = ((reach[0].own + i) * reach[1].size + reach[1].own) * row + reach[2].own;
+        const int plane = node_of(stencil[0], i, mesh.size[0]) * mesh.size[1];
+        if (fits)
+            add_layer([&](int j, int k) { return &tile[corner + j * row + k]; });
+        else
+            add_layer([&](int j, int k) {
+                return mesh.charge + ((plane + node_of(stencil[1], j, mesh.size[1])) * mesh.size[2] +
+                                      node_of(stencil[2], k, mesh.size[2]));
+            });
+    }
+    if (!fits)
+        return;
+    __syncthreads();
+
+    /* A thread takes one (y, z) at a time, through all x. */
+    const int layer_nodes = reach[1].size * row, plane_nodes = mesh.size[1] * mesh.size[2];
+    const int unwrapped = min(reach[0].size, mesh.size[0] - reach[0].first);
+    for (int place = (int)threadIdx.x; place < layer_nodes; place += SPREAD_THREADS) {
+        const int y = (int)(((float)place + 0.5f) * quick_reciprocal((float)row)), z = place - y * row;
+        int node = reach[0].first * plane_nodes + wrapped(reach[1].first + y, mesh.size[1]) * mesh.size[2] +
+                   wrapped(reach[2].first + z, mesh.size[2]);
+#pragma unroll 4
+        for (int x = 0; x < reach[0].size; x++) {
+            const unsigned sum = tile[x * layer_nodes + place];
+            if (sum)
+                atomicAdd(mesh.charge + node, sum);
+            node += x + 1 == unwrapped ? plane_nodes * (1 - mesh.size[0]) : plane_nodes;
+        }
     }
 }
 
@@ -81,7 +178,8 @@ DEVICE_INLINE void add_net_force(Geometry *geometry, Vec force)
               force_to_fixed(fminf(fmaxf(sum, -(float)FORCE_LIMIT), (float)FORCE_LIMIT)));
 }
 
-/* LANES, a power of two, share an atom. */
+/* LANES lanes, a power of two, share an atom and take one z node each, so that a warp's loads fall into few
+ * sectors. */
 template <int ORDER, int LANES>
 static __global__ void __launch_bounds__(MESH_THREADS)
     gather_forces(Mesh mesh, DeviceSystem system, Sites sites)
@@ -163,8 +261,8 @@ void mesh_enqueue_spread(const Mesh &mesh, const DeviceSystem &system, const Sit
                         : mesh.order == 5 ? spread_charges<5>
                                           : spread_charges<6>;
     queue_stage(queue, "spread");
-    launch(queue, kernel, shape_for((long long)system.atom_count * mesh.order, knob("SPREAD_THREADS", 128)),
-           mesh, sites);
+    launch(queue, kernel, shape(ceil_div(system.atom_count, SPREAD_ATOMS), SPREAD_THREADS), mesh, sites,
+           system.atom_count);
 }
 
 void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const Sites &sites, Queue *queue)

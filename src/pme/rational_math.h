@@ -67,6 +67,16 @@ BW_INLINE float quick_rsqrt(float x)
 #endif
 }
 
+BW_INLINE float quick_exp2(float x)
+{
+#ifdef __CUDA_ARCH__
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+#else
+    return exp2f(x);
+#endif
+}
+
 BW_INLINE float quartic(const float c[5], float x)
 {
     return fmaf(fmaf(fmaf(fmaf(c[4], x, c[3]), x, c[2]), x, c[1]), x, c[0]);

@@ -9,10 +9,10 @@
 #include "pme/ewald.h"
 #include "pme/fft.cuh"
 #include "pme/pme_math.h"
+#include "pme/rational_math.h"
 
 constexpr int FFT_THREADS = 512;
-constexpr int COLUMNS = 16;   /* per block: one 128-byte line of each plane */
-constexpr int LOAD_BATCH = 8; /* loads that a thread has in flight */
+constexpr int COLUMNS = 16; /* per block: one 128-byte line of each plane */
 
 struct Spectrum {
     float2 *mode;
@@ -23,13 +23,14 @@ struct Spectrum {
     float beta;
 };
 
+/* Line n of a plane holds row n as its real part and row n + lines, if there is one, as its imaginary part.
+ */
 struct PlaneKernel {
-    FftPlan plan[2]; /* along z, along y */
-    Divisor row, kept;
-    int row_pairs;
-    int buffer; /* elements in each of the two */
+    FftAxis y, z;
+    Divisor lines, kept, z_inner;
+    int line_pitch, row_pitch; /* odd, against bank conflicts */
+    int buffer;                /* elements in each of the two */
     const float2 *twiddle;
-    int twiddles;
 };
 
 struct Solver {
@@ -37,8 +38,7 @@ struct Solver {
     bool own_kernels;
     PlaneKernel planes;
     Shape plane_shape, column_shape;
-    FftPlan column_plan;
-    const float2 *column_twiddle;
+    FftAxis x;
     int library_plans; /* made so far */
     cufftHandle library_plan[2];
 };
@@ -52,39 +52,46 @@ struct ModeSums {
 
 /* What a column of modes along x has in common. */
 struct Column {
-    Vec m, step; /* the reciprocal vector at x = 0, and per unit of x */
-    float moduli, volume;
-    float multiplicity; /* 2 if the column also stands for its mirror image */
+    Vec m, step;        /* the reciprocal vector at x = 0, and per unit of x */
+    float weight;       /* the moduli of y and z, and the modes' unit, over pi V */
+    float decay;        /* per M^2, as a power of two */
+    float multiplicity; /* the unit again; doubled if the column also stands for its mirror image */
 };
 
-DEVICE_INLINE Column column_at(const Spectrum &spectrum, const Geometry &geometry, int index)
+/* `unit` is the charge that a mode of size 1 stands for. */
+DEVICE_INLINE Column column_at(const Spectrum &spectrum, const Geometry &geometry, int index, float unit)
 {
     const int y = index / spectrum.kept, z = index - y * spectrum.kept;
     const float3 a = geometry.reciprocal[0], b = geometry.reciprocal[1], c = geometry.reciprocal[2];
     const float my = (float)pme_frequency(y, spectrum.size[1]);
     return Column{vec(0, my * b.y, my * b.z + (float)z * c.z), vec(a.x, a.y, a.z),
-                  spectrum.moduli[1][y] * spectrum.moduli[2][z], geometry.volume,
-                  z == 0 || 2 * z == spectrum.size[2] ? 1.0f : 2.0f};
+                  unit * spectrum.moduli[1][y] * spectrum.moduli[2][z] / ((float)PI * geometry.volume),
+                  -(float)(PI * PI * M_LOG2E) / (spectrum.beta * spectrum.beta),
+                  z == 0 || 2 * z == spectrum.size[2] ? unit : 2 * unit};
 }
 
 DEVICE_INLINE Vec wave_vector(const Spectrum &spectrum, const Column &column, int x)
 {
-    return vec_add_scaled(column.m, column.step, (float)pme_frequency(x, spectrum.size[0]));
+    const float mx = (float)pme_frequency(x, spectrum.size[0]);
+    return vec(__fmul_rn(mx, column.step.x), fmaf(mx, column.step.y, column.m.y),
+               fmaf(mx, column.step.z, column.m.z));
 }
 
-DEVICE_INLINE PMEFloat influence_at(const Spectrum &spectrum, const Column &column, int x)
+/* pme_influence, by the special-function unit. */
+DEVICE_INLINE PMEFloat influence_at(const Spectrum &spectrum, const Column &column, int x, float modulus)
 {
-    const Vec m = wave_vector(spectrum, column, x);
-    return pme_influence(vec_dot(m, m), column.moduli * spectrum.moduli[0][x], spectrum.beta, column.volume);
+    const PMEFloat m2 = length2_of(wave_vector(spectrum, column, x));
+    return m2 == 0 ? 0 : column.weight * modulus * quick_exp2(column.decay * m2) * quick_reciprocal(m2);
 }
 
 DEVICE_INLINE void add_mode(ModeSums &sums, const Spectrum &spectrum, const Column &column, int x,
                             float2 mode, PMEFloat influence)
 {
     const Vec m = wave_vector(spectrum, column, x);
-    const PMEFloat energy = 0.5f * column.multiplicity * influence * (mode.x * mode.x + mode.y * mode.y);
+    const PMEFloat energy =
+        0.5f * column.multiplicity * (influence * mode.x * mode.x + influence * mode.y * mode.y);
     sums.energy += energy;
-    add_outer_product(sums.virial, m, vec_scale(m, energy * pme_virial_factor(vec_dot(m, m), spectrum.beta)));
+    add_outer_product(sums.virial, m, vec_scale(m, energy * pme_virial_factor(length2_of(m), spectrum.beta)));
 }
 
 DEVICE_INLINE void add_mode_sums(const DeviceSystem &system, ModeSums &sums)
@@ -98,152 +105,189 @@ DEVICE_INLINE void add_mode_sums(const DeviceSystem &system, ModeSums &sums)
 
 /* ---- Our own transforms */
 
-/* Moves `count` values, a batch of loads at a time. */
-template <typename Load, typename Store> DEVICE_INLINE void block_move(int count, Load load, Store store)
-{
-#pragma unroll 1
-    for (int first = (int)threadIdx.x; first < count; first += LOAD_BATCH * (int)blockDim.x) {
-        float2 value[LOAD_BATCH];
-#pragma unroll
-        for (int k = 0; k < LOAD_BATCH; k++)
-            value[k] = load(min(first + k * (int)blockDim.x, count - 1));
-#pragma unroll
-        for (int k = 0; k < LOAD_BATCH; k++)
-            if (first + k * (int)blockDim.x < count)
-                store(first + k * (int)blockDim.x, value[k]);
-    }
-}
-
-DEVICE_INLINE void load_twiddles(float2 *to, const float2 *from, int count)
+template <typename T> DEVICE_INLINE void block_copy(T *to, const T *from, int count)
 {
     for (int k = (int)threadIdx.x; k < count; k += (int)blockDim.x)
         to[k] = from[k];
 }
 
-/* Line n of a plane holds row n as its real part and row n + row_pairs, if there is one, as its imaginary
- * part. A block owns a plane. */
+/* A block owns a plane. The modes come out times twice the charge scale. */
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
-    transform_planes(const __grid_constant__ PlaneKernel planes, Mesh mesh, Spectrum spectrum)
+    transform_planes(PlaneKernel planes, Mesh mesh, Spectrum spectrum)
 {
-    DYNAMIC_SHARED(float2, shared);
-    float2 *data = shared + planes.twiddles, *spare = data + planes.buffer;
-    load_twiddles(shared, planes.twiddle, planes.twiddles);
+    DYNAMIC_SHARED(float2, twiddle);
+    const FftAxis y = planes.y, z = planes.z;
+    float2 *const first = twiddle + y.size + z.size, *const second = first + planes.buffer;
+    block_copy(twiddle, planes.twiddle, y.size + z.size);
+    __syncthreads();
     await_predecessor();
 
-    const int length = mesh.size[2], nodes = mesh.size[1] * length, half = planes.row_pairs * length;
-    const int line_stride = planes.plan[0].line_stride, paired_modes = planes.row_pairs * spectrum.kept;
-    unsigned *charge = mesh.charge + (size_t)blockIdx.x * (size_t)nodes;
-    const float unit = 1 / mesh.charge_scale;
-    block_move(
-        half,
-        [&](int k) {
-            return make_float2((float)(int)charge[k], k + half < nodes ? (float)(int)charge[k + half] : 0);
+    const int lines = planes.lines.value, pitch = planes.line_pitch, kept = spectrum.kept;
+    const int *charge = (const int *)mesh.charge + (size_t)blockIdx.x * (size_t)(y.size * z.size);
+    const int *partner = charge + lines * z.size;
+    fft_pass(
+        z.outer, lines, planes.z_inner,
+        [&](int line, int n2, int n1) {
+            const int node = line * z.size + n2 + n1 * z.inner;
+            return make_float2((float)charge[node], line + lines < y.size ? (float)partner[node] : 0);
         },
-        [&](int k, float2 value) { data[k + divide(k, planes.row) * (line_stride - length)] = value; });
-#pragma unroll 1
-    for (int axis = 0; axis < 2; axis++) {
-        fft_lines(planes.plan[axis], shared, data, spare);
-        if (axis == 1)
-            break;
-        for (int k = (int)threadIdx.x; k < paired_modes; k += (int)blockDim.x) {
-            const int line = divide(k, planes.kept), z = k - line * spectrum.kept;
-            const float2 a = data[line * line_stride + z],
-                         b = data[line * line_stride + (z ? length - z : 0)];
-            spare[k] = make_float2(0.5f * unit * (a.x + b.x), 0.5f * unit * (a.y - b.y));
-            spare[k + paired_modes] = make_float2(0.5f * unit * (a.y + b.y), 0.5f * unit * (b.x - a.x));
-        }
-        float2 *const rows = spare;
-        spare = data;
-        data = rows;
-    }
+        [&](int line, int n2, int k1, float2 value) {
+            first[n2 * pitch + line + k1 * z.inner * pitch] =
+                twiddled(value, twiddle + z.twiddle_offset, k1, n2);
+        });
+    __syncthreads();
+    fft_pass(
+        z.inner, z.outer, planes.lines,
+        [&](int k1, int line, int n2) { return first[k1 * z.inner * pitch + line + n2 * pitch]; },
+        [&](int k1, int line, int k2, float2 value) {
+            second[k1 * pitch + line + k2 * z.outer * pitch] = value;
+        });
+    __syncthreads();
+    fft_pass(
+        y.outer, y.inner, planes.kept,
+        [&](int n2, int kz, int n1) {
+            const int row = n2 + n1 * y.inner, line = row < lines ? row : row - lines;
+            const float2 a = second[kz * pitch + line], b = second[(kz ? z.size - kz : 0) * pitch + line];
+            return row < lines ? make_float2(a.x + b.x, a.y - b.y) : make_float2(a.y + b.y, b.x - a.x);
+        },
+        [&](int n2, int kz, int k1, float2 value) {
+            first[n2 * kept + kz + k1 * y.inner * kept] = twiddled(value, twiddle + y.twiddle_offset, k1, n2);
+        });
+    __syncthreads();
     float2 *mode = spectrum.mode + (size_t)blockIdx.x * (size_t)spectrum.plane;
-    for (int k = (int)threadIdx.x; k < spectrum.plane; k += (int)blockDim.x)
-        mode[k] = data[k];
+    fft_pass(
+        y.inner, y.outer, planes.kept,
+        [&](int k1, int kz, int n2) { return first[k1 * y.inner * kept + kz + n2 * kept]; },
+        [&](int k1, int kz, int k2, float2 value) { mode[k1 * kept + kz + k2 * y.outer * kept] = value; });
 }
 
-/* A block owns COLUMNS columns along x, and clears a share of the charges. */
+/* A block owns COLUMNS columns along x, and clears a share of the charges. A thread stays with one column. */
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
-    solve_columns(const __grid_constant__ FftPlan plan, const float2 *twiddle, Spectrum spectrum, Mesh mesh,
-                  DeviceSystem system, const Geometry *geometry, bool with_sums)
+    solve_columns(FftAxis x, const float2 *all_twiddles, Spectrum spectrum, Mesh mesh, DeviceSystem system,
+                  const Geometry *geometry, bool with_sums)
 {
-    DYNAMIC_SHARED(float2, shared);
-    const int count = plan.size * COLUMNS;
-    float2 *data = shared + plan.size, *spare = data + count;
-    float *influence = (float *)(spare + count);
-    load_twiddles(shared, twiddle, plan.size);
+    DYNAMIC_SHARED(float2, twiddle);
+    float2 *const data = twiddle + x.size + threadIdx.x % COLUMNS;
+    float *const modulus = (float *)(twiddle + x.size * (1 + 2 * COLUMNS));
+    block_copy(twiddle, all_twiddles + x.twiddle_offset, x.size);
+    block_copy(modulus, spectrum.moduli[0], x.size);
     const int index = (int)(blockIdx.x * COLUMNS + threadIdx.x % COLUMNS);
     const bool present = index < spectrum.plane;
-    const Column column =
-        column_at(spectrum, *geometry, present ? index : 0); /* the cell is not the predecessor's */
-    for (int k = (int)threadIdx.x; k < count; k += (int)blockDim.x)
-        influence[k] = present ? influence_at(spectrum, column, k / COLUMNS) : 0;
+    /* The cell is older than the kernel before this one. */
+    const Column column = column_at(spectrum, *geometry, present ? index : 0, 0.5f / mesh.charge_scale);
+    __syncthreads();
     await_predecessor();
 
-    float2 *mode = spectrum.mode + (present ? index : 0);
-    block_move(
-        count, [&](int k) { return present ? mode[k / COLUMNS * spectrum.plane] : make_float2(0, 0); },
-        [&](int k, float2 value) { data[k] = value; });
+    float2 *const mode = spectrum.mode + index;
+    const Divisor columns = {COLUMNS, 0x80000000u / COLUMNS};
+    fft_pass(
+        x.outer, present ? x.inner : 0, columns,
+        [&](int n2, int, int n1) { return mode[(n2 + n1 * x.inner) * spectrum.plane]; },
+        [&](int n2, int, int k1, float2 value) {
+            data[(n2 + k1 * x.inner) * COLUMNS] = twiddled(value, twiddle, k1, n2);
+        });
     const int nodes = mesh.size[0] * mesh.size[1] * mesh.size[2];
-    for (int k = (int)(blockIdx.x * blockDim.x + threadIdx.x); 4 * k < nodes;
-         k += (int)(gridDim.x * blockDim.x))
+    for (int k = thread_index(); 4 * k < nodes; k += (int)(gridDim.x * blockDim.x))
         ((uint4 *)mesh.charge)[k] = make_uint4(0, 0, 0, 0);
-#pragma unroll 1
-    for (int direction = 0; direction < 2; direction++) {
-        fft_lines(plan, shared, data, spare);
-        if (direction == 1)
-            break;
-        if (with_sums) {
-            ModeSums sums = {};
-            for (int k = (int)threadIdx.x; k < count; k += (int)blockDim.x)
-                add_mode(sums, spectrum, column, k / COLUMNS, data[k], influence[k]);
-            add_mode_sums(system, sums);
-        }
-        for (int k = (int)threadIdx.x; k < count; k += (int)blockDim.x)
-            data[k] = make_float2(influence[k] * data[k].x, -influence[k] * data[k].y);
+    __syncthreads();
+
+    const int first_k1 = present ? (int)threadIdx.x / COLUMNS : x.outer, k1_step = (int)blockDim.x / COLUMNS;
+    if (with_sums) { /* a pass of their own, which keeps the usual one short */
+        ModeSums sums = {};
+        fft_pass(
+            x.inner, present ? x.outer : 0, columns,
+            [&](int k1, int, int n2) { return data[(k1 * x.inner + n2) * COLUMNS]; },
+            [&](int k1, int, int k2, float2 value) { data[(x.size + k1 + k2 * x.outer) * COLUMNS] = value; });
+        __syncthreads();
+        for (int k = (int)threadIdx.x / COLUMNS; k < x.size && present; k += k1_step)
+            add_mode(sums, spectrum, column, k, data[(x.size + k) * COLUMNS],
+                     influence_at(spectrum, column, k, modulus[k]));
+        add_mode_sums(system, sums);
     }
-    for (int k = (int)threadIdx.x; k < count && present; k += (int)blockDim.x)
-        mode[k / COLUMNS * spectrum.plane] = data[k];
+    with_radix(x.inner, [&](auto constant) {
+        constexpr int RADIX = decltype(constant)::value;
+#pragma unroll 1
+        for (int k1 = first_k1; k1 < x.outer; k1 += k1_step) {
+            float2 v[RADIX];
+#pragma unroll
+            for (int n2 = 0; n2 < RADIX; n2++)
+                v[n2] = data[(k1 * RADIX + n2) * COLUMNS];
+            dft(v);
+#pragma unroll
+            for (int k2 = 0; k2 < RADIX; k2++) {
+                const int k = k1 + k2 * x.outer;
+                const PMEFloat influence = influence_at(spectrum, column, k, modulus[k]);
+                v[k2] = make_float2(influence * v[k2].x, -influence * v[k2].y);
+            }
+            dft(v);
+#pragma unroll
+            for (int n2 = 0; n2 < RADIX; n2++)
+                data[(k1 * RADIX + n2) * COLUMNS] = twiddled(v[n2], twiddle, n2, k1);
+        }
+    });
+    __syncthreads();
+    fft_pass(
+        x.outer, present ? x.inner : 0, columns,
+        [&](int n2, int, int k1) { return data[(n2 + k1 * x.inner) * COLUMNS]; },
+        [&](int n2, int, int n1, float2 value) { mode[(n2 + n1 * x.inner) * spectrum.plane] = value; });
 }
 
 /* The reverse of transform_planes. */
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
-    invert_planes(const __grid_constant__ PlaneKernel planes, Mesh mesh, Spectrum spectrum)
+    invert_planes(PlaneKernel planes, Mesh mesh, Spectrum spectrum)
 {
-    DYNAMIC_SHARED(float2, shared);
-    float2 *data = shared + planes.twiddles, *spare = data + planes.buffer;
-    load_twiddles(shared, planes.twiddle, planes.twiddles);
+    DYNAMIC_SHARED(float2, twiddle);
+    const FftAxis y = planes.y, z = planes.z;
+    float2 *const first = twiddle + y.size + z.size, *const second = first + planes.buffer;
+    block_copy(twiddle, planes.twiddle, y.size + z.size);
+    __syncthreads();
     await_predecessor();
 
-    const int length = mesh.size[2], nodes = mesh.size[1] * length, half = planes.row_pairs * length;
-    const int line_stride = planes.plan[0].line_stride, paired_modes = planes.row_pairs * spectrum.kept;
+    const int lines = planes.lines.value, pitch = planes.line_pitch, kept = spectrum.kept,
+              row_pitch = planes.row_pitch;
     const float2 *mode = spectrum.mode + (size_t)blockIdx.x * (size_t)spectrum.plane;
-    block_move(
-        spectrum.plane, [&](int k) { return mode[k]; }, [&](int k, float2 value) { data[k] = value; });
-#pragma unroll 1
-    for (int axis = 1; axis >= 0; axis--) {
-        fft_lines(planes.plan[axis], shared, data, spare);
-        if (axis == 0)
-            break;
-        for (int k = (int)threadIdx.x; k < paired_modes; k += (int)blockDim.x) {
-            const int line = divide(k, planes.kept), z = k - line * spectrum.kept;
-            const float2 a = data[k],
-                         b = k + paired_modes < spectrum.plane ? data[k + paired_modes] : make_float2(0, 0);
-            const bool real = z == 0 || 2 * z == length;
-            spare[line * line_stride + z] = real ? make_float2(a.x, b.x) : make_float2(a.x - b.y, a.y + b.x);
-            if (!real)
-                spare[line * line_stride + length - z] = make_float2(a.x + b.y, b.x - a.y);
-        }
-        float2 *const lines = spare;
-        spare = data;
-        data = lines;
-    }
-    float *potential = mesh.potential + (size_t)blockIdx.x * (size_t)nodes;
-    for (int k = (int)threadIdx.x; k < half; k += (int)blockDim.x) {
-        const float2 value = data[k + divide(k, planes.row) * (line_stride - length)];
-        potential[k] = value.x;
-        if (k + half < nodes)
-            potential[k + half] = value.y;
-    }
+    fft_pass(
+        y.inner, y.outer, planes.kept,
+        [&](int k1, int kz, int k2) { return mode[k1 * kept + kz + k2 * y.outer * kept]; },
+        [&](int k1, int kz, int n2, float2 value) {
+            first[k1 * y.inner * kept + kz + n2 * kept] = twiddled(value, twiddle + y.twiddle_offset, n2, k1);
+        });
+    if (y.size % 2) /* the last line's missing row */
+        for (int kz = (int)threadIdx.x; kz < kept; kz += (int)blockDim.x)
+            second[y.size * row_pitch + kz] = make_float2(0, 0);
+    __syncthreads();
+    fft_pass(
+        y.outer, y.inner, planes.kept,
+        [&](int n2, int kz, int k1) { return first[n2 * kept + kz + k1 * y.inner * kept]; },
+        [&](int n2, int kz, int n1, float2 value) {
+            const bool real = kz == 0 || 2 * kz == z.size;
+            second[n2 * row_pitch + kz + n1 * y.inner * row_pitch] = make_float2(value.x, real ? 0 : value.y);
+        });
+    __syncthreads();
+    fft_pass(
+        z.inner, z.outer, planes.lines,
+        [&](int k1, int line, int k2) {
+            const int k = k1 + k2 * z.outer, kz = min(k, z.size - k);
+            const float2 a = second[line * row_pitch + kz], b = second[(line + lines) * row_pitch + kz];
+            const float sign = k == kz ? 1 : -1;
+            return make_float2(a.x - sign * b.y, b.x + sign * a.y);
+        },
+        [&](int k1, int line, int n2, float2 value) {
+            first[k1 * z.inner * pitch + line + n2 * pitch] =
+                twiddled(value, twiddle + z.twiddle_offset, n2, k1);
+        });
+    __syncthreads();
+    float *potential = mesh.potential + (size_t)blockIdx.x * (size_t)(y.size * z.size),
+          *partner = potential + lines * z.size;
+    fft_pass(
+        z.outer, lines, planes.z_inner,
+        [&](int line, int n2, int k1) { return first[n2 * pitch + line + k1 * z.inner * pitch]; },
+        [&](int line, int n2, int n1, float2 value) {
+            const int node = line * z.size + n2 + n1 * z.inner;
+            potential[node] = value.x;
+            if (line + lines < y.size)
+                partner[node] = value.y;
+        });
 }
 
 /* ---- Around cuFFT */
@@ -265,11 +309,11 @@ static __global__ void apply_influence(Spectrum spectrum, DeviceSystem system, c
 {
     await_predecessor();
     const int index = (int)(blockIdx.x * blockDim.x + threadIdx.x);
-    const Column column = column_at(spectrum, *geometry, min(index, spectrum.plane - 1));
+    const Column column = column_at(spectrum, *geometry, min(index, spectrum.plane - 1), 1);
     ModeSums sums = {};
     for (int x = (int)blockIdx.y; x < spectrum.size[0] && index < spectrum.plane; x += (int)gridDim.y) {
         float2 &mode = spectrum.mode[x * spectrum.plane + index];
-        const PMEFloat influence = influence_at(spectrum, column, x);
+        const PMEFloat influence = influence_at(spectrum, column, x, spectrum.moduli[0][x]);
         if (with_sums)
             add_mode(sums, spectrum, column, x, mode, influence);
         mode = make_float2(influence * mode.x, influence * mode.y);
@@ -280,65 +324,39 @@ static __global__ void apply_influence(Spectrum spectrum, DeviceSystem system, c
 
 /* ---- The host's side */
 
-/* The factors of `size` among FFT_RADICES, `count` of them and with the least sum. Returns that sum, or 0. */
-static int factorise(int size, int count, int *factor)
+/* The most even pair of radices, the larger inside. Returns false if there is none. */
+static bool plan_axis(FftAxis *axis, int size, int twiddle_offset)
 {
-    if (count == 0)
-        return size == 1;
-    int best = 0;
-    for (const int radix : FFT_RADICES) {
-        int rest[FFT_MAX_PASSES] = {};
-        const int sum = size % radix ? 0 : factorise(size / radix, count - 1, rest);
-        if (!sum || (best && sum + radix > best))
-            continue;
-        best = sum + radix;
-        factor[0] = radix;
-        for (int k = 1; k < count; k++)
-            factor[k] = rest[k - 1];
-    }
-    return best;
+    *axis = FftAxis{size, 0, 0, twiddle_offset};
+    for (const int outer : FFT_RADICES)
+        for (const int inner : FFT_RADICES)
+            if (outer * inner == size && outer <= inner)
+                *axis = FftAxis{size, outer, inner, twiddle_offset};
+    return axis->outer != 0;
 }
 
-/* Returns the butterflies of the widest pass, or 0 if there is no plan for this size. */
-static int plan_lines(FftPlan *plan, int size, int lines, int line_stride, int stride, int twiddle_offset)
+static int threads_for(int items)
 {
-    int factor[FFT_MAX_PASSES] = {}, passes = 1, widest = 0;
-    while (passes <= FFT_MAX_PASSES && !factorise(size, passes, factor))
-        passes++;
-    if (passes > FFT_MAX_PASSES)
-        return 0;
-    *plan = FftPlan{size, passes, {}, divisor_of(lines), line_stride, stride, twiddle_offset};
-    for (int p = 0, span = 1; p < passes; span *= factor[p++]) {
-        plan->pass[p] = FftPass{factor[p], size / factor[p], divisor_of(span), size / (span * factor[p])};
-        widest = max(widest, lines * size / factor[p]);
-    }
-    return widest;
-}
-
-static int threads_for(int butterflies)
-{
-    return ceil_div(ceil_div(butterflies, ceil_div(butterflies, FFT_THREADS)), WARP) * WARP;
+    return ceil_div(ceil_div(items, ceil_div(items, FFT_THREADS)), WARP) * WARP;
 }
 
 static bool plan_own_kernels(Solver *solver, size_t shared_bytes_limit)
 {
     const Spectrum &spectrum = solver->spectrum;
-    const int nx = spectrum.size[0], ny = spectrum.size[1], nz = spectrum.size[2];
-    const int pairs = (ny + 1) / 2, line_stride = nz | 1; /* odd, against bank conflicts */
+    const int nx = spectrum.size[0], ny = spectrum.size[1], nz = spectrum.size[2], lines = (ny + 1) / 2;
     PlaneKernel &planes = solver->planes;
-    planes = PlaneKernel{
-        {},   divisor_of(nz), divisor_of(spectrum.kept), pairs, pairs * max(line_stride, 2 * spectrum.kept),
-        NULL, nz + ny};
-    const int along_z = plan_lines(&planes.plan[0], nz, pairs, line_stride, 1, 0);
-    const int along_y = plan_lines(&planes.plan[1], ny, spectrum.kept, 1, spectrum.kept, nz);
-    const int along_x = plan_lines(&solver->column_plan, nx, COLUMNS, 1, COLUMNS, 0);
-    if (!along_x || !along_y || !along_z)
+    if (!plan_axis(&planes.z, nz, 0) || !plan_axis(&planes.y, ny, nz) || !plan_axis(&solver->x, nx, nz + ny))
         return false;
-    solver->plane_shape = shape(nx, knob("PLANE_THREADS", threads_for(max(along_y, along_z))),
-                                (size_t)(planes.twiddles + 2 * planes.buffer) * sizeof(float2));
-    solver->column_shape =
-        shape(ceil_div(spectrum.plane, COLUMNS), knob("COLUMN_THREADS", threads_for(along_x)),
-              (size_t)nx * ((1 + 2 * COLUMNS) * sizeof(float2) + COLUMNS * sizeof(float)));
+    planes.lines = divisor_of(lines);
+    planes.kept = divisor_of(spectrum.kept);
+    planes.z_inner = divisor_of(planes.z.inner);
+    planes.line_pitch = lines | 1;
+    planes.row_pitch = spectrum.kept | 1;
+    planes.buffer = max(nz * planes.line_pitch, 2 * lines * planes.row_pitch);
+    solver->plane_shape = shape(nx, threads_for(max(lines * planes.z.inner, spectrum.kept * planes.y.inner)),
+                                (size_t)(ny + nz + 2 * planes.buffer) * sizeof(float2));
+    solver->column_shape = shape(ceil_div(spectrum.plane, COLUMNS), threads_for(COLUMNS * solver->x.inner),
+                                 (size_t)nx * ((1 + 2 * COLUMNS) * sizeof(float2) + sizeof(float)));
     return solver->plane_shape.shared_bytes <= shared_bytes_limit &&
            solver->column_shape.shared_bytes <= shared_bytes_limit && !knob("CUFFT", 0);
 }
@@ -357,7 +375,6 @@ static bw_status set_up_own_kernels(Solver *solver, size_t shared_bytes_limit, A
     const bw_status status = arena_upload(arena, &solver->planes.twiddle, twiddle, count, error);
     free(twiddle);
     TRY(status);
-    solver->column_twiddle = solver->planes.twiddle + solver->planes.twiddles;
 
     /* The limit, not this solver's need: the attribute is shared by all contexts on the GPU. */
     const int limit = (int)shared_bytes_limit;
@@ -438,8 +455,8 @@ void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &
     queue_stage(queue, "FFT and solve");
     if (solver->own_kernels) {
         launch(queue, transform_planes, solver->plane_shape, solver->planes, mesh, spectrum);
-        launch(queue, solve_columns, solver->column_shape, solver->column_plan, solver->column_twiddle,
-               spectrum, mesh, system, sites.geometry, with_sums);
+        launch(queue, solve_columns, solver->column_shape, solver->x, solver->planes.twiddle, spectrum, mesh,
+               system, sites.geometry, with_sums);
         launch(queue, invert_planes, solver->plane_shape, solver->planes, mesh, spectrum);
         return;
     }
