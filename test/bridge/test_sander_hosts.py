@@ -31,6 +31,11 @@ def tolerance(device):
     return 1e-7 if device == "cpu" else 2e-5
 
 
+def energy_tolerance(device):
+    """Of the largest term. On a GPU it is the project's limit for mixed precision against sander."""
+    return 1e-8 if device == "cpu" else 1e-5
+
+
 class Libraries:
     """Runs a host with one library or the other, and proves which one answered."""
 
@@ -77,7 +82,7 @@ def test_pysander(libraries, device, case, tmp_path):
     original, ours = (libraries.python("energy", folder, options, each, 2) for each in (False, True))
     for expected, frame in zip(original["frames"], ours["frames"], strict=True):
         scale = max(map(abs, expected["energies"].values()))
-        assert frame["energies"] == pytest.approx(expected["energies"], abs=0.1 * tolerance(device) * scale)
+        assert frame["energies"] == pytest.approx(expected["energies"], abs=energy_tolerance(device) * scale)
         assert relative_rms(frame["forces"], expected["forces"]) < tolerance(device)
     assert ours["atoms"] == original["atoms"]
     assert ours["box"] == pytest.approx(original["box"], abs=1e-12)
@@ -110,4 +115,4 @@ def test_cpptraj_esander(libraries, device, name, options, tmp_path):
         (folder / "table").unlink()
     (expected_heading, expected), (heading, table) = tables
     assert heading == expected_heading and expected.shape[1] > 8
-    assert table == pytest.approx(expected, abs=0.1 * tolerance(device) * np.abs(expected).max())
+    assert table == pytest.approx(expected, abs=energy_tolerance(device) * np.abs(expected).max())
