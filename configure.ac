@@ -138,9 +138,12 @@ AS_IF([test "$CUDA" = yes], [
     [AC_MSG_RESULT([yes])],
     [AC_MSG_ERROR([no; see config.log. NVCCFLAGS="-O3 -ccbin g++-N" picks another host compiler])])
 
-  dnl nvcc knows where its headers and libraries are, whatever the layout of the toolkit.
+  dnl objcopy cannot hide gcc's "unique" symbols, which CUB would leave in the static library.
+  AS_IF([$NVCC $NVCCFLAGS -Xcompiler=-fno-gnu-unique -E conftest.cu >/dev/null 2>&1],
+    [CUDA_HOST_FLAGS=-fno-gnu-unique])
+
+  dnl nvcc knows where its libraries are, whatever the layout of the toolkit.
   $NVCC --dryrun -c conftest.cu 2>&1 | tr -d '"' > conftest.txt
-  CUDA_CFLAGS=`sed -n 's/^#\$ INCLUDES= *//p' conftest.txt | sed 's/-I/-isystem /g'`
   for bw_flag in `sed -n 's/^#\$ LIBRARIES=//p' conftest.txt`; do
     AS_CASE([$bw_flag], [*/stubs], [], [-L*], [
       bw_dir=`cd "${bw_flag#-L}" 2>/dev/null && pwd` || continue
@@ -154,7 +157,7 @@ AS_IF([test "$CUDA" = yes], [
 AC_SUBST([CUDA])
 AC_SUBST([CUDA_ARCHS])
 AC_SUBST([CUDA_GENCODE])
-AC_SUBST([CUDA_CFLAGS])
+AC_SUBST([CUDA_HOST_FLAGS])
 AC_SUBST([CUDA_LIBS])
 
 dnl ---- MPI

@@ -45,7 +45,7 @@ obj/%.cpp.o: $(srcdir)/%.cpp obj/flags
 	$(call step,CXX) $(CXX) $(PROJECT_CPPFLAGS) $(EMULATOR_FLAGS) -Wextra $(DEPEND) -c $< -o $@
 else
 PROJECT_NVCCFLAGS = -std=c++17 $(CUDA_GENCODE) -Xptxas=-v \
-    $(addprefix -Xcompiler=,-fPIC $(ARITHMETIC) -Wall -Wextra) \
+    $(addprefix -Xcompiler=,-fPIC $(CUDA_HOST_FLAGS) $(ARITHMETIC) -Wall -Wextra) \
     $(call when,$(WERROR),--Werror=all-warnings -Xcompiler=-Werror) $(NVCCFLAGS)
 
 # What ptxas says of each kernel stays in obj/.../x.cu.ptxas, for tools/ptxas_guard.py.
