@@ -138,7 +138,7 @@ typedef struct Settings {
 
     int threads;        /* of the CPU back end; 0: OpenMP's choice */
     int poison_buffers; /* fill work buffers with NaN before they are used: a test for unwritten reads */
-    int large_system_kernels; /* run GB on the GPU as for many atoms: a test of those kernels on few */
+    int planned_atoms;  /* choose GB kernels as for this many atoms, to test them on few; 0: as there are */
 } Settings;
 
 BW_BEGIN_C

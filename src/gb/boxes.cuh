@@ -5,11 +5,22 @@
 
 #include "gb/gb_device.cuh"
 
+/* Maps the bits of floats to integers in the same order, and back. */
+DEVICE_INLINE int flip_negative(int bits)
+{
+    return bits ^ (bits >> 31 & 0x7fffffff);
+}
+
 DEVICE_INLINE float warp_max(float value)
 {
+    int key = flip_negative(__float_as_int(value));
+#if __CUDA_ARCH__ >= 800
+    key = __reduce_max_sync(ALL_LANES, key);
+#else
     for (int distance = WARP / 2; distance > 0; distance /= 2)
-        value = fmaxf(value, __shfl_xor_sync(ALL_LANES, value, distance));
-    return value;
+        key = max(key, __shfl_xor_sync(ALL_LANES, key, distance));
+#endif
+    return __int_as_float(flip_negative(key));
 }
 
 /* The box around every lane's box. */

@@ -69,11 +69,9 @@ bw_status gb_cuda_reload(GbCuda *gb, Error *error)
     };
     const auto rescaling = [&](size_t i) {
         const GbAtom atom = padded_atom(gb, i);
-        return make_float4((float)atom.alpha, (float)atom.beta, (float)atom.gamma, 0);
+        return make_float4((float)atom.alpha, (float)atom.beta, (float)atom.gamma, (float)atom.core);
     };
     TRY(upload_made(gb, &device.sphere, atoms, sphere, error));
-    TRY(upload_made(
-        gb, &device.screen, atoms, [&](size_t i) { return sphere(i).screen; }, error));
     TRY(upload_made(gb, &device.rescaling, atoms, rescaling, error));
     return upload_made(
         gb, &device.bounds, 1, [&](size_t) { return radius_bounds(gb); }, error);
@@ -200,18 +198,20 @@ static bw_status allocate_work(GbCuda *gb, bool with_boxes, Error *error)
     GbDevice &device = gb->device;
     const size_t atoms = gb->system.stride;
     const size_t boxes = with_boxes ? device.tile_count + ceil_div(device.tile_count, WARP) : 0;
-    gb->work_bytes =
-        atoms * (sizeof(PairAtom) + sizeof(ChainAtom) + 2 * sizeof(float)) + boxes * sizeof(TileBox);
+    gb->work_bytes = atoms * (sizeof(PairAtom) + 3 * sizeof(float)) + boxes * sizeof(TileBox);
     TRY(arena_allocate(gb->arena, &gb->work, gb->work_bytes, FILL_WORK, error));
     device.pair_atom = (PairAtom *)gb->work;
-    device.chain_atom = (ChainAtom *)(device.pair_atom + atoms);
-    device.born = (float *)(device.chain_atom + atoms);
-    device.born_slope = device.born + atoms;
+    device.born = (float *)(device.pair_atom + atoms);
+    device.factor_per_stress = device.born + atoms;
+    device.chain_factor = device.factor_per_stress + atoms;
     if (with_boxes) {
-        device.tile_box = (TileBox *)(device.born_slope + atoms);
+        device.tile_box = (TileBox *)(device.chain_factor + atoms);
         device.group_box = device.tile_box + device.tile_count;
     }
-    return gb->is_tiled ? arena_allocate(gb->arena, &device.stress, atoms, FILL_ZERO, error) : BW_OK;
+    if (!gb->is_tiled)
+        return BW_OK;
+    TRY(arena_allocate(gb->arena, &device.descreening, atoms, FILL_ZERO, error));
+    return arena_allocate(gb->arena, &device.stress, atoms, FILL_WORK, error);
 }
 
 static void set_constants(GbCuda *gb)
@@ -242,36 +242,41 @@ static int clamp(long long value, int least, int most)
     return value < least ? least : (int)(value > most ? most : value);
 }
 
+static Slicing plan_slices(int tiles, bool culls)
+{
+    if (culls) {
+        int count = 1;
+        while (count < MOST_CULLED_SLICES && count * tiles < CULLED_UNITS_WANTED)
+            count *= 2;
+        return Slicing{count, true};
+    }
+    const int owned = tiles / 2 + 1;
+    const int per_unit = clamp((long long)tiles * owned / UNITS_WANTED, 1, MOST_TILES_PER_UNIT);
+    return Slicing{clamp(ceil_div(owned, per_unit), 1, (1 << 30) / tiles), false};
+}
+
 /* Returns whether a kernel needs the tiles' boxes. */
 static bool plan_kernels(GbCuda *gb)
 {
     const GbModel &model = gb->model;
     GbDevice &device = gb->device;
-    const int atoms = gb->topology->atom_count, tiles = device.tile_count;
-    const bool may_cull = gb->settings->large_system_kernels || atoms >= BOXES_FROM_ATOMS;
-    gb->is_tiled = may_cull || atoms >= TILED_FROM_ATOMS;
+    const int given = gb->settings->planned_atoms, atoms = given > 0 ? given : gb->topology->atom_count;
+    const bool is_large = atoms >= BOXES_FROM_ATOMS;
+    gb->is_tiled = atoms >= TILED_FROM_ATOMS;
     gb->is_general = device.has_force_switch || gb->topology->lj_c || !model.has_coulomb ||
                      (gb->is_tiled && device.type_count > MOST_SHARED_TYPES);
     gb->medium = MEDIUM_VACUUM;
-    gb->reach = REACH_FAR;
     if (model.has_born_radii)
         gb->medium = model.kappa > 0 ? MEDIUM_SALT : MEDIUM_WATER;
-    if (model.has_born_radii && model.radius_cutoff < LONG_CUTOFF)
-        gb->reach = may_cull ? REACH_CULLED : REACH_TRUNCATED;
 
-    /* Every member of a team has a tile. */
-    while (!may_cull && 2 << device.team_shift <= clamp(tiles, 1, ROW_BLOCK_WARPS) &&
+    while (2 << device.team_shift <= clamp(device.tile_count, 1, ROW_BLOCK_WARPS) &&
            gb->system.stride << device.team_shift < TEAM_WARPS_WANTED)
         device.team_shift++;
-
-    const int owned = tiles / 2 + 1;
-    device.culls_pairs = may_cull && gb->settings->cutoff < LONG_CUTOFF;
-    device.slices =
-        device.culls_pairs
-            ? clamp(UNITS_WANTED / tiles, 1, MOST_CULLED_SLICES)
-            : ceil_div(owned, clamp((long long)tiles * owned / UNITS_WANTED, 1, MOST_TILES_PER_UNIT));
-    device.slices = clamp(device.slices, 1, (1 << 30) / tiles);
-    return gb->reach == REACH_CULLED || device.culls_pairs || (may_cull && model.has_surface);
+    device.has_born_kernel = is_large;
+    device.radius_slicing =
+        plan_slices(device.tile_count, is_large && model.has_born_radii && model.radius_cutoff < LONG_CUTOFF);
+    device.pair_slicing = plan_slices(device.tile_count, is_large && gb->settings->cutoff < LONG_CUTOFF);
+    return device.radius_slicing.culls || device.pair_slicing.culls || (is_large && model.has_surface);
 }
 
 static bw_status set_up(GbCuda *gb, Error *error)

@@ -4,10 +4,13 @@
  *   2. energy  adds Coulomb, Lennard-Jones and GB forces at fixed radii, and sums dE/dB;
  *   3. chain   adds the forces that act through the radii.
  *
- * A tile is 32 consecutive atoms. Passes 1 and 3 give each atom to a team of warps, whose lanes run over the
- * other atoms a tile at a time; so does pass 2 in a small system. That needs no atomic sums between passes,
- * and so three kernels in all. In a large system pass 2 takes each pair of tiles once, and two short kernels
- * join in: one for the tiles' bounding boxes, and one that finishes dE/dB.
+ * A tile is 32 consecutive atoms. There are two families of kernels, each with one kernel a pass:
+ *
+ *   rows   (gb/rows.cuh) spread a small system over the whole GPU, in short chains of dependent steps;
+ *   tiles  (gb/tiles.cuh) do half the arithmetic, and pass sums on in fixed point.
+ *
+ * In the largest systems two short kernels join in: one for the tiles' bounding boxes, and one that computes
+ * each Born radius once, rather than wherever its tile is loaded.
  *
  * Sums in floating point have an order that depends only on the number of atoms. */
 #ifndef BW_GB_GB_DEVICE_CUH
@@ -30,11 +33,13 @@ enum Detail {
     DETAIL_GENERAL
 };
 
-/* Which variant of the other two passes runs. */
-enum Reach {
-    REACH_FAR,       /* rgbmax is too long to matter often */
-    REACH_TRUNCATED, /* every tile is looked at */
-    REACH_CULLED     /* tiles are found through their boxes */
+/* Gives coincident atoms a distance, at which the descreening function has its limit. */
+constexpr float LEAST_R2 = 1e-30F;
+
+/* Into how many units of work a tile's pairs are cut. */
+struct Slicing {
+    int count;
+    int culls; /* tiles are found through their boxes; then count is a power of two */
 };
 
 struct alignas(16) Sphere {
@@ -47,11 +52,6 @@ struct alignas(16) PairAtom {
     float born;
     float decay; /* exp(-r^2 / (4 Bi Bj)) = 2^(-r^2 decay_i decay_j) */
     int type;
-};
-
-struct alignas(8) ChainAtom {
-    float screen;
-    float factor; /* dE / d(descreening sum) */
 };
 
 struct alignas(16) TileBox {
@@ -74,28 +74,27 @@ struct alignas(16) RadiusBounds {
  * no screen. */
 struct GbDevice {
     int tile_count;
-    int team_shift; /* 2^team_shift warps share an atom */
-    int slices;     /* units of work per tile in a large system's energy pass */
+    int team_shift; /* rows: 2^team_shift warps share an atom */
+    Slicing radius_slicing, pair_slicing;
+    int has_born_kernel;
 
     int rescales;
     float offset, radius_cutoff, inverse_radius_cutoff;
     const RadiusBounds *bounds;
     const Sphere *sphere;
-    const float *screen;
-    const float4 *rescaling; /* alpha, beta, gamma */
+    const float4 *rescaling; /* alpha, beta, gamma, core */
     const float2 *neck;      /* peak and scaled height; NULL without the term */
 
     float cutoff2, kappa, dielectric_ratio, log2_dielectric_ratio;
     float coulomb_weight; /* 0 or 1 */
     int has_force_switch;
     ForceSwitch force_switch;
-    int culls_pairs; /* the energy pass finds tiles through their boxes */
     int type_count;
     const PairAtom *vacuum_atom; /* with a Born radius of 1 */
     const float2 *lj;            /* 12 a and 6 b */
     const float *lj_c;           /* NULL without the term */
-    /* Small systems: [atom * tile_count + tile] has a bit for each atom of that tile which is excluded, is
-     * the atom itself, or pads. Large systems: entries excluded_start[tile] .. excluded_start[tile + 1] each
+    /* Rows: [atom * tile_count + tile] has a bit for each atom of that tile which is excluded, is
+     * the atom itself, or pads. Tiles: entries excluded_start[tile] .. excluded_start[tile + 1] each
      * name a tile, and [entry * WARP + atom of that tile] has the bits of this tile's atoms. */
     const unsigned *excluded;
     const int *excluded_start, *excluded_tile;
@@ -106,15 +105,16 @@ struct GbDevice {
     /* Written in each evaluation. */
     TileBox *tile_box, *group_box; /* a group is 32 tiles; NULL in a small system */
     PairAtom *pair_atom;
-    float *born;       /* as computed, even if unusable */
-    float *born_slope; /* dB / d(descreening sum), over 2 B */
-    ChainAtom *chain_atom;
-    Fixed *stress; /* large systems: 2 B dE/dB on the scale of forces; zero between evaluations */
+    float *born; /* as computed, even if unusable */
+    float *factor_per_stress;
+    float *chain_factor; /* rows: dE / d(descreening sum) */
+    /* Tiles: the sums of the first two passes. The last pass clears the one, and the first the other. */
+    Fixed *descreening, *stress;
 };
 
 DEVICE_INLINE int lane_index()
 {
-    return (int)threadIdx.x % WARP;
+    return (int)(threadIdx.x % WARP);
 }
 
 DEVICE_INLINE Vec vec_of(float4 v)
@@ -136,38 +136,6 @@ DEVICE_INLINE Vec vec_fma(Vec v, float scale, Vec sum)
 DEVICE_INLINE Vec warp_sum_vec(Vec v)
 {
     return vec(warp_sum(v.x), warp_sum(v.y), warp_sum(v.z));
-}
-
-/* One warp's share of an atom: every 2^team_shift-th tile, from `member`. */
-struct Share {
-    int atom, member;
-};
-
-DEVICE_INLINE Share share_of(const GbDevice &gb, int item)
-{
-    return Share{item >> gb.team_shift, item & ((1 << gb.team_shift) - 1)};
-}
-
-DEVICE_INLINE int share_count(const GbDevice &gb)
-{
-    return gb.tile_count * WARP << gb.team_shift;
-}
-
-/* The total over a team's lanes. The whole block calls it; a team is consecutive warps of one block. */
-DEVICE_INLINE float team_sum(const GbDevice &gb, float value)
-{
-    __shared__ float partial[WARP];
-    value = warp_sum(value);
-    if (gb.team_shift == 0)
-        return value;
-    const int warp = (int)threadIdx.x / WARP;
-    if (lane_index() == 0)
-        partial[warp] = value;
-    __syncthreads();
-    for (int distance = 1; distance < 1 << gb.team_shift; distance++)
-        value += partial[warp ^ distance];
-    __syncthreads();
-    return value;
 }
 
 #endif

@@ -1,8 +1,8 @@
 /* The GB kernels, and the order of their launches. */
-#include "gb/energy_rows.cuh"
 #include "gb/energy_tiles.cuh"
 #include "gb/gb_plan.cuh"
-#include "gb/radius_passes.cuh"
+#include "gb/radius_tiles.cuh"
+#include "gb/rows.cuh"
 #include "gb/surface.cuh"
 
 /* Through a shuffle, which tells the compiler that the whole warp has one value. */
@@ -22,18 +22,20 @@ static __global__ void __launch_bounds__(WARP *WARP) gb_boxes(GbDevice gb, Devic
     bound_group(gb, system, (int)blockIdx.x);
 }
 
-template <Reach reach, bool with_neck>
-static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP) gb_radii(GbDevice gb, DeviceSystem system)
+template <bool with_neck>
+static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
+    gb_radii_rows(GbDevice gb, DeviceSystem system)
 {
     await_predecessor();
-    radii_pass<reach, with_neck>(gb, system, warp_index(), warps_in_grid());
+    radii_rows_pass<with_neck>(gb, system, warp_index(), warps_in_grid());
 }
 
-template <Reach reach, bool with_neck>
-static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP) gb_chain(GbDevice gb, DeviceSystem system)
+template <bool with_neck>
+static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
+    gb_chain_rows(GbDevice gb, DeviceSystem system)
 {
     await_predecessor();
-    chain_pass<reach, with_neck>(gb, system, warp_index(), warps_in_grid());
+    chain_rows_pass<with_neck>(gb, system, warp_index(), warps_in_grid());
 }
 
 template <Medium medium, Detail detail>
@@ -45,10 +47,10 @@ static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
 }
 
 template <Medium medium, Detail detail>
-static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, 16 / TILE_BLOCK_WARPS)
+static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER_SM)
     gb_energy_tiles(GbDevice gb, DeviceSystem system, bool with_energy)
 {
-    __shared__ StagedTile staged[TILE_BLOCK_WARPS];
+    __shared__ StagedTile<PairAtom> staged[TILE_BLOCK_WARPS];
     DYNAMIC_SHARED(float2, shared_table);
     if (detail != DETAIL_GENERAL) {
         for (int entry = (int)threadIdx.x; entry < gb.type_count * gb.type_count; entry += (int)blockDim.x)
@@ -57,16 +59,39 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, 16 / TILE_BLOCK
     }
     await_predecessor();
     const int unit = warp_index();
-    if (unit < gb.tile_count * gb.slices)
+    if (unit < gb.tile_count * gb.pair_slicing.count)
         energy_unit<medium, detail>(gb, system, with_energy, detail == DETAIL_GENERAL ? gb.lj : shared_table,
                                     staged[threadIdx.x / WARP], unit);
 }
 
-static __global__ void gb_finish_stress(GbDevice gb)
+template <bool with_neck>
+static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER_SM)
+    gb_radii_tiles(GbDevice gb, DeviceSystem system)
+{
+    __shared__ StagedTile<Sphere> staged[TILE_BLOCK_WARPS];
+    await_predecessor();
+    const int unit = warp_index();
+    if (unit < gb.tile_count * gb.radius_slicing.count)
+        radii_unit<with_neck>(gb, system, staged[threadIdx.x / WARP], unit);
+}
+
+template <bool with_neck>
+static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER_SM)
+    gb_chain_tiles(GbDevice gb, DeviceSystem system)
+{
+    __shared__ StagedTile<ChainSphere> staged[TILE_BLOCK_WARPS];
+    await_predecessor();
+    const int unit = warp_index();
+    if (unit < gb.tile_count * gb.radius_slicing.count)
+        chain_unit<with_neck>(gb, system, staged[threadIdx.x / WARP], unit);
+}
+
+static __global__ void gb_born(GbDevice gb, DeviceSystem system)
 {
     await_predecessor();
-    if (thread_index() < gb.tile_count * WARP)
-        finish_stress(gb, thread_index());
+    const int atom = thread_index();
+    if (atom < system.stride)
+        publish_born(gb, system, atom, born_of_atom(gb, atom));
 }
 
 static __global__ void __launch_bounds__(SURFACE_BLOCK_WARPS *WARP)
@@ -84,19 +109,10 @@ struct RadiusKernels {
     void (*chain)(GbDevice, DeviceSystem);
 };
 
-template <Reach reach> static RadiusKernels radius_kernels(bool with_neck)
+template <bool with_neck> static RadiusKernels radius_kernels(const GbCuda *gb)
 {
-    return with_neck ? RadiusKernels{gb_radii<reach, true>, gb_chain<reach, true>}
-                     : RadiusKernels{gb_radii<reach, false>, gb_chain<reach, false>};
-}
-
-static RadiusKernels choose_radius_kernels(const GbCuda *gb)
-{
-    const bool with_neck = gb->device.neck != NULL;
-    if (gb->reach == REACH_FAR)
-        return radius_kernels<REACH_FAR>(with_neck);
-    return gb->reach == REACH_TRUNCATED ? radius_kernels<REACH_TRUNCATED>(with_neck)
-                                        : radius_kernels<REACH_CULLED>(with_neck);
+    return gb->is_tiled ? RadiusKernels{gb_radii_tiles<with_neck>, gb_chain_tiles<with_neck>}
+                        : RadiusKernels{gb_radii_rows<with_neck>, gb_chain_rows<with_neck>};
 }
 
 using EnergyKernel = void (*)(GbDevice, DeviceSystem, bool);
@@ -129,15 +145,22 @@ static Shape shape_for_warps(long long warps, int block_warps)
     return shape_for(warps * WARP, block_warps * WARP);
 }
 
+static Shape shape_for_pass(const GbCuda *gb, Slicing slicing)
+{
+    return gb->is_tiled ? shape_for_warps((long long)gb->device.tile_count * slicing.count, TILE_BLOCK_WARPS)
+                        : shape_for_warps(gb->system.stride << gb->device.team_shift, ROW_BLOCK_WARPS);
+}
+
 void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
 {
     const GbDevice &device = gb->device;
     const DeviceSystem &system = gb->system;
     const bool has_radii = gb->model.has_born_radii;
-    const RadiusKernels radius = choose_radius_kernels(gb);
-    const Shape rows = shape_for_warps((long long)system.stride << device.team_shift, ROW_BLOCK_WARPS);
-    Shape tiles = shape_for_warps((long long)device.tile_count * device.slices, TILE_BLOCK_WARPS);
-    tiles.shared_bytes = gb->is_general ? 0 : sizeof(float2) * device.type_count * device.type_count;
+    const RadiusKernels radius = device.neck ? radius_kernels<true>(gb) : radius_kernels<false>(gb);
+    const Shape radius_shape = shape_for_pass(gb, device.radius_slicing);
+    Shape pair_shape = shape_for_pass(gb, device.pair_slicing);
+    if (gb->is_tiled && !gb->is_general)
+        pair_shape.shared_bytes = sizeof(float2) * device.type_count * device.type_count;
 
     if (gb->settings->poison_buffers)
         queue_note(queue, cudaMemsetAsync(gb->work, 0xff, gb->work_bytes, queue->stream));
@@ -147,18 +170,17 @@ void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
     }
     if (has_radii) {
         queue_stage(queue, "Born radii");
-        launch(queue, radius.radii, rows, device, system);
+        launch(queue, radius.radii, radius_shape, device, system);
+        if (device.has_born_kernel)
+            launch(queue, gb_born, shape_for(system.stride, 128), device, system);
     }
     if (has_radii || gb->model.has_coulomb || gb->model.has_lj) {
         queue_stage(queue, "non-bonded pairs");
-        launch(queue, choose_energy_kernel(gb, with_energy), gb->is_tiled ? tiles : rows, device, system,
-               with_energy);
+        launch(queue, choose_energy_kernel(gb, with_energy), pair_shape, device, system, with_energy);
     }
     if (has_radii) {
         queue_stage(queue, "GB chain rule");
-        if (gb->is_tiled)
-            launch(queue, gb_finish_stress, shape_for(system.stride, 128), device);
-        launch(queue, radius.chain, rows, device, system);
+        launch(queue, radius.chain, radius_shape, device, system);
     }
     if (gb->model.has_surface) {
         queue_stage(queue, "surface");

@@ -9,6 +9,13 @@
 /* The neck term ends this far beyond contact, in A. */
 #define NECK_REACH 6.8
 
+/* The lanes of a warp take different cases, and do better to compute all and choose. */
+#ifdef __CUDACC__
+#define SELECT_WITHOUT_BRANCHES 1
+#else
+#define SELECT_WITHOUT_BRANCHES 0
+#endif
+
 /* A function of one variable, and its derivative. */
 typedef struct Sloped {
     PMEFloat value, slope;
@@ -45,8 +52,8 @@ BW_INLINE Sloped descreening_exact(PMEFloat r, PMEFloat inverse_r, PMEFloat a, P
     const PMEFloat inverse_product = fast_inverse(lower * upper);
     const PMEFloat first = (upper - lower) * inverse_product;                      /* of dx / x^2 */
     const PMEFloat second = REAL(0.5) * first * (upper + lower) * inverse_product; /* of dx / x^3 */
-    const PMEFloat logarithm = upper > lower ? fast_log(lower * lower * inverse_product) : 0;
-    const PMEFloat whole_shells = s - r > a ? fast_inverse(a) - upper * inverse_product : 0;
+    const PMEFloat logarithm = fast_log(upper > lower ? lower * lower * inverse_product : 1);
+    const PMEFloat inside = fast_inverse(a) - upper * inverse_product, whole_shells = s - r > a ? inside : 0;
     const PMEFloat quarter = REAL(0.25) * inverse_r;
     return sloped(whole_shells + REAL(0.5) * first + quarter * ((s - r) * (s + r) * second + logarithm),
                   -quarter * inverse_r * ((s * s + r * r) * second + logarithm));
@@ -61,10 +68,12 @@ BW_INLINE Sloped gb_descreening(PMEFloat r, PMEFloat inverse_r, PMEFloat a, PMEF
     const int within = r <= radius_cutoff + s;
     const int distant = r > 4 * s && r <= radius_cutoff - s;
     const Sloped terms = descreening_terms(s * inverse_r);
-    Sloped result = sloped(terms.value * inverse_r, terms.slope * (inverse_r * inverse_r));
-    if (!distant)
-        result = descreening_exact(r, inverse_r, a, s, radius_cutoff);
-    return within ? result : sloped(0, 0);
+    Sloped exact = {0, 0};
+    if (SELECT_WITHOUT_BRANCHES || !distant)
+        exact = descreening_exact(r, inverse_r, a, s, radius_cutoff);
+    const PMEFloat value = distant ? terms.value * inverse_r : exact.value;
+    const PMEFloat slope = distant ? terms.slope * (inverse_r * inverse_r) : exact.slope;
+    return sloped(within ? value : 0, within ? slope : 0);
 }
 
 /* The neck between two atoms, which peaks at `height` for r = `peak`; Mongan et al. (2007). */

@@ -9,13 +9,15 @@
 /* Tuned on an H100. They depend on no property of the GPU, so neither do the bits of a result. */
 constexpr int ROW_BLOCK_WARPS = 4;
 constexpr int TILE_BLOCK_WARPS = 4;
+constexpr int TILE_BLOCKS_PER_SM = 4; /* so 128 registers */
 constexpr int SURFACE_BLOCK_WARPS = 4;
-constexpr int TILED_FROM_ATOMS = 2000;  /* halving the pairs now pays for a fourth kernel */
-constexpr int BOXES_FROM_ATOMS = 4000;  /* and skipping tiles unseen for a fifth */
+constexpr int TILED_FROM_ATOMS = 900;   /* half the pairs now outweigh a longer chain of steps */
+constexpr int BOXES_FROM_ATOMS = 5000;  /* the two short kernels now pay for themselves */
 constexpr int TEAM_WARPS_WANTED = 1200; /* teams grow until a pass has this many warps */
-constexpr int UNITS_WANTED = 32768;     /* of the tiled energy pass: enough to even out its last wave */
+constexpr int UNITS_WANTED = 32768;     /* of a pass over tiles: enough to even out its last wave */
 constexpr int MOST_TILES_PER_UNIT = 32;
-constexpr int MOST_CULLED_SLICES = 16;
+constexpr int CULLED_UNITS_WANTED = 8000; /* fewer, as each one searches */
+constexpr int MOST_CULLED_SLICES = 32;
 constexpr double LONG_CUTOFF = 100;   /* A; a longer cut or rgbmax spares too few pairs to plan for */
 constexpr int MOST_SHARED_TYPES = 48; /* the Lennard-Jones table of more stays in global memory */
 
@@ -27,10 +29,9 @@ struct GbCuda {
     DeviceSystem system;
     GbDevice device;
 
-    bool is_tiled; /* the energy pass */
+    bool is_tiled;
     bool is_general;
     Medium medium;
-    Reach reach;
 
     /* All that an evaluation writes before it reads, in one piece. */
     char *work;
