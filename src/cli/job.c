@@ -44,6 +44,7 @@ void job_default(Job *job)
 {
     memset(job, 0, sizeof *job);
     job->device = DEVICE_AUTO;
+    job->seed = -1;
     for (int f = 0; f < JOB_FILES; f++)
         (void)snprintf(job->path[f], JOB_PATH_SIZE, "%s", job_file_kind[f].name);
 }

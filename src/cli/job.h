@@ -43,7 +43,9 @@ typedef struct Job {
     int threads; /* of the CPU back end; 0: OpenMP's choice */
     int check, help, version;
     int show_progress;
-    int silent; /* takes part in a run, but writes no file and no warning */
+    long long seed; /* for ig=-1; negative: the run draws one */
+    int is_replica; /* of replica exchange */
+    int silent;     /* takes part in a run, but writes no file and no warning */
 } Job;
 
 /* Default file names, on DEVICE_AUTO. */

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/group.h"
 #include "cli/help.h"
 #include "cli/run.h"
 
@@ -11,6 +12,10 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], "bench") == 0)
         return bench_command(argc - 1, argv + 1);
+    if (group_is_asked(argc, argv)) {
+        group_prepare_process();
+        return group_command(argc, argv, NULL);
+    }
     Job job;
     Error error = {BW_OK, ""};
     job_default(&job);

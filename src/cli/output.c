@@ -31,12 +31,13 @@ bw_status output_open(Output *output, const Job *job, const Setup *setup, const 
             return BW_ERROR_MEMORY;
     }
     TRY(logbook_open(&output->logbook, job, setup, context, warnings, writes_mdinfo, error));
+    const unsigned replica = job->is_replica ? TRAJECTORY_REPLICA : 0U;
     const unsigned content = TRAJECTORY_POSITIONS | (mdin->ntb > 0 ? TRAJECTORY_CELL : 0U) |
                              (mdin->ntwv < 0 ? TRAJECTORY_VELOCITIES : 0U) |
-                             (mdin->ntwf < 0 ? TRAJECTORY_FORCES : 0U);
+                             (mdin->ntwf < 0 ? TRAJECTORY_FORCES : 0U) | replica;
     TRY(open_trajectory(output, FILE_MDCRD, content, &output->mdcrd, error));
-    TRY(open_trajectory(output, FILE_MDVEL, TRAJECTORY_VELOCITIES, &output->mdvel, error));
-    return open_trajectory(output, FILE_MDFRC, TRAJECTORY_FORCES, &output->mdfrc, error);
+    TRY(open_trajectory(output, FILE_MDVEL, TRAJECTORY_VELOCITIES | replica, &output->mdvel, error));
+    return open_trajectory(output, FILE_MDFRC, TRAJECTORY_FORCES | replica, &output->mdfrc, error);
 }
 
 /* Wrapping changes the files only, never the run. */
@@ -57,6 +58,7 @@ bw_status output_write_restart(Output *output, const Snapshot *snapshot, const c
         return BW_OK;
     Restart restart = {.atom_count = output->setup->start.atom_count,
                        .time = snapshot->record.time,
+                       .temperature = snapshot->record.replica.temperature,
                        .position = shown_positions(output, snapshot),
                        .velocity = mdin->imin ? NULL : snapshot->velocity,
                        .has_cell = mdin->ntb > 0,
@@ -78,7 +80,11 @@ bw_status output_write(Output *output, const Snapshot *snapshot, Error *error)
         return BW_OK;
     TRY(logbook_write(&output->logbook, snapshot, error));
 
-    Frame frame = {.time = snapshot->record.time, .velocity = snapshot->velocity, .force = snapshot->force};
+    Frame frame = {.time = snapshot->record.time,
+                   .velocity = snapshot->velocity,
+                   .force = snapshot->force,
+                   .replica = snapshot->record.replica,
+                   .step = snapshot->record.step};
     memcpy(frame.cell_length, snapshot->cell_length, sizeof frame.cell_length);
     memcpy(frame.cell_angle, snapshot->cell_angle, sizeof frame.cell_angle);
     if (wanted & WRITE_MDCRD) {

@@ -73,6 +73,7 @@ bw_status run_snapshot(Run *run, unsigned wanted, Snapshot *snapshot, Error *err
     snapshot->record.time = setup->clock.origin + (double)steps * setup->clock.dt;
     snapshot->seconds = pace_seconds(&run->pace);
     snapshot->frame = run->frame;
+    snapshot->record.replica = run->replica;
     memcpy(snapshot->length_before, run->length_before, sizeof run->length_before);
     snapshot->converged = run->step < setup->mdin.maxcyc;
     return snapshot_take(snapshot, setup, run->context, error);

@@ -22,6 +22,7 @@ typedef struct Run {
     long long frame;         /* of imin=5, from 1 */
     double length_before[3]; /* see Snapshot */
     int finished;
+    ReplicaLabel replica;
 } Run;
 
 /* The whole of a run, with its messages. Returns the exit status. */

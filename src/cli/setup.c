@@ -106,12 +106,15 @@ static void set_clock(Setup *setup)
         setup->clock = (Clock){past->time_origin, past->time_step, past->step_origin};
 }
 
-static bw_status choose_seed(Setup *setup, Error *error)
+static bw_status choose_seed(const Job *job, Setup *setup, Error *error)
 {
     uint32_t bits = 0;
-    if (setup->mdin.ig < 0 && getrandom(&bits, sizeof bits, 0) != (ssize_t)sizeof bits)
+    setup->seed = setup->mdin.ig < 0 ? job->seed : setup->mdin.ig;
+    if (setup->seed >= 0)
+        return BW_OK;
+    if (getrandom(&bits, sizeof bits, 0) != (ssize_t)sizeof bits)
         return FAIL(error, BW_ERROR_IO, "cannot draw a seed for ig=-1: %s", strerror(errno));
-    setup->seed = setup->mdin.ig < 0 ? (long long)(bits >> 1) : setup->mdin.ig;
+    setup->seed = (long long)(bits >> 1);
     return BW_OK;
 }
 
@@ -143,7 +146,7 @@ static bw_status keep_grid(const Setup *setup, Error *error)
 
 static bw_status make_options(const Job *job, Setup *setup, Error *error)
 {
-    TRY(choose_seed(setup, error));
+    TRY(choose_seed(job, setup, error));
     TRY(bw_options_create(&setup->options, error));
     TRY(bw_options_set_int(setup->options, BW_OPTION_THREADS, job->threads, error));
     bw_status status = options_from_mdin(&setup->mdin, noise_key(setup), setup->options, error);
@@ -157,6 +160,20 @@ static bw_status make_options(const Job *job, Setup *setup, Error *error)
     return status;
 }
 
+/* Under replica exchange mdin's nstlim counts the steps between attempts. The run's is the total. */
+static void count_exchange_steps(const Job *job, Mdin *mdin, Problems *problems)
+{
+    const char *file = job->path[FILE_MDIN];
+    const int line = mdin_line(mdin, &mdin->numexchg);
+    if (mdin->numexchg > 0 && !job->is_replica && !job->check)
+        problems_error(problems, file, line,
+                       "numexchg is for replica exchange, which needs -ng, -groupfile and -rem 1");
+    else if ((double)mdin->numexchg * (double)mdin->nstlim > 1e15)
+        problems_error(problems, file, line, "numexchg times nstlim may be at most 1e15 steps");
+    else if (mdin->numexchg > 0)
+        mdin->nstlim *= mdin->numexchg;
+}
+
 int setup_read(const Job *job, Setup *setup, Problems *problems)
 {
     Error error = {BW_OK, ""};
@@ -165,6 +182,7 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
     const Mdin *mdin = &setup->mdin;
     if (is_wanted(job, FILE_MDIN))
         mdin_read(job->path[FILE_MDIN], &setup->mdin, problems);
+    count_exchange_steps(job, &setup->mdin, problems);
     const int mdin_is_good = mdin->text && problems->error_count == errors_before;
     const int restrained = mdin->ntr && (mdin->restraintmask || mdin->group_text) &&
                            problems_note(problems, restraints_check_syntax(job, mdin, &error), &error);

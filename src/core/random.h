@@ -17,7 +17,8 @@ typedef enum RandomPurpose {
     RANDOM_LANGEVIN,
     RANDOM_BUSSI,
     RANDOM_BUSSI_GAMMA,
-    RANDOM_VOLUME
+    RANDOM_VOLUME,
+    RANDOM_EXCHANGE
 } RandomPurpose;
 
 typedef struct RandomKey {

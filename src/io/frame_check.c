@@ -1,5 +1,7 @@
 #include "io/frame_check.h"
 
+#include <string.h>
+
 #include "core/cell.h"
 #include "io/input_limits.h"
 #include "io/text.h"
@@ -29,6 +31,17 @@ bw_status check_atom_count(double count, int expected, Error *error)
         return FAIL(error, BW_ERROR_INPUT, "the file has %.0f atoms; the limits are 1 and %d", count,
                     MAX_FILE_ATOMS);
     return BW_OK;
+}
+
+double replica_temperature(double stored)
+{
+    return stored > 0 && stored < LARGEST_VALUE ? stored : 0;
+}
+
+void restore_decimal_points(char *numbers)
+{
+    for (char *comma = strchr(numbers, ','); comma; comma = strchr(comma, ','))
+        *comma = '.';
 }
 
 int cell_is_given(const double length[3])

@@ -11,6 +11,12 @@ typedef struct Title {
 /* One line of printing ASCII, never empty. Takes NULL. */
 Title title_line(const char *title);
 
+/* 0 for what is no temperature, as some programs leave the field empty. */
+double replica_temperature(double stored);
+
+/* The host's locale may have made printf write commas. */
+void restore_decimal_points(char *numbers);
+
 /* `expected` is the topology's count, or 0 for any. */
 bw_status check_atom_count(double count, int expected, Error *error);
 

@@ -26,7 +26,7 @@ typedef struct Mdin {
     char *restraintmask; /* NULL if absent or empty */
     long long maxcyc, ncyc, ntmin;
     double dx0, drms;
-    long long nstlim, nscm;
+    long long nstlim, nscm, numexchg;
     double t, dt;
     long long ntt, ig;
     double temp0, tempi, tautp, gamma_ln, vlimit;

@@ -54,6 +54,7 @@ const MdinKey mdin_keys[] = {
     REAL("cntrl", drms, 1e-4, 0),
 
     INTEGER("cntrl", nstlim, 1, 0, MANY),
+    INTEGER("cntrl", numexchg, 0, 0, 2e9),
     INTEGER("cntrl", nscm, 1000, 0, MANY),
     REAL("cntrl", t, 0, -HUGE_REAL),
     REAL("cntrl", dt, 0.001, 0),
@@ -127,7 +128,6 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "temp0les", "-1", "locally enhanced sampling (LES)"},
     {"cntrl", "iamoeba", "0", "the AMOEBA force field"},
     {"cntrl", "ipol ipgm", "0", "a polarisable force field"},
-    {"cntrl", "numexchg", "0", "replica exchange"},
     {"cntrl", "jar", "0", "steered dynamics, which needs DISANG"},
     {"cntrl", "iscale", "0", "NMR refinement"},
     {"cntrl", "ibelly", "0", "freezing atoms (restrain them with ntr=1)"},

@@ -34,6 +34,9 @@ static void print_dynamics(FILE *file, const RecordLayout *layout, const EnergyR
         (void)fprintf(file, "%52sSURFTEN    = %14.4f\n", "", v[RECORD_SURFACE_TENSION]);
     if (layout->pressure)
         (void)fprintf(file, "%52sDensity    = %14.4f\n", "", v[RECORD_DENSITY]);
+    if (record->replica.number > 0)
+        (void)fprintf(file, " TEMP0  = %14.4f  REPNUM  = %14d  EXCHANGE#  = %14lld\n",
+                      record->replica.temperature, record->replica.number, record->replica.exchange);
     (void)fputs(" ------------------------------------------------------------------------------\n\n", file);
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/energy.h"
 #include "io/mdin.h"
+#include "io/restart.h"
 
 /* Indices of EnergyRecord.value, after those of EnergyTerm. Each of the last four has an entry per axis. */
 enum {
@@ -33,6 +34,7 @@ typedef struct EnergyRecord {
     long long step;
     double time;
     double value[RECORD_VALUES];
+    ReplicaLabel replica;
 
     double rms_gradient, max_gradient;
     int max_atom; /* from 0 */

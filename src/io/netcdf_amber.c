@@ -19,6 +19,7 @@ static const struct {
     {TRAJECTORY_FORCES, {"forces", "kilocalorie/mole/angstrom", {"atom", "spatial"}}},
     {TRAJECTORY_CELL, {"cell_lengths", "angstrom", {"cell_spatial"}}},
     {TRAJECTORY_CELL, {"cell_angles", "degree", {"cell_angular"}}},
+    {TRAJECTORY_REPLICA, {"temp0", "kelvin", {NULL}}},
 };
 
 enum {
@@ -56,7 +57,7 @@ void amber_define(Netcdf *file, AmberFileKind kind, const TrajectoryLayout *layo
         const NetcdfVariable *plain = &convention[v].variable;
         const NetcdfVariable framed = {
             plain->name, plain->units, {"frame", plain->dimension[0], plain->dimension[1]}};
-        const int is_double = !has_frames || convention[v].content == TRAJECTORY_CELL;
+        const int is_double = !has_frames || (convention[v].content & (TRAJECTORY_CELL | TRAJECTORY_REPLICA));
         if ((convention[v].content & layout->content) == convention[v].content)
             netcdf_define_variable(file, has_frames ? &framed : plain,
                                    is_double ? NETCDF_DOUBLE : NETCDF_FLOAT);
@@ -82,7 +83,8 @@ void amber_put_frame(Netcdf *file, unsigned content, size_t index, const Frame *
                                                    (const double *)frame->velocity,
                                                    (const double *)frame->force,
                                                    frame->cell_length,
-                                                   frame->cell_angle};
+                                                   frame->cell_angle,
+                                                   &frame->replica.temperature};
     for (int v = 0; v < CONVENTION_SIZE; v++)
         if ((convention[v].content & content) == convention[v].content)
             netcdf_put(file, convention[v].variable.name, index, values[v]);

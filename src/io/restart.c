@@ -46,13 +46,15 @@ bw_status restart_read(const char *path, RestartExpectation expected, Restart *r
 TrajectoryLayout restart_layout(const Restart *restart)
 {
     const unsigned content = TRAJECTORY_POSITIONS | (restart->velocity ? TRAJECTORY_VELOCITIES : 0U) |
-                             (restart->has_cell ? TRAJECTORY_CELL : 0U);
+                             (restart->has_cell ? TRAJECTORY_CELL : 0U) |
+                             (restart->temperature > 0 ? TRAJECTORY_REPLICA : 0U);
     return (TrajectoryLayout){restart->format, content, restart->atom_count, restart->title};
 }
 
 Frame restart_frame(const Restart *restart)
 {
     Frame frame = {.time = restart->time, .position = restart->position, .velocity = restart->velocity};
+    frame.replica.temperature = restart->temperature;
     memcpy(frame.cell_length, restart->cell_length, sizeof frame.cell_length);
     memcpy(frame.cell_angle, restart->cell_angle, sizeof frame.cell_angle);
     return frame;

@@ -14,6 +14,13 @@ typedef enum FileFormat {
     FORMAT_ASCII
 } FileFormat;
 
+/* Where a frame stands in replica exchange; all zero outside it. */
+typedef struct ReplicaLabel {
+    int number;         /* the replica's, from 1 */
+    long long exchange; /* attempts so far */
+    double temperature; /* its temp0 now, K */
+} ReplicaLabel;
+
 /* What exact continuation needs beyond AMBER's variables. Only a NetCDF restart holds it. */
 typedef struct Continuation {
     long long step; /* since the first run of a chain */
@@ -37,7 +44,8 @@ typedef struct Continuation {
 typedef struct Restart {
     char title[TITLE_SIZE];
     int atom_count;
-    double time; /* ps; 0 if the file has none */
+    double time;        /* ps; 0 if the file has none */
+    double temperature; /* a replica's temp0, K; 0 if the file has none */
     DVec *position;
     DVec *velocity; /* internal units; NULL if the file has none */
     int has_cell;

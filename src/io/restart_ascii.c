@@ -38,6 +38,9 @@ static bw_status read_header(Lines *lines, int expected, Restart *restart, Error
     restart->atom_count = (int)count;
     if (span_next_word(&rest, &word) && !(span_to_real(word, &restart->time) && isfinite(restart->time)))
         return FAIL(error, BW_ERROR_INPUT, "line 2: \"%s\" is not a time", span_quote(word).text);
+    double third = 0;
+    if (span_next_word(&rest, &word) && span_to_real(word, &third))
+        restart->temperature = replica_temperature(third);
     return BW_OK;
 }
 
@@ -116,11 +119,12 @@ bw_status restart_parse_ascii(Span content, RestartExpectation expected, Restart
 static bw_status format_restart(char **cursor, size_t header_size, const Restart *restart, Error *error)
 {
     const size_t count = 3 * (size_t)restart->atom_count;
-    const int size = snprintf(*cursor, header_size, "%-80s\n%5d%15.7E\n", title_line(restart->title).text,
-                              restart->atom_count, restart->time);
-    char *comma = strchr(*cursor + TITLE_SIZE, ','); /* the host's locale may have put it there */
-    if (comma)
-        *comma = '.';
+    char temperature[32] = "";
+    if (restart->temperature > 0)
+        (void)snprintf(temperature, sizeof temperature, "%15.7E", restart->temperature);
+    const int size = snprintf(*cursor, header_size, "%-80s\n%5d%15.7E%s\n", title_line(restart->title).text,
+                              restart->atom_count, restart->time, temperature);
+    restore_decimal_points(*cursor + TITLE_SIZE);
     *cursor += size;
     TRY(rows_write(cursor, RESTART_ROWS, "position of atom", count, (const double *)restart->position,
                    error));

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/frame_check.h"
 #include "io/input_limits.h"
 #include "io/netcdf_amber.h"
 #include "io/restart_formats.h"
@@ -244,6 +245,10 @@ static bw_status read_restart(Netcdf *file, int expected, Restart *restart, Erro
         TRY(get_vectors(file, "velocities", restart->atom_count, &restart->velocity, error));
     TRY(amber_get_time(file, 0, &restart->time, error));
     TRY(amber_get_cell(file, 0, restart->cell_length, restart->cell_angle, error));
+    if (netcdf_has_variable(file, "temp0"))
+        netcdf_get(file, "temp0", 0, 1, &restart->temperature);
+    TRY(netcdf_status(file, BW_ERROR_INPUT, error));
+    restart->temperature = replica_temperature(restart->temperature);
     restart->has_cell = restart->cell_length[0] > 0;
     return read_state(file, restart, error);
 }

@@ -10,7 +10,8 @@ enum {
     TRAJECTORY_POSITIONS = 1,
     TRAJECTORY_VELOCITIES = 2,
     TRAJECTORY_FORCES = 4,
-    TRAJECTORY_CELL = 8 /* ASCII holds its lengths only, and only beside positions */
+    TRAJECTORY_CELL = 8,    /* ASCII holds its lengths only, and only beside positions */
+    TRAJECTORY_REPLICA = 16 /* NetCDF holds its temperature only; ASCII has it only beside positions */
 };
 
 typedef struct TrajectoryLayout {
@@ -27,6 +28,8 @@ typedef struct Frame {
     const DVec *velocity; /* internal units */
     const DVec *force;    /* kcal/mol/A */
     double cell_length[3], cell_angle[3];
+    ReplicaLabel replica;
+    long long step; /* shown with an ASCII frame's replica */
 } Frame;
 
 typedef struct TrajectoryWriter TrajectoryWriter;

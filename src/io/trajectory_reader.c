@@ -146,6 +146,9 @@ static bw_status next_of_ascii(TrajectoryReader *reader, Frame *frame, unsigned 
 {
     if (span_trim(reader->lines.rest).size == 0)
         return BW_OK;
+    Span replica = {NULL, 0};
+    if (span_starts_with(reader->lines.rest, "REMD"))
+        (void)lines_next(&reader->lines, &replica);
     TRY(rows_read(&reader->lines, TRAJECTORY_ROWS, "coordinates", 3 * (size_t)reader->atom_count,
                   (double *)reader->position, error));
     frame->position = reader->position;

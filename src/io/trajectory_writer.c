@@ -11,6 +11,11 @@
 #include "io/netcdf_amber.h"
 #include "io/rows.h"
 
+enum {
+    VECTORS = TRAJECTORY_POSITIONS | TRAJECTORY_VELOCITIES | TRAJECTORY_FORCES,
+    REPLICA_LINE_SIZE = 400 /* holds any double */
+};
+
 struct TrajectoryWriter {
     char *path;
     TrajectoryLayout layout;
@@ -59,13 +64,13 @@ static bw_status create_netcdf(TrajectoryWriter *writer, Error *error)
 
 static bw_status create_ascii(TrajectoryWriter *writer, Error *error)
 {
-    const unsigned kinds = writer->layout.content & ~(unsigned)TRAJECTORY_CELL;
+    const unsigned kinds = writer->layout.content & VECTORS;
     if (kinds & (kinds - 1))
         return FAIL(error, BW_ERROR_ARGUMENT,
                     "an ASCII trajectory holds only one of coordinates, velocities and forces; use NetCDF "
                     "(ioutfm=1)");
     writer->text = allocate(rows_size(TRAJECTORY_ROWS, 3 * (size_t)writer->layout.atom_count) +
-                                rows_size(TRAJECTORY_ROWS, 3),
+                                rows_size(TRAJECTORY_ROWS, 3) + REPLICA_LINE_SIZE,
                             1, error);
     if (!writer->text)
         return BW_ERROR_MEMORY;
@@ -90,7 +95,7 @@ static bw_status create(TrajectoryWriter *writer, const char *path, Error *error
     if (!writer->path)
         return BW_ERROR_MEMORY;
     TRY(check_atom_count(writer->layout.atom_count, 0, error));
-    if (!(writer->layout.content & ~(unsigned)TRAJECTORY_CELL))
+    if (!(writer->layout.content & VECTORS))
         return FAIL(error, BW_ERROR_ARGUMENT, "a trajectory needs coordinates, velocities or forces");
     TRY(writer->layout.format == FORMAT_NETCDF ? create_netcdf(writer, error) : create_ascii(writer, error));
     writer->layout.title = NULL;
@@ -133,6 +138,16 @@ static void drop_unfinished_frame(TrajectoryWriter *writer)
     (void)recounted;
 }
 
+/* Readers take this line to have 42 characters, so its counts keep their last eight digits. */
+static void format_replica(const Frame *frame, char **end)
+{
+    const int size =
+        snprintf(*end, REPLICA_LINE_SIZE, "REMD  %8d %8lld %8lld %8.2f\n", frame->replica.number,
+                 frame->replica.exchange % 100000000, frame->step % 100000000, frame->replica.temperature);
+    restore_decimal_points(*end);
+    *end += size;
+}
+
 static bw_status format_frame(const TrajectoryWriter *writer, const Frame *frame, char **end, Error *error)
 {
     const unsigned content = writer->layout.content;
@@ -142,6 +157,8 @@ static bw_status format_frame(const TrajectoryWriter *writer, const Frame *frame
                           error);
     if (content & TRAJECTORY_FORCES)
         return rows_write(end, TRAJECTORY_ROWS, "force on atom", count, (const double *)frame->force, error);
+    if (content & TRAJECTORY_REPLICA)
+        format_replica(frame, end);
     TRY(rows_write(end, TRAJECTORY_ROWS, "position of atom", count, (const double *)frame->position, error));
     return rows_write(end, TRAJECTORY_ROWS, "box's triple", content & TRAJECTORY_CELL ? 3 : 0,
                       frame->cell_length, error);
