@@ -111,6 +111,17 @@ DEVICE_INLINE Vec vec_from_lane_xor(Vec v, int distance)
                __shfl_xor_sync(ALL_LANES, v.z, distance));
 }
 
+DEVICE_INLINE int warp_max(int value)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(ALL_LANES, value);
+#else
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    return value;
+#endif
+}
+
 /* The block's total, in every thread. */
 DEVICE_INLINE double block_sum(double value)
 {

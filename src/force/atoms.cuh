@@ -67,7 +67,7 @@ DEVICE_INLINE DVec mean_force(const Atoms &atoms)
 struct Frame {
     DVec reciprocal[3]; /* without periodicity, the first is the origin */
     Edges edges;
-    float slack2;
+    float moved2;
 };
 
 DEVICE_INLINE Frame load_frame(const Atoms &atoms)
@@ -78,7 +78,7 @@ DEVICE_INLINE Frame load_frame(const Atoms &atoms)
     const DVec *reciprocal = status.cell.reciprocal;
     return Frame{{reciprocal[0], reciprocal[1], reciprocal[2]},
                  atoms.sites.geometry->edges,
-                 atoms.sites.geometry->slack2};
+                 atoms.sites.geometry->moved2};
 }
 
 DEVICE_INLINE uint4 load_anchor(const Atoms &atoms, int slot)
@@ -86,7 +86,7 @@ DEVICE_INLINE uint4 load_anchor(const Atoms &atoms, int slot)
     return atoms.sites.site ? atoms.sites.anchor[slot] : make_uint4(0, 0, 0, 0);
 }
 
-/* Returns the squared displacement since the pair list was built. */
+/* Returns the squared displacement since the pair list was built, for publish_displacement. */
 DEVICE_INLINE float publish_position(const Atoms &atoms, const Frame &frame, int atom, int slot, uint4 anchor,
                                      DVec position)
 {
@@ -97,10 +97,15 @@ DEVICE_INLINE float publish_position(const Atoms &atoms, const Frame &frame, int
     }
     const uint4 site = site_at(frame.reciprocal, position, anchor.w);
     atoms.sites.site[slot] = site;
-    const float moved2 = length2_of(site_offset(frame.edges, site, anchor));
-    if (moved2 > frame.slack2)
-        atoms.sites.geometry->stale = 1;
-    return moved2;
+    return length2_of(site_offset(frame.edges, site, anchor));
+}
+
+/* A whole warp calls this. Floats that are not negative are ordered as their bits are. */
+DEVICE_INLINE void publish_displacement(const Atoms &atoms, const Frame &frame, float moved2)
+{
+    const int greatest = warp_max(__float_as_int(moved2));
+    if (threadIdx.x % WARP == 0 && greatest > __float_as_int(frame.moved2))
+        atomicMax((int *)&atoms.sites.geometry->moved2, greatest);
 }
 
 #endif

@@ -18,8 +18,6 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refu
 {
     await_predecessor();
     const int atom = thread_index();
-    if (atom >= atoms.system.atom_count)
-        return;
     Frame frame = {};
     if (new_origin) {
         frame.reciprocal[0] = atoms.system.position[atoms.system.atom_count / 2];
@@ -28,9 +26,12 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refu
     } else {
         frame = load_frame(atoms);
     }
-    const int slot = slot_of(atoms, atom);
-    const float moved2 =
-        publish_position(atoms, frame, atom, slot, load_anchor(atoms, slot), atoms.system.position[atom]);
+    float moved2 = 0;
+    if (atom < atoms.system.atom_count) {
+        const int slot = slot_of(atoms, atom);
+        moved2 = publish_position(atoms, frame, atom, slot, load_anchor(atoms, slot), atoms.system.position[atom]);
+    }
+    publish_displacement(atoms, frame, moved2);
     if (refuse_jumps && moved2 > JUMP * JUMP)
         raise_fault(atoms.system.status, FAULT_LIST_FULL, -1);
 }

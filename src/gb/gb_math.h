@@ -4,7 +4,7 @@
 #define BW_GB_GB_MATH_H
 
 #include "core/lj_math.h"
-#include "gb/fast_math.h"
+#include "core/fast_math.h"
 
 /* The neck term ends this far beyond contact, in A. */
 #define NECK_REACH 6.8

@@ -10,7 +10,7 @@
 
 /* Steps between sorts. Under PME clusters spread as atoms diffuse, and lists grow; without a cell a sort is
  * only a snapshot. Powers of two, since graphs are. */
-constexpr int PME_SORT_INTERVAL = 32;
+constexpr int PME_SORT_INTERVAL = 64;
 constexpr int OPEN_SORT_INTERVAL = 128;
 
 /* The next step starts from a new sort and snapshot, as a new engine would. */

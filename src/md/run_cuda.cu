@@ -6,6 +6,7 @@
  * pair list or reports. */
 #include <limits.h>
 
+#include "device/knob.cuh"
 #include "md/dynamics.h"
 #include "md/engine_cuda.cuh"
 
@@ -192,7 +193,7 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
             min(min(left - reports_last, (long long)(gpu->sort_interval - gpu->steps_since_sort)),
                 min(steps_to_multiple(chain_step, volume_interval),
                     steps_to_multiple(chain_step, motion_interval)));
-        while (2 << power <= plain)
+        while (2 << power <= min(plain, (long long)knob("GRAPH", 32)))
             power++;
     }
     *count = 1 << power;

@@ -68,18 +68,18 @@ DEVICE_INLINE void move_freely(Mover &mover, const Integrator &integrator, const
         raise_fault_at(integrator.atoms.system.status, start.step, FAULT_MOTION, mover.atom);
 }
 
-DEVICE_INLINE void commit_move(const Mover &mover, const Integrator &integrator, const Frame &frame,
+/* Returns what publish_position does. */
+DEVICE_INLINE float commit_move(const Mover &mover, const Integrator &integrator, const Frame &frame,
                                Kinetic &kinetic)
 {
     const DVec position = dvec_add(mover.position, mover.move);
     const DVec velocity = dvec_scale(mover.move, integrator.leapfrog.inverse_step);
-    if (integrator.publishes)
-        publish_position(integrator.atoms, frame, mover.atom, mover.slot, mover.anchor, position);
     integrator.atoms.system.position[mover.atom] = position;
     integrator.velocity[mover.atom] = velocity;
     kinetic.whole += kinetic_whole_step(&integrator.leapfrog, mover.mass, mover.velocity, velocity);
     kinetic.after += kinetic_energy(mover.mass, velocity);
     kinetic.before += kinetic_energy(mover.mass, mover.velocity);
+    return integrator.publishes ? publish_position(integrator.atoms, frame, mover.atom, mover.slot, mover.anchor, position) : 0;
 }
 
 /* A block's atoms on their way to the constraint solvers and back. */
@@ -164,8 +164,7 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
 
     Kinetic kinetic = {};
     mover.move = exchange.move[member];
-    if (atom >= 0)
-        commit_move(mover, integrator, frame, kinetic);
+    publish_displacement(integrator.atoms, frame, atom >= 0 ? commit_move(mover, integrator, frame, kinetic) : 0);
     return kinetic;
 }
 

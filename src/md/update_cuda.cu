@@ -88,12 +88,15 @@ static __global__ void __launch_bounds__(NETWORK_THREADS)
         raise_fault(integrator.atoms.system.status, FAULT_CONSTRAINT, unsolved);
 
     Kinetic kinetic = {};
+    const Frame frame = load_frame(integrator.atoms);
+    float moved2 = 0;
     for (int k = (int)threadIdx.x; k < network.atom_count; k += (int)blockDim.x) {
         load_mover(mover, integrator, start, atom[k]);
         mover.anchor = load_anchor(integrator.atoms, mover.slot);
         mover.move = integrator.move[atom[k]];
-        commit_move(mover, integrator, load_frame(integrator.atoms), kinetic);
+        moved2 = fmaxf(moved2, commit_move(mover, integrator, frame, kinetic));
     }
+    publish_displacement(integrator.atoms, frame, moved2);
     if (reported || rescales(integrator))
         add_kinetic(integrator.scalars, kinetic);
 }

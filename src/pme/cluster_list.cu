@@ -1,9 +1,11 @@
 #include "pme/cluster_list.cuh"
 
+#include "core/fast_math.h"
 #include "device/knob.cuh"
 
 constexpr int BUILD_WARPS = 4;
 constexpr int CANDIDATES = 192; /* clusters that a warp queues before it looks at their atoms */
+constexpr int OUTER_ENTRIES = 416; /* that a warp can sort into shells; any more count as the first shell */
 constexpr int FLAT_BRICKS = 256;
 constexpr float ROUNDING_MARGIN = 1e-3f; /* A */
 
@@ -57,7 +59,7 @@ DEVICE_INLINE bool build_is_due(const DeviceSystem &system, const Sites &sites)
     const Fault fault = unpack_fault(system.status->fault);
     const bool lost =
         fault.kind == FAULT_LIST_FULL || (fault.kind != FAULT_NONE && fault.step < system.status->step);
-    return sites.geometry->stale & !lost;
+    return sites.geometry->rebuilding & !lost;
 }
 
 /* A block owns a brick, and a thread a slot. An empty slot stands in for the last atom. */
@@ -66,9 +68,12 @@ static __global__ void __launch_bounds__(BRICK) draw_boxes(DeviceSystem system, 
     __shared__ Box boxes[WARP];
     await_predecessor();
     Geometry &geometry = *sites.geometry;
-    if (!geometry.stale)
+    const int slot = thread_index();
+    const bool stale = geometry.moved2 > geometry.slack2;
+    if (slot == 0)
+        geometry.rebuilding = stale;
+    if (!stale)
         return;
-    const int slot = (int)(blockIdx.x * BRICK + threadIdx.x);
     const uint4 site = sites.site[min(slot, system.atom_count - 1)];
     sites.anchor[slot] = site;
     Box box = enclose(geometry, site, vec(0, 0, 0), CLUSTER);
@@ -83,13 +88,6 @@ static __global__ void __launch_bounds__(BRICK) draw_boxes(DeviceSystem system, 
         box = enclose(geometry, boxes[threadIdx.x].centre, half_of(boxes[threadIdx.x]), WARP);
         if (threadIdx.x == 0)
             list.brick_box[blockIdx.x] = box;
-    } else if (slot == WARP) {
-        /* Within half the cell's width, a wrapped difference is the only image there is to find. */
-        const Cell &cell = system.status->cell;
-        geometry.list_radius = (float)fmin(sites.cutoff + list.skin, 0.5 * cell_least_width(&cell));
-        for (int axis = 0; axis < 3; axis++)
-            geometry.list_reciprocal[axis] = cell.reciprocal[axis];
-        geometry_set_slack(&geometry, cell, sites.cutoff);
     }
 }
 
@@ -97,7 +95,7 @@ static __global__ void __launch_bounds__(BRICK) draw_boxes(DeviceSystem system, 
 static __global__ void __launch_bounds__(WARP) draw_group_boxes(Sites sites, ClusterList list)
 {
     await_predecessor();
-    if (!sites.geometry->stale)
+    if (!sites.geometry->rebuilding)
         return;
     const Box brick = list.brick_box[min((int)(blockIdx.x * WARP + threadIdx.x), list.bricks - 1)];
     const Box box = enclose(*sites.geometry, brick.centre, half_of(brick), WARP);
@@ -111,6 +109,8 @@ static __global__ void __launch_bounds__(WARP) draw_group_boxes(Sites sites, Clu
 struct Workspace {
     int candidate[CANDIDATES];                   /* clusters, ascending */
     unsigned excluded[CANDIDATES * CLUSTER / 4]; /* a byte for each of their atoms, a bit for each of ours */
+    unsigned outer_entry[OUTER_ENTRIES];
+    unsigned char outer_shell[OUTER_ENTRIES];
     uint4 site[CLUSTER];
     float4 own[CLUSTER]; /* -2 r and r^2, about the centre */
 };
@@ -122,7 +122,8 @@ struct Search {
     Vec width;
     float radius, skew;
     bool wide;
-    int queued, listed;
+    float first_shell2, shell_scale, shell_shift; /* a distance d is in shell d * scale + shift */
+    int queued, listed, outer;
 };
 
 DEVICE_INLINE bool boxes_are_near(const Search &search, const Box &other)
@@ -197,7 +198,7 @@ DEVICE_INLINE float nearest2(const Search &search, const Workspace &work, const 
 
 /* Appends the candidates' atoms that are in range; a lane takes one atom at a time. */
 template <bool WIDE>
-DEVICE_INLINE void list_candidates(Search &search, const Workspace &work, const DeviceSystem &system,
+DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const DeviceSystem &system,
                                    const Sites &sites, const ClusterList &list)
 {
     float4 own[CLUSTER];
@@ -220,15 +221,59 @@ DEVICE_INLINE void list_candidates(Search &search, const Workspace &work, const 
 
         const unsigned partners = (slot - member == first_slot ? (1u << member) - 1 : present) &
                                   ~(unsigned)((const unsigned char *)work.excluded)[min(k, atoms - 1)];
-        const bool keep = (nearest2<WIDE>(search, work, own, site) < search.radius * search.radius) &
-                          (partners != 0) & (k < atoms) & (slot < system.atom_count);
-        const unsigned kept = __ballot_sync(ALL_LANES, keep);
-        const int place = search.listed + __popc(kept & lanes_below);
-        if (keep && place < list.capacity)
-            entries[place] = partners << SLOT_BITS | (unsigned)slot;
-        search.listed += __popc(kept);
+        const float distance2 = nearest2<WIDE>(search, work, own, site);
+        const bool keep = (distance2 < search.radius * search.radius) & (partners != 0) & (k < atoms) & (slot < system.atom_count);
+        const bool outer = keep & (distance2 > search.first_shell2) & (search.outer <= OUTER_ENTRIES - WARP);
+        const unsigned inner_lanes = __ballot_sync(ALL_LANES, keep & !outer), outer_lanes = __ballot_sync(ALL_LANES, outer);
+        const int place = (outer ? search.outer : search.listed) + __popc((outer ? outer_lanes : inner_lanes) & lanes_below);
+        const unsigned entry = partners << SLOT_BITS | (unsigned)slot;
+        if (outer) {
+            work.outer_entry[place] = entry;
+            work.outer_shell[place] = (unsigned char)fminf(fmaxf(fmaf(distance2 * fast_rsqrt(distance2), search.shell_scale, search.shell_shift), 1), SHELLS - 1);
+        } else if (keep && place < list.capacity) {
+            entries[place] = entry;
+        }
+        search.listed += __popc(inner_lanes);
+        search.outer += __popc(outer_lanes);
     }
     __syncwarp();
+}
+
+/* Appends the outer entries by shell, in a counting sort: lane s counts for shell s. */
+DEVICE_INLINE void list_outer_shells(Search &search, const Workspace &work, const ClusterList &list)
+{
+    static_assert(SHELLS == 8, "three ballots tell the shells apart");
+    const auto lanes_in = [](int wanted, int shell) {
+        unsigned lanes = ALL_LANES;
+        BW_UNROLL
+        for (int bit = 1; bit < SHELLS; bit *= 2)
+            lanes &= __ballot_sync(ALL_LANES, shell & bit) ^ (wanted & bit ? 0 : ALL_LANES);
+        return lanes;
+    };
+    int count = 0;
+    for (int k = search.lane; k - search.lane < search.outer; k += WARP)
+        count += __popc(lanes_in(search.lane, k < search.outer ? work.outer_shell[k] : 0));
+    count = search.lane % SHELLS ? count : search.listed;
+    int end = count;
+    BW_UNROLL
+    for (int distance = 1; distance < SHELLS; distance *= 2) {
+        const int below = __shfl_up_sync(ALL_LANES, end, distance, SHELLS);
+        end += search.lane % SHELLS >= distance ? below : 0;
+    }
+    if (search.lane < SHELLS)
+        list.shell_chunks[search.cluster * SHELLS + search.lane] = (unsigned)(end + WARP - 1) / WARP;
+
+    unsigned *entries = list.entry + (size_t)search.cluster * (size_t)list.capacity;
+    int next = end - count;
+    for (int k = search.lane; k - search.lane < search.outer; k += WARP) {
+        const int shell = k < search.outer ? work.outer_shell[k] : 0;
+        const unsigned counted = lanes_in(search.lane, shell), alike = __shfl_sync(ALL_LANES, counted, shell);
+        const int place = __shfl_sync(ALL_LANES, next, shell) + __popc(alike & ((1u << search.lane) - 1));
+        if (shell)
+            entries[place] = work.outer_entry[k];
+        next += __popc(counted);
+    }
+    search.listed += search.outer;
 }
 
 /* Walks the tree, and stops with a brick in which the cluster may have neighbours; -1 after the last. */
@@ -271,17 +316,21 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     if (cluster >= list.clusters || !__all_sync(ALL_LANES, build_is_due(system, sites)))
         return;
     Workspace &work = workspaces[threadIdx.x / WARP];
-    const Geometry &geometry = *sites.geometry;
-    Search search = {cluster,
-                     lane,
-                     list.cluster_box[cluster],
-                     geometry.edges,
-                     vec(geometry.width[0], geometry.width[1], geometry.width[2]),
-                     geometry.list_radius + ROUNDING_MARGIN,
-                     geometry.skew,
-                     false,
-                     0,
-                     0};
+    Geometry &geometry = *sites.geometry;
+    /* Within half the cell's width, a wrapped difference is the only image there is to find. */
+    const float cutoff = (float)sites.cutoff;
+    const float radius = fminf(cutoff + list.skin, 0.5f * fminf(geometry.width[0], fminf(geometry.width[1], geometry.width[2])));
+    const float shell = fmaxf(radius - cutoff, ROUNDING_MARGIN) / SHELLS, first_shell = cutoff + shell + ROUNDING_MARGIN;
+    Search search = {cluster, lane, list.cluster_box[cluster], geometry.edges,
+                     vec(geometry.width[0], geometry.width[1], geometry.width[2]), radius + ROUNDING_MARGIN, geometry.skew, false,
+                     first_shell * first_shell, 1 / shell, 1 - first_shell / shell, 0, 0, 0};
+    if (thread_index() == 0) {
+        geometry.list_radius = radius;
+        geometry.moved2 = 0;
+        for (int axis = 0; axis < 3; axis++)
+            geometry.list_reciprocal[axis] = system.status->cell.reciprocal[axis];
+        geometry_set_slack(&geometry, system.status->cell, sites.cutoff);
+    }
     search.wide = !has_one_image(search, half_of(search.box));
 
     const int slot = min(cluster * CLUSTER + lane / 4, system.atom_count - 1), atom = sites.atom_of[slot];
@@ -314,10 +363,11 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
             list_candidates<false>(search, work, system, sites, list);
     }
 
-    if (search.listed > list.capacity) {
+    if (search.listed + search.outer > list.capacity) {
         raise_fault(system.status, FAULT_LIST_FULL, -1);
-        search.listed = 0;
+        search.listed = search.outer = 0;
     }
+    list_outer_shells(search, work, list);
     const int chunks = (search.listed + WARP - 1) / WARP;
     if (search.listed + lane < chunks * WARP) /* the last chunk's spare entries have no partners */
         list.entry[(size_t)cluster * (size_t)list.capacity + (size_t)(search.listed + lane)] = (unsigned)slot;
@@ -325,7 +375,7 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     if (lane == 0)
         list.header[cluster] =
             make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
-                       (unsigned)chunks | (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
+                       (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
 }
 
 /* ---- The host's side */
@@ -334,12 +384,12 @@ static bw_status allocate_entries(ClusterList *list, double wanted, Arena *arena
 {
     const int capacity = ceil_div((long long)fmin(wanted, (double)list->clusters * CLUSTER), WARP) * WARP;
     unsigned *entry = NULL;
-    TRY(arena_allocate(arena, &entry, (size_t)list->clusters * (size_t)capacity, FILL_WORK, error));
+    TRY(arena_allocate(arena, &entry, (size_t)list->clusters * (size_t)capacity, FILL_ZERO, error));
     TRY(arena_release(arena, list->entry, error));
     list->entry = entry;
     list->capacity = capacity;
     /* A cluster whose build is cut short by a fault has no chunks. */
-    CUDA_TRY(cudaMemsetAsync(list->header, 0, (size_t)list->clusters * sizeof *list->header, arena->stream));
+    CUDA_TRY(cudaMemsetAsync(list->shell_chunks, 0, (size_t)list->clusters * SHELLS * sizeof *list->shell_chunks, arena->stream));
     return BW_OK;
 }
 
@@ -350,12 +400,13 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, const
     list->clusters = ceil_div(topology->atom_count, CLUSTER);
     list->bricks = sites.slots / BRICK;
     list->groups = list->bricks > FLAT_BRICKS ? ceil_div(list->bricks, WARP) : 0;
-    list->skin = 0.01f * (float)knob("SKIN", 180);
+    list->skin = 0.01f * (float)knob("SKIN", 240);
     list->marked_lj_type = marked_lj_type;
     TRY(arena_allocate(arena, &list->cluster_box, (size_t)sites.slots / CLUSTER, FILL_WORK, error));
     TRY(arena_allocate(arena, &list->brick_box, (size_t)list->bricks, FILL_WORK, error));
     TRY(arena_allocate(arena, &list->group_box, (size_t)list->groups, FILL_WORK, error));
-    TRY(arena_allocate(arena, &list->header, (size_t)list->clusters, FILL_WORK, error));
+    TRY(arena_allocate(arena, &list->header, (size_t)list->clusters, FILL_ZERO, error));
+    TRY(arena_allocate(arena, &list->shell_chunks, (size_t)list->clusters * SHELLS, FILL_WORK, error));
     TRY(arena_upload(arena, &list->exclusion_start, topology->exclusion_start, atoms + 1, error));
     TRY(arena_upload(arena, &list->exclusion, topology->exclusion, (size_t)topology->exclusion_start[atoms],
                      error));

@@ -1,5 +1,8 @@
 /* The GPU's pair list: for each cluster, the single atoms within the list's radius of any of its eight.
  *
+ * A list is ordered in shells by that distance. Just after a build only its first shell can be in range, and the pair
+ * kernel takes in more shells as atoms move. So a wide skin, and with it rare builds, costs little.
+ *
  * Every step queues a build, whose kernels return at once unless an atom has used up its share of the skin.
  * A build searches a tree of boxes (clusters, bricks, groups of 32 bricks) drawn around the present sites. */
 #ifndef BW_PME_CLUSTER_LIST_CUH
@@ -11,10 +14,12 @@
 /* An entry is a slot, and above it one bit for each atom of the cluster that interacts with that slot. */
 constexpr unsigned ENTRY_SLOT = (1u << SLOT_BITS) - 1;
 
-/* A cluster's header is its centre as a site; w holds the number of 32-entry chunks and these flags. */
-constexpr unsigned HEADER_CHUNKS = (1u << 30) - 1;
-constexpr unsigned HEADER_HALF_LJ = 1u << 30; /* atoms 4 to 7 have no Lennard-Jones terms */
-constexpr unsigned HEADER_WIDE = 1u << 31;    /* one image of a neighbour does not serve all eight atoms */
+/* Shell s ends at cutoff + (s + 1) / SHELLS of the skin. */
+constexpr int SHELLS = 8;
+
+/* A cluster's header is its centre as a site, with these flags as w. */
+constexpr unsigned HEADER_HALF_LJ = 1; /* atoms 4 to 7 have no Lennard-Jones terms */
+constexpr unsigned HEADER_WIDE = 2;    /* one image of a neighbour does not serve all eight atoms */
 
 struct __align__(16) Box
 {
@@ -30,6 +35,7 @@ struct ClusterList {
     Box *cluster_box, *brick_box, *group_box;
     uint4 *header;
     unsigned *entry;
+    unsigned *shell_chunks; /* per cluster and shell: chunks of 32 entries that hold it and those before */
     const int *exclusion_start, *exclusion;
     const int *marked_lj_type; /* Sorter.lj_type */
 };

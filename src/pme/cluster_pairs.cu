@@ -34,11 +34,11 @@ static __device__ __attribute__((noinline)) PairTerm exact_ewald_term(PMEFloat r
     return ewald_direct_term(r2, charge_product, beta);
 }
 
-template <bool GENERAL>
+template <bool SUMS, bool GENERAL>
 DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, PMEFloat charge_product,
                                  bool has_lj, unsigned lj_index)
 {
-    const PMEFloat inverse_r = quick_rsqrt(r2), inverse_r2 = __fmul_rn(inverse_r, inverse_r);
+    const PMEFloat inverse_r = fast_rsqrt(r2), inverse_r2 = __fmul_rn(inverse_r, inverse_r);
     const PMEFloat inverse_r3 = __fmul_rn(inverse_r2, inverse_r);
     ScaledPair pair = {
         charge_product * rational_ewald_energy(&parameters.rationals, r2, inverse_r), 0,
@@ -52,7 +52,8 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
         return pair;
 
     const float2 lj = __ldg(parameters.lj + lj_index);
-    const PMEFloat inverse_r6 = __fmul_rn(inverse_r3, inverse_r3);
+    /* A minimiser needs a finite force in any clash. The cap acts below 0.05 A, where dynamics has a fault anyway. */
+    const PMEFloat inverse_r6 = SUMS ? fminf(__fmul_rn(inverse_r3, inverse_r3), 6.4e7f) : __fmul_rn(inverse_r3, inverse_r3);
     PMEFloat pull = __fmul_rn(fmaf(lj.x, inverse_r6, -lj.y), inverse_r6); /* -r dE/dr */
     pair.lj = (lj.x * (1.0f / 12) * inverse_r6 - lj.y * (1.0f / 6)) * inverse_r6;
     if (GENERAL && parameters.switched) {
@@ -95,6 +96,11 @@ DEVICE_INLINE float if_paired(float value, float r2, float cutoff2, unsigned bit
 #endif
 }
 
+DEVICE_INLINE float root_of(float square)
+{
+    return square * fast_rsqrt(square + 1e-12f);
+}
+
 /* A cluster's atoms in shared memory. */
 struct OwnAtoms {
     float4 atom[CLUSTER]; /* about the centre, or the site's bits if wide; w: charge times SITE_FORCE_SCALE */
@@ -113,16 +119,11 @@ DEVICE_INLINE Neighbour load_neighbour(const Sites &sites, unsigned entry)
 
 template <bool SUMS, bool GENERAL, bool WIDE, int LJ_ATOMS>
 DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &system, const Sites &sites,
-                         const Edges &edges, uint4 header, const unsigned *entries, Neighbour next,
-                         const OwnAtoms &own_shared, Vec (&own_force)[CLUSTER], PairSums &sums)
+                         const Edges &edges, uint4 header, unsigned chunks, const unsigned *entries, Neighbour next,
+                         const OwnAtoms &own, Vec (&own_force)[CLUSTER], PairSums &sums)
 {
-    const unsigned last = ((header.w & HEADER_CHUNKS) - 1) * WARP;
+    const unsigned last = (chunks - 1) * WARP;
     unsigned entry_after = entries[min((unsigned)WARP, last)];
-#ifdef OWN_REGS
-    const OwnAtoms own = own_shared;
-#else
-    const OwnAtoms &own = own_shared;
-#endif
 #pragma unroll 1
     for (unsigned chunk = 0; chunk <= last; chunk += WARP) {
         const Neighbour other = next;
@@ -142,7 +143,7 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
                                      __fsub_rn(atom.z, there.z));
             const PMEFloat r2 = length2_of(r);
             const ScaledPair pair =
-                pair_of<GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
+                pair_of<SUMS, GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
                                  i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
             const auto counted = [&](float value) {
                 return if_paired(value, r2, parameters.cutoff2, other.entry & 1u << (SLOT_BITS + i));
@@ -191,8 +192,9 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
     OwnAtoms &own = shared[threadIdx.x / WARP];
     const int lane = (int)threadIdx.x % WARP;
     const Edges edges = sites.geometry->edges;
-    if (blockIdx.x == 0 && threadIdx.x == 0)
-        sites.geometry->stale = 0;
+    const float cutoff = (float)sites.cutoff, stretch = sites.geometry->stretch;
+    const float reach = cutoff + root_of(sites.geometry->moved2);
+    const float shells_per_length = SHELLS * fast_inverse(sites.geometry->list_radius - cutoff);
 
     for (int cluster = (int)(blockIdx.x * PAIR_WARPS + threadIdx.x / WARP); cluster < list.clusters;
          cluster += (int)gridDim.x * PAIR_WARPS) {
@@ -200,9 +202,17 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
         const unsigned slot = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
         const uint4 header = list.header[cluster], site = sites.site[slot];
         const unsigned lj_row = sites.lj_type[slot] * (unsigned)parameters.lj_types;
-        if (!(header.w & HEADER_CHUNKS))
-            continue;
+        const uint4 anchor = sites.anchor[slot];
+        const unsigned shell_chunks = list.shell_chunks[cluster * SHELLS + lane % SHELLS];
         const Neighbour first = load_neighbour(sites, first_entry);
+
+        /* A pair has closed in by no more than our own greatest displacement and the greatest of all. */
+        const float moved2 = slot < (unsigned)system.atom_count ? length2_of(site_offset(edges, site, anchor)) : 0;
+        const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
+        const int shell = (int)fmaxf(fminf((radius - cutoff) * shells_per_length, SHELLS - 1), 0);
+        const unsigned chunks = __shfl_sync(ALL_LANES, shell_chunks, shell);
+        if (chunks == 0)
+            continue;
         const Vec r = header.w & HEADER_WIDE
                           ? vec(__uint_as_float(site.x), __uint_as_float(site.y), __uint_as_float(site.z))
                           : site_offset(edges, site, header);
@@ -216,13 +226,13 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
         Vec force[CLUSTER] = {};
         PairSums sums = {};
         if (header.w & HEADER_WIDE)
-            sweep<SUMS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, entries, first, own,
+            sweep<SUMS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, chunks, entries, first, own,
                                                 force, sums);
         else if (header.w & HEADER_HALF_LJ)
-            sweep<SUMS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, entries, first,
+            sweep<SUMS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, chunks, entries, first,
                                                      own, force, sums);
         else
-            sweep<SUMS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, entries, first,
+            sweep<SUMS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, chunks, entries, first,
                                                  own, force, sums);
 
         const Vec total = sum_own_forces(force, lane);

@@ -2,13 +2,13 @@
 
 #include "device/knob.cuh"
 #include "pme/pme_math.h"
-#include "pme/rational_math.h"
+#include "core/fast_math.h"
 
 constexpr int MESH_THREADS = 256;
 #ifndef SPREAD_ATOMS
-#define SPREAD_ATOMS 128
+#define SPREAD_ATOMS 64
 #define SPREAD_THREADS 256
-#define TILE_NODES 8192
+#define TILE_NODES 6144
 #endif
 
 /* An atom's nodes along one axis. */
@@ -45,17 +45,6 @@ struct Reach {
     int own;         /* where this thread's stencil begins in it */
 };
 
-DEVICE_INLINE int warp_max(int value)
-{
-#if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(ALL_LANES, value);
-#else
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
-    return value;
-#endif
-}
-
 /* The nearest image of a stencil's first node, seen from node `origin`. */
 DEVICE_INLINE int nodes_from(int origin, int first, int size)
 {
@@ -68,9 +57,21 @@ DEVICE_INLINE int wrapped(int node, int size)
     return node + (node < 0 ? size : node >= size ? -size : 0);
 }
 
+/* With a predicate; the compiler would branch. */
+DEVICE_INLINE void add_unless_zero(unsigned *word, unsigned value)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p red.global.add.u32 [%0], %1; }" : : "l"(__cvta_generic_to_global(word)), "r"(value));
+#else
+    if (value)
+        atomicAdd(word, value);
+#endif
+}
+
 /* A block owns a run of slots, and a thread one x layer of an atom's stencil. Atomics in shared memory are
  * several times cheaper than those on the grid, so the block sums its charges in a tile, and adds the tile.
- * If the atoms lie too far apart for that, they go to the grid one by one: the sums are the same. */
+ * An atom that lies
+ * outside the largest tile goes straight to the grid: the sums are the same. */
 template <int ORDER>
 static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, Sites sites, int atoms)
 {
@@ -104,17 +105,29 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
             atomicMax(&bounds[2 * axis + (int)threadIdx.x % WARP], threadIdx.x % WARP ? above : below);
     }
     __syncthreads();
+    int below[3], above[3];
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        below[axis] = bounds[2 * axis];
+        above[axis] = min(bounds[2 * axis + 1], mesh.size[axis] - ORDER - below[axis]);
+    }
+    const auto side = [&](int axis) { return min(below[axis] + above[axis] + ORDER, 1 << 10); };
+    while (side(0) * side(1) * (side(2) | 1) > TILE_NODES) {
+#pragma unroll
+        for (int axis = 0; axis < 3; axis++) {
+            const int trim = (below[axis] + above[axis]) / 16 + (below[axis] + above[axis] > 0);
+            below[axis] -= trim / 2;
+            above[axis] -= trim - trim / 2;
+        }
+    }
     Reach reach[3];
     bool fits = true;
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
-        const int below = bounds[2 * axis];
-        reach[axis] = Reach{wrapped(origin_node[axis] - below, mesh.size[axis]),
-                            below + bounds[2 * axis + 1] + ORDER, offset[axis] + below};
-        fits &= reach[axis].size <= min(mesh.size[axis], 64);
+        reach[axis] = Reach{wrapped(origin_node[axis] - below[axis], mesh.size[axis]), side(axis), offset[axis] + below[axis]};
+        fits &= reach[axis].own >= 0 && reach[axis].own + ORDER <= reach[axis].size;
     }
-    const int row = reach[2].size | 1, rows = reach[0].size * reach[1].size;
-    fits = fits && rows * row <= TILE_NODES;
+    const int row = reach[2].size | 1;
 
     const PMEFloat charge = slot < atoms ? __uint_as_float(site.w) * mesh.charge_scale : 0;
 #pragma unroll 1
@@ -139,22 +152,18 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
                                       node_of(stencil[2], k, mesh.size[2]));
             });
     }
-    if (!fits)
-        return;
     __syncthreads();
 
     /* A thread takes one (y, z) at a time, through all x. */
     const int layer_nodes = reach[1].size * row, plane_nodes = mesh.size[1] * mesh.size[2];
     const int unwrapped = min(reach[0].size, mesh.size[0] - reach[0].first);
     for (int place = (int)threadIdx.x; place < layer_nodes; place += SPREAD_THREADS) {
-        const int y = (int)(((float)place + 0.5f) * quick_reciprocal((float)row)), z = place - y * row;
+        const int y = (int)(((float)place + 0.5f) * fast_inverse((float)row)), z = place - y * row;
         int node = reach[0].first * plane_nodes + wrapped(reach[1].first + y, mesh.size[1]) * mesh.size[2] +
                    wrapped(reach[2].first + z, mesh.size[2]);
 #pragma unroll 4
         for (int x = 0; x < reach[0].size; x++) {
-            const unsigned sum = tile[x * layer_nodes + place];
-            if (sum)
-                atomicAdd(mesh.charge + node, sum);
+            add_unless_zero(mesh.charge + node, tile[x * layer_nodes + place]);
             node += x + 1 == unwrapped ? plane_nodes * (1 - mesh.size[0]) : plane_nodes;
         }
     }
@@ -248,10 +257,11 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
     if (nodes >= 1u << 31)
         return FAIL(error, BW_ERROR_UNSUPPORTED, "the PME grid has %zu nodes; the GPU takes fewer than 2^31",
                     nodes);
+    nodes += nodes / (size_t)mesh->size[0]; /* a spare plane, for the solver */
     mesh->order = settings->pme.order;
     mesh->sums_net_force = settings->pme.remove_net_force;
     mesh_fit_charges(mesh, topology);
-    TRY(arena_allocate(arena, &mesh->charge, nodes + 3, FILL_ZERO, error)); /* cleared four at a time */
+    TRY(arena_allocate(arena, &mesh->charge, nodes, FILL_ZERO, error));
     return arena_allocate(arena, &mesh->potential, nodes, FILL_WORK, error);
 }
 

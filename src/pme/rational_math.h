@@ -9,7 +9,7 @@
 #ifndef BW_PME_RATIONAL_MATH_H
 #define BW_PME_RATIONAL_MATH_H
 
-#include "core/precision.h"
+#include "core/fast_math.h"
 
 /* The largest beta r covered: enough for dsum_tol = 1e-6 at any cutoff from 5 A. */
 #define RATIONAL_RANGE 3.25
@@ -47,36 +47,6 @@ static inline EwaldRationals ewald_rationals(double beta)
     return ratio;
 }
 
-BW_INLINE float quick_reciprocal(float x)
-{
-#ifdef __CUDA_ARCH__
-    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-#else
-    return 1 / x;
-#endif
-}
-
-BW_INLINE float quick_rsqrt(float x)
-{
-#ifdef __CUDA_ARCH__
-    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-#else
-    return 1 / sqrtf(x);
-#endif
-}
-
-BW_INLINE float quick_exp2(float x)
-{
-#ifdef __CUDA_ARCH__
-    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-#else
-    return exp2f(x);
-#endif
-}
-
 BW_INLINE float quartic(const float c[5], float x)
 {
     return fmaf(fmaf(fmaf(fmaf(c[4], x, c[3]), x, c[2]), x, c[1]), x, c[0]);
@@ -87,7 +57,7 @@ BW_INLINE float rational_ewald_scale(const EwaldRationals *ratio, float r2, floa
 {
     const float *d = ratio->force_denominator;
     const float denominator = fmaf(fmaf(fmaf(r2 + d[3], r2, d[2]), r2, d[1]), r2, d[0]);
-    return fmaf(-quartic(ratio->force_numerator, r2), quick_reciprocal(denominator), inverse_r3);
+    return fmaf(-quartic(ratio->force_numerator, r2), fast_inverse(denominator), inverse_r3);
 }
 
 /* erfc(beta r) / r, given 1/r. */
@@ -95,7 +65,7 @@ BW_INLINE float rational_ewald_energy(const EwaldRationals *ratio, float r2, flo
 {
     const float *d = ratio->energy_denominator;
     const float denominator = fmaf(fmaf(fmaf(fmaf(r2 + d[4], r2, d[3]), r2, d[2]), r2, d[1]), r2, d[0]);
-    return fmaf(-quartic(ratio->energy_numerator, r2), quick_reciprocal(denominator), inverse_r);
+    return fmaf(-quartic(ratio->energy_numerator, r2), fast_inverse(denominator), inverse_r);
 }
 
 #endif

@@ -34,8 +34,10 @@ struct Geometry {
     float volume;
 
     float list_radius;
-    float slack2; /* an atom whose squared displacement exceeds this makes the list stale */
-    int stale;
+    float stretch; /* no distance has shrunk with the cell by more than this factor since the list was built */
+    float slack2;  /* the list is stale once moved2 exceeds this */
+    float moved2;  /* the greatest squared displacement of any atom since then */
+    int rebuilding;
     DVec list_reciprocal[3]; /* of the cell in which the list was built */
 
     Fixed net_force[3]; /* of the reciprocal sum, the only term that has one */
@@ -106,7 +108,8 @@ DEVICE_INLINE void geometry_set_slack(Geometry *geometry, const Cell &cell, doub
         const DVec moved = dvec_sub(cell_to_cartesian(&cell, s), unit);
         strain2 += dvec_dot(moved, moved);
     }
-    const double slack = 0.5 * ((1 - sqrt(strain2)) * geometry->list_radius - cutoff);
+    const double shrink = 1 - sqrt(strain2), slack = 0.5 * (shrink * geometry->list_radius - cutoff);
+    geometry->stretch = (float)(1 / shrink);
     geometry->slack2 = slack > 0 ? (float)(slack * slack) : -1;
 }
 

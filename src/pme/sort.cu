@@ -102,7 +102,7 @@ static __global__ void __launch_bounds__(BRICK) split_bricks(DeviceSystem system
     if (present)
         sites.slot_of[atom] = slot;
     if (slot == 0)
-        sites.geometry->stale = 1;
+        sites.geometry->moved2 = INFINITY;
 }
 
 static bool type_has_lj(const Topology *topology, int type)

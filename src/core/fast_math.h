@@ -1,7 +1,7 @@
 /* Functions that a GPU has as one instruction, good to about two units in the last place. Denormal numbers
  * count as zero. Elsewhere they are the C library's. */
-#ifndef BW_GB_FAST_MATH_H
-#define BW_GB_FAST_MATH_H
+#ifndef BW_CORE_FAST_MATH_H
+#define BW_CORE_FAST_MATH_H
 
 #include "core/precision.h"
 
