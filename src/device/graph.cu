@@ -38,7 +38,7 @@ bw_status queue_create(Queue *queue, bool urgent, Error *error)
     CUDA_TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
     CUDA_TRY(cudaDeviceGetStreamPriorityRange(&least, &greatest));
     queue->priority = urgent && knob("PRIORITY", 1) ? greatest : least;
-    queue->overlap_launches = major >= 9 && knob(urgent ? "PDL" : "PDL_SIDE", 1);
+    queue->overlap_launches = major >= 9 && (urgent ? knob("PDL", 1) : knob("PDL_SIDE", 0));
     CUDA_TRY(cudaStreamCreateWithPriority(&queue->stream, cudaStreamNonBlocking, queue->priority));
     return BW_OK;
 }

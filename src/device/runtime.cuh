@@ -63,6 +63,7 @@ struct Queue {
     int overlap_launches;
     int follows_kernel;       /* the last thing queued was a kernel of ours */
     struct StageTimer *timer; /* NULL unless stages are being timed */
+    long long launches;
     cudaError_t result;
 };
 
@@ -115,6 +116,7 @@ void launch(Queue *queue, void (*kernel)(Parameters...), Shape size, const Argum
     config.numAttrs = queue->overlap_launches && queue->follows_kernel ? 2 : 1;
     queue_note(queue, cudaLaunchKernelEx(&config, kernel, arguments...));
     queue->follows_kernel = 1;
+    queue->launches++;
 }
 
 #endif

@@ -67,7 +67,9 @@ DEVICE_INLINE void await_predecessor()
 DEVICE_INLINE void raise_fault_at(Status *status, long long step, FaultKind kind, int atom)
 {
     const unsigned long long event = (unsigned long long)step << FAULT_KIND_BITS | kind;
-    atomicMin(&status->fault, event << FAULT_ATOM_BITS | (unsigned)(atom + 1));
+    const unsigned long long word = event << FAULT_ATOM_BITS | (unsigned)(atom + 1);
+    if (word < status->fault) /* in a blow-up most threads get here, and would queue for this address */
+        atomicMin(&status->fault, word);
 }
 
 DEVICE_INLINE void raise_fault(Status *status, FaultKind kind, int atom)

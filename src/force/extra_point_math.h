@@ -24,12 +24,18 @@ BW_INLINE Vec direction_pull_back(Direction direction, Vec force)
                      direction.inverse_length);
 }
 
-/* From the parent to the extra point. */
-BW_INLINE Vec extra_point_offset(Vec first_arm, Vec second_arm, PMEFloat along, PMEFloat across)
+BW_INLINE DVec unit_or_zero(DVec v)
 {
-    const Vec e1 = direction_of(first_arm).unit, e2 = direction_of(second_arm).unit;
-    return vec_add_scaled(vec_scale(direction_of(vec_add(e1, e2)).unit, along),
-                          direction_of(vec_cross(e2, e1)).unit, across);
+    const double length2 = dvec_dot(v, v);
+    return dvec_scale(v, length2 == 0 ? 0 : double_rsqrt(length2));
+}
+
+/* From the parent to the extra point. In double, as positions are. */
+BW_INLINE DVec extra_point_offset(DVec first_arm, DVec second_arm, double along, double across)
+{
+    const DVec e1 = unit_or_zero(first_arm), e2 = unit_or_zero(second_arm);
+    return dvec_add_scaled(dvec_scale(unit_or_zero(dvec_add(e1, e2)), along),
+                           unit_or_zero(dvec_cross(e2, e1)), across);
 }
 
 /* The parent takes the rest: force - first - second. The atomic virial is that of the forces after this

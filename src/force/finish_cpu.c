@@ -8,10 +8,10 @@ void extra_points_place(const Topology *topology, DVec *position)
     for (int p = 0; p < topology->extra_point_count; p++) {
         const ExtraPoint *point = &topology->extra_point[p];
         const DVec parent = position[point->parent];
-        const Vec offset =
-            extra_point_offset(vec_between(position[point->frame[0]], parent),
-                               vec_between(position[point->frame[1]], parent), point->along, point->across);
-        position[point->atom] = dvec_add(parent, dvec(offset.x, offset.y, offset.z));
+        const DVec first = dvec_sub(position[point->frame[0]], parent),
+                   second = dvec_sub(position[point->frame[1]], parent);
+        position[point->atom] =
+            dvec_add(parent, extra_point_offset(first, second, point->along, point->across));
     }
 }
 

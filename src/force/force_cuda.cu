@@ -29,7 +29,8 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refu
     float moved2 = 0;
     if (atom < atoms.system.atom_count) {
         const int slot = slot_of(atoms, atom);
-        moved2 = publish_position(atoms, frame, atom, slot, load_anchor(atoms, slot), atoms.system.position[atom]);
+        moved2 =
+            publish_position(atoms, frame, atom, slot, load_anchor(atoms, slot), atoms.system.position[atom]);
     }
     publish_displacement(atoms, frame, moved2);
     if (refuse_jumps && moved2 > JUMP * JUMP)
@@ -44,10 +45,9 @@ static __global__ void place_extra_points(DVec *position, const ExtraPoint *poin
         return;
     const ExtraPoint point = points[thread_index()];
     const DVec parent = position[point.parent];
-    const Vec offset = extra_point_offset(vec_between(position[point.frame[0]], parent),
-                                          vec_between(position[point.frame[1]], parent), (float)point.along,
-                                          (float)point.across);
-    position[point.atom] = dvec_add(parent, dvec(offset.x, offset.y, offset.z));
+    const DVec first = dvec_sub(position[point.frame[0]], parent),
+               second = dvec_sub(position[point.frame[1]], parent);
+    position[point.atom] = dvec_add(parent, extra_point_offset(first, second, point.along, point.across));
 }
 
 /* A thread owns an extra point. */
@@ -92,7 +92,8 @@ static __global__ void __launch_bounds__(MOLECULE_THREADS)
     for (int k = share.first; k < share.last; k += share.stride) {
         const int atom = molecules.atom[k];
         const DVec arm = dvec_sub(atoms.system.position[atom], centre);
-        const DVec force = dvec_add_scaled(force_value(read_force(atoms, atom, slot_of(atoms, atom))), mean, atoms.mass[atom] > 0 ? -1 : 0);
+        const DVec force = dvec_add_scaled(force_value(read_force(atoms, atom, slot_of(atoms, atom))), mean,
+                                           atoms.mass[atom] > 0 ? -1 : 0);
         internal = dvec_add(internal, dvec(arm.x * force.x, arm.y * force.y, arm.z * force.z));
     }
     const double kinetic = share.stride == 1 || threadIdx.x == 0 ? 0.5 * inverse_mass : 0;
@@ -277,6 +278,7 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
 {
     const DeviceSystem &system = forces->atoms.system;
     const bool with_sums = wanted != 0, with_virial = !forces->gb && wanted & WANT_VIRIAL;
+    const long long launches = queue->launches;
     Queue *const bonded = branch_fork(&forces->bonded_branch, queue);
     if (forces->gb) {
         gb_cuda_enqueue(forces->gb, queue, with_sums);
@@ -293,6 +295,9 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     const BondedKind late = with_virial ? BONDED_RESTRAINT : BONDED_KINDS;
     bonded_cuda_enqueue(forces->bonded, system, BONDED_CMAP, late, with_sums, bonded);
     branch_join(&forces->bonded_branch, queue);
+    /* An update loads the state early, and counts on a kernel between it and the update before. */
+    if (queue->launches == launches)
+        queue->follows_kernel = 0;
 
     const int points = forces->topology->extra_point_count;
     if (points) {
@@ -302,12 +307,14 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     }
     if (with_virial) {
         queue_stage(queue, "energy and virial");
-        launch(queue, sum_molecules, molecules_shape(forces->molecules), forces->atoms, forces->molecules, velocities);
+        launch(queue, sum_molecules, molecules_shape(forces->molecules), forces->atoms, forces->molecules,
+               velocities);
         bonded_cuda_enqueue(forces->bonded, system, late, BONDED_KINDS, with_sums, queue);
     }
     if (with_sums) {
         queue_stage(queue, "energy and virial");
-        launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), system, forces->pme.constants, wanted, forces->totals);
+        launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), system, forces->pme.constants, wanted,
+               forces->totals);
     }
 }
 

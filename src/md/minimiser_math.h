@@ -23,6 +23,9 @@
 #define MINIMISER_MIN_MOVE 1e-9
 /* Energies closer than this share of the terms' sizes may differ by single-precision rounding alone. */
 #define MINIMISER_ENERGY_NOISE 3e-7
+/* kcal/mol. Coulomb pairs of about this size cancel within a term, and their rounding errors add at random.
+ */
+#define MINIMISER_HIDDEN_ENERGY 100.0
 
 /* With f the trial's force, p = capped_force(f), d the direction. */
 typedef struct MinimiserSums {
@@ -176,10 +179,10 @@ BW_INLINE void minimiser_decide(Minimiser *minimiser, const MinimiserSums *sums,
                            minimiser->cycles > settings->descent_cycles);
 
     /* Where rounding hides the change of energy, the mean of the two slopes tells its sign. */
-    const int lower =
-        sums->energy < minimiser->energy ||
-        (sums->energy <= minimiser->lowest_energy + MINIMISER_ENERGY_NOISE * sums->energy_size &&
-         minimiser->slope + sums->slope > 0);
+    const double size = sums->energy_size + MINIMISER_HIDDEN_ENERGY * sqrt(components);
+    const int lower = sums->energy < minimiser->energy ||
+                      (sums->energy <= minimiser->lowest_energy + MINIMISER_ENERGY_NOISE * size &&
+                       minimiser->slope + sums->slope > 0);
     minimiser->accept = 0;
     if (!first && (!lower || (sums->clipped && !minimiser->clipped))) {
         line_retreat(minimiser, sums, settings);

@@ -141,7 +141,8 @@ bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energi
 
 static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
 {
-    return (with_energy ? WANT_ENERGY : 0) | (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0);
+    return (with_energy ? WANT_ENERGY : 0) |
+           (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0);
 }
 
 static void enqueue_step(EngineCuda *gpu, bool reported, bool tries_volume, Queue *queue)

@@ -10,6 +10,8 @@
 struct StepStart {
     long long step, chain_step;
     double velocity_scale, target;
+    bool
+        frozen; /* an earlier step had a fault: atoms stay put, so that the steps already queued stay cheap */
 };
 
 struct Kinetic {
@@ -28,7 +30,9 @@ struct Mover {
 DEVICE_INLINE StepStart load_step_start(const Integrator &integrator)
 {
     const Scalars &scalars = *integrator.scalars;
-    return StepStart{scalars.status.step, scalars.state.step, scalars.velocity_scale, scalars.target};
+    const Fault fault = unpack_fault(scalars.status.fault);
+    return StepStart{scalars.status.step, scalars.state.step, scalars.velocity_scale, scalars.target,
+                     fault.kind != FAULT_NONE && fault.step < scalars.status.step};
 }
 
 /* Rounded alone, so that it does not matter which kernel applies the thermostat's factor. */
@@ -70,7 +74,7 @@ DEVICE_INLINE void move_freely(Mover &mover, const Integrator &integrator, const
 
 /* Returns what publish_position does. */
 DEVICE_INLINE float commit_move(const Mover &mover, const Integrator &integrator, const Frame &frame,
-                               Kinetic &kinetic)
+                                Kinetic &kinetic)
 {
     const DVec position = dvec_add(mover.position, mover.move);
     const DVec velocity = dvec_scale(mover.move, integrator.leapfrog.inverse_step);
@@ -79,7 +83,9 @@ DEVICE_INLINE float commit_move(const Mover &mover, const Integrator &integrator
     kinetic.whole += kinetic_whole_step(&integrator.leapfrog, mover.mass, mover.velocity, velocity);
     kinetic.after += kinetic_energy(mover.mass, velocity);
     kinetic.before += kinetic_energy(mover.mass, mover.velocity);
-    return integrator.publishes ? publish_position(integrator.atoms, frame, mover.atom, mover.slot, mover.anchor, position) : 0;
+    return integrator.publishes
+               ? publish_position(integrator.atoms, frame, mover.atom, mover.slot, mover.anchor, position)
+               : 0;
 }
 
 /* A block's atoms on their way to the constraint solvers and back. */
@@ -164,7 +170,8 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
 
     Kinetic kinetic = {};
     mover.move = exchange.move[member];
-    publish_displacement(integrator.atoms, frame, atom >= 0 ? commit_move(mover, integrator, frame, kinetic) : 0);
+    publish_displacement(integrator.atoms, frame,
+                         atom >= 0 && !start.frozen ? commit_move(mover, integrator, frame, kinetic) : 0);
     return kinetic;
 }
 

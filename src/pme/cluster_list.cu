@@ -4,8 +4,9 @@
 #include "device/knob.cuh"
 
 constexpr int BUILD_WARPS = 4;
-constexpr int CANDIDATES = 192; /* clusters that a warp queues before it looks at their atoms */
-constexpr int OUTER_ENTRIES = 416; /* that a warp can sort into shells; any more count as the first shell */
+constexpr int CANDIDATES = 160;    /* clusters that a warp queues before it looks at their atoms */
+constexpr int OUTER_ENTRIES = 352; /* that a warp can sort into shells; any more count as the first shell */
+constexpr int BATCH = 4;           /* atoms that a lane has in flight */
 constexpr int FLAT_BRICKS = 256;
 constexpr float ROUNDING_MARGIN = 1e-3f; /* A */
 
@@ -107,10 +108,9 @@ static __global__ void __launch_bounds__(WARP) draw_group_boxes(Sites sites, Clu
 
 /* A warp's shared memory. */
 struct Workspace {
-    int candidate[CANDIDATES];                   /* clusters, ascending */
-    unsigned excluded[CANDIDATES * CLUSTER / 4]; /* a byte for each of their atoms, a bit for each of ours */
-    unsigned outer_entry[OUTER_ENTRIES];
-    unsigned char outer_shell[OUTER_ENTRIES];
+    int candidate[CANDIDATES];  /* clusters, ascending */
+    uint2 partners[CANDIDATES]; /* a byte for each of their atoms, a bit for each of ours */
+    uint2 outer[OUTER_ENTRIES]; /* an entry, and its squared distance or later its shell */
     uint4 site[CLUSTER];
     float4 own[CLUSTER]; /* -2 r and r^2, about the centre */
 };
@@ -121,7 +121,7 @@ struct Search {
     Edges edges;
     Vec width;
     float radius, skew;
-    bool wide;
+    bool wide, overflows;
     float first_shell2, shell_scale, shell_shift; /* a distance d is in shell d * scale + shift */
     int queued, listed, outer;
 };
@@ -145,24 +145,51 @@ DEVICE_INLINE bool has_one_image(const Search &search, Vec half)
 }
 
 /* Of two clusters, the lower lists the higher if their numbers differ in parity, and else the higher the
- * lower. So every list is about equally long. */
+ * lower. So every list is about equally long, and a cluster looks at one of each couple (2 k, 2 k + 1). In
+ * its own couple that is itself, and an even cluster takes its odd mate as well. */
+DEVICE_INLINE int ours_of_couple(int cluster, int couple)
+{
+    return 2 * couple + ((cluster & 1) ^ (couple > cluster / 2));
+}
+
 DEVICE_INLINE bool is_candidate(const Search &search, const ClusterList &list, int other)
 {
     const Box box = list.cluster_box[other];
-    const bool ours = (search.cluster ^ other) & 1 ? search.cluster < other : search.cluster >= other;
-    const float reach = search.radius + __uint_as_float(search.box.centre.w) + __uint_as_float(box.centre.w);
-    const bool spheres_apart =
-        length2_of(site_offset(search.edges, box.centre, search.box.centre)) > reach * reach &&
-        has_one_image(search, vec_add(half_of(search.box), half_of(box)));
-    return ours & (other < list.clusters) & !spheres_apart & boxes_are_near(search, box);
+    bool near = (other < list.clusters) & boxes_are_near(search, box);
+    if (search.skew < 0.9f) { /* the faces of a skewed cell bound a distance poorly */
+        const float reach =
+            search.radius + __uint_as_float(search.box.centre.w) + __uint_as_float(box.centre.w);
+        near &= length2_of(site_offset(search.edges, box.centre, search.box.centre)) < reach * reach ||
+                !has_one_image(search, vec_add(half_of(search.box), half_of(box)));
+    }
+    return near;
 }
 
-/* Four lanes share each of our atoms' exclusions, and look each up among the candidates. */
-DEVICE_INLINE void mark_exclusions(const Search &search, Workspace &work, const Sites &sites,
-                                   const ClusterList &list, int first, int last)
+/* A bit for each pair of one of our atoms and one of a candidate's, in byte (candidate's atom), bit (our
+ * atom). */
+DEVICE_INLINE uint2 all_pairs(int cluster, int other, int atom_count)
 {
-    for (int word = search.lane; word < search.queued * CLUSTER / 4; word += WARP)
-        work.excluded[word] = 0;
+    const int ours = min(atom_count - cluster * CLUSTER, CLUSTER), theirs = atom_count - other * CLUSTER;
+    unsigned long long pairs = 0x0101010101010101ull * ((1u << ours) - 1);
+    if (other == cluster)
+        pairs &= 0x7f3f1f0f07030100ull;
+    if (theirs < CLUSTER)
+        pairs &= (1ull << CLUSTER * max(theirs, 0)) - 1;
+    return make_uint2((unsigned)pairs, (unsigned)(pairs >> 32));
+}
+
+/* Pads the candidates to whole batches, and finds which pairs count. Four lanes share each of our atoms'
+ * exclusions, and look each up among the candidates. */
+DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const DeviceSystem &system,
+                                 const Sites &sites, const ClusterList &list, int first, int last)
+{
+    __syncwarp();
+    for (int k = search.lane; k < min(search.queued + BATCH * WARP / CLUSTER, CANDIDATES); k += WARP) {
+        if (k >= search.queued)
+            work.candidate[k] = search.cluster;
+        work.partners[k] = k < search.queued ? all_pairs(search.cluster, work.candidate[k], system.atom_count)
+                                             : make_uint2(0, 0);
+    }
     __syncwarp();
     for (int k = first + search.lane % 4; k < last; k += 4) {
         const int slot = sites.slot_of[list.exclusion[k]];
@@ -173,74 +200,87 @@ DEVICE_INLINE void mark_exclusions(const Search &search, Workspace &work, const 
                 place += stride;
         const int byte = place * CLUSTER + slot % CLUSTER;
         if (work.candidate[place] == slot / CLUSTER)
-            atomicOr(&work.excluded[byte / 4], 1u << (byte % 4 * 8 + search.lane / 4));
+            atomicAnd((unsigned *)work.partners + byte / 4, ~(1u << (byte % 4 * 8 + search.lane / 4)));
     }
     __syncwarp();
 }
 
-/* The squared distance from a site to the nearest of our atoms. */
-template <bool WIDE>
-DEVICE_INLINE float nearest2(const Search &search, const Workspace &work, const float4 (&own)[CLUSTER],
-                             uint4 site)
+/* The squared distance from each site to the nearest of our atoms. */
+DEVICE_INLINE void find_nearest(const Search &search, const Workspace &work, const uint4 (&site)[BATCH],
+                                float (&least)[BATCH])
 {
-    float least = INFINITY;
-    if (WIDE) {
-        for (int i = 0; i < CLUSTER; i++)
-            least = fminf(least, length2_of(site_offset(search.edges, site, work.site[i])));
-        return least;
-    }
-    const Vec r = site_offset(search.edges, site, search.box.centre);
+    Vec r[BATCH];
     BW_UNROLL
-    for (int i = 0; i < CLUSTER; i++)
-        least = fminf(least, fmaf(own[i].x, r.x, fmaf(own[i].y, r.y, fmaf(own[i].z, r.z, own[i].w))));
-    return least + length2_of(r);
+    for (int b = 0; b < BATCH; b++) {
+        r[b] = site_offset(search.edges, site[b], search.box.centre);
+        least[b] = INFINITY;
+    }
+    if (search.wide) {
+#pragma unroll 1
+        for (int i = 0; i < CLUSTER; i++) {
+            BW_UNROLL
+            for (int b = 0; b < BATCH; b++)
+                least[b] = fminf(least[b], length2_of(site_offset(search.edges, site[b], work.site[i])));
+        }
+        return;
+    }
+    BW_UNROLL
+    for (int i = 0; i < CLUSTER; i++) {
+        const float4 own = work.own[i];
+        BW_UNROLL
+        for (int b = 0; b < BATCH; b++)
+            least[b] = fminf(least[b], fmaf(own.x, r[b].x, fmaf(own.y, r[b].y, fmaf(own.z, r[b].z, own.w))));
+    }
+    BW_UNROLL
+    for (int b = 0; b < BATCH; b++)
+        least[b] += length2_of(r[b]);
 }
 
-/* Appends the candidates' atoms that are in range; a lane takes one atom at a time. */
-template <bool WIDE>
-DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const DeviceSystem &system,
-                                   const Sites &sites, const ClusterList &list)
+/* Appends the candidates' atoms that are in range: the first shell to the list, the others to the workspace.
+ */
+DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const Sites &sites,
+                                   const ClusterList &list)
 {
-    float4 own[CLUSTER];
-    BW_UNROLL
-    for (int i = 0; i < CLUSTER; i++)
-        own[i] = work.own[i];
     unsigned *entries = list.entry + (size_t)search.cluster * (size_t)list.capacity;
-    const int first_slot = search.cluster * CLUSTER, member = search.lane % CLUSTER;
-    const unsigned present = (1u << min(system.atom_count - first_slot, CLUSTER)) - 1;
     const unsigned lanes_below = (1u << search.lane) - 1;
-    const int atoms = search.queued * CLUSTER;
-
-    int next_slot = work.candidate[min(search.lane, atoms - 1) / CLUSTER] * CLUSTER + member;
-    uint4 next_site = sites.site[next_slot];
-    for (int k = search.lane; k - search.lane < atoms; k += WARP) {
-        const int slot = next_slot;
-        const uint4 site = next_site;
-        next_slot = work.candidate[min(k + WARP, atoms - 1) / CLUSTER] * CLUSTER + member;
-        next_site = sites.site[next_slot];
-
-        const unsigned partners = (slot - member == first_slot ? (1u << member) - 1 : present) &
-                                  ~(unsigned)((const unsigned char *)work.excluded)[min(k, atoms - 1)];
-        const float distance2 = nearest2<WIDE>(search, work, own, site);
-        const bool keep = (distance2 < search.radius * search.radius) & (partners != 0) & (k < atoms) & (slot < system.atom_count);
-        const bool outer = keep & (distance2 > search.first_shell2) & (search.outer <= OUTER_ENTRIES - WARP);
-        const unsigned inner_lanes = __ballot_sync(ALL_LANES, keep & !outer), outer_lanes = __ballot_sync(ALL_LANES, outer);
-        const int place = (outer ? search.outer : search.listed) + __popc((outer ? outer_lanes : inner_lanes) & lanes_below);
-        const unsigned entry = partners << SLOT_BITS | (unsigned)slot;
-        if (outer) {
-            work.outer_entry[place] = entry;
-            work.outer_shell[place] = (unsigned char)fminf(fmaxf(fmaf(distance2 * fast_rsqrt(distance2), search.shell_scale, search.shell_shift), 1), SHELLS - 1);
-        } else if (keep && place < list.capacity) {
-            entries[place] = entry;
+#pragma unroll 1
+    for (int k = search.lane; k - search.lane < search.queued * CLUSTER; k += BATCH * WARP) {
+        unsigned entry[BATCH];
+        uint4 site[BATCH];
+        float distance2[BATCH];
+        BW_UNROLL
+        for (int b = 0; b < BATCH; b++) {
+            const unsigned slot = (unsigned)(work.candidate[k / CLUSTER + b * (WARP / CLUSTER)] * CLUSTER +
+                                             search.lane % CLUSTER);
+            site[b] = sites.site[slot];
+            entry[b] = (unsigned)((const unsigned char *)work.partners)[k + b * WARP] << SLOT_BITS | slot;
         }
-        search.listed += __popc(inner_lanes);
-        search.outer += __popc(outer_lanes);
+        find_nearest(search, work, site, distance2);
+        const float first_shell2 =
+            search.outer <= OUTER_ENTRIES - BATCH * WARP ? search.first_shell2 : INFINITY;
+        const bool has_room = search.listed + BATCH * WARP <= list.capacity;
+        search.overflows |= !has_room;
+        BW_UNROLL
+        for (int b = 0; b < BATCH; b++) {
+            const bool keep =
+                (distance2[b] < search.radius * search.radius) & (entry[b] > ENTRY_SLOT) & has_room;
+            const bool outer = keep & (distance2[b] > first_shell2), inner = keep & !outer;
+            const unsigned inner_lanes = __ballot_sync(ALL_LANES, inner),
+                           outer_lanes = __ballot_sync(ALL_LANES, outer);
+            if (inner)
+                entries[search.listed + __popc(inner_lanes & lanes_below)] = entry[b];
+            if (outer)
+                work.outer[search.outer + __popc(outer_lanes & lanes_below)] =
+                    make_uint2(entry[b], __float_as_uint(distance2[b]));
+            search.listed += __popc(inner_lanes);
+            search.outer += __popc(outer_lanes);
+        }
     }
     __syncwarp();
 }
 
 /* Appends the outer entries by shell, in a counting sort: lane s counts for shell s. */
-DEVICE_INLINE void list_outer_shells(Search &search, const Workspace &work, const ClusterList &list)
+DEVICE_INLINE void list_outer_shells(Search &search, Workspace &work, const ClusterList &list)
 {
     static_assert(SHELLS == 8, "three ballots tell the shells apart");
     const auto lanes_in = [](int wanted, int shell) {
@@ -251,8 +291,16 @@ DEVICE_INLINE void list_outer_shells(Search &search, const Workspace &work, cons
         return lanes;
     };
     int count = 0;
-    for (int k = search.lane; k - search.lane < search.outer; k += WARP)
-        count += __popc(lanes_in(search.lane, k < search.outer ? work.outer_shell[k] : 0));
+    for (int k = search.lane; k - search.lane < search.outer; k += WARP) {
+        unsigned shell = 0;
+        if (k < search.outer) {
+            const float distance2 = __uint_as_float(work.outer[k].y),
+                        distance = distance2 * fast_rsqrt(distance2);
+            work.outer[k].y = shell =
+                (unsigned)fminf(fmaxf(fmaf(distance, search.shell_scale, search.shell_shift), 1), SHELLS - 1);
+        }
+        count += __popc(lanes_in(search.lane, (int)shell));
+    }
     count = search.lane % SHELLS ? count : search.listed;
     int end = count;
     BW_UNROLL
@@ -266,11 +314,11 @@ DEVICE_INLINE void list_outer_shells(Search &search, const Workspace &work, cons
     unsigned *entries = list.entry + (size_t)search.cluster * (size_t)list.capacity;
     int next = end - count;
     for (int k = search.lane; k - search.lane < search.outer; k += WARP) {
-        const int shell = k < search.outer ? work.outer_shell[k] : 0;
+        const int shell = k < search.outer ? (int)work.outer[k].y : 0;
         const unsigned counted = lanes_in(search.lane, shell), alike = __shfl_sync(ALL_LANES, counted, shell);
         const int place = __shfl_sync(ALL_LANES, next, shell) + __popc(alike & ((1u << search.lane) - 1));
         if (shell)
-            entries[place] = work.outer_entry[k];
+            entries[place] = work.outer[k].x;
         next += __popc(counted);
     }
     search.listed += search.outer;
@@ -319,11 +367,25 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     Geometry &geometry = *sites.geometry;
     /* Within half the cell's width, a wrapped difference is the only image there is to find. */
     const float cutoff = (float)sites.cutoff;
-    const float radius = fminf(cutoff + list.skin, 0.5f * fminf(geometry.width[0], fminf(geometry.width[1], geometry.width[2])));
-    const float shell = fmaxf(radius - cutoff, ROUNDING_MARGIN) / SHELLS, first_shell = cutoff + shell + ROUNDING_MARGIN;
-    Search search = {cluster, lane, list.cluster_box[cluster], geometry.edges,
-                     vec(geometry.width[0], geometry.width[1], geometry.width[2]), radius + ROUNDING_MARGIN, geometry.skew, false,
-                     first_shell * first_shell, 1 / shell, 1 - first_shell / shell, 0, 0, 0};
+    const float radius = fminf(cutoff + list.skin,
+                               0.5f * fminf(geometry.width[0], fminf(geometry.width[1], geometry.width[2])));
+    const float shell = fmaxf(radius - cutoff, ROUNDING_MARGIN) / SHELLS,
+                first_shell = cutoff + shell + ROUNDING_MARGIN;
+    Search search = {cluster,
+                     lane,
+                     list.cluster_box[cluster],
+                     geometry.edges,
+                     vec(geometry.width[0], geometry.width[1], geometry.width[2]),
+                     radius + ROUNDING_MARGIN,
+                     geometry.skew,
+                     false,
+                     false,
+                     first_shell * first_shell,
+                     1 / shell,
+                     1 - first_shell / shell,
+                     0,
+                     0,
+                     0};
     if (thread_index() == 0) {
         geometry.list_radius = radius;
         geometry.moved2 = 0;
@@ -344,26 +406,38 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     const int lj_type = list.marked_lj_type[atom];
 
     Walk walk = {};
-    for (int brick = 0; brick >= 0 && search.listed <= list.capacity;) {
+    for (bool more = true; more && !search.overflows;) {
         search.queued = 0;
-        while (search.queued <= CANDIDATES - WARP && (brick = next_brick(walk, search, list)) >= 0) {
-            const int other = brick * WARP + lane;
-            const bool near = is_candidate(search, list, other);
-            const unsigned found = __ballot_sync(ALL_LANES, near);
+        while (more && search.queued < CANDIDATES - WARP) {
+            /* Each half of the warp takes a brick. */
+            int brick[2] = {-1, -1};
+#pragma unroll 1
+            for (int half = 0; half < 2 && more; half++) {
+                brick[0] = brick[1];
+                brick[1] = next_brick(walk, search, list);
+                more = brick[1] >= 0;
+            }
+            const int mine = lane < WARP / 2 ? brick[0] : brick[1];
+            const int other = ours_of_couple(cluster, max(mine, 0) * (WARP / 2) + lane % (WARP / 2));
+            const bool near = (mine >= 0) & is_candidate(search, list, other),
+                       with_mate = near & (other == cluster) & (cluster % 2 == 0);
+            const unsigned found = __ballot_sync(ALL_LANES, near),
+                           mates = __ballot_sync(ALL_LANES, with_mate);
+            const unsigned lanes_below = (1u << lane) - 1;
+            const int place = search.queued + __popc(found & lanes_below) + ((mates & lanes_below) != 0);
             if (near)
-                work.candidate[search.queued + __popc(found & ((1u << lane) - 1))] = other;
-            search.queued += __popc(found);
+                work.candidate[place] = other;
+            if (with_mate)
+                work.candidate[place + 1] = other + 1;
+            search.queued += __popc(found) + (mates != 0);
         }
         if (search.queued == 0)
             break;
-        mark_exclusions(search, work, sites, list, first_exclusion, last_exclusion);
-        if (search.wide)
-            list_candidates<true>(search, work, system, sites, list);
-        else
-            list_candidates<false>(search, work, system, sites, list);
+        mark_partners(search, work, system, sites, list, first_exclusion, last_exclusion);
+        list_candidates(search, work, sites, list);
     }
 
-    if (search.listed + search.outer > list.capacity) {
+    if (search.overflows || search.listed + search.outer > list.capacity) {
         raise_fault(system.status, FAULT_LIST_FULL, -1);
         search.listed = search.outer = 0;
     }
@@ -373,23 +447,24 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
         list.entry[(size_t)cluster * (size_t)list.capacity + (size_t)(search.listed + lane)] = (unsigned)slot;
     const bool half_lj = __all_sync(ALL_LANES, lane < WARP / 2 || lj_type < 0);
     if (lane == 0)
-        list.header[cluster] =
-            make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
-                       (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
+        list.header[cluster] = make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
+                                          (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
 }
 
 /* ---- The host's side */
 
 static bw_status allocate_entries(ClusterList *list, double wanted, Arena *arena, Error *error)
 {
-    const int capacity = ceil_div((long long)fmin(wanted, (double)list->clusters * CLUSTER), WARP) * WARP;
+    const int capacity =
+        (ceil_div((long long)fmin(wanted, (double)list->clusters * CLUSTER), WARP) + BATCH) * WARP;
     unsigned *entry = NULL;
     TRY(arena_allocate(arena, &entry, (size_t)list->clusters * (size_t)capacity, FILL_ZERO, error));
     TRY(arena_release(arena, list->entry, error));
     list->entry = entry;
     list->capacity = capacity;
     /* A cluster whose build is cut short by a fault has no chunks. */
-    CUDA_TRY(cudaMemsetAsync(list->shell_chunks, 0, (size_t)list->clusters * SHELLS * sizeof *list->shell_chunks, arena->stream));
+    CUDA_TRY(cudaMemsetAsync(list->shell_chunks, 0,
+                             (size_t)list->clusters * SHELLS * sizeof *list->shell_chunks, arena->stream));
     return BW_OK;
 }
 
@@ -400,7 +475,7 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, const
     list->clusters = ceil_div(topology->atom_count, CLUSTER);
     list->bricks = sites.slots / BRICK;
     list->groups = list->bricks > FLAT_BRICKS ? ceil_div(list->bricks, WARP) : 0;
-    list->skin = 0.01f * (float)knob("SKIN", 240);
+    list->skin = 0.01f * (float)knob("SKIN", 260);
     list->marked_lj_type = marked_lj_type;
     TRY(arena_allocate(arena, &list->cluster_box, (size_t)sites.slots / CLUSTER, FILL_WORK, error));
     TRY(arena_allocate(arena, &list->brick_box, (size_t)list->bricks, FILL_WORK, error));
@@ -413,7 +488,7 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, const
 
     /* Half a sphere around a cluster that has spread out, with room for dense regions. */
     const double reach = sites.cutoff + list->skin + 3, density = (double)atoms / cell->volume;
-    return allocate_entries(list, 1.4 * (2 * PI / 3) * reach * reach * reach * density + WARP, arena, error);
+    return allocate_entries(list, 1.6 * (2 * PI / 3) * reach * reach * reach * density + WARP, arena, error);
 }
 
 bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error)

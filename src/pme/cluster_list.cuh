@@ -1,7 +1,7 @@
 /* The GPU's pair list: for each cluster, the single atoms within the list's radius of any of its eight.
  *
- * A list is ordered in shells by that distance. Just after a build only its first shell can be in range, and the pair
- * kernel takes in more shells as atoms move. So a wide skin, and with it rare builds, costs little.
+ * A list is ordered in shells by that distance. Just after a build only its first shell can be in range, and
+ * the pair kernel takes in more shells as atoms move. So a wide skin, and with it rare builds, costs little.
  *
  * Every step queues a build, whose kernels return at once unless an atom has used up its share of the skin.
  * A build searches a tree of boxes (clusters, bricks, groups of 32 bricks) drawn around the present sites. */

@@ -9,11 +9,10 @@
 #include "device/knob.cuh"
 #include "pme/pme_math.h"
 
-#ifndef PAIR_WARPS
-#define PAIR_WARPS 4
-#endif
-#ifndef PAIR_BLOCKS
-#define PAIR_BLOCKS 5
+constexpr int PAIR_WARPS = 4;
+constexpr int PAIR_BLOCKS = 5;
+#ifndef SPLIT
+#define SPLIT 2
 #endif
 
 /* All times SITE_FORCE_SCALE. */
@@ -52,8 +51,10 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
         return pair;
 
     const float2 lj = __ldg(parameters.lj + lj_index);
-    /* A minimiser needs a finite force in any clash. The cap acts below 0.05 A, where dynamics has a fault anyway. */
-    const PMEFloat inverse_r6 = SUMS ? fminf(__fmul_rn(inverse_r3, inverse_r3), 6.4e7f) : __fmul_rn(inverse_r3, inverse_r3);
+    /* A minimiser needs a finite force in any clash. The cap acts below 0.05 A, where dynamics has a fault
+     * anyway. */
+    const PMEFloat inverse_r6 =
+        SUMS ? fminf(__fmul_rn(inverse_r3, inverse_r3), 6.4e7f) : __fmul_rn(inverse_r3, inverse_r3);
     PMEFloat pull = __fmul_rn(fmaf(lj.x, inverse_r6, -lj.y), inverse_r6); /* -r dE/dr */
     pair.lj = (lj.x * (1.0f / 12) * inverse_r6 - lj.y * (1.0f / 6)) * inverse_r6;
     if (GENERAL && parameters.switched) {
@@ -119,17 +120,18 @@ DEVICE_INLINE Neighbour load_neighbour(const Sites &sites, unsigned entry)
 
 template <bool SUMS, bool GENERAL, bool WIDE, int LJ_ATOMS>
 DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &system, const Sites &sites,
-                         const Edges &edges, uint4 header, unsigned chunks, const unsigned *entries, Neighbour next,
-                         const OwnAtoms &own, Vec (&own_force)[CLUSTER], PairSums &sums)
+                         const Edges &edges, uint4 header, unsigned chunks, const unsigned *entries,
+                         Neighbour next, const OwnAtoms &own, Vec (&own_force)[CLUSTER], PairSums &sums)
 {
-    const unsigned last = (chunks - 1) * WARP;
-    unsigned entry_after = entries[min((unsigned)WARP, last)];
+    constexpr unsigned STRIDE = SPLIT * WARP;
+    const unsigned last = (chunks - 1) * STRIDE;
+    unsigned entry_after = entries[min(STRIDE, last)];
 #pragma unroll 1
-    for (unsigned chunk = 0; chunk <= last; chunk += WARP) {
+    for (unsigned chunk = 0; chunk <= last; chunk += STRIDE) {
         const Neighbour other = next;
         const Vec there = site_offset(edges, other.site, header);
         next = load_neighbour(sites, entry_after);
-        entry_after = entries[min(chunk + 2 * WARP, last)];
+        entry_after = entries[min(chunk + 2 * STRIDE, last)];
 
         Vec other_force = vec(0, 0, 0);
 #pragma unroll
@@ -144,7 +146,7 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
             const PMEFloat r2 = length2_of(r);
             const ScaledPair pair =
                 pair_of<SUMS, GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
-                                 i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
+                                       i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
             const auto counted = [&](float value) {
                 return if_paired(value, r2, parameters.cutoff2, other.entry & 1u << (SLOT_BITS + i));
             };
@@ -196,9 +198,10 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
     const float reach = cutoff + root_of(sites.geometry->moved2);
     const float shells_per_length = SHELLS * fast_inverse(sites.geometry->list_radius - cutoff);
 
-    for (int cluster = (int)(blockIdx.x * PAIR_WARPS + threadIdx.x / WARP); cluster < list.clusters;
-         cluster += (int)gridDim.x * PAIR_WARPS) {
-        const unsigned *entries = list.entry + (size_t)cluster * (size_t)list.capacity + lane;
+    for (int unit = (int)(blockIdx.x * PAIR_WARPS + threadIdx.x / WARP); unit < list.clusters * SPLIT;
+         unit += (int)gridDim.x * PAIR_WARPS) {
+        const int cluster = unit / SPLIT, part = unit % SPLIT;
+        const unsigned *entries = list.entry + (size_t)cluster * (size_t)list.capacity + part * WARP + lane;
         const unsigned slot = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
         const uint4 header = list.header[cluster], site = sites.site[slot];
         const unsigned lj_row = sites.lj_type[slot] * (unsigned)parameters.lj_types;
@@ -207,10 +210,12 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
         const Neighbour first = load_neighbour(sites, first_entry);
 
         /* A pair has closed in by no more than our own greatest displacement and the greatest of all. */
-        const float moved2 = slot < (unsigned)system.atom_count ? length2_of(site_offset(edges, site, anchor)) : 0;
+        const float moved2 =
+            slot < (unsigned)system.atom_count ? length2_of(site_offset(edges, site, anchor)) : 0;
         const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
         const int shell = (int)fmaxf(fminf((radius - cutoff) * shells_per_length, SHELLS - 1), 0);
-        const unsigned chunks = __shfl_sync(ALL_LANES, shell_chunks, shell);
+        const unsigned chunks =
+            (__shfl_sync(ALL_LANES, shell_chunks, shell) + SPLIT - 1 - (unsigned)part) / SPLIT;
         if (chunks == 0)
             continue;
         const Vec r = header.w & HEADER_WIDE
@@ -226,14 +231,14 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
         Vec force[CLUSTER] = {};
         PairSums sums = {};
         if (header.w & HEADER_WIDE)
-            sweep<SUMS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, chunks, entries, first, own,
-                                                force, sums);
+            sweep<SUMS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+                                                first, own, force, sums);
         else if (header.w & HEADER_HALF_LJ)
-            sweep<SUMS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, chunks, entries, first,
-                                                     own, force, sums);
+            sweep<SUMS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, chunks,
+                                                     entries, first, own, force, sums);
         else
-            sweep<SUMS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, chunks, entries, first,
-                                                 own, force, sums);
+            sweep<SUMS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+                                                 first, own, force, sums);
 
         const Vec total = sum_own_forces(force, lane);
         if (lane % 4 == 0 && slot < (unsigned)system.atom_count)
@@ -290,7 +295,7 @@ void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &
 {
     const auto kernel = parameters.general ? (with_sums ? sum_pairs<true, true> : sum_pairs<false, true>)
                                            : (with_sums ? sum_pairs<true, false> : sum_pairs<false, false>);
-    const int blocks = ceil_div(list.clusters, PAIR_WARPS);
+    const int blocks = ceil_div((long long)list.clusters * SPLIT, PAIR_WARPS);
     queue_stage(queue, "pairs");
     launch(queue, kernel,
            shape(blocks < parameters.max_blocks ? blocks : parameters.max_blocks, PAIR_WARPS * WARP),

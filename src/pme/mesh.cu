@@ -1,15 +1,11 @@
 #include "pme/mesh.cuh"
 
-#include "device/knob.cuh"
-#include "pme/pme_math.h"
 #include "core/fast_math.h"
+#include "pme/pme_math.h"
 
 constexpr int MESH_THREADS = 256;
-#ifndef SPREAD_ATOMS
-#define SPREAD_ATOMS 64
-#define SPREAD_THREADS 256
-#define TILE_NODES 6144
-#endif
+constexpr int SPREAD_ATOMS = 64, SPREAD_THREADS = 256;
+constexpr int TILE_NODES = 6144; /* 64 atoms of water reach about 3,000 nodes of a 1 A grid */
 
 /* An atom's nodes along one axis. */
 struct Stencil {
@@ -61,7 +57,9 @@ DEVICE_INLINE int wrapped(int node, int size)
 DEVICE_INLINE void add_unless_zero(unsigned *word, unsigned value)
 {
 #ifdef __CUDA_ARCH__
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p red.global.add.u32 [%0], %1; }" : : "l"(__cvta_generic_to_global(word)), "r"(value));
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p red.global.add.u32 [%0], %1; }"
+                 :
+                 : "l"(__cvta_generic_to_global(word)), "r"(value));
 #else
     if (value)
         atomicAdd(word, value);
@@ -124,7 +122,8 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
     bool fits = true;
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
-        reach[axis] = Reach{wrapped(origin_node[axis] - below[axis], mesh.size[axis]), side(axis), offset[axis] + below[axis]};
+        reach[axis] = Reach{wrapped(origin_node[axis] - below[axis], mesh.size[axis]), side(axis),
+                            offset[axis] + below[axis]};
         fits &= reach[axis].own >= 0 && reach[axis].own + ORDER <= reach[axis].size;
     }
     const int row = reach[2].size | 1;
@@ -257,11 +256,11 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
     if (nodes >= 1u << 31)
         return FAIL(error, BW_ERROR_UNSUPPORTED, "the PME grid has %zu nodes; the GPU takes fewer than 2^31",
                     nodes);
-    nodes += nodes / (size_t)mesh->size[0]; /* a spare plane, for the solver */
+
     mesh->order = settings->pme.order;
     mesh->sums_net_force = settings->pme.remove_net_force;
     mesh_fit_charges(mesh, topology);
-    TRY(arena_allocate(arena, &mesh->charge, nodes, FILL_ZERO, error));
+    TRY(arena_allocate(arena, &mesh->charge, nodes + 3, FILL_ZERO, error)); /* cleared four at a time */
     return arena_allocate(arena, &mesh->potential, nodes, FILL_WORK, error);
 }
 
@@ -281,7 +280,6 @@ void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const Sit
                         : mesh.order == 5 ? gather_forces<5, 8>
                                           : gather_forces<6, 8>;
     queue_stage(queue, "gather");
-    launch(queue, kernel,
-           shape_for((long long)system.atom_count * (mesh.order == 4 ? 4 : 8), knob("GATHER_THREADS", 256)),
+    launch(queue, kernel, shape_for((long long)system.atom_count * (mesh.order == 4 ? 4 : 8), MESH_THREADS),
            mesh, system, sites);
 }

@@ -34,9 +34,10 @@ struct Geometry {
     float volume;
 
     float list_radius;
-    float stretch; /* no distance has shrunk with the cell by more than this factor since the list was built */
-    float slack2;  /* the list is stale once moved2 exceeds this */
-    float moved2;  /* the greatest squared displacement of any atom since then */
+    float
+        stretch;  /* no distance has shrunk with the cell by more than this factor since the list was built */
+    float slack2; /* the list is stale once moved2 exceeds this */
+    float moved2; /* the greatest squared displacement of any atom since then */
     int rebuilding;
     DVec list_reciprocal[3]; /* of the cell in which the list was built */
 

@@ -5,11 +5,11 @@
 #include <cufft.h>
 #include <stdlib.h>
 
+#include "core/fast_math.h"
 #include "device/knob.cuh"
 #include "pme/ewald.h"
 #include "pme/fft.cuh"
 #include "pme/pme_math.h"
-#include "core/fast_math.h"
 
 constexpr int FFT_THREADS = 384;
 constexpr int COLUMNS = 16; /* per block: one 128-byte line of each plane */
@@ -111,33 +111,23 @@ template <typename T> DEVICE_INLINE void block_copy(T *to, const T *from, int co
         to[k] = from[k];
 }
 
-/* These kernels run each instruction once, and wait longer for code than for data. So while its predecessor still
- * runs, a block takes a warp or two through the same instructions, on a spare plane at the end of each grid. */
-template <typename Body> DEVICE_INLINE void rehearse_then_run(bool rehearses, Body body)
-{
-#pragma unroll 1
-    for (int round = !rehearses; round < 2; round++) {
-        if (round)
-            await_predecessor();
-        body(round != 0);
-    }
-}
-
 /* A block owns a plane. The modes come out times twice the charge scale. */
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
-    transform_planes(PlaneKernel planes, Mesh mesh, Spectrum spectrum, bool rehearses)
+    transform_planes(PlaneKernel planes, Mesh mesh, Spectrum spectrum)
 {
     DYNAMIC_SHARED(float2, twiddle);
     const FftAxis y = planes.y, z = planes.z;
     float2 *const first = twiddle + y.size + z.size, *const second = first + planes.buffer;
     block_copy(twiddle, planes.twiddle, y.size + z.size);
     __syncthreads();
-    rehearse_then_run(rehearses, [&](bool real) {
-    const size_t plane = real ? blockIdx.x : gridDim.x;
+    await_predecessor();
+
+    const size_t plane = blockIdx.x;
     const int lines = planes.lines.value, pitch = planes.line_pitch, kept = spectrum.kept;
     const int *charge = (const int *)mesh.charge + plane * (size_t)(y.size * z.size);
     const int *partner = charge + lines * z.size;
-    fft_pass(z.outer, real ? lines : 1, planes.z_inner,
+    fft_pass(
+        z.outer, lines, planes.z_inner,
         [&](int line, int n2, int n1) {
             const int node = line * z.size + n2 + n1 * z.inner;
             return make_float2((float)charge[node], line + lines < y.size ? (float)partner[node] : 0);
@@ -147,13 +137,15 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
                 twiddled(value, twiddle + z.twiddle_offset, k1, n2);
         });
     __syncthreads();
-    fft_pass(z.inner, real ? z.outer : 1, planes.lines,
+    fft_pass(
+        z.inner, z.outer, planes.lines,
         [&](int k1, int line, int n2) { return first[k1 * z.inner * pitch + line + n2 * pitch]; },
         [&](int k1, int line, int k2, float2 value) {
             second[k1 * pitch + line + k2 * z.outer * pitch] = value;
         });
     __syncthreads();
-    fft_pass(y.outer, real ? y.inner : 1, planes.kept,
+    fft_pass(
+        y.outer, y.inner, planes.kept,
         [&](int n2, int kz, int n1) {
             const int row = n2 + n1 * y.inner, line = row < lines ? row : row - lines;
             const float2 a = second[kz * pitch + line], b = second[(kz ? z.size - kz : 0) * pitch + line];
@@ -164,17 +156,16 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
         });
     __syncthreads();
     float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
-    fft_pass(y.inner, real ? y.outer : 1, planes.kept,
+    fft_pass(
+        y.inner, y.outer, planes.kept,
         [&](int k1, int kz, int n2) { return first[k1 * y.inner * kept + kz + n2 * kept]; },
         [&](int k1, int kz, int k2, float2 value) { mode[k1 * kept + kz + k2 * y.outer * kept] = value; });
-    __syncthreads();
-    });
 }
 
 /* A block owns COLUMNS columns along x, and clears a share of the charges. A thread stays with one column. */
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
     solve_columns(FftAxis x, const float2 *all_twiddles, Spectrum spectrum, Mesh mesh, DeviceSystem system,
-                  const Geometry *geometry, bool with_sums, bool rehearses)
+                  const Geometry *geometry, bool with_sums)
 {
     DYNAMIC_SHARED(float2, twiddle);
     float2 *const data = twiddle + x.size + threadIdx.x % COLUMNS;
@@ -186,24 +177,24 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     /* The cell is older than the kernel before this one. */
     const Column column = column_at(spectrum, *geometry, present ? index : 0, 0.5f / mesh.charge_scale);
     __syncthreads();
-    rehearse_then_run(rehearses, [&](bool real) {
-    float2 *const mode = spectrum.mode + index + (real ? 0 : x.size * spectrum.plane);
-    const int pitch = real ? spectrum.plane : 0;
-    const int rows = !present ? 0 : real ? x.inner : 1;
+    await_predecessor();
+
+    float2 *const mode = spectrum.mode + index;
+    const int pitch = spectrum.plane;
+    const int rows = present ? x.inner : 0;
     const Divisor columns = {COLUMNS, 0x80000000u / COLUMNS};
     fft_pass(
-        x.outer, rows, columns,
-        [&](int n2, int, int n1) { return mode[(n2 + n1 * x.inner) * pitch]; },
+        x.outer, rows, columns, [&](int n2, int, int n1) { return mode[(n2 + n1 * x.inner) * pitch]; },
         [&](int n2, int, int k1, float2 value) {
             data[(n2 + k1 * x.inner) * COLUMNS] = twiddled(value, twiddle, k1, n2);
         });
     const int nodes = mesh.size[0] * mesh.size[1] * mesh.size[2];
-    for (int k = thread_index(); 4 * k < nodes && real; k += (int)(gridDim.x * blockDim.x))
+    for (int k = thread_index(); 4 * k < nodes; k += (int)(gridDim.x * blockDim.x))
         ((uint4 *)mesh.charge)[k] = make_uint4(0, 0, 0, 0);
     __syncthreads();
 
     const int first_k1 = present ? (int)threadIdx.x / COLUMNS : x.outer, k1_step = (int)blockDim.x / COLUMNS;
-    if (with_sums && real) { /* a pass of their own, which keeps the usual one short */
+    if (with_sums) { /* a pass of their own, which keeps the usual one short */
         ModeSums sums = {};
         fft_pass(
             x.inner, present ? x.outer : 0, columns,
@@ -218,7 +209,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     with_radix(x.inner, [&](auto constant) {
         constexpr int RADIX = decltype(constant)::value;
 #pragma unroll 1
-        for (int k1 = first_k1; k1 < (real ? x.outer : 1); k1 += k1_step) {
+        for (int k1 = first_k1; k1 < x.outer; k1 += k1_step) {
             float2 v[RADIX];
 #pragma unroll
             for (int n2 = 0; n2 < RADIX; n2++)
@@ -238,28 +229,27 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     });
     __syncthreads();
     fft_pass(
-        x.outer, rows, columns,
-        [&](int n2, int, int k1) { return data[(n2 + k1 * x.inner) * COLUMNS]; },
+        x.outer, rows, columns, [&](int n2, int, int k1) { return data[(n2 + k1 * x.inner) * COLUMNS]; },
         [&](int n2, int, int n1, float2 value) { mode[(n2 + n1 * x.inner) * pitch] = value; });
-    __syncthreads();
-    });
 }
 
 /* The reverse of transform_planes. */
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
-    invert_planes(PlaneKernel planes, Mesh mesh, Spectrum spectrum, bool rehearses)
+    invert_planes(PlaneKernel planes, Mesh mesh, Spectrum spectrum)
 {
     DYNAMIC_SHARED(float2, twiddle);
     const FftAxis y = planes.y, z = planes.z;
     float2 *const first = twiddle + y.size + z.size, *const second = first + planes.buffer;
     block_copy(twiddle, planes.twiddle, y.size + z.size);
     __syncthreads();
-    rehearse_then_run(rehearses, [&](bool real) {
-    const size_t plane = real ? blockIdx.x : gridDim.x;
+    await_predecessor();
+
+    const size_t plane = blockIdx.x;
     const int lines = planes.lines.value, pitch = planes.line_pitch, kept = spectrum.kept,
               row_pitch = planes.row_pitch;
     const float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
-    fft_pass(y.inner, real ? y.outer : 1, planes.kept,
+    fft_pass(
+        y.inner, y.outer, planes.kept,
         [&](int k1, int kz, int k2) { return mode[k1 * kept + kz + k2 * y.outer * kept]; },
         [&](int k1, int kz, int n2, float2 value) {
             first[k1 * y.inner * kept + kz + n2 * kept] = twiddled(value, twiddle + y.twiddle_offset, n2, k1);
@@ -268,14 +258,17 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
         for (int kz = (int)threadIdx.x; kz < kept; kz += (int)blockDim.x)
             second[y.size * row_pitch + kz] = make_float2(0, 0);
     __syncthreads();
-    fft_pass(y.outer, real ? y.inner : 1, planes.kept,
+    fft_pass(
+        y.outer, y.inner, planes.kept,
         [&](int n2, int kz, int k1) { return first[n2 * kept + kz + k1 * y.inner * kept]; },
         [&](int n2, int kz, int n1, float2 value) {
             const bool own_mirror = kz == 0 || 2 * kz == z.size;
-            second[n2 * row_pitch + kz + n1 * y.inner * row_pitch] = make_float2(value.x, own_mirror ? 0 : value.y);
+            second[n2 * row_pitch + kz + n1 * y.inner * row_pitch] =
+                make_float2(value.x, own_mirror ? 0 : value.y);
         });
     __syncthreads();
-    fft_pass(z.inner, real ? z.outer : 1, planes.lines,
+    fft_pass(
+        z.inner, z.outer, planes.lines,
         [&](int k1, int line, int k2) {
             const int k = k1 + k2 * z.outer, kz = min(k, z.size - k);
             const float2 a = second[line * row_pitch + kz], b = second[(line + lines) * row_pitch + kz];
@@ -289,7 +282,8 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     __syncthreads();
     float *potential = mesh.potential + plane * (size_t)(y.size * z.size),
           *partner = potential + lines * z.size;
-    fft_pass(z.outer, real ? lines : 1, planes.z_inner,
+    fft_pass(
+        z.outer, lines, planes.z_inner,
         [&](int line, int n2, int k1) { return first[n2 * pitch + line + k1 * z.inner * pitch]; },
         [&](int line, int n2, int n1, float2 value) {
             const int node = line * z.size + n2 + n1 * z.inner;
@@ -297,8 +291,6 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
             if (line + lines < y.size)
                 partner[node] = value.y;
         });
-    __syncthreads();
-    });
 }
 
 /* ---- Around cuFFT */
@@ -440,7 +432,7 @@ bw_status solver_create(const Mesh &mesh, const Settings *settings, size_t share
     spectrum.kept = mesh.size[2] / 2 + 1;
     spectrum.plane = mesh.size[1] * spectrum.kept;
     spectrum.beta = (float)settings->pme.ewald_coefficient;
-    TRY(arena_allocate(arena, &spectrum.mode, (size_t)(mesh.size[0] + 1) * (size_t)spectrum.plane, FILL_ZERO,
+    TRY(arena_allocate(arena, &spectrum.mode, (size_t)mesh.size[0] * (size_t)spectrum.plane, FILL_WORK,
                        error));
     solver->own_kernels = plan_own_kernels(solver, shared_bytes_limit);
     return solver->own_kernels ? set_up_own_kernels(solver, shared_bytes_limit, arena, error)
@@ -465,11 +457,10 @@ void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &
     const Spectrum &spectrum = solver->spectrum;
     queue_stage(queue, "FFT and solve");
     if (solver->own_kernels) {
-        const bool rehearses = queue->overlap_launches && knob("REHEARSE", 1);
-        launch(queue, transform_planes, solver->plane_shape, solver->planes, mesh, spectrum, rehearses);
+        launch(queue, transform_planes, solver->plane_shape, solver->planes, mesh, spectrum);
         launch(queue, solve_columns, solver->column_shape, solver->x, solver->planes.twiddle, spectrum, mesh,
-               system, sites.geometry, with_sums, rehearses);
-        launch(queue, invert_planes, solver->plane_shape, solver->planes, mesh, spectrum, rehearses);
+               system, sites.geometry, with_sums);
+        launch(queue, invert_planes, solver->plane_shape, solver->planes, mesh, spectrum);
         return;
     }
     const cufftHandle forward = solver->library_plan[0], backward = solver->library_plan[1];

@@ -86,9 +86,7 @@ def test_pysander(libraries, device, case, tmp_path):
         assert relative_rms(frame["forces"], expected["forces"]) < tolerance(device)
     assert ours["atoms"] == original["atoms"]
     assert ours["box"] == pytest.approx(original["box"], abs=1e-12)
-    # A GPU computes an extra point's offset from its parent, under 1 A, in single precision.
-    offset_error = 1e-7 if device != "cpu" and name == "peptide_opc" else 1e-9
-    assert ours["positions"] == pytest.approx(original["positions"], abs=offset_error)
+    assert ours["positions"] == pytest.approx(original["positions"], abs=1e-9)
 
 
 @pytest.mark.parametrize("case", ["pme", "gb"])

@@ -104,9 +104,11 @@ static void shape_water(Builder *builder, DVec *r)
     const int points = builder->recipe.water_points;
     const double along = points == 1 ? 1 : -cos(LONE_PAIR_HALF_ANGLE);
     const double across = points == 1 ? 0 : sin(LONE_PAIR_HALF_ANGLE);
-    for (int p = 0; p < points; p++)
-        r[3 + p] = moved(r[0], extra_point_offset(first, second, along, p == 0 ? across : -across),
-                         point_distance(builder));
+    for (int p = 0; p < points; p++) {
+        const DVec direction =
+            extra_point_offset(dvec_sub(r[1], r[0]), dvec_sub(r[2], r[0]), along, p == 0 ? across : -across);
+        r[3 + p] = dvec_add_scaled(r[0], direction, point_distance(builder));
+    }
 }
 
 /* Whether the newest molecule, from atom `first` on, keeps its distances. */

@@ -51,7 +51,7 @@ static void degenerate_geometry_is_finite(void **state)
         for (int atom = 0; atom < 4; atom++)
             expect_no_force(flat[d].gradient[atom]);
     }
-    expect_no_force(extra_point_offset(x, vec(-1, 0, 0), 0.1, 0.2));
+    expect_no_force(vec_between(extra_point_offset(dvec(1, 0, 0), dvec(-1, 0, 0), 0.1, 0.2), dvec(0, 0, 0)));
     expect_no_force(extra_point_hand_over(x, vec(-1, 0, 0), 0.1, 0.2, y).first);
 }
 
