@@ -12,6 +12,8 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], "bench") == 0)
         return bench_command(argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "radii") == 0)
+        return radii_command(argc - 1, argv + 1);
     if (group_is_asked(argc, argv)) {
         group_prepare_process();
         return group_command(argc, argv, NULL);

@@ -37,9 +37,10 @@ typedef struct BondCount {
     int all, heavy;
 } BondCount;
 
+/* As in sander, only a type's first two characters count: "Mg2+" is MG. */
 static int is_type(const char *type, const char *name)
 {
-    return strcasecmp(type, name) == 0;
+    return strncasecmp(type, name, 2) == 0;
 }
 
 static LcpoClass with_radius(LcpoClass row, double radius)
@@ -53,6 +54,13 @@ static LcpoClass carbon_class(BondCount bonds)
     if (bonds.all == 4)
         return SP3_CARBON[bonds.heavy > 0 ? bonds.heavy - 1 : 0];
     return bonds.heavy == 2 || bonds.heavy == 3 ? SP2_CARBON_FROM_2[bonds.heavy - 2] : SP3_CARBON[0];
+}
+
+/* Hydrogens and extra points do not; nor, as in sander, does an unlisted element whose type begins with Z. */
+static int takes_part(int atomic_number, const char *type)
+{
+    const int is_listed = (atomic_number >= 6 && atomic_number <= 8) || atomic_number == 15 || atomic_number == 16;
+    return is_listed || (atomic_number > 1 && strncasecmp(type, "Z", 1) != 0);
 }
 
 static LcpoClass class_of(int atomic_number, const char *type, BondCount bonds)
@@ -99,7 +107,7 @@ bw_status lcpo_assign(const Topology *topology, const Settings *settings, LcpoAt
     const double tension = settings->gb.surface_tension;
     for (int i = 0; i < topology->atom_count; i++) {
         atom[i] = (LcpoAtom){0};
-        if (topology->atomic_number[i] <= 1)
+        if (!takes_part(topology->atomic_number[i], topology->atom_type_name[i].text))
             continue;
         const LcpoClass row =
             class_of(topology->atomic_number[i], topology->atom_type_name[i].text, bonds[i]);

@@ -21,7 +21,7 @@ enum {
 
 /* The weights include the surface tension. */
 typedef struct LcpoAtom {
-    double radius; /* with the probe; 0 for a hydrogen or an extra point, which take no part */
+    double radius; /* with the probe; 0 for an atom that takes no part, such as a hydrogen */
     double alone, pair, triple, product;
 } LcpoAtom;
 
