@@ -129,16 +129,16 @@ DEVICE_INLINE AtomSums sweep(const StagedTile<Atom> &staged, HeldAtoms<Atom> &he
         pairs(step);
         if (with_scalar)
             sums.scalar = __shfl_sync(ALL_LANES, step.scalar, lane + 1, RING);
-        if (!with_force)
-            continue;
-        BW_UNROLL
-        for (int k = 0; k < HELD; k++) {
-            held.sums[k].force = vec_fma(between[k], step.scale[k], held.sums[k].force);
-            sums.force = vec_fma(between[k], -step.scale[k], sums.force);
+        if constexpr (with_force) {
+            BW_UNROLL
+            for (int k = 0; k < HELD; k++) {
+                held.sums[k].force = vec_fma(between[k], step.scale[k], held.sums[k].force);
+                sums.force = vec_fma(between[k], -step.scale[k], sums.force);
+            }
+            sums.force = vec(__shfl_sync(ALL_LANES, sums.force.x, lane + 1, RING),
+                             __shfl_sync(ALL_LANES, sums.force.y, lane + 1, RING),
+                             __shfl_sync(ALL_LANES, sums.force.z, lane + 1, RING));
         }
-        sums.force = vec(__shfl_sync(ALL_LANES, sums.force.x, lane + 1, RING),
-                         __shfl_sync(ALL_LANES, sums.force.y, lane + 1, RING),
-                         __shfl_sync(ALL_LANES, sums.force.z, lane + 1, RING));
     }
     return sums;
 }

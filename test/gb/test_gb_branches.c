@@ -51,8 +51,8 @@ static void formula_is_continuous_at_every_boundary(void **state)
         if (r <= 0 || is_jump(g, r))
             continue;
         const Sloped on = gb_descreening(r, 1 / r, g.a, g.s, CUTOFF);
-        /* The series that starts at 4 s lacks 1.4e-6 of the value and 5e-6 of the slope. */
-        const double share = r == 4 * g.s ? 6e-6 : 1e-9;
+        /* At either end of its range the series lacks up to 1.4e-6 of the value and 5e-6 of the slope. */
+        const double share = r == 4 * g.s || r == CUTOFF - g.s ? 6e-6 : 1e-9;
         for (int side = -1; side <= 1; side += 2) {
             const double beside = r * (1 + side * DBL_EPSILON);
             const Sloped off = gb_descreening(beside, 1 / beside, g.a, g.s, CUTOFF);
@@ -92,16 +92,19 @@ static void check_pair(Engine *engine, Synthetic *system, double r, int with_for
     place_pair(system, r);
     Outcome outcome = outcome_of(engine, system);
     assert_ok(outcome.status, &outcome.error);
+    /* A float's logarithm is good to 2e-7, and is divided by 4 r; in the slope by 4 r^2. */
+    const double log_error = device == TEST_CPU ? 0 : 1e-7 / r;
     for (int atom = 0; atom < 2; atom++) {
         double size = 0;
         const double expected = oracle_inverse_born(system, atom, &size);
-        assert_close(1 / outcome.born[atom], expected, (device == TEST_CPU ? 2e-8 : 2e-6) * size);
+        assert_close(1 / outcome.born[atom], expected, (device == TEST_CPU ? 2e-8 : 2e-6) * size + log_error);
     }
     if (with_force) {
         const double h = 1e-5;
         const double pull = (energy_by_quadrature(system, r + h) - energy_by_quadrature(system, r - h)) / (2 * h);
-        assert_close(outcome.force[0].x, pull, (device == TEST_CPU ? 2e-5 : 1e-4) * (fabs(pull) + 0.1));
-        assert_close(outcome.force[1].x, -outcome.force[0].x, 1e-5 * (fabs(pull) + 0.1));
+        const double limit = (device == TEST_CPU ? 2e-5 : 1e-4) * (fabs(pull) + 0.1) + 40 * log_error / r;
+        assert_close(outcome.force[0].x, pull, limit);
+        assert_close(outcome.force[1].x, -pull, limit);
     }
     outcome_free(&outcome);
 }
