@@ -61,7 +61,8 @@ static bw_status set_flag(const char *flag, const char *value, Request *request,
     double *number = number_of(flag, request);
     const int is_device = strcmp(flag, "--device") == 0;
     if (!number && !is_device && strcmp(flag, "-p") != 0 && strcmp(flag, "-c") != 0)
-        return FAIL(error, BW_ERROR_ARGUMENT, "unknown option %s; \"bornwald radii --help\" lists them", flag);
+        return FAIL(error, BW_ERROR_ARGUMENT, "unknown option %s; \"bornwald radii --help\" lists them",
+                    flag);
     if (!*value)
         return FAIL(error, BW_ERROR_ARGUMENT, "%s needs a value", flag);
     if (is_device)
@@ -73,7 +74,8 @@ static bw_status set_flag(const char *flag, const char *value, Request *request,
     char *end = NULL;
     *number = strtod(value, &end);
     if (*end || !isfinite(*number) || *number < 0)
-        return FAIL(error, BW_ERROR_ARGUMENT, "%s needs a number that is not negative, not \"%s\"", flag, value);
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s needs a number that is not negative, not \"%s\"", flag,
+                    value);
     return BW_OK;
 }
 

@@ -3,8 +3,8 @@
 #ifndef BW_GB_GB_MATH_H
 #define BW_GB_GB_MATH_H
 
-#include "core/lj_math.h"
 #include "core/fast_math.h"
+#include "core/lj_math.h"
 
 /* The neck term ends this far beyond contact, in A. */
 #define NECK_REACH 6.8

@@ -59,7 +59,8 @@ static LcpoClass carbon_class(BondCount bonds)
 /* Hydrogens and extra points do not; nor, as in sander, does an unlisted element whose type begins with Z. */
 static int takes_part(int atomic_number, const char *type)
 {
-    const int is_listed = (atomic_number >= 6 && atomic_number <= 8) || atomic_number == 15 || atomic_number == 16;
+    const int is_listed =
+        (atomic_number >= 6 && atomic_number <= 8) || atomic_number == 15 || atomic_number == 16;
     return is_listed || (atomic_number > 1 && strncasecmp(type, "Z", 1) != 0);
 }
 

@@ -74,8 +74,10 @@ Synthetic cluster_build(int atoms, int types, int model, unsigned seed)
         topology->atomic_number[i] = ELEMENT[i % 11];
         topology->lj_type[i] = (int)(types * synthetic_uniform(&state)) % types;
         topology->atom_type_name[i] = (Label){"X"};
-        const double x = synthetic_uniform(&state), y = synthetic_uniform(&state), z = synthetic_uniform(&state);
-        system.position[i] = dvec_add_scaled(lattice_point(i, (int)ceil(cbrt(atoms / 27.0))), dvec(x, y, z), 0.6);
+        const double x = synthetic_uniform(&state), y = synthetic_uniform(&state),
+                     z = synthetic_uniform(&state);
+        system.position[i] =
+            dvec_add_scaled(lattice_point(i, (int)ceil(cbrt(atoms / 27.0))), dvec(x, y, z), 0.6);
     }
     set_lj_table(topology, types, &state);
     set_exclusions(topology);

@@ -1,7 +1,7 @@
 """The cases of dat/gb. Run as a program, it records sander's results for a folder there:
 
-    gb_cases.py dat/gb/NAME 'igb=5, saltcon=0.1' 'igb=8'    these cases, as &cntrl settings
-    gb_cases.py dat/gb/NAME                                 the cases that the folder already has
+gb_cases.py dat/gb/NAME 'igb=5, saltcon=0.1' 'igb=8'    these cases, as &cntrl settings
+gb_cases.py dat/gb/NAME                                 the cases that the folder already has
 """
 
 import lzma
@@ -31,7 +31,9 @@ def unpack(folder, work):
 
 def run(engine, work, settings):
     (work / "mdin").write_text(f"GB case\n &cntrl\n  ntb=0, {settings}\n /\n")
-    return subprocess.run([*engine, "-O", "-frc", "mdfrc"], cwd=work, capture_output=True, text=True, check=False)
+    return subprocess.run(
+        [*engine, "-O", "-frc", "mdfrc"], cwd=work, capture_output=True, text=True, check=False
+    )
 
 
 def single_point(engine, work, settings):
@@ -49,14 +51,19 @@ def single_point(engine, work, settings):
 def recorded(folder):
     """Returns {settings: (energies, forces)}."""
     with np.load(folder / RECORD) as record:
-        return {str(name): (record["energies"][n], record["forces"][n]) for n, name in enumerate(record["settings"])}
+        return {
+            str(name): (record["energies"][n], record["forces"][n])
+            for n, name in enumerate(record["settings"])
+        }
 
 
 def record(folder, cases):
     sander = [str(Path(os.environ["AMBERHOME"]) / "bin" / "sander")]
     with tempfile.TemporaryDirectory() as work:
         unpack(folder, Path(work))
-        energies, forces = zip(*(single_point(sander, Path(work), settings) for settings in cases), strict=True)
+        energies, forces = zip(
+            *(single_point(sander, Path(work), settings) for settings in cases), strict=True
+        )
     if not (np.isfinite(energies).all() and np.isfinite(forces).all()):
         sys.exit("sander's results are not finite, and were not recorded")
     np.savez_compressed(folder / RECORD, settings=cases, energies=energies, forces=forces)

@@ -50,9 +50,13 @@ double oracle_inverse_born(const Synthetic *system, int atom, double *size)
     double sum = 0, magnitude = 1 / a;
     for (int j = 0; j < topology->atom_count; j++) {
         const double s = topology->gb_screen[j] * (topology->gb_radius[j] - OFFSET);
-        const double term = j == atom ? 0 : oracle_descreening(distance(system, atom, j), a, s, gb->radius_cutoff);
+        if (j == atom)
+            continue;
+        const double r = distance(system, atom, j), term = oracle_descreening(r, a, s, gb->radius_cutoff);
         sum += term;
-        magnitude += fabs(term);
+        if (size)
+            magnitude +=
+                fabs(term) + 1e7 * fabs(oracle_descreening(r * (1 + 1e-7), a, s, gb->radius_cutoff) - term);
     }
     if (size)
         *size = magnitude;

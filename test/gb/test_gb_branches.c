@@ -83,7 +83,8 @@ static void place_pair(Synthetic *system, double r)
 static double energy_by_quadrature(Synthetic *system, double r)
 {
     place_pair(system, r);
-    const double born[2] = {1 / oracle_inverse_born(system, 0, NULL), 1 / oracle_inverse_born(system, 1, NULL)};
+    const double born[2] = {1 / oracle_inverse_born(system, 0, NULL),
+                            1 / oracle_inverse_born(system, 1, NULL)};
     return oracle_energy(system, born);
 }
 
@@ -97,11 +98,12 @@ static void check_pair(Engine *engine, Synthetic *system, double r, int with_for
     for (int atom = 0; atom < 2; atom++) {
         double size = 0;
         const double expected = oracle_inverse_born(system, atom, &size);
-        assert_close(1 / outcome.born[atom], expected, (device == TEST_CPU ? 2e-8 : 2e-6) * size + log_error);
+        assert_close(1 / outcome.born[atom], expected, (device == TEST_CPU ? 2e-8 : 1e-6) * size + log_error);
     }
     if (with_force) {
         const double h = 1e-5;
-        const double pull = (energy_by_quadrature(system, r + h) - energy_by_quadrature(system, r - h)) / (2 * h);
+        const double pull =
+            (energy_by_quadrature(system, r + h) - energy_by_quadrature(system, r - h)) / (2 * h);
         const double limit = (device == TEST_CPU ? 2e-5 : 1e-4) * (fabs(pull) + 0.1) + 40 * log_error / r;
         assert_close(outcome.force[0].x, pull, limit);
         assert_close(outcome.force[1].x, -pull, limit);
@@ -113,7 +115,8 @@ static void check_geometry(Geometry g, int descreened, int device, int family)
 {
     Synthetic system = build_pair(g, descreened);
     Engine *engine = cluster_engine(&system, device, family);
-    /* The series of a negative sphere diverges inside it, and a tiny core leaves a float few digits of force. */
+    /* The series of a negative sphere diverges inside it, and a tiny core leaves a float few digits of force.
+     */
     const double nearest = g.s < 0 ? -g.s : 0.05;
     const int with_force = g.a > 0.1;
     for (int n = 0; n < BOUNDARIES; n++)
@@ -174,6 +177,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(formula_is_continuous_at_every_boundary),
                                        ON_EVERY_BACKEND(pairs_match_quadrature_in_both_directions),
-                                       ON_EVERY_BACKEND(coincident_atoms_have_the_limit), ON_EVERY_BACKEND(born_ion)};
+                                       ON_EVERY_BACKEND(coincident_atoms_have_the_limit),
+                                       ON_EVERY_BACKEND(born_ion)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

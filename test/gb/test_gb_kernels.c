@@ -1,4 +1,5 @@
-/* Many atoms: gradients, every kernel family against the CPU, and the same bits however a result is reached. */
+/* Many atoms: gradients, every kernel family against the CPU, and the same bits however a result is reached.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -233,7 +234,8 @@ static void new_radii_act_as_in_a_new_engine(int device)
 
 static void a_collapse_under_the_surface_term_is_reported(int device)
 {
-    Synthetic system = build((Variant){.model = 6, .surface = 1, .without_terms = TERM_LJ | TERM_COULOMB}, 500);
+    Synthetic system =
+        build((Variant){.model = 6, .surface = 1, .without_terms = TERM_LJ | TERM_COULOMB}, 500);
     for (int atom = 0; atom < 500; atom++)
         system.position[atom] = dvec_scale(system.position[atom], 0.1);
     Outcome outcome = cluster_run(&system, device, 0);

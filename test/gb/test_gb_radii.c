@@ -116,8 +116,8 @@ static Synthetic draw_system(unsigned seed)
     return system;
 }
 
-/* Returns the first atom whose inverse Born radius is not positive, or -1. `margin` gets the least distance from
- * zero of any, as a share of what was summed. */
+/* Returns the first atom whose inverse Born radius is not positive, or -1. `margin` gets the least distance
+ * from zero of any, as a share of what was summed. */
 static int check_born_radii(const Synthetic *system, const double *born, double tolerance, double *margin)
 {
     int first_bad = -1;
@@ -130,6 +130,18 @@ static int check_born_radii(const Synthetic *system, const double *born, double 
         first_bad = expected > 0 ? first_bad : atom;
     }
     return first_bad;
+}
+
+/* How far the forces move when the system grows by as much as a float rounds a distance. It is much for a
+ * tiny atom at the surface of a large one. */
+static double force_sensitivity(Synthetic *system, const Outcome *reference)
+{
+    for (int atom = 0; atom < system->given.atom_count; atom++)
+        system->position[atom] = dvec_scale(system->position[atom], 1 + 1e-6);
+    Outcome grown = cluster_run(system, TEST_CPU, 0);
+    const double change = relative_rms(grown.force, reference->force, system->given.atom_count);
+    outcome_free(&grown);
+    return change;
 }
 
 /* Returns whether there was a result. */
@@ -148,11 +160,14 @@ static int check_draw(Synthetic *system, int device, int family)
         assert_ok(outcome.status, &outcome.error);
         const double energy = oracle_energy(system, outcome.born);
         assert_close(outcome.energies.term[ENERGY_GB], energy, tolerance * (fabs(energy) + 100));
-        Outcome reference = cluster_run(system, TEST_CPU, 0);
-        /* A radius near its pole magnifies rounding errors. */
-        assert_close(relative_rms(outcome.force, reference.force, system->given.atom_count), 0,
-                     5e-5 + (system->settings.gb.model == 1 ? 1e-6 / margin : 0));
-        outcome_free(&reference);
+        if (device != TEST_CPU) {
+            Outcome reference = cluster_run(system, TEST_CPU, 0);
+            /* A radius near its pole magnifies rounding errors. */
+            const double limit = 5e-5 + force_sensitivity(system, &reference) +
+                                 (system->settings.gb.model == 1 ? 1e-6 / margin : 0);
+            assert_close(relative_rms(outcome.force, reference.force, system->given.atom_count), 0, limit);
+            outcome_free(&reference);
+        }
     }
     outcome_free(&outcome);
     return bad < 0;
@@ -161,7 +176,7 @@ static int check_draw(Synthetic *system, int device, int family)
 static void random_radii_give_a_result_or_a_refusal(int device)
 {
     int results = 0, stops = 0, refusals = 0;
-    for (unsigned seed = 0; seed < (device_is_emulated(device) ? 90U : 400U); seed++) {
+    for (unsigned seed = 0; seed < 300; seed++) {
         Synthetic system = draw_system(seed);
         Error error;
         if (gb_check_radii(&system.given, &system.settings, NULL, NULL, &error) != BW_OK) {

@@ -26,7 +26,9 @@ def set_value(work, flag, atom, value):
 
 
 def radii(bornwald, work, *flags, stdout=subprocess.PIPE):
-    return subprocess.run([bornwald, "radii", *flags], cwd=work, stdout=stdout, stderr=subprocess.PIPE, text=True, check=False)
+    return subprocess.run(
+        [bornwald, "radii", *flags], cwd=work, stdout=stdout, stderr=subprocess.PIPE, text=True, check=False
+    )
 
 
 def table(done):
@@ -37,13 +39,23 @@ def test_printed_radii_give_sanders_energy(bornwald, device, work):
     done = radii(bornwald, work, "-p", "prmtop", "-c", "inpcrd", "--igb", "5", "--csv", "--device", device)
     assert (done.returncode, done.stderr) == (0, "")
     rows = table(done)
-    assert [rows[0][key] for key in ("atom", "name", "residue", "residue_number", "intrinsic")] == ["1", "N", "ALA", "1", "1.55"]
+    assert [rows[0][key] for key in ("atom", "name", "residue", "residue_number", "intrinsic")] == [
+        "1",
+        "N",
+        "ALA",
+        "1",
+        "1.55",
+    ]
     assert not any(row["suspect"] for row in rows)
     born = np.array([float(row["effective"]) for row in rows])
     charge = np.array(section((work / "prmtop").read_text(), "CHARGE")[1].split(), float)
     position = np.array((work / "inpcrd").read_text().split("\n", 2)[2].split(), float).reshape(-1, 3)
     r2, product = ((position[:, None] - position) ** 2).sum(axis=2), np.outer(born, born)
-    energy = -0.5 * (1 - 1 / 78.5) * (np.outer(charge, charge) / np.sqrt(r2 + product * np.exp(-r2 / (4 * product)))).sum()
+    energy = (
+        -0.5
+        * (1 - 1 / 78.5)
+        * (np.outer(charge, charge) / np.sqrt(r2 + product * np.exp(-r2 / (4 * product)))).sum()
+    )
     assert energy == pytest.approx(recorded(FOLDERS / "protein")["igb=5"][0][0], abs=2e-3)
 
 
@@ -53,7 +65,10 @@ def test_suspects_are_flagged_and_warned_of_once(bornwald, work):
     set_value(work, "SCREEN", 7, 0)
     done = radii(bornwald, work, "--igb", "5", "--csv")
     assert done.returncode == 0
-    assert {row["atom"]: row["suspect"] for row in table(done) if row["suspect"]} == {"2": "small", "7": "large screen"}
+    assert {row["atom"]: row["suspect"] for row in table(done) if row["suspect"]} == {
+        "2": "small",
+        "7": "large screen",
+    }
     assert done.stderr.count("warning") == 1
     assert "atom 2 (H1 of ALA 1) has GB radius 0.3 A" in done.stderr
     lines = radii(bornwald, work, "--igb", "5").stdout.splitlines()
@@ -76,7 +91,9 @@ def test_a_refusal_names_the_file_and_the_atom(bornwald, work):
     set_value(work, "RADII", 2, 0)
     for done in (radii(bornwald, work, "--igb", "1"), run([bornwald, "--device", "cpu"], work, "igb=1")):
         assert done.returncode == 1
-        assert re.search(r"prmtop.*: atom 2 \(H1 of ALA 1\) has GB radius 0 A.*0\.09.*changeRadii", done.stderr)
+        assert re.search(
+            r"prmtop.*: atom 2 \(H1 of ALA 1\) has GB radius 0 A.*0\.09.*changeRadii", done.stderr
+        )
 
 
 def test_a_set_that_does_not_suit_the_model(bornwald, work):
@@ -90,10 +107,16 @@ def test_offset_reaches_the_model(bornwald, work):
 def test_names_with_quotes_and_commas(bornwald, work):
     text = (work / "prmtop").read_text()
     (work / "prmtop").write_text(text.replace("N   H1  H2  ", 'N   H5" H,2 ', 1))
-    assert [row["name"] for row in table(radii(bornwald, work, "--igb", "5", "--csv"))[:3]] == ["N", 'H5"', "H,2"]
+    assert [row["name"] for row in table(radii(bornwald, work, "--igb", "5", "--csv"))[:3]] == [
+        "N",
+        'H5"',
+        "H,2",
+    ]
 
 
-@pytest.mark.parametrize("flags", ["", "--igb 6", "--igb", "--igb 5x", "--igb 5 --rgbmax -1", "--igb 5 --frob 1", "--igb 5 -p"])
+@pytest.mark.parametrize(
+    "flags", ["", "--igb 6", "--igb", "--igb 5x", "--igb 5 --rgbmax -1", "--igb 5 --frob 1", "--igb 5 -p"]
+)
 def test_bad_command_lines(bornwald, work, flags):
     done = radii(bornwald, work, *flags.split())
     assert (done.returncode, done.stdout) == (2, "")

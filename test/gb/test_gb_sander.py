@@ -4,11 +4,27 @@ import numpy as np
 import pytest
 from gb_cases import FOLDERS, RECORD, TERMS, recorded, single_point, unpack
 
-CASES = [(path.parent.name, settings) for path in sorted(FOLDERS.glob(f"*/{RECORD}")) for settings in recorded(path.parent)]
+CASES = [
+    (path.parent.name, settings)
+    for path in sorted(FOLDERS.glob(f"*/{RECORD}"))
+    for settings in recorded(path.parent)
+]
 
 
 def test_every_model_has_a_case():
-    for key in ("igb=1", "igb=2", "igb=5", "igb=6", "igb=7", "igb=8", "gbsa=1", "saltcon", "intdiel", "rgbmax", "cut="):
+    for key in (
+        "igb=1",
+        "igb=2",
+        "igb=5",
+        "igb=6",
+        "igb=7",
+        "igb=8",
+        "gbsa=1",
+        "saltcon",
+        "intdiel",
+        "rgbmax",
+        "cut=",
+    ):
         assert any(key in settings for _, settings in CASES), key
 
 
