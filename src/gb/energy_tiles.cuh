@@ -6,26 +6,49 @@
 #include "gb/pair.cuh"
 #include "gb/tiles.cuh"
 
-/* The type of a staged atom is the start of its row in the table. */
+DEVICE_INLINE float from_next_in_ring(float value)
+{
+    return __shfl_sync(ALL_LANES, value, lane_index() + 1, RING);
+}
+
+/* Each ring takes a quarter of the staged atoms, which go round it with their sums in eight steps. Returns
+ * the sums of the one that has this lane's number. The type of a staged atom is the start of its row in the
+ * table. */
 template <Medium medium, Detail detail, PairKind kind>
 DEVICE_INLINE AtomSums sweep_pairs(const GbDevice &gb, const float2 *table,
                                    const StagedTile<PairAtom> &staged, HeldAtoms<PairAtom> &held,
                                    PairEnergies &energies)
 {
     constexpr bool with_stress = medium != MEDIUM_VACUUM && kind != PAIR_FAR;
-    return sweep<true, with_stress>(staged, held, [&](Step<PairAtom> &step) {
+    const int lane = lane_index(), place = lane % RING;
+    AtomSums sums = {};
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+    for (int step = 0; step < RING; step++) {
+        const int j = lane - place + ((lane + step) & (RING - 1));
+        const float4 position = staged.position[j];
+        const PairAtom other = staged.atom[j];
+        const unsigned excluded = __float_as_uint(position.w) >> place;
         BW_UNROLL
         for (int k = 0; k < HELD; k++) {
+            const Vec between = vec_sub(held.position[k], vec_of(position));
             const PairForce pair = pair_force<medium, detail, kind>(
-                gb, step.r2[k], held.atom[k], step.other, table, step.other.type + held.atom[k].type,
-                is_left_out(step, k), energies);
-            step.scale[k] = pair.scale;
+                gb, square_length(between), held.atom[k], other, table, other.type + held.atom[k].type,
+                excluded & 1U << RING * k, energies);
+            held.sums[k].force = vec_fma(between, pair.scale, held.sums[k].force);
+            sums.force = vec_fma(between, -pair.scale, sums.force);
             if (with_stress) {
                 held.sums[k].scalar = fmaf(pair.stress_weight, pair.stress_area, held.sums[k].scalar);
-                step.scalar = fmaf(pair.stress_weight, pair.stress_area, step.scalar);
+                sums.scalar = fmaf(pair.stress_weight, pair.stress_area, sums.scalar);
             }
         }
-    });
+        const float x = from_next_in_ring(sums.force.x), y = from_next_in_ring(sums.force.y);
+        sums.force = vec(x, y, from_next_in_ring(sums.force.z));
+        if (with_stress)
+            sums.scalar = from_next_in_ring(sums.scalar);
+    }
+    return sums;
 }
 
 template <Medium medium>
@@ -75,7 +98,7 @@ template <Medium medium, Detail detail>
 DEVICE_INLINE void energy_unit(const GbDevice &gb, const DeviceSystem &system, bool with_energy,
                                const float2 *table, StagedTile<PairAtom> &staged, int number)
 {
-    Unit unit = unit_of(system, gb.pair_slicing, number);
+    Unit unit = unit_of(gb, system, number);
     const int i = unit.tile * WARP + lane_index();
     const int first_entry = gb.excluded_start[unit.tile], end_entry = gb.excluded_start[unit.tile + 1];
     const PairAtom own = load_pair_atom<medium>(gb, system, i, unit.slice == 0);
@@ -94,7 +117,7 @@ DEVICE_INLINE void energy_unit(const GbDevice &gb, const DeviceSystem &system, b
         const bool needs_checks =
             excluded || (j < system.atom_count && furthest2(unit.box, position) > gb.cutoff2);
         atom.type *= gb.type_count;
-        stage(staged, position, excluded, atom);
+        stage(staged, lane_index(), position, excluded, atom);
 
         PairEnergies energies = {};
         AtomSums sums = {};

@@ -242,7 +242,7 @@ static int clamp(long long value, int least, int most)
     return value < least ? least : (int)(value > most ? most : value);
 }
 
-static Slicing plan_slices(int tiles, bool culls)
+static Slicing plan_slices(int tiles, bool culls, bool is_even_work)
 {
     if (culls) {
         int count = 1;
@@ -251,7 +251,9 @@ static Slicing plan_slices(int tiles, bool culls)
         return Slicing{count, true};
     }
     const int owned = tiles / 2 + 1;
-    const int per_unit = clamp((long long)tiles * owned / UNITS_WANTED, 1, MOST_TILES_PER_UNIT);
+    const long long pairs = (long long)tiles * owned;
+    const int least = is_even_work ? clamp((pairs + WAVE_UNITS - 1) / WAVE_UNITS, 1, 4) : 1;
+    const int per_unit = clamp(pairs / UNITS_WANTED, least, MOST_TILES_PER_UNIT);
     return Slicing{clamp(ceil_div(owned, per_unit), 1, (1 << 30) / tiles), false};
 }
 
@@ -273,9 +275,10 @@ static bool plan_kernels(GbCuda *gb)
            gb->system.stride << device.team_shift < TEAM_WARPS_WANTED)
         device.team_shift++;
     device.has_born_kernel = is_large;
-    device.radius_slicing =
-        plan_slices(device.tile_count, is_large && model.has_born_radii && model.radius_cutoff < LONG_CUTOFF);
-    device.pair_slicing = plan_slices(device.tile_count, is_large && gb->settings->cutoff < LONG_CUTOFF);
+    device.radius_slicing = plan_slices(
+        device.tile_count, is_large && model.has_born_radii && model.radius_cutoff < LONG_CUTOFF, false);
+    device.pair_slicing = plan_slices(device.tile_count, is_large && gb->settings->cutoff < LONG_CUTOFF,
+                                      gb->settings->cutoff >= LONG_CUTOFF);
     return device.radius_slicing.culls || device.pair_slicing.culls || (is_large && model.has_surface);
 }
 

@@ -68,7 +68,7 @@ template <bool with_neck>
 static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER_SM)
     gb_radii_tiles(GbDevice gb, DeviceSystem system)
 {
-    __shared__ StagedTile<Sphere> staged[TILE_BLOCK_WARPS];
+    __shared__ RadiusStage<RadiiPass<with_neck>> staged[TILE_BLOCK_WARPS];
     await_predecessor();
     const int unit = warp_index();
     if (unit < gb.tile_count * gb.radius_slicing.count)
@@ -79,7 +79,7 @@ template <bool with_neck>
 static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER_SM)
     gb_chain_tiles(GbDevice gb, DeviceSystem system)
 {
-    __shared__ StagedTile<ChainSphere> staged[TILE_BLOCK_WARPS];
+    __shared__ RadiusStage<ChainPass<with_neck>> staged[TILE_BLOCK_WARPS];
     await_predecessor();
     const int unit = warp_index();
     if (unit < gb.tile_count * gb.radius_slicing.count)

@@ -15,6 +15,7 @@ constexpr int TILED_FROM_ATOMS = 900;   /* half the pairs now outweigh a longer 
 constexpr int BOXES_FROM_ATOMS = 5000;  /* the two short kernels now pay for themselves */
 constexpr int TEAM_WARPS_WANTED = 1200; /* teams grow until a pass has this many warps */
 constexpr int UNITS_WANTED = 32768;     /* of a pass over tiles: enough to even out its last wave */
+constexpr int WAVE_UNITS = 2112;        /* that run at once. Even work of a few waves is done in one. */
 constexpr int MOST_TILES_PER_UNIT = 32;
 constexpr int CULLED_UNITS_WANTED = 8000; /* fewer, as each one searches */
 constexpr int MOST_CULLED_SLICES = 32;

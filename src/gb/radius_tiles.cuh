@@ -1,139 +1,222 @@
-/* The radii pass and the chain pass over tiles. The warp votes at each step, and unless one of its pairs is
- * close all take the short formula for distant spheres. */
+/* The radii pass and the chain pass over tiles. Most pairs of two tiles may be out of reach, and few are
+ * close, so these passes keep each step's pairs together in space: the other tile's atoms that are in reach
+ * are packed, and each ring takes one of them at a time. The warp then votes for the shortest formula that
+ * serves the step. */
 #ifndef BW_GB_RADIUS_TILES_CUH
 #define BW_GB_RADIUS_TILES_CUH
+
+#include <type_traits>
 
 #include "gb/descreening.cuh"
 #include "gb/tiles.cuh"
 
-struct ChainSphere {
-    Sphere sphere;
-    float factor;
+enum Formula {
+    FORMULA_SERIES,
+    FORMULA_SLICED,
+    FORMULA_GENERAL
 };
 
-/* An atom is close to itself. */
-DEVICE_INLINE bool all_distant(const float (&r2)[HELD], float near2)
-{
-    return __all_sync(ALL_LANES, fminf(fminf(r2[0], r2[1]), fminf(r2[2], r2[3])) >= near2);
-}
+/* What the two passes differ in. Partial is a lane's share of the sum of an atom of the other tile. */
+template <bool with_neck> struct RadiiPass {
+    using Atom = Sphere;
+    using Partial = float;
 
-template <bool may_slice, bool with_neck>
-DEVICE_INLINE AtomSums sweep_radii(const GbDevice &gb, float near2, const StagedTile<Sphere> &staged,
-                                   HeldAtoms<Sphere> &held)
-{
-    return sweep<false, true>(staged, held, [&](Step<Sphere> &step) {
-        if (all_distant(step.r2, near2)) {
-            BW_UNROLL
-            for (int k = 0; k < HELD; k++) {
-                const Separation d = separation(step.r2[k]);
-                held.sums[k].scalar +=
-                    distant_descreening<may_slice>(gb, d, step.other.screen).value * d.inverse_r;
-                step.scalar += distant_descreening<may_slice>(gb, d, held.atom[k].screen).value * d.inverse_r;
-            }
-            return;
-        }
-        BW_UNROLL
-        for (int k = 0; k < HELD; k++) {
-            const Separation d = separation(step.r2[k]);
-            const float from_other = general_descreening<with_neck>(gb, d, held.atom[k], step.other).value;
-            held.sums[k].scalar += is_left_out(step, k) ? 0 : from_other;
-            step.scalar += general_descreening<with_neck>(gb, d, step.other, held.atom[k]).value;
-        }
-    });
-}
-
-template <bool may_slice, bool with_neck>
-DEVICE_INLINE AtomSums sweep_chain(const GbDevice &gb, float near2, const StagedTile<ChainSphere> &staged,
-                                   HeldAtoms<ChainSphere> &held)
-{
-    return sweep<true, false>(staged, held, [&](Step<ChainSphere> &step) {
-        const ChainSphere &j = step.other;
-        if (all_distant(step.r2, near2)) {
-            BW_UNROLL
-            for (int k = 0; k < HELD; k++)
-                step.scale[k] =
-                    distant_chain_scale<may_slice>(gb, separation(step.r2[k]), held.atom[k].sphere.screen,
-                                                   held.atom[k].factor, j.sphere.screen, j.factor);
-            return;
-        }
-        BW_UNROLL
-        for (int k = 0; k < HELD; k++) {
-            const float scale = general_chain_scale<with_neck>(
-                gb, separation(step.r2[k]), held.atom[k].sphere, held.atom[k].factor, j.sphere, j.factor);
-            step.scale[k] = is_left_out(step, k) ? 0 : scale;
-        }
-    });
-}
-
-/* Stages each of the unit's tiles that is in reach, and calls visit(whether rgbmax may slice a sphere, the
- * lane's atom there). That atom is -1 if its sums are not wanted: it pads, or the tile is the unit's own,
- * whose held atoms meet every pair. */
-template <typename Atom, typename Load, typename Visit>
-DEVICE_INLINE void for_tiles_in_reach(const GbDevice &gb, const DeviceSystem &system,
-                                      const RadiusBounds &bounds, Unit &unit, StagedTile<Atom> &staged,
-                                      Load load, Visit visit)
-{
-    for (int other = 0;
-         (other = next_other_tile(unit, gb, gb.radius_slicing, bounds.reach2)) < gb.tile_count;) {
-        const int j = other * WARP + lane_index();
-        const Vec position = padded_position(system, j, -PADDING_X);
-        const Atom atom = load(j);
-        if (__all_sync(ALL_LANES, nearest2(unit.box, box_of_point(position)) > bounds.reach2))
-            continue;
-        stage(staged, position, other == unit.tile ? 1U << lane_index() : 0, atom);
-        visit(__any_sync(ALL_LANES, j < system.atom_count && furthest2(unit.box, position) > bounds.whole2),
-              other != unit.tile && j < system.atom_count ? j : -1);
+    DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
+    {
+        return gb.sphere[atom];
     }
-}
 
-template <bool with_neck>
-DEVICE_INLINE void radii_unit(const GbDevice &gb, const DeviceSystem &system, StagedTile<Sphere> &staged,
-                              int number)
-{
-    const RadiusBounds bounds = *gb.bounds;
-    const auto load = [&](int atom) { return gb.sphere[atom]; };
-    Unit unit = unit_of(system, gb.radius_slicing, number);
-    const int i = unit.tile * WARP + lane_index();
-    HeldAtoms<Sphere> held = hold(staged, system, unit.tile, load(i));
-    for_tiles_in_reach(gb, system, bounds, unit, staged, load, [&](bool may_slice, int j) {
-        const AtomSums sums = may_slice ? sweep_radii<true, with_neck>(gb, bounds.near2, staged, held)
-                                        : sweep_radii<false, with_neck>(gb, bounds.near2, staged, held);
-        if (j >= 0)
-            add_scalar(system, gb.descreening, j, sums.scalar, FAULT_BORN_RADIUS);
-    });
-    const float sum = total_scalar(held.sums);
-    if (i < system.atom_count)
-        add_scalar(system, gb.descreening, i, sum, FAULT_BORN_RADIUS);
-    if (unit.slice == 0)
-        gb.stress[i] = 0;
-}
+    template <Formula formula>
+    DEVICE_INLINE void add_pair(const GbDevice &gb, Vec, float r2, bool is_self, const Atom &i, const Atom &j,
+                                AtomSums &i_sums, Partial &j_sum)
+    {
+        const Separation d = separation(r2);
+        if constexpr (formula == FORMULA_GENERAL) {
+            const float from_j = general_descreening<with_neck>(gb, d, i, j).value;
+            i_sums.scalar += is_self ? 0 : from_j;
+            j_sum += general_descreening<with_neck>(gb, d, j, i).value;
+        } else {
+            i_sums.scalar +=
+                distant_descreening<formula == FORMULA_SLICED>(gb, d, j.screen).value * d.inverse_r;
+            j_sum += distant_descreening<formula == FORMULA_SLICED>(gb, d, i.screen).value * d.inverse_r;
+        }
+    }
 
-template <bool with_neck>
-DEVICE_INLINE void chain_unit(const GbDevice &gb, const DeviceSystem &system, StagedTile<ChainSphere> &staged,
-                              int number)
-{
-    const RadiusBounds bounds = *gb.bounds;
-    const auto load = [&](int atom) {
-        return ChainSphere{gb.sphere[atom], gb.factor_per_stress[atom] * scalar_from_fixed(gb.stress[atom])};
+    DEVICE_INLINE void add_partial(AtomSums &sums, Partial partial)
+    {
+        sums.scalar += partial;
+    }
+
+    DEVICE_INLINE AtomSums total(const AtomSums (&held)[HELD])
+    {
+        return AtomSums{vec(0, 0, 0), total_scalar(held)};
+    }
+
+    DEVICE_INLINE void hand_over(const GbDevice &gb, const DeviceSystem &system, int atom, AtomSums sums)
+    {
+        add_scalar(system, gb.descreening, atom, sums.scalar, FAULT_BORN_RADIUS);
+    }
+};
+
+template <bool with_neck> struct ChainPass {
+    struct Atom {
+        Sphere sphere;
+        float factor;
     };
-    Unit unit = unit_of(system, gb.radius_slicing, number);
+    using Partial = float4;
+
+    DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
+    {
+        return Atom{gb.sphere[atom], gb.factor_per_stress[atom] * scalar_from_fixed(gb.stress[atom])};
+    }
+
+    template <Formula formula>
+    DEVICE_INLINE void add_pair(const GbDevice &gb, Vec between, float r2, bool is_self, const Atom &i,
+                                const Atom &j, AtomSums &i_sums, Partial &j_sum)
+    {
+        const Separation d = separation(r2);
+        float scale = 0;
+        if constexpr (formula == FORMULA_GENERAL) {
+            scale = general_chain_scale<with_neck>(gb, d, i.sphere, i.factor, j.sphere, j.factor);
+            scale = is_self ? 0 : scale;
+        } else {
+            scale = distant_chain_scale<formula == FORMULA_SLICED>(gb, d, i.sphere.screen, i.factor,
+                                                                   j.sphere.screen, j.factor);
+        }
+        i_sums.force = vec_fma(between, scale, i_sums.force);
+        const Vec force = vec_fma(between, -scale, vec_of(j_sum));
+        j_sum = make_float4(force.x, force.y, force.z, 0);
+    }
+
+    DEVICE_INLINE void add_partial(AtomSums &sums, Partial partial)
+    {
+        sums.force = vec_add(sums.force, vec_of(partial));
+    }
+
+    DEVICE_INLINE AtomSums total(const AtomSums (&held)[HELD])
+    {
+        return AtomSums{total_force(held), 0};
+    }
+
+    DEVICE_INLINE void hand_over(const GbDevice &, const DeviceSystem &system, int atom, AtomSums sums)
+    {
+        add_force(system, atom, sums.force);
+    }
+};
+
+/* A warp's shared memory. */
+template <typename Pass> struct RadiusStage {
+    StagedTile<typename Pass::Atom> tile;
+    typename Pass::Partial partial[WARP][RING + 1]; /* one more, against bank conflicts */
+};
+
+/* The lane's held atoms with the staged atom in this slot. */
+template <typename Pass>
+DEVICE_INLINE typename Pass::Partial radius_step(const GbDevice &gb, const RadiusBounds &bounds,
+                                                 const StagedTile<typename Pass::Atom> &staged, int slot,
+                                                 HeldAtoms<typename Pass::Atom> &held)
+{
+    const float4 position = staged.position[slot];
+    const typename Pass::Atom other = staged.atom[slot];
+    Vec between[HELD] = {};
+    float r2[HELD] = {};
+    BW_UNROLL
+    for (int k = 0; k < HELD; k++) {
+        between[k] = vec_sub(held.position[k], vec_of(position));
+        r2[k] = square_length(between[k], LEAST_R2);
+    }
+    typename Pass::Partial sum = {};
+    const auto add_pairs = [&](auto formula) {
+        const unsigned self = __float_as_uint(position.w) >> lane_index() % RING;
+        BW_UNROLL
+        for (int k = 0; k < HELD; k++)
+            Pass::template add_pair<decltype(formula)::value>(gb, between[k], r2[k], self & 1U << RING * k,
+                                                              held.atom[k], other, held.sums[k], sum);
+    };
+    const float least = fminf(fminf(r2[0], r2[1]), fminf(r2[2], r2[3]));
+    const float most = fmaxf(fmaxf(r2[0], r2[1]), fmaxf(r2[2], r2[3]));
+    if (__any_sync(ALL_LANES, least < bounds.near2))
+        add_pairs(std::integral_constant<Formula, FORMULA_GENERAL>());
+    else if (__all_sync(ALL_LANES, most <= bounds.whole2))
+        add_pairs(std::integral_constant<Formula, FORMULA_SERIES>());
+    else if (__any_sync(ALL_LANES, least < bounds.reach2))
+        add_pairs(std::integral_constant<Formula, FORMULA_SLICED>());
+    return sum;
+}
+
+/* Returns whether any atom of the other tile was in reach. */
+template <typename Pass>
+DEVICE_INLINE bool meet_tile(const GbDevice &gb, const DeviceSystem &system, const RadiusBounds &bounds,
+                             const Unit &unit, int other, RadiusStage<Pass> &shared,
+                             HeldAtoms<typename Pass::Atom> &held)
+{
+    const int lane = lane_index(), j = other * WARP + lane;
+    const Vec position = padded_position(system, j, -PADDING_X);
+    const typename Pass::Atom atom = Pass::load(gb, j);
+    const bool in_reach =
+        j < system.atom_count && !(nearest2(unit.box, box_of_point(position)) > bounds.reach2);
+    const unsigned wanted = __ballot_sync(ALL_LANES, in_reach);
+    if (!wanted)
+        return false;
+    /* The others follow, and fill the last step harmlessly. */
+    const int count = __popc(wanted), before = __popc(wanted & ((1U << lane) - 1));
+    const int own_slot = in_reach ? before : count + lane - before;
+    stage(shared.tile, own_slot, position, other == unit.tile ? 1U << lane : 0, atom);
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+    for (int first = 0; first < count; first += HELD) {
+        const int slot = first + lane / RING;
+        shared.partial[slot][lane % RING] = radius_step<Pass>(gb, bounds, shared.tile, slot, held);
+    }
+    __syncwarp();
+    /* A tile with itself meets each pair twice, and the held atoms have the whole of it. */
+    if (in_reach && other != unit.tile) {
+        AtomSums sums = {};
+        BW_UNROLL
+        for (int place = 0; place < RING; place++)
+            Pass::add_partial(sums, shared.partial[own_slot][place]);
+        Pass::hand_over(gb, system, j, sums);
+    }
+    return true;
+}
+
+template <typename Pass>
+DEVICE_INLINE void run_radius_unit(const GbDevice &gb, const DeviceSystem &system, RadiusStage<Pass> &shared,
+                                   Unit &unit)
+{
+    const RadiusBounds bounds = *gb.bounds;
     const int i = unit.tile * WARP + lane_index();
-    HeldAtoms<ChainSphere> held = hold(staged, system, unit.tile, load(i));
+    HeldAtoms<typename Pass::Atom> held = hold(shared.tile, system, unit.tile, Pass::load(gb, i));
     bool has_met_any = false;
-    for_tiles_in_reach(gb, system, bounds, unit, staged, load, [&](bool may_slice, int j) {
-        const AtomSums sums = may_slice ? sweep_chain<true, with_neck>(gb, bounds.near2, staged, held)
-                                        : sweep_chain<false, with_neck>(gb, bounds.near2, staged, held);
-        if (j >= 0)
-            add_force(system, j, sums.force);
-        has_met_any = true;
-    });
-    if (unit.slice == 0)
-        gb.descreening[i] = 0;
+    for (int other = 0;
+         (other = next_other_tile(unit, gb, gb.radius_slicing, bounds.reach2)) < gb.tile_count;)
+        has_met_any |= meet_tile(gb, system, bounds, unit, other, shared, held);
     if (!has_met_any)
         return;
-    const Vec force = total_force(held.sums);
+    const AtomSums sums = Pass::total(held.sums);
     if (i < system.atom_count)
-        add_force(system, i, force);
+        Pass::hand_over(gb, system, i, sums);
+}
+
+template <bool with_neck>
+DEVICE_INLINE void radii_unit(const GbDevice &gb, const DeviceSystem &system,
+                              RadiusStage<RadiiPass<with_neck>> &shared, int number)
+{
+    Unit unit = unit_of(gb, system, number);
+    run_radius_unit(gb, system, shared, unit);
+    if (unit.slice == 0)
+        gb.stress[unit.tile * WARP + lane_index()] = 0;
+}
+
+template <bool with_neck>
+DEVICE_INLINE void chain_unit(const GbDevice &gb, const DeviceSystem &system,
+                              RadiusStage<ChainPass<with_neck>> &shared, int number)
+{
+    Unit unit = unit_of(gb, system, number);
+    run_radius_unit(gb, system, shared, unit);
+    if (unit.slice == 0)
+        gb.descreening[unit.tile * WARP + lane_index()] = 0;
 }
 
 #endif

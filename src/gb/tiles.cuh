@@ -1,9 +1,8 @@
 /* How a pass over a large system takes each pair of tiles once. A unit of work is one tile with a slice of
  * the tiles that it owns, and belongs to a warp.
  *
- * The warp is four rings of eight lanes. Every ring holds the unit's tile, four atoms to a lane, and a
- * quarter of the other tile. In eight steps each of those atoms goes round its ring with its sums, so one
- * load and one shuffle of sums serve four pairs. */
+ * The warp is four rings of eight lanes. Every ring holds the unit's tile, four atoms to a lane, and takes
+ * its own atoms of the other tile from shared memory. So one load serves four pairs. */
 #ifndef BW_GB_TILES_CUH
 #define BW_GB_TILES_CUH
 
@@ -34,32 +33,39 @@ template <typename Atom> struct HeldAtoms {
     AtomSums sums[HELD];
 };
 
-/* Yields a unit's other tiles. Of the tiles up to itself a tile owns those of its own parity, and of those
- * beyond it the rest: so one of each two in turn. These are dealt out to its slices. */
 struct Unit {
     int tile, slice;
     TileBox box;
-    int turn;
+    int ahead; /* of the next other tile */
     TileSearch search;
 };
 
-DEVICE_INLINE Unit unit_of(const DeviceSystem &system, Slicing slicing, int number)
+/* The first slices come first. They hold the pairs that are near in the chain, which take longest. */
+DEVICE_INLINE Unit unit_of(const GbDevice &gb, const DeviceSystem &system, int number)
 {
-    const int tile = number / slicing.count, slice = number - tile * slicing.count;
+    const int slice = number / gb.tile_count, tile = number - slice * gb.tile_count;
     return Unit{tile, slice, box_of_tile(system, tile), slice, TileSearch{}};
 }
 
-/* Returns tile_count or more after the last. */
+/* With the tiles in a circle, each owns itself and the half that lies ahead. */
+DEVICE_INLINE bool owns_tile_ahead(const GbDevice &gb, int tile, int ahead)
+{
+    return 2 * ahead < gb.tile_count || (2 * ahead == gb.tile_count && tile < ahead);
+}
+
+/* A tile's own are dealt out to its slices in turn. Returns tile_count after the unit's last. */
 DEVICE_INLINE int next_other_tile(Unit &unit, const GbDevice &gb, Slicing slicing, float reach2)
 {
     if (slicing.culls)
         return next_tile(unit.search, gb, unit.box, reach2, [&](int other) {
-            return ((unit.tile ^ other) & 1) == (other > unit.tile) &&
-                   (other >> 1 & (slicing.count - 1)) == unit.slice;
+            const int ahead = other - unit.tile + (other < unit.tile ? gb.tile_count : 0);
+            return owns_tile_ahead(gb, unit.tile, ahead) && (ahead & (slicing.count - 1)) == unit.slice;
         });
-    const int other = 2 * unit.turn + (unit.tile & 1);
-    unit.turn += slicing.count;
-    return other > unit.tile ? other - 1 : other;
+    if (!owns_tile_ahead(gb, unit.tile, unit.ahead))
+        return gb.tile_count;
+    const int other = unit.tile + unit.ahead;
+    unit.ahead += slicing.count;
+    return other < gb.tile_count ? other : other - gb.tile_count;
 }
 
 DEVICE_INLINE Vec padded_position(const DeviceSystem &system, int atom, float padding_x)
@@ -69,12 +75,12 @@ DEVICE_INLINE Vec padded_position(const DeviceSystem &system, int atom, float pa
 }
 
 template <typename Atom>
-DEVICE_INLINE void stage(StagedTile<Atom> &staged, Vec position, unsigned left_out, const Atom &atom)
+DEVICE_INLINE void stage(StagedTile<Atom> &staged, int slot, Vec position, unsigned left_out,
+                         const Atom &atom)
 {
     __syncwarp();
-    staged.position[lane_index()] =
-        make_float4(position.x, position.y, position.z, __uint_as_float(left_out));
-    staged.atom[lane_index()] = atom;
+    staged.position[slot] = make_float4(position.x, position.y, position.z, __uint_as_float(left_out));
+    staged.atom[slot] = atom;
     __syncwarp();
 }
 
@@ -83,7 +89,7 @@ template <typename Atom>
 DEVICE_INLINE HeldAtoms<Atom> hold(StagedTile<Atom> &staged, const DeviceSystem &system, int tile,
                                    const Atom &atom)
 {
-    stage(staged, padded_position(system, tile * WARP + lane_index(), PADDING_X), 0, atom);
+    stage(staged, lane_index(), padded_position(system, tile * WARP + lane_index(), PADDING_X), 0, atom);
     HeldAtoms<Atom> held = {};
     BW_UNROLL
     for (int k = 0; k < HELD; k++) {
@@ -91,56 +97,6 @@ DEVICE_INLINE HeldAtoms<Atom> hold(StagedTile<Atom> &staged, const DeviceSystem 
         held.atom[k] = staged.atom[RING * k + lane_index() % RING];
     }
     return held;
-}
-
-/* The pairs of a lane's held atoms with one other. */
-template <typename Atom> struct Step {
-    Atom other;
-    unsigned left_out; /* bit RING k is held atom k's */
-    float r2[HELD];
-    float scale[HELD]; /* for the pass to set, as in PairTerm */
-    float scalar;      /* the other's, for the pass to add to, as it does to those of the held atoms */
-};
-
-template <typename Atom> DEVICE_INLINE bool is_left_out(const Step<Atom> &step, int k)
-{
-    return step.left_out & 1U << RING * k;
-}
-
-/* Calls pairs(step) eight times. Returns the sums of the staged atom that has this lane's number. */
-template <bool with_force, bool with_scalar, typename Atom, typename Pairs>
-DEVICE_INLINE AtomSums sweep(const StagedTile<Atom> &staged, HeldAtoms<Atom> &held, Pairs pairs)
-{
-    const int lane = lane_index(), place = lane % RING;
-    AtomSums sums = {};
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
-    for (int turn = 0; turn < RING; turn++) {
-        const int j = lane - place + ((lane + turn) & (RING - 1));
-        const float4 position = staged.position[j];
-        Step<Atom> step = {staged.atom[j], __float_as_uint(position.w) >> place, {}, {}, sums.scalar};
-        Vec between[HELD] = {};
-        BW_UNROLL
-        for (int k = 0; k < HELD; k++) {
-            between[k] = vec_sub(held.position[k], vec_of(position));
-            step.r2[k] = square_length(between[k], LEAST_R2);
-        }
-        pairs(step);
-        if (with_scalar)
-            sums.scalar = __shfl_sync(ALL_LANES, step.scalar, lane + 1, RING);
-        if constexpr (with_force) {
-            BW_UNROLL
-            for (int k = 0; k < HELD; k++) {
-                held.sums[k].force = vec_fma(between[k], step.scale[k], held.sums[k].force);
-                sums.force = vec_fma(between[k], -step.scale[k], sums.force);
-            }
-            sums.force = vec(__shfl_sync(ALL_LANES, sums.force.x, lane + 1, RING),
-                             __shfl_sync(ALL_LANES, sums.force.y, lane + 1, RING),
-                             __shfl_sync(ALL_LANES, sums.force.z, lane + 1, RING));
-        }
-    }
-    return sums;
 }
 
 /* Of two lanes `distance` apart, the lower gets their total of `low` and the upper that of `high`. */
