@@ -15,7 +15,7 @@ static __global__ void __launch_bounds__(BONDED_THREADS)
     const int index = begin + thread_index();
     const BondedTerm term = bonded.term[min(index, end - 1)];
     await_predecessor();
-    if (index < end)
+    if (index < end && (!bonded.warp_owner || bonded.warp_owner[index / WARP] == bonded.rank))
         add_bonded_term(bonded, system, index, term, with_sums);
 }
 
@@ -154,11 +154,13 @@ bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Set
     return bonded_cuda_reload(bonded, topology, settings, arena, error);
 }
 
-void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, BondedKind first, BondedKind last, bool with_sums, Queue *queue)
+void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, BondedKind first, BondedKind last,
+                         bool with_sums, Queue *queue)
 {
     const int begin = first ? bonded.end[first - 1] : 0, end = bonded.end[last - 1];
     if (begin == end)
         return;
     queue_stage(queue, "bonded");
-    launch(queue, add_bonded_terms, shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end, with_sums);
+    launch(queue, add_bonded_terms, shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end,
+           with_sums);
 }

@@ -30,6 +30,9 @@ struct Bonded {
     BondedTerm *term;
     const float *cmap_patches;
     DVec *reference; /* per restraint */
+    /* Where ranks share the terms: whose each warp of them is. Else NULL. */
+    unsigned char *warp_owner;
+    int rank;
 };
 
 bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Settings *settings, Arena *arena,
@@ -40,6 +43,7 @@ bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, con
                              Arena *arena, Error *error);
 
 /* Adds the kinds from `first` to before `last`. */
-void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, BondedKind first, BondedKind last, bool with_sums, Queue *queue);
+void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, BondedKind first, BondedKind last,
+                         bool with_sums, Queue *queue);
 
 #endif

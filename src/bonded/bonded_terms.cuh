@@ -31,6 +31,15 @@ DEVICE_INLINE void set_central_force(TermForces &out, PMEFloat scale)
     out.force[0] = vec_scale(out.place[1], -scale);
 }
 
+DEVICE_INLINE int bonded_kind_at(const Bonded &bonded, int index)
+{
+    int kind = 0;
+    BW_UNROLL
+    for (int k = 0; k < BONDED_KINDS - 1; k++)
+        kind += index >= bonded.end[k];
+    return kind;
+}
+
 DEVICE_INLINE int atoms_in(int kind)
 {
     if (kind <= BONDED_IMPROPER)
@@ -102,10 +111,7 @@ DEVICE_INLINE void evaluate_term(TermForces &out, const Bonded &bonded, int kind
 DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &system, int index,
                                    const BondedTerm &term, bool with_sums)
 {
-    int kind = 0;
-    BW_UNROLL
-    for (int k = 0; k < BONDED_KINDS - 1; k++)
-        kind += index >= bonded.end[k];
+    const int kind = bonded_kind_at(bonded, index);
     const int atoms = atoms_in(kind);
     const int atom[5] = {term.atom.x, term.atom.y, term.atom.z, term.atom.w,
                          __float_as_int(term.parameter.x)};

@@ -35,12 +35,37 @@ bw_status context_check_flags(const char *call, const bw_context *context, int f
     return BW_OK;
 }
 
+bw_status context_load_team(const bw_context *context, Team *team, const Cell *cell, Error *error)
+{
+    TeamSystem system = {.topology = &context->topology,
+                         .settings = &context->options.settings,
+                         .on_gpu = context->device >= 0};
+    if (cell)
+        system.cell = *cell;
+    return team_load(team, &system, error);
+}
+
+static bw_status join_team(bw_context *context, const Cell *cell, Error *error)
+{
+    Team *team = context->options.team;
+    if (!team || team->size == 1 || context->device == BW_DEVICE_NONE)
+        return BW_OK;
+    if (team->has_context)
+        return FAIL(error, BW_ERROR_ORDER, "a team works for one context at a time; destroy the other first");
+    TRY(context_load_team(context, team, cell, error));
+    context->team = team;
+    team->has_context = 1;
+    return BW_OK;
+}
+
 static bw_status create_engine(bw_context *context, const Cell *cell, Error *error)
 {
+    TRY(join_team(context, cell, error));
     const EngineInput input = {.topology = &context->topology,
                                .settings = &context->options.settings,
                                .cell = cell,
-                               .device = context->device};
+                               .device = context->device,
+                               .team = context->team};
     if (context->device == BW_DEVICE_NONE)
         return BW_OK;
     Engine *engine = NULL;
@@ -110,6 +135,8 @@ void bw_context_destroy(bw_context *context)
         return;
     if (context->engine)
         context->engine->ops->destroy(context->engine);
+    if (context->team)
+        context->team->has_context = 0;
     topology_free(&context->topology);
     free(context);
 }

@@ -25,7 +25,7 @@ static bw_status evaluate(bw_context *context, int flags, Error *error)
     results->known = 0;
     TRY(record_volume(context, error));
     const unsigned wanted = (energy ? WANT_ENERGY : 0U) | (virial ? WANT_VIRIAL : 0U);
-    const bw_status status = ENGINE(context, evaluate, wanted, &results->step.energies, error);
+    const bw_status status = ENGINE_AND_TEAM(context, evaluate, wanted, &results->step.energies);
     if (status == BW_OK)
         results->known =
             KNOWN_FORCES | KNOWN_BORN_RADII | (energy ? KNOWN_ENERGIES : 0U) | (virial ? KNOWN_VIRIAL : 0U);
@@ -85,7 +85,7 @@ bw_status bw_context_start(bw_context *context, bw_error *error)
     REQUIRE_POSITIONS(context);
     REQUIRE_MASSES(context);
     before_steps(context);
-    TRY(ENGINE(context, start, &context->results.step, error));
+    TRY(ENGINE_AND_TEAM(context, start, &context->results.step));
     record_step(context);
     return BW_OK;
 }
@@ -100,7 +100,7 @@ bw_status bw_context_advance(bw_context *context, int64_t steps, int flags, bw_e
     if (steps == 0)
         return BW_OK;
     before_steps(context);
-    TRY(ENGINE(context, advance, steps, flags ? &context->results.step : NULL, error));
+    TRY(ENGINE_AND_TEAM(context, advance, steps, flags ? &context->results.step : NULL));
     if (flags)
         record_step(context);
     return BW_OK;
@@ -114,7 +114,7 @@ bw_status bw_context_minimise(bw_context *context, int64_t cycles, bw_error *err
     Results *results = &context->results;
     results->known = 0;
     TRY(record_volume(context, error));
-    TRY(ENGINE(context, minimise, cycles, &results->minimum, error));
+    TRY(ENGINE_AND_TEAM(context, minimise, cycles, &results->minimum));
     results->step.energies = results->minimum.energies;
     results->known = KNOWN_ENERGIES | KNOWN_MINIMUM;
     return BW_OK;
@@ -128,7 +128,7 @@ bw_status bw_context_time_stages(bw_context *context, int64_t steps, bw_error *e
     TRY(check_length(__func__, "steps", steps, 1, error));
     before_steps(context);
     StageTimes stages = {0};
-    TRY(ENGINE(context, time_stages, steps, &stages, error));
+    TRY(ENGINE_AND_TEAM(context, time_stages, steps, &stages));
     context->stages = stages;
     return BW_OK;
 }

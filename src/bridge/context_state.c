@@ -225,7 +225,12 @@ static bw_status change_parameters(bw_context *context, bw_atom_real key, double
         topology_prepare_charges(values, settings, topology);
     }
     context->results.known = 0;
-    return ENGINE(context, reload_parameters, error);
+    TRY(ENGINE(context, reload_parameters, error));
+    if (!context->team)
+        return BW_OK;
+    Cell cell = {0};
+    TRY(ENGINE(context, get_cell, &cell, error));
+    return context_load_team(context, context->team, &cell, error);
 }
 
 bw_status bw_context_set_atom_reals(bw_context *context, bw_atom_real key, int atom_count,

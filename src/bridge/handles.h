@@ -2,6 +2,7 @@
 #ifndef BW_BRIDGE_HANDLES_H
 #define BW_BRIDGE_HANDLES_H
 
+#include "comm/team.h"
 #include "gb/radius_check.h"
 #include "md/engine.h"
 
@@ -13,6 +14,7 @@ struct bw_system {
 
 struct bw_options {
     Settings settings;
+    Team *team; /* or NULL */
 };
 
 /* Bits of Results.known. */
@@ -38,6 +40,7 @@ struct bw_context {
     Topology topology;  /* prepared */
     int device;
     Engine *engine; /* NULL on BW_DEVICE_NONE */
+    Team *team;     /* NULL unless other ranks share the forces */
     int has_masses, has_positions;
     double total_mass;
     double volume; /* of the engine's cell; 0 if a barostat may have changed it */
@@ -72,6 +75,18 @@ struct bw_context {
 
 /* Calls one of the EngineOps. */
 #define ENGINE(context, operation, ...) (context)->engine->ops->operation((context)->engine, __VA_ARGS__)
+
+/* Calls one that computes forces. It finishes even if another rank fails, and leaves a good state. */
+#define ENGINE_AND_TEAM(context, operation, ...)                                                             \
+    context_heed_team((context), ENGINE(context, operation, __VA_ARGS__, error), error)
+
+static inline bw_status context_heed_team(const bw_context *context, bw_status status, Error *error)
+{
+    return status == BW_OK ? team_status(context->team, error) : status;
+}
+
+/* Hands the system, as it now is, to the other ranks. */
+bw_status context_load_team(const bw_context *context, Team *team, const Cell *cell, Error *error);
 
 static inline int context_is_periodic(const bw_context *context)
 {

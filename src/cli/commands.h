@@ -5,4 +5,9 @@
 int bench_command(int argc, char **argv);
 int radii_command(int argc, char **argv);
 
+/* All that either program does with its command line. `world` is NULL in the serial one. Returns the exit
+ * status. */
+struct Comm;
+int program_run(int argc, char **argv, struct Comm *world);
+
 #endif

@@ -88,6 +88,25 @@ static int set_switch(Job *job, const char *flag)
     return 1;
 }
 
+static bw_status parse_devices(const char *list, Job *job, Error *error)
+{
+    job->device_count = 0;
+    for (const char *item = list; item;) {
+        const char *comma = strchr(item, ',');
+        char text[BW_TEXT_SIZE] = "";
+        (void)snprintf(text, sizeof text, "%.*s", comma ? (int)(comma - item) : (int)sizeof text - 1, item);
+        if (job->device_count == JOB_DEVICES)
+            return FAIL(error, BW_ERROR_ARGUMENT, "--device takes at most %d GPUs", JOB_DEVICES);
+        TRY(device_parse(text, &job->device_list[job->device_count], error));
+        if (job->device_list[job->device_count++] < 0 && strchr(list, ','))
+            return FAIL(error, BW_ERROR_ARGUMENT, "a --device list holds only GPUs' numbers, not \"%s\"",
+                        text);
+        item = comma ? comma + 1 : NULL;
+    }
+    job->device = job->device_list[0];
+    return BW_OK;
+}
+
 static bw_status refuse_flag(const char *flag, Error *error)
 {
     static const char *const words[] = {"--check", "--device", "--help", "--threads", "--version", "-suffix",
@@ -143,7 +162,7 @@ bw_status job_parse(Job *job, int count, char *const *argument, Error *error)
         if (file >= 0)
             TRY(job_set_path(job, (JobFile)file, value, error));
         else if (is_device)
-            TRY(device_parse(value, &job->device, error));
+            TRY(parse_devices(value, job, error));
         else if (is_threads)
             TRY(parse_threads(value, &job->threads, error));
         else if (is_suffix)

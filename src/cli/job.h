@@ -2,7 +2,7 @@
 #ifndef BW_CLI_JOB_H
 #define BW_CLI_JOB_H
 
-#include "core/status.h"
+#include "comm/comm.h"
 
 typedef enum JobFile {
     FILE_MDIN,
@@ -31,15 +31,18 @@ extern const JobFileKind job_file_kind[JOB_FILES];
 
 enum {
     JOB_PATH_SIZE = 4096,
+    JOB_DEVICES = 64,
     DEVICE_AUTO = -100 /* the first GPU, or the CPU if there is none */
 };
 
-/* Holds no pointers, so it may be copied. */
+/* Owns no memory, so it may be copied. */
 typedef struct Job {
     char path[JOB_FILES][JOB_PATH_SIZE];
     int named[JOB_FILES]; /* by a flag */
     int overwrite;
-    int device;  /* a CUDA ordinal, BW_DEVICE_CPU or DEVICE_AUTO */
+    int device;                                 /* a CUDA ordinal, BW_DEVICE_CPU or DEVICE_AUTO */
+    int device_count, device_list[JOB_DEVICES]; /* all that --device names; `device` is the first */
+    Comm *comm;  /* whose other ranks compute forces for this run (cli/ranks.h); or NULL */
     int threads; /* of the CPU back end; 0: OpenMP's choice */
     int check, help, version;
     int show_progress;

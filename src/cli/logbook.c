@@ -5,6 +5,7 @@
 
 #include "cli/devices.h"
 #include "cli/paths.h"
+#include "cli/ranks.h"
 
 #define MDINFO_INTERVAL 2.0 /* seconds */
 #define SPEED_RULE "| -----------------------------------------------------\n"
@@ -203,6 +204,7 @@ static void print_ending(const Logbook *book, const Ending *ending)
         mdout_speed(file, "all steps", ending->speed);
         (void)fputs(SPEED_RULE "\n", file);
     }
+    ranks_print(file, ending->team);
     (void)fprintf(file, "|  Setup wall time: %12.2f seconds\n|  Total wall time: %12.2f seconds\n",
                   ending->setup_seconds, ending->setup_seconds + ending->speed.seconds);
 }

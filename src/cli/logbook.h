@@ -21,7 +21,8 @@ typedef struct Logbook {
 typedef struct Ending {
     Speed speed;
     double setup_seconds;
-    const char *trouble; /* why it is unfinished; NULL if it is finished */
+    const char *trouble;        /* why it is unfinished; NULL if it is finished */
+    const struct bw_team *team; /* or NULL */
 } Ending;
 
 /* Creates the files and writes their headers. Call logbook_close whatever the outcome. */

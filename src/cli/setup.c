@@ -6,6 +6,7 @@
 #include <sys/random.h>
 
 #include "cli/long_bonds.h"
+#include "cli/ranks.h"
 #include "cli/state.h"
 
 static int is_wanted(const Job *job, JobFile file)
@@ -148,6 +149,7 @@ static bw_status make_options(const Job *job, Setup *setup, Error *error)
 {
     TRY(choose_seed(job, setup, error));
     TRY(bw_options_create(&setup->options, error));
+    TRY(ranks_lead(job->comm, setup->options, &setup->team, error));
     TRY(bw_options_set_int(setup->options, BW_OPTION_THREADS, job->threads, error));
     bw_status status = options_from_mdin(&setup->mdin, noise_key(setup), setup->options, error);
     if (status == BW_OK)
@@ -207,6 +209,7 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
 
 void setup_free(Setup *setup)
 {
+    free(setup->team);
     mdin_free(&setup->mdin);
     bw_system_destroy(setup->system);
     bw_options_destroy(setup->options);

@@ -65,14 +65,14 @@ bw_status comm_agree(Comm *comm, bw_status status, Error *error)
     return status;
 }
 
-bw_status comm_post(Comm *comm, int channel, Message message, Error *error)
+bw_status comm_post(Comm *comm, Message message, Error *error)
 {
-    return comm && message.bytes > 0 ? comm->ops->post(comm, channel, &message, error) : BW_OK;
+    return comm && message.bytes > 0 ? comm->ops->post(comm, &message, error) : BW_OK;
 }
 
-bw_status comm_wait(Comm *comm, int channel, Error *error)
+bw_status comm_wait(Comm *comm, Error *error)
 {
-    return comm ? comm->ops->wait(comm, channel, error) : BW_OK;
+    return comm ? comm->ops->wait(comm, error) : BW_OK;
 }
 
 void comm_abort(Comm *comm, int exit_status, const char *message)

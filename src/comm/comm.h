@@ -9,7 +9,7 @@
 
 typedef struct Comm Comm;
 
-/* Between two ranks, messages on one channel match in the order in which they were posted. */
+/* Between two ranks, messages match in the order in which they were posted. */
 typedef struct Message {
     void *data;
     size_t bytes; /* the same at both ends; a message of 0 bytes is skipped */
@@ -17,18 +17,14 @@ typedef struct Message {
     int is_send;
 } Message;
 
-enum {
-    COMM_CHANNELS = 4
-};
-
 typedef struct CommOps {
     void (*destroy)(Comm *);
     bw_status (*split)(Comm *, int colour, Comm **part, Error *);
     bw_status (*broadcast)(Comm *, void *data, size_t bytes, int root, Error *);
     bw_status (*allgather)(Comm *, const void *mine, void *all, size_t bytes_each, Error *);
     bw_status (*sum)(Comm *, int64_t *values, size_t count, Error *);
-    bw_status (*post)(Comm *, int channel, const Message *, Error *);
-    bw_status (*wait)(Comm *, int channel, Error *);
+    bw_status (*post)(Comm *, const Message *, Error *);
+    bw_status (*wait)(Comm *, Error *);
     void (*abort)(Comm *, int exit_status, const char *message);
 } CommOps;
 
@@ -37,6 +33,8 @@ struct Comm {
     int rank, size;
     int node_rank, node_size; /* among the ranks of the unsplit communicator that share this host */
     int takes_device_memory;  /* a Message may point into GPU memory */
+    double patience;          /* seconds after which a wait fails; 0: never */
+    int has_failed;           /* in passing a message: only comm_abort is of use now */
 };
 
 BW_BEGIN_C
@@ -57,12 +55,12 @@ bw_status comm_sum(Comm *comm, int64_t *values, size_t count, Error *error);
 /* Gives every rank the status and the message of the first rank that failed. */
 bw_status comm_agree(Comm *comm, bw_status status, Error *error);
 
-/* Starts a send or a receive with another rank. Its memory is in use until comm_wait on that channel. */
-bw_status comm_post(Comm *comm, int channel, Message message, Error *error);
-bw_status comm_wait(Comm *comm, int channel, Error *error);
+/* Starts a send or a receive with another rank. Its memory is in use until comm_wait. */
+bw_status comm_post(Comm *comm, Message message, Error *error);
+bw_status comm_wait(Comm *comm, Error *error);
 
-/* The last resort of a program, when the ranks can no longer agree: prints the message and ends every rank
- * of the job. One rank calls it. It returns only if `comm` is NULL, having done nothing. */
+/* The last resort of a program, when the ranks can no longer agree: prints the message, if any, and ends
+ * every rank of the job. One rank calls it. It returns only if `comm` is NULL, having done nothing. */
 void comm_abort(Comm *comm, int exit_status, const char *message);
 
 BW_END_C

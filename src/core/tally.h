@@ -42,6 +42,23 @@ static inline Vec tally_total_force(const Tally *tally, int atom)
     return vec(force_from_fixed(total[0]), force_from_fixed(total[1]), force_from_fixed(total[2]));
 }
 
+static inline void sums_merge(Sum *total, const Sum *part, int count)
+{
+    for (int i = 0; i < count; i++) {
+        total[i].low += part[i].low;
+        total[i].high += part[i].high;
+    }
+}
+
+/* Adds all but the forces. */
+static inline void tally_merge_sums(Tally *total, const Tally *part)
+{
+    sums_merge(total->energy, part->energy, ENERGY_TERMS);
+    sums_merge(total->virial, part->virial, TENSOR_SIZE);
+    if (part->clipped_atom < total->clipped_atom)
+        total->clipped_atom = part->clipped_atom;
+}
+
 /* Adds -1/2 r (x) force to a unit's own sum. */
 static inline void virial_add(double virial[TENSOR_SIZE], Vec r, Vec force)
 {

@@ -84,6 +84,58 @@ bw_status topology_copy(const Topology *from, Topology *to, Error *error)
     return BW_ERROR_MEMORY;
 }
 
+static size_t padded(size_t bytes)
+{
+    return (bytes + sizeof(double) - 1) / sizeof(double) * sizeof(double);
+}
+
+/* Returns the offset after the items. */
+static size_t pack_array(char *block, size_t offset, const void *items, size_t bytes)
+{
+    if (block && items)
+        memcpy(block + offset, items, bytes);
+    return items ? offset + padded(bytes) : offset;
+}
+
+size_t topology_pack(const Topology *topology, void *block)
+{
+    size_t offset = pack_array(block, 0, topology, sizeof *topology);
+#define PACK_ARRAY(member, count)                                                                            \
+    offset = pack_array(block, offset, topology->member, (size_t)(count) * sizeof *topology->member);
+    FOR_EACH_ARRAY(PACK_ARRAY, topology)
+    PACK_ARRAY(cmap_grid, topology->cmap_grid_count)
+    for (int g = 0; topology->cmap_grid && g < topology->cmap_grid_count; g++) {
+        const size_t side = (size_t)topology->cmap_grid[g].resolution;
+        PACK_ARRAY(cmap_grid[g].energy, side * side)
+    }
+#undef PACK_ARRAY
+    return offset;
+}
+
+/* The sender's pointer says whether the array is there. */
+static void *unpack_array(char **next, const void *theirs, size_t bytes)
+{
+    if (!theirs)
+        return NULL;
+    *next += padded(bytes);
+    return *next - padded(bytes);
+}
+
+void topology_unpack(void *block, Topology *topology)
+{
+    memcpy(topology, block, sizeof *topology);
+    char *next = (char *)block + padded(sizeof *topology);
+#define UNPACK_ARRAY(member, count)                                                                          \
+    topology->member = unpack_array(&next, topology->member, (size_t)(count) * sizeof *topology->member);
+    FOR_EACH_ARRAY(UNPACK_ARRAY, topology)
+    UNPACK_ARRAY(cmap_grid, topology->cmap_grid_count)
+    for (int g = 0; topology->cmap_grid && g < topology->cmap_grid_count; g++) {
+        const size_t side = (size_t)topology->cmap_grid[g].resolution;
+        UNPACK_ARRAY(cmap_grid[g].energy, side * side)
+    }
+#undef UNPACK_ARRAY
+}
+
 static int compare_ints(const void *a, const void *b)
 {
     const int x = *(const int *)a, y = *(const int *)b;

@@ -144,6 +144,12 @@ BW_BEGIN_C
 void topology_free(Topology *topology);
 bw_status topology_copy(const Topology *from, Topology *to, Error *error);
 
+/* Lays a topology out in one block, for another process of this program, and returns its size. With `block`
+ * NULL it only returns the size. */
+size_t topology_pack(const Topology *topology, void *block);
+/* The result's arrays lie in the block, so it is not to be freed. */
+void topology_unpack(void *block, Topology *topology);
+
 /* Checks every index and that every parameter but the GB radii and screening factors is finite. */
 bw_status topology_validate(const Topology *topology, Error *error);
 

@@ -8,10 +8,14 @@ constexpr int GRAPH_SLOTS = 32;
 
 struct GraphCache {
     cudaGraphExec_t graph[GRAPH_SLOTS];
+    bool is_bypassed; /* for work that cannot be captured: it is launched anew each time */
 };
 
 /* Call it when anything changes that a kernel takes by value. */
 void graph_cache_clear(GraphCache *cache);
+
+/* Reports and clears the first error since the last check. */
+bw_status queue_check(Queue *queue, Error *error);
 
 bw_status graph_begin(Queue *queue, Error *error);
 bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error);
@@ -20,6 +24,11 @@ bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error);
 template <typename Record>
 bw_status graph_run(GraphCache *cache, int slot, Queue *queue, Record record, Error *error)
 {
+    if (cache->is_bypassed) {
+        queue->follows_kernel = 0;
+        record();
+        return queue_check(queue, error);
+    }
     if (!cache->graph[slot]) {
         TRY(graph_begin(queue, error));
         record();
@@ -36,8 +45,6 @@ struct Branch {
 
 bw_status queue_create(Queue *queue, bool urgent, Error *error);
 void queue_destroy(Queue *queue);
-/* Reports and clears the first error since the last check. */
-bw_status queue_check(Queue *queue, Error *error);
 
 bw_status branch_create(Branch *branch, Error *error);
 void branch_destroy(Branch *branch);

@@ -87,6 +87,13 @@ BW_INLINE Fault unpack_fault(unsigned long long word)
                  (long long)(event >> FAULT_KIND_BITS)};
 }
 
+/* Whether the engine is bound to discard this step. */
+BW_INLINE bool status_is_lost(const Status &status)
+{
+    const Fault fault = unpack_fault(status.fault);
+    return fault.kind == FAULT_LIST_FULL || (fault.kind != FAULT_NONE && fault.step < status.step);
+}
+
 DEVICE_INLINE void add_force(const DeviceSystem &system, int atom, Vec force)
 {
     const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);

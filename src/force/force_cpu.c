@@ -13,6 +13,7 @@
 
 #include "bonded/bonded_cpu.h"
 #include "force/finish_cpu.h"
+#include "force/team_cpu.h"
 #include "gb/gb_cpu.h"
 #include "pme/direct_cpu.h"
 #include "pme/ewald.h"
@@ -43,6 +44,8 @@ struct ForceCpu {
     int with_mesh;
     Mesh mesh;
     EwaldConstants constants;
+    Team *team;  /* NULL unless it shares the work */
+    Tally spare; /* for the other ranks' results */
     double stage_start, stage_seconds[FORCE_STAGES];
 };
 
@@ -104,12 +107,26 @@ void force_cpu_destroy(ForceCpu *forces)
         free(forces->worker[thread].scratch);
     }
     free(forces->worker);
+    free(forces->spare.force);
     bonded_cpu_destroy(forces->bonded);
     if (forces->gb)
         gb_cpu_destroy(forces->gb);
     direct_free(&forces->direct);
     mesh_free(&forces->mesh);
     free(forces);
+}
+
+bw_status force_cpu_join(ForceCpu *forces, Team *team, Error *error)
+{
+    forces->team = team;
+    if (team->rank > 0) {
+        forces->with_mesh = 0;
+        mesh_free(&forces->mesh);
+        memset(&forces->mesh, 0, sizeof forces->mesh);
+        return BW_OK;
+    }
+    forces->spare.force = allocate(3 * (size_t)forces->topology->atom_count, sizeof(Fixed), error);
+    return forces->spare.force ? BW_OK : BW_ERROR_MEMORY;
 }
 
 bw_status force_cpu_reload(ForceCpu *forces, Error *error)
@@ -164,9 +181,9 @@ static void end_stage(ForceCpu *forces, ForceStage stage)
 /* Every thread of the team calls this function and the next four. */
 static void add_bonded(ForceCpu *forces, const ForceInput *input, Worker *worker)
 {
-    const int units = bonded_cpu_unit_count(forces->bonded);
+    const Span units = team_own_span(forces->team, bonded_cpu_unit_count(forces->bonded));
 #pragma omp for schedule(dynamic)
-    for (int unit = 0; unit < units; unit++)
+    for (int unit = units.first; unit < units.end; unit++)
         bonded_cpu_run(forces->bonded, unit, input->position, &worker->tally);
     end_stage(forces, FORCE_STAGE_BONDED);
 }
@@ -189,12 +206,13 @@ static void sort_atoms(ForceCpu *forces, const ForceInput *input)
 
 static void add_direct(ForceCpu *forces, const ForceInput *input, Worker *worker)
 {
-    const int exclusion_units = direct_exclusion_unit_count(&forces->direct);
+    const Span exclusions = team_own_span(forces->team, direct_exclusion_unit_count(&forces->direct));
+    const Span clusters = team_own_span(forces->team, forces->direct.columns.cluster_count);
 #pragma omp for schedule(dynamic) nowait
-    for (int unit = 0; unit < exclusion_units; unit++)
+    for (int unit = exclusions.first; unit < exclusions.end; unit++)
         direct_correct_exclusions(&forces->direct, unit, input->position, &worker->tally);
 #pragma omp for schedule(dynamic, 8)
-    for (int cluster = 0; cluster < forces->direct.columns.cluster_count; cluster++)
+    for (int cluster = clusters.first; cluster < clusters.end; cluster++)
         direct_run(&forces->direct, cluster, input->wanted, worker->scratch, &worker->tally);
     end_stage(forces, FORCE_STAGE_PAIRS);
 }
@@ -242,14 +260,6 @@ static void merge_forces(ForceCpu *forces)
     }
 }
 
-static void merge_sums(Sum *total, const Sum *part, int count)
-{
-    for (int i = 0; i < count; i++) {
-        total[i].low += part[i].low;
-        total[i].high += part[i].high;
-    }
-}
-
 static void begin_periodic(ForceCpu *forces, const Cell *cell)
 {
     columns_begin(&forces->direct.columns, cell);
@@ -286,13 +296,48 @@ static void run_work_units(ForceCpu *forces, const ForceInput *input)
         merge_forces(forces);
     }
 
-    for (int thread = 1; thread < forces->threads; thread++) {
-        const Tally *part = &forces->worker[thread].tally;
-        merge_sums(total->energy, part->energy, ENERGY_TERMS);
-        merge_sums(total->virial, part->virial, TENSOR_SIZE);
-        if (part->clipped_atom < total->clipped_atom)
-            total->clipped_atom = part->clipped_atom;
+    for (int thread = 1; thread < forces->threads; thread++)
+        tally_merge_sums(total, &forces->worker[thread].tally);
+}
+
+/* This rank's part of all terms but the restraints. Returns FAULT_NONE or FAULT_BORN_RADIUS. */
+static Fault run_share(ForceCpu *forces, const ForceInput *input)
+{
+    Tally *total = &forces->worker[0].tally;
+    run_work_units(forces, input);
+    if (!forces->gb)
+        return (Fault){FAULT_NONE, -1, 0};
+    const Fault fault =
+        gb_cpu_evaluate(forces->gb, forces->team, input->position, total->force, total->energy);
+    charge_stage(forces, FORCE_STAGE_GB);
+    if (fault.kind != FAULT_FORCE)
+        return fault;
+    if (fault.atom < total->clipped_atom)
+        total->clipped_atom = fault.atom;
+    return (Fault){FAULT_NONE, -1, 0};
+}
+
+const Tally *force_cpu_evaluate_share(ForceCpu *forces, const ForceInput *input)
+{
+    (void)run_share(forces, input); /* rank 0 has the same Born radii, and reports a bad one */
+    return &forces->worker[0].tally;
+}
+
+/* Once another rank has failed, this one does all the work. */
+static Fault run_all_shares(ForceCpu *forces, const ForceInput *input)
+{
+    Team *team = forces->team;
+    const int atoms = forces->topology->atom_count;
+    if (team_is_working(team)) {
+        team_cpu_order(team, input, atoms);
+        const double start = team_clock(team);
+        const Fault fault = run_share(forces, input);
+        team_cpu_collect(team, &forces->worker[0].tally, &forces->spare, atoms, team_clock(team) - start);
+        if (team_is_working(team))
+            return fault;
     }
+    forces->team = NULL;
+    return run_share(forces, input);
 }
 
 /* As in sander, restraints count neither in the net force nor in the virial. */
@@ -347,11 +392,7 @@ bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *fo
     }
 
     Tally *total = &forces->worker[0].tally;
-    run_work_units(forces, input);
-    if (forces->gb) {
-        *fault = gb_cpu_evaluate(forces->gb, input->position, total->force, total->energy);
-        charge_stage(forces, FORCE_STAGE_GB);
-    }
+    *fault = run_all_shares(forces, input);
     const Energies result = finish(forces, input);
     if (energies)
         *energies = result;

@@ -1,12 +1,14 @@
 /* One force evaluation on the CPU. The result is a function of its arguments alone: it has the same bits for
- * any number of threads, whatever was evaluated before, and the forces do not depend on `wanted`. */
+ * any number of threads or ranks, whatever was evaluated before, and the forces do not depend on `wanted`. */
 #ifndef BW_FORCE_FORCE_CPU_H
 #define BW_FORCE_FORCE_CPU_H
 
+#include "comm/team.h"
 #include "core/cell.h"
 #include "core/energy.h"
 #include "core/fault.h"
 #include "core/settings.h"
+#include "core/tally.h"
 #include "core/topology.h"
 
 typedef struct ForceCpu ForceCpu;
@@ -45,6 +47,11 @@ void force_cpu_destroy(ForceCpu *forces);
  * - FAULT_CELL, FAULT_MOTION (a position that is not finite), FAULT_BORN_RADIUS: the results mean nothing. */
 bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *force, Energies *energies,
                              Fault *fault, Error *error);
+
+/* From now on, evaluations are shared with the team, which outlives `forces`. */
+bw_status force_cpu_join(ForceCpu *forces, Team *team, Error *error);
+/* For a rank above 0: its part of the evaluation that rank 0 has ordered. */
+const Tally *force_cpu_evaluate_share(ForceCpu *forces, const ForceInput *input);
 
 /* After a change of charge, gb_radius or gb_screen in the topology. */
 bw_status force_cpu_reload(ForceCpu *forces, Error *error);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "force/extra_point_math.h"
+#include "force/team_cuda.cuh"
 
 constexpr int ATOM_THREADS = 128;
 constexpr float JUMP = 4; /* A */
@@ -230,6 +231,7 @@ void force_cuda_destroy(ForceCuda *forces)
 {
     if (forces->gb)
         gb_cuda_destroy(forces->gb);
+    team_cuda_destroy(forces->team_cuda);
     pme_cuda_destroy(&forces->pme);
     branch_destroy(&forces->direct_branch);
     branch_destroy(&forces->bonded_branch);
@@ -279,6 +281,8 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     const DeviceSystem &system = forces->atoms.system;
     const bool with_sums = wanted != 0, with_virial = !forces->gb && wanted & WANT_VIRIAL;
     const long long launches = queue->launches;
+    if (forces->team_cuda)
+        team_cuda_begin(forces, wanted, queue);
     Queue *const bonded = branch_fork(&forces->bonded_branch, queue);
     if (forces->gb) {
         gb_cuda_enqueue(forces->gb, queue, with_sums);
@@ -295,6 +299,8 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     const BondedKind late = with_virial ? BONDED_RESTRAINT : BONDED_KINDS;
     bonded_cuda_enqueue(forces->bonded, system, BONDED_CMAP, late, with_sums, bonded);
     branch_join(&forces->bonded_branch, queue);
+    if (forces->team_cuda)
+        team_cuda_finish(forces, queue);
     /* An update loads the state early, and counts on a kernel between it and the update before. */
     if (queue->launches == launches)
         queue->follows_kernel = 0;

@@ -1,5 +1,5 @@
 /* One force evaluation on the GPU: which terms, and on which streams. Nothing here waits for the GPU, so all
- * of it can be captured in a graph. */
+ * of it can be captured in a graph, unless other ranks take part (force/team_cuda.cuh). */
 #ifndef BW_FORCE_FORCE_CUDA_CUH
 #define BW_FORCE_FORCE_CUDA_CUH
 
@@ -36,6 +36,7 @@ struct ForceCuda {
     PmeCuda pme;
     GbCuda *gb; /* NULL under PME */
     Branch direct_branch, bonded_branch;
+    struct TeamCuda *team_cuda; /* NULL unless other ranks share the work */
 };
 
 /* `forces` starts zeroed, and needs force_cuda_destroy even after a failure. `status` and `totals` are on the

@@ -117,9 +117,14 @@ static void begin_evaluation(GbCpu *gb, const DVec *position)
 /* Returns the first atom whose Born radius is unusable, or -1. */
 static int compute_born_radii(GbCpu *gb)
 {
+    const Span tiles = team_own_span(gb->team, gb->tile_count);
 #pragma omp parallel for schedule(dynamic) num_threads(gb->thread_count)
-    for (int tile = 0; tile < gb->tile_count; tile++)
+    for (int tile = tiles.first; tile < tiles.end; tile++)
         gb_radii_stage(gb, tile);
+    if (gb->team) {
+        team_gather(gb->team, gb->born, sizeof(double), gb->topology->atom_count, CPU_TILE);
+        team_gather(gb->team, gb->born_slope, sizeof(double), gb->topology->atom_count, CPU_TILE);
+    }
     for (int i = 0; i < gb->topology->atom_count; i++)
         if (!(gb->born[i] > 0 && isfinite(gb->born[i])))
             return i;
@@ -128,19 +133,23 @@ static int compute_born_radii(GbCpu *gb)
 
 static void run_stage(GbCpu *gb, void (*stage)(const GbCpu *, int, GbTally *))
 {
+    const Span tiles = team_own_span(gb->team, gb->tile_count);
 #pragma omp parallel for schedule(dynamic) num_threads(gb->thread_count)
-    for (int tile = 0; tile < gb->tile_count; tile++)
+    for (int tile = tiles.first; tile < tiles.end; tile++)
         stage(gb, tile, &gb->thread[omp_get_thread_num()]);
 }
 
 static void compute_chain_factors(GbCpu *gb)
 {
-    for (int i = 0; i < gb->topology->atom_count; i++) {
-        Fixed stress = 0;
-        for (int t = 0; t < gb->thread_count; t++)
-            stress += gb->thread[t].stress[i];
-        gb->chain_factor[i] = force_from_fixed(stress) / (2 * gb->born[i]) * gb->born_slope[i];
-    }
+    const int atoms = gb->topology->atom_count;
+    Fixed *stress = gb->thread[0].stress;
+    for (int t = 1; t < gb->thread_count; t++)
+        for (int i = 0; i < atoms; i++)
+            stress[i] += gb->thread[t].stress[i];
+    if (gb->team)
+        team_sum(gb->team, stress, (size_t)atoms);
+    for (int i = 0; i < atoms; i++)
+        gb->chain_factor[i] = force_from_fixed(stress[i]) / (2 * gb->born[i]) * gb->born_slope[i];
 }
 
 static Fault collect(const GbCpu *gb, Fixed *force, Sum *energy)
@@ -150,19 +159,17 @@ static Fault collect(const GbCpu *gb, Fixed *force, Sum *energy)
         const Tally *tally = &gb->thread[t].tally;
         for (size_t word = 0; word < 3 * (size_t)gb->topology->atom_count; word++)
             force[word] += tally->force[word];
-        for (int term = 0; term < ENERGY_TERMS; term++) {
-            energy[term].low += tally->energy[term].low;
-            energy[term].high += tally->energy[term].high;
-        }
+        sums_merge(energy, tally->energy, ENERGY_TERMS);
         if (tally->clipped_atom < clipped)
             clipped = tally->clipped_atom;
     }
     return clipped == NO_CLIPPED_ATOM ? (Fault){FAULT_NONE, -1, 0} : (Fault){FAULT_FORCE, clipped, 0};
 }
 
-Fault gb_cpu_evaluate(GbCpu *gb, const DVec *position, Fixed *force, Sum *energy)
+Fault gb_cpu_evaluate(GbCpu *gb, Team *team, const DVec *position, Fixed *force, Sum *energy)
 {
     const GbModel *model = &gb->model;
+    gb->team = team;
     begin_evaluation(gb, position);
     const int bad_atom = model->has_born_radii ? compute_born_radii(gb) : -1;
     if (bad_atom >= 0)

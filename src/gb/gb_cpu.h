@@ -3,6 +3,7 @@
 #ifndef BW_GB_GB_CPU_H
 #define BW_GB_GB_CPU_H
 
+#include "comm/team.h"
 #include "core/energy.h"
 #include "core/fault.h"
 #include "core/fixed.h"
@@ -22,8 +23,9 @@ bw_status gb_cpu_reload(GbCpu *gb, Error *error);
 
 /* Adds to force[3 * atom + axis] and to energy[EnergyTerm], with Settings.threads threads. The bits do not
  * depend on their number. Returns FAULT_NONE, FAULT_BORN_RADIUS or FAULT_FORCE, with step 0. After
- * FAULT_FORCE the sums are complete, with the offending forces clipped. */
-Fault gb_cpu_evaluate(GbCpu *gb, const DVec *position, Fixed *force, Sum *energy);
+ * FAULT_FORCE the sums are complete, with the offending forces clipped. With a team, every rank calls this,
+ * and adds its own share. */
+Fault gb_cpu_evaluate(GbCpu *gb, Team *team, const DVec *position, Fixed *force, Sum *energy);
 
 /* Of the last evaluation, into radii[atom_count]. Zeros if the model has no Born radii. */
 void gb_cpu_get_born_radii(const GbCpu *gb, double *radii);

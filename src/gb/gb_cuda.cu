@@ -219,7 +219,7 @@ static void set_constants(GbCuda *gb)
     const GbModel &model = gb->model;
     const Settings *settings = gb->settings;
     GbDevice &device = gb->device;
-    device.tile_count = gb->system.stride / WARP;
+    device.tile_count = device.end_tile = gb->system.stride / WARP;
     device.type_count = gb->topology->lj_type_count;
     device.cutoff2 = (float)(settings->cutoff * settings->cutoff);
     device.coulomb_weight = model.has_coulomb ? 1 : 0;

@@ -22,6 +22,12 @@ bw_status gb_cuda_reload(GbCuda *gb, Error *error);
  * energies. */
 void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy);
 
+/* Prepares to share evaluations with the courier's team. */
+bw_status gb_cuda_join(GbCuda *gb, struct Courier *courier, Error *error);
+/* If `is_shared`, the next evaluation takes this rank's tiles under the team's order, waits for the other
+ * ranks between its passes, and leaves each with a part of the forces and energies. */
+void gb_cuda_share(GbCuda *gb, bool is_shared);
+
 /* Of the last evaluation, into host memory. */
 bw_status gb_cuda_get_born_radii(GbCuda *gb, double *radii, Error *error);
 

@@ -74,7 +74,8 @@ struct alignas(16) RadiusBounds {
  * no screen. */
 struct GbDevice {
     int tile_count;
-    int team_shift; /* rows: 2^team_shift warps share an atom */
+    int first_tile, end_tile; /* whose work this GPU does */
+    int team_shift;           /* rows: 2^team_shift warps share an atom */
     Slicing radius_slicing, pair_slicing;
     int has_born_kernel;
 

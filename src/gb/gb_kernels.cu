@@ -1,6 +1,7 @@
 /* The GB kernels, and the order of their launches. */
 #include "gb/energy_tiles.cuh"
 #include "gb/gb_plan.cuh"
+#include "gb/gb_team.cuh"
 #include "gb/radius_tiles.cuh"
 #include "gb/rows.cuh"
 #include "gb/surface.cuh"
@@ -58,8 +59,8 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
         __syncthreads();
     }
     await_predecessor();
-    const int unit = warp_index();
-    if (unit < gb.tile_count * gb.pair_slicing.count)
+    const int unit = gb.first_tile * gb.pair_slicing.count + warp_index();
+    if (unit < gb.end_tile * gb.pair_slicing.count)
         energy_unit<medium, detail>(gb, system, with_energy, detail == DETAIL_GENERAL ? gb.lj : shared_table,
                                     staged[threadIdx.x / WARP], unit);
 }
@@ -70,8 +71,8 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
 {
     __shared__ RadiusStage<RadiiPass<with_neck>> staged[TILE_BLOCK_WARPS];
     await_predecessor();
-    const int unit = warp_index();
-    if (unit < gb.tile_count * gb.radius_slicing.count)
+    const int unit = gb.first_tile * gb.radius_slicing.count + warp_index();
+    if (unit < gb.end_tile * gb.radius_slicing.count)
         radii_unit<with_neck>(gb, system, staged[threadIdx.x / WARP], unit);
 }
 
@@ -81,8 +82,8 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
 {
     __shared__ RadiusStage<ChainPass<with_neck>> staged[TILE_BLOCK_WARPS];
     await_predecessor();
-    const int unit = warp_index();
-    if (unit < gb.tile_count * gb.radius_slicing.count)
+    const int unit = gb.first_tile * gb.radius_slicing.count + warp_index();
+    if (unit < gb.end_tile * gb.radius_slicing.count)
         chain_unit<with_neck>(gb, system, staged[threadIdx.x / WARP], unit);
 }
 
@@ -99,8 +100,8 @@ static __global__ void __launch_bounds__(SURFACE_BLOCK_WARPS *WARP)
 {
     __shared__ SurfaceNeighbours lists[SURFACE_BLOCK_WARPS];
     await_predecessor();
-    const int atom = warp_index();
-    if (atom < system.atom_count)
+    const int atom = gb.first_tile * WARP + warp_index();
+    if (atom < min(system.atom_count, gb.end_tile * WARP))
         surface_of_atom(gb, system, with_energy, atom, lists[threadIdx.x / WARP]);
 }
 
@@ -145,10 +146,15 @@ static Shape shape_for_warps(long long warps, int block_warps)
     return shape_for(warps * WARP, block_warps * WARP);
 }
 
+static long long own_tiles(const GbCuda *gb)
+{
+    return gb->device.end_tile - gb->device.first_tile;
+}
+
 static Shape shape_for_pass(const GbCuda *gb, Slicing slicing)
 {
-    return gb->is_tiled ? shape_for_warps((long long)gb->device.tile_count * slicing.count, TILE_BLOCK_WARPS)
-                        : shape_for_warps(gb->system.stride << gb->device.team_shift, ROW_BLOCK_WARPS);
+    return gb->is_tiled ? shape_for_warps(own_tiles(gb) * slicing.count, TILE_BLOCK_WARPS)
+                        : shape_for_warps(own_tiles(gb) * WARP << gb->device.team_shift, ROW_BLOCK_WARPS);
 }
 
 void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
@@ -171,6 +177,7 @@ void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
     if (has_radii) {
         queue_stage(queue, "Born radii");
         launch(queue, radius.radii, radius_shape, device, system);
+        gb_team_after_radii(gb, queue);
         if (device.has_born_kernel)
             launch(queue, gb_born, shape_for(system.stride, 128), device, system);
     }
@@ -179,12 +186,14 @@ void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
         launch(queue, choose_energy_kernel(gb, with_energy), pair_shape, device, system, with_energy);
     }
     if (has_radii) {
+        gb_team_after_energy(gb, queue);
         queue_stage(queue, "GB chain rule");
         launch(queue, radius.chain, radius_shape, device, system);
     }
     if (gb->model.has_surface) {
         queue_stage(queue, "surface");
-        launch(queue, gb_surface, shape_for_warps(system.atom_count, SURFACE_BLOCK_WARPS), device, system,
+        launch(queue, gb_surface, shape_for_warps(own_tiles(gb) * WARP, SURFACE_BLOCK_WARPS), device, system,
                with_energy);
     }
+    gb_team_after_all(gb, queue);
 }

@@ -34,6 +34,10 @@ struct GbCuda {
     bool is_general;
     Medium medium;
 
+    struct Courier *courier;
+    bool is_shared;
+    Fixed *inbox; /* for other ranks' sums */
+
     /* All that an evaluation writes before it reads, in one piece. */
     char *work;
     size_t work_bytes;

@@ -18,14 +18,19 @@ struct Share {
     bool is_idle; /* the warp has no share, and only keeps its block company */
 };
 
-DEVICE_INLINE int share_count(const GbDevice &gb)
+DEVICE_INLINE int first_share(const GbDevice &gb)
 {
-    return gb.tile_count * WARP << gb.team_shift;
+    return gb.first_tile * WARP << gb.team_shift;
+}
+
+DEVICE_INLINE int end_share(const GbDevice &gb)
+{
+    return gb.end_tile * WARP << gb.team_shift;
 }
 
 DEVICE_INLINE Share share_of(const GbDevice &gb, int item)
 {
-    const bool is_idle = item >= share_count(gb);
+    const bool is_idle = item >= end_share(gb);
     return Share{is_idle ? 0 : item >> gb.team_shift, item & ((1 << gb.team_shift) - 1), is_idle};
 }
 
@@ -83,7 +88,7 @@ template <bool with_neck>
 DEVICE_INLINE void radii_rows_pass(const GbDevice &gb, const DeviceSystem &system, int warp, int warp_count)
 {
     const RadiusBounds bounds = *gb.bounds;
-    for (int first = 0; first < share_count(gb); first += warp_count) {
+    for (int first = first_share(gb); first < end_share(gb); first += warp_count) {
         const Share share = share_of(gb, first + warp);
         const Sphere own = gb.sphere[share.atom];
         const BornRecipe recipe = born_recipe(gb, share.atom);
@@ -116,7 +121,7 @@ DEVICE_INLINE void energy_rows_pass(const GbDevice &gb, const DeviceSystem &syst
                                     int warp, int warp_count)
 {
     const PairAtom *const atom = medium == MEDIUM_VACUUM ? gb.vacuum_atom : gb.pair_atom;
-    for (int first = 0; first < share_count(gb); first += warp_count) {
+    for (int first = first_share(gb); first < end_share(gb); first += warp_count) {
         const Share share = share_of(gb, first + warp);
         const bool is_atom = !share.is_idle && share.atom < system.atom_count;
         const PairAtom own = atom[share.atom];
@@ -160,7 +165,8 @@ DEVICE_INLINE void chain_rows_pass(const GbDevice &gb, const DeviceSystem &syste
 {
     const RadiusBounds bounds = *gb.bounds;
     const auto load = [&](int j) { return RowSphere{gb.sphere[j], gb.chain_factor[j]}; };
-    for (int item = warp; item < system.atom_count << gb.team_shift; item += warp_count) {
+    for (int item = first_share(gb) + warp;
+         item < min(system.atom_count, gb.end_tile * WARP) << gb.team_shift; item += warp_count) {
         const Share share = share_of(gb, item);
         const RowSphere own = load(share.atom);
         Vec force = vec(0, 0, 0);

@@ -32,6 +32,7 @@ struct GbCpu {
     double radius_reach; /* no atom descreens another from further away */
     LcpoAtom *lcpo;
 
+    Team *team; /* or NULL */
     const DVec *position;
     Box *box;             /* per tile */
     double *born;         /* per atom */

@@ -108,8 +108,9 @@ struct Engine {
 typedef struct EngineInput {
     const Topology *topology;
     const Settings *settings;
-    const Cell *cell; /* NULL unless SOLVENT_PME */
-    int device;       /* the CUDA ordinal; unused on the CPU */
+    const Cell *cell;     /* NULL unless SOLVENT_PME */
+    int device;           /* the CUDA ordinal; unused on the CPU */
+    struct bw_team *team; /* that shares the forces, and has loaded the system; or NULL */
 } EngineInput;
 
 BW_BEGIN_C

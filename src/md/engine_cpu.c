@@ -338,7 +338,8 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
     for (int r = 0; r < topology->restraint_count; r++)
         cpu->now.reference[r] = topology->restraint[r].reference;
     TRY(constraint_groups_create(topology, GROUPS_FOR_DYNAMICS, &cpu->groups, error));
-    return force_cpu_create(topology, settings, &cpu->forces, error);
+    TRY(force_cpu_create(topology, settings, &cpu->forces, error));
+    return input->team ? force_cpu_join(cpu->forces, input->team, error) : BW_OK;
 }
 
 bw_status engine_create_cpu(const EngineInput *input, Engine **engine, Error *error)

@@ -7,6 +7,7 @@
 
 #include "device/device.h"
 #include "device/knob.cuh"
+#include "force/team_cuda.cuh"
 
 /* Steps between sorts. Under PME clusters spread as atoms diffuse, and lists grow; without a cell a sort is
  * only a snapshot. Powers of two, since graphs are. */
@@ -186,7 +187,7 @@ static bw_status release(Engine *engine, Error *)
     return BW_OK;
 }
 
-static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
+static bw_status set_up(Engine *engine, const Cell *cell, Team *team, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
     TRY(queue_create(&gpu->queue, true, error));
@@ -214,6 +215,9 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
     TRY(upload_scalars(gpu, error));
     TRY(force_cuda_create(&gpu->forces, gpu->topology, gpu->settings, cell, &on_gpu->status, &on_gpu->totals,
                           &gpu->arena, error));
+    if (team)
+        TRY(team_cuda_create(&gpu->forces, team, error));
+    gpu->graphs.is_bypassed = team != NULL;
     TRY(integrator_create(gpu, error));
     TRY(barostat_create(gpu, error));
     TRY(snapshot_create(gpu, error));
@@ -283,7 +287,7 @@ bw_status engine_create_cuda(const EngineInput *input, Engine **engine, Error *e
     gpu->topology = input->topology;
     gpu->settings = input->settings;
     gpu->device = input->device;
-    const bw_status status = on_own_gpu<set_up>(&gpu->base, input->cell, error);
+    const bw_status status = on_own_gpu<set_up>(&gpu->base, input->cell, input->team, error);
     if (status == BW_OK)
         *engine = &gpu->base;
     else

@@ -76,7 +76,7 @@ bw_status clear_fault(EngineCuda *gpu, bool grow_list, Error *error)
     gpu->steps_since_sort = gpu->evaluations_since_sort = gpu->sort_interval;
     gpu->unpublished = true;
     TRY(upload_scalars(gpu, error));
-    if (!grow_list)
+    if (!grow_list || gpu->forces.gb)
         return BW_OK;
     graph_cache_clear(&gpu->graphs);
     return cluster_list_grow(&gpu->forces.pme.list, &gpu->arena, error);

@@ -57,10 +57,7 @@ DEVICE_INLINE Vec half_of(const Box &box)
 /* After a step with a fault the sites may be anything, and a build could take for ever. */
 DEVICE_INLINE bool build_is_due(const DeviceSystem &system, const Sites &sites)
 {
-    const Fault fault = unpack_fault(system.status->fault);
-    const bool lost =
-        fault.kind == FAULT_LIST_FULL || (fault.kind != FAULT_NONE && fault.step < system.status->step);
-    return sites.geometry->rebuilding & !lost;
+    return sites.geometry->rebuilding & !status_is_lost(*system.status);
 }
 
 /* A block owns a brick, and a thread a slot. An empty slot stands in for the last atom. */
@@ -360,7 +357,8 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
 {
     __shared__ Workspace workspaces[BUILD_WARPS];
     await_predecessor();
-    const int cluster = (int)(blockIdx.x * BUILD_WARPS + threadIdx.x / WARP), lane = (int)threadIdx.x % WARP;
+    const int cluster = list.first + (int)(blockIdx.x * BUILD_WARPS + threadIdx.x / WARP),
+              lane = (int)threadIdx.x % WARP;
     if (cluster >= list.clusters || !__all_sync(ALL_LANES, build_is_due(system, sites)))
         return;
     Workspace &work = workspaces[threadIdx.x / WARP];
@@ -393,6 +391,8 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
             geometry.list_reciprocal[axis] = system.status->cell.reciprocal[axis];
         geometry_set_slack(&geometry, system.status->cell, sites.cutoff);
     }
+    if (cluster >= list.end)
+        return;
     search.wide = !has_one_image(search, half_of(search.box));
 
     const int slot = min(cluster * CLUSTER + lane / 4, system.atom_count - 1), atom = sites.atom_of[slot];
@@ -453,10 +453,8 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
 
 /* ---- The host's side */
 
-static bw_status allocate_entries(ClusterList *list, double wanted, Arena *arena, Error *error)
+bw_status cluster_list_resize(ClusterList *list, int capacity, Arena *arena, Error *error)
 {
-    const int capacity =
-        (ceil_div((long long)fmin(wanted, (double)list->clusters * CLUSTER), WARP) + BATCH) * WARP;
     unsigned *entry = NULL;
     TRY(arena_allocate(arena, &entry, (size_t)list->clusters * (size_t)capacity, FILL_ZERO, error));
     TRY(arena_release(arena, list->entry, error));
@@ -468,12 +466,26 @@ static bw_status allocate_entries(ClusterList *list, double wanted, Arena *arena
     return BW_OK;
 }
 
+static bw_status allocate_entries(ClusterList *list, double wanted, Arena *arena, Error *error)
+{
+    const int chunks = ceil_div((long long)fmin(wanted, (double)list->clusters * CLUSTER), WARP) + BATCH;
+    return cluster_list_resize(list, chunks * WARP, arena, error);
+}
+
+void cluster_list_own(ClusterList *list, int first_brick, int end_brick)
+{
+    const bool any = first_brick < end_brick;
+    list->first = any ? first_brick * WARP : 0;
+    list->end = any ? min(end_brick * WARP, list->clusters) : 0;
+}
+
 bw_status cluster_list_create(ClusterList *list, const Topology *topology, const Sites &sites,
                               const Cell *cell, const int *marked_lj_type, Arena *arena, Error *error)
 {
     const size_t atoms = (size_t)topology->atom_count;
     list->clusters = ceil_div(topology->atom_count, CLUSTER);
     list->bricks = sites.slots / BRICK;
+    cluster_list_own(list, 0, list->bricks);
     list->groups = list->bricks > FLAT_BRICKS ? ceil_div(list->bricks, WARP) : 0;
     list->skin = 0.01f * (float)knob("SKIN", 260);
     list->marked_lj_type = marked_lj_type;
@@ -496,13 +508,18 @@ bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error)
     return allocate_entries(list, 1.5 * list->capacity, arena, error);
 }
 
-void cluster_list_enqueue(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
-                          Queue *queue)
+void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
+                                Queue *queue)
 {
     queue_stage(queue, "pair list");
     launch(queue, draw_boxes, shape(list.bricks, BRICK), system, sites, list);
     if (list.groups)
         launch(queue, draw_group_boxes, shape(list.groups, WARP), sites, list);
-    launch(queue, build_lists, shape(ceil_div(list.clusters, BUILD_WARPS), BUILD_WARPS * WARP), system, sites,
+}
+
+void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
+                                Queue *queue)
+{
+    launch(queue, build_lists, shape_for((list.end - list.first) * WARP, BUILD_WARPS * WARP), system, sites,
            list);
 }

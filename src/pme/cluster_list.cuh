@@ -29,8 +29,9 @@ struct __align__(16) Box
 
 struct ClusterList {
     int clusters, bricks;
-    int groups;   /* 0 if the bricks are few enough to be tested one and all */
-    int capacity; /* entries per cluster, in whole chunks */
+    int first, end; /* the clusters whose lists this GPU has */
+    int groups;     /* 0 if the bricks are few enough to be tested one and all */
+    int capacity;   /* entries per cluster, in whole chunks */
     float skin;
     Box *cluster_box, *brick_box, *group_box;
     uint4 *header;
@@ -45,8 +46,14 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, const
 
 /* After FAULT_LIST_FULL. Graphs that hold the old list must go. */
 bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error);
+bw_status cluster_list_resize(ClusterList *list, int capacity, Arena *arena, Error *error);
 
-void cluster_list_enqueue(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
-                          Queue *queue);
+/* A build must follow. At first a list has all bricks. */
+void cluster_list_own(ClusterList *list, int first_brick, int end_brick);
+
+void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
+                                Queue *queue);
+void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
+                                Queue *queue);
 
 #endif

@@ -198,8 +198,8 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
     const float reach = cutoff + root_of(sites.geometry->moved2);
     const float shells_per_length = SHELLS * fast_inverse(sites.geometry->list_radius - cutoff);
 
-    for (int unit = (int)(blockIdx.x * PAIR_WARPS + threadIdx.x / WARP); unit < list.clusters * SPLIT;
-         unit += (int)gridDim.x * PAIR_WARPS) {
+    for (int unit = list.first * SPLIT + (int)(blockIdx.x * PAIR_WARPS + threadIdx.x / WARP);
+         unit < list.end * SPLIT; unit += (int)gridDim.x * PAIR_WARPS) {
         const int cluster = unit / SPLIT, part = unit % SPLIT;
         const unsigned *entries = list.entry + (size_t)cluster * (size_t)list.capacity + part * WARP + lane;
         const unsigned slot = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
@@ -295,7 +295,7 @@ void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &
 {
     const auto kernel = parameters.general ? (with_sums ? sum_pairs<true, true> : sum_pairs<false, true>)
                                            : (with_sums ? sum_pairs<true, false> : sum_pairs<false, false>);
-    const int blocks = ceil_div((long long)list.clusters * SPLIT, PAIR_WARPS);
+    const int blocks = ceil_div((long long)max(list.end - list.first, 1) * SPLIT, PAIR_WARPS);
     queue_stage(queue, "pairs");
     launch(queue, kernel,
            shape(blocks < parameters.max_blocks ? blocks : parameters.max_blocks, PAIR_WARPS * WARP),

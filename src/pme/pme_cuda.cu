@@ -65,7 +65,8 @@ bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings
 
 void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue)
 {
-    cluster_list_enqueue(pme->list, system, pme->sites, queue);
+    cluster_list_enqueue_boxes(pme->list, system, pme->sites, queue);
+    cluster_list_enqueue_build(pme->list, system, pme->sites, queue);
     cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sites, with_sums, queue);
 }
 

@@ -22,7 +22,7 @@ typedef struct Pending {
 typedef struct MpiComm {
     Comm base;
     MPI_Comm handle;
-    Pending pending[COMM_CHANNELS];
+    Pending pending;
 } MpiComm;
 
 static bw_status checked(int code, Error *error)
@@ -32,8 +32,8 @@ static bw_status checked(int code, Error *error)
     char text[MPI_MAX_ERROR_STRING] = "";
     int length = 0;
     if (MPI_Error_string(code, text, &length) != MPI_SUCCESS)
-        return FAIL(error, BW_ERROR_DEVICE, "MPI failed with code %d", code);
-    return FAIL(error, BW_ERROR_DEVICE, "MPI failed: %s", text);
+        return FAIL(error, BW_ERROR_COMMUNICATION, "MPI failed with code %d", code);
+    return FAIL(error, BW_ERROR_COMMUNICATION, "MPI failed: %s", text);
 }
 
 static size_t piece(size_t bytes, size_t done)
@@ -43,21 +43,31 @@ static size_t piece(size_t bytes, size_t done)
 
 /* MPI's own waits spin. This one gives way to other processes, and sleeps once it has lasted for longer than
  * a step does. */
-static bw_status complete(MPI_Request *requests, int count, Error *error)
+static bw_status complete(Comm *comm, MPI_Request *requests, int count, Error *error)
 {
-    static const double PATIENCE_SECONDS = 0.02;
+    static const double ALERT_SECONDS = 0.02;
     static const struct timespec NAP = {0, 100000};
     const double start = MPI_Wtime();
+    const int had_failed = comm->has_failed;
+    comm->has_failed = 1;
     for (;;) {
         int is_done = 0;
         TRY(checked(MPI_Testall(count, requests, &is_done, MPI_STATUSES_IGNORE), error));
         if (is_done)
-            return BW_OK;
-        if (MPI_Wtime() - start < PATIENCE_SECONDS)
+            break;
+        const double waited = MPI_Wtime() - start;
+        if (comm->patience > 0 && waited > comm->patience)
+            return FAIL(error, BW_ERROR_COMMUNICATION,
+                        "a rank has not answered for %g s, so it or its network has failed. "
+                        "BORNWALD_MPI_TIMEOUT sets this limit.",
+                        comm->patience);
+        if (waited < ALERT_SECONDS)
             sched_yield();
         else
             nanosleep(&NAP, NULL);
     }
+    comm->has_failed = had_failed;
+    return BW_OK;
 }
 
 /* The analyser takes only MPI_Wait as the end of a request. */
@@ -69,7 +79,7 @@ static bw_status broadcast(Comm *comm, void *data, size_t bytes, int root, Error
         TRY(checked(MPI_Ibcast((char *)data + done, (int)piece(bytes, done), MPI_BYTE, root,
                                ((MpiComm *)comm)->handle, &request),
                     error));
-        TRY(complete(&request, 1, error));
+        TRY(complete(comm, &request, 1, error));
     }
     return BW_OK;
 }
@@ -82,7 +92,7 @@ static bw_status allgather(Comm *comm, const void *mine, void *all, size_t bytes
     TRY(checked(MPI_Iallgather(mine, (int)bytes_each, MPI_BYTE, all, (int)bytes_each, MPI_BYTE,
                                ((MpiComm *)comm)->handle, &request),
                 error));
-    return complete(&request, 1, error);
+    return complete(comm, &request, 1, error);
 }
 
 static bw_status sum(Comm *comm, int64_t *values, size_t count, Error *error)
@@ -94,7 +104,7 @@ static bw_status sum(Comm *comm, int64_t *values, size_t count, Error *error)
                                    (int)(piece(bytes, done) / sizeof *values), MPI_UINT64_T, MPI_SUM,
                                    ((MpiComm *)comm)->handle, &request),
                     error));
-        TRY(complete(&request, 1, error));
+        TRY(complete(comm, &request, 1, error));
     }
     return BW_OK;
 }
@@ -103,7 +113,7 @@ static bw_status barrier(Comm *comm, Error *error)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     TRY(checked(MPI_Ibarrier(((MpiComm *)comm)->handle, &request), error));
-    return complete(&request, 1, error);
+    return complete(comm, &request, 1, error);
 }
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
@@ -120,37 +130,37 @@ static bw_status reserve_request(Pending *pending, Error *error)
     return BW_OK;
 }
 
-static bw_status post(Comm *comm, int channel, const Message *message, Error *error)
+static bw_status post(Comm *comm, const Message *message, Error *error)
 {
     MpiComm *self = (MpiComm *)comm;
-    Pending *pending = &self->pending[channel];
+    Pending *pending = &self->pending;
     for (size_t done = 0; done < message->bytes; done += PIECE_BYTES) {
         TRY(reserve_request(pending, error));
         char *data = (char *)message->data + done;
         const int bytes = (int)piece(message->bytes, done);
         MPI_Request *request = &pending->request[pending->count];
         TRY(checked(message->is_send
-                        ? MPI_Isend(data, bytes, MPI_BYTE, message->peer, channel, self->handle, request)
-                        : MPI_Irecv(data, bytes, MPI_BYTE, message->peer, channel, self->handle, request),
+                        ? MPI_Isend(data, bytes, MPI_BYTE, message->peer, 0, self->handle, request)
+                        : MPI_Irecv(data, bytes, MPI_BYTE, message->peer, 0, self->handle, request),
                     error));
         pending->count++;
     }
     return BW_OK;
 }
 
-static bw_status wait_channel(Comm *comm, int channel, Error *error)
+static bw_status wait_all(Comm *comm, Error *error)
 {
-    Pending *pending = &((MpiComm *)comm)->pending[channel];
+    Pending *pending = &((MpiComm *)comm)->pending;
     const int count = pending->count;
     pending->count = 0;
-    return count > 0 ? complete(pending->request, count, error) : BW_OK;
+    return count > 0 ? complete(comm, pending->request, count, error) : BW_OK;
 }
 
 static void abort_job(Comm *comm, int exit_status, const char *message)
 {
     (void)comm;
-    fprintf(stderr, "bornwald: error: %s\n", message);
-    fflush(stderr);
+    if (message)
+        (void)fprintf(stderr, "bornwald: %s\n", message);
     MPI_Abort(MPI_COMM_WORLD, exit_status);
     _Exit(exit_status);
 }
@@ -159,16 +169,15 @@ static void destroy(Comm *comm)
 {
     MpiComm *self = (MpiComm *)comm;
     int is_over = 1;
-    if (MPI_Finalized(&is_over) == MPI_SUCCESS && !is_over)
+    if (MPI_Finalized(&is_over) == MPI_SUCCESS && !is_over && !comm->has_failed)
         (void)MPI_Comm_free(&self->handle);
-    for (int channel = 0; channel < COMM_CHANNELS; channel++)
-        free((void *)self->pending[channel].request);
+    free((void *)self->pending.request);
     free(self);
 }
 
 static bw_status split(Comm *comm, int colour, Comm **part, Error *error);
 
-static const CommOps OPS = {destroy, split, broadcast, allgather, sum, post, wait_channel, abort_job};
+static const CommOps OPS = {destroy, split, broadcast, allgather, sum, post, wait_all, abort_job};
 
 /* Takes over `handle`. */
 static bw_status wrap(MPI_Comm handle, const Comm *place, Comm **comm, Error *error)
@@ -214,7 +223,7 @@ static int takes_device_memory(void)
 
 static bw_status adopt(MPI_Comm theirs, Comm **comm, Error *error)
 {
-    Comm place = {NULL, 0, 1, 0, 1, takes_device_memory()};
+    Comm place = {.takes_device_memory = takes_device_memory()};
     MPI_Comm node = MPI_COMM_NULL, handle = MPI_COMM_NULL;
     TRY(checked(MPI_Comm_split_type(theirs, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node), error));
     TRY(checked(MPI_Comm_rank(node, &place.node_rank), error));
@@ -238,11 +247,10 @@ bw_status comm_mpi_adopt(int handle, Comm **comm, Error *error)
     return adopt(theirs, comm, error);
 }
 
-bw_status comm_mpi_start(int *argc, char ***argv, Comm **world, int *is_threaded, Error *error)
+bw_status comm_mpi_start(int *argc, char ***argv, Comm **world, Error *error)
 {
     int provided = 0;
-    TRY(checked(MPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided), error));
-    *is_threaded = provided == MPI_THREAD_MULTIPLE;
+    TRY(checked(MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided), error));
     return adopt(MPI_COMM_WORLD, world, error);
 }
 
@@ -253,5 +261,5 @@ void comm_mpi_finish(Comm *world)
         abort_job(world, EXIT_FAILURE, error.message);
     destroy(world);
     if (MPI_Finalize() != MPI_SUCCESS)
-        fputs("bornwald: warning: MPI did not end cleanly\n", stderr);
+        (void)fputs("bornwald: warning: MPI did not end cleanly\n", stderr);
 }

@@ -4,9 +4,8 @@
 
 #include "comm/comm.h"
 
-/* For a program: starts MPI and gives a Comm of all ranks. Threads may use different Comms at once if
- * *is_threaded comes back true; otherwise one thread at a time may use any. */
-bw_status comm_mpi_start(int *argc, char ***argv, Comm **world, int *is_threaded, Error *error);
+/* For a program: starts MPI and gives a Comm of all ranks. Only the calling thread may use MPI. */
+bw_status comm_mpi_start(int *argc, char ***argv, Comm **world, Error *error);
 /* Waits for every rank, destroys `world` and ends MPI. */
 void comm_mpi_finish(Comm *world);
 

@@ -1,0 +1,64 @@
+/* From a command line to a command. Of several ranks, only the first speaks. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/group.h"
+#include "cli/help.h"
+#include "cli/ranks.h"
+#include "cli/run.h"
+
+static int lead(int argc, char **argv, Comm *world)
+{
+    if (argc > 1 && strcmp(argv[1], "bench") == 0)
+        return bench_command(argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "radii") == 0)
+        return radii_command(argc - 1, argv + 1);
+    Job job;
+    Error error = {BW_OK, ""};
+    job_default(&job);
+    if (job_parse(&job, argc - 1, argv + 1, &error) != BW_OK) {
+        console_error(error.message);
+        return EXIT_USAGE;
+    }
+    if (job.help || (argc == 1 && access(job.path[FILE_MDIN], F_OK) != 0)) {
+        print_help();
+        return job.help ? EXIT_SUCCESS : EXIT_USAGE;
+    }
+    if (job.version) {
+        print_version();
+        return EXIT_SUCCESS;
+    }
+    if (!world && job.device_count > 1) {
+        console_error("a --device list is for bornwald.MPI or a group; one process takes one GPU");
+        return EXIT_USAGE;
+    }
+    if (job.check)
+        return check_job(&job);
+    job.show_progress = isatty(STDERR_FILENO) && !job_prints_to_stdout(&job);
+    job.comm = world;
+    return run_job(&job);
+}
+
+static int follow(int argc, char **argv, Comm *world)
+{
+    Job job;
+    Error error = {BW_OK, ""};
+    job_default(&job);
+    if (job_parse(&job, argc - 1, argv + 1, &error) == BW_OK)
+        ranks_choose_device(&job, world);
+    return ranks_follow(world, &job);
+}
+
+int program_run(int argc, char **argv, Comm *world)
+{
+    if (group_is_asked(argc, argv))
+        return group_command(argc, argv, world);
+    if (comm_rank(world) > 0)
+        return follow(argc, argv, world);
+    const int exit_status = lead(argc, argv, world);
+    ranks_dismiss(world);
+    return exit_status;
+}

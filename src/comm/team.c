@@ -1,0 +1,217 @@
+/* A team's messages, orders and reports. */
+#include "comm/team.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static const double DEFAULT_PATIENCE = 600; /* seconds */
+
+bw_status team_init(Team *team, Comm *comm, Error *error)
+{
+    memset(team, 0, sizeof *team);
+    team->comm = comm;
+    team->rank = comm_rank(comm);
+    team->size = comm_size(comm);
+    team->patience = DEFAULT_PATIENCE;
+    if (team->size > MAX_RANKS)
+        return FAIL(error, BW_ERROR_UNSUPPORTED, "one system can use at most %d ranks, not %d", MAX_RANKS,
+                    team->size);
+    balance_init(&team->balance, team->size, 1);
+    return BW_OK;
+}
+
+void team_free(Team *team)
+{
+    if (team->server)
+        team->server->destroy(team->server);
+    free(team->packed);
+    team->server = NULL;
+    team->packed = NULL;
+}
+
+int team_is_working(const Team *team)
+{
+    return team && team->size > 1 && team->failure.status == BW_OK;
+}
+
+bw_status team_status(const Team *team, Error *error)
+{
+    if (!team || team->failure.status == BW_OK)
+        return BW_OK;
+    return FAIL(error, BW_ERROR_COMMUNICATION, "%s", team->failure.message);
+}
+
+void team_note(Team *team, bw_status status, const Error *error)
+{
+    if (status != BW_OK && team->failure.status == BW_OK)
+        error_set(&team->failure, status, "%s", error->message);
+}
+
+Span team_span(const Team *team, int rank, int units)
+{
+    const float *cut = team->order.cut;
+    return (Span){(int)lround((double)cut[rank] * units), (int)lround((double)cut[rank + 1] * units)};
+}
+
+Span team_own_span(const Team *team, int units)
+{
+    return team ? team_span(team, team->rank, units) : (Span){0, units};
+}
+
+static double wall_clock(void)
+{
+    struct timespec now = {0, 0};
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double team_clock(const Team *team)
+{
+    return wall_clock() - team->waited;
+}
+
+void team_break(Team *team, bw_status status, const Error *error)
+{
+    team_note(team, status, error);
+    if (status != BW_OK)
+        team->is_broken = team->comm->has_failed = 1;
+}
+
+static void post(Team *team, Message message)
+{
+    Error error;
+    if (!team->is_broken)
+        team_break(team, comm_post(team->comm, message, &error), &error);
+}
+
+void team_send(Team *team, int peer, const void *data, size_t bytes)
+{
+    team->bytes += (double)bytes;
+    post(team, (Message){(void *)data, bytes, peer, 1});
+}
+
+void team_receive(Team *team, int peer, void *data, size_t bytes)
+{
+    post(team, (Message){data, bytes, peer, 0});
+}
+
+/* Only rank 0 gives up on the others: it has a state to save. */
+static double begin_wait(Team *team)
+{
+    team->comm->patience = team->rank == 0 ? team->patience : 0;
+    return wall_clock();
+}
+
+static void end_wait(Team *team, double start)
+{
+    team->comm->patience = 0;
+    team->waited += wall_clock() - start;
+}
+
+void team_wait(Team *team)
+{
+    Error error;
+    const double start = begin_wait(team);
+    if (!team->is_broken)
+        team_break(team, comm_wait(team->comm, &error), &error);
+    end_wait(team, start);
+}
+
+void team_sum(Team *team, void *words, size_t count)
+{
+    Error error;
+    team->bytes += (double)(count * sizeof(int64_t));
+    const double start = begin_wait(team);
+    if (!team->is_broken)
+        team_break(team, comm_sum(team->comm, words, count, &error), &error);
+    end_wait(team, start);
+}
+
+void team_gather(Team *team, void *items, size_t item_bytes, int count, int items_per_unit)
+{
+    const int units = (count + items_per_unit - 1) / items_per_unit;
+    for (int owner = 0; owner < team->size; owner++) {
+        const Span span = team_span(team, owner, units);
+        if (span.first == span.end)
+            continue;
+        const int first = span.first * items_per_unit,
+                  end = span.end < units ? span.end * items_per_unit : count;
+        char *data = (char *)items + (size_t)first * item_bytes;
+        const size_t bytes = (size_t)(end - first) * item_bytes;
+        if (owner != team->rank)
+            team_receive(team, owner, data, bytes);
+        for (int peer = 0; owner == team->rank && peer < team->size; peer++)
+            if (peer != owner)
+                team_send(team, peer, data, bytes);
+    }
+    team_wait(team);
+}
+
+void team_rebalance(Team *team)
+{
+    balance_revise(&team->balance);
+    double below = 0;
+    for (int rank = 0; rank < team->size; rank++) {
+        team->order.cut[rank] = (float)fmin(below, 1);
+        below += team->balance.share[rank];
+    }
+    team->order.cut[team->size] = 1;
+}
+
+void team_order(Team *team, int peer, const Order *order)
+{
+    team_send(team, peer, order, sizeof *order);
+}
+
+void team_hear_reports(Team *team)
+{
+    for (int rank = 1; rank < team->size; rank++)
+        team_receive(team, rank, &team->report[rank], sizeof(Report));
+    team_wait(team);
+    for (int rank = 1; rank < team->size && !team->is_broken; rank++) {
+        if (team->report[rank].status == BW_OK)
+            continue;
+        team_receive(team, rank, &team->heard, sizeof team->heard);
+        team_wait(team);
+        error_prefix(&team->heard, "rank %d", rank);
+        team_note(team, team->report[rank].status, &team->heard);
+    }
+}
+
+void team_account(Team *team, double own_seconds)
+{
+    double seconds[MAX_RANKS];
+    team->report[0] = (Report){BW_OK, 0, own_seconds, team->bytes};
+    team->bytes = 0;
+    for (int rank = 0; rank < team->size; rank++) {
+        seconds[rank] = team->report[rank].seconds;
+        team->totals[rank].seconds += seconds[rank];
+        team->totals[rank].bytes_sent += team->report[rank].bytes;
+    }
+    /* The first evaluation pays for loading kernels and touching memory. */
+    if (team->evaluations++ > 0)
+        balance_record(&team->balance, seconds);
+}
+
+int team_report(Team *team, double seconds, int count, size_t result_bytes)
+{
+    Report *report = &team->report[team->rank];
+    *report =
+        (Report){team->failure.status, count, seconds, team->bytes + (double)(sizeof *report + result_bytes)};
+    team_send(team, 0, report, sizeof *report);
+    if (report->status != BW_OK)
+        team_send(team, 0, &team->failure, sizeof team->failure);
+    return report->status == BW_OK;
+}
+
+bw_status team_dismiss(Team *team, Error *error)
+{
+    team->order.kind = ORDER_DISMISS;
+    for (int rank = 1; rank < team->size; rank++)
+        team_order(team, rank, &team->order);
+    if (team->size > 1)
+        team_wait(team);
+    return team->is_broken ? team_status(team, error) : BW_OK;
+}

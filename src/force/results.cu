@@ -1,0 +1,95 @@
+#include "force/results.cuh"
+
+constexpr int SUM_WORDS = sizeof(ForceSums) / sizeof(Fixed);
+
+struct alignas(16) ForceRecord {
+    long long atom;
+    Fixed force[3];
+};
+
+struct Results {
+    ResultsHead *head;
+    unsigned *force; /* [axis * slots + slot], over the region's slots */
+    ForceRecord *record;
+};
+
+size_t results_bytes(const Region &region, int records)
+{
+    return sizeof(ResultsHead) + 3 * (size_t)region.brick_count * BRICK * sizeof(unsigned) +
+           (size_t)records * sizeof(ForceRecord);
+}
+
+static Results results_at(const Region &region, char *results)
+{
+    return Results{(ResultsHead *)results, (unsigned *)(results + sizeof(ResultsHead)),
+                   (ForceRecord *)(results + results_bytes(region, 0))};
+}
+
+/* A thread owns a slot of the region, an atom and a word of the sums. */
+static __global__ void __launch_bounds__(BRICK)
+    take_results(DeviceSystem system, Sites sites, Region region, Results results)
+{
+    await_predecessor();
+    const int index = thread_index(), slots = region.brick_count * BRICK;
+    for (int axis = 0; axis < 3 && index < slots; axis++) {
+        unsigned &word =
+            sites.force[axis * sites.slots + region.brick[blockIdx.x] * BRICK + (int)threadIdx.x];
+        results.force[axis * slots + index] = word;
+        word = 0;
+    }
+    if (index < system.atom_count) {
+        Fixed *force = system.force + index;
+        const ForceRecord record = {index, {force[0], force[system.stride], force[2 * system.stride]}};
+        if (record.force[0] | record.force[1] | record.force[2]) {
+            results.record[atomicAdd(&results.head->records, 1)] = record;
+            force[0] = force[system.stride] = force[2 * system.stride] = 0;
+        }
+    }
+    if (index >= SUM_WORDS)
+        return;
+    Fixed total = 0;
+    for (int copy = 0; copy < SUM_COPIES; copy++) {
+        total += ((Fixed *)(system.sums + copy))[index];
+        ((Fixed *)(system.sums + copy))[index] = 0;
+    }
+    ((Fixed *)&results.head->sums)[index] = total;
+    if (index == 0)
+        results.head->fault = system.status->fault;
+}
+
+/* A thread owns a slot of the region, a record and a word of the sums. */
+static __global__ void __launch_bounds__(BRICK)
+    add_results(DeviceSystem system, Sites sites, Region region, int records, Results results)
+{
+    await_predecessor();
+    const int index = thread_index(), slots = region.brick_count * BRICK;
+    for (int axis = 0; axis < 3 && index < slots; axis++)
+        atomicAdd(&sites.force[axis * sites.slots + region.brick[blockIdx.x] * BRICK + (int)threadIdx.x],
+                  results.force[axis * slots + index]);
+    for (int axis = 0; axis < 3 && index < records; axis++)
+        atomicAdd(&system.force[axis * system.stride + results.record[index].atom],
+                  results.record[index].force[axis]);
+    if (index < SUM_WORDS)
+        atomicAdd((Fixed *)system.sums + index, ((const Fixed *)&results.head->sums)[index]);
+    if (index == 0)
+        atomicMin(&system.status->fault, results.head->fault);
+}
+
+static Shape results_shape(const Region &region, int items)
+{
+    static_assert(SUM_WORDS <= BRICK, "one block has the sums");
+    return shape_for(max(region.brick_count * BRICK, items), BRICK);
+}
+
+void results_enqueue_take(const Whole &whole, const Region &region, char *results, Queue *queue)
+{
+    queue_note(queue, cudaMemsetAsync(results, 0, sizeof(ResultsHead), queue->stream));
+    launch(queue, take_results, results_shape(region, whole.system.atom_count), whole.system, whole.sites,
+           region, results_at(region, results));
+}
+
+void results_enqueue_add(const Whole &whole, const Region &region, int records, char *results, Queue *queue)
+{
+    launch(queue, add_results, results_shape(region, records), whole.system, whole.sites, region, records,
+           results_at(region, results));
+}

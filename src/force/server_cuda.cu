@@ -1,0 +1,152 @@
+/* An evaluation shared among GPUs, as the ranks above 0 run it. */
+#include "force/server.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "comm/courier.cuh"
+#include "force/team_cuda.cuh"
+
+struct ServerCuda {
+    Server base;
+    Team *team;
+    int device;
+    Arena arena;
+    Queue queue;
+    ForceCuda forces;
+    Courier courier;
+    Region region;
+    char *parcel, *results; /* with room for the whole system */
+};
+
+static void enqueue_upload(void *to, const void *from, size_t bytes, Queue *queue)
+{
+    queue_note(queue, cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, queue->stream));
+}
+
+/* Rank 0 decides when lists grow, so that they overflow at the same step for any number of ranks. */
+static bw_status follow_capacity(ServerCuda *self, int capacity, Error *error)
+{
+    ClusterList &list = self->forces.pme.list;
+    return list.capacity == capacity ? BW_OK : cluster_list_resize(&list, capacity, &self->arena, error);
+}
+
+static void evaluate_region(ServerCuda *self, const Briefing &briefing, bool with_sums)
+{
+    ForceCuda &forces = self->forces;
+    Queue *queue = &self->queue;
+    const bool is_new = briefing.geometry.rebuilding;
+    self->region.brick_count = briefing.brick_count;
+    self->region.atom_count = briefing.atom_count;
+    courier_receive(&self->courier, 0, self->parcel, parcel_bytes(whole_of(&forces), self->region, is_new));
+    courier_exchange(&self->courier, queue);
+    Error error;
+    team_note(self->team, follow_capacity(self, briefing.list_capacity, &error), &error);
+    if (!team_is_working(self->team))
+        return;
+
+    const Span own = team_own_span(self->team, forces.pme.list.bricks);
+    cluster_list_own(&forces.pme.list, own.first, own.end);
+    const Whole whole = whole_of(&forces);
+    enqueue_upload(whole.sites.geometry, &briefing.geometry, sizeof briefing.geometry, queue);
+    parcel_enqueue_unpack(whole, self->region, is_new, self->parcel, queue);
+    if (is_new)
+        cluster_list_enqueue_build(whole.list, whole.system, whole.sites, queue);
+    cluster_pairs_enqueue(forces.pme.pairs, whole.list, whole.system, whole.sites, with_sums, queue);
+    if (briefing.atom_count > 0)
+        bonded_cuda_enqueue(whole.bonded, whole.system, BONDED_CMAP, BONDED_RESTRAINT, with_sums, queue);
+}
+
+static void evaluate_tiles(ServerCuda *self, bool with_sums)
+{
+    const DeviceSystem &system = self->forces.atoms.system;
+    courier_receive(&self->courier, 0, system.local_position, (size_t)system.stride * sizeof(float4));
+    courier_exchange(&self->courier, &self->queue);
+    gb_cuda_share(self->forces.gb, true);
+    gb_cuda_enqueue(self->forces.gb, &self->queue, with_sums);
+}
+
+static void evaluate(Server *server)
+{
+    ServerCuda *self = (ServerCuda *)server;
+    Team *team = self->team;
+    Queue *queue = &self->queue;
+    /* Under PME the wait for the parcel is part of a rank's time. Between GB's passes it waits for others. */
+    const auto now = [&] { return team_clock(team) + (self->forces.gb ? 0 : team->waited); };
+    const double start = now();
+    Briefing briefing = {};
+    memcpy(&briefing, team->order.detail, sizeof briefing);
+    queue_note(queue, cudaSetDevice(self->device));
+    enqueue_upload(self->forces.atoms.system.status, &briefing.status, sizeof briefing.status, queue);
+    if (self->forces.gb)
+        evaluate_tiles(self, team->order.wanted != 0);
+    else
+        evaluate_region(self, briefing, team->order.wanted != 0);
+
+    int records = 0;
+    if (team_is_working(team)) {
+        results_enqueue_take(whole_of(&self->forces), self->region, self->results, queue);
+        queue_note(queue, cudaMemcpyAsync(&records, self->results + offsetof(ResultsHead, records),
+                                          sizeof records, cudaMemcpyDeviceToHost, queue->stream));
+    }
+    queue_note(queue, cudaStreamSynchronize(queue->stream));
+    const size_t bytes = results_bytes(self->region, records);
+    courier_send(&self->courier, 0, self->results, bytes);
+    courier_stage(&self->courier, queue);
+    queue_note(queue, cudaStreamSynchronize(queue->stream));
+    Error error;
+    team_note(team, queue_check(queue, &error), &error);
+    if (team_report(team, now() - start, records, bytes))
+        courier_post(&self->courier, queue);
+    courier_finish(&self->courier, queue);
+}
+
+static void destroy(Server *server)
+{
+    ServerCuda *self = (ServerCuda *)server;
+    if (cudaSetDevice(self->device) == cudaSuccess && self->queue.stream)
+        (void)cudaStreamSynchronize(self->queue.stream);
+    courier_destroy(&self->courier);
+    force_cuda_destroy(&self->forces);
+    arena_free(&self->arena);
+    queue_destroy(&self->queue);
+    free(self);
+}
+
+static bw_status make_room_for_regions(ServerCuda *self, Error *error)
+{
+    Bonded &bonded = self->forces.bonded;
+    Region &region = self->region;
+    region.brick_count = self->forces.pme.list.bricks;
+    region.atom_count = self->forces.atoms.system.atom_count;
+    bonded.rank = self->team->rank;
+    TRY(arena_allocate(&self->arena, &bonded.warp_owner, (size_t)bonded.end[BONDED_KINDS - 1] / WARP,
+                       FILL_WORK, error));
+    TRY(arena_allocate(&self->arena, &region.brick, (size_t)region.brick_count, FILL_WORK, error));
+    TRY(arena_allocate(&self->arena, &region.atom, (size_t)region.atom_count, FILL_WORK, error));
+    return arena_allocate(&self->arena, &self->parcel, parcel_bytes(whole_of(&self->forces), region, true),
+                          FILL_WORK, error);
+}
+
+bw_status server_create_cuda(Team *team, const TeamSystem *system, int device, Server **server, Error *error)
+{
+    CUDA_TRY(cudaSetDevice(device));
+    ServerCuda *self = (ServerCuda *)allocate(1, sizeof *self, error);
+    if (!self)
+        return BW_ERROR_MEMORY;
+    *server = &self->base;
+    self->base = Server{evaluate, destroy};
+    self->team = self->courier.team = team;
+    self->device = device;
+    TRY(queue_create(&self->queue, true, error));
+    self->arena.stream = self->queue.stream;
+    self->arena.poison = system->settings->poison_buffers;
+    Status *status = NULL;
+    TRY(arena_allocate(&self->arena, &status, 1, FILL_ZERO, error));
+    TRY(force_cuda_create(&self->forces, system->topology, system->settings, &system->cell, status, NULL,
+                          &self->arena, error));
+    TRY(self->forces.gb ? gb_cuda_join(self->forces.gb, &self->courier, error)
+                        : make_room_for_regions(self, error));
+    return arena_allocate(&self->arena, &self->results,
+                          results_bytes(self->region, system->topology->atom_count), FILL_WORK, error);
+}

@@ -1,0 +1,104 @@
+"""Runs of bornwald.MPI in a folder that holds one of dat/'s systems."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from systems import copy_system
+
+# More ranks than cores, in a container, perhaps as root.
+ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMP_NUM_THREADS": "1",
+}
+LIMIT = 300  # seconds, after which a job counts as hanging
+DYNAMICS = "irest=1, ntx=5, ntc=2, ntf=2, dt=0.002, ig=7"
+
+
+def environment(**more):
+    leaks = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}  # MPI's own
+    return {**os.environ, **ENVIRONMENT, **leaks, **more}
+
+
+class Job:
+    def __init__(self, programs, path, system, cntrl, device="cpu"):
+        self.serial, self.parallel = programs
+        self.path = copy_system(system, path)
+        self.flags = ["-O", "--device", device]
+        self.mdin(cntrl)
+
+    def mdin(self, cntrl):
+        (self.path / "mdin").write_text(f"a test\n &cntrl\n  {cntrl}\n /\n")
+
+    def command(self, ranks):
+        """With no ranks, the serial program."""
+        return ["mpirun", "-np", str(ranks), self.parallel, *self.flags] if ranks else [self.serial, *self.flags]
+
+    def start(self, command, **variables):
+        for name in ("restrt", "mdout"):
+            (self.path / name).unlink(missing_ok=True)
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(command, cwd=self.path, env=environment(**variables), text=True, **options)
+
+    def run(self, ranks, **variables):
+        return self.results(self.start(self.command(ranks), **variables))
+
+    def results(self, process):
+        """The restart, and the printed energies."""
+        status, output = finish(process)
+        assert status == 0, output
+        printed = self.text().split("4.  RESULTS")[1].split("5.  TIMINGS")[0]
+        return (self.path / "restrt").read_bytes(), printed
+
+    def text(self):
+        return (self.path / "mdout").read_text()
+
+    def shares(self):
+        table = self.text().split("Share (%)")[1]
+        return [float(share) for share in re.findall(r"^\| +\d+ +([\d.]+) ", table, re.MULTILINE)]
+
+    def await_restart(self, process):
+        deadline = time.monotonic() + LIMIT
+        while not (self.path / "restrt").exists():
+            assert process.poll() is None, process.stdout.read()
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+
+def finish(process):
+    """The exit status and the output."""
+    try:
+        output = process.communicate(timeout=LIMIT)[0]
+    finally:
+        if process.poll() is None:
+            process.send_signal(signal.SIGTERM)
+    assert not re.search("Sanitizer|runtime error", output), output
+    return process.returncode, output
+
+
+def messages(output):
+    """The program's own, without mpirun's."""
+    return [line for line in output.splitlines() if line.startswith("bornwald:") and "warning" not in line]
+
+
+def rank_processes(mpirun):
+    """The process number of each rank that this mpirun started."""
+    found = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            if int(stat.read_text().rpartition(")")[2].split()[1]) == mpirun.pid:
+                rank = re.search(rb"OMPI_COMM_WORLD_RANK=(\d+)", (stat.parent / "environ").read_bytes())
+                found[int(rank[1])] = int(stat.parent.name)
+        except OSError:
+            continue
+    return found
