@@ -74,8 +74,13 @@ static bw_status allocate_parts(Exchange *exchange, Error *error)
                            member->run.setup.start.atom_count};
     }
     double temperature[MAX_MEMBERS] = {0};
-    for (size_t r = 0; r < count; r++)
+    for (size_t r = 0; r < count; r++) {
+        if (!plan->member[r].mdin_is_good) /* though its own rank has read it */
+            return FAIL(error, BW_ERROR_INPUT,
+                        "%s: rank %d cannot read it; under -rem 1 every rank needs every mdin",
+                        plan->member[r].job.path[FILE_MDIN], comm_rank(group->world));
         temperature[r] = plan->member[r].mdin.temp0;
+    }
     return ladder_create(&exchange->ladder, plan->count, temperature, error);
 }
 

@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/exchange.h"
 #include "cli/help.h"
+#include "cli/ranks.h"
 
 void group_prepare_process(void)
 {
@@ -76,7 +77,7 @@ static int conclude(Group *group)
 {
     const int count = group->plan->count;
     int64_t outcome[MAX_MEMBERS + 1] = {0}; /* the last counts the group's own failures */
-    for (int m = 0; m < group->count; m++)
+    for (int m = 0; m < group->count && comm_rank(group->team) == 0; m++)
         outcome[group->member[m].index] = group->member[m].exit_status;
     outcome[count] = group->failed;
     if (!group_merge(group, outcome, ((size_t)count + 1) * sizeof *outcome))
@@ -91,7 +92,7 @@ static int conclude(Group *group)
     return worst;
 }
 
-static int run_members(Group *group)
+static void lead(Group *group)
 {
     int prints = 0;
     for (int m = 0; m < group->count; m++)
@@ -104,6 +105,17 @@ static int run_members(Group *group)
         crew_do(group->crew, run_alone, group);
     else if (group_agree(group, all_are_ready))
         exchange_run(group);
+    members_release(group);
+}
+
+static int run_members(Group *group)
+{
+    group->peers = group->team ? group->leaders : group->world;
+    if (comm_rank(group->team) == 0)
+        lead(group);
+    else
+        group->failed = ranks_follow(group->team, &group->member[0].job) != EXIT_SUCCESS;
+    group->peers = group->world;
     return conclude(group);
 }
 

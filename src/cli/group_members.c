@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "cli/ranks.h"
 
 #define SEED_MASK 0x7fffffffU /* a seed must be a legal ig */
 
@@ -110,7 +111,10 @@ static bw_status form_teams(Group *group, Error *error)
 {
     if (comm_size(group->world) <= group->plan->count)
         return BW_OK;
-    return FAIL(error, BW_ERROR_UNSUPPORTED, "there are more ranks than members");
+    Member *member = &group->member[0];
+    TRY(comm_split(group->world, member->index, &group->team, error));
+    member->job.comm = group->team;
+    return comm_split(group->world, comm_rank(group->team) > 0, &group->leaders, error);
 }
 
 int members_place(Group *group)
@@ -177,12 +181,19 @@ void member_end(const Group *group, Member *member)
 }
 
 /* Only when all have ended, since freeing GPU memory stalls the other members. */
-void members_free(Group *group)
+void members_release(Group *group)
 {
-    crew_stop(group->crew);
     for (int m = 0; m < group->count; m++) {
         run_free(&group->member[m].run);
         problems_free(&group->member[m].problems);
     }
+    ranks_dismiss(group->team);
+}
+
+void members_free(Group *group)
+{
+    crew_stop(group->crew);
+    comm_destroy(group->team);
+    comm_destroy(group->leaders);
     free(group->member);
 }

@@ -24,7 +24,7 @@ typedef struct Group {
     int is_first; /* rank 0, which speaks for the group */
     /* With more ranks than members, each member has a team, whose first rank runs it and is a leader. */
     Comm *team, *leaders;
-    Comm *peers; /* the world, but the leaders from members_place until the members have ended */
+    Comm *peers; /* the world; while teams run their members, the leaders */
     int count;
     Member *member;
     Crew *crew;
@@ -42,7 +42,8 @@ int group_agree(Group *group, int yes);
 int members_place(Group *group);
 /* Reads their input, makes their contexts and prints their problems. Returns whether all here are ready. */
 int members_prepare(Group *group);
-/* Lets the followers go too. */
+/* Follows members_prepare: frees the runs, and lets the rest of the team go. */
+void members_release(Group *group);
 void members_free(Group *group);
 
 void member_begin(Member *member);

@@ -145,7 +145,10 @@ def test_under_a_barostat_the_volume_counts(water, pressure, exchanges):
     assert (read_log(water)[0, 0, SCALE] > 0) == exchanges
 
 
-@pytest.mark.parametrize("thermostat", ["ntt=3", "ntt=11, gamma_ln=0.", "ntt=1, gamma_ln=0."])
+@pytest.mark.parametrize(
+    "thermostat",
+    ["ntt=3", *(pytest.param(f"ntt={n}, gamma_ln=0.", marks=pytest.mark.large) for n in (1, 11))],
+)
 def test_two_legs_give_the_bits_of_one(on_device, thermostat):
     folder = on_device("peptide_gb")
     cntrl = f"{LANGEVIN}, {thermostat}, {GO_ON}, nstlim=3, ntwr=9"
