@@ -113,6 +113,11 @@ struct GbDevice {
     Fixed *descreening, *stress;
 };
 
+BW_INLINE int own_tile_count(const GbDevice &gb)
+{
+    return gb.end_tile - gb.first_tile;
+}
+
 DEVICE_INLINE int lane_index()
 {
     return (int)(threadIdx.x % WARP);

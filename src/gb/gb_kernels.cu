@@ -59,8 +59,8 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
         __syncthreads();
     }
     await_predecessor();
-    const int unit = gb.first_tile * gb.pair_slicing.count + warp_index();
-    if (unit < gb.end_tile * gb.pair_slicing.count)
+    const int unit = warp_index();
+    if (unit < own_tile_count(gb) * gb.pair_slicing.count)
         energy_unit<medium, detail>(gb, system, with_energy, detail == DETAIL_GENERAL ? gb.lj : shared_table,
                                     staged[threadIdx.x / WARP], unit);
 }
@@ -71,8 +71,8 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
 {
     __shared__ RadiusStage<RadiiPass<with_neck>> staged[TILE_BLOCK_WARPS];
     await_predecessor();
-    const int unit = gb.first_tile * gb.radius_slicing.count + warp_index();
-    if (unit < gb.end_tile * gb.radius_slicing.count)
+    const int unit = warp_index();
+    if (unit < own_tile_count(gb) * gb.radius_slicing.count)
         radii_unit<with_neck>(gb, system, staged[threadIdx.x / WARP], unit);
 }
 
@@ -82,8 +82,8 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
 {
     __shared__ RadiusStage<ChainPass<with_neck>> staged[TILE_BLOCK_WARPS];
     await_predecessor();
-    const int unit = gb.first_tile * gb.radius_slicing.count + warp_index();
-    if (unit < gb.end_tile * gb.radius_slicing.count)
+    const int unit = warp_index();
+    if (unit < own_tile_count(gb) * gb.radius_slicing.count)
         chain_unit<with_neck>(gb, system, staged[threadIdx.x / WARP], unit);
 }
 
@@ -146,15 +146,12 @@ static Shape shape_for_warps(long long warps, int block_warps)
     return shape_for(warps * WARP, block_warps * WARP);
 }
 
-static long long own_tiles(const GbCuda *gb)
-{
-    return gb->device.end_tile - gb->device.first_tile;
-}
-
 static Shape shape_for_pass(const GbCuda *gb, Slicing slicing)
 {
-    return gb->is_tiled ? shape_for_warps(own_tiles(gb) * slicing.count, TILE_BLOCK_WARPS)
-                        : shape_for_warps(own_tiles(gb) * WARP << gb->device.team_shift, ROW_BLOCK_WARPS);
+    return gb->is_tiled
+               ? shape_for_warps((long long)own_tile_count(gb->device) * slicing.count, TILE_BLOCK_WARPS)
+               : shape_for_warps((long long)own_tile_count(gb->device) * WARP << gb->device.team_shift,
+                                 ROW_BLOCK_WARPS);
 }
 
 void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
@@ -192,8 +189,9 @@ void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
     }
     if (gb->model.has_surface) {
         queue_stage(queue, "surface");
-        launch(queue, gb_surface, shape_for_warps(own_tiles(gb) * WARP, SURFACE_BLOCK_WARPS), device, system,
-               with_energy);
+        launch(queue, gb_surface,
+               shape_for_warps((long long)own_tile_count(gb->device) * WARP, SURFACE_BLOCK_WARPS), device,
+               system, with_energy);
     }
     gb_team_after_all(gb, queue);
 }

@@ -43,7 +43,7 @@ struct Unit {
 /* The first slices come first. They hold the pairs that are near in the chain, which take longest. */
 DEVICE_INLINE Unit unit_of(const GbDevice &gb, const DeviceSystem &system, int number)
 {
-    const int slice = number / gb.tile_count, tile = number - slice * gb.tile_count;
+    const int slice = number / own_tile_count(gb), tile = gb.first_tile + number - slice * own_tile_count(gb);
     return Unit{tile, slice, box_of_tile(system, tile), slice, TileSearch{}};
 }
 

@@ -234,9 +234,9 @@ Run *run_begin(const System *system, int device)
     assert_ok(settings_prepare(&run->settings, cell, error), error);
     assert_ok(topology_prepare(&system->given, &run->settings, &run->topology, error), error);
     assert_ok(restraints_anchor(&run->topology, NULL, error), error);
-    assert_ok(
-        create_engine(&(EngineInput){&run->topology, &run->settings, cell, device}, &run->engine, error),
-        error);
+    assert_ok(create_engine(&(EngineInput){&run->topology, &run->settings, cell, device, NULL}, &run->engine,
+                            error),
+              error);
     MUST(run, set_positions, start->position, MEMORY_HOST);
     MUST(run, set_velocities, start->velocity, MEMORY_HOST);
     MUST(run, set_references, start->reference);

@@ -339,7 +339,7 @@ void synthetic_free(Synthetic *system)
 Engine *synthetic_engine(const Synthetic *system, int device)
 {
     const EngineInput input = {&system->topology, &system->settings,
-                               system->settings.solvent == SOLVENT_PME ? &system->cell : NULL, device};
+                               system->settings.solvent == SOLVENT_PME ? &system->cell : NULL, device, NULL};
     Error error;
     Engine *engine = NULL;
 #ifdef BW_HAVE_CUDA
