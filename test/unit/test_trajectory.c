@@ -23,7 +23,7 @@ static DVec line_of_atoms[MANY_ATOMS + 64];
 static Frame frame_number(int n)
 {
     const DVec *atoms = line_of_atoms + n % 32;
-    return (Frame){0.5 * n, atoms, atoms + 1, atoms + 2, {20 + n % 32, 30, 40}, {60, 60, 90}};
+    return (Frame){0.5 * n, atoms, atoms + 1, atoms + 2, {20 + n % 32, 30, 40}, {60, 60, 90}, {0}, 0};
 }
 
 static TrajectoryWriter *created(const char *name, FileFormat format, unsigned content, int atoms)
