@@ -278,14 +278,6 @@ StepReport simulate(const System *system, int device, long long steps, Snapshot 
     return report;
 }
 
-double potential_energy(const Energies *energies)
-{
-    double energy = 0;
-    for (int t = 0; t < ENERGY_TERMS; t++)
-        energy += energies->term[t];
-    return energy;
-}
-
 /* Unlike fmax, this keeps NaN. */
 static double worse(double a, double b)
 {

@@ -4,6 +4,7 @@
 
 #include "md/dynamics.h"
 #include "support/backends.h"
+#include "support/synthetic.h"
 
 enum {
     MAX_ATOMS = 256
@@ -57,7 +58,6 @@ StepReport simulate(const System *system, int device, long long steps, Snapshot 
 #define CALL(run, operation, ...) (run)->engine->ops->operation((run)->engine, __VA_ARGS__, &(run)->error)
 #define MUST(run, operation, ...) assert_ok(CALL(run, operation, __VA_ARGS__), &(run)->error)
 
-double potential_energy(const Energies *energies);
 double distance(DVec a, DVec b);
 double greatest_distance(const DVec *a, const DVec *b, int count);
 /* The greatest relative error of a squared length. */

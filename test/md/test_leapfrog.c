@@ -27,7 +27,7 @@ static void steps_follow_the_leapfrog_formula(int device)
     }
     assert_close(first.kinetic, kinetic, 1e-6);
     assert_close(second.kinetic, kinetic, 1e-6);
-    assert_close(potential_energy(&second.energies), potential_energy(&first.energies), 1e-6);
+    assert_close(total_energy(&second.energies), total_energy(&first.energies), 1e-6);
     run_end(run);
     system_destroy(system);
 }
@@ -141,8 +141,8 @@ static double energy_excursion(System *system, int device, double time_step)
     double greatest = 0;
     for (int leg = 0; leg < 20; leg++) {
         const StepReport report = run_advance(run, llround(0.005 / time_step));
-        greatest = fmax(greatest, fabs(potential_energy(&report.energies) + report.kinetic -
-                                       potential_energy(&first.energies) - first.kinetic));
+        greatest = fmax(greatest, fabs(total_energy(&report.energies) + report.kinetic -
+                                       total_energy(&first.energies) - first.kinetic));
     }
     greatest /= BOLTZMANN * 300 * degrees_of_freedom(&run->topology, &run->settings);
     run_end(run);

@@ -22,7 +22,7 @@ static void every_method_finds_the_tetrahedron(int device)
         const MinimiserReport report = minimise(run, 200);
         assert_true(report.finished);
         assert_true(report.cycles < 200 && report.rms_gradient <= 1e-4);
-        assert_close(potential_energy(&report.energies), -6 * 595.0 * 595 / (4 * 582000), 1e-5);
+        assert_close(total_energy(&report.energies), -6 * 595.0 * 595 / (4 * 582000), 1e-5);
         run_end(run);
         system_destroy(system);
     }
@@ -39,11 +39,11 @@ static void reports_describe_the_engines_positions(int device)
         Energies energies = {0};
         MUST(run, evaluate, WANT_ENERGY, &energies);
         assert_int_equal(report.cycles, 4 * leg);
-        assert_close(potential_energy(&report.energies), potential_energy(&energies), 1e-3);
-        assert_true(potential_energy(&energies) < last);
+        assert_close(total_energy(&report.energies), total_energy(&energies), 1e-3);
+        assert_true(total_energy(&energies) < last);
         assert_true(report.max_gradient > report.rms_gradient);
         assert_close(constraint_error(&run->topology, found.position), 0, 1e-8);
-        last = potential_energy(&energies);
+        last = total_energy(&energies);
     }
 
     /* Positions begin a new minimisation, and one call gives what six did. */
@@ -81,7 +81,7 @@ static void clashes_open(int device)
     Run *run = run_begin(system, device);
     assert_int_equal(CALL(run, evaluate, 0, NULL), BW_ERROR_UNSTABLE);
     const MinimiserReport report = minimise(run, 80);
-    assert_true(potential_energy(&report.energies) < 0);
+    assert_true(total_energy(&report.energies) < 0);
     assert_true(report.max_gradient < 5);
     run_advance(run, 5);
     run_end(run);

@@ -111,6 +111,12 @@ static void shape_water(Builder *builder, DVec *r)
     }
 }
 
+DVec synthetic_separation(const Synthetic *system, int i, int j)
+{
+    const DVec s = cell_to_fractional(&system->cell, dvec_sub(system->position[i], system->position[j]));
+    return cell_to_cartesian(&system->cell, dvec_sub(s, dvec(rint(s.x), rint(s.y), rint(s.z))));
+}
+
 /* Whether the newest molecule, from atom `first` on, keeps its distances. */
 static int fits(const Builder *builder, int first)
 {
@@ -118,10 +124,7 @@ static int fits(const Builder *builder, int first)
     const int *type = builder->topology->lj_type;
     for (int i = first; i < builder->topology->atom_count; i++)
         for (int j = 0; j < i; j++) {
-            const DVec s =
-                cell_to_fractional(&system->cell, dvec_sub(system->position[i], system->position[j]));
-            const DVec d =
-                cell_to_cartesian(&system->cell, dvec_sub(s, dvec(rint(s.x), rint(s.y), rint(s.z))));
+            const DVec d = synthetic_separation(system, i, j);
             const double r = sqrt(dvec_dot(d, d));
             const double contact = fmax(0.8 * (atom_type[type[i]].radius + atom_type[type[j]].radius), 1.6);
             if ((r < contact && (j < first || i - j > 4)) || fabs(r - system->settings.cutoff) < CUTOFF_GAP)

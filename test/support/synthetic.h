@@ -56,6 +56,8 @@ Synthetic synthetic_build(Recipe recipe);
 /* After the last change to the settings or to `given`. May be repeated, once its engines are gone. */
 void synthetic_prepare(Synthetic *system);
 void synthetic_free(Synthetic *system);
+/* From atom j to atom i; to its nearest image if that is within half the cell's least width. */
+DVec synthetic_separation(const Synthetic *system, int i, int j);
 
 /* At the system's positions and cell. `device` is as in support/backends.h. */
 Engine *synthetic_engine(const Synthetic *system, int device);

@@ -139,10 +139,7 @@ static DVec *r4_forces(const Synthetic *system, double c)
     assert_non_null(force);
     for (int i = 0; i < atoms; i++)
         for (int j = 0; j < i; j++) {
-            const DVec s =
-                cell_to_fractional(&system->cell, dvec_sub(system->position[i], system->position[j]));
-            const DVec d =
-                cell_to_cartesian(&system->cell, dvec_sub(s, dvec(rint(s.x), rint(s.y), rint(s.z))));
+            const DVec d = synthetic_separation(system, i, j);
             const double r2 = dvec_dot(d, d);
             if (r2 < pow(system->settings.cutoff, 2) && !is_excluded(&system->topology, i, j)) {
                 force[i] = dvec_add_scaled(force[i], d, -4 * c / (r2 * r2 * r2));

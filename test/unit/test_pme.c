@@ -95,10 +95,7 @@ static double add_ewald_pairs(const Synthetic *system, double beta, DVec *force)
         net += q[i];
         energy -= beta / sqrt(PI) * q[i] * q[i];
         for (int j = 0; j < i; j++) {
-            const DVec s =
-                cell_to_fractional(&system->cell, dvec_sub(system->position[i], system->position[j]));
-            const DVec d =
-                cell_to_cartesian(&system->cell, dvec_sub(s, dvec(rint(s.x), rint(s.y), rint(s.z))));
+            const DVec d = synthetic_separation(system, i, j);
             const double r = sqrt(dvec_dot(d, d));
             const double screen = erfc(beta * r) - (topology->molecule_of[i] == topology->molecule_of[j]);
             const double scale =
