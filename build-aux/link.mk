@@ -20,7 +20,8 @@ all: $(PROGRAMS) $(SHARED_LIBRARIES) $(STATIC_LIBRARIES) lib/bornwald/libsander.
 LINKER = $(CC)
 LINK = $(LINKER) $(OPENMP_CFLAGS) -pthread $(SANITIZE) $(CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@ \
     $(filter %.o,$^) $(filter %.a,$^) $(DEPENDENCY_LIBS)
-LINK_SHARED = $(LINK) -shared -Wl,--no-undefined -Wl,--version-script=$(filter %.map,$^)
+# A RUNPATH would hide the host's own RPATH, and load the system's libstdc++ into a conda Python that needs a newer.
+LINK_SHARED = $(LINK) -shared -Wl,--no-undefined -Wl,--disable-new-dtags -Wl,--version-script=$(filter %.map,$^)
 ARCHIVE = rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 # Changes when a source is removed, which no time stamp shows.
