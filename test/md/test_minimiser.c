@@ -74,7 +74,7 @@ static void clashes_open(int device)
     System *system = system_create((Layout){"a4", 27, 4.4, SOLVENT_PME});
     system->settings.omitted = system->settings.dynamics.constrained = BONDS_NONE;
     const double gaps[] = {0.01, 0.2, 0.7, 1.5};
-    for (int k = 0; k < 4; k++) {                /* an argon atom into each of four methanes */
+    for (int k = 0; k < 4; k++) { /* an argon atom into each of four methanes */
         DVec *argon = system->start.position + 12 * (ptrdiff_t)k;
         argon[0] = dvec_add(argon[1], dvec(gaps[k], 0, 0));
     }
