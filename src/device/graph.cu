@@ -73,7 +73,7 @@ void branch_destroy(Branch *branch)
 /* In a graph an event is only an edge, so the kernels on its two sides may still overlap their launches. */
 Queue *branch_fork(Branch *branch, Queue *main)
 {
-    if (main->timer)
+    if (main->timer || knob("SERIAL", 0))
         return main;
     const int follows_kernel = main->follows_kernel;
     queue_note(main, cudaEventRecord(branch->mark, main->stream));
@@ -85,7 +85,7 @@ Queue *branch_fork(Branch *branch, Queue *main)
 
 void branch_join(Branch *branch, Queue *main)
 {
-    if (main->timer)
+    if (main->timer || knob("SERIAL", 0))
         return;
     const int follows_kernel = main->follows_kernel && branch->queue.follows_kernel;
     queue_note(&branch->queue, cudaEventRecord(branch->mark, branch->queue.stream));

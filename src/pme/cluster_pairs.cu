@@ -11,9 +11,7 @@
 
 constexpr int PAIR_WARPS = 4;
 constexpr int PAIR_BLOCKS = 5;
-#ifndef SPLIT
-#define SPLIT 2
-#endif
+constexpr int PAIR_WARPS_WANTED = 2000; /* a system with fewer clusters deals each list out to several warps */
 
 /* All times SITE_FORCE_SCALE. */
 struct PairSums {
@@ -123,15 +121,15 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
                          const Edges &edges, uint4 header, unsigned chunks, const unsigned *entries,
                          Neighbour next, const OwnAtoms &own, Vec (&own_force)[CLUSTER], PairSums &sums)
 {
-    constexpr unsigned STRIDE = SPLIT * WARP;
-    const unsigned last = (chunks - 1) * STRIDE;
-    unsigned entry_after = entries[min(STRIDE, last)];
+    const unsigned stride = WARP << parameters.split_bits;
+    const unsigned last = (chunks - 1) * stride;
+    unsigned entry_after = entries[min(stride, last)];
 #pragma unroll 1
-    for (unsigned chunk = 0; chunk <= last; chunk += STRIDE) {
+    for (unsigned chunk = 0; chunk <= last; chunk += stride) {
         const Neighbour other = next;
         const Vec there = site_offset(edges, other.site, header);
         next = load_neighbour(sites, entry_after);
-        entry_after = entries[min(chunk + 2 * STRIDE, last)];
+        entry_after = entries[min(chunk + 2 * stride, last)];
 
         Vec other_force = vec(0, 0, 0);
 #pragma unroll
@@ -198,9 +196,9 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
     const float reach = cutoff + root_of(sites.geometry->moved2);
     const float shells_per_length = SHELLS * fast_inverse(sites.geometry->list_radius - cutoff);
 
-    for (int unit = list.first * SPLIT + (int)(blockIdx.x * PAIR_WARPS + threadIdx.x / WARP);
-         unit < list.end * SPLIT; unit += (int)gridDim.x * PAIR_WARPS) {
-        const int cluster = unit / SPLIT, part = unit % SPLIT;
+    for (int unit = (list.first << parameters.split_bits) + thread_index() / WARP;
+         unit < list.end << parameters.split_bits; unit += (int)gridDim.x * PAIR_WARPS) {
+        const int cluster = unit >> parameters.split_bits, part = unit - (cluster << parameters.split_bits);
         const unsigned *entries = list.entry + (size_t)cluster * (size_t)list.capacity + part * WARP + lane;
         const unsigned slot = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
         const uint4 header = list.header[cluster], site = sites.site[slot];
@@ -215,7 +213,7 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
         const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
         const int shell = (int)fmaxf(fminf((radius - cutoff) * shells_per_length, SHELLS - 1), 0);
         const unsigned chunks =
-            (__shfl_sync(ALL_LANES, shell_chunks, shell) + SPLIT - 1 - (unsigned)part) / SPLIT;
+            (__shfl_sync(ALL_LANES, shell_chunks, shell) + (1u << parameters.split_bits) - 1 - (unsigned)part) >> parameters.split_bits;
         if (chunks == 0)
             continue;
         const Vec r = header.w & HEADER_WIDE
@@ -281,6 +279,8 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     parameters->rationals = ewald_rationals(beta);
     parameters->lj_types = topology->lj_type_count;
     parameters->max_blocks = multiprocessors * knob("PAIR_RESIDENT", 100000);
+    while (parameters->split_bits < 2 && ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits < PAIR_WARPS_WANTED)
+        parameters->split_bits++;
     parameters->beta = (float)beta;
     parameters->beyond_rationals = beta * settings->cutoff > RATIONAL_RANGE;
     parameters->switched = settings->force_switch > 0;
@@ -295,7 +295,7 @@ void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &
 {
     const auto kernel = parameters.general ? (with_sums ? sum_pairs<true, true> : sum_pairs<false, true>)
                                            : (with_sums ? sum_pairs<true, false> : sum_pairs<false, false>);
-    const int blocks = ceil_div((long long)max(list.end - list.first, 1) * SPLIT, PAIR_WARPS);
+    const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
     queue_stage(queue, "pairs");
     launch(queue, kernel,
            shape(blocks < parameters.max_blocks ? blocks : parameters.max_blocks, PAIR_WARPS * WARP),

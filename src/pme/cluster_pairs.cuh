@@ -12,6 +12,7 @@ struct PairParameters {
     EwaldRationals rationals;
     int lj_types;
     float2 *lj; /* 12 a and 6 b, times SITE_FORCE_SCALE */
+    int split_bits; /* log2 of the warps that share a list */
     int max_blocks;
 
     /* The rarer terms have a kernel of their own. */
