@@ -215,8 +215,7 @@ bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const S
     TRY(upload_extra_points(forces, error));
     TRY(bonded_cuda_create(&forces->bonded, topology, settings, arena, error));
     TRY(branch_create(&forces->bonded_branch, error));
-    if (knob("BONDED_HIGH", 1))
-        forces->bonded_branch.queue.priority = -2;
+    
     if (settings->solvent != SOLVENT_PME) {
         TRY(arena_allocate(arena, &system.local_position, (size_t)system.stride, FILL_ZERO, error));
         return gb_cuda_create(topology, settings, &system, arena, &forces->gb, error);

@@ -1,5 +1,6 @@
 #include "pme/pme_cuda.cuh"
 
+#include "device/knob.cuh"
 #include "pme/pme_math.h"
 
 /* A thread owns an atom and meets each of its excluded partners, so that a pair is computed twice but costs
@@ -65,8 +66,11 @@ bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings
 
 void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue)
 {
+    const int priority = queue->priority;
+    queue->priority = -knob("LIST_PRIORITY", 0);
     cluster_list_enqueue_boxes(pme->list, system, pme->sites, queue);
     cluster_list_enqueue_build(pme->list, system, pme->sites, queue);
+    queue->priority = priority;
     cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sites, with_sums, queue);
 }
 
