@@ -175,12 +175,12 @@ DEVICE_INLINE ForceSums *block_sums(const DeviceSystem &system)
 /* For a symmetric total, so only the upper triangle is kept. */
 DEVICE_INLINE void add_outer_product(float (&tensor)[TENSOR_SIZE], Vec r, Vec force)
 {
-    tensor[XX] += r.x * force.x;
-    tensor[YY] += r.y * force.y;
-    tensor[ZZ] += r.z * force.z;
-    tensor[XY] += r.x * force.y;
-    tensor[XZ] += r.x * force.z;
-    tensor[YZ] += r.y * force.z;
+    tensor[XX] = fmaf(r.x, force.x, tensor[XX]);
+    tensor[YY] = fmaf(r.y, force.y, tensor[YY]);
+    tensor[ZZ] = fmaf(r.z, force.z, tensor[ZZ]);
+    tensor[XY] = fmaf(r.x, force.y, tensor[XY]);
+    tensor[XZ] = fmaf(r.x, force.z, tensor[XZ]);
+    tensor[YZ] = fmaf(r.y, force.z, tensor[YZ]);
 }
 
 /* Adds a whole warp's tensors, times a factor. */

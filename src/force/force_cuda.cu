@@ -142,6 +142,9 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
         energies.molecular_virial[axis] = energies.virial[axis] + sum_value(all.internal_virial[axis]);
         totals->molecular_kinetic[axis] = sum_value(all.molecular_kinetic[axis]);
     }
+    BW_UNROLL
+    for (int t = 0; t < ENERGY_TERMS; t++)
+        energies.term[t] = wanted & WANT_ENERGY ? energies.term[t] : 0;
     totals->energies = energies;
 }
 
@@ -215,7 +218,7 @@ bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const S
     TRY(upload_extra_points(forces, error));
     TRY(bonded_cuda_create(&forces->bonded, topology, settings, arena, error));
     TRY(branch_create(&forces->bonded_branch, error));
-    
+
     if (settings->solvent != SOLVENT_PME) {
         TRY(arena_allocate(arena, &system.local_position, (size_t)system.stride, FILL_ZERO, error));
         return gb_cuda_create(topology, settings, &system, arena, &forces->gb, error);
@@ -293,7 +296,7 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
          * the GPU around it. */
         Queue *const direct = branch_fork(&forces->direct_branch, queue);
         pme_cuda_enqueue_reciprocal(&forces->pme, system, with_sums, queue);
-        pme_cuda_enqueue_direct(&forces->pme, system, with_sums, direct);
+        pme_cuda_enqueue_direct(&forces->pme, system, wanted, direct);
         branch_join(&forces->direct_branch, queue);
         pme_cuda_enqueue_exclusions(&forces->pme, system, with_sums, bonded);
     }

@@ -11,7 +11,14 @@
 
 constexpr int PAIR_WARPS = 4;
 constexpr int PAIR_BLOCKS = 5;
-constexpr int PAIR_WARPS_WANTED = 2000; /* a system with fewer clusters deals each list out to several warps */
+constexpr int PAIR_WARPS_WANTED =
+    2000; /* a system with fewer clusters deals each list out to several warps */
+
+enum Totals {
+    NO_TOTALS,
+    VIRIAL_ONLY,
+    ALL_TOTALS
+};
 
 /* All times SITE_FORCE_SCALE. */
 struct PairSums {
@@ -31,7 +38,7 @@ static __device__ __attribute__((noinline)) PairTerm exact_ewald_term(PMEFloat r
     return ewald_direct_term(r2, charge_product, beta);
 }
 
-template <bool SUMS, bool GENERAL>
+template <Totals TOTALS, bool GENERAL>
 DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, PMEFloat charge_product,
                                  bool has_lj, unsigned lj_index)
 {
@@ -51,8 +58,8 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
     const float2 lj = __ldg(parameters.lj + lj_index);
     /* A minimiser needs a finite force in any clash. The cap acts below 0.05 A, where dynamics has a fault
      * anyway. */
-    const PMEFloat inverse_r6 =
-        SUMS ? fminf(__fmul_rn(inverse_r3, inverse_r3), 6.4e7f) : __fmul_rn(inverse_r3, inverse_r3);
+    const PMEFloat inverse_r6 = TOTALS == ALL_TOTALS ? fminf(__fmul_rn(inverse_r3, inverse_r3), 6.4e7f)
+                                                     : __fmul_rn(inverse_r3, inverse_r3);
     PMEFloat pull = __fmul_rn(fmaf(lj.x, inverse_r6, -lj.y), inverse_r6); /* -r dE/dr */
     pair.lj = (lj.x * (1.0f / 12) * inverse_r6 - lj.y * (1.0f / 6)) * inverse_r6;
     if (GENERAL && parameters.switched) {
@@ -116,7 +123,7 @@ DEVICE_INLINE Neighbour load_neighbour(const Sites &sites, unsigned entry)
     return Neighbour{entry, sites.lj_type[entry & ENTRY_SLOT], sites.site[entry & ENTRY_SLOT]};
 }
 
-template <bool SUMS, bool GENERAL, bool WIDE, int LJ_ATOMS>
+template <Totals TOTALS, bool GENERAL, bool WIDE, int LJ_ATOMS>
 DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &system, const Sites &sites,
                          const Edges &edges, uint4 header, unsigned chunks, const unsigned *entries,
                          Neighbour next, const OwnAtoms &own, Vec (&own_force)[CLUSTER], PairSums &sums)
@@ -143,21 +150,23 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
                                      __fsub_rn(atom.z, there.z));
             const PMEFloat r2 = length2_of(r);
             const ScaledPair pair =
-                pair_of<SUMS, GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
-                                       i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
+                pair_of<TOTALS, GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
+                                         i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
             const auto counted = [&](float value) {
                 return if_paired(value, r2, parameters.cutoff2, other.entry & 1u << (SLOT_BITS + i));
             };
             const PMEFloat scale = counted(pair.scale);
             own_force[i] = fused_add_scaled(own_force[i], r, scale);
             other_force = fused_add_scaled(other_force, r, -scale);
-            if (SUMS) {
+            if (TOTALS == ALL_TOTALS)
                 sums.coulomb += counted(pair.coulomb);
-                if (i < LJ_ATOMS)
-                    sums.lj += counted(pair.lj);
+            if (TOTALS == ALL_TOTALS && i < LJ_ATOMS)
+                sums.lj += counted(pair.lj);
+            if (TOTALS != NO_TOTALS && WIDE)
                 add_outer_product(sums.virial, r, vec_scale(r, scale));
-            }
         }
+        if (TOTALS != NO_TOTALS && !WIDE) /* each atom has one place, so the virial is a sum over atoms */
+            add_outer_product(sums.virial, there, other_force);
         add_site_force(system, sites, other.entry & ENTRY_SLOT, other_force);
     }
 }
@@ -181,9 +190,9 @@ DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
     return vec_add(pair, vec_from_lane_xor(pair, 1));
 }
 
-template <bool SUMS, bool GENERAL>
+template <Totals TOTALS, bool GENERAL>
 static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
-                                         (SUMS || GENERAL ? 3 : PAIR_BLOCKS) * 4 / PAIR_WARPS)
+                                         TOTALS == NO_TOTALS && !GENERAL ? PAIR_BLOCKS : PAIR_BLOCKS - 1)
     sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system,
               Sites sites)
 {
@@ -212,8 +221,9 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
             slot < (unsigned)system.atom_count ? length2_of(site_offset(edges, site, anchor)) : 0;
         const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
         const int shell = (int)fmaxf(fminf((radius - cutoff) * shells_per_length, SHELLS - 1), 0);
-        const unsigned chunks =
-            (__shfl_sync(ALL_LANES, shell_chunks, shell) + (1u << parameters.split_bits) - 1 - (unsigned)part) >> parameters.split_bits;
+        const unsigned chunks = (__shfl_sync(ALL_LANES, shell_chunks, shell) + (1u << parameters.split_bits) -
+                                 1 - (unsigned)part) >>
+                                parameters.split_bits;
         if (chunks == 0)
             continue;
         const Vec r = header.w & HEADER_WIDE
@@ -229,22 +239,26 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
         Vec force[CLUSTER] = {};
         PairSums sums = {};
         if (header.w & HEADER_WIDE)
-            sweep<SUMS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
-                                                first, own, force, sums);
+            sweep<TOTALS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+                                                  first, own, force, sums);
         else if (header.w & HEADER_HALF_LJ)
-            sweep<SUMS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, chunks,
-                                                     entries, first, own, force, sums);
+            sweep<TOTALS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, chunks,
+                                                       entries, first, own, force, sums);
         else
-            sweep<SUMS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
-                                                 first, own, force, sums);
+            sweep<TOTALS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+                                                   first, own, force, sums);
 
         const Vec total = sum_own_forces(force, lane);
         if (lane % 4 == 0 && slot < (unsigned)system.atom_count)
             add_site_force(system, sites, slot, total);
-        if (SUMS) {
-            ForceSums *totals = block_sums(system);
+        ForceSums *totals = block_sums(system);
+        if (TOTALS == ALL_TOTALS) {
             warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SITE_FORCE_SCALE);
             warp_sum_add(&totals->energy[ENERGY_LJ], sums.lj / SITE_FORCE_SCALE);
+        }
+        if (TOTALS != NO_TOTALS) {
+            if (lane % 4 == 0 && !(header.w & HEADER_WIDE))
+                add_outer_product(sums.virial, r, total);
             add_virial(totals, sums.virial, -0.5f / SITE_FORCE_SCALE);
         }
     }
@@ -279,7 +293,8 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     parameters->rationals = ewald_rationals(beta);
     parameters->lj_types = topology->lj_type_count;
     parameters->max_blocks = multiprocessors * knob("PAIR_RESIDENT", 100000);
-    while (parameters->split_bits < 2 && ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits < PAIR_WARPS_WANTED)
+    while (parameters->split_bits < 2 &&
+           ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits < PAIR_WARPS_WANTED)
         parameters->split_bits++;
     parameters->beta = (float)beta;
     parameters->beyond_rationals = beta * settings->cutoff > RATIONAL_RANGE;
@@ -290,11 +305,17 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     return upload_lj(parameters, topology, settings->terms & TERM_LJ ? SITE_FORCE_SCALE : 0, arena, error);
 }
 
-void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
-                           const DeviceSystem &system, const Sites &sites, bool with_sums, Queue *queue)
+template <bool GENERAL> static auto kernel_for(unsigned wanted)
 {
-    const auto kernel = parameters.general ? (with_sums ? sum_pairs<true, true> : sum_pairs<false, true>)
-                                           : (with_sums ? sum_pairs<true, false> : sum_pairs<false, false>);
+    if (wanted & WANT_ENERGY)
+        return sum_pairs<ALL_TOTALS, GENERAL>;
+    return wanted ? sum_pairs<VIRIAL_ONLY, GENERAL> : sum_pairs<NO_TOTALS, GENERAL>;
+}
+
+void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
+                           const DeviceSystem &system, const Sites &sites, unsigned wanted, Queue *queue)
+{
+    const auto kernel = parameters.general ? kernel_for<true>(wanted) : kernel_for<false>(wanted);
     const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
     queue_stage(queue, "pairs");
     launch(queue, kernel,

@@ -11,7 +11,7 @@ struct PairParameters {
     float cutoff2;
     EwaldRationals rationals;
     int lj_types;
-    float2 *lj; /* 12 a and 6 b, times SITE_FORCE_SCALE */
+    float2 *lj;     /* 12 a and 6 b, times SITE_FORCE_SCALE */
     int split_bits; /* log2 of the warps that share a list */
     int max_blocks;
 
@@ -26,8 +26,8 @@ struct PairParameters {
 bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,
                                int multiprocessors, Arena *arena, Error *error);
 
-/* `with_sums`: energies and the virial too. The forces have the same bits either way. */
+/* Neither the forces nor the virial change a bit with what else is wanted. */
 void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
-                           const DeviceSystem &system, const Sites &sites, bool with_sums, Queue *queue);
+                           const DeviceSystem &system, const Sites &sites, unsigned wanted, Queue *queue);
 
 #endif

@@ -64,14 +64,14 @@ bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings
     return sorter_load_charges(&pme->sorter, topology, settings, arena, error);
 }
 
-void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue)
+void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, unsigned wanted, Queue *queue)
 {
     const int priority = queue->priority;
     queue->priority = -knob("LIST_PRIORITY", 0);
     cluster_list_enqueue_boxes(pme->list, system, pme->sites, queue);
     cluster_list_enqueue_build(pme->list, system, pme->sites, queue);
     queue->priority = priority;
-    cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sites, with_sums, queue);
+    cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sites, wanted, queue);
 }
 
 void pme_cuda_enqueue_reciprocal(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue)

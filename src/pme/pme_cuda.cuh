@@ -28,7 +28,7 @@ bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings
                           Error *error);
 
 /* The three parts of an evaluation, which may run side by side. */
-void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue);
+void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, unsigned wanted, Queue *queue);
 void pme_cuda_enqueue_reciprocal(const PmeCuda *pme, const DeviceSystem &system, bool with_sums,
                                  Queue *queue);
 void pme_cuda_enqueue_exclusions(const PmeCuda *pme, const DeviceSystem &system, bool with_sums,
