@@ -10,13 +10,18 @@ constexpr int BONDED_THREADS = 64;
 
 /* A thread owns a term. */
 static __global__ void __launch_bounds__(BONDED_THREADS)
-    add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool with_sums)
+    add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool with_sums, bool runs_beside)
 {
     const int index = begin + thread_index();
     const BondedTerm term = bonded.term[min(index, end - 1)];
-    await_predecessor();
+    if (runs_beside)
+        release_successor();
+    else
+        await_predecessor();
     if (index < end && (!bonded.warp_owner || bonded.warp_owner[index / WARP] == bonded.rank))
         add_bonded_term(bonded, system, index, term, with_sums);
+    if (runs_beside)
+        await_predecessor();
 }
 
 static float bits_of(int value)
@@ -162,5 +167,5 @@ void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, Bonde
         return;
     queue_stage(queue, "bonded");
     launch(queue, add_bonded_terms, shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end,
-           with_sums);
+           with_sums, queue->runs_beside != 0);
 }

@@ -61,7 +61,8 @@ struct Queue {
     /* Programmatic dependent launch (sm_90): a kernel may start while the one before it still runs, and so
      * calls await_predecessor() before it touches anything that a kernel of the step writes. */
     int overlap_launches;
-    int follows_kernel;       /* the last thing queued was a kernel of ours */
+    int runs_beside;    /* the next kernel needs nothing from the one before, and need not wait for it */
+    int follows_kernel; /* the last thing queued was a kernel of ours */
     struct StageTimer *timer; /* NULL unless stages are being timed */
     long long launches;
     cudaError_t result;
@@ -113,7 +114,7 @@ void launch(Queue *queue, void (*kernel)(Parameters...), Shape size, const Argum
     config.dynamicSmemBytes = size.shared_bytes;
     config.stream = queue->stream;
     config.attrs = attributes;
-    config.numAttrs = queue->overlap_launches && queue->follows_kernel ? 2 : 1;
+    config.numAttrs = (queue->overlap_launches || queue->runs_beside) && queue->follows_kernel ? 2 : 1;
     queue_note(queue, cudaLaunchKernelEx(&config, kernel, arguments...));
     queue->follows_kernel = 1;
     queue->launches++;

@@ -64,6 +64,14 @@ DEVICE_INLINE void await_predecessor()
 #endif
 }
 
+/* For a kernel that runs beside its predecessor: this first, and await_predecessor last. */
+DEVICE_INLINE void release_successor()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 DEVICE_INLINE void raise_fault_at(Status *status, long long step, FaultKind kind, int atom)
 {
     const unsigned long long event = (unsigned long long)step << FAULT_KIND_BITS | kind;

@@ -7,6 +7,7 @@
 #include "force/team_cuda.cuh"
 
 constexpr int ATOM_THREADS = 128;
+constexpr int ONE_STREAM_ATOMS = 900;
 constexpr float JUMP = 4; /* A */
 
 static __global__ void follow_cell(Sites sites, Status *status)
@@ -288,7 +289,11 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     const long long launches = queue->launches;
     if (forces->team_cuda)
         team_cuda_begin(forces, wanted, queue);
-    Queue *const bonded = branch_fork(&forces->bonded_branch, queue);
+    /* A graph without branches launches faster, which is what limits many small systems on one GPU. */
+    const bool one_stream =
+        forces->gb && system.atom_count < ONE_STREAM_ATOMS && queue->overlap_launches && knob("LINEAR", 1);
+    Queue *const bonded = one_stream ? queue : branch_fork(&forces->bonded_branch, queue);
+    const long long bonded_launches = bonded->launches;
     if (forces->gb) {
         gb_cuda_enqueue(forces->gb, queue, with_sums);
     } else {
@@ -302,8 +307,11 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     }
     /* As in sander, restraints stay out of the virial, so they are added after it is taken. */
     const BondedKind late = with_virial ? BONDED_RESTRAINT : BONDED_KINDS;
+    bonded->runs_beside = queue->overlap_launches && bonded->launches > bonded_launches && knob("BESIDE", 1);
     bonded_cuda_enqueue(forces->bonded, system, BONDED_CMAP, late, with_sums, bonded);
-    branch_join(&forces->bonded_branch, queue);
+    bonded->runs_beside = 0;
+    if (!one_stream)
+        branch_join(&forces->bonded_branch, queue);
     if (forces->team_cuda)
         team_cuda_finish(forces, queue);
     /* An update loads the state early, and counts on a kernel between it and the update before. */

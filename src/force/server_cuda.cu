@@ -31,7 +31,7 @@ static bw_status follow_capacity(ServerCuda *self, int capacity, Error *error)
     return list.capacity == capacity ? BW_OK : cluster_list_resize(&list, capacity, &self->arena, error);
 }
 
-static void evaluate_region(ServerCuda *self, const Briefing &briefing, bool with_sums)
+static void evaluate_region(ServerCuda *self, const Briefing &briefing, unsigned wanted)
 {
     ForceCuda &forces = self->forces;
     Queue *queue = &self->queue;
@@ -52,9 +52,9 @@ static void evaluate_region(ServerCuda *self, const Briefing &briefing, bool wit
     parcel_enqueue_unpack(whole, self->region, is_new, self->parcel, queue);
     if (is_new)
         cluster_list_enqueue_build(whole.list, whole.system, whole.sites, queue);
-    cluster_pairs_enqueue(forces.pme.pairs, whole.list, whole.system, whole.sites, with_sums, queue);
+    cluster_pairs_enqueue(forces.pme.pairs, whole.list, whole.system, whole.sites, wanted, queue);
     if (briefing.atom_count > 0)
-        bonded_cuda_enqueue(whole.bonded, whole.system, BONDED_CMAP, BONDED_RESTRAINT, with_sums, queue);
+        bonded_cuda_enqueue(whole.bonded, whole.system, BONDED_CMAP, BONDED_RESTRAINT, wanted != 0, queue);
 }
 
 static void evaluate_tiles(ServerCuda *self, bool with_sums)
@@ -81,7 +81,7 @@ static void evaluate(Server *server)
     if (self->forces.gb)
         evaluate_tiles(self, team->order.wanted != 0);
     else
-        evaluate_region(self, briefing, team->order.wanted != 0);
+        evaluate_region(self, briefing, team->order.wanted);
 
     int records = 0;
     if (team_is_working(team)) {
