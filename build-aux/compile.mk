@@ -55,7 +55,8 @@ obj/%.cu.o: $(srcdir)/%.cu obj/flags | obj/build_info.h
 	    grep -v -e '^ptxas info' -e 'bytes stack frame' $(@:.o=.ptxas) >&2; exit $$status
 endif
 
-obj/fortran/bornwald.o: $(srcdir)/src/bridge/bornwald.f90 obj/flags
+obj/fortran/bornwald_mpi.o: obj/fortran/bornwald.o
+obj/fortran/%.o: $(srcdir)/src/bridge/%.f90 obj/flags
 	$(call step,FC) cd $(@D) && $(FC) -fPIC $(FC_WARNINGS) \
 	    $(if $(FC_WARNINGS),$(call when,$(WERROR),-Werror)) $(FCFLAGS) -c $(abspath $<) -o $(@F)
 

@@ -4,7 +4,8 @@
 
 pkgdatadir = $(datadir)/bornwald
 cmakedir = $(libdir)/cmake/bornwald
-PKGCONFIG_NAMES = bornwald $(call when,$(FORTRAN),bornwald-fortran) $(if $(MPI_LIBRARY_OBJECTS),bornwald-mpi)
+PKGCONFIG_NAMES = bornwald $(call when,$(FORTRAN),bornwald-fortran) \
+    $(if $(MPI_LIBRARY_OBJECTS),bornwald-mpi $(call when,$(FORTRAN),bornwald-mpi-fortran))
 
 # The package files find everything from their own place, so an installation may be moved.
 FILL_IN = sed -e 's|@VERSION@|$(VERSION)|g' -e 's|@SOVERSION@|$(SOVERSION)|g' \

@@ -58,7 +58,7 @@ $(LIBRARY_NAMES:%=obj/lib%.o): $(LIBRARY_OBJECTS) obj/members
 $(LIBRARY_NAMES:%=lib/lib%.a): lib/%.a: obj/%.o
 	$(call step,AR) $(ARCHIVE)
 
-lib/libbornwald_fortran.a: obj/fortran/bornwald.o
+lib/libbornwald_fortran.a: obj/fortran/bornwald.o $(call when,$(MPI),obj/fortran/bornwald_mpi.o)
 	$(call step,AR) $(ARCHIVE)
 
 lib/bornwald/libsander.so: $(SANDER_OBJECTS) obj/internal.a $(srcdir)/src/bridge/sander/exports.map

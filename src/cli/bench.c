@@ -8,6 +8,7 @@
 #include "cli/bench_json.h"
 #include "cli/bench_load.h"
 #include "cli/bench_machine.h"
+#include "cli/bench_ranks.h"
 #include "cli/bench_table.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -67,7 +68,7 @@ static bw_status measure(const Bench *bench, BenchFiles *files, Tiling tiling, j
     bw_status status = bench_unpack(files, error);
     const double began = console_clock();
     if (status == BW_OK)
-        status = bench_load(files, tiling, bench->device, &context, &report_interval, error);
+        status = bench_load(files, tiling, bench->device, NULL, &context, &report_interval, error);
     bench_remove_unpacked(files);
     if (status == BW_OK)
         status = bench_measure(context, &bench->arguments.plan, report_interval, began, result, error);
@@ -122,6 +123,18 @@ static bw_status run_system(Bench *bench, const char *name, Tiling tiling, Error
     return status;
 }
 
+static bw_status project_system(Bench *bench, const char *name, Tiling tiling, Error *error)
+{
+    BenchFiles files = {0};
+    bw_status status = find_files(&bench->arguments, name, &files, error);
+    if (status == BW_OK)
+        status = bench_unpack(&files, error);
+    if (status == BW_OK)
+        status = bench_project(&bench->arguments, name, &files, tiling, bench->device, error);
+    bench_remove_unpacked(&files);
+    return status;
+}
+
 static bw_status start(Bench *bench, Error *error)
 {
     const double began = console_clock();
@@ -155,8 +168,9 @@ static bw_status run_systems(Bench *bench, Error *error)
     for (size_t i = 0; i < json_array_size(bench->names); i++) {
         for (int t = 0; t < bench->arguments.tiling_count; t++) {
             (void)fflush(stdout);
-            TRY(run_system(bench, json_string_value(json_array_get(bench->names, i)),
-                           bench->arguments.tiling[t], error));
+            TRY((bench->arguments.rank_count > 0 ? project_system : run_system)(
+                bench, json_string_value(json_array_get(bench->names, i)), bench->arguments.tiling[t],
+                error));
         }
     }
     if (bench->earlier && bench->compared_count == 0)

@@ -6,8 +6,10 @@
 #include <string.h>
 
 #include "cli/devices.h"
+#include "comm/balance.h"
 
 static const double DEFAULT_SECONDS = 3, DEFAULT_TOLERANCE = 0.05, SUSTAINED_LAP_SECONDS = 10;
+static const double DEFAULT_LINK = 50; /* GB/s */
 static const double MAX_STEPS = 1e15, MAX_SECONDS = 1e7, MAX_LAPS = 1e6;
 enum {
     DEFAULT_LAPS = 10
@@ -31,6 +33,9 @@ const char BENCH_HELP[] =
     "  --warm-up N            take N steps before the timed run (default: a fifth of it)\n"
     "  --stage-steps N        time the stages over 5 times N steps\n"
     "  --replicate AxBxC      tile each system; may be given several times\n"
+    "  --ranks N              instead, project the speed on N GPUs from this one; may be given several "
+    "times\n"
+    "  --link GB/S            their links' speed, for --ranks (default 50); may be given several times\n"
     "  --json                 print JSON instead of tables\n"
     "  --compare FILE         exit with status 4 if anything is slower than in this earlier JSON\n"
     "  --tolerance PERCENT    what --compare allows beyond the measured noise (default 5)\n";
@@ -84,6 +89,16 @@ static bw_status add_tiling(Option option, BenchArguments *arguments, Error *err
     return BW_OK;
 }
 
+static bw_status add_projection(Option option, BenchArguments *arguments, Error *error)
+{
+    const int is_link = is(option, "--link");
+    if ((is_link ? arguments->link_count : arguments->rank_count) == MAX_BENCH_PROJECTIONS)
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s may be given at most %d times", option.name,
+                    MAX_BENCH_PROJECTIONS);
+    return is_link ? read_real(option, 1e-3, 1e6, &arguments->link[arguments->link_count++], error)
+                   : read_count(option, 1, MAX_RANKS, &arguments->ranks[arguments->rank_count++], error);
+}
+
 static const char **text_of(Option option, BenchArguments *arguments)
 {
     static const char *const FILE_FLAGS[BENCH_FILES] = {"-i", "-p", "-c", "-ref"};
@@ -122,6 +137,8 @@ static bw_status set_option(Option option, BenchArguments *arguments, double *mi
         return read_real(option, 0, 1000, &arguments->tolerance, error);
     if (is(option, "--replicate"))
         return add_tiling(option, arguments, error);
+    if (is(option, "--ranks") || is(option, "--link"))
+        return add_projection(option, arguments, error);
     return FAIL(error, BW_ERROR_ARGUMENT, "unknown option %s; \"bornwald bench --help\" lists them",
                 option.name);
 }
@@ -144,6 +161,14 @@ static bw_status fill_defaults(BenchArguments *arguments, double minutes, Error 
         return FAIL(error, BW_ERROR_ARGUMENT, "-i, -p, -c and -ref go with one system at most");
     if (arguments->tolerance >= 0 && !arguments->compare)
         return FAIL(error, BW_ERROR_ARGUMENT, "--tolerance needs --compare");
+    if (arguments->link_count > 0 && arguments->rank_count == 0)
+        return FAIL(error, BW_ERROR_ARGUMENT, "--link needs --ranks");
+    if (arguments->rank_count > 0 &&
+        (arguments->json || arguments->compare || plan->seconds > 0 || minutes > 0))
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "--ranks does not go with --json, --compare, --seconds or --sustained");
+    if (arguments->link_count == 0)
+        arguments->link[arguments->link_count++] = DEFAULT_LINK;
     arguments->tolerance = arguments->tolerance < 0 ? DEFAULT_TOLERANCE : arguments->tolerance / 100;
     plan->sustained = minutes > 0;
     if (plan->seconds == 0)

@@ -8,7 +8,8 @@
 
 enum {
     MAX_BENCH_SYSTEMS = 256,
-    MAX_BENCH_TILINGS = 32
+    MAX_BENCH_TILINGS = 32,
+    MAX_BENCH_PROJECTIONS = 16
 };
 
 /* The texts point into argv. */
@@ -23,6 +24,9 @@ typedef struct BenchArguments {
     int device; /* as from device_parse */
     const char *compare;
     double tolerance; /* a share */
+    long long ranks[MAX_BENCH_PROJECTIONS];
+    double link[MAX_BENCH_PROJECTIONS]; /* GB/s */
+    int rank_count, link_count;         /* of those two lists */
     int json, list, help;
 } BenchArguments;
 

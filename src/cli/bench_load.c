@@ -1,5 +1,6 @@
 #include "cli/bench_load.h"
 
+#include "bridge/handles.h"
 #include "cli/console.h"
 #include "cli/setup.h"
 
@@ -47,22 +48,23 @@ static bw_status tile(Setup *setup, Tiling tiling, Error *error)
     return tile_restart(&setup->start, tiling, step, error);
 }
 
-static bw_status load(const BenchFiles *files, Tiling tiling, int device, Setup *setup, bw_context **context,
-                      Error *error)
+static bw_status load(const BenchFiles *files, Tiling tiling, int device, Team *team, Setup *setup,
+                      bw_context **context, Error *error)
 {
     TRY(read_input(files, setup, error));
     if (tiling_copies(tiling) > 1)
         TRY(tile(setup, tiling, error));
+    setup->options->team = team;
     TRY(setup_create_context(setup, device, context, error));
     return setup_first_energy(setup, *context, error);
 }
 
-bw_status bench_load(const BenchFiles *files, Tiling tiling, int device, bw_context **context,
+bw_status bench_load(const BenchFiles *files, Tiling tiling, int device, Team *team, bw_context **context,
                      long long *report_interval, Error *error)
 {
     Setup setup = {0};
     *context = NULL;
-    const bw_status status = load(files, tiling, device, &setup, context, error);
+    const bw_status status = load(files, tiling, device, team, &setup, context, error);
     *report_interval = setup.mdin.ntpr;
     setup_free(&setup);
     return status;

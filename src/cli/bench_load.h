@@ -4,10 +4,11 @@
 
 #include "cli/bench_systems.h"
 #include "cli/bench_tile.h"
+#include "comm/team.h"
 
 /* The files are plain ones. Warnings, and every error but the one returned, go to standard error.
- * *report_interval is mdin's ntpr. The caller destroys *context whatever the outcome. */
-bw_status bench_load(const BenchFiles *files, Tiling tiling, int device, bw_context **context,
+ * *report_interval is mdin's ntpr. `team` may be NULL. The caller destroys *context whatever the outcome. */
+bw_status bench_load(const BenchFiles *files, Tiling tiling, int device, Team *team, bw_context **context,
                      long long *report_interval, Error *error);
 
 #endif

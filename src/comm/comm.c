@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/clock.h"
+
 int comm_rank(const Comm *comm)
 {
     return comm ? comm->rank : 0;
@@ -10,6 +12,11 @@ int comm_rank(const Comm *comm)
 int comm_size(const Comm *comm)
 {
     return comm ? comm->size : 1;
+}
+
+double comm_clock(const Comm *comm)
+{
+    return comm && comm->ops->clock ? comm->ops->clock(comm) : monotonic_seconds();
 }
 
 bw_status comm_split(Comm *comm, int colour, Comm **part, Error *error)

@@ -25,6 +25,7 @@ typedef struct CommOps {
     bw_status (*sum)(Comm *, int64_t *values, size_t count, Error *);
     bw_status (*post)(Comm *, const Message *, Error *);
     bw_status (*wait)(Comm *, Error *);
+    double (*clock)(const Comm *); /* NULL: real time */
     void (*abort)(Comm *, int exit_status, const char *message);
 } CommOps;
 
@@ -41,6 +42,8 @@ BW_BEGIN_C
 
 int comm_rank(const Comm *comm);
 int comm_size(const Comm *comm);
+/* Seconds, as this rank counts them. */
+double comm_clock(const Comm *comm);
 
 /* Every rank of `comm` calls each of these, in the same order. A rank that waits for long sleeps. */
 

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 static const double DEFAULT_PATIENCE = 600; /* seconds */
 
@@ -60,16 +59,9 @@ Span team_own_span(const Team *team, int units)
     return team ? team_span(team, team->rank, units) : (Span){0, units};
 }
 
-static double wall_clock(void)
-{
-    struct timespec now = {0, 0};
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 double team_clock(const Team *team)
 {
-    return wall_clock() - team->waited;
+    return comm_clock(team->comm) - team->waited;
 }
 
 void team_break(Team *team, bw_status status, const Error *error)
@@ -101,13 +93,13 @@ void team_receive(Team *team, int peer, void *data, size_t bytes)
 static double begin_wait(Team *team)
 {
     team->comm->patience = team->rank == 0 ? team->patience : 0;
-    return wall_clock();
+    return comm_clock(team->comm);
 }
 
 static void end_wait(Team *team, double start)
 {
     team->comm->patience = 0;
-    team->waited += wall_clock() - start;
+    team->waited += comm_clock(team->comm) - start;
 }
 
 void team_wait(Team *team)

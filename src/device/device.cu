@@ -42,6 +42,20 @@ bw_status device_describe(int device, DeviceInfo *info, Error *error)
     return BW_OK;
 }
 
+bw_status device_finish(int device, Error *error)
+{
+    CUDA_TRY(cudaSetDevice(device));
+    CUDA_TRY(cudaDeviceSynchronize());
+    return BW_OK;
+}
+
+bw_status device_copy(int device, void *to, const void *from, size_t bytes, Error *error)
+{
+    CUDA_TRY(cudaSetDevice(device));
+    CUDA_TRY(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+    return device_finish(device, error);
+}
+
 int device_toolkit_version(void)
 {
     return CUDART_VERSION;

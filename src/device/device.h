@@ -23,6 +23,11 @@ bw_status device_describe(int device, DeviceInfo *info, Error *error);
 /* Creates the GPU's primary CUDA context, from any thread. */
 bw_status device_warm_up(int device, Error *error);
 
+/* Makes the GPU current, and waits for all that this process has queued on it. */
+bw_status device_finish(int device, Error *error);
+/* The same, after a copy between any memory of the host or that GPU. */
+bw_status device_copy(int device, void *to, const void *from, size_t bytes, Error *error);
+
 /* The toolkit of this build, as 13000; 0 without CUDA. */
 int device_toolkit_version(void);
 

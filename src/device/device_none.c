@@ -21,6 +21,17 @@ bw_status device_warm_up(int device, Error *error)
     return FAIL(error, BW_ERROR_DEVICE, "no GPU %d: " NO_CUDA, device);
 }
 
+bw_status device_finish(int device, Error *error)
+{
+    return device_warm_up(device, error);
+}
+
+bw_status device_copy(int device, void *to, const void *from, size_t bytes, Error *error)
+{
+    (void)to, (void)from, (void)bytes;
+    return device_warm_up(device, error);
+}
+
 int device_toolkit_version(void)
 {
     return 0;

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -12,6 +11,7 @@
 #endif
 
 #include "bonded/bonded_cpu.h"
+#include "core/clock.h"
 #include "force/finish_cpu.h"
 #include "force/team_cpu.h"
 #include "gb/gb_cpu.h"
@@ -157,16 +157,9 @@ const char *force_stage_name(ForceStage stage)
     return name[stage];
 }
 
-static double seconds_now(void)
-{
-    struct timespec now = {0, 0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static void charge_stage(ForceCpu *forces, ForceStage stage)
 {
-    const double now = seconds_now();
+    const double now = monotonic_seconds();
     forces->stage_seconds[stage] += now - forces->stage_start;
     forces->stage_start = now;
 }
@@ -382,7 +375,7 @@ bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *fo
 {
     if (!forces->gb && !input->cell)
         return FAIL(error, BW_ERROR_ARGUMENT, "PME needs a periodic cell");
-    forces->stage_start = seconds_now();
+    forces->stage_start = monotonic_seconds();
     *fault = check_input(forces, input);
     if (fault->kind != FAULT_NONE) {
         memset(force, 0, forces->topology->atom_count * sizeof *force);

@@ -72,7 +72,7 @@ static void evaluate(Server *server)
     Team *team = self->team;
     Queue *queue = &self->queue;
     /* Under PME the wait for the parcel is part of a rank's time. Between GB's passes it waits for others. */
-    const auto now = [&] { return team_clock(team) + (self->forces.gb ? 0 : team->waited); };
+    const auto now = [&] { return self->forces.gb ? team_clock(team) : comm_clock(team->comm); };
     const double start = now();
     Briefing briefing = {};
     memcpy(&briefing, team->order.detail, sizeof briefing);

@@ -15,7 +15,7 @@ static bw_context *load(const char *name, const char *mdin, Tiling tiling, int d
     assert_ok(bench_set_path(&files, BENCH_MDIN, source_path(mdin), &error), &error);
     assert_ok(bench_set_path(&files, BENCH_PRMTOP, system_path(name, "prmtop"), &error), &error);
     assert_ok(bench_set_path(&files, BENCH_INPCRD, system_path(name, "inpcrd"), &error), &error);
-    assert_ok(bench_load(&files, tiling, device, &context, &interval, &error), &error);
+    assert_ok(bench_load(&files, tiling, device, NULL, &context, &interval, &error), &error);
     return context;
 }
 

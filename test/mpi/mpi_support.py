@@ -42,7 +42,9 @@ class Job:
 
     def command(self, ranks):
         """With no ranks, the serial program."""
-        return ["mpirun", "-np", str(ranks), self.parallel, *self.flags] if ranks else [self.serial, *self.flags]
+        return (
+            ["mpirun", "-np", str(ranks), self.parallel, *self.flags] if ranks else [self.serial, *self.flags]
+        )
 
     def start(self, command, **variables):
         for name in ("restrt", "mdout"):

@@ -58,9 +58,13 @@ def test_a_slow_rank_gets_less_work(job):
     """On the last rank exp, which GB calls for each pair, takes tens of times as long."""
     run = job("gb/protein", "igb=5, ntc=2, ntf=2, nstlim=30")
     (run.path / "slow.c").write_text(SLOW)
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "slow.c", "-o", "slow.so"], cwd=run.path, check=True)
+    subprocess.run(
+        ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "slow.c", "-o", "slow.so"], cwd=run.path, check=True
+    )
     slowed = ["-np", "1", "env", f"LD_PRELOAD={run.path}/slow.so", run.parallel, *run.flags]
-    process = run.start([*run.command(2), ":", *slowed], ASAN_OPTIONS="detect_leaks=0:verify_asan_link_order=0")
+    process = run.start(
+        [*run.command(2), ":", *slowed], ASAN_OPTIONS="detect_leaks=0:verify_asan_link_order=0"
+    )
     results = run.results(process)
     shares = run.shares()
     assert shares[2] < 0.7 * min(shares[:2])
@@ -101,7 +105,9 @@ def test_two_hosts_over_tcp(job, device, hosts):
     run = job(*SYSTEMS["pme"], device)
     first, second = hosts.values()
     shell = run.path / "remote-shell"  # in the place of ssh
-    shell.write_text(f'#!/bin/sh\nshift\nexec ip netns exec {second} unshare --uts sh -c "hostname second; $*"\n')
+    shell.write_text(
+        f'#!/bin/sh\nshift\nexec ip netns exec {second} unshare --uts sh -c "hostname second; $*"\n'
+    )
     shell.chmod(0o755)
     mpirun, *rest = run.command(4)
     places = ["--host", ",".join(f"{address}:2" for address in hosts), "--mca", "plm_rsh_agent", shell]

@@ -177,7 +177,7 @@ static void destroy(Comm *comm)
 
 static bw_status split(Comm *comm, int colour, Comm **part, Error *error);
 
-static const CommOps OPS = {destroy, split, broadcast, allgather, sum, post, wait_all, abort_job};
+static const CommOps OPS = {destroy, split, broadcast, allgather, sum, post, wait_all, NULL, abort_job};
 
 /* Takes over `handle`. */
 static bw_status wrap(MPI_Comm handle, const Comm *place, Comm **comm, Error *error)
@@ -233,7 +233,7 @@ static bw_status adopt(MPI_Comm theirs, Comm **comm, Error *error)
     return wrap(handle, &place, comm, error);
 }
 
-bw_status comm_mpi_adopt(int handle, Comm **comm, Error *error)
+bw_status comm_mpi_check_running(Error *error)
 {
     int has_started = 0, is_over = 0;
     TRY(checked(MPI_Initialized(&has_started), error));
@@ -241,6 +241,12 @@ bw_status comm_mpi_adopt(int handle, Comm **comm, Error *error)
     if (!has_started || is_over)
         return FAIL(error, BW_ERROR_ARGUMENT,
                     "MPI is not running: call this between MPI_Init and MPI_Finalize");
+    return BW_OK;
+}
+
+bw_status comm_mpi_adopt(int handle, Comm **comm, Error *error)
+{
+    TRY(comm_mpi_check_running(error));
     MPI_Comm theirs = MPI_Comm_f2c(handle);
     if (theirs == MPI_COMM_NULL || !theirs)
         return FAIL(error, BW_ERROR_ARGUMENT, "the communicator is MPI_COMM_NULL or not valid");

@@ -9,6 +9,7 @@ bw_status comm_mpi_start(int *argc, char ***argv, Comm **world, Error *error);
 /* Waits for every rank, destroys `world` and ends MPI. */
 void comm_mpi_finish(Comm *world);
 
+bw_status comm_mpi_check_running(Error *error);
 /* For a host, which has started MPI: a Comm over a duplicate of the communicator with this Fortran handle. */
 bw_status comm_mpi_adopt(int handle, Comm **comm, Error *error);
 
