@@ -206,7 +206,7 @@ DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const De
 DEVICE_INLINE void find_nearest(const Search &search, const Workspace &work, const uint4 (&site)[BATCH],
                                 float (&least)[BATCH])
 {
-    Vec r[BATCH];
+    Vec r[BATCH] = {};
     BW_UNROLL
     for (int b = 0; b < BATCH; b++) {
         r[b] = site_offset(search.edges, site[b], search.box.centre);
