@@ -76,7 +76,7 @@ struct bw_context {
 /* Calls one of the EngineOps. */
 #define ENGINE(context, operation, ...) (context)->engine->ops->operation((context)->engine, __VA_ARGS__)
 
-/* Calls one that computes forces. It finishes even if another rank fails, and leaves a good state. */
+/* Calls one that computes forces. If another rank fails, so does the call, with a good state. */
 #define ENGINE_AND_TEAM(context, operation, ...)                                                             \
     context_heed_team((context), ENGINE(context, operation, __VA_ARGS__, error), error)
 

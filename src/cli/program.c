@@ -12,8 +12,12 @@
 
 static int lead(int argc, char **argv, Comm *world)
 {
-    if (argc > 1 && strcmp(argv[1], "bench") == 0)
-        return bench_command(argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "bench") == 0) {
+        if (comm_size(world) == 1)
+            return bench_command(argc - 1, argv + 1);
+        console_error("bench times one process; to time several ranks, run the system and read its mdout");
+        return EXIT_USAGE;
+    }
     if (argc > 1 && strcmp(argv[1], "radii") == 0)
         return radii_command(argc - 1, argv + 1);
     Job job;

@@ -37,6 +37,7 @@ bw_status ranks_lead(Comm *comm, bw_options *options, Team **team, Error *error)
 {
     if (comm_size(comm) == 1)
         return BW_OK;
+    comm->is_stopping = console_signal;
     options->team = *team = allocate(1, sizeof **team, error);
     return *team ? team_init(*team, comm, error) : BW_ERROR_MEMORY;
 }

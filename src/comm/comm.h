@@ -35,7 +35,10 @@ struct Comm {
     int node_rank, node_size; /* among the ranks of the unsplit communicator that share this host */
     int takes_device_memory;  /* a Message may point into GPU memory */
     double patience;          /* seconds after which a wait fails; 0: never */
-    int has_failed;           /* in passing a message: only comm_abort is of use now */
+    /* Once is_stopping, if set, returns true, a wait that has a limit fails after `grace` seconds. */
+    int (*is_stopping)(void);
+    double grace;
+    int has_failed; /* in passing a message: only comm_abort is of use now */
 };
 
 BW_BEGIN_C

@@ -6,6 +6,8 @@
 #include <string.h>
 
 static const double DEFAULT_PATIENCE = 600; /* seconds */
+/* Open MPI signals the survivors a second after a rank dies, and kills them a second later. */
+static const double LEAST_GRACE = 0.7;
 
 bw_status team_init(Team *team, Comm *comm, Error *error)
 {
@@ -177,8 +179,10 @@ void team_account(Team *team, double own_seconds)
     double seconds[MAX_RANKS];
     team->report[0] = (Report){BW_OK, 0, own_seconds, team->bytes};
     team->bytes = 0;
+    team->comm->grace = LEAST_GRACE;
     for (int rank = 0; rank < team->size; rank++) {
         seconds[rank] = team->report[rank].seconds;
+        team->comm->grace = fmax(team->comm->grace, 3 * seconds[rank]);
         team->totals[rank].seconds += seconds[rank];
         team->totals[rank].bytes_sent += team->report[rank].bytes;
     }

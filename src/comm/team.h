@@ -3,7 +3,7 @@
  *
  * An evaluation is an order to each rank, messages whose sizes follow from the orders alone, and a report
  * from each rank. A rank whose computation fails still sends and receives all that it owes, and says so in
- * its report, so nobody is left waiting. Rank 0 then finishes the call alone, and fails with a good state. */
+ * its report, so nobody is left waiting. Rank 0 then finishes the step alone, and fails with a good state. */
 #ifndef BW_COMM_TEAM_H
 #define BW_COMM_TEAM_H
 

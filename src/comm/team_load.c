@@ -55,6 +55,7 @@ bw_status team_load(Team *team, const TeamSystem *system, Error *error)
         return BW_OK;
     TRY(team_status(team, error));
     TRY(read_patience(team, error));
+    team->comm->grace = team->patience; /* until an evaluation has been timed */
     void *packed = allocate(topology_pack(system->topology, NULL), 1, error);
     if (!packed)
         return BW_ERROR_MEMORY;

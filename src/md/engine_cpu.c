@@ -324,6 +324,7 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
         (EngineCpu){.base = {&CPU_OPS},
                     .topology = topology,
                     .settings = settings,
+                    .team = input->team,
                     .periodic = settings->solvent == SOLVENT_PME,
                     .threads = thread_count(topology, settings),
                     .state = {.previous_kinetic = -1},

@@ -29,6 +29,7 @@ typedef struct EngineCpu {
     const Settings *settings;
     int periodic, threads;
     ForceCpu *forces;
+    Team *team; /* or NULL */
 
     /* A step writes only `next`, `next_velocity` and `trial`, and swaps when it has succeeded. */
     Configuration now, next, trial;

@@ -187,7 +187,7 @@ static bw_status release(Engine *engine, Error *)
     return BW_OK;
 }
 
-static bw_status set_up(Engine *engine, const Cell *cell, Team *team, Error *error)
+static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
     TRY(queue_create(&gpu->queue, true, error));
@@ -215,9 +215,9 @@ static bw_status set_up(Engine *engine, const Cell *cell, Team *team, Error *err
     TRY(upload_scalars(gpu, error));
     TRY(force_cuda_create(&gpu->forces, gpu->topology, gpu->settings, cell, &on_gpu->status, &on_gpu->totals,
                           &gpu->arena, error));
-    if (team)
-        TRY(team_cuda_create(&gpu->forces, team, error));
-    gpu->graphs.is_bypassed = team != NULL;
+    if (gpu->team)
+        TRY(team_cuda_create(&gpu->forces, gpu->team, error));
+    gpu->graphs.is_bypassed = gpu->team != NULL;
     TRY(integrator_create(gpu, error));
     TRY(barostat_create(gpu, error));
     TRY(snapshot_create(gpu, error));
@@ -287,7 +287,8 @@ bw_status engine_create_cuda(const EngineInput *input, Engine **engine, Error *e
     gpu->topology = input->topology;
     gpu->settings = input->settings;
     gpu->device = input->device;
-    const bw_status status = on_own_gpu<set_up>(&gpu->base, input->cell, input->team, error);
+    gpu->team = input->team;
+    const bw_status status = on_own_gpu<set_up>(&gpu->base, input->cell, error);
     if (status == BW_OK)
         *engine = &gpu->base;
     else

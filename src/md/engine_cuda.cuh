@@ -3,6 +3,7 @@
 #ifndef BW_MD_ENGINE_CUDA_CUH
 #define BW_MD_ENGINE_CUDA_CUH
 
+#include "comm/team.h"
 #include "device/stage_timer.cuh"
 #include "force/force_cuda.cuh"
 #include "md/barostat_math.h"
@@ -101,6 +102,7 @@ struct EngineCuda {
     const Topology *topology;
     const Settings *settings;
     int device;
+    Team *team; /* or NULL */
     Arena arena;
     Queue queue;
     GraphCache graphs;

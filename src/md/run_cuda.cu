@@ -233,11 +233,14 @@ static bw_status run_to(EngineCuda *gpu, long long target, bool reports_last, Er
 {
     const Scalars &scalars = gpu->host->scalars;
     const long long steps = target - scalars.status.step, chain_start = scalars.state.step;
+    const bool had_team = team_is_working(gpu->team);
     bool faulted = false;
     for (long long done = 0, polled = 0, batch = 0; done < steps && !faulted;) {
         int count = 0;
         TRY(enqueue_some_steps(gpu, chain_start + done, steps - done, reports_last, &count, error));
         done += count;
+        if (had_team && !team_is_working(gpu->team))
+            break;
         if (done - polled >= POLL_STEPS && done < steps) {
             TRY(poll_fault(gpu, batch++, &faulted, error));
             polled = done;
@@ -265,6 +268,7 @@ static bw_status stop_before(EngineCuda *gpu, Fault fault, Error *error)
     TRY(run_to(gpu, fault.step, false, error));
     if (fault_of(gpu).kind != FAULT_NONE)
         TRY(roll_back(gpu, false, error));
+    TRY(team_status(gpu->team, error));
     fault.step++;
     return report_fault(gpu, fault, error);
 }
@@ -294,12 +298,13 @@ bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last,
     TRY(begin_dynamics(gpu, error));
     const Scalars &scalars = gpu->host->scalars;
     const long long target = scalars.status.step + steps;
+    TRY(team_status(gpu->team, error));
     for (;;) {
         TRY(run_to(gpu, target, last != NULL, error));
         const Fault fault = fault_of(gpu);
         if (fault.kind == FAULT_NONE)
             break;
-        if (fault.kind != FAULT_LIST_FULL)
+        if (fault.kind != FAULT_LIST_FULL || (gpu->team && !team_is_working(gpu->team)))
             return stop_before(gpu, fault, error);
         TRY(roll_back(gpu, true, error));
     }

@@ -152,7 +152,9 @@ bw_status engine_cpu_advance(Engine *engine, long long steps, StepReport *last, 
     EngineCpu *cpu = engine_cpu(engine);
     TRY(dynamics_validate(cpu->topology, cpu->settings, error));
     cpu->minimiser.state = (Minimiser){0};
-    for (long long left = steps; left > 0; left--)
+    for (long long left = steps; left > 0; left--) {
+        TRY(team_status(cpu->team, error));
         TRY(take_step(cpu, left == 1 ? last : NULL, error));
+    }
     return BW_OK;
 }

@@ -33,11 +33,19 @@ def interrupted(run, victims, number, **variables):
     return output
 
 
-@pytest.mark.parametrize("victim", [0, 2])
-def test_a_killed_rank(job, device, victim):
+def test_a_killed_rank(job, device):
     run = job("peptide_gb", ENDLESS, device)
-    output = interrupted(run, [victim], signal.SIGKILL)
-    assert re.search(rf"rank {victim} .* exited on signal 9", output)
+    # Rank 0 has until mpirun kills it, which a busy machine may need to be later than usual.
+    output = interrupted(run, [2], signal.SIGKILL, OMPI_MCA_odls_base_sigkill_timeout="2")
+    assert re.search(r"rank 2 .* exited on signal 9", output)
+    (message,) = messages(output)
+    step, restart = saved_restart(run, message)
+    assert restart == serial_restart(run, step)
+
+
+def test_a_killed_first_rank(job):
+    run = job("peptide_gb", ENDLESS)
+    assert re.search(r"rank 0 .* exited on signal 9", interrupted(run, [0], signal.SIGKILL))
     (run.path / "restrt").rename(run.path / "inpcrd")
     run.mdin(f"{GB}, nstlim=10")
     assert run.run(2) == run.run(0)

@@ -106,6 +106,12 @@ static void note_vectors(Trial *trial, bw_status (*get)(bw_context *, int, doubl
     note(trial, trial->vectors, 3 * (size_t)trial->atoms * sizeof(double));
 }
 
+static void note_state(Trial *trial)
+{
+    note_vectors(trial, bw_context_get_positions);
+    note_vectors(trial, bw_context_get_velocities);
+}
+
 static void note_energies(Trial *trial)
 {
     note(trial, &trial->context->results.step.energies, sizeof(Energies));
@@ -133,8 +139,7 @@ static void take_steps(Trial *trial)
         note_vectors(trial, bw_context_get_forces);
         OK(bw_context_checkpoint(trial->context, &error));
     }
-    note_vectors(trial, bw_context_get_positions);
-    note_vectors(trial, bw_context_get_velocities);
+    note_state(trial);
 }
 
 static void evaluate(Trial *trial)
@@ -269,20 +274,21 @@ static void a_failed_rank_leaves_a_good_state(int device)
 {
     const Case cases[] = {{"peptide_water", PME, NULL, 0}, {"peptide_gb", GB, NULL, 8}};
     for (const Case *test = cases; test < cases + 2; test++) {
-        uint64_t digest[2] = {0};
-        for (int is_shared = 0; is_shared < 2; is_shared++) {
-            Trial trial;
-            evaluations_left = 2;
-            begin(&trial, test, device, is_shared ? 3 : 1, create_failing_server);
-            assert_int_equal(bw_context_advance(trial.context, 4, 0, &error),
-                             is_shared ? BW_ERROR_COMMUNICATION : BW_OK);
-            if (is_shared)
-                assert_string_equal(error.message, "rank 2: the GPU fell off the bus");
-            note_vectors(&trial, bw_context_get_positions);
-            note_vectors(&trial, bw_context_get_velocities);
-            digest[is_shared] = end(&trial);
-        }
-        assert_int_equal(digest[0], digest[1]);
+        Trial shared, alone;
+        double state[BW_STATE_COUNT] = {0};
+        evaluations_left = 2;
+        begin(&shared, test, device, 3, create_failing_server);
+        assert_int_equal(bw_context_advance(shared.context, 1000000, 0, &error), BW_ERROR_COMMUNICATION);
+        assert_string_equal(error.message, "rank 2: the GPU fell off the bus");
+        assert_int_equal(bw_context_advance(shared.context, 1, 0, &error), BW_ERROR_COMMUNICATION);
+        OK(bw_context_get_state(shared.context, BW_STATE_COUNT, state, &error));
+        assert_in_range(state[BW_STATE_STEP], 2, 3);
+
+        begin(&alone, test, device, 1, NULL);
+        OK(bw_context_advance(alone.context, (int64_t)state[BW_STATE_STEP], 0, &error));
+        note_state(&shared);
+        note_state(&alone);
+        assert_int_equal(end(&shared), end(&alone));
     }
 }
 
