@@ -316,7 +316,6 @@ typedef enum bw_real_option {
     BW_OPTION_DIELECTRIC = 102,            /* dielc */
     BW_OPTION_PME_DIRECT_TOLERANCE = 103,  /* dsum_tol */
     BW_OPTION_PME_EWALD_COEFFICIENT = 104, /* ew_coeff; 0: from the tolerance */
-    BW_OPTION_PAIR_LIST_SKIN = 105,        /* skinnb: a hint, which cannot change a result */
     BW_OPTION_GB_SALT = 106,               /* saltcon, mol/L */
     BW_OPTION_GB_SOLUTE_DIELECTRIC = 107,  /* intdiel */
     BW_OPTION_GB_SOLVENT_DIELECTRIC = 108, /* extdiel */

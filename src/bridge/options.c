@@ -88,7 +88,6 @@ static const RealOption real_options[] = {
     REAL_OPTION(BW_OPTION_DIELECTRIC, dielectric),
     REAL_OPTION(BW_OPTION_PME_DIRECT_TOLERANCE, pme.direct_tolerance),
     REAL_OPTION(BW_OPTION_PME_EWALD_COEFFICIENT, pme.ewald_coefficient),
-    REAL_OPTION(BW_OPTION_PAIR_LIST_SKIN, pme.skin),
     REAL_OPTION(BW_OPTION_GB_SALT, gb.salt),
     REAL_OPTION(BW_OPTION_GB_SOLUTE_DIELECTRIC, gb.solute_dielectric),
     REAL_OPTION(BW_OPTION_GB_SOLVENT_DIELECTRIC, gb.solvent_dielectric),

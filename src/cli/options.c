@@ -85,7 +85,6 @@ static bw_status set_reals(const Mdin *mdin, bw_options *options, Error *error)
         {BW_OPTION_DIELECTRIC, !gb, mdin->dielc},
         {BW_OPTION_PME_DIRECT_TOLERANCE, periodic, mdin->dsum_tol},
         {BW_OPTION_PME_EWALD_COEFFICIENT, periodic, mdin->ew_coeff},
-        {BW_OPTION_PAIR_LIST_SKIN, periodic, mdin->skinnb},
         {BW_OPTION_GB_SALT, gb, mdin->saltcon},
         {BW_OPTION_GB_SOLUTE_DIELECTRIC, gb, mdin->intdiel},
         {BW_OPTION_GB_SOLVENT_DIELECTRIC, gb, mdin->extdiel},

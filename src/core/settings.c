@@ -18,8 +18,7 @@ void settings_default(Settings *settings)
                 .order = 4,
                 .optimise_influence = 1,
                 .tail_correction = 1,
-                .remove_net_force = 1,
-                .skin = 2},
+                .remove_net_force = 1},
         .gb = {.model = 1,
                .solute_dielectric = 1,
                .solvent_dielectric = 78.5,
@@ -83,7 +82,7 @@ static bw_status validate_pme(const PmeSettings *pme, Error *error)
         if (pme->grid[d] != 0)
             TRY(between("a PME grid size (nfft1, nfft2, nfft3)", pme->grid[d], pme->order, MAX_GRID_SIZE,
                         error));
-    return not_negative("the pair-list margin (skinnb)", pme->skin, error);
+    return BW_OK;
 }
 
 static bw_status validate_gb(const GbSettings *gb, Error *error)

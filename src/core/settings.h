@@ -64,7 +64,6 @@ typedef struct PmeSettings {
     int optimise_influence;   /* sander's lambda factor */
     int tail_correction;
     int remove_net_force;
-    double skin; /* A; the CPU's pair-list margin. It changes speed only. */
 } PmeSettings;
 
 typedef struct GbSettings {

@@ -1,7 +1,5 @@
 #include "device/graph.cuh"
 
-#include "device/knob.cuh"
-
 void graph_cache_clear(GraphCache *cache)
 {
     for (cudaGraphExec_t &graph : cache->graph) {
@@ -37,8 +35,10 @@ bw_status queue_create(Queue *queue, bool urgent, Error *error)
     CUDA_TRY(cudaGetDevice(&device));
     CUDA_TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
     CUDA_TRY(cudaDeviceGetStreamPriorityRange(&least, &greatest));
-    queue->priority = urgent && knob("PRIORITY", 1) ? greatest : least;
-    queue->overlap_launches = major >= 9 && (urgent ? knob("PDL", 1) : knob("PDL_SIDE", 0));
+    queue->priority = urgent ? greatest : least;
+    queue->urgent_priority = greatest;
+    /* On a side stream, the large kernels that start early would hold places that the urgent ones need. */
+    queue->overlap_launches = major >= 9 && urgent;
     CUDA_TRY(cudaStreamCreateWithPriority(&queue->stream, cudaStreamNonBlocking, queue->priority));
     return BW_OK;
 }
@@ -73,24 +73,23 @@ void branch_destroy(Branch *branch)
 /* In a graph an event is only an edge, so the kernels on its two sides may still overlap their launches. */
 Queue *branch_fork(Branch *branch, Queue *main)
 {
-    if (main->timer || knob("SERIAL", 0))
+    if (main->timer)
         return main;
     const int follows_kernel = main->follows_kernel;
     queue_note(main, cudaEventRecord(branch->mark, main->stream));
     queue_note(&branch->queue, cudaStreamWaitEvent(branch->queue.stream, branch->mark, 0));
     main->follows_kernel = follows_kernel;
-    branch->queue.follows_kernel = follows_kernel && knob("PDL_FORK", 1);
     return &branch->queue;
 }
 
 void branch_join(Branch *branch, Queue *main)
 {
-    if (main->timer || knob("SERIAL", 0))
+    if (main->timer)
         return;
     const int follows_kernel = main->follows_kernel && branch->queue.follows_kernel;
     queue_note(&branch->queue, cudaEventRecord(branch->mark, branch->queue.stream));
     queue_note(main, branch->queue.result);
     queue_note(main, cudaStreamWaitEvent(main->stream, branch->mark, 0));
     branch->queue.result = cudaSuccess;
-    main->follows_kernel = follows_kernel && knob("PDL_JOIN", 1);
+    main->follows_kernel = follows_kernel;
 }

@@ -57,7 +57,7 @@ bw_status arena_upload(Arena *arena, T **pointer, const Host *host, size_t count
  * queue checks after a run of launches. */
 struct Queue {
     cudaStream_t stream;
-    int priority;
+    int priority, urgent_priority;
     /* Programmatic dependent launch (sm_90): a kernel may start while the one before it still runs, and so
      * calls await_predecessor() before it touches anything that a kernel of the step writes. */
     int overlap_launches;

@@ -139,21 +139,6 @@ DEVICE_INLINE int warp_max(int value)
 #endif
 }
 
-/* The block's total, in every thread. */
-DEVICE_INLINE double block_sum(double value)
-{
-    __shared__ double partial[WARP];
-    value = warp_sum(value);
-    __syncthreads();
-    if (threadIdx.x % WARP == 0)
-        partial[threadIdx.x / WARP] = value;
-    __syncthreads();
-    double total = 0;
-    for (unsigned warp = 0; warp < blockDim.x / WARP; warp++)
-        total += partial[warp];
-    return total;
-}
-
 DEVICE_INLINE int thread_index()
 {
     return (int)(blockIdx.x * blockDim.x + threadIdx.x);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "device/knob.cuh"
 #include "force/extra_point_math.h"
 #include "force/team_cuda.cuh"
 
@@ -85,28 +84,44 @@ static __global__ void __launch_bounds__(MOLECULE_THREADS)
 {
     await_predecessor();
     const MoleculeShare share = molecule_share(molecules);
-    double inverse_mass = 0;
-    const DVec moment = molecule_moment(molecules, share, atoms.mass, atoms.system.position, &inverse_mass);
-    const DVec momentum = dvec_scale(
-        molecule_moment(molecules, share, atoms.mass, velocities.value, &inverse_mass), *velocities.scale);
-    const DVec centre = dvec_scale(moment, inverse_mass), mean = mean_force(atoms);
-    DVec internal = dvec(0, 0, 0);
-#pragma unroll 2
+    if (is_spare_warp(share))
+        return;
+    enum {
+        MOMENT = 0,
+        MOMENTUM = 3,
+        FORCE = 6,
+        WORK = 9,
+        MASS = 12,
+        SUMS
+    };
+    double sum[SUMS] = {};
+    const DVec mean = mean_force(atoms);
     for (int k = share.first; k < share.last; k += share.stride) {
         const int atom = molecules.atom[k];
-        const DVec arm = dvec_sub(atoms.system.position[atom], centre);
+        const double mass = atoms.mass[atom];
+        const DVec r = atoms.system.position[atom];
         const DVec force = dvec_add_scaled(force_value(read_force(atoms, atom, slot_of(atoms, atom))), mean,
-                                           atoms.mass[atom] > 0 ? -1 : 0);
-        internal = dvec_add(internal, dvec(arm.x * force.x, arm.y * force.y, arm.z * force.z));
+                                           mass > 0 ? -1 : 0);
+        add_three(sum + MOMENT, dvec_scale(r, mass));
+        add_three(sum + MOMENTUM,
+                  dvec_scale(scaled_velocity(velocities.value[atom], *velocities.scale), mass));
+        add_three(sum + FORCE, force);
+        add_three(sum + WORK, dvec(r.x * force.x, r.y * force.y, r.z * force.z));
+        sum[MASS] += mass;
     }
-    const double kinetic = share.stride == 1 || threadIdx.x == 0 ? 0.5 * inverse_mass : 0;
+    total_over_molecule(share, sum);
+    if (share.stride > 1 && threadIdx.x >= WARP)
+        return;
+    const double half = share.stride == 1 || threadIdx.x == 0 ? 0.5 : 0,
+                 inverse_mass = sum[MASS] > 0 ? 1 / sum[MASS] : 0;
     ForceSums *sums = block_sums(atoms.system);
-    warp_sum_add(&sums->internal_virial[0], 0.5 * internal.x);
-    warp_sum_add(&sums->internal_virial[1], 0.5 * internal.y);
-    warp_sum_add(&sums->internal_virial[2], 0.5 * internal.z);
-    warp_sum_add(&sums->molecular_kinetic[0], kinetic * momentum.x * momentum.x);
-    warp_sum_add(&sums->molecular_kinetic[1], kinetic * momentum.y * momentum.y);
-    warp_sum_add(&sums->molecular_kinetic[2], kinetic * momentum.z * momentum.z);
+    BW_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        warp_sum_add(&sums->internal_virial[axis],
+                     half * (sum[WORK + axis] - sum[MOMENT + axis] * inverse_mass * sum[FORCE + axis]));
+        warp_sum_add(&sums->molecular_kinetic[axis],
+                     half * inverse_mass * sum[MOMENTUM + axis] * sum[MOMENTUM + axis]);
+    }
 }
 
 constexpr int SUM_FIELDS = sizeof(ForceSums) / sizeof(Sum);
@@ -290,8 +305,7 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     if (forces->team_cuda)
         team_cuda_begin(forces, wanted, queue);
     /* A graph without branches launches faster, which is what limits many small systems on one GPU. */
-    const bool one_stream =
-        forces->gb && system.atom_count < ONE_STREAM_ATOMS && queue->overlap_launches && knob("LINEAR", 1);
+    const bool one_stream = forces->gb && system.atom_count < ONE_STREAM_ATOMS && queue->overlap_launches;
     Queue *const bonded = one_stream ? queue : branch_fork(&forces->bonded_branch, queue);
     const long long bonded_launches = bonded->launches;
     if (forces->gb) {
@@ -307,7 +321,7 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     }
     /* As in sander, restraints stay out of the virial, so they are added after it is taken. */
     const BondedKind late = with_virial ? BONDED_RESTRAINT : BONDED_KINDS;
-    bonded->runs_beside = queue->overlap_launches && bonded->launches > bonded_launches && knob("BESIDE", 1);
+    bonded->runs_beside = queue->overlap_launches && bonded->launches > bonded_launches;
     bonded_cuda_enqueue(forces->bonded, system, BONDED_CMAP, late, with_sums, bonded);
     bonded->runs_beside = 0;
     if (!one_stream)

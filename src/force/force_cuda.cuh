@@ -23,6 +23,12 @@ struct Velocities {
     const double *scale; /* a factor that they still lack */
 };
 
+/* Rounded alone, so that it does not matter which kernel applies the thermostat's factor. */
+DEVICE_INLINE DVec scaled_velocity(DVec velocity, double scale)
+{
+    return dvec(__dmul_rn(velocity.x, scale), __dmul_rn(velocity.y, scale), __dmul_rn(velocity.z, scale));
+}
+
 struct ForceCuda {
     const Topology *topology;
     const Settings *settings;

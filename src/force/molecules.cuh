@@ -5,8 +5,9 @@
 #include "device/runtime.cuh"
 #include "device/system.cuh"
 
-constexpr int MOLECULE_THREADS = 256;
-constexpr int SMALL_MOLECULE = 12; /* atoms */
+constexpr int MOLECULE_THREADS = 512;
+constexpr int MOLECULES_PER_BLOCK = 64; /* small ones; few, to spread their scattered loads over the GPU */
+constexpr int SMALL_MOLECULE = 12;      /* atoms */
 
 struct Molecules {
     int count, large_count;
@@ -21,7 +22,8 @@ struct MoleculeShare {
 
 static inline Shape molecules_shape(const Molecules &molecules)
 {
-    return shape(molecules.large_count + ceil_div(molecules.count - molecules.large_count, MOLECULE_THREADS),
+    return shape(molecules.large_count +
+                     ceil_div(molecules.count - molecules.large_count, MOLECULES_PER_BLOCK),
                  MOLECULE_THREADS);
 }
 
@@ -31,31 +33,50 @@ DEVICE_INLINE MoleculeShare molecule_share(const Molecules &molecules)
         const int2 range = molecules.range[blockIdx.x];
         return MoleculeShare{range.x + (int)threadIdx.x, range.y, MOLECULE_THREADS};
     }
-    const int molecule = molecules.large_count * (1 - MOLECULE_THREADS) + thread_index();
-    const int2 range = molecule < molecules.count ? molecules.range[molecule] : make_int2(0, 0);
+    const int molecule = molecules.large_count +
+                         ((int)blockIdx.x - molecules.large_count) * MOLECULES_PER_BLOCK + (int)threadIdx.x;
+    const int2 range = threadIdx.x < MOLECULES_PER_BLOCK && molecule < molecules.count
+                           ? molecules.range[molecule]
+                           : make_int2(0, 0);
     return MoleculeShare{range.x, range.y, 1};
 }
 
-DEVICE_INLINE DVec molecule_total(const MoleculeShare &share, DVec v)
+/* Whether the whole warp has nothing to do. */
+DEVICE_INLINE bool is_spare_warp(const MoleculeShare &share)
 {
-    return share.stride == 1 ? v : dvec(block_sum(v.x), block_sum(v.y), block_sum(v.z));
+    return share.stride == 1 && threadIdx.x >= MOLECULES_PER_BLOCK;
 }
 
-/* The sum of mass times vector over the molecule. The inverse mass is 0 for a thread without a molecule. */
-DEVICE_INLINE DVec molecule_moment(const Molecules &molecules, const MoleculeShare &share, const double *mass,
-                                   const DVec *vectors, double *inverse_mass)
+/* Turns each thread's sums over its share into those over the molecule. Once per kernel. */
+template <int N> DEVICE_INLINE void total_over_molecule(const MoleculeShare &share, double (&sum)[N])
 {
-    DVec moment = dvec(0, 0, 0);
-    double total = 0;
-#pragma unroll 4
-    for (int k = share.first; k < share.last; k += share.stride) {
-        const int atom = molecules.atom[k];
-        moment = dvec_add_scaled(moment, vectors[atom], mass[atom]);
-        total += mass[atom];
+    __shared__ double partial[MOLECULE_THREADS / WARP][N], total[N];
+    if (share.stride == 1)
+        return;
+    BW_UNROLL
+    for (int k = 0; k < N; k++) {
+        const double of_warp = warp_sum(sum[k]);
+        if (threadIdx.x % WARP == 0)
+            partial[threadIdx.x / WARP][k] = of_warp;
     }
-    total = share.stride == 1 ? total : block_sum(total);
-    *inverse_mass = total > 0 ? 1 / total : 0;
-    return molecule_total(share, moment);
+    __syncthreads();
+    if (threadIdx.x < N) {
+        double of_block = 0;
+        for (const double(&of_warp)[N] : partial)
+            of_block += of_warp[threadIdx.x];
+        total[threadIdx.x] = of_block;
+    }
+    __syncthreads();
+    BW_UNROLL
+    for (int k = 0; k < N; k++)
+        sum[k] = total[k];
+}
+
+DEVICE_INLINE void add_three(double *sum, DVec v)
+{
+    sum[0] += v.x;
+    sum[1] += v.y;
+    sum[2] += v.z;
 }
 
 #endif

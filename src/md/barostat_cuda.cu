@@ -43,10 +43,18 @@ static __global__ void __launch_bounds__(MOLECULE_THREADS)
     await_predecessor();
     const MoleculeShare share = molecule_share(molecules);
     DVec *position = atoms.system.position;
-    double inverse_mass = 0;
-    const DVec moment = molecule_moment(molecules, share, atoms.mass, position, &inverse_mass);
-    const DVec shift =
-        molecule_shift(&scalars->unscaled_cell, scalars->cell_scale, dvec_scale(moment, inverse_mass));
+    double sum[4] = {}; /* mass times position, and mass */
+#pragma unroll 4
+    for (int k = share.first; k < share.last; k += share.stride) {
+        const int atom = molecules.atom[k];
+        add_three(sum, dvec_scale(position[atom], atoms.mass[atom]));
+        sum[3] += atoms.mass[atom];
+    }
+    total_over_molecule(share, sum);
+    if (share.first >= share.last)
+        return;
+    const DVec centre = dvec_scale(dvec(sum[0], sum[1], sum[2]), 1 / sum[3]);
+    const DVec shift = molecule_shift(&scalars->unscaled_cell, scalars->cell_scale, centre);
     for (int k = share.first; k < share.last; k += share.stride)
         position[molecules.atom[k]] = dvec_add(position[molecules.atom[k]], shift);
 }

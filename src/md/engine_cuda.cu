@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "device/device.h"
-#include "device/knob.cuh"
 #include "force/team_cuda.cuh"
 
 /* Steps between sorts. Under PME clusters spread as atoms diffuse, and lists grow; without a cell a sort is
@@ -193,7 +192,7 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
     TRY(queue_create(&gpu->queue, true, error));
     gpu->arena.stream = gpu->queue.stream;
     gpu->arena.poison = gpu->settings->poison_buffers;
-    gpu->sort_interval = cell ? knob("SORT", PME_SORT_INTERVAL) : OPEN_SORT_INTERVAL;
+    gpu->sort_interval = cell ? PME_SORT_INTERVAL : OPEN_SORT_INTERVAL;
     TRY(checkpoint(engine, error));
     CUDA_TRY(cudaEventCreateWithFlags(&gpu->host_mark, cudaEventDisableTiming));
     for (cudaEvent_t &sleeper : gpu->sleeper)

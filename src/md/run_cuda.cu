@@ -6,12 +6,12 @@
  * pair list or reports. */
 #include <limits.h>
 
-#include "device/knob.cuh"
 #include "md/dynamics.h"
 #include "md/engine_cuda.cuh"
 
 constexpr int POLL_STEPS = 512; /* between looks at the fault word; two such batches are in flight */
 constexpr int SLEEP_STEPS = 16; /* for fewer steps than this, waking a thread costs more than spinning */
+constexpr long long GRAPH_MOST_STEPS = 32; /* longer graphs gain nothing, and take longer to make */
 constexpr int COPY_THREADS = 256;
 
 static Snapshot live_state(const EngineCuda *gpu)
@@ -194,7 +194,7 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
             min(min(left - reports_last, (long long)(gpu->sort_interval - gpu->steps_since_sort)),
                 min(steps_to_multiple(chain_step, volume_interval),
                     steps_to_multiple(chain_step, motion_interval)));
-        while (2 << power <= min(plain, (long long)knob("GRAPH", 32)))
+        while (2 << power <= min(plain, GRAPH_MOST_STEPS))
             power++;
     }
     *count = 1 << power;

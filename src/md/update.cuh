@@ -35,12 +35,6 @@ DEVICE_INLINE StepStart load_step_start(const Integrator &integrator)
                      fault.kind != FAULT_NONE && fault.step < scalars.status.step};
 }
 
-/* Rounded alone, so that it does not matter which kernel applies the thermostat's factor. */
-DEVICE_INLINE DVec scaled_velocity(DVec velocity, double scale)
-{
-    return dvec(__dmul_rn(velocity.x, scale), __dmul_rn(velocity.y, scale), __dmul_rn(velocity.z, scale));
-}
-
 /* All that is known before the forces are. */
 DEVICE_INLINE void load_mover(Mover &mover, const Integrator &integrator, const StepStart &start, int atom)
 {

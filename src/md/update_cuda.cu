@@ -1,7 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/knob.cuh"
 #include "md/dynamics.h"
 #include "md/update.cuh"
 

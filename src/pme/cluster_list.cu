@@ -1,8 +1,8 @@
 #include "pme/cluster_list.cuh"
 
 #include "core/fast_math.h"
-#include "device/knob.cuh"
 
+constexpr float SKIN = 2.6f; /* A; it lasts about 9 steps of 4 fs, and speed is flat from 2 to 3 */
 constexpr int BUILD_WARPS = 4;
 constexpr int CANDIDATES = 160;    /* clusters that a warp queues before it looks at their atoms */
 constexpr int OUTER_ENTRIES = 352; /* that a warp can sort into shells; any more count as the first shell */
@@ -10,98 +10,11 @@ constexpr int BATCH = 4;           /* atoms that a lane has in flight */
 constexpr int FLAT_BRICKS = 256;
 constexpr float ROUNDING_MARGIN = 1e-3f; /* A */
 
-/* ---- Boxes */
-
-DEVICE_INLINE Vec fractional_offset(uint4 a, uint4 b)
-{
-    return vec_scale(vec((float)(int)(a.x - b.x), (float)(int)(a.y - b.y), (float)(int)(a.z - b.z)),
-                     SITE_UNIT);
-}
-
-DEVICE_INLINE Vec across_faces(const Geometry &geometry, Vec fraction)
-{
-    return vec(fraction.x * geometry.width[0], fraction.y * geometry.width[1],
-               fraction.z * geometry.width[2]);
-}
-
-DEVICE_INLINE float lanes_max(float value, int lanes)
-{
-    for (int distance = lanes / 2; distance > 0; distance /= 2)
-        value = fmaxf(value, __shfl_xor_sync(ALL_LANES, value, distance));
-    return value;
-}
-
-/* The box around the boxes of each run of `lanes` lanes. */
-DEVICE_INLINE Box enclose(const Geometry &geometry, uint4 centre, Vec half, int lanes)
-{
-    const uint4 origin =
-        make_uint4(__shfl_sync(ALL_LANES, centre.x, 0, lanes), __shfl_sync(ALL_LANES, centre.y, 0, lanes),
-                   __shfl_sync(ALL_LANES, centre.z, 0, lanes), 0);
-    const Vec r = across_faces(geometry, fractional_offset(centre, origin));
-    const Vec high =
-        vec(lanes_max(r.x + half.x, lanes), lanes_max(r.y + half.y, lanes), lanes_max(r.z + half.z, lanes));
-    const Vec low = vec(-lanes_max(half.x - r.x, lanes), -lanes_max(half.y - r.y, lanes),
-                        -lanes_max(half.z - r.z, lanes));
-    const Vec middle = vec_scale(vec_add(high, low), 0.5f / SITE_UNIT), side = vec_sub(high, low);
-    return Box{make_uint4(origin.x + (unsigned)__float2ll_rn(middle.x / geometry.width[0]),
-                          origin.y + (unsigned)__float2ll_rn(middle.y / geometry.width[1]),
-                          origin.z + (unsigned)__float2ll_rn(middle.z / geometry.width[2]), 0),
-               make_float4(0.5f * side.x, 0.5f * side.y, 0.5f * side.z, 0)};
-}
-
-DEVICE_INLINE Vec half_of(const Box &box)
-{
-    return vec(box.half.x, box.half.y, box.half.z);
-}
-
 /* After a step with a fault the sites may be anything, and a build could take for ever. */
 DEVICE_INLINE bool build_is_due(const DeviceSystem &system, const Sites &sites)
 {
     return sites.geometry->rebuilding & !status_is_lost(*system.status);
 }
-
-/* A block owns a brick, and a thread a slot. An empty slot stands in for the last atom. */
-static __global__ void __launch_bounds__(BRICK) draw_boxes(DeviceSystem system, Sites sites, ClusterList list)
-{
-    __shared__ Box boxes[WARP];
-    await_predecessor();
-    Geometry &geometry = *sites.geometry;
-    const int slot = thread_index();
-    const bool stale = geometry.moved2 > geometry.slack2;
-    if (slot == 0)
-        geometry.rebuilding = stale;
-    if (!stale)
-        return;
-    const uint4 site = sites.site[min(slot, system.atom_count - 1)];
-    sites.anchor[slot] = site;
-    Box box = enclose(geometry, site, vec(0, 0, 0), CLUSTER);
-    box.centre.w =
-        __float_as_uint(sqrtf(lanes_max(length2_of(site_offset(geometry.edges, site, box.centre)), CLUSTER)));
-    if (slot % CLUSTER == 0) {
-        list.cluster_box[slot / CLUSTER] = box;
-        boxes[threadIdx.x / CLUSTER] = box;
-    }
-    __syncthreads();
-    if (threadIdx.x < WARP) {
-        box = enclose(geometry, boxes[threadIdx.x].centre, half_of(boxes[threadIdx.x]), WARP);
-        if (threadIdx.x == 0)
-            list.brick_box[blockIdx.x] = box;
-    }
-}
-
-/* A warp owns a group of bricks. */
-static __global__ void __launch_bounds__(WARP) draw_group_boxes(Sites sites, ClusterList list)
-{
-    await_predecessor();
-    if (!sites.geometry->rebuilding)
-        return;
-    const Box brick = list.brick_box[min((int)(blockIdx.x * WARP + threadIdx.x), list.bricks - 1)];
-    const Box box = enclose(*sites.geometry, brick.centre, half_of(brick), WARP);
-    if (threadIdx.x == 0)
-        list.group_box[blockIdx.x] = box;
-}
-
-/* ---- The search */
 
 /* A warp's shared memory. */
 struct Workspace {
@@ -487,7 +400,7 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, const
     list->bricks = sites.slots / BRICK;
     cluster_list_own(list, 0, list->bricks);
     list->groups = list->bricks > FLAT_BRICKS ? ceil_div(list->bricks, WARP) : 0;
-    list->skin = 0.01f * (float)knob("SKIN", 260);
+    list->skin = SKIN;
     list->marked_lj_type = marked_lj_type;
     TRY(arena_allocate(arena, &list->cluster_box, (size_t)sites.slots / CLUSTER, FILL_WORK, error));
     TRY(arena_allocate(arena, &list->brick_box, (size_t)list->bricks, FILL_WORK, error));
@@ -506,15 +419,6 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, const
 bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error)
 {
     return allocate_entries(list, 1.5 * list->capacity, arena, error);
-}
-
-void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
-                                Queue *queue)
-{
-    queue_stage(queue, "pair list");
-    launch(queue, draw_boxes, shape(list.bricks, BRICK), system, sites, list);
-    if (list.groups)
-        launch(queue, draw_group_boxes, shape(list.groups, WARP), sites, list);
 }
 
 void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system, const Sites &sites,

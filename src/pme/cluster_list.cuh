@@ -27,6 +27,17 @@ struct __align__(16) Box
     float4 half;  /* of its extent across each pair of the cell's faces, in A */
 };
 
+DEVICE_INLINE Vec fractional_offset(uint4 a, uint4 b)
+{
+    return vec_scale(vec((float)(int)(a.x - b.x), (float)(int)(a.y - b.y), (float)(int)(a.z - b.z)),
+                     SITE_UNIT);
+}
+
+DEVICE_INLINE Vec half_of(const Box &box)
+{
+    return vec(box.half.x, box.half.y, box.half.z);
+}
+
 struct ClusterList {
     int clusters, bricks;
     int first, end; /* the clusters whose lists this GPU has */

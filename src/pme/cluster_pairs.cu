@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 
-#include "device/knob.cuh"
 #include "pme/pme_math.h"
 
 constexpr int PAIR_WARPS = 4;
@@ -205,62 +204,61 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
     const float reach = cutoff + root_of(sites.geometry->moved2);
     const float shells_per_length = SHELLS * fast_inverse(sites.geometry->list_radius - cutoff);
 
-    for (int unit = (list.first << parameters.split_bits) + thread_index() / WARP;
-         unit < list.end << parameters.split_bits; unit += (int)gridDim.x * PAIR_WARPS) {
-        const int cluster = unit >> parameters.split_bits, part = unit - (cluster << parameters.split_bits);
-        const unsigned *entries = list.entry + (size_t)cluster * (size_t)list.capacity + part * WARP + lane;
-        const unsigned slot = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
-        const uint4 header = list.header[cluster], site = sites.site[slot];
-        const unsigned lj_row = sites.lj_type[slot] * (unsigned)parameters.lj_types;
-        const uint4 anchor = sites.anchor[slot];
-        const unsigned shell_chunks = list.shell_chunks[cluster * SHELLS + lane % SHELLS];
-        const Neighbour first = load_neighbour(sites, first_entry);
+    const int unit = (list.first << parameters.split_bits) + thread_index() / WARP;
+    if (unit >= list.end << parameters.split_bits)
+        return;
+    const int cluster = unit >> parameters.split_bits, part = unit - (cluster << parameters.split_bits);
+    const unsigned *entries = list.entry + (size_t)cluster * (size_t)list.capacity + part * WARP + lane;
+    const unsigned slot = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
+    const uint4 header = list.header[cluster], site = sites.site[slot];
+    const unsigned lj_row = sites.lj_type[slot] * (unsigned)parameters.lj_types;
+    const uint4 anchor = sites.anchor[slot];
+    const unsigned shell_chunks = list.shell_chunks[cluster * SHELLS + lane % SHELLS];
+    const Neighbour first = load_neighbour(sites, first_entry);
 
-        /* A pair has closed in by no more than our own greatest displacement and the greatest of all. */
-        const float moved2 =
-            slot < (unsigned)system.atom_count ? length2_of(site_offset(edges, site, anchor)) : 0;
-        const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
-        const int shell = (int)fmaxf(fminf((radius - cutoff) * shells_per_length, SHELLS - 1), 0);
-        const unsigned chunks = (__shfl_sync(ALL_LANES, shell_chunks, shell) + (1u << parameters.split_bits) -
-                                 1 - (unsigned)part) >>
-                                parameters.split_bits;
-        if (chunks == 0)
-            continue;
-        const Vec r = header.w & HEADER_WIDE
-                          ? vec(__uint_as_float(site.x), __uint_as_float(site.y), __uint_as_float(site.z))
-                          : site_offset(edges, site, header);
-        __syncwarp();
-        if (lane % 4 == 0) {
-            own.atom[lane / 4] = make_float4(r.x, r.y, r.z, __uint_as_float(site.w) * SITE_FORCE_SCALE);
-            own.lj_row[lane / 4] = lj_row;
-        }
-        __syncwarp();
+    /* A pair has closed in by no more than our own greatest displacement and the greatest of all. */
+    const float moved2 =
+        slot < (unsigned)system.atom_count ? length2_of(site_offset(edges, site, anchor)) : 0;
+    const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
+    const int shell = (int)fmaxf(fminf((radius - cutoff) * shells_per_length, SHELLS - 1), 0);
+    const unsigned chunks =
+        (__shfl_sync(ALL_LANES, shell_chunks, shell) + (1u << parameters.split_bits) - 1 - (unsigned)part) >>
+        parameters.split_bits;
+    if (chunks == 0)
+        return;
+    const Vec r = header.w & HEADER_WIDE
+                      ? vec(__uint_as_float(site.x), __uint_as_float(site.y), __uint_as_float(site.z))
+                      : site_offset(edges, site, header);
+    if (lane % 4 == 0) {
+        own.atom[lane / 4] = make_float4(r.x, r.y, r.z, __uint_as_float(site.w) * SITE_FORCE_SCALE);
+        own.lj_row[lane / 4] = lj_row;
+    }
+    __syncwarp();
 
-        Vec force[CLUSTER] = {};
-        PairSums sums = {};
-        if (header.w & HEADER_WIDE)
-            sweep<TOTALS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
-                                                  first, own, force, sums);
-        else if (header.w & HEADER_HALF_LJ)
-            sweep<TOTALS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, chunks,
-                                                       entries, first, own, force, sums);
-        else
-            sweep<TOTALS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+    Vec force[CLUSTER] = {};
+    PairSums sums = {};
+    if (header.w & HEADER_WIDE)
+        sweep<TOTALS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+                                              first, own, force, sums);
+    else if (header.w & HEADER_HALF_LJ)
+        sweep<TOTALS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, chunks, entries,
                                                    first, own, force, sums);
+    else
+        sweep<TOTALS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+                                               first, own, force, sums);
 
-        const Vec total = sum_own_forces(force, lane);
-        if (lane % 4 == 0 && slot < (unsigned)system.atom_count)
-            add_site_force(system, sites, slot, total);
-        ForceSums *totals = block_sums(system);
-        if (TOTALS == ALL_TOTALS) {
-            warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SITE_FORCE_SCALE);
-            warp_sum_add(&totals->energy[ENERGY_LJ], sums.lj / SITE_FORCE_SCALE);
-        }
-        if (TOTALS != NO_TOTALS) {
-            if (lane % 4 == 0 && !(header.w & HEADER_WIDE))
-                add_outer_product(sums.virial, r, total);
-            add_virial(totals, sums.virial, -0.5f / SITE_FORCE_SCALE);
-        }
+    const Vec total = sum_own_forces(force, lane);
+    if (lane % 4 == 0 && slot < (unsigned)system.atom_count)
+        add_site_force(system, sites, slot, total);
+    ForceSums *totals = block_sums(system);
+    if (TOTALS == ALL_TOTALS) {
+        warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SITE_FORCE_SCALE);
+        warp_sum_add(&totals->energy[ENERGY_LJ], sums.lj / SITE_FORCE_SCALE);
+    }
+    if (TOTALS != NO_TOTALS) {
+        if (lane % 4 == 0 && !(header.w & HEADER_WIDE))
+            add_outer_product(sums.virial, r, total);
+        add_virial(totals, sums.virial, -0.5f / SITE_FORCE_SCALE);
     }
 }
 
@@ -286,13 +284,13 @@ static bw_status upload_lj(PairParameters *parameters, const Topology *topology,
 }
 
 bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,
-                               int multiprocessors, Arena *arena, Error *error)
+                               Arena *arena, Error *error)
 {
     const double beta = settings->pme.ewald_coefficient;
     parameters->cutoff2 = (float)(settings->cutoff * settings->cutoff);
     parameters->rationals = ewald_rationals(beta);
     parameters->lj_types = topology->lj_type_count;
-    parameters->max_blocks = multiprocessors * knob("PAIR_RESIDENT", 100000);
+
     while (parameters->split_bits < 2 &&
            ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits < PAIR_WARPS_WANTED)
         parameters->split_bits++;
@@ -318,7 +316,5 @@ void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &
     const auto kernel = parameters.general ? kernel_for<true>(wanted) : kernel_for<false>(wanted);
     const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
     queue_stage(queue, "pairs");
-    launch(queue, kernel,
-           shape(blocks < parameters.max_blocks ? blocks : parameters.max_blocks, PAIR_WARPS * WARP),
-           parameters, list, system, sites);
+    launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP), parameters, list, system, sites);
 }

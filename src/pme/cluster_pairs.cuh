@@ -13,7 +13,6 @@ struct PairParameters {
     int lj_types;
     float2 *lj;     /* 12 a and 6 b, times SITE_FORCE_SCALE */
     int split_bits; /* log2 of the warps that share a list */
-    int max_blocks;
 
     /* The rarer terms have a kernel of their own. */
     bool general;
@@ -24,7 +23,7 @@ struct PairParameters {
 };
 
 bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,
-                               int multiprocessors, Arena *arena, Error *error);
+                               Arena *arena, Error *error);
 
 /* Neither the forces nor the virial change a bit with what else is wanted. */
 void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,

@@ -1,6 +1,5 @@
 #include "pme/pme_cuda.cuh"
 
-#include "device/knob.cuh"
 #include "pme/pme_math.h"
 
 /* A thread owns an atom and meets each of its excluded partners, so that a pair is computed twice but costs
@@ -38,15 +37,15 @@ static __global__ void __launch_bounds__(128)
 bw_status pme_cuda_create(PmeCuda *pme, const Topology *topology, const Settings *settings, const Cell *cell,
                           Arena *arena, Error *error)
 {
-    int device = 0, multiprocessors = 0, shared_bytes = 0;
+    int device = 0, shared_bytes = 0;
     CUDA_TRY(cudaGetDevice(&device));
-    CUDA_TRY(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
+
     CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
     pme->has_exclusions = topology->exclusion_start[topology->atom_count] > 0;
     TRY(ewald_constants(topology, settings, &pme->constants, error));
     TRY(sorter_create(&pme->sorter, &pme->sites, topology, settings, arena, error));
     TRY(cluster_list_create(&pme->list, topology, pme->sites, cell, pme->sorter.lj_type, arena, error));
-    TRY(cluster_pairs_create(&pme->pairs, topology, settings, multiprocessors, arena, error));
+    TRY(cluster_pairs_create(&pme->pairs, topology, settings, arena, error));
     TRY(mesh_create(&pme->mesh, topology, settings, arena, error));
     return solver_create(pme->mesh, settings, (size_t)shared_bytes, arena, &pme->solver, error);
 }
@@ -66,8 +65,9 @@ bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings
 
 void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, unsigned wanted, Queue *queue)
 {
+    /* The pairs wait for the list, so it does not yield to the reciprocal sum as they do. */
     const int priority = queue->priority;
-    queue->priority = -knob("LIST_PRIORITY", 0);
+    queue->priority = queue->urgent_priority;
     cluster_list_enqueue_boxes(pme->list, system, pme->sites, queue);
     cluster_list_enqueue_build(pme->list, system, pme->sites, queue);
     queue->priority = priority;

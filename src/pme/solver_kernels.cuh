@@ -1,0 +1,211 @@
+/* The solver's three kernels. They transform two real rows as one complex line, and invert by a forward
+ * transform of the complex conjugate, whose real result is the same. */
+#ifndef BW_PME_SOLVER_KERNELS_CUH
+#define BW_PME_SOLVER_KERNELS_CUH
+
+#include "pme/fft.cuh"
+#include "pme/influence.cuh"
+#include "pme/mesh.cuh"
+
+constexpr int FFT_THREADS = 384;
+constexpr int COLUMNS = 16; /* per block: one 128-byte line of each plane */
+
+/* Line n of a plane holds row n as its real part and row n + lines, if there is one, as its imaginary part.
+ */
+struct PlaneKernel {
+    FftAxis y, z;
+    Divisor lines, kept, z_inner;
+    int line_pitch, row_pitch; /* odd, against bank conflicts */
+    int buffer;                /* elements in each of the two */
+    const float2 *twiddle;
+};
+
+template <typename T> DEVICE_INLINE void block_copy(T *to, const T *from, int count)
+{
+    for (int k = (int)threadIdx.x; k < count; k += (int)blockDim.x)
+        to[k] = from[k];
+}
+
+/* A block owns a plane. The modes come out times twice the charge scale. */
+static __global__ void __launch_bounds__(FFT_THREADS, 2)
+    transform_planes(PlaneKernel planes, Mesh mesh, Spectrum spectrum)
+{
+    DYNAMIC_SHARED(float2, twiddle);
+    const FftAxis y = planes.y, z = planes.z;
+    float2 *const first = twiddle + y.size + z.size, *const second = first + planes.buffer;
+    block_copy(twiddle, planes.twiddle, y.size + z.size);
+    __syncthreads();
+    await_predecessor();
+
+    const size_t plane = blockIdx.x;
+    const int lines = planes.lines.value, pitch = planes.line_pitch, kept = spectrum.kept;
+    const int *charge = (const int *)mesh.charge + plane * (size_t)(y.size * z.size);
+    const int *partner = charge + lines * z.size;
+    fft_pass(
+        z.outer, lines, planes.z_inner,
+        [&](int line, int n2, int n1) {
+            const int node = line * z.size + n2 + n1 * z.inner;
+            return make_float2((float)charge[node], line + lines < y.size ? (float)partner[node] : 0);
+        },
+        [&](int line, int n2, int k1, float2 value) {
+            first[n2 * pitch + line + k1 * z.inner * pitch] =
+                twiddled(value, twiddle + z.twiddle_offset, k1, n2);
+        });
+    __syncthreads();
+    fft_pass(
+        z.inner, z.outer, planes.lines,
+        [&](int k1, int line, int n2) { return first[k1 * z.inner * pitch + line + n2 * pitch]; },
+        [&](int k1, int line, int k2, float2 value) {
+            second[k1 * pitch + line + k2 * z.outer * pitch] = value;
+        });
+    __syncthreads();
+    fft_pass(
+        y.outer, y.inner, planes.kept,
+        [&](int n2, int kz, int n1) {
+            const int row = n2 + n1 * y.inner, line = row < lines ? row : row - lines;
+            const float2 a = second[kz * pitch + line], b = second[(kz ? z.size - kz : 0) * pitch + line];
+            return row < lines ? make_float2(a.x + b.x, a.y - b.y) : make_float2(a.y + b.y, b.x - a.x);
+        },
+        [&](int n2, int kz, int k1, float2 value) {
+            first[n2 * kept + kz + k1 * y.inner * kept] = twiddled(value, twiddle + y.twiddle_offset, k1, n2);
+        });
+    __syncthreads();
+    float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
+    fft_pass(
+        y.inner, y.outer, planes.kept,
+        [&](int k1, int kz, int n2) { return first[k1 * y.inner * kept + kz + n2 * kept]; },
+        [&](int k1, int kz, int k2, float2 value) { mode[k1 * kept + kz + k2 * y.outer * kept] = value; });
+}
+
+/* A block owns COLUMNS columns along x, and clears a share of the charges. A thread stays with one column. */
+static __global__ void __launch_bounds__(FFT_THREADS, 2)
+    solve_columns(FftAxis x, const float2 *all_twiddles, Spectrum spectrum, Mesh mesh, DeviceSystem system,
+                  const Geometry *geometry, bool with_sums)
+{
+    DYNAMIC_SHARED(float2, twiddle);
+    float2 *const data = twiddle + x.size + threadIdx.x % COLUMNS;
+    float *const modulus = (float *)(twiddle + x.size * (1 + 2 * COLUMNS));
+    block_copy(twiddle, all_twiddles + x.twiddle_offset, x.size);
+    block_copy(modulus, spectrum.moduli[0], x.size);
+    const int index = (int)(blockIdx.x * COLUMNS + threadIdx.x % COLUMNS);
+    const bool present = index < spectrum.plane;
+    /* The cell is older than the kernel before this one. */
+    const Column column = column_at(spectrum, *geometry, present ? index : 0, 0.5f / mesh.charge_scale);
+    __syncthreads();
+    await_predecessor();
+
+    float2 *const mode = spectrum.mode + index;
+    const int pitch = spectrum.plane;
+    const int rows = present ? x.inner : 0;
+    const Divisor columns = {COLUMNS, 0x80000000u / COLUMNS};
+    fft_pass(
+        x.outer, rows, columns, [&](int n2, int, int n1) { return mode[(n2 + n1 * x.inner) * pitch]; },
+        [&](int n2, int, int k1, float2 value) {
+            data[(n2 + k1 * x.inner) * COLUMNS] = twiddled(value, twiddle, k1, n2);
+        });
+    const int nodes = mesh.size[0] * mesh.size[1] * mesh.size[2];
+    for (int k = thread_index(); 4 * k < nodes; k += (int)(gridDim.x * blockDim.x))
+        ((uint4 *)mesh.charge)[k] = make_uint4(0, 0, 0, 0);
+    __syncthreads();
+
+    const int first_k1 = present ? (int)threadIdx.x / COLUMNS : x.outer, k1_step = (int)blockDim.x / COLUMNS;
+    if (with_sums) { /* a pass of their own, which keeps the usual one short */
+        ModeSums sums = {};
+        fft_pass(
+            x.inner, present ? x.outer : 0, columns,
+            [&](int k1, int, int n2) { return data[(k1 * x.inner + n2) * COLUMNS]; },
+            [&](int k1, int, int k2, float2 value) { data[(x.size + k1 + k2 * x.outer) * COLUMNS] = value; });
+        __syncthreads();
+        for (int k = (int)threadIdx.x / COLUMNS; k < x.size && present; k += k1_step)
+            add_mode(sums, spectrum, column, k, data[(x.size + k) * COLUMNS],
+                     influence_at(spectrum, column, k, modulus[k]));
+        add_mode_sums(system, sums);
+    }
+    with_radix(x.inner, [&](auto constant) {
+        constexpr int RADIX = decltype(constant)::value;
+#pragma unroll 1
+        for (int k1 = first_k1; k1 < x.outer; k1 += k1_step) {
+            float2 v[RADIX];
+#pragma unroll
+            for (int n2 = 0; n2 < RADIX; n2++)
+                v[n2] = data[(k1 * RADIX + n2) * COLUMNS];
+            dft(v);
+#pragma unroll
+            for (int k2 = 0; k2 < RADIX; k2++) {
+                const int k = k1 + k2 * x.outer;
+                const PMEFloat influence = influence_at(spectrum, column, k, modulus[k]);
+                v[k2] = make_float2(influence * v[k2].x, -influence * v[k2].y);
+            }
+            dft(v);
+#pragma unroll
+            for (int n2 = 0; n2 < RADIX; n2++)
+                data[(k1 * RADIX + n2) * COLUMNS] = twiddled(v[n2], twiddle, n2, k1);
+        }
+    });
+    __syncthreads();
+    fft_pass(
+        x.outer, rows, columns, [&](int n2, int, int k1) { return data[(n2 + k1 * x.inner) * COLUMNS]; },
+        [&](int n2, int, int n1, float2 value) { mode[(n2 + n1 * x.inner) * pitch] = value; });
+}
+
+/* The reverse of transform_planes. */
+static __global__ void __launch_bounds__(FFT_THREADS, 2)
+    invert_planes(PlaneKernel planes, Mesh mesh, Spectrum spectrum)
+{
+    DYNAMIC_SHARED(float2, twiddle);
+    const FftAxis y = planes.y, z = planes.z;
+    float2 *const first = twiddle + y.size + z.size, *const second = first + planes.buffer;
+    block_copy(twiddle, planes.twiddle, y.size + z.size);
+    __syncthreads();
+    await_predecessor();
+
+    const size_t plane = blockIdx.x;
+    const int lines = planes.lines.value, pitch = planes.line_pitch, kept = spectrum.kept,
+              row_pitch = planes.row_pitch;
+    const float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
+    fft_pass(
+        y.inner, y.outer, planes.kept,
+        [&](int k1, int kz, int k2) { return mode[k1 * kept + kz + k2 * y.outer * kept]; },
+        [&](int k1, int kz, int n2, float2 value) {
+            first[k1 * y.inner * kept + kz + n2 * kept] = twiddled(value, twiddle + y.twiddle_offset, n2, k1);
+        });
+    if (y.size % 2) /* the last line's missing row */
+        for (int kz = (int)threadIdx.x; kz < kept; kz += (int)blockDim.x)
+            second[y.size * row_pitch + kz] = make_float2(0, 0);
+    __syncthreads();
+    fft_pass(
+        y.outer, y.inner, planes.kept,
+        [&](int n2, int kz, int k1) { return first[n2 * kept + kz + k1 * y.inner * kept]; },
+        [&](int n2, int kz, int n1, float2 value) {
+            const bool own_mirror = kz == 0 || 2 * kz == z.size;
+            second[n2 * row_pitch + kz + n1 * y.inner * row_pitch] =
+                make_float2(value.x, own_mirror ? 0 : value.y);
+        });
+    __syncthreads();
+    fft_pass(
+        z.inner, z.outer, planes.lines,
+        [&](int k1, int line, int k2) {
+            const int k = k1 + k2 * z.outer, kz = min(k, z.size - k);
+            const float2 a = second[line * row_pitch + kz], b = second[(line + lines) * row_pitch + kz];
+            const float sign = k == kz ? 1 : -1;
+            return make_float2(a.x - sign * b.y, b.x + sign * a.y);
+        },
+        [&](int k1, int line, int n2, float2 value) {
+            first[k1 * z.inner * pitch + line + n2 * pitch] =
+                twiddled(value, twiddle + z.twiddle_offset, n2, k1);
+        });
+    __syncthreads();
+    float *potential = mesh.potential + plane * (size_t)(y.size * z.size),
+          *partner = potential + lines * z.size;
+    fft_pass(
+        z.outer, lines, planes.z_inner,
+        [&](int line, int n2, int k1) { return first[n2 * pitch + line + k1 * z.inner * pitch]; },
+        [&](int line, int n2, int n1, float2 value) {
+            const int node = line * z.size + n2 + n1 * z.inner;
+            potential[node] = value.x;
+            if (line + lines < y.size)
+                partner[node] = value.y;
+        });
+}
+
+#endif
