@@ -316,24 +316,24 @@ typedef enum bw_real_option {
     BW_OPTION_DIELECTRIC = 102,            /* dielc */
     BW_OPTION_PME_DIRECT_TOLERANCE = 103,  /* dsum_tol */
     BW_OPTION_PME_EWALD_COEFFICIENT = 104, /* ew_coeff; 0: from the tolerance */
-    BW_OPTION_GB_SALT = 106,               /* saltcon, mol/L */
-    BW_OPTION_GB_SOLUTE_DIELECTRIC = 107,  /* intdiel */
-    BW_OPTION_GB_SOLVENT_DIELECTRIC = 108, /* extdiel */
-    BW_OPTION_GB_RADIUS_CUTOFF = 109,      /* rgbmax */
-    BW_OPTION_GB_OFFSET = 110,             /* offset; negative: the model's own */
-    BW_OPTION_GB_SURFACE_TENSION = 111,    /* surften, kcal/mol/A^2 */
-    BW_OPTION_TIME_STEP = 112,             /* dt */
-    BW_OPTION_CONSTRAINT_TOLERANCE = 113,  /* tol */
-    BW_OPTION_VELOCITY_LIMIT = 114,        /* vlimit; 0: none */
-    BW_OPTION_TEMPERATURE = 115,           /* temp0 */
-    BW_OPTION_TEMPERATURE_TIME = 116,      /* tautp */
-    BW_OPTION_FRICTION = 117,              /* gamma_ln, 1/ps */
-    BW_OPTION_PRESSURE = 118,              /* pres0 */
-    BW_OPTION_PRESSURE_TIME = 119,         /* taup */
-    BW_OPTION_COMPRESSIBILITY = 120,       /* comp, 1e-6/bar */
-    BW_OPTION_INTERFACE_TENSION = 121,     /* gamma_ten, dyn/cm per interface */
-    BW_OPTION_MINIMISER_FIRST_STEP = 122,  /* dx0 */
-    BW_OPTION_GRADIENT_TOLERANCE = 123     /* drms */
+    BW_OPTION_GB_SALT = 105,               /* saltcon, mol/L */
+    BW_OPTION_GB_SOLUTE_DIELECTRIC = 106,  /* intdiel */
+    BW_OPTION_GB_SOLVENT_DIELECTRIC = 107, /* extdiel */
+    BW_OPTION_GB_RADIUS_CUTOFF = 108,      /* rgbmax */
+    BW_OPTION_GB_OFFSET = 109,             /* offset; negative: the model's own */
+    BW_OPTION_GB_SURFACE_TENSION = 110,    /* surften, kcal/mol/A^2 */
+    BW_OPTION_TIME_STEP = 111,             /* dt */
+    BW_OPTION_CONSTRAINT_TOLERANCE = 112,  /* tol */
+    BW_OPTION_VELOCITY_LIMIT = 113,        /* vlimit; 0: none */
+    BW_OPTION_TEMPERATURE = 114,           /* temp0 */
+    BW_OPTION_TEMPERATURE_TIME = 115,      /* tautp */
+    BW_OPTION_FRICTION = 116,              /* gamma_ln, 1/ps */
+    BW_OPTION_PRESSURE = 117,              /* pres0 */
+    BW_OPTION_PRESSURE_TIME = 118,         /* taup */
+    BW_OPTION_COMPRESSIBILITY = 119,       /* comp, 1e-6/bar */
+    BW_OPTION_INTERFACE_TENSION = 120,     /* gamma_ten, dyn/cm per interface */
+    BW_OPTION_MINIMISER_FIRST_STEP = 121,  /* dx0 */
+    BW_OPTION_GRADIENT_TOLERANCE = 122     /* drms */
 } bw_real_option;
 
 BW_API bw_status bw_options_create(bw_options **options, bw_error *error);
