@@ -141,9 +141,9 @@ static bw_status validate_barostat(const DynamicsSettings *dynamics, Solvent sol
     } else {
         TRY(positive("the interval between volume trials (mcbarint)", dynamics->volume_interval, error));
     }
-    if (dynamics->scaling != SCALING_SEMI_ISOTROPIC)
+    if (dynamics->scaling == SCALING_ISOTROPIC)
         return require(dynamics->surface_tension == 0, "the surface tension (gamma_ten)",
-                       dynamics->surface_tension, "0 without semi-isotropic scaling (ntp=3)", error);
+                       dynamics->surface_tension, "0 unless the edges scale apart (ntp=2 or ntp=3)", error);
     TRY(between("the axis normal to the interface", dynamics->interface_normal, 0, 2, error));
     TRY(positive("the number of interfaces (ninterface)", dynamics->interface_count, error));
     return is_finite("the surface tension (gamma_ten)", dynamics->surface_tension, error);

@@ -111,7 +111,8 @@ static void check_barostat(const Rules *rules)
     if (mdin->ntp == 3 && mdin->csurften == 0)
         REFUSE(ntp, "ntp=3 needs csurften, which says in which plane the interfaces lie (3 for xy)");
     if (mdin->csurften > 0 && mdin->ntp == 1)
-        REFUSE(csurften, "csurften=%lld cannot work with isotropic scaling. Set ntp=3.", mdin->csurften);
+        REFUSE(csurften, "csurften=%lld cannot work with isotropic scaling. Set ntp=3 or ntp=2.",
+               mdin->csurften);
     if (mdin->gamma_ten != 0 && (mdin->csurften == 0 || mdin->ntp == 0))
         WARN(gamma_ten, "gamma_ten=%g has no effect without csurften and ntp", mdin->gamma_ten);
     if (mdin->ntp > 0 && mdin->barostat == 1 && mdin->taup == 0)

@@ -21,7 +21,7 @@ typedef struct PressureControl {
 
 BW_INLINE PressureControl pressure_control_init(const DynamicsSettings *dynamics)
 {
-    const int layered = dynamics->scaling == SCALING_SEMI_ISOTROPIC;
+    const int layered = dynamics->scaling != SCALING_ISOTROPIC;
     const PressureControl control = {
         dynamics->scaling, layered ? dynamics->interface_normal : 2, dynamics->pressure,
         layered ? BAR_ANGSTROM_PER_DYN_CM * dynamics->surface_tension * dynamics->interface_count : 0,
@@ -105,6 +105,9 @@ BW_INLINE DVec berendsen_cell_scale(const PressureControl *control, const Cell *
         const double normal = axis_value(pressure, control->normal);
         const double lateral = 0.5 * (trace - normal) + control->tension / cell_height(cell, control->normal);
         pressure = axis_vector(control->normal, normal, lateral);
+    } else {
+        const double pull = control->tension / cell_height(cell, control->normal);
+        pressure = dvec_add(pressure, axis_vector(control->normal, 0, pull));
     }
     return dvec(berendsen_edge_scale(control, pressure.x), berendsen_edge_scale(control, pressure.y),
                 berendsen_edge_scale(control, pressure.z));
@@ -155,7 +158,9 @@ BW_INLINE int volume_trial_accepted(const PressureControl *control, const Volume
                                     double temperature)
 {
     const double volume_change = cell->volume * expm1(trial->log_ratio);
-    const double area_change = trial->kind == 0 ? volume_change / cell_height(cell, control->normal) : 0;
+    const int is_lateral =
+        control->scaling == SCALING_ANISOTROPIC ? trial->kind != control->normal : trial->kind == 0;
+    const double area_change = is_lateral ? volume_change / cell_height(cell, control->normal) : 0;
     const double work =
         (control->pressure * volume_change - control->tension * area_change) * (1 / BAR_PER_PRESSURE_UNIT);
     return energy_change + work <=

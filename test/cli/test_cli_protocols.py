@@ -115,3 +115,12 @@ def test_a_cell_is_written_back_as_it_came(on_device):
     cell = np.round([*cell[:3], 109.471219, 109.47122, 109.4712], 7)
     folder.write_inpcrd(positions, velocities, cell)
     assert np.array_equal(folder.settle(PME)[2], cell)
+
+
+def test_surface_tension_with_anisotropic_scaling_is_sanders(water, amberhome):
+    cntrl = f"{PME}, {GO_ON}, nstlim=5, ntp=2, taup=0.1, csurften=2, gamma_ten=500, ninterface=2"
+    water.sander(amberhome, cntrl, "-O -r theirs")
+    water.run(cntrl)
+    assert water.array("restrt", "cell_lengths") == pytest.approx(
+        water.array("theirs", "cell_lengths"), abs=2e-4
+    )

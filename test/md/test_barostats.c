@@ -44,7 +44,7 @@ static void check_berendsen(int device, CellScaling scaling)
     dynamics->pressure = 500;
     dynamics->pressure_time = 0.02;
     dynamics->interface_normal = 1;
-    dynamics->surface_tension = scaling == SCALING_SEMI_ISOTROPIC ? 70 : 0;
+    dynamics->surface_tension = scaling == SCALING_ISOTROPIC ? 0 : 70;
     const StepReport report = simulate(system, device, 1, &scaled);
 
     double pressure[3] = {0};
@@ -56,7 +56,9 @@ static void check_berendsen(int device, CellScaling scaling)
     if (scaling == SCALING_ISOTROPIC)
         pressure[0] = pressure[1] = pressure[2] = mean;
     if (scaling == SCALING_SEMI_ISOTROPIC)
-        pressure[0] = pressure[2] = (pressure[0] + pressure[2]) / 2 + 2 * 70 * 100 / 14.0;
+        pressure[0] = pressure[2] = (pressure[0] + pressure[2]) / 2;
+    for (int d = 0; d < 3; d += 2)
+        pressure[d] += 2 * dynamics->surface_tension * 100 / 14.0;
     for (int d = 0; d < 3; d++)
         assert_close(pow(scaled.cell.length[d] / plain.cell.length[d], 3),
                      1 - 44.6e-6 * 0.05 * (500 - pressure[d]), 1e-8);
@@ -194,13 +196,15 @@ static void edges_and_area_have_their_distributions(void **state)
     sample_cell(&control, dvec(1, 0.5, 1), length_of_b);
     assert_moments(series, SAMPLES, 20, 40, 0.01);
 
-    dynamics.scaling = SCALING_SEMI_ISOTROPIC;
     dynamics.surface_tension = -0.1 * 694.72579 / 2; /* 0.1 kcal/mol/A^2 over both interfaces */
-    control = pressure_control_init(&dynamics);
-    sample_cell(&control, dvec(0, 0.5, 0), length_of_b);
-    assert_moments(series, SAMPLES, 20, 40, 0.01);
-    sample_cell(&control, dvec(0, 0.5, 0), area_across_b);
-    assert_moments(series, SAMPLES, 100, 1000, 0.01);
+    for (int scaling = SCALING_ANISOTROPIC; scaling <= SCALING_SEMI_ISOTROPIC; scaling++) {
+        dynamics.scaling = (CellScaling)scaling;
+        control = pressure_control_init(&dynamics);
+        sample_cell(&control, dvec(0, 0.5, 0), length_of_b);
+        assert_moments(series, SAMPLES, 20, 40, 0.01);
+        sample_cell(&control, dvec(0, 0.5, 0), area_across_b);
+        assert_moments(series, SAMPLES, 100, 1000, 0.01);
+    }
 }
 
 static void volume_step_adapts_to_the_acceptance(void **state)
