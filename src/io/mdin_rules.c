@@ -40,8 +40,19 @@ static void check_solvent(const Rules *rules)
         REFUSE(fswitch, "fswitch=%g works only in a periodic system, and ntb=0", mdin->fswitch);
     else if (mdin->fswitch >= mdin->cut)
         REFUSE(fswitch, "fswitch=%g must be below cut=%g", mdin->fswitch, mdin->cut);
-    if (mdin->igb == 0 && mdin->saltcon != 0)
-        WARN(saltcon, "saltcon=%g has no effect without generalized Born (igb=0)", mdin->saltcon);
+    const int is_gb = mdin->igb != 0 && mdin->igb != 6;
+    if (!is_gb && mdin->saltcon != 0)
+        WARN(saltcon, "saltcon=%g has no effect without generalized Born (igb=%lld)", mdin->saltcon,
+             mdin->igb);
+    if (!is_gb && mdin->extdiel != 78.5 && mdin->extdiel != 1)
+        WARN(extdiel, "extdiel=%g has no effect without generalized Born (igb=%lld)", mdin->extdiel,
+             mdin->igb);
+    if (!mdin->gbsa && mdin->surften != 0.005 && mdin->surften != 0)
+        WARN(surften, "surften=%g has no effect, since gbsa=0", mdin->surften);
+    if (mdin->gbsa && mdin->igb == 6) {
+        WARN(gbsa, "gbsa=1 has no effect in vacuum (igb=6), as in sander");
+        mdin->gbsa = 0;
+    }
     if (mdin->igb == 0 && mdin->intdiel != 1)
         WARN(intdiel, "intdiel=%g has no effect with igb=0; dielc is the dielectric there", mdin->intdiel);
     if (mdin->igb > 0 && mdin->dielc != 1)
@@ -84,6 +95,11 @@ static void check_bonds(const Rules *rules)
                mdin->ntf, mdin->ntc, mdin->ntf, mdin->ntc);
 }
 
+static int is_monte_carlo(const Mdin *mdin)
+{
+    return mdin->ntp > 0 && mdin->barostat == 2;
+}
+
 static void check_thermostat(const Rules *rules)
 {
     const Mdin *mdin = rules->mdin;
@@ -96,6 +112,11 @@ static void check_thermostat(const Rules *rules)
         WARN(ntt, "ntt=3 with gamma_ln=0 does not control the temperature");
     if (mdin->tautp == 0 && (mdin->ntt == 1 || mdin->ntt == 11))
         REFUSE(tautp, "ntt=%lld needs tautp above 0", mdin->ntt);
+    if (mdin->ntt == 0 && mdin->temp0 != 300 && mdin->temp0 != mdin->tempi && !is_monte_carlo(mdin))
+        WARN(temp0, "temp0=%g has no effect without a thermostat (ntt=0)", mdin->temp0);
+    if (mdin->ntx >= 4 && mdin->tempi > 0 && mdin->tempi != mdin->temp0)
+        WARN(tempi, "tempi=%g has no effect, since ntx=%lld takes the velocities from the file", mdin->tempi,
+             mdin->ntx);
     if (mdin->ramp_count > 0 && mdin->ntt == 0)
         WARN(nmropt, "the &wt TEMP0 ramp has no thermostat to act on (ntt=0)");
 }
@@ -108,6 +129,8 @@ static void check_barostat(const Rules *rules)
                mdin->ntp, mdin->ntb);
     if (mdin->ntp == 0 && mdin->ntb == 2)
         REFUSE(ntb, "ntb=2 asks for constant pressure, but ntp=0. Set ntp=1, or ntb=1.");
+    if (mdin->ntp == 0 && mdin->ntb != 2 && mdin->barostat == 2)
+        WARN(barostat, "barostat=2 has no effect, since ntp=0 keeps the volume constant");
     if (mdin->ntp == 3 && mdin->csurften == 0)
         REFUSE(ntp, "ntp=3 needs csurften, which says in which plane the interfaces lie (3 for xy)");
     if (mdin->csurften > 0 && mdin->ntp == 1)
@@ -143,6 +166,10 @@ static void check_minimisation(const Rules *rules)
     if (mdin->ntp > 0 || mdin->ntb == 2)
         problems_warning(rules->problems, rules->file, mdin->ntp > 0 ? GIVEN(ntp) : GIVEN(ntb),
                          "a minimisation keeps the cell as it is, whatever ntp and ntb say");
+    if (mdin->ntwv)
+        WARN(ntwv, "ntwv has no effect: a minimisation has no velocities to write");
+    if (mdin->ntwe)
+        WARN(ntwe, "ntwe has no effect: a minimisation writes no mden");
     mdin->ntp = mdin->ntt = 0;
     mdin->ntwv = mdin->ntwe = 0;
     mdin->ramp_count = 0;

@@ -164,3 +164,13 @@ def test_bad_positions_give_nan_and_never_the_last_result(sander, capfd):
     sander.positions[5] = kept
     sander.call("set_positions", sander.positions)
     assert sander.energy_forces() == good
+
+
+def test_vacuum_has_no_surface_term(sander, capfd):
+    sander.input.igb = 6
+    assert sander.setup() == 0
+    bare = sander.energy_forces()
+    sander.call("sander_cleanup")
+    sander.input.gbsa = 1
+    assert sander.setup() == 0
+    assert sander.energy_forces() == bare and "gbsa=1 has no effect" in capfd.readouterr().err

@@ -124,3 +124,10 @@ def test_surface_tension_with_anisotropic_scaling_is_sanders(water, amberhome):
     assert water.array("restrt", "cell_lengths") == pytest.approx(
         water.array("theirs", "cell_lengths"), abs=2e-4
     )
+
+
+def test_vacuum_has_no_surface_term(gb):
+    gb.run("igb=6, nstlim=0")
+    bare = gb.records()[0]["EPtot"]
+    assert "gbsa=1 has no effect" in gb.run("igb=6, gbsa=1, nstlim=0").stderr
+    assert gb.records()[0]["EPtot"] == bare

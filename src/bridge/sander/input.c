@@ -123,7 +123,7 @@ static bw_status set_options(const SanderInput *input, bw_options *options, Erro
                 {1, BW_OPTION_USE_R4_TERM, input->lj1264 != 0},
                 {periodic, BW_OPTION_REMOVE_NET_FORCE, !input->ntr},
                 {gb, BW_OPTION_GB_MODEL, input->igb},
-                {gb, BW_OPTION_GB_SURFACE, input->gbsa}};
+                {gb, BW_OPTION_GB_SURFACE, input->gbsa && input->igb != 6}};
     const struct {
         int applies;
         bw_real_option key;
@@ -197,6 +197,8 @@ bw_status sander_input_apply(const SanderInput *input, const double *positions, 
         sander_report("warning: vdwmeth=%d has no effect; as in AmberTools' libsander, PME always has the "
                       "Lennard-Jones tail correction",
                       input->vdwmeth);
+    if (input->igb == 6 && input->gbsa)
+        sander_report("warning: gbsa=1 has no effect in vacuum (igb=6), as in AmberTools' libsander");
     TRY(set_options(input, options, error));
     return input->ntr ? add_restraints(input, positions, system, error) : BW_OK;
 }
