@@ -1,4 +1,5 @@
 /* The public interface: making a context, and questions about its set-up. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -82,6 +83,21 @@ static bw_status create_engine(bw_context *context, const Cell *cell, Error *err
     return BW_OK;
 }
 
+/* Preparation has taken the weight off the restraints on extra points. */
+static void warn_of_restrained_points(bw_context *context, const Topology *given)
+{
+    const Topology *prepared = &context->topology;
+    int count = 0, first = 0;
+    for (int r = 0; r < prepared->restraint_count; r++)
+        if (prepared->restraint[r].weight != given->restraint[r].weight && count++ == 0)
+            first = prepared->restraint[r].atom;
+    if (count > 0)
+        (void)snprintf(context->restraint_warning, sizeof context->restraint_warning,
+                       "%d of the %d restraints are on extra points and have no effect, the first on %s. An "
+                       "extra point follows the atoms of its molecule; \"& !@%%EP\" leaves them out of a mask.",
+                       count, prepared->restraint_count, topology_describe_atom(prepared, first).text);
+}
+
 static bw_status set_up(bw_context *context, const bw_system *system, const Cell *cell, Error *error)
 {
     Settings *settings = &context->options.settings;
@@ -90,6 +106,7 @@ static bw_status set_up(bw_context *context, const bw_system *system, const Cell
     TRY(topology_prepare(&system->topology, settings, &context->topology, error));
     TRY(gb_check_radii(&context->topology, settings, &context->warnings, NULL, error));
     TRY(restraints_anchor(&context->topology, system->reference_structure, error));
+    warn_of_restrained_points(context, &system->topology);
     context->has_masses = system->has_masses;
     context->total_mass = total_mass(&context->topology);
     context->volume = cell ? cell->volume : 0;
@@ -150,7 +167,8 @@ const char *bw_context_warning(const bw_context *context, int index)
 {
     if (!context)
         return NULL;
-    const char *const texts[] = {context->warnings.odd_values, context->warnings.unsuited_set};
+    const char *const texts[] = {context->warnings.odd_values, context->warnings.unsuited_set,
+ context->restraint_warning};
     int count = 0;
     for (size_t i = 0; i < sizeof texts / sizeof texts[0]; i++)
         if (texts[i][0] && count++ == index)

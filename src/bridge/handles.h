@@ -45,6 +45,7 @@ struct bw_context {
     double total_mass;
     double volume; /* of the engine's cell; 0 if a barostat may have changed it */
     RadiusWarnings warnings;
+    char restraint_warning[2 * BW_TEXT_SIZE]; /* or empty */
     Results results;
     StageTimes stages;
 };

@@ -131,3 +131,16 @@ def test_vacuum_has_no_surface_term(gb):
     bare = gb.records()[0]["EPtot"]
     assert "gbsa=1 has no effect" in gb.run("igb=6, gbsa=1, nstlim=0").stderr
     assert gb.records()[0]["EPtot"] == bare
+
+
+@pytest.mark.large
+def test_restraints_on_extra_points_are_dropped_with_a_warning(on_device):
+    folder = on_device("peptide_opc")
+    folder.run(f"{PME}, {GO_ON}, nstlim=3", "-O -r moved")
+    said, energy = [], []
+    for mask in (":100-101", ":100-101 & !@%EP"):
+        cntrl = f"nstlim=0, ntr=1, restraint_wt=100, restraintmask='{mask}'"
+        said.append(folder.run(cntrl, "-O -ref moved").stderr)
+        energy.append(folder.records()[0]["RESTRAINT"])
+    assert "2 of the 8 restraints are on extra points" in said[0] and "EPW of WAT 100" in said[0]
+    assert said[1] == "" and energy[0] == energy[1] > 0
