@@ -90,8 +90,9 @@ bw_status fault_report(Fault fault, const Topology *topology, const DVec *positi
 {
     if (fault.kind == FAULT_CELL)
         error_set(error, BW_ERROR_UNSTABLE,
-                  "the cell is no longer wider than twice the cutoff (its last good width was %.3f A). It is "
-                  "too small or is collapsing: check the density and the pressure settings, add solvent, or "
+                  "the cell would be no wider than twice the cutoff (its last good width was "
+                  "%.3f A). It is too small or is collapsing: check the density and the pressure settings, "
+                  "add solvent, or "
                   "shorten the cutoff.",
                   cell ? cell_least_width(cell) : 0);
     else if (fault.kind == FAULT_LIST_FULL)
