@@ -92,10 +92,11 @@ static void warn_of_restrained_points(bw_context *context, const Topology *given
         if (prepared->restraint[r].weight != given->restraint[r].weight && count++ == 0)
             first = prepared->restraint[r].atom;
     if (count > 0)
-        (void)snprintf(context->restraint_warning, sizeof context->restraint_warning,
-                       "%d of the %d restraints are on extra points and have no effect, the first on %s. An "
-                       "extra point follows the atoms of its molecule; \"& !@%%EP\" leaves them out of a mask.",
-                       count, prepared->restraint_count, topology_describe_atom(prepared, first).text);
+        (void)snprintf(
+            context->restraint_warning, sizeof context->restraint_warning,
+            "%d of the %d restraints are on extra points and have no effect, the first on %s. An "
+            "extra point follows the atoms of its molecule; \"& !@%%EP\" leaves them out of a mask.",
+            count, prepared->restraint_count, topology_describe_atom(prepared, first).text);
 }
 
 static bw_status set_up(bw_context *context, const bw_system *system, const Cell *cell, Error *error)
@@ -168,7 +169,7 @@ const char *bw_context_warning(const bw_context *context, int index)
     if (!context)
         return NULL;
     const char *const texts[] = {context->warnings.odd_values, context->warnings.unsuited_set,
- context->restraint_warning};
+                                 context->restraint_warning};
     int count = 0;
     for (size_t i = 0; i < sizeof texts / sizeof texts[0]; i++)
         if (texts[i][0] && count++ == index)

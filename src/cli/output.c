@@ -68,9 +68,7 @@ bw_status output_write_restart(Output *output, const Snapshot *snapshot, const c
     memcpy(restart.title, output->setup->start.title, sizeof restart.title);
     memcpy(restart.cell_length, snapshot->cell_length, sizeof restart.cell_length);
     memcpy(restart.cell_angle, snapshot->cell_angle, sizeof restart.cell_angle);
-    TRY(restart_write(path, format, &restart, error));
-    output->has_written_restart = 1;
-    return BW_OK;
+    return restart_write(path, format, &restart, error);
 }
 
 bw_status output_write(Output *output, const Snapshot *snapshot, Error *error)

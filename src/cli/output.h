@@ -13,7 +13,6 @@ typedef struct Output {
     TrajectoryWriter *mdcrd, *mdvel, *mdfrc;
     Molecules molecules; /* with `wrapped`, only for iwrap */
     DVec *wrapped;
-    int has_written_restart;
 } Output;
 
 /* The job and the set-up outlive the output. Call output_close whatever the outcome. */

@@ -25,7 +25,8 @@ static int same_inode(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-int paths_same_file(const char *first, const char *second)
+/* Whether two names lead to one regular file, present or yet to be made. */
+static int is_same_file(const char *first, const char *second)
 {
     struct stat a, b;
     if (stat(first, &a) == 0)
@@ -72,7 +73,7 @@ static int collides(const Job *job, const Mdin *mdin, JobFile file, const char *
         /* Scripts go on from a restart into the same file, which is replaced only by a later state. */
         const int continues = path == job->path[FILE_RESTRT] && other == FILE_INPCRD && job->overwrite;
         const int matters = paths_in_use(mdin, (JobFile)other) || (other < FILE_MDOUT && job->named[other]);
-        if (continues || !matters || !paths_same_file(path, job->path[other]))
+        if (continues || !matters || !is_same_file(path, job->path[other]))
             continue;
         problems_error(problems, path, 0, "is named by both %s and %s, so one would overwrite the other",
                        job_file_kind[other].flag, job_file_kind[file].flag);

@@ -12,9 +12,6 @@ enum {
 /* Whether a run of this mdin reads or writes the file. */
 int paths_in_use(const Mdin *mdin, JobFile file);
 
-/* Whether two names lead to one regular file, present or yet to be made. */
-int paths_same_file(const char *first, const char *second);
-
 /* Refuses outputs that exist without -O, fall on an input or on each other, or cannot be written. Changes no
  * file. Returns whether mdinfo may be written: one that is in the way is left alone, with a warning. */
 int paths_check(const Job *job, const Mdin *mdin, Problems *problems);

@@ -1,6 +1,7 @@
 /* The ways in which a run ends, and what it saves if it is unfinished. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/console.h"
@@ -8,8 +9,14 @@
 #include "cli/run.h"
 #include "cli/state.h"
 
+static int is_regular_file(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
 /* Writes the context's state, and says where in `note`. After a failure the state may be a step from
- * disaster, so it takes the place neither of a restart that this run wrote nor of its input. */
+ * disaster, so it takes the place of no file: not the input, nor a restart of this run or an earlier one. */
 static void save_state(Run *run, int after_failure, Error *note)
 {
     const Job *job = &run->job;
@@ -21,7 +28,7 @@ static void save_state(Run *run, int after_failure, Error *note)
     if (status == BW_OK && mdin->imin == 0)
         run->step = state.step - run->setup.first_step;
     (void)snprintf(path, sizeof path, "%s", job->path[FILE_RESTRT]);
-    if (after_failure && (run->output.has_written_restart || paths_same_file(path, job->path[FILE_INPCRD]))) {
+    if (after_failure && is_regular_file(path)) {
         (void)snprintf(path, sizeof path, "%s.last", job->path[FILE_RESTRT]);
         for (int n = 2; access(path, F_OK) == 0; n++)
             (void)snprintf(path, sizeof path, "%s.last%d", job->path[FILE_RESTRT], n);

@@ -144,7 +144,15 @@ def test_a_blow_up_replaces_neither_its_input_nor_a_regular_restart(gb):
     unstable = f"igb=5, {GO_ON}, dt=0.012, nstlim=2000"
     assert "is in restrt.last." in gb.attempt(unstable, "-O -c restrt").stderr
     assert (gb / "restrt").read_bytes() == good
-    assert "is in restrt.last2." in gb.attempt(f"{unstable}, ntwr=1").stderr
+    assert "is in restrt.last2." in gb.attempt(unstable).stderr
+    assert (gb / "restrt").read_bytes() == good
+    assert "is in new.last." in gb.attempt(f"{unstable}, ntwr=1", "-O -r new").stderr
+
+
+def test_a_blow_up_leaves_no_file_beside_a_discarded_restart(gb):
+    (gb / "sink").symlink_to("/dev/null")
+    assert gb.attempt(f"igb=5, {GO_ON}, dt=0.012, nstlim=2000, ntwr=1", "-O -r sink").returncode == 3
+    assert not (gb / "sink.last").exists()
 
 
 def test_a_collapsing_cell_stops_the_run_with_a_usable_state(on_device):
@@ -152,3 +160,17 @@ def test_a_collapsing_cell_stops_the_run_with_a_usable_state(on_device):
     done = folder.attempt(f"{PME}, {GO_ON}, cut=11.2, ntt=1, ntp=1, pres0=20000, taup=0.2, nstlim=500")
     assert done.returncode == 3 and re.search(r"step \d+.*cell", done.stderr)
     folder.run(f"{PME}, {GO_ON}, cut=8, nstlim=2", "-O -c restrt -r next")
+
+
+def test_a_repeated_run_writes_the_same_files(on_device):
+    folder = on_device("peptide_water")
+    cntrl = f"{PME}, {LANGEVIN}, ig=5, tempi=300, ntp=1, nstlim=4, ntpr=2, ntwx=2, ntwv=2, ntwf=2, ntwe=2"
+    written = []
+    for _ in range(2):
+        time.sleep(len(written))  # so that a date in a file would differ
+        folder.run(cntrl)
+        files = folder.contents()
+        for name in ("mdout", "mdinfo"):  # the clock's readings are in comment lines
+            files[name] = [line for line in files[name].splitlines() if not line.startswith(b"|")]
+        written.append(files)
+    assert written[0] == written[1] and {"restrt", "mdcrd", "mdvel", "mdfrc", "mden"} < set(written[0])
