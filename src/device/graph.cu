@@ -29,6 +29,17 @@ bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error)
     return queue_check(queue, error);
 }
 
+/* Code from before sm_90 runs on later GPUs too, as PTX, but await_predecessor is empty in it. */
+static constexpr bool kernels_can_await()
+{
+#ifdef __CUDA_ARCH_LIST__
+    constexpr int ascending[] = {__CUDA_ARCH_LIST__};
+    return ascending[sizeof ascending / sizeof *ascending - 1] >= 900;
+#else
+    return true;
+#endif
+}
+
 bw_status queue_create(Queue *queue, bool urgent, Error *error)
 {
     int device = 0, major = 0, least = 0, greatest = 0;
@@ -38,7 +49,7 @@ bw_status queue_create(Queue *queue, bool urgent, Error *error)
     queue->priority = urgent ? greatest : least;
     queue->urgent_priority = greatest;
     /* On a side stream, the large kernels that start early would hold places that the urgent ones need. */
-    queue->overlap_launches = major >= 9 && urgent;
+    queue->overlap_launches = major >= 9 && kernels_can_await() && urgent;
     CUDA_TRY(cudaStreamCreateWithPriority(&queue->stream, cudaStreamNonBlocking, queue->priority));
     return BW_OK;
 }
