@@ -61,7 +61,8 @@ void force_cuda_follow_cell(const ForceCuda *forces, Queue *queue);
 void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue);
 
 /* Either of these two makes new positions known to the kernels. After a sort, the forces owe nothing to
- * earlier positions. With `refuse_jumps`, atoms too far from where they were sorted raise FAULT_LIST_FULL. */
+ * earlier positions. With `refuse_jumps`, atoms too far from where the pair list saw them raise
+ * FAULT_LIST_FULL. */
 void force_cuda_sort(const ForceCuda *forces, Queue *queue);
 void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue);
 

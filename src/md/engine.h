@@ -54,8 +54,8 @@ typedef struct EngineOps {
     void (*destroy)(Engine *);
 
     /* Positions are never wrapped. Extra points are placed by the engine. Velocities are in internal units,
-     * half a step behind, and zero at first. A value that is not finite is BW_ERROR_ARGUMENT, from this call
-     * or, for MEMORY_DEVICE, from the next evaluation. */
+     * half a step behind, and zero at first. A value that is not finite is BW_ERROR_ARGUMENT, and replaces
+     * nothing. */
     bw_status (*set_positions)(Engine *, const DVec *, Memory, Error *);
     bw_status (*get_positions)(Engine *, DVec *, Memory, Error *);
     bw_status (*set_velocities)(Engine *, const DVec *, Memory, Error *);

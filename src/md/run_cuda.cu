@@ -115,6 +115,19 @@ static bw_status evaluate_once(EngineCuda *gpu, unsigned wanted, Error *error)
     return finish_work(gpu, false, error);
 }
 
+/* Within a run the atoms keep their order, on which the rounding of the steps to come depends. */
+static bw_status grow_list_within_run(EngineCuda *gpu, Error *error)
+{
+    const int steps = gpu->steps_since_sort, evaluations = gpu->evaluations_since_sort;
+    const float stale = INFINITY;
+    TRY(clear_fault(gpu, true, error));
+    TRY(arena_copy(&gpu->arena, &gpu->forces.atoms.sites.geometry->moved2, &stale, sizeof stale, error));
+    gpu->steps_since_sort = steps;
+    gpu->evaluations_since_sort = evaluations;
+    gpu->unpublished = false;
+    return BW_OK;
+}
+
 bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
@@ -127,6 +140,11 @@ bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energi
         Fault fault = fault_of(gpu);
         if (fault.kind == FAULT_NONE)
             break;
+        if (fault.kind == FAULT_LIST_FULL && gpu->steps_since_sort < gpu->sort_interval &&
+            (!gpu->team || team_is_working(gpu->team))) {
+            TRY(grow_list_within_run(gpu, error));
+            continue;
+        }
         TRY(clear_fault(gpu, fault.kind == FAULT_LIST_FULL && sorts, error));
         fault.step = 0;
         if (fault.kind != FAULT_LIST_FULL)
@@ -228,11 +246,10 @@ static bw_status poll_fault(EngineCuda *gpu, long long batch, bool *faulted, Err
     return BW_OK;
 }
 
-/* Runs until `target` steps of this run are finished, or until it sees a fault. */
-static bw_status run_to(EngineCuda *gpu, long long target, bool reports_last, Error *error)
+/* Stops early if it sees a fault. */
+static bw_status enqueue_steps(EngineCuda *gpu, long long steps, bool reports_last, Error *error)
 {
-    const Scalars &scalars = gpu->host->scalars;
-    const long long steps = target - scalars.status.step, chain_start = scalars.state.step;
+    const long long chain_start = gpu->host->scalars.state.step;
     const bool had_team = team_is_working(gpu->team);
     bool faulted = false;
     for (long long done = 0, polled = 0, batch = 0; done < steps && !faulted;) {
@@ -246,9 +263,7 @@ static bw_status run_to(EngineCuda *gpu, long long target, bool reports_last, Er
             polled = done;
         }
     }
-    gpu->queue.follows_kernel = 0;
-    enqueue_velocity_scale(gpu, &gpu->queue);
-    return finish_work(gpu, steps >= SLEEP_STEPS, error);
+    return BW_OK;
 }
 
 static bw_status roll_back(EngineCuda *gpu, bool grow_list, Error *error)
@@ -258,6 +273,22 @@ static bw_status roll_back(EngineCuda *gpu, bool grow_list, Error *error)
     enqueue_velocity_scale(gpu, &gpu->queue);
     TRY(finish_work(gpu, false, error));
     return clear_fault(gpu, grow_list, error);
+}
+
+/* Runs until `target` steps of this run are finished, or until it sees a fault. */
+static bw_status run_to(EngineCuda *gpu, long long target, bool reports_last, Error *error)
+{
+    const long long steps = target - gpu->host->scalars.status.step;
+    const bw_status status = enqueue_steps(gpu, steps, reports_last, error);
+    gpu->queue.follows_kernel = 0;
+    enqueue_velocity_scale(gpu, &gpu->queue);
+    if (status == BW_OK)
+        return finish_work(gpu, steps >= SLEEP_STEPS, error);
+    /* A graph could not be made, but the steps before it still run: the host needs their count and cell. */
+    Error ignored;
+    if (finish_work(gpu, false, &ignored) == BW_OK && fault_of(gpu).kind != FAULT_NONE)
+        (void)roll_back(gpu, false, &ignored);
+    return status;
 }
 
 /* Repeats the steps before the fault, so that the engine and the message have the positions that led to it.

@@ -10,8 +10,8 @@
 struct StepStart {
     long long step, chain_step;
     double velocity_scale, target;
-    bool
-        frozen; /* an earlier step had a fault: atoms stay put, so that the steps already queued stay cheap */
+    /* An earlier step had a fault: atoms stay put, so that the steps already queued stay cheap. */
+    bool frozen;
 };
 
 struct Kinetic {

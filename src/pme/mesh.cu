@@ -68,8 +68,7 @@ DEVICE_INLINE void add_unless_zero(unsigned *word, unsigned value)
 
 /* A block owns a run of slots, and a thread one x layer of an atom's stencil. Atomics in shared memory are
  * several times cheaper than those on the grid, so the block sums its charges in a tile, and adds the tile.
- * An atom that lies
- * outside the largest tile goes straight to the grid: the sums are the same. */
+ * An atom that lies outside the largest tile goes straight to the grid: the sums are the same. */
 template <int ORDER>
 static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, Sites sites, int atoms)
 {

@@ -266,6 +266,8 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph_t graph,
                                           unsigned long long flags)
 {
+    if (emulator::memory_limit() == 0)
+        return fail(cudaErrorMemoryAllocation);
     return cudaGraphInstantiate(executable, graph, flags);
 }
 

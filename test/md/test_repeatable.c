@@ -1,5 +1,7 @@
 /* Every method gives one trajectory: on either back end, however it is cut into calls, and across restarts.
  */
+#include <stdlib.h>
+
 #include "fixture.h"
 
 typedef struct Method {
@@ -106,6 +108,31 @@ static void a_new_engine_continues_exactly(int device)
     }
 }
 
+/* The second call has a graph for its first step, and no memory to make one for its second. */
+static void a_run_goes_on_after_memory_ran_out(int device)
+{
+    if (!device_is_emulated(device))
+        skip();
+    for (int m = 0; m < METHOD_COUNT; m++) {
+        System *system = system_for(&METHODS[m]);
+        simulate(system, device, 5, &expected);
+        Run *run = run_begin(system, device);
+        StepReport report;
+        MUST(run, advance, 1, NULL);
+        assert_int_equal(setenv("BORNWALD_EMULATOR_MEMORY", "0", 1), 0);
+        const bw_status status = CALL(run, advance, 2, &report);
+        assert_int_equal(unsetenv("BORNWALD_EMULATOR_MEMORY"), 0);
+        assert_int_equal(status, BW_ERROR_MEMORY);
+        run_save(run, &found);
+        assert_int_equal(found.state.step, 2);
+        run_advance(run, 3);
+        run_save(run, &found);
+        assert_same_bits(&found, &expected);
+        run_end(run);
+        system_destroy(system);
+    }
+}
+
 static void noise_depends_on_the_seed_and_the_step(int device)
 {
     for (int m = METHOD_COUNT - 2; m < METHOD_COUNT; m++) {
@@ -136,9 +163,11 @@ static void threads_change_nothing(int device)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        ON_GPUS(gpu_follows_the_cpu), ON_EVERY_BACKEND(calls_reports_and_evaluations_change_nothing),
-        ON_EVERY_BACKEND(a_new_engine_continues_exactly),
-        ON_EVERY_BACKEND(noise_depends_on_the_seed_and_the_step), ON_CPU(threads_change_nothing)};
+    const struct CMUnitTest tests[] = {ON_GPUS(gpu_follows_the_cpu),
+                                       ON_EVERY_BACKEND(calls_reports_and_evaluations_change_nothing),
+                                       ON_EVERY_BACKEND(a_new_engine_continues_exactly),
+                                       ON_GPUS(a_run_goes_on_after_memory_ran_out),
+                                       ON_EVERY_BACKEND(noise_depends_on_the_seed_and_the_step),
+                                       ON_CPU(threads_change_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
-/* What only the GPU's PME has: a pair list that ages, a tree of boxes, FFTs of its own, rational functions. */
+/* What only the GPU's PME has: a pair list that ages, a tree of boxes, FFTs of its own, rational functions.
+ */
 #include <stdlib.h>
 
 #include "core/replicate.h"
@@ -21,7 +22,8 @@ static DVec random_unit(unsigned long long *random)
     return dvec(sqrt(1 - z * z) * cos(turn), sqrt(1 - z * z) * sin(turn), z);
 }
 
-/* Atoms near a cubic lattice, with only an r^-4 term: even a pair at the cutoff pulls far harder than rounding. */
+/* Atoms near a cubic lattice, with only an r^-4 term: even a pair at the cutoff pulls far harder than
+ * rounding. */
 static Synthetic lattice(unsigned long long *random)
 {
     const double edge = SIDE * SPACING;
@@ -77,7 +79,8 @@ static void expect_every_pair(const Synthetic *system, DVec *force, int copies)
     free(force);
 }
 
-/* All atoms fly straight and equally fast, the worst case for a list, until they have used up more than its skin. */
+/* All atoms fly straight and equally fast, the worst case for a list, until they have used up more than its
+ * skin. */
 static void fly_and_check(int device, double shrink)
 {
     unsigned long long random = 3;
@@ -88,7 +91,8 @@ static void fly_and_check(int device, double shrink)
         expect_every_pair(&system, evaluate_engine(engine, LATTICE_ATOMS).force, 1);
         unsigned long long heading = 5;
         for (int atom = 0; atom < LATTICE_ATOMS; atom++)
-            system.position[atom] = dvec_add_scaled(dvec_scale(system.position[atom], shrink), random_unit(&heading), 0.1);
+            system.position[atom] =
+                dvec_add_scaled(dvec_scale(system.position[atom], shrink), random_unit(&heading), 0.1);
         const double edge = system.cell.length[0] * shrink;
         cell_set_lengths(&system.cell, edge, edge, edge);
         assert_int_equal(engine->ops->set_cell(engine, &system.cell, &error), BW_OK);
@@ -108,6 +112,41 @@ static void an_ageing_list_misses_no_pair_as_the_cell_shrinks(int device)
     fly_and_check(device, 0.995);
 }
 
+/* The lattice falls towards its centre, to eight times the density that the list was made for. */
+static void collapse(const Synthetic *system, int device, int evaluates, DVec *end)
+{
+    enum {
+        STEPS = 16
+    };
+    Engine *engine = synthetic_engine(system, device);
+    Error error;
+    const double centre = SIDE * SPACING / 2,
+                 time = STEPS * system->settings.dynamics.time_step * TIME_FACTOR;
+    for (int atom = 0; atom < LATTICE_ATOMS; atom++)
+        end[atom] = dvec_scale(dvec_sub(dvec(centre, centre, centre), system->position[atom]), 0.5 / time);
+    assert_ok(engine->ops->set_velocities(engine, end, MEMORY_HOST, &error), &error);
+    const size_t bytes = engine->ops->device_bytes(engine);
+    for (int step = 0; step < STEPS; step++) {
+        assert_ok(engine->ops->advance(engine, 1, NULL, &error), &error);
+        if (evaluates)
+            assert_ok(engine->ops->evaluate(engine, 0, NULL, &error), &error);
+    }
+    assert_true(engine->ops->device_bytes(engine) > bytes);
+    assert_ok(engine->ops->get_positions(engine, end, MEMORY_HOST, &error), &error);
+    engine->ops->destroy(engine);
+}
+
+static void an_evaluation_that_grows_the_list_leaves_the_trajectory(int device)
+{
+    static DVec plain[LATTICE_ATOMS], evaluated[LATTICE_ATOMS];
+    unsigned long long random = 7;
+    Synthetic system = lattice(&random);
+    collapse(&system, device, 0, plain);
+    collapse(&system, device, 1, evaluated);
+    assert_memory_equal(evaluated, plain, sizeof plain);
+    synthetic_free(&system);
+}
+
 /* Enough atoms for the top level of the tree of boxes. */
 static void a_large_system_has_the_forces_of_its_tile(int device)
 {
@@ -119,10 +158,13 @@ static void a_large_system_has_the_forces_of_its_tile(int device)
     system.position = calloc((size_t)copies * LATTICE_ATOMS, sizeof(DVec));
     assert_non_null(system.position);
     for (int atom = 0; atom < copies * LATTICE_ATOMS; atom++) {
-        const int copy = atom / LATTICE_ATOMS, x = copy % tiling[0], y = copy / tiling[0] % tiling[1], z = copy / tiling[0] / tiling[1];
-        system.position[atom] = dvec_add_scaled(tile.position[atom % LATTICE_ATOMS], dvec(x, y, z), SIDE * SPACING);
+        const int copy = atom / LATTICE_ATOMS, x = copy % tiling[0], y = copy / tiling[0] % tiling[1],
+                  z = copy / tiling[0] / tiling[1];
+        system.position[atom] =
+            dvec_add_scaled(tile.position[atom % LATTICE_ATOMS], dvec(x, y, z), SIDE * SPACING);
     }
-    cell_set_lengths(&system.cell, tiling[0] * SIDE * SPACING, tiling[1] * SIDE * SPACING, tiling[2] * SIDE * SPACING);
+    cell_set_lengths(&system.cell, tiling[0] * SIDE * SPACING, tiling[1] * SIDE * SPACING,
+                     tiling[2] * SIDE * SPACING);
     synthetic_prepare(&system);
     expect_every_pair(&tile, synthetic_evaluate(&system, device).force, copies);
     synthetic_free(&system);
@@ -142,7 +184,8 @@ static void every_fft_radix_agrees_with_the_cpu(int device)
             for (int d = 0; d < 3; d++)
                 system.settings.pme.grid[d] = d == axis ? sizes[s] : 12 + 3 * (d % 2);
             synthetic_prepare(&system);
-            const Evaluation got = synthetic_evaluate(&system, device), expected = synthetic_evaluate(&system, TEST_CPU);
+            const Evaluation got = synthetic_evaluate(&system, device),
+                             expected = synthetic_evaluate(&system, TEST_CPU);
             const double energy = expected.energies.term[ENERGY_COULOMB];
             assert_close(relative_rms(got.force, expected.force, 21), 0, 5e-5);
             assert_close(got.energies.term[ENERGY_COULOMB], energy, 1e-5 * fabs(energy));
@@ -174,6 +217,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {ON_EVERY_BACKEND(an_ageing_list_misses_no_pair),
                                        ON_EVERY_BACKEND(an_ageing_list_misses_no_pair_as_the_cell_shrinks),
+                                       ON_GPUS(an_evaluation_that_grows_the_list_leaves_the_trajectory),
                                        ON_EVERY_BACKEND(a_large_system_has_the_forces_of_its_tile),
                                        ON_EVERY_BACKEND(every_fft_radix_agrees_with_the_cpu),
                                        cmocka_unit_test(the_rational_functions_follow_erfc)};
