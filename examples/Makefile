@@ -18,7 +18,11 @@ minimal: minimal.c inpcrd.h
 leapfrog: $(call package,--variable=includedir)/bornwald.f90 amber_files.f90 leapfrog.f90
 	$(FC) $(FFLAGS) -o $@ $^ $(call package,--libs)
 
+# Not in "all", since it needs MPI.
+ranks: ranks.c inpcrd.h
+	mpicc $(CFLAGS) -o $@ ranks.c $(shell PKG_CONFIG_PATH='$(PKG_CONFIG_PATH)' pkg-config --cflags --libs bornwald-mpi)
+
 clean:
-	rm -f minimal leapfrog *.mod
+	rm -f minimal leapfrog ranks *.mod
 
 .PHONY: all clean

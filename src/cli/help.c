@@ -25,6 +25,7 @@ void print_help(void)
         "  -suffix TEXT           add .TEXT to the default names of output files\n"
         "  --device auto|cpu|N    GPU number N, as CUDA_VISIBLE_DEVICES leaves them; auto, the default,\n"
         "                         takes the first GPU, or the CPU if there is none\n"
+        "                         (bornwald.MPI: a GPU for each rank of a host, or a list, as 0,2)\n"
         "  --threads N            on the CPU; the default is OMP_NUM_THREADS, or every core\n"
         "  -ng N -groupfile FILE  N runs at once, each from a line of flags; --device takes a list, as 0,1\n"
         "  -rem 1, -remlog FILE   temperature replica exchange among them, and its log\n"

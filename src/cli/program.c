@@ -43,6 +43,7 @@ static int lead(int argc, char **argv, Comm *world)
         return check_job(&job);
     job.show_progress = isatty(STDERR_FILENO) && !job_prints_to_stdout(&job);
     job.comm = world;
+    ranks_share_cores(&job, world);
     return run_job(&job);
 }
 

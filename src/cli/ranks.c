@@ -1,6 +1,12 @@
 #include "cli/ranks.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+#ifdef _OPENMP
+#include <omp.h>
+#else
+#define omp_get_num_procs() 1
+#endif
 
 #include "bridge/handles.h"
 #include "cli/console.h"
@@ -15,6 +21,14 @@ void ranks_choose_device(Job *job, const Comm *comm)
         const int count = bw_device_count(NULL);
         job->device = count > 0 ? place % count : DEVICE_AUTO;
     }
+}
+
+void ranks_share_cores(Job *job, const Comm *comm)
+{
+    if (job->threads > 0 || getenv("OMP_NUM_THREADS") || !comm || comm->node_size == 1)
+        return;
+    const int even = (int)(sysconf(_SC_NPROCESSORS_ONLN) / comm->node_size), bound = omp_get_num_procs();
+    job->threads = even < 1 ? 1 : even < bound ? even : bound;
 }
 
 int ranks_follow(Comm *comm, const Job *job)
@@ -53,6 +67,10 @@ void ranks_print(FILE *file, const Team *team)
         (void)fprintf(file, "|  %7d %12.1f %12.3f %12.1f\n", rank, 100 * team->balance.share[rank],
                       1e3 * team->totals[rank].seconds / evaluations,
                       1e-3 * team->totals[rank].bytes_sent / evaluations);
+    if (team->on_gpu)
+        (void)fprintf(file, "|  Messages went %s.\n",
+                      team->comm->takes_device_memory ? "straight from GPU memory"
+                                                      : "through pinned host memory");
     (void)fputs("|\n", file);
 }
 

@@ -11,6 +11,9 @@
 /* Sets job->device for this rank: by its place on its host, among the job's list or else all GPUs. */
 void ranks_choose_device(Job *job, const Comm *comm);
 
+/* Unless the user has chosen, gives each rank an even part of its host's cores. */
+void ranks_share_cores(Job *job, const Comm *comm);
+
 /* For the ranks of `comm` above 0: computes forces on job->device until rank 0 calls ranks_dismiss. Returns
  * the exit status, which is 0 even if the run fails: rank 0 reports that. */
 int ranks_follow(Comm *comm, const Job *job);

@@ -72,7 +72,7 @@ typedef struct bw_team {
 
     /* On rank 0. */
     Error heard;
-    int has_context;
+    int has_context, on_gpu;
     double patience; /* seconds */
     Balance balance;
     Report report[MAX_RANKS];

@@ -70,6 +70,7 @@ bw_status team_load(Team *team, const TeamSystem *system, Error *error)
         memset(team->totals, 0, sizeof team->totals);
         team->evaluations = 0;
     }
+    team->on_gpu = system->on_gpu;
     team->bytes = 0;
     team_rebalance(team);
     return status;

@@ -2,8 +2,11 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/clock.h"
 #include "device/device.h"
@@ -16,7 +19,7 @@ static const double MESSAGE_SECONDS = 1e-6; /* of the link's time, for a message
 
 typedef struct Posted {
     Message message;
-    int is_done;
+    atomic_int is_done;
     double departure; /* of its last byte, on the sender's clock */
 } Posted;
 
@@ -36,6 +39,7 @@ typedef struct Player {
 struct Turns {
     pthread_mutex_t baton; /* held by the rank that runs */
     int ranks, started, device;
+    int spins; /* as real ranks do, if there are cores enough: a thread that has slept runs slowly at first */
     Wire wire;
     ServerFactory *make_server;
     Player player[];
@@ -113,17 +117,34 @@ static double completion(Player *self)
     return fmax(receiving_until, self->sending_until);
 }
 
+static bw_status settle(const Turns *turns, Error *error)
+{
+    return turns->device >= 0 ? device_finish(turns->device, error) : BW_OK;
+}
+
+static void await_turn(Player *self, const Posted *posted)
+{
+    Turns *turns = self->turns;
+    if (!turns->spins) {
+        pthread_cond_wait(&self->has_mail, &turns->baton);
+        return;
+    }
+    pthread_mutex_unlock(&turns->baton);
+    while (!posted->is_done || pthread_mutex_trylock(&turns->baton) != 0)
+        sched_yield();
+}
+
 static bw_status wait_all(Comm *comm, Error *error)
 {
     Player *self = (Player *)comm;
-    if (self->turns->device >= 0)
-        TRY(device_finish(self->turns->device, error));
+    TRY(settle(self->turns, error));
     const double now = read_clock(comm);
     self->busy += now - self->clock;
     TRY(match(self, error));
+    TRY(settle(self->turns, error));
     for (const Posted *posted = self->posted; posted < self->posted + self->count; posted++)
         while (!posted->is_done)
-            pthread_cond_wait(&self->has_mail, &self->turns->baton);
+            await_turn(self, posted);
     self->clock = fmax(now, completion(self));
     self->count = 0;
     self->resumed = monotonic_seconds();
@@ -205,6 +226,7 @@ bw_status turns_start(int ranks, int device, Wire wire, ServerFactory *make_serv
                                       .turns = made,
                                       .has_mail = PTHREAD_COND_INITIALIZER,
                                       .resumed = monotonic_seconds()};
+    made->spins = device >= 0 && ranks <= sysconf(_SC_NPROCESSORS_ONLN);
     turns_set_wire(made, wire);
     pthread_mutex_lock(&made->baton);
     const bw_status status = start_players(made, error);

@@ -53,7 +53,7 @@ bw_status device_copy(int device, void *to, const void *from, size_t bytes, Erro
 {
     CUDA_TRY(cudaSetDevice(device));
     CUDA_TRY(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
-    return device_finish(device, error);
+    return BW_OK;
 }
 
 int device_toolkit_version(void)

@@ -25,7 +25,7 @@ bw_status device_warm_up(int device, Error *error);
 
 /* Makes the GPU current, and waits for all that this process has queued on it. */
 bw_status device_finish(int device, Error *error);
-/* The same, after a copy between any memory of the host or that GPU. */
+/* Between any memory of the host or that GPU; complete after device_finish. */
 bw_status device_copy(int device, void *to, const void *from, size_t bytes, Error *error);
 
 /* The toolkit of this build, as 13000; 0 without CUDA. */

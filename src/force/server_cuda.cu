@@ -57,13 +57,19 @@ static void evaluate_region(ServerCuda *self, const Briefing &briefing, unsigned
         bonded_cuda_enqueue(whole.bonded, whole.system, BONDED_CMAP, BONDED_RESTRAINT, wanted != 0, queue);
 }
 
-static void evaluate_tiles(ServerCuda *self, bool with_sums)
+/* Returns the time of the passes alone, since every rank waits for the slowest after each. */
+static double evaluate_tiles(ServerCuda *self, bool with_sums)
 {
     const DeviceSystem &system = self->forces.atoms.system;
     courier_receive(&self->courier, 0, system.local_position, (size_t)system.stride * sizeof(float4));
     courier_exchange(&self->courier, &self->queue);
+    const double start = team_clock(self->team);
     gb_cuda_share(self->forces.gb, true);
     gb_cuda_enqueue(self->forces.gb, &self->queue, with_sums);
+    queue_note(&self->queue, cudaStreamSynchronize(self->queue.stream));
+    const double seconds = team_clock(self->team) - start;
+    gb_cuda_pool_forces(self->forces.gb, &self->queue);
+    return seconds;
 }
 
 static void evaluate(Server *server)
@@ -71,15 +77,14 @@ static void evaluate(Server *server)
     ServerCuda *self = (ServerCuda *)server;
     Team *team = self->team;
     Queue *queue = &self->queue;
-    /* Under PME the wait for the parcel is part of a rank's time. Between GB's passes it waits for others. */
-    const auto now = [&] { return self->forces.gb ? team_clock(team) : comm_clock(team->comm); };
-    const double start = now();
+    const double start = comm_clock(team->comm);
     Briefing briefing = {};
     memcpy(&briefing, team->order.detail, sizeof briefing);
     queue_note(queue, cudaSetDevice(self->device));
     enqueue_upload(self->forces.atoms.system.status, &briefing.status, sizeof briefing.status, queue);
+    double seconds = 0;
     if (self->forces.gb)
-        evaluate_tiles(self, team->order.wanted != 0);
+        seconds = evaluate_tiles(self, team->order.wanted != 0);
     else
         evaluate_region(self, briefing, team->order.wanted);
 
@@ -96,7 +101,9 @@ static void evaluate(Server *server)
     queue_note(queue, cudaStreamSynchronize(queue->stream));
     Error error;
     team_note(team, queue_check(queue, &error), &error);
-    if (team_report(team, now() - start, records, bytes))
+    if (!self->forces.gb) /* under PME the parcel's passage is part of a rank's time */
+        seconds = comm_clock(team->comm) - start;
+    if (team_report(team, seconds, records, bytes))
         courier_post(&self->courier, queue);
     courier_finish(&self->courier, queue);
 }

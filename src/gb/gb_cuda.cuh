@@ -27,6 +27,8 @@ bw_status gb_cuda_join(GbCuda *gb, struct Courier *courier, Error *error);
 /* If `is_shared`, the next evaluation takes this rank's tiles under the team's order, waits for the other
  * ranks between its passes, and leaves each with a part of the forces and energies. */
 void gb_cuda_share(GbCuda *gb, bool is_shared);
+/* Then the ranks above 0, if they are many, add up their forces, so that rank 0 gets each atom's once. */
+void gb_cuda_pool_forces(GbCuda *gb, Queue *queue);
 
 /* Of the last evaluation, into host memory. */
 bw_status gb_cuda_get_born_radii(GbCuda *gb, double *radii, Error *error);

@@ -193,5 +193,4 @@ void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
                shape_for_warps((long long)own_tile_count(gb->device) * WARP, SURFACE_BLOCK_WARPS), device,
                system, with_energy);
     }
-    gb_team_after_all(gb, queue);
 }

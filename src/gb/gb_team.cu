@@ -2,16 +2,17 @@
 
 #include "comm/courier.cuh"
 
-/* So few ranks send each other whole arrays of sums. More first add up a slice each, which takes a second
- * round of messages but keeps each rank's traffic from growing with their number. */
-constexpr int FEW_RANKS = 3;
+/* Up to this traffic, ranks send each other whole arrays of sums. Beyond it they first add up a slice each,
+ * which takes another round of messages but keeps a rank's traffic from growing with their number. */
+constexpr size_t DIRECT_BYTES = 1 << 21;
+constexpr int MOST_DIRECT_RANKS = 8;
 constexpr int SLICE_THREADS = 256;
 
 bw_status gb_cuda_join(GbCuda *gb, Courier *courier, Error *error)
 {
     gb->courier = courier;
     const size_t stride = (size_t)gb->system.stride;
-    return arena_allocate(gb->arena, &gb->inbox, 3 * (stride + MAX_RANKS), FILL_WORK, error);
+    return arena_allocate(gb->arena, &gb->inbox, MOST_DIRECT_RANKS * (stride + MAX_RANKS), FILL_WORK, error);
 }
 
 void gb_cuda_share(GbCuda *gb, bool is_shared)
@@ -90,15 +91,23 @@ static Span even_slice(const GbCuda *gb, int part, int parts)
     return Span{(int)(stride * part / parts), (int)(stride * (part + 1) / parts)};
 }
 
+static bool goes_direct(const GbCuda *gb, int words_per_atom)
+{
+    const int ranks = gb->courier->team->size;
+    const size_t bytes =
+        (size_t)(ranks - 1) * (size_t)gb->system.stride * (size_t)words_per_atom * sizeof(Fixed);
+    return ranks <= 2 || (ranks <= MOST_DIRECT_RANKS && bytes <= DIRECT_BYTES);
+}
+
 /* Gives every rank the total of per-atom sums. */
 static void sum_everywhere(const GbCuda *gb, Fixed *sums, Queue *queue)
 {
     const int ranks = gb->courier->team->size;
     const auto slice_of = [&](int rank) {
-        return ranks <= FEW_RANKS ? even_slice(gb, 0, 1) : even_slice(gb, rank, ranks);
+        return goes_direct(gb, 1) ? even_slice(gb, 0, 1) : even_slice(gb, rank, ranks);
     };
     sum_slices(gb, sums, 1, 0, slice_of, queue);
-    if (ranks <= FEW_RANKS)
+    if (goes_direct(gb, 1))
         return;
     add_gathering(gb->courier, sums, slice_of);
     courier_exchange(gb->courier, queue);
@@ -143,13 +152,10 @@ void gb_team_after_energy(GbCuda *gb, Queue *queue)
     sum_everywhere(gb, device.stress, queue);
 }
 
-/* Many ranks add up their forces among themselves, so that rank 0 gets each atom's once. */
-void gb_team_after_all(GbCuda *gb, Queue *queue)
+void gb_cuda_pool_forces(GbCuda *gb, Queue *queue)
 {
-    if (!gb->is_shared || !gb->is_tiled)
-        return;
     const Team *team = gb->courier->team;
-    if (team->rank > 0 && team->size > FEW_RANKS + 1)
+    if (gb->is_tiled && !goes_direct(gb, 2))
         sum_slices(
             gb, gb->system.force, 3, 1, [&](int rank) { return even_slice(gb, rank - 1, team->size - 1); },
             queue);

@@ -7,6 +7,5 @@
 /* Each does nothing unless the evaluation is shared. */
 void gb_team_after_radii(GbCuda *gb, Queue *queue);
 void gb_team_after_energy(GbCuda *gb, Queue *queue);
-void gb_team_after_all(GbCuda *gb, Queue *queue);
 
 #endif

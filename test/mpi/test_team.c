@@ -240,9 +240,9 @@ static void gb_families(int device)
 {
     compare(&(Case){"peptide_gb", GB, take_steps, 0}, device, 5);
     compare(&(Case){"peptide_gb", GB, change_charges, 0}, device, 2);
-    compare(&(Case){"peptide_gb", GB "cut=9, rgbmax=8", evaluate, 43}, device, 6);
+    compare(&(Case){"peptide_gb", GB "cut=9, rgbmax=8", evaluate, 43}, device, 9);
     compare(&(Case){"peptide_gb", GB "cut=9, rgbmax=8", take_steps, 8}, device, 3);
-    compare(&(Case){"peptide_gb", GB, drift, 8}, device, 5);
+    compare(&(Case){"peptide_gb", GB, drift, 8}, device, 10);
     compare(&(Case){"peptide_gb", "ntb=0, igb=0, cut=99", take_steps, 0}, device, 2);
 }
 

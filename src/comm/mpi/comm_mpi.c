@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #ifdef OPEN_MPI
 #include <mpi-ext.h>
@@ -22,6 +23,7 @@ typedef struct Pending {
 typedef struct MpiComm {
     Comm base;
     MPI_Comm handle;
+    double alert_seconds; /* for which a wait does not sleep */
     Pending pending;
 } MpiComm;
 
@@ -42,10 +44,9 @@ static size_t piece(size_t bytes, size_t done)
 }
 
 /* MPI's own waits spin. This one gives way to other processes, and sleeps once it has lasted for longer than
- * a step does. */
+ * a step does, or soon if ranks outnumber cores. */
 static bw_status complete(Comm *comm, MPI_Request *requests, int count, Error *error)
 {
-    static const double ALERT_SECONDS = 0.02;
     static const struct timespec NAP = {0, 100000};
     const double start = MPI_Wtime();
     const int had_failed = comm->has_failed;
@@ -64,7 +65,7 @@ static bw_status complete(Comm *comm, MPI_Request *requests, int count, Error *e
         if (comm->patience > 0 && waited > comm->grace && comm->is_stopping && comm->is_stopping())
             return FAIL(error, BW_ERROR_COMMUNICATION,
                         "a rank has died or does not answer, and the job is being stopped");
-        if (waited < ALERT_SECONDS)
+        if (waited < ((const MpiComm *)comm)->alert_seconds)
             sched_yield();
         else
             nanosleep(&NAP, NULL);
@@ -191,6 +192,7 @@ static bw_status wrap(MPI_Comm handle, const Comm *place, Comm **comm, Error *er
     self->base = *place;
     self->base.ops = &OPS;
     self->handle = handle;
+    self->alert_seconds = place->node_size > sysconf(_SC_NPROCESSORS_ONLN) ? 2e-4 : 2e-2;
     bw_status status = checked(MPI_Comm_set_errhandler(handle, MPI_ERRORS_RETURN), error);
     if (status == BW_OK)
         status = checked(MPI_Comm_rank(handle, &self->base.rank), error);
@@ -217,7 +219,7 @@ static int takes_device_memory(void)
     const char *wish = getenv("BORNWALD_MPI_DEVICE_BUFFERS");
     if (wish && *wish)
         return strcmp(wish, "0") != 0;
-#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+#ifdef MPIX_CUDA_AWARE_SUPPORT
     return MPIX_Query_cuda_support();
 #else
     return 0;
