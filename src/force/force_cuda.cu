@@ -79,7 +79,7 @@ static __global__ void hand_over_forces(Atoms atoms, const ExtraPoint *points, i
         add_virial(block_sums(system), virial, -0.5f);
 }
 
-static __global__ void __launch_bounds__(MOLECULE_THREADS)
+static __global__ void __launch_bounds__(MOLECULE_THREADS, 1)
     sum_molecules(Atoms atoms, Molecules molecules, Velocities velocities)
 {
     await_predecessor();

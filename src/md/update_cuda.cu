@@ -67,7 +67,7 @@ DEVICE_INLINE int shake_network(const Integrator &integrator, const Network &net
 }
 
 /* A block owns a network of constraints. */
-static __global__ void __launch_bounds__(NETWORK_THREADS)
+static __global__ void __launch_bounds__(NETWORK_THREADS, 3)
     update_networks(const __grid_constant__ Integrator integrator, bool reported)
 {
     await_predecessor();

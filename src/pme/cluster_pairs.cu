@@ -189,9 +189,12 @@ DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
     return vec_add(pair, vec_from_lane_xor(pair, 1));
 }
 
+/* As many blocks as a multiprocessor holds without spilling registers. */
 template <Totals TOTALS, bool GENERAL>
-static __global__ void __launch_bounds__(PAIR_WARPS *WARP,
-                                         TOTALS == NO_TOTALS && !GENERAL ? PAIR_BLOCKS : PAIR_BLOCKS - 1)
+constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS - (TOTALS != NO_TOTALS || GENERAL) - (TOTALS == ALL_TOTALS);
+
+template <Totals TOTALS, bool GENERAL>
+static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTALS, GENERAL>))
     sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system,
               Sites sites)
 {

@@ -4,7 +4,7 @@
 
 /* A thread owns an atom and meets each of its excluded partners, so that a pair is computed twice but costs
  * no atomics of its own. */
-static __global__ void __launch_bounds__(128)
+static __global__ void __launch_bounds__(128, 8)
     cancel_exclusions(DeviceSystem system, ClusterList list, const float *charge, float beta, bool with_sums)
 {
     const int atom = min(thread_index(), system.atom_count - 1);
