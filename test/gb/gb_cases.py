@@ -40,7 +40,10 @@ def single_point(engine, work, settings):
     """Returns the energies in the order of TERMS, and the forces."""
     done = run(engine, work, f"nstlim=0, ntwf=1, {settings}")
     if done.returncode != 0:
-        raise RuntimeError(f"{engine[0]} failed on '{settings}': {done.stderr}")
+        # sander gives its reasons at the end of mdout.
+        log = (work / "mdout").read_text().splitlines()[-8:] if (work / "mdout").exists() else []
+        said = "\n".join([done.stdout, done.stderr, *log]).strip()
+        raise RuntimeError(f"{engine[0]} failed on '{settings}':\n{said}")
     block = (work / "mdout").read_text().split(" NSTEP =")[1]
     found = [re.search(rf"{term}\s*=\s*(\S+)", block) for term in TERMS]
     with netcdf_file(work / "mdfrc", mmap=False) as file:
@@ -72,4 +75,7 @@ def record(folder, cases):
 if __name__ == "__main__":
     if len(sys.argv) < 2 or "AMBERHOME" not in os.environ:
         sys.exit(f"{__doc__}\n$AMBERHOME must name an AmberTools installation.")
-    record(Path(sys.argv[1]), sys.argv[2:] or list(recorded(Path(sys.argv[1]))))
+    try:
+        record(Path(sys.argv[1]), sys.argv[2:] or list(recorded(Path(sys.argv[1]))))
+    except (OSError, RuntimeError) as error:
+        sys.exit(f"nothing was recorded: {error}")

@@ -1,5 +1,9 @@
 """Every folder of dat/gb against the results that sander gave for it."""
 
+import subprocess
+import sys
+
+import gb_cases
 import numpy as np
 import pytest
 from gb_cases import FOLDERS, RECORD, TERMS, recorded, single_point, unpack
@@ -40,3 +44,15 @@ def test_matches_sander(bornwald, device, tmp_path, system, settings):
     # Relaxed forces are small sums of large terms, so the scale is that of a structure at room temperature.
     scale = max(np.sqrt(np.mean(expected_forces**2)), 10)
     assert np.sqrt(np.mean((forces - expected_forces) ** 2)) < (1e-7 if device == "cpu" else 2e-5) * scale
+
+
+def test_a_user_records_a_system_or_learns_why_not(amberhome, tmp_path):
+    unpack(FOLDERS / "protein", tmp_path)
+    command = [sys.executable, gb_cases.__file__, tmp_path]
+    refused = subprocess.run([*command, "igb=5, cut=5"], capture_output=True, text=True, check=False)
+    assert refused.returncode == 1 and "unreasonably small cut" in refused.stderr
+    assert not (tmp_path / RECORD).exists()
+
+    settings, (energies, _) = next(iter(recorded(FOLDERS / "protein").items()))
+    subprocess.run([*command, settings], check=True)
+    assert recorded(tmp_path)[settings][0] == pytest.approx(energies, abs=2e-4)
