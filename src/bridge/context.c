@@ -111,6 +111,8 @@ static bw_status set_up(bw_context *context, const bw_system *system, const Cell
     context->has_masses = system->has_masses;
     context->total_mass = total_mass(&context->topology);
     context->volume = cell ? cell->volume : 0;
+    if (cell)
+        context->host_cell = *cell;
     return create_engine(context, cell, error);
 }
 

@@ -42,6 +42,8 @@ struct bw_context {
     Engine *engine; /* NULL on BW_DEVICE_NONE */
     Team *team;     /* NULL unless other ranks share the forces */
     int has_masses, has_positions;
+    Cell host_cell;   /* the last that the host gave */
+    int next_checked; /* the atom at which the search for split molecules goes on */
     double total_mass;
     double volume; /* of the engine's cell; 0 if a barostat may have changed it */
     RadiusWarnings warnings;
