@@ -45,8 +45,8 @@ static bw_status select_by_mask(const Setup *setup, int atom_count, const DVec *
     if (count == 0)
         return FAIL(
             error, BW_ERROR_INPUT,
-            "\"%s\" matches no atom. Names are case-sensitive, and residues count from 1 in the prmtop's "
-            "order.",
+            "\"%s\" matches no atom. Atoms and residues count from 1 in the prmtop's order, and have the "
+            "prmtop's names.",
             mdin->restraintmask);
     return BW_OK;
 }

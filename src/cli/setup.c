@@ -185,6 +185,8 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
     if (is_wanted(job, FILE_MDIN))
         mdin_read(job->path[FILE_MDIN], &setup->mdin, problems);
     count_exchange_steps(job, &setup->mdin, problems);
+    if (mdin->has_cntrl && job->named[FILE_INPTRAJ] && mdin->imin != 5)
+        problems_warning(problems, job->path[FILE_INPTRAJ], 0, "is not read, since only imin=5 takes -y");
     const int mdin_is_good = mdin->text && problems->error_count == errors_before;
     const int restrained = mdin->ntr && (mdin->restraintmask || mdin->group_text) &&
                            problems_note(problems, restraints_check_syntax(job, mdin, &error), &error);

@@ -144,3 +144,15 @@ def test_restraints_on_extra_points_are_dropped_with_a_warning(on_device):
         energy.append(folder.records()[0]["RESTRAINT"])
     assert "2 of the 8 restraints are on extra points" in said[0] and "EPW of WAT 100" in said[0]
     assert said[1] == "" and energy[0] == energy[1] > 0
+
+
+def test_a_cell_that_outgrows_its_grid_gets_a_warning(water):
+    cntrl = f"{PME}, {GO_ON}, ntt=1, ntp=1, taup=0.05, pres0=-20000"
+    assert water.run(f"{cntrl}, nstlim=2", "-O -r first").stderr == ""
+    said = water.run(f"{cntrl}, nstlim=35", "-O -c first").stderr
+    stretch = max(water.array("restrt", "cell_lengths") / water.array("first", "cell_lengths"))
+    assert stretch > 1.25 and f"grown to {stretch:.2f} times" in said
+
+
+def test_a_trajectory_that_is_not_scored_gets_a_warning(gb):
+    assert "frames: is not read" in gb.run("igb=5, imin=1", "-O -y frames").stderr
