@@ -47,28 +47,35 @@ static void print_row(const Team *team, double link, const Reading *from, const 
     printf("%10.1f %10.2f\n", 1e6 * step, 1e-3 * dt * 86400 / step);
 }
 
-static Wire wire_of(double gigabytes_per_second)
+static bw_status measure(const BenchPlan *plan, double link, Turns *turns, bw_context *context, Error *error)
 {
-    return (Wire){1e9 * gigabytes_per_second, LATENCY, 1};
-}
-
-static bw_status measure(const BenchArguments *arguments, Turns *turns, bw_context *context, Error *error)
-{
-    const BenchPlan *plan = &arguments->plan;
     const long long steps = plan->steps > 0 ? plan->steps : DEFAULT_STEPS;
     double dt = 0;
     TRY(bw_options_get_real(bw_context_options(context), BW_OPTION_TIME_STEP, &dt, error));
-    const int links = turns_team(turns)->size > 1 ? arguments->link_count : 1;
-    for (int link = 0; link < links; link++) {
-        turns_set_wire(turns, wire_of(arguments->link[link]));
-        TRY(bw_context_advance(context, plan->warm_up_steps > 0 ? plan->warm_up_steps : steps, 0, error));
-        const Reading from = read_team(turns);
-        TRY(bw_context_advance(context, steps, 0, error));
-        const Reading to = read_team(turns);
-        print_row(turns_team(turns), arguments->link[link], &from, &to, (double)steps, dt);
-        (void)fflush(stdout);
-    }
+    TRY(bw_context_advance(context, plan->warm_up_steps > 0 ? plan->warm_up_steps : steps, 0, error));
+    const Reading from = read_team(turns);
+    TRY(bw_context_advance(context, steps, 0, error));
+    const Reading to = read_team(turns);
+    print_row(turns_team(turns), link, &from, &to, (double)steps, dt);
+    (void)fflush(stdout);
     return BW_OK;
+}
+
+/* Each row starts afresh, so all of them time the same steps. */
+static bw_status project(const BenchPlan *plan, const BenchFiles *files, Tiling tiling, int device, int ranks,
+                         double link, Error *error)
+{
+    Turns *turns = NULL;
+    bw_context *context = NULL;
+    long long report_interval = 0;
+    TRY(turns_start(ranks, device, (Wire){1e9 * link, LATENCY, 1}, server_create, &turns, error));
+    bw_status status =
+        bench_load(files, tiling, device, turns_team(turns), &context, &report_interval, error);
+    if (status == BW_OK)
+        status = measure(plan, link, turns, context, error);
+    bw_context_destroy(context);
+    turns_stop(turns);
+    return status;
 }
 
 bw_status bench_project(const BenchArguments *arguments, const char *name, const BenchFiles *files,
@@ -79,18 +86,10 @@ bw_status bench_project(const BenchArguments *arguments, const char *name, const
            name, tiling.count[0], tiling.count[1], tiling.count[2], "", "Link", "Share (%)", "Busy (us)",
            "Sent (MB)", "Step", "Ranks", "(GB/s)", "rank 0", "rank 0", "others", "rank 0", "others", "(us)",
            "ns/day");
-    bw_status status = BW_OK;
-    for (int k = 0; k < arguments->rank_count && status == BW_OK; k++) {
-        Turns *turns = NULL;
-        bw_context *context = NULL;
-        long long report_interval = 0;
-        TRY(turns_start((int)arguments->ranks[k], device, wire_of(arguments->link[0]), server_create, &turns,
-                        error));
-        status = bench_load(files, tiling, device, turns_team(turns), &context, &report_interval, error);
-        if (status == BW_OK)
-            status = measure(arguments, turns, context, error);
-        bw_context_destroy(context);
-        turns_stop(turns);
+    for (int k = 0; k < arguments->rank_count; k++) {
+        const int ranks = (int)arguments->ranks[k];
+        for (int link = 0; link < (ranks > 1 ? arguments->link_count : 1); link++)
+            TRY(project(&arguments->plan, files, tiling, device, ranks, arguments->link[link], error));
     }
-    return status;
+    return BW_OK;
 }

@@ -219,15 +219,20 @@ bw_status turns_start(int ranks, int device, Wire wire, ServerFactory *make_serv
     Turns *made = allocate(1, sizeof *made + (size_t)ranks * sizeof(Player), error);
     if (!made)
         return BW_ERROR_MEMORY;
-    *made = (Turns){
-        .baton = PTHREAD_MUTEX_INITIALIZER, .ranks = ranks, .device = device, .make_server = make_server};
+    *made = (Turns){.baton = PTHREAD_MUTEX_INITIALIZER,
+                    .ranks = ranks,
+                    .device = device,
+                    .wire = wire,
+                    .make_server = make_server};
     for (int rank = 0; rank < ranks; rank++)
-        made->player[rank] = (Player){.comm = {.ops = &OPS, .rank = rank, .size = ranks},
+        made->player[rank] = (Player){.comm = {.ops = &OPS,
+                                               .rank = rank,
+                                               .size = ranks,
+                                               .takes_device_memory = wire.takes_device_memory},
                                       .turns = made,
                                       .has_mail = PTHREAD_COND_INITIALIZER,
                                       .resumed = monotonic_seconds()};
     made->spins = device >= 0 && ranks <= sysconf(_SC_NPROCESSORS_ONLN);
-    turns_set_wire(made, wire);
     pthread_mutex_lock(&made->baton);
     const bw_status status = start_players(made, error);
     if (status == BW_OK)
@@ -255,13 +260,6 @@ void turns_stop(Turns *turns)
 Team *turns_team(Turns *turns)
 {
     return &turns->player[0].team;
-}
-
-void turns_set_wire(Turns *turns, Wire wire)
-{
-    turns->wire = wire;
-    for (int rank = 0; rank < turns->ranks; rank++)
-        turns->player[rank].comm.takes_device_memory = wire.takes_device_memory;
 }
 
 double turns_busy_seconds(const Turns *turns, int rank)

@@ -25,8 +25,6 @@ void turns_stop(Turns *turns);
 
 /* Rank 0's. */
 Team *turns_team(Turns *turns);
-/* Between evaluations. */
-void turns_set_wire(Turns *turns, Wire wire);
 /* Seconds that a rank has run. */
 double turns_busy_seconds(const Turns *turns, int rank);
 

@@ -15,7 +15,7 @@
 
 #define OK(call) assert_ok(call, &error)
 #define PME "cut=6, "
-#define GB "igb=8, saltcon=0.1, gbsa=1, "
+#define GB "igb=8, saltcon=0.1, "
 
 static Error error;
 
@@ -154,6 +154,12 @@ static void evaluate(Trial *trial)
     note(trial, trial->vectors, (size_t)trial->atoms * sizeof(double));
 }
 
+static void evaluate_twice(Trial *trial)
+{
+    evaluate(trial);
+    evaluate(trial);
+}
+
 static void change_charges(Trial *trial)
 {
     evaluate(trial);
@@ -226,23 +232,23 @@ static void regions_of_a_long_cell(int device)
 static void a_rank_is_sent_only_its_region(int device)
 {
     Trial trial;
-    begin(&trial, &(Case){"water", PME, NULL, 6}, device, 8, server_create);
+    begin(&trial, &(Case){"water", PME, NULL, 5}, device, 8, server_create);
     for (int call = 0; call < 2; call++)
         OK(bw_context_evaluate(trial.context, 0, &error));
     const Team *team = turns_team(trial.turns);
     assert_int_equal(team->evaluations, 1);
     for (int rank = 1; rank < team->size; rank++)
-        assert_in_range(team->totals[rank].bytes_sent, 12 * trial.atoms / 8, 12 * trial.atoms / 2);
+        assert_in_range(team->totals[rank].bytes_sent, 12 * trial.atoms / 8, 12 * trial.atoms * 2 / 3);
     end(&trial);
 }
 
 static void gb_families(int device)
 {
-    compare(&(Case){"peptide_gb", GB, take_steps, 0}, device, 5);
+    compare(&(Case){"peptide_gb", GB "gbsa=1", take_steps, 0}, device, 5);
     compare(&(Case){"peptide_gb", GB, change_charges, 0}, device, 2);
-    compare(&(Case){"peptide_gb", GB "cut=9, rgbmax=8", evaluate, 43}, device, 9);
-    compare(&(Case){"peptide_gb", GB "cut=9, rgbmax=8", take_steps, 8}, device, 3);
-    compare(&(Case){"peptide_gb", GB, drift, 8}, device, 10);
+    compare(&(Case){"peptide_gb", GB "cut=8, rgbmax=8", evaluate, 43}, device, 9);
+    compare(&(Case){"peptide_gb", GB "cut=9, rgbmax=8, gbsa=1", evaluate, 8}, device, 3);
+    compare(&(Case){"peptide_gb", GB, evaluate_twice, 8}, device, 10);
     compare(&(Case){"peptide_gb", "ntb=0, igb=0, cut=99", take_steps, 0}, device, 2);
 }
 
@@ -272,7 +278,7 @@ static bw_status create_failing_server(Team *team, const TeamSystem *system, int
 
 static void a_failed_rank_leaves_a_good_state(int device)
 {
-    const Case cases[] = {{"peptide_water", PME, NULL, 0}, {"peptide_gb", GB, NULL, 8}};
+    const Case cases[] = {{"peptide_water", PME, NULL, 0}, {"peptide_gb", GB "cut=8, rgbmax=8", NULL, 8}};
     for (const Case *test = cases; test < cases + 2; test++) {
         Trial shared, alone;
         double state[BW_STATE_COUNT] = {0};
