@@ -14,10 +14,12 @@ static __global__ void __launch_bounds__(BONDED_THREADS)
 {
     const int index = begin + thread_index();
     const BondedTerm term = bonded.term[min(index, end - 1)];
-    if (runs_beside)
+    if (runs_beside) {
         release_successor();
-    else
+        acquire_finished_work();
+    } else {
         await_predecessor();
+    }
     if (index < end && (!bonded.warp_owner || bonded.warp_owner[index / WARP] == bonded.rank))
         add_bonded_term(bonded, system, index, term, with_sums);
     if (runs_beside)

@@ -64,6 +64,15 @@ DEVICE_INLINE void await_predecessor()
 #endif
 }
 
+/* A kernel calls this before it loads, ahead of await_predecessor, what a kernel before its predecessor
+ * wrote. The fence drops any older copy from this multiprocessor's cache. */
+DEVICE_INLINE void acquire_finished_work()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+#endif
+}
+
 /* For a kernel that runs beside its predecessor: this first, and await_predecessor last. */
 DEVICE_INLINE void release_successor()
 {

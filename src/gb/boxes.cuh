@@ -91,10 +91,11 @@ DEVICE_INLINE int take_lowest_bit(unsigned &bits)
     return lowest;
 }
 
-/* The next tile that is wanted and within reach of the box, in ascending order; tile_count after the last. */
-template <typename Filter>
+/* The next tile that is wanted, in a wanted group, and within reach of the box, in ascending order;
+ * tile_count after the last. The whole warp asks about a group, and a lane about a tile. */
+template <typename GroupFilter, typename Filter>
 DEVICE_INLINE int next_tile(TileSearch &search, const GbDevice &gb, const TileBox &box, float reach2,
-                            Filter wanted)
+                            GroupFilter group_is_wanted, Filter wanted)
 {
     while (!search.tiles) {
         while (!search.groups) {
@@ -105,7 +106,10 @@ DEVICE_INLINE int next_tile(TileSearch &search, const GbDevice &gb, const TileBo
             search.groups = __ballot_sync(ALL_LANES, group * WARP < gb.tile_count &&
                                                          nearest2(gb.group_box[group], box) <= reach2);
         }
-        search.first_tile = (search.first_group + take_lowest_bit(search.groups)) * WARP;
+        const int group = search.first_group + take_lowest_bit(search.groups);
+        if (!group_is_wanted(group))
+            continue;
+        search.first_tile = group * WARP;
         const int tile = search.first_tile + lane_index();
         search.tiles = __ballot_sync(ALL_LANES, tile < gb.tile_count && wanted(tile) &&
                                                     nearest2(gb.tile_box[tile], box) <= reach2);
@@ -115,7 +119,8 @@ DEVICE_INLINE int next_tile(TileSearch &search, const GbDevice &gb, const TileBo
 
 DEVICE_INLINE int next_tile(TileSearch &search, const GbDevice &gb, const TileBox &box, float reach2)
 {
-    return next_tile(search, gb, box, reach2, [](int) { return true; });
+    return next_tile(
+        search, gb, box, reach2, [](int) { return true; }, [](int) { return true; });
 }
 
 #endif

@@ -106,7 +106,8 @@ DEVICE_INLINE void energy_unit(const GbDevice &gb, const DeviceSystem &system, b
     HeldAtoms<PairAtom> held = hold(staged, system, unit.tile, own);
     double coulomb = 0, lj = 0, solvation = 0;
 
-    for (int other = 0; (other = next_other_tile(unit, gb, gb.pair_slicing, gb.cutoff2)) < gb.tile_count;) {
+    for (int other = 0;
+         (other = next_other_tile(unit, gb, system, gb.pair_slicing, gb.cutoff2)) < gb.tile_count;) {
         const int j = other * WARP + lane_index();
         const Vec position = padded_position(system, j, -PADDING_X);
         PairAtom atom = load_pair_atom<medium>(gb, system, j, false);

@@ -190,7 +190,7 @@ DEVICE_INLINE void run_radius_unit(const GbDevice &gb, const DeviceSystem &syste
     HeldAtoms<typename Pass::Atom> held = hold(shared.tile, system, unit.tile, Pass::load(gb, i));
     bool has_met_any = false;
     for (int other = 0;
-         (other = next_other_tile(unit, gb, gb.radius_slicing, bounds.reach2)) < gb.tile_count;)
+         (other = next_other_tile(unit, gb, system, gb.radius_slicing, bounds.reach2)) < gb.tile_count;)
         has_met_any |= meet_tile(gb, system, bounds, unit, other, shared, held);
     if (!has_met_any)
         return;

@@ -54,10 +54,18 @@ DEVICE_INLINE bool owns_tile_ahead(const GbDevice &gb, int tile, int ahead)
 }
 
 /* A tile's own are dealt out to its slices in turn. Returns tile_count after the unit's last. */
-DEVICE_INLINE int next_other_tile(Unit &unit, const GbDevice &gb, Slicing slicing, float reach2)
+DEVICE_INLINE int next_other_tile(Unit &unit, const GbDevice &gb, const DeviceSystem &system, Slicing slicing,
+                                  float reach2)
 {
+    /* A tile that holds the end of one molecule and the start of another can have a box as large as the
+     * system. */
+    const auto is_near_an_atom = [&](int group) {
+        const Vec own =
+            vec_of(system.local_position[min(unit.tile * WARP + lane_index(), system.atom_count - 1)]);
+        return __any_sync(ALL_LANES, nearest2(gb.group_box[group], box_of_point(own)) <= reach2);
+    };
     if (slicing.culls)
-        return next_tile(unit.search, gb, unit.box, reach2, [&](int other) {
+        return next_tile(unit.search, gb, unit.box, reach2, is_near_an_atom, [&](int other) {
             const int ahead = other - unit.tile + (other < unit.tile ? gb.tile_count : 0);
             return owns_tile_ahead(gb, unit.tile, ahead) && (ahead & (slicing.count - 1)) == unit.slice;
         });

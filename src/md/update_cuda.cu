@@ -13,6 +13,7 @@ static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
     update_atoms(const __grid_constant__ Integrator integrator, bool reported)
 {
     __shared__ Exchange exchange;
+    acquire_finished_work();
     const StepStart start = load_step_start(integrator);
     const bool summed = reported || rescales(integrator);
     const auto count_block = [&] {

@@ -192,6 +192,7 @@ static __global__ void __launch_bounds__(MESH_THREADS)
     gather_forces(Mesh mesh, DeviceSystem system, Sites sites)
 {
     /* The sites and the cell are older than the kernel before this one, so they can be read at once. */
+    acquire_finished_work();
     const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x, slot = thread / LANES;
     const int layer = (int)(thread % LANES);
     const uint4 site = sites.site[slot];

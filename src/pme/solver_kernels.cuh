@@ -90,6 +90,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     const int index = (int)(blockIdx.x * COLUMNS + threadIdx.x % COLUMNS);
     const bool present = index < spectrum.plane;
     /* The cell is older than the kernel before this one. */
+    acquire_finished_work();
     const Column column = column_at(spectrum, *geometry, present ? index : 0, 0.5f / mesh.charge_scale);
     __syncthreads();
     await_predecessor();
