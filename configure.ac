@@ -21,7 +21,7 @@ AC_ARG_ENABLE([cuda-emulator], [AS_HELP_STRING([--enable-cuda-emulator],
 AC_ARG_VAR([NVCC], [CUDA compiler])
 AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags])
 AC_ARG_VAR([MPICC], [MPI C compiler wrapper])
-AC_ARG_VAR([PYTHON], [Python 3 with pytest and NumPy, for the tests])
+AC_ARG_VAR([PYTHON], [Python 3 with pytest, NumPy and SciPy, for the tests])
 
 dnl ---- Host compilers
 : ${CFLAGS="-O3 -g1"}
@@ -197,10 +197,10 @@ AC_SUBST([FC_WARNINGS])
 AC_SUBST([FORTRAN])
 
 dnl ---- Tests
-AC_MSG_CHECKING([for Python with pytest and NumPy])
+AC_MSG_CHECKING([for Python with pytest, NumPy and SciPy])
 bw_python=no
 for bw_candidate in ${PYTHON:-python3 /usr/bin/python3}; do
-  AS_IF([$bw_candidate -c 'import numpy, pytest' >&AS_MESSAGE_LOG_FD 2>&1], [bw_python=$bw_candidate; break])
+  AS_IF([$bw_candidate -c 'import numpy, pytest, scipy' >&AS_MESSAGE_LOG_FD 2>&1], [bw_python=$bw_candidate; break])
 done
 AC_MSG_RESULT([$bw_python])
 AS_IF([test "$bw_python" = no], [PYTHON=], [PYTHON=$bw_python])

@@ -53,8 +53,8 @@ def test_a_killed_first_rank(job):
 
 def test_a_rank_that_stops_answering(job, device):
     run = job("peptide_gb", ENDLESS, device)
-    (message,) = messages(interrupted(run, [1], signal.SIGSTOP, BORNWALD_MPI_TIMEOUT="2"))
-    assert "has not answered for 2 s" in message
+    (message,) = messages(interrupted(run, [1], signal.SIGSTOP, BORNWALD_MPI_TIMEOUT="5"))
+    assert "has not answered for 5 s" in message
     step, restart = saved_restart(run, message)
     assert restart == serial_restart(run, step)
 
