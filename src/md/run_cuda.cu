@@ -9,7 +9,7 @@
 #include "md/dynamics.h"
 #include "md/engine_cuda.cuh"
 
-constexpr int POLL_STEPS = 512; /* between looks at the fault word; two such batches are in flight */
+constexpr int POLL_STEPS = 128; /* between looks at the fault word; two such batches are in flight */
 constexpr int SLEEP_STEPS = 16; /* for fewer steps than this, waking a thread costs more than spinning */
 constexpr long long GRAPH_MOST_STEPS = 32; /* longer graphs gain nothing, and take longer to make */
 constexpr int COPY_THREADS = 256;
