@@ -4,14 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/group_plan.h"
 #include "cli/paths.h"
+#include "io/file.h"
 
 enum {
-    WHOLE_GROUP = -1, /* in place of a member */
-    MAX_LINKS = 40
+    WHOLE_GROUP = -1 /* in place of a member */
 };
 
 /* A file that exists is known by its inode, and any file by its folder's inode and its name. */
@@ -24,30 +23,18 @@ typedef struct Claim {
     char name[NAME_MAX + 1];
 } Claim;
 
-/* A link to a file that is yet to be made stands for that file. */
-static void follow_links(char path[NUMBERED_PATH_SIZE])
-{
-    char target[JOB_PATH_SIZE];
-    for (int depth = 0; depth < MAX_LINKS; depth++) {
-        const ssize_t length = readlink(path, target, sizeof target);
-        if (length <= 0)
-            return;
-        const char *slash = strrchr(path, '/');
-        const size_t kept = slash && target[0] != '/' ? (size_t)(slash + 1 - path) : 0;
-        (void)snprintf(path + kept, NUMBERED_PATH_SIZE - kept, "%.*s", (int)length, target);
-    }
-}
-
 /* Returns 0 for what cannot be lost: a device, a pipe, or a name in a folder that is not there. */
 static int identify(Claim *claim)
 {
-    char path[NUMBERED_PATH_SIZE], folder[NUMBERED_PATH_SIZE];
+    char path[PATH_MAX], folder[NUMBERED_PATH_SIZE];
     claim->exists = stat(claim->path, &claim->file) == 0;
     if (claim->exists && !S_ISREG(claim->file.st_mode))
         return 0;
-    (void)snprintf(path, sizeof path, "%s", claim->path);
-    if (!claim->exists)
-        follow_links(path);
+    /* A link to a file that is yet to be made stands for that file. One that leads nowhere fails when
+     * written. */
+    Error ignored;
+    if (claim->exists || file_follow_links(claim->path, path, &ignored) != BW_OK)
+        (void)snprintf(path, sizeof path, "%s", claim->path);
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     (void)snprintf(claim->name, sizeof claim->name, "%.*s", NAME_MAX, name);
     (void)snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);

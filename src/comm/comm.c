@@ -36,14 +36,6 @@ bw_status comm_broadcast(Comm *comm, void *data, size_t bytes, int root, Error *
     return comm_size(comm) > 1 && bytes > 0 ? comm->ops->broadcast(comm, data, bytes, root, error) : BW_OK;
 }
 
-bw_status comm_allgather(Comm *comm, const void *mine, void *all, size_t bytes_each, Error *error)
-{
-    if (comm_size(comm) > 1)
-        return comm->ops->allgather(comm, mine, all, bytes_each, error);
-    memcpy(all, mine, bytes_each);
-    return BW_OK;
-}
-
 bw_status comm_sum(Comm *comm, int64_t *values, size_t count, Error *error)
 {
     return comm_size(comm) > 1 && count > 0 ? comm->ops->sum(comm, values, count, error) : BW_OK;

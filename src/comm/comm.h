@@ -21,7 +21,6 @@ typedef struct CommOps {
     void (*destroy)(Comm *);
     bw_status (*split)(Comm *, int colour, Comm **part, Error *);
     bw_status (*broadcast)(Comm *, void *data, size_t bytes, int root, Error *);
-    bw_status (*allgather)(Comm *, const void *mine, void *all, size_t bytes_each, Error *);
     bw_status (*sum)(Comm *, int64_t *values, size_t count, Error *);
     bw_status (*post)(Comm *, const Message *, Error *);
     bw_status (*wait)(Comm *, Error *);
@@ -54,8 +53,6 @@ double comm_clock(const Comm *comm);
 bw_status comm_split(Comm *comm, int colour, Comm **part, Error *error);
 void comm_destroy(Comm *comm);
 bw_status comm_broadcast(Comm *comm, void *data, size_t bytes, int root, Error *error);
-/* `all` takes bytes_each from each rank, in the order of the ranks. */
-bw_status comm_allgather(Comm *comm, const void *mine, void *all, size_t bytes_each, Error *error);
 /* In place, modulo 2^64: the order of the sum cannot matter. */
 bw_status comm_sum(Comm *comm, int64_t *values, size_t count, Error *error);
 /* Gives every rank the status and the message of the first rank that failed. */

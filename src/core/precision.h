@@ -28,19 +28,16 @@ typedef double PMEFloat;
 #define REAL(constant) ((PMEFloat)(constant))
 
 #define real_abs REAL_FUNCTION(fabs)
-#define real_acos REAL_FUNCTION(acos)
 #define real_atan2 REAL_FUNCTION(atan2)
 #define real_cos REAL_FUNCTION(cos)
 #define real_erf REAL_FUNCTION(erf)
 #define real_erfc REAL_FUNCTION(erfc)
 #define real_exp REAL_FUNCTION(exp)
-#define real_floor REAL_FUNCTION(floor)
 #define real_log REAL_FUNCTION(log)
 #define real_max REAL_FUNCTION(fmax)
 #define real_min REAL_FUNCTION(fmin)
 #define real_sin REAL_FUNCTION(sin)
 #define real_sqrt REAL_FUNCTION(sqrt)
-#define real_tanh REAL_FUNCTION(tanh)
 
 BW_INLINE PMEFloat real_rsqrt(PMEFloat x)
 {

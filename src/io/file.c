@@ -105,8 +105,7 @@ static size_t directory_length(const char *path)
     return slash ? (size_t)(slash - path) + 1 : 0;
 }
 
-/* Unlike realpath, also takes a link whose target does not exist yet. */
-static bw_status follow_links(const char *path, char target[PATH_MAX], Error *error)
+bw_status file_follow_links(const char *path, char target[PATH_MAX], Error *error)
 {
     span_copy(span_of(path), target, PATH_MAX);
     int too_long = strlen(path) >= PATH_MAX;
@@ -175,6 +174,6 @@ bw_status file_replace(const char *path, Span bytes, Error *error)
     if (exists && access(path, W_OK) != 0) /* a rename would pass over the protection */
         return file_error("write", error);
     char target[PATH_MAX];
-    TRY(follow_links(path, target, error));
+    TRY(file_follow_links(path, target, error));
     return replace_regular(target, exists ? &old : NULL, bytes, error);
 }

@@ -2,6 +2,8 @@
 #ifndef BW_IO_FILE_H
 #define BW_IO_FILE_H
 
+#include <limits.h>
+
 #include "io/text.h"
 
 /* A file's content. A regular file is mapped, so a huge one costs only what is read of it. */
@@ -19,6 +21,9 @@ bw_status file_write(int descriptor, Span bytes, Error *error);
 
 /* Syncs and closes. Returns `status` if that is a failure already. */
 bw_status file_close_written(int descriptor, bw_status status, Error *error);
+
+/* Unlike realpath, also takes a link whose target does not exist yet. */
+bw_status file_follow_links(const char *path, char target[PATH_MAX], Error *error);
 
 /* At every moment the path holds its old content or all of the new. A symbolic link stays, and its target is
  * replaced; permissions are kept. A device or a pipe is written in place. */

@@ -88,17 +88,6 @@ static bw_status broadcast(Comm *comm, void *data, size_t bytes, int root, Error
     return BW_OK;
 }
 
-static bw_status allgather(Comm *comm, const void *mine, void *all, size_t bytes_each, Error *error)
-{
-    if (bytes_each > PIECE_BYTES)
-        return FAIL(error, BW_ERROR_ARGUMENT, "cannot gather %zu bytes from each rank", bytes_each);
-    MPI_Request request = MPI_REQUEST_NULL;
-    TRY(checked(MPI_Iallgather(mine, (int)bytes_each, MPI_BYTE, all, (int)bytes_each, MPI_BYTE,
-                               ((MpiComm *)comm)->handle, &request),
-                error));
-    return complete(comm, &request, 1, error);
-}
-
 static bw_status sum(Comm *comm, int64_t *values, size_t count, Error *error)
 {
     const size_t bytes = count * sizeof *values;
@@ -181,7 +170,7 @@ static void destroy(Comm *comm)
 
 static bw_status split(Comm *comm, int colour, Comm **part, Error *error);
 
-static const CommOps OPS = {destroy, split, broadcast, allgather, sum, post, wait_all, NULL, abort_job};
+static const CommOps OPS = {destroy, split, broadcast, sum, post, wait_all, NULL, abort_job};
 
 /* Takes over `handle`. */
 static bw_status wrap(MPI_Comm handle, const Comm *place, Comm **comm, Error *error)
