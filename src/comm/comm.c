@@ -66,12 +66,21 @@ bw_status comm_agree(Comm *comm, bw_status status, Error *error)
 
 bw_status comm_post(Comm *comm, Message message, Error *error)
 {
-    return comm && message.bytes > 0 ? comm->ops->post(comm, &message, error) : BW_OK;
+    if (!comm || message.bytes == 0)
+        return BW_OK;
+    TRY(comm->ops->post(comm, &message, error));
+    comm->posted++;
+    return BW_OK;
 }
 
-bw_status comm_wait(Comm *comm, Error *error)
+bw_status comm_wait(Comm *comm, Batch batch, Error *error)
 {
-    return comm ? comm->ops->wait(comm, error) : BW_OK;
+    return comm && batch.first < batch.end ? comm->ops->wait(comm, batch, error) : BW_OK;
+}
+
+bw_status comm_progress(Comm *comm, Error *error)
+{
+    return comm ? comm->ops->progress(comm, error) : BW_OK;
 }
 
 void comm_abort(Comm *comm, int exit_status, const char *message)

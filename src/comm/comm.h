@@ -17,13 +17,19 @@ typedef struct Message {
     int is_send;
 } Message;
 
+/* A rank numbers its messages as it posts them. These are the ones from `first` to before `end`. */
+typedef struct Batch {
+    long long first, end;
+} Batch;
+
 typedef struct CommOps {
     void (*destroy)(Comm *);
     bw_status (*split)(Comm *, int colour, Comm **part, Error *);
     bw_status (*broadcast)(Comm *, void *data, size_t bytes, int root, Error *);
     bw_status (*sum)(Comm *, int64_t *values, size_t count, Error *);
     bw_status (*post)(Comm *, const Message *, Error *);
-    bw_status (*wait)(Comm *, Error *);
+    bw_status (*wait)(Comm *, Batch, Error *);
+    bw_status (*progress)(Comm *, Error *);
     double (*clock)(const Comm *); /* NULL: real time */
     void (*abort)(Comm *, int exit_status, const char *message);
 } CommOps;
@@ -37,7 +43,8 @@ struct Comm {
     /* Once is_stopping, if set, returns true, a wait that has a limit fails after `grace` seconds. */
     int (*is_stopping)(void);
     double grace;
-    int has_failed; /* in passing a message: only comm_abort is of use now */
+    long long posted; /* the number of the next message */
+    int has_failed;   /* in passing a message: only comm_abort is of use now */
 };
 
 BW_BEGIN_C
@@ -58,9 +65,13 @@ bw_status comm_sum(Comm *comm, int64_t *values, size_t count, Error *error);
 /* Gives every rank the status and the message of the first rank that failed. */
 bw_status comm_agree(Comm *comm, bw_status status, Error *error);
 
-/* Starts a send or a receive with another rank. Its memory is in use until comm_wait. */
+/* Starts a send or a receive with another rank. Its memory is in use until a wait has covered it. */
 bw_status comm_post(Comm *comm, Message message, Error *error);
-bw_status comm_wait(Comm *comm, Error *error);
+/* Ends the messages of a batch, unless they have been ended before. All others stay under way. */
+bw_status comm_wait(Comm *comm, Batch batch, Error *error);
+/* Returns at once. MPI moves a large message only within its own calls, so a rank that computes while
+ * messages are under way calls this now and then. */
+bw_status comm_progress(Comm *comm, Error *error);
 
 /* The last resort of a program, when the ranks can no longer agree: prints the message, if any, and ends
  * every rank of the job. One rank calls it. It returns only if `comm` is NULL, having done nothing. */

@@ -104,13 +104,30 @@ static void end_wait(Team *team, double start)
     team->waited += comm_clock(team->comm) - start;
 }
 
-void team_wait(Team *team)
+long long team_mark(const Team *team)
+{
+    return team->comm->posted;
+}
+
+void team_wait_for(Team *team, Batch batch)
 {
     Error error;
     const double start = begin_wait(team);
     if (!team->is_broken)
-        team_break(team, comm_wait(team->comm, &error), &error);
+        team_break(team, comm_wait(team->comm, batch, &error), &error);
     end_wait(team, start);
+}
+
+void team_wait(Team *team)
+{
+    team_wait_for(team, (Batch){0, team_mark(team)});
+}
+
+void team_progress(Team *team)
+{
+    Error error;
+    if (!team->is_broken)
+        team_break(team, comm_progress(team->comm, &error), &error);
 }
 
 void team_sum(Team *team, void *words, size_t count)

@@ -113,7 +113,14 @@ double team_clock(const Team *team);
 
 void team_send(Team *team, int peer, const void *data, size_t bytes);
 void team_receive(Team *team, int peer, void *data, size_t bytes);
+/* The number of the next message. Two marks make the Batch of what was posted between them. */
+long long team_mark(const Team *team);
+/* Messages outside the batch stay under way. */
+void team_wait_for(Team *team, Batch batch);
+/* For all messages. */
 void team_wait(Team *team);
+/* Lets messages move, and returns at once. Only for the thread that posts them. */
+void team_progress(Team *team);
 void team_sum(Team *team, void *words, size_t count);
 /* Each rank has filled the items of its span of units; afterwards all have all. */
 void team_gather(Team *team, void *items, size_t item_bytes, int count, int items_per_unit);

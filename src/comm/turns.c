@@ -12,15 +12,20 @@
 #include "device/device.h"
 
 enum {
-    MAX_POSTED = 10 * MAX_RANKS
+    MAX_POSTED = 16 * MAX_RANKS
 };
 
+static const double NEVER = INFINITY;
 static const double MESSAGE_SECONDS = 1e-6; /* of the link's time, for a message of any size */
 
 typedef struct Posted {
     Message message;
+    long long number;  /* among all of its rank's */
+    long long ordinal; /* among those with the same peer and direction: its other end has the same */
+    int is_awaited;
     atomic_int is_done;
-    double departure; /* of its last byte, on the sender's clock */
+    double departure; /* of its last byte, on the sender's clock; NEVER until that is known */
+    double end;       /* on its own rank's clock; likewise */
 } Posted;
 
 typedef struct Player {
@@ -31,7 +36,8 @@ typedef struct Player {
     pthread_cond_t has_mail;
     double clock, busy; /* until `resumed` */
     double resumed;     /* in real time */
-    double sending_until;
+    double sending_until, receiving_until;
+    long long ordinal[MAX_RANKS][2]; /* [peer][is_send] */
     int count;
     Posted posted[MAX_POSTED];
 } Player;
@@ -62,9 +68,13 @@ static bw_status post(Comm *comm, const Message *message, Error *error)
     if (self->count == MAX_POSTED)
         return FAIL(error, BW_ERROR_COMMUNICATION, "more than %d messages at once", MAX_POSTED);
     Posted *posted = &self->posted[self->count++];
-    *posted = (Posted){*message, 0, 0};
+    *posted = (Posted){.message = *message,
+                       .number = comm->posted,
+                       .ordinal = self->ordinal[message->peer][message->is_send]++,
+                       .departure = NEVER,
+                       .end = NEVER};
     if (message->is_send)
-        posted->departure = self->sending_until =
+        posted->end = posted->departure = self->sending_until =
             fmax(self->sending_until, read_clock(comm)) + passage(self->turns, posted);
     return BW_OK;
 }
@@ -73,7 +83,6 @@ static bw_status deliver(const Turns *turns, Posted *sent, Posted *received, Err
 {
     const size_t bytes = sent->message.bytes;
     sent->is_done = received->is_done = 1;
-    received->departure = sent->departure;
     if (bytes != received->message.bytes)
         return FAIL(error, BW_ERROR_COMMUNICATION, "%zu bytes were sent where %zu were due", bytes,
                     received->message.bytes);
@@ -83,18 +92,31 @@ static bw_status deliver(const Turns *turns, Posted *sent, Posted *received, Err
     return BW_OK;
 }
 
-/* Delivers each message whose other end has been posted. */
+/* NULL until it has been posted. */
+static Posted *other_end(const Player *self, const Posted *own)
+{
+    Player *peer = &self->turns->player[own->message.peer];
+    for (Posted *other = peer->posted; other < peer->posted + peer->count; other++)
+        if (other->message.peer == self->comm.rank && other->message.is_send != own->message.is_send &&
+            other->ordinal == own->ordinal)
+            return other;
+    return NULL;
+}
+
+/* Bytes move only when one end waits for them, the latest that MPI allows. So a rank that reads a message
+ * before its wait, or changes one that is under way, gets wrong results. */
 static bw_status match(Player *self, Error *error)
 {
     for (Posted *own = self->posted; own < self->posted + self->count; own++) {
-        Player *peer = &self->turns->player[own->message.peer];
-        const int is_send = own->message.is_send;
-        for (Posted *other = peer->posted; other < peer->posted + peer->count && !own->is_done; other++) {
-            if (other->is_done || other->message.peer != self->comm.rank || other->message.is_send == is_send)
-                continue;
-            pthread_cond_signal(&peer->has_mail);
-            TRY(deliver(self->turns, is_send ? own : other, is_send ? other : own, error));
-        }
+        Posted *other = own->is_done ? NULL : other_end(self, own);
+        if (!other)
+            continue;
+        Posted *sent = own->message.is_send ? own : other, *received = own->message.is_send ? other : own;
+        received->departure = sent->departure;
+        if (!own->is_awaited && !other->is_awaited)
+            continue;
+        pthread_cond_signal(&self->turns->player[own->message.peer].has_mail);
+        TRY(deliver(self->turns, sent, received, error));
     }
     return BW_OK;
 }
@@ -105,16 +127,27 @@ static int by_departure(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* When the last message is in. They come one after another. */
-static double completion(Player *self)
+/* Forgets the awaited messages, and returns when the last of them ended. Messages come in one after another,
+ * so one that left earlier takes the link first, awaited or not. */
+static double retire_awaited(Player *self)
 {
-    double receiving_until = 0;
+    double completion = 0;
     qsort(self->posted, (size_t)self->count, sizeof *self->posted, by_departure);
-    for (const Posted *posted = self->posted; posted < self->posted + self->count; posted++)
-        if (!posted->message.is_send)
-            receiving_until = fmax(receiving_until + passage(self->turns, posted),
-                                   posted->departure + self->turns->wire.latency);
-    return fmax(receiving_until, self->sending_until);
+    int last = self->count - 1, kept = 0;
+    while (last >= 0 && (!self->posted[last].is_awaited || self->posted[last].message.is_send))
+        last--;
+    for (int k = 0; k < self->count; k++) {
+        Posted *posted = &self->posted[k];
+        if (k <= last && posted->end == NEVER)
+            posted->end = self->receiving_until = fmax(self->receiving_until + passage(self->turns, posted),
+                                                       posted->departure + self->turns->wire.latency);
+        if (posted->is_awaited)
+            completion = fmax(completion, posted->end);
+        else
+            self->posted[kept++] = *posted;
+    }
+    self->count = kept;
+    return completion;
 }
 
 static bw_status settle(const Turns *turns, Error *error)
@@ -134,37 +167,47 @@ static void await_turn(Player *self, const Posted *posted)
         sched_yield();
 }
 
-static bw_status wait_all(Comm *comm, Error *error)
+static bw_status wait_for(Comm *comm, Batch batch, Error *error)
 {
     Player *self = (Player *)comm;
     TRY(settle(self->turns, error));
     const double now = read_clock(comm);
     self->busy += now - self->clock;
+    for (Posted *posted = self->posted; posted < self->posted + self->count; posted++)
+        posted->is_awaited = batch.first <= posted->number && posted->number < batch.end;
     TRY(match(self, error));
     TRY(settle(self->turns, error));
     for (const Posted *posted = self->posted; posted < self->posted + self->count; posted++)
-        while (!posted->is_done)
+        while (posted->is_awaited && !posted->is_done)
             await_turn(self, posted);
-    self->clock = fmax(now, completion(self));
-    self->count = 0;
+    self->clock = fmax(now, retire_awaited(self));
     self->resumed = monotonic_seconds();
+    return BW_OK;
+}
+
+/* These links work by themselves. */
+static bw_status progress(Comm *comm, Error *error)
+{
+    (void)comm;
+    (void)error;
     return BW_OK;
 }
 
 static bw_status pass(Comm *comm, Message message, Error *error)
 {
-    TRY(post(comm, &message, error));
-    return wait_all(comm, error);
+    TRY(comm_post(comm, message, error));
+    return wait_for(comm, (Batch){comm->posted - 1, comm->posted}, error);
 }
 
 static bw_status broadcast(Comm *comm, void *data, size_t bytes, int root, Error *error)
 {
     if (comm->rank != root)
         return pass(comm, (Message){data, bytes, root, 0}, error);
+    const long long first = comm->posted;
     for (int peer = 0; peer < comm->size; peer++)
         if (peer != root)
-            TRY(post(comm, &(Message){data, bytes, peer, 1}, error));
-    return wait_all(comm, error);
+            TRY(comm_post(comm, (Message){data, bytes, peer, 1}, error));
+    return wait_for(comm, (Batch){first, comm->posted}, error);
 }
 
 static bw_status sum(Comm *comm, int64_t *values, size_t count, Error *error)
@@ -185,8 +228,12 @@ static bw_status sum(Comm *comm, int64_t *values, size_t count, Error *error)
 }
 
 /* All that a team calls. */
-static const CommOps OPS = {
-    .broadcast = broadcast, .sum = sum, .post = post, .wait = wait_all, .clock = read_clock};
+static const CommOps OPS = {.broadcast = broadcast,
+                            .sum = sum,
+                            .post = post,
+                            .wait = wait_for,
+                            .progress = progress,
+                            .clock = read_clock};
 
 static void *play(void *argument)
 {

@@ -15,8 +15,10 @@
 /* MPI counts in int. */
 static const size_t PIECE_BYTES = (size_t)1 << 30;
 
+/* In the order of posting. */
 typedef struct Pending {
     MPI_Request *request;
+    long long *number; /* of the message that each is a piece of */
     int count, capacity;
 } Pending;
 
@@ -116,9 +118,12 @@ static bw_status reserve_request(Pending *pending, Error *error)
         return BW_OK;
     const int capacity = 2 * pending->capacity + 64;
     MPI_Request *request = realloc((void *)pending->request, (size_t)capacity * sizeof(MPI_Request));
-    if (!request)
+    if (request)
+        pending->request = request;
+    long long *number = request ? realloc(pending->number, (size_t)capacity * sizeof *number) : NULL;
+    if (!number)
         return FAIL(error, BW_ERROR_MEMORY, "out of memory for %d messages", capacity);
-    pending->request = request;
+    pending->number = number;
     pending->capacity = capacity;
     return BW_OK;
 }
@@ -136,17 +141,42 @@ static bw_status post(Comm *comm, const Message *message, Error *error)
                         ? MPI_Isend(data, bytes, MPI_BYTE, message->peer, 0, self->handle, request)
                         : MPI_Irecv(data, bytes, MPI_BYTE, message->peer, 0, self->handle, request),
                     error));
-        pending->count++;
+        pending->number[pending->count++] = comm->posted;
     }
     return BW_OK;
 }
 
-static bw_status wait_all(Comm *comm, Error *error)
+static int count_before(const Pending *pending, long long number)
+{
+    int count = 0;
+    while (count < pending->count && pending->number[count] < number)
+        count++;
+    return count;
+}
+
+static bw_status wait_for(Comm *comm, Batch batch, Error *error)
 {
     Pending *pending = &((MpiComm *)comm)->pending;
-    const int count = pending->count;
-    pending->count = 0;
-    return count > 0 ? complete(comm, pending->request, count, error) : BW_OK;
+    const int first = count_before(pending, batch.first), count = count_before(pending, batch.end) - first;
+    if (count == 0)
+        return BW_OK;
+    const bw_status status = complete(comm, pending->request + first, count, error);
+    pending->count -= count;
+    for (int k = first; k < pending->count; k++) {
+        pending->request[k] = pending->request[k + count];
+        pending->number[k] = pending->number[k + count];
+    }
+    return status;
+}
+
+/* Requests that this completes become null, and a wait for them returns at once. */
+static bw_status progress(Comm *comm, Error *error)
+{
+    const Pending *pending = &((MpiComm *)comm)->pending;
+    int is_done = 0;
+    if (pending->count == 0)
+        return BW_OK;
+    return checked(MPI_Testall(pending->count, pending->request, &is_done, MPI_STATUSES_IGNORE), error);
 }
 
 static void abort_job(Comm *comm, int exit_status, const char *message)
@@ -165,12 +195,13 @@ static void destroy(Comm *comm)
     if (MPI_Finalized(&is_over) == MPI_SUCCESS && !is_over && !comm->has_failed)
         (void)MPI_Comm_free(&self->handle);
     free((void *)self->pending.request);
+    free(self->pending.number);
     free(self);
 }
 
 static bw_status split(Comm *comm, int colour, Comm **part, Error *error);
 
-static const CommOps OPS = {destroy, split, broadcast, sum, post, wait_all, NULL, abort_job};
+static const CommOps OPS = {destroy, split, broadcast, sum, post, wait_for, progress, NULL, abort_job};
 
 /* Takes over `handle`. */
 static bw_status wrap(MPI_Comm handle, const Comm *place, Comm **comm, Error *error)
