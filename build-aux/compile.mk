@@ -48,9 +48,13 @@ PROJECT_NVCCFLAGS = -std=c++17 $(CUDA_GENCODE) -Xptxas=-v \
     $(addprefix -Xcompiler=,-fPIC $(CUDA_HOST_FLAGS) $(ARITHMETIC) -Wall -Wextra) \
     $(call when,$(WERROR),--Werror=all-warnings -Xcompiler=-Werror) $(NVCCFLAGS)
 
+# These compute the same things in different kernels, and must round alike (see src/md/resident_cuda.cu).
+UNCONTRACTED = gb/gb_rows bonded/bonded_cuda md/update_cuda md/resident_cuda
+$(UNCONTRACTED:%=obj/src/%.cu.o): CONTRACTION = -fmad=false
+
 # What ptxas says of each kernel stays in obj/.../x.cu.ptxas, for tools/ptxas_guard.py.
 obj/%.cu.o: $(srcdir)/%.cu obj/flags | obj/build_info.h
-	$(call step,NVCC) $(NVCC) $(PROJECT_CPPFLAGS) $(PROJECT_NVCCFLAGS) $(DEPEND) -c $< -o $@ \
+	$(call step,NVCC) $(NVCC) $(PROJECT_CPPFLAGS) $(PROJECT_NVCCFLAGS) $(CONTRACTION) $(DEPEND) -c $< -o $@ \
 	    2> $(@:.o=.ptxas); status=$$?; \
 	    grep -v -e '^ptxas info' -e 'bytes stack frame' $(@:.o=.ptxas) >&2; exit $$status
 endif

@@ -39,6 +39,14 @@ typedef double PMEFloat;
 #define real_sin REAL_FUNCTION(sin)
 #define real_sqrt REAL_FUNCTION(sqrt)
 
+/* a b + c, as one instruction on a GPU even where the compiler may not contract. */
+#ifdef __CUDA_ARCH__
+#define mul_add(Type, a, b, c) fma((Type)(a), (Type)(b), (Type)(c))
+#else
+#define mul_add(Type, a, b, c) ((Type)(a) * (Type)(b) + (Type)(c))
+#endif
+#define real_mul_add(a, b, c) mul_add(PMEFloat, a, b, c)
+
 BW_INLINE PMEFloat real_rsqrt(PMEFloat x)
 {
 #ifdef __CUDA_ARCH__

@@ -29,15 +29,17 @@
     /* a + s b */                                                                                            \
     BW_INLINE Type name##_add_scaled(Type a, Type b, Scalar s)                                               \
     {                                                                                                        \
-        return name(a.x + s * b.x, a.y + s * b.y, a.z + s * b.z);                                            \
+        return name(mul_add(Scalar, s, b.x, a.x), mul_add(Scalar, s, b.y, a.y),                              \
+                    mul_add(Scalar, s, b.z, a.z));                                                           \
     }                                                                                                        \
     BW_INLINE Scalar name##_dot(Type a, Type b)                                                              \
     {                                                                                                        \
-        return a.x * b.x + a.y * b.y + a.z * b.z;                                                            \
+        return mul_add(Scalar, a.z, b.z, mul_add(Scalar, a.y, b.y, a.x * b.x));                              \
     }                                                                                                        \
     BW_INLINE Type name##_cross(Type a, Type b)                                                              \
     {                                                                                                        \
-        return name(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);                    \
+        return name(mul_add(Scalar, a.y, b.z, -a.z * b.y), mul_add(Scalar, a.z, b.x, -a.x * b.z),            \
+                    mul_add(Scalar, a.x, b.y, -a.y * b.x));                                                  \
     }
 
 /* The GPU's Vec is another type than the CPU's, and only ever a local variable or an argument. */

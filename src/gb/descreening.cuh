@@ -57,13 +57,18 @@ DEVICE_INLINE float distant_chain_scale(const GbDevice &gb, Separation d, float 
            (d.inverse_r * d.inverse_r * -d.inverse_r);
 }
 
+/* `from_j` is what j takes from i. */
+DEVICE_INLINE float chain_scale(Separation d, float factor_i, Sloped from_j, float factor_j, Sloped from_i)
+{
+    return fmaf(factor_i, from_j.slope, factor_j * from_i.slope) * -d.inverse_r;
+}
+
 template <bool with_neck>
 DEVICE_INLINE float general_chain_scale(const GbDevice &gb, Separation d, const Sphere &i, float factor_i,
                                         const Sphere &j, float factor_j)
 {
-    return (factor_i * general_descreening<with_neck>(gb, d, i, j).slope +
-            factor_j * general_descreening<with_neck>(gb, d, j, i).slope) *
-           -d.inverse_r;
+    return chain_scale(d, factor_i, general_descreening<with_neck>(gb, d, i, j), factor_j,
+                       general_descreening<with_neck>(gb, d, j, i));
 }
 
 /* What turns an atom's descreening sum into its entry for the energy pass. */

@@ -3,8 +3,8 @@
 #include "gb/gb_plan.cuh"
 #include "gb/gb_team.cuh"
 #include "gb/radius_tiles.cuh"
-#include "gb/rows.cuh"
 #include "gb/surface.cuh"
+#include "gb/variants.cuh"
 
 /* Through a shuffle, which tells the compiler that the whole warp has one value. */
 DEVICE_INLINE int warp_index()
@@ -12,39 +12,10 @@ DEVICE_INLINE int warp_index()
     return __shfl_sync(ALL_LANES, (int)(blockIdx.x * (blockDim.x / WARP) + threadIdx.x / WARP), 0);
 }
 
-DEVICE_INLINE int warps_in_grid()
-{
-    return (int)(gridDim.x * (blockDim.x / WARP));
-}
-
 static __global__ void __launch_bounds__(WARP *WARP) gb_boxes(GbDevice gb, DeviceSystem system)
 {
     await_predecessor();
     bound_group(gb, system, (int)blockIdx.x);
-}
-
-template <bool with_neck>
-static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
-    gb_radii_rows(GbDevice gb, DeviceSystem system)
-{
-    await_predecessor();
-    radii_rows_pass<with_neck>(gb, system, warp_index(), warps_in_grid());
-}
-
-template <bool with_neck>
-static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
-    gb_chain_rows(GbDevice gb, DeviceSystem system)
-{
-    await_predecessor();
-    chain_rows_pass<with_neck>(gb, system, warp_index(), warps_in_grid());
-}
-
-template <Medium medium, Detail detail>
-static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
-    gb_energy_rows(GbDevice gb, DeviceSystem system, bool with_energy)
-{
-    await_predecessor();
-    energy_rows_pass<medium, detail>(gb, system, with_energy, warp_index(), warps_in_grid());
 }
 
 template <Medium medium, Detail detail>
@@ -105,41 +76,12 @@ static __global__ void __launch_bounds__(SURFACE_BLOCK_WARPS *WARP)
         surface_of_atom(gb, system, with_energy, atom, lists[threadIdx.x / WARP]);
 }
 
-struct RadiusKernels {
-    void (*radii)(GbDevice, DeviceSystem);
-    void (*chain)(GbDevice, DeviceSystem);
+struct TileFamily {
+    template <bool with_neck> static constexpr RadiusKernel radii = gb_radii_tiles<with_neck>;
+    template <bool with_neck> static constexpr RadiusKernel chain = gb_chain_tiles<with_neck>;
+    template <Medium medium, Detail detail>
+    static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail>;
 };
-
-template <bool with_neck> static RadiusKernels radius_kernels(const GbCuda *gb)
-{
-    return gb->is_tiled ? RadiusKernels{gb_radii_tiles<with_neck>, gb_chain_tiles<with_neck>}
-                        : RadiusKernels{gb_radii_rows<with_neck>, gb_chain_rows<with_neck>};
-}
-
-using EnergyKernel = void (*)(GbDevice, DeviceSystem, bool);
-
-template <Medium medium, Detail detail> static EnergyKernel energy_kernel(const GbCuda *gb)
-{
-    return gb->is_tiled ? gb_energy_tiles<medium, detail> : gb_energy_rows<medium, detail>;
-}
-
-template <Detail detail> static EnergyKernel energy_kernel_in_medium(const GbCuda *gb)
-{
-    /* The formula with salt holds without it too. */
-    constexpr Medium water = detail == DETAIL_GENERAL ? MEDIUM_SALT : MEDIUM_WATER;
-    if (gb->medium == MEDIUM_VACUUM)
-        return energy_kernel<MEDIUM_VACUUM, detail>(gb);
-    return gb->medium == MEDIUM_SALT ? energy_kernel<MEDIUM_SALT, detail>(gb)
-                                     : energy_kernel<water, detail>(gb);
-}
-
-static EnergyKernel choose_energy_kernel(const GbCuda *gb, bool with_energy)
-{
-    if (gb->is_general)
-        return energy_kernel_in_medium<DETAIL_GENERAL>(gb);
-    return with_energy ? energy_kernel_in_medium<DETAIL_ENERGIES>(gb)
-                       : energy_kernel_in_medium<DETAIL_FORCES>(gb);
-}
 
 static Shape shape_for_warps(long long warps, int block_warps)
 {
@@ -159,7 +101,8 @@ void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
     const GbDevice &device = gb->device;
     const DeviceSystem &system = gb->system;
     const bool has_radii = gb->model.has_born_radii;
-    const RadiusKernels radius = device.neck ? radius_kernels<true>(gb) : radius_kernels<false>(gb);
+    const PassKernels pass =
+        gb->is_tiled ? choose_kernels<TileFamily>(gb, with_energy) : gb_row_kernels(gb, with_energy);
     const Shape radius_shape = shape_for_pass(gb, device.radius_slicing);
     Shape pair_shape = shape_for_pass(gb, device.pair_slicing);
     if (gb->is_tiled && !gb->is_general)
@@ -173,19 +116,19 @@ void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
     }
     if (has_radii) {
         queue_stage(queue, "Born radii");
-        launch(queue, radius.radii, radius_shape, device, system);
+        launch(queue, pass.radii, radius_shape, device, system);
         gb_team_after_radii(gb, queue);
         if (device.has_born_kernel)
             launch(queue, gb_born, shape_for(system.stride, 128), device, system);
     }
     if (has_radii || gb->model.has_coulomb || gb->model.has_lj) {
         queue_stage(queue, "non-bonded pairs");
-        launch(queue, choose_energy_kernel(gb, with_energy), pair_shape, device, system, with_energy);
+        launch(queue, pass.energy, pair_shape, device, system, with_energy);
     }
     if (has_radii) {
         gb_team_after_energy(gb, queue);
         queue_stage(queue, "GB chain rule");
-        launch(queue, radius.chain, radius_shape, device, system);
+        launch(queue, pass.chain, radius_shape, device, system);
     }
     if (gb->model.has_surface) {
         queue_stage(queue, "surface");

@@ -27,17 +27,24 @@ BW_INLINE Sloped sloped(PMEFloat value, PMEFloat slope)
     return result;
 }
 
+BW_INLINE PMEFloat quartic(PMEFloat t, double c0, double c1, double c2, double c3, double c4)
+{
+    return real_mul_add(real_mul_add(real_mul_add(real_mul_add(c4, t, c3), t, c2), t, c1), t, c0);
+}
+
 /* Five terms in (s/r)^2 of the integral over a whole sphere, for r > 4 s. The value comes times r, and the
  * slope times r^2. */
 BW_INLINE Sloped descreening_terms(PMEFloat s_over_r)
 {
     const PMEFloat t = s_over_r * s_over_r, leading = s_over_r * t;
-    const PMEFloat value =
-        REAL(1.0 / 3) + t * (REAL(2.0 / 5) + t * (REAL(3.0 / 7) + t * (REAL(4.0 / 9) + t * REAL(5.0 / 11))));
-    const PMEFloat slope =
-        REAL(-4.0 / 3) +
-        t * (REAL(-12.0 / 5) + t * (REAL(-24.0 / 7) + t * (REAL(-40.0 / 9) + t * REAL(-60.0 / 11))));
-    return sloped(leading * value, leading * slope);
+    return sloped(leading * quartic(t, 1.0 / 3, 2.0 / 5, 3.0 / 7, 4.0 / 9, 5.0 / 11),
+                  leading * quartic(t, -4.0 / 3, -12.0 / 5, -24.0 / 7, -40.0 / 9, -60.0 / 11));
+}
+
+BW_INLINE Sloped descreening_series(PMEFloat inverse_r, PMEFloat s)
+{
+    const Sloped terms = descreening_terms(s * inverse_r);
+    return sloped(terms.value * inverse_r, terms.slope * (inverse_r * inverse_r));
 }
 
 /* The integral of 1/(4 pi x^4) over the part of the sphere whose distance x from i lies between a and
@@ -53,10 +60,12 @@ BW_INLINE Sloped descreening_exact(PMEFloat r, PMEFloat inverse_r, PMEFloat a, P
     const PMEFloat first = (upper - lower) * inverse_product;                      /* of dx / x^2 */
     const PMEFloat second = REAL(0.5) * first * (upper + lower) * inverse_product; /* of dx / x^3 */
     const PMEFloat logarithm = fast_log(upper > lower ? lower * lower * inverse_product : 1);
-    const PMEFloat inside = fast_inverse(a) - upper * inverse_product, whole_shells = s - r > a ? inside : 0;
+    const PMEFloat inside = real_mul_add(-upper, inverse_product, fast_inverse(a));
+    const PMEFloat whole_shells = s - r > a ? inside : 0;
     const PMEFloat quarter = REAL(0.25) * inverse_r;
-    return sloped(whole_shells + REAL(0.5) * first + quarter * ((s - r) * (s + r) * second + logarithm),
-                  -quarter * inverse_r * ((s * s + r * r) * second + logarithm));
+    return sloped(real_mul_add(quarter, real_mul_add((s - r) * (s + r), second, logarithm),
+                               real_mul_add(0.5, first, whole_shells)),
+                  -quarter * inverse_r * real_mul_add(real_mul_add(s, s, r * r), second, logarithm));
 }
 
 /* What j takes from i's inverse Born radius; Hawkins, Cramer and Truhlar (1996). Total for r > 0, a > 0 and
@@ -67,12 +76,12 @@ BW_INLINE Sloped gb_descreening(PMEFloat r, PMEFloat inverse_r, PMEFloat a, PMEF
 {
     const int within = r <= radius_cutoff + s;
     const int distant = r > 4 * s && r <= radius_cutoff - s;
-    const Sloped terms = descreening_terms(s * inverse_r);
+    const Sloped series = descreening_series(inverse_r, s);
     Sloped exact = {0, 0};
     if (SELECT_WITHOUT_BRANCHES || !distant)
         exact = descreening_exact(r, inverse_r, a, s, radius_cutoff);
-    const PMEFloat value = distant ? terms.value * inverse_r : exact.value;
-    const PMEFloat slope = distant ? terms.slope * (inverse_r * inverse_r) : exact.slope;
+    const PMEFloat value = distant ? series.value : exact.value;
+    const PMEFloat slope = distant ? series.slope : exact.slope;
     return sloped(within ? value : 0, within ? slope : 0);
 }
 
@@ -80,15 +89,15 @@ BW_INLINE Sloped gb_descreening(PMEFloat r, PMEFloat inverse_r, PMEFloat a, PMEF
 BW_INLINE Sloped gb_neck(PMEFloat r, PMEFloat peak, PMEFloat height)
 {
     const PMEFloat u = r - peak, u2 = u * u, u4 = u2 * u2;
-    const PMEFloat inverse = fast_inverse(1 + u2 + REAL(0.3) * u4 * u2);
+    const PMEFloat inverse = fast_inverse(real_mul_add(real_mul_add(0.3, u4, 1), u2, 1));
     const PMEFloat value = height * inverse;
-    return sloped(value, -value * inverse * u * (2 + REAL(1.8) * u4));
+    return sloped(value, -value * inverse * u * real_mul_add(1.8, u4, 2));
 }
 
 /* The Born radius as a function of the descreening sum, for igb=1. It may come out negative. */
 BW_INLINE Sloped born_radius_plain(PMEFloat sum, PMEFloat a)
 {
-    const PMEFloat born = a * fast_inverse(1 - a * sum);
+    const PMEFloat born = a * fast_inverse(real_mul_add(-a, sum, 1));
     return sloped(born, born * born);
 }
 

@@ -1,191 +1,182 @@
-/* The three passes over a small system. A team of warps owns an atom, and each lane one other atom at a time.
- * So each pair is computed twice; in return a team ends with its atom's whole sum, and finishes the atom
- * itself.
+/* The three passes over a small system. An atom's row is its pairs with all atoms, of which a lane takes one
+ * in each tile. So each pair is computed twice; in return a row ends with its atom's whole sums.
  *
- * Every warp of a grid calls a pass, with its number and theirs. A block holds whole teams. */
+ * A row is 2^team_shift parts, each with every 2^team_shift-th tile. A lane adds up each part, then the parts
+ * in their order; the lanes are added last, as warp_sum does. gb/gb_rows.cu gives a part to a warp, and
+ * gb/resident_rows.cuh several rows. Both keep that order and are compiled without contraction, and no vote
+ * here bears on a bit, so they agree exactly. */
 #ifndef BW_GB_ROWS_CUH
 #define BW_GB_ROWS_CUH
 
 #include "gb/descreening.cuh"
 #include "gb/pair.cuh"
 
-/* There are too few warps to hide a load, so each loads this many tiles before it uses one. */
-constexpr int ROW_BATCH = 3;
-
-/* One warp's share of an atom: every 2^team_shift-th tile, from `member`. */
-struct Share {
-    int atom, member;
-    bool is_idle; /* the warp has no share, and only keeps its block company */
+/* What a lane has of one row at one tile. */
+template <typename Pass> struct Row {
+    typename Pass::Atom atom;
+    Vec position;
+    bool leaves_out; /* this pair: an exclusion in the energy pass, else the atom itself or padding */
+    float sum[Pass::SUMS];
 };
 
-DEVICE_INLINE int first_share(const GbDevice &gb)
+template <typename Pass> DEVICE_INLINE void add_row_force(Row<Pass> &row, Vec between, float scale)
 {
-    return gb.first_tile * WARP << gb.team_shift;
+    row.sum[0] = fmaf(between.x, scale, row.sum[0]);
+    row.sum[1] = fmaf(between.y, scale, row.sum[1]);
+    row.sum[2] = fmaf(between.z, scale, row.sum[2]);
 }
 
-DEVICE_INLINE int end_share(const GbDevice &gb)
+/* Calls add(row, between, separation, left_out, descreening) for each row. `descreening(i, j)` is the series
+ * alone if that serves all pairs of the warp, which it never does where a row meets its own atom. */
+template <bool with_neck, typename Pass, int ROWS, typename Add>
+DEVICE_INLINE void descreen_rows(const GbDevice &gb, const RadiusBounds &bounds, Row<Pass> (&row)[ROWS],
+                                 Vec position, Add add)
 {
-    return gb.end_tile * WARP << gb.team_shift;
-}
-
-DEVICE_INLINE Share share_of(const GbDevice &gb, int item)
-{
-    const bool is_idle = item >= end_share(gb);
-    return Share{is_idle ? 0 : item >> gb.team_shift, item & ((1 << gb.team_shift) - 1), is_idle};
-}
-
-DEVICE_INLINE bool finishes_atom(Share share)
-{
-    return !share.is_idle && share.member == 0 && lane_index() == 0;
-}
-
-/* The total over a team's lanes. The whole block calls it. */
-DEVICE_INLINE float team_sum(const GbDevice &gb, float value)
-{
-    __shared__ float partial[WARP];
-    value = warp_sum(value);
-    if (gb.team_shift == 0)
-        return value;
-    const int warp = (int)(threadIdx.x / WARP);
-    if (lane_index() == 0)
-        partial[warp] = value;
-    __syncthreads();
-    for (int distance = 1; distance < 1 << gb.team_shift; distance++)
-        value += partial[warp ^ distance];
-    __syncthreads();
-    return value;
-}
-
-/* Calls pair(j, own position - that of j, load(j)) for each atom j of the share's tiles, padding included. */
-template <typename Load, typename Pair>
-DEVICE_INLINE void run_row(const GbDevice &gb, const DeviceSystem &system, Share share, Load load, Pair pair)
-{
-    const Vec own = vec_of(system.local_position[share.atom]);
-    const int team = 1 << gb.team_shift;
-    for (int first = share.member; first < gb.tile_count; first += ROW_BATCH * team) {
-        float4 position[ROW_BATCH] = {};
-        decltype(load(0)) other[ROW_BATCH] = {};
-        BW_UNROLL
-        for (int b = 0; b < ROW_BATCH; b++) {
-            const int j = min(first + b * team, gb.tile_count - 1) * WARP + lane_index();
-            position[b] = system.local_position[j];
-            other[b] = load(j);
-        }
-        BW_UNROLL
-        for (int b = 0; b < ROW_BATCH; b++)
-            if (first + b * team < gb.tile_count)
-                pair((first + b * team) * WARP + lane_index(), vec_sub(own, vec_of(position[b])), other[b]);
+    Vec between[ROWS] = {};
+    Separation d[ROWS] = {};
+    bool all_distant = true;
+    BW_UNROLL
+    for (int k = 0; k < ROWS; k++) {
+        between[k] = vec_sub(row[k].position, position);
+        const float r2 = square_length(between[k], LEAST_R2);
+        d[k] = separation(r2);
+        all_distant &= r2 >= bounds.near2 && r2 <= bounds.whole2;
     }
-}
-
-/* Whether the series alone serves every lane. It never does in the tile of the atom itself. */
-DEVICE_INLINE bool all_distant_and_whole(const RadiusBounds &bounds, float r2)
-{
-    return __all_sync(ALL_LANES, r2 >= bounds.near2 && r2 <= bounds.whole2);
-}
-
-template <bool with_neck>
-DEVICE_INLINE void radii_rows_pass(const GbDevice &gb, const DeviceSystem &system, int warp, int warp_count)
-{
-    const RadiusBounds bounds = *gb.bounds;
-    for (int first = first_share(gb); first < end_share(gb); first += warp_count) {
-        const Share share = share_of(gb, first + warp);
-        const Sphere own = gb.sphere[share.atom];
-        const BornRecipe recipe = born_recipe(gb, share.atom);
-        float sum = 0;
-        const auto pair = [&](int j, Vec between, const Sphere &other) {
-            const float r2 = square_length(between, LEAST_R2);
-            const Separation d = separation(r2);
-            if (all_distant_and_whole(bounds, r2))
-                sum += distant_descreening<false>(gb, d, other.screen).value * d.inverse_r;
-            else if (j != share.atom && j < system.atom_count)
-                sum += general_descreening<with_neck>(gb, d, own, other).value;
-        };
-        if (!share.is_idle && share.atom < system.atom_count)
-            run_row(
-                gb, system, share, [&](int j) { return gb.sphere[j]; }, pair);
-        sum = team_sum(gb, sum);
-        if (finishes_atom(share))
-            publish_born(gb, system, share.atom, born_from_sum(gb, recipe, sum));
+    if (__all_sync(ALL_LANES, all_distant)) {
+        BW_UNROLL
+        for (int k = 0; k < ROWS; k++)
+            add(row[k], between[k], d[k], false, [&](const Sphere &, const Sphere &j) {
+                return descreening_series(d[k].inverse_r, j.screen);
+            });
+        return;
     }
+    BW_UNROLL
+    for (int k = 0; k < ROWS; k++)
+        add(row[k], between[k], d[k], row[k].leaves_out,
+            [&](const Sphere &i, const Sphere &j) { return general_descreening<with_neck>(gb, d[k], i, j); });
 }
 
-struct RowAtom {
-    PairAtom atom;
-    unsigned excluded;
+/* A pass has: Atom, what it loads for either side of a pair; Ending, what it needs to finish a row; and SUMS
+ * totals in a row. */
+template <bool with_neck> struct RadiiRows {
+    using Atom = Sphere;
+    using Ending = BornRecipe;
+    static constexpr int SUMS = 1;
+    static constexpr bool HAS_EXCLUSIONS = false;
+    RadiusBounds bounds;
+
+    DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
+    {
+        return gb.sphere[atom];
+    }
+
+    DEVICE_INLINE Ending load_ending(const GbDevice &gb, int atom)
+    {
+        return born_recipe(gb, atom);
+    }
+
+    template <int ROWS>
+    __device__ __forceinline__ void meet(const GbDevice &gb, Row<RadiiRows> (&rows)[ROWS], Vec position,
+                                         const Atom &other)
+    {
+        descreen_rows<with_neck>(gb, bounds, rows, position,
+                                 [&](Row<RadiiRows> &row, Vec, Separation, bool left_out, auto descreening) {
+                                     const float term = descreening(row.atom, other).value;
+                                     row.sum[0] += left_out ? 0 : term;
+                                 });
+    }
+
+    DEVICE_INLINE void finish(const GbDevice &gb, const DeviceSystem &system, int atom, const Ending &recipe,
+                              const float (&total)[SUMS])
+    {
+        publish_born(gb, system, atom, born_from_sum(gb, recipe, total[0]));
+    }
 };
 
-/* `with_energy` matters only to DETAIL_GENERAL. */
-template <Medium medium, Detail detail>
-DEVICE_INLINE void energy_rows_pass(const GbDevice &gb, const DeviceSystem &system, bool with_energy,
-                                    int warp, int warp_count)
-{
-    const PairAtom *const atom = medium == MEDIUM_VACUUM ? gb.vacuum_atom : gb.pair_atom;
-    for (int first = first_share(gb); first < end_share(gb); first += warp_count) {
-        const Share share = share_of(gb, first + warp);
-        const bool is_atom = !share.is_idle && share.atom < system.atom_count;
-        const PairAtom own = atom[share.atom];
-        const float factor_per_stress = medium == MEDIUM_VACUUM ? 0 : gb.factor_per_stress[share.atom];
-        Vec force = vec(0, 0, 0);
-        float stress = 0;
-        PairEnergies energies = {};
-        const auto load = [&](int j) {
-            return RowAtom{atom[j], gb.excluded[share.atom * gb.tile_count + (unsigned)j / WARP]};
-        };
-        const auto pair = [&](int, Vec between, const RowAtom &other) {
+template <Medium medium, Detail detail> struct EnergyRows {
+    using Atom = PairAtom;
+    using Ending = float;
+    static constexpr int SUMS = medium == MEDIUM_VACUUM ? 3 : 4; /* the force, and the stress */
+    static constexpr bool HAS_EXCLUSIONS = true;
+    PairEnergies energies;
+
+    DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
+    {
+        return medium == MEDIUM_VACUUM ? gb.vacuum_atom[atom] : gb.pair_atom[atom];
+    }
+
+    DEVICE_INLINE Ending load_ending(const GbDevice &gb, int atom)
+    {
+        return medium == MEDIUM_VACUUM ? 0 : gb.factor_per_stress[atom];
+    }
+
+    template <int ROWS>
+    __device__ __forceinline__ void meet(const GbDevice &gb, Row<EnergyRows> (&rows)[ROWS], Vec position,
+                                         const Atom &other)
+    {
+        BW_UNROLL
+        for (Row<EnergyRows> &row : rows) {
+            const Vec between = vec_sub(row.position, position);
             const PairForce term = pair_force<medium, detail, PAIR_CHECKED>(
-                gb, square_length(between), own, other.atom, gb.lj,
-                own.type * gb.type_count + other.atom.type, other.excluded >> lane_index() & 1, energies);
-            force = vec_fma(between, term.scale, force);
-            stress = fmaf(term.stress_weight, term.stress_area, stress);
-        };
-        if (is_atom)
-            run_row(gb, system, share, load, pair);
-        force = warp_sum_vec(force);
-        if (medium != MEDIUM_VACUUM) {
-            stress = team_sum(gb, stress);
-            if (finishes_atom(share))
-                gb.chain_factor[share.atom] = factor_per_stress * stress;
+                gb, square_length(between), row.atom, other, gb.lj,
+                row.atom.type * gb.type_count + other.type, row.leaves_out, energies);
+            add_row_force(row, between, term.scale);
+            if constexpr (medium != MEDIUM_VACUUM)
+                row.sum[3] = fmaf(term.stress_weight, term.stress_area, row.sum[3]);
         }
-        if (is_atom && lane_index() == 0)
-            add_force(system, share.atom, force);
-        if (detail != DETAIL_FORCES && with_energy && is_atom)
-            add_pair_energies(system, (double)energies.coulomb / 2, (double)energies.lj / 2,
-                              (double)energies.solvation / 2);
     }
-}
 
-struct RowSphere {
-    Sphere sphere;
-    float factor;
+    DEVICE_INLINE void finish(const GbDevice &gb, const DeviceSystem &system, int atom,
+                              Ending factor_per_stress, const float (&total)[SUMS])
+    {
+        if constexpr (medium != MEDIUM_VACUUM)
+            gb.chain_factor[atom] = factor_per_stress * total[3];
+        if (atom < system.atom_count)
+            add_force(system, atom, vec(total[0], total[1], total[2]));
+    }
 };
 
-template <bool with_neck>
-DEVICE_INLINE void chain_rows_pass(const GbDevice &gb, const DeviceSystem &system, int warp, int warp_count)
-{
-    const RadiusBounds bounds = *gb.bounds;
-    const auto load = [&](int j) { return RowSphere{gb.sphere[j], gb.chain_factor[j]}; };
-    for (int item = first_share(gb) + warp;
-         item < min(system.atom_count, gb.end_tile * WARP) << gb.team_shift; item += warp_count) {
-        const Share share = share_of(gb, item);
-        const RowSphere own = load(share.atom);
-        Vec force = vec(0, 0, 0);
-        run_row(gb, system, share, load, [&](int j, Vec between, const RowSphere &other) {
-            const float r2 = square_length(between, LEAST_R2);
-            const Separation d = separation(r2);
-            float scale = 0;
-            if (all_distant_and_whole(bounds, r2))
-                scale = distant_chain_scale<false>(gb, d, own.sphere.screen, own.factor, other.sphere.screen,
-                                                   other.factor);
-            else if (j != share.atom && j < system.atom_count)
-                scale =
-                    general_chain_scale<with_neck>(gb, d, own.sphere, own.factor, other.sphere, other.factor);
-            force = vec_fma(between, scale, force);
-        });
-        force = warp_sum_vec(force);
-        if (lane_index() == 0)
-            add_force(system, share.atom, force);
+template <bool with_neck> struct ChainRows {
+    struct Atom {
+        Sphere sphere;
+        float factor;
+    };
+    struct Ending {
+    };
+    static constexpr int SUMS = 3;
+    static constexpr bool HAS_EXCLUSIONS = false;
+    RadiusBounds bounds;
+
+    DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
+    {
+        return Atom{gb.sphere[atom], gb.chain_factor[atom]};
     }
-}
+
+    DEVICE_INLINE Ending load_ending(const GbDevice &, int)
+    {
+        return Ending{};
+    }
+
+    template <int ROWS>
+    __device__ __forceinline__ void meet(const GbDevice &gb, Row<ChainRows> (&rows)[ROWS], Vec position,
+                                         const Atom &other)
+    {
+        descreen_rows<with_neck>(
+            gb, bounds, rows, position,
+            [&](Row<ChainRows> &row, Vec between, Separation d, bool left_out, auto descreening) {
+                const float scale =
+                    chain_scale(d, row.atom.factor, descreening(row.atom.sphere, other.sphere), other.factor,
+                                descreening(other.sphere, row.atom.sphere));
+                add_row_force(row, between, left_out ? 0 : scale);
+            });
+    }
+
+    DEVICE_INLINE void finish(const GbDevice &, const DeviceSystem &system, int atom, Ending,
+                              const float (&total)[SUMS])
+    {
+        if (atom < system.atom_count)
+            add_force(system, atom, vec(total[0], total[1], total[2]));
+    }
+};
 
 #endif
