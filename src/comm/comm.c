@@ -78,9 +78,10 @@ bw_status comm_wait(Comm *comm, Batch batch, Error *error)
     return comm && batch.first < batch.end ? comm->ops->wait(comm, batch, error) : BW_OK;
 }
 
-bw_status comm_progress(Comm *comm, Error *error)
+bw_status comm_progress(Comm *comm, int *is_done, Error *error)
 {
-    return comm ? comm->ops->progress(comm, error) : BW_OK;
+    *is_done = 1;
+    return comm ? comm->ops->progress(comm, is_done, error) : BW_OK;
 }
 
 void comm_abort(Comm *comm, int exit_status, const char *message)

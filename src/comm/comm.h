@@ -29,7 +29,7 @@ typedef struct CommOps {
     bw_status (*sum)(Comm *, int64_t *values, size_t count, Error *);
     bw_status (*post)(Comm *, const Message *, Error *);
     bw_status (*wait)(Comm *, Batch, Error *);
-    bw_status (*progress)(Comm *, Error *);
+    bw_status (*progress)(Comm *, int *is_done, Error *);
     double (*clock)(const Comm *); /* NULL: real time */
     void (*abort)(Comm *, int exit_status, const char *message);
 } CommOps;
@@ -70,8 +70,8 @@ bw_status comm_post(Comm *comm, Message message, Error *error);
 /* Ends the messages of a batch, unless they have been ended before. All others stay under way. */
 bw_status comm_wait(Comm *comm, Batch batch, Error *error);
 /* Returns at once. MPI moves a large message only within its own calls, so a rank that computes while
- * messages are under way calls this now and then. */
-bw_status comm_progress(Comm *comm, Error *error);
+ * messages are under way calls this now and then. If it sets `is_done`, no wait would have to block. */
+bw_status comm_progress(Comm *comm, int *is_done, Error *error);
 
 /* The last resort of a program, when the ranks can no longer agree: prints the message, if any, and ends
  * every rank of the job. One rank calls it. It returns only if `comm` is NULL, having done nothing. */

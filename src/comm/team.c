@@ -123,11 +123,13 @@ void team_wait(Team *team)
     team_wait_for(team, (Batch){0, team_mark(team)});
 }
 
-void team_progress(Team *team)
+int team_progress(Team *team)
 {
     Error error;
+    int is_done = 0;
     if (!team->is_broken)
-        team_break(team, comm_progress(team->comm, &error), &error);
+        team_break(team, comm_progress(team->comm, &is_done, &error), &error);
+    return is_done || team->is_broken;
 }
 
 void team_sum(Team *team, void *words, size_t count)

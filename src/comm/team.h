@@ -20,7 +20,7 @@ typedef enum OrderKind {
 } OrderKind;
 
 enum {
-    ORDER_DETAIL_WORDS = 80
+    ORDER_DETAIL_WORDS = 136
 };
 
 typedef struct Order {
@@ -119,8 +119,9 @@ long long team_mark(const Team *team);
 void team_wait_for(Team *team, Batch batch);
 /* For all messages. */
 void team_wait(Team *team);
-/* Lets messages move, and returns at once. Only for the thread that posts them. */
-void team_progress(Team *team);
+/* Lets messages move, and returns at once: 1 if no wait would have to block. Only for the thread that posts
+ * them. */
+int team_progress(Team *team);
 void team_sum(Team *team, void *words, size_t count);
 /* Each rank has filled the items of its span of units; afterwards all have all. */
 void team_gather(Team *team, void *items, size_t item_bytes, int count, int items_per_unit);

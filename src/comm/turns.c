@@ -186,10 +186,10 @@ static bw_status wait_for(Comm *comm, Batch batch, Error *error)
 }
 
 /* These links work by themselves. */
-static bw_status progress(Comm *comm, Error *error)
+static bw_status progress(Comm *comm, int *is_done, Error *error)
 {
-    (void)comm;
     (void)error;
+    *is_done = ((const Player *)comm)->count == 0;
     return BW_OK;
 }
 

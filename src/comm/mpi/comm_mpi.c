@@ -170,13 +170,12 @@ static bw_status wait_for(Comm *comm, Batch batch, Error *error)
 }
 
 /* Requests that this completes become null, and a wait for them returns at once. */
-static bw_status progress(Comm *comm, Error *error)
+static bw_status progress(Comm *comm, int *is_done, Error *error)
 {
     const Pending *pending = &((MpiComm *)comm)->pending;
-    int is_done = 0;
     if (pending->count == 0)
         return BW_OK;
-    return checked(MPI_Testall(pending->count, pending->request, &is_done, MPI_STATUSES_IGNORE), error);
+    return checked(MPI_Testall(pending->count, pending->request, is_done, MPI_STATUSES_IGNORE), error);
 }
 
 static void abort_job(Comm *comm, int exit_status, const char *message)
