@@ -5,19 +5,27 @@
 #include "bonded/bonded_math.h"
 #include "bonded/cmap.h"
 
-enum {
-    TERMS_PER_UNIT = 256
-};
-
 typedef struct Phase {
     double cosine, sine;
 } Phase;
+
+typedef struct Term {
+    int kind, index;
+} Term;
+
+/* Where an atom's terms and partners begin. They end where the next atom's begin. */
+typedef struct Start {
+    size_t term, partner;
+} Start;
 
 struct BondedCpu {
     const Topology *topology;
     double coulomb_factor; /* 1 over GB's solute dielectric */
     Phase *phase;          /* per torsion */
     double **patches;      /* per CMAP grid */
+    Start *start;          /* per atom, and one more */
+    Term *term;
+    int *partner;
 };
 
 /* The inputs and the running sums of one work unit. */
@@ -132,56 +140,32 @@ static void add_pair14(Unit *unit, int index)
     push(unit, i, j, vec_scale(d, term.scale));
 }
 
-typedef struct TermKind {
-    int count;
-    void (*add)(Unit *, int index);
-} TermKind;
+static void (*const ADD_TERM[])(Unit *, int index) = {add_torsion, add_cmap, add_improper,    add_angle,
+                                                      add_pair14,  add_bond, add_urey_bradley};
 
-typedef struct TermKinds {
-    TermKind kind[8]; /* the last has no function */
-} TermKinds;
+enum {
+    TERM_KINDS = sizeof ADD_TERM / sizeof *ADD_TERM
+};
 
-static TermKinds term_kinds(const Topology *topology)
+void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *position, unsigned wanted,
+                    Tally *tally)
 {
-    return (TermKinds){{{topology->torsion_count, add_torsion},
-                        {topology->cmap_count, add_cmap},
-                        {topology->improper_count, add_improper},
-                        {topology->angle_count, add_angle},
-                        {topology->pair14_count, add_pair14},
-                        {topology->bond_count, add_bond},
-                        {topology->urey_bradley_count, add_urey_bradley}}};
-}
-
-static int units_for(int term_count)
-{
-    return term_count / TERMS_PER_UNIT + (term_count % TERMS_PER_UNIT > 0);
-}
-
-int bonded_cpu_unit_count(const BondedCpu *bonded)
-{
-    const TermKinds kinds = term_kinds(bonded->topology);
-    int count = 0;
-    for (const TermKind *kind = kinds.kind; kind->add; kind++)
-        count += units_for(kind->count);
-    return count;
-}
-
-void bonded_cpu_run(const BondedCpu *bonded, int unit, const DVec *position, Tally *tally)
-{
-    const TermKinds kinds = term_kinds(bonded->topology);
-    const TermKind *kind = kinds.kind;
-    for (; kind->add && unit >= units_for(kind->count); kind++)
-        unit -= units_for(kind->count);
-    if (!kind->add)
+    if (bonded->start[first].term == bonded->start[end].term)
         return;
-
     Unit sums = {.bonded = bonded, .topology = bonded->topology, .position = position, .tally = tally};
-    const int first = unit * TERMS_PER_UNIT;
-    for (int index = first; index < kind->count && index - first < TERMS_PER_UNIT; index++)
-        kind->add(&sums, index);
-    for (int term = 0; term < ENERGY_TERMS; term++)
-        sum_add(&tally->energy[term], sums.energy[term]);
-    tally_virial(tally, sums.virial);
+    for (size_t t = bonded->start[first].term; t < bonded->start[end].term; t++)
+        ADD_TERM[bonded->term[t].kind](&sums, bonded->term[t].index);
+    for (int term = 0; (wanted & WANT_ENERGY) && term < ENERGY_TERMS; term++)
+        if (sums.energy[term] != 0)
+            sum_add(&tally->energy[term], sums.energy[term]);
+    if (wanted & WANT_VIRIAL)
+        tally_virial(tally, sums.virial);
+}
+
+size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const int **partner)
+{
+    *partner = bonded->partner + bonded->start[first].partner;
+    return bonded->start[end].partner - bonded->start[first].partner;
 }
 
 void restraints_add(const Topology *topology, const DVec *position, const DVec *reference, Tally *tally)
@@ -195,6 +179,60 @@ void restraints_add(const Topology *topology, const DVec *position, const DVec *
         tally_force(tally, restraint->atom, vec_scale(d, term.scale));
     }
     sum_add(&tally->energy[ENERGY_RESTRAINT], energy);
+}
+
+/* An array of the topology. Each of its terms begins with its atoms. */
+typedef struct TermList {
+    const void *terms;
+    size_t term_bytes;
+    int count, partners;
+} TermList;
+
+#define TERM_LIST(topology, name)                                                                            \
+    {                                                                                                        \
+        (topology)->name, sizeof *(topology)->name, (topology)->name##_count,                                \
+            sizeof(topology)->name->atom / sizeof(int) - 1                                                   \
+    }
+
+static const int *atoms_of(const TermList *list, int index)
+{
+    return (const int *)((const char *)list->terms + (size_t)index * list->term_bytes);
+}
+
+/* Sorts the terms by their first atoms. */
+static bw_status index_terms(BondedCpu *bonded, Error *error)
+{
+    const Topology *topology = bonded->topology;
+    /* In the order of ADD_TERM. */
+    const TermList list[TERM_KINDS] = {TERM_LIST(topology, torsion),     TERM_LIST(topology, cmap),
+                                       TERM_LIST(topology, improper),    TERM_LIST(topology, angle),
+                                       TERM_LIST(topology, pair14),      TERM_LIST(topology, bond),
+                                       TERM_LIST(topology, urey_bradley)};
+    Start *start = bonded->start = allocate((size_t)topology->atom_count + 1, sizeof *start, error);
+    if (!start)
+        return BW_ERROR_MEMORY;
+    for (int kind = 0; kind < TERM_KINDS; kind++)
+        for (int index = 0; index < list[kind].count; index++) {
+            Start *own = &start[atoms_of(&list[kind], index)[0]];
+            own->term++;
+            own->partner += list[kind].partners;
+        }
+    for (int atom = 0; atom < topology->atom_count; atom++) {
+        start[atom + 1].term += start[atom].term;
+        start[atom + 1].partner += start[atom].partner;
+    }
+    bonded->term = allocate(start[topology->atom_count].term, sizeof *bonded->term, error);
+    bonded->partner = allocate(start[topology->atom_count].partner, sizeof *bonded->partner, error);
+    if (!bonded->term || !bonded->partner)
+        return BW_ERROR_MEMORY;
+    for (int kind = TERM_KINDS - 1; kind >= 0; kind--)
+        for (int index = list[kind].count - 1; index >= 0; index--) {
+            const int *atom = atoms_of(&list[kind], index);
+            bonded->term[--start[atom[0]].term] = (Term){kind, index};
+            for (int k = 1; k <= list[kind].partners; k++)
+                bonded->partner[--start[atom[0]].partner] = atom[k];
+        }
+    return BW_OK;
 }
 
 static bw_status build_tables(BondedCpu *bonded, Error *error)
@@ -213,7 +251,7 @@ static bw_status build_tables(BondedCpu *bonded, Error *error)
             return BW_ERROR_MEMORY;
         TRY(cmap_build_patches(&topology->cmap_grid[map], bonded->patches[map], error));
     }
-    return BW_OK;
+    return index_terms(bonded, error);
 }
 
 bw_status bonded_cpu_create(const Topology *topology, const Settings *settings, BondedCpu **bonded,
@@ -240,5 +278,8 @@ void bonded_cpu_destroy(BondedCpu *bonded)
         free(bonded->patches[map]);
     free((void *)bonded->patches);
     free(bonded->phase);
+    free(bonded->start);
+    free(bonded->term);
+    free(bonded->partner);
     free(bonded);
 }

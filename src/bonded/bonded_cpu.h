@@ -1,4 +1,5 @@
-/* Bonded terms, 1-4 pairs and restraints on the CPU. A work unit is a run of terms of one kind. */
+/* Bonded terms, 1-4 pairs and restraints on the CPU. A term belongs to its first atom, and a work unit is the
+ * terms of the atoms from `first` to before `end`. */
 #ifndef BW_BONDED_BONDED_CPU_H
 #define BW_BONDED_BONDED_CPU_H
 
@@ -13,9 +14,12 @@ bw_status bonded_cpu_create(const Topology *topology, const Settings *settings, 
                             Error *error);
 void bonded_cpu_destroy(BondedCpu *bonded);
 
-/* Restraints are not among the units: they count neither in the virial nor in the net force. */
-int bonded_cpu_unit_count(const BondedCpu *bonded);
-void bonded_cpu_run(const BondedCpu *bonded, int unit, const DVec *position, Tally *tally);
+/* Restraints are not among the terms: they count neither in the virial nor in the net force. */
+void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *position, unsigned wanted,
+                    Tally *tally);
+
+/* The other atoms of a unit's terms, with repeats. Returns their number. */
+size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const int **partner);
 
 /* `reference` has one entry per restraint, or is NULL for the topology's own. */
 void restraints_add(const Topology *topology, const DVec *position, const DVec *reference, Tally *tally);

@@ -91,19 +91,6 @@ void team_receive(Team *team, int peer, void *data, size_t bytes)
     post(team, (Message){data, bytes, peer, 0});
 }
 
-/* Only rank 0 gives up on the others: it has a state to save. */
-static double begin_wait(Team *team)
-{
-    team->comm->patience = team->rank == 0 ? team->patience : 0;
-    return comm_clock(team->comm);
-}
-
-static void end_wait(Team *team, double start)
-{
-    team->comm->patience = 0;
-    team->waited += comm_clock(team->comm) - start;
-}
-
 long long team_mark(const Team *team)
 {
     return team->comm->posted;
@@ -112,10 +99,13 @@ long long team_mark(const Team *team)
 void team_wait_for(Team *team, Batch batch)
 {
     Error error;
-    const double start = begin_wait(team);
+    const double start = comm_clock(team->comm);
+    /* Only rank 0 gives up on the others: it has a state to save. */
+    team->comm->patience = team->rank == 0 ? team->patience : 0;
     if (!team->is_broken)
         team_break(team, comm_wait(team->comm, batch, &error), &error);
-    end_wait(team, start);
+    team->comm->patience = 0;
+    team->waited += comm_clock(team->comm) - start;
 }
 
 void team_wait(Team *team)
@@ -130,36 +120,6 @@ int team_progress(Team *team)
     if (!team->is_broken)
         team_break(team, comm_progress(team->comm, &is_done, &error), &error);
     return is_done || team->is_broken;
-}
-
-void team_sum(Team *team, void *words, size_t count)
-{
-    Error error;
-    team->bytes += (double)(count * sizeof(int64_t));
-    const double start = begin_wait(team);
-    if (!team->is_broken)
-        team_break(team, comm_sum(team->comm, words, count, &error), &error);
-    end_wait(team, start);
-}
-
-void team_gather(Team *team, void *items, size_t item_bytes, int count, int items_per_unit)
-{
-    const int units = (count + items_per_unit - 1) / items_per_unit;
-    for (int owner = 0; owner < team->size; owner++) {
-        const Span span = team_span(team, owner, units);
-        if (span.first == span.end)
-            continue;
-        const int first = span.first * items_per_unit,
-                  end = span.end < units ? span.end * items_per_unit : count;
-        char *data = (char *)items + (size_t)first * item_bytes;
-        const size_t bytes = (size_t)(end - first) * item_bytes;
-        if (owner != team->rank)
-            team_receive(team, owner, data, bytes);
-        for (int peer = 0; owner == team->rank && peer < team->size; peer++)
-            if (peer != owner)
-                team_send(team, peer, data, bytes);
-    }
-    team_wait(team);
 }
 
 void team_rebalance(Team *team)

@@ -122,9 +122,6 @@ void team_wait(Team *team);
 /* Lets messages move, and returns at once: 1 if no wait would have to block. Only for the thread that posts
  * them. */
 int team_progress(Team *team);
-void team_sum(Team *team, void *words, size_t count);
-/* Each rank has filled the items of its span of units; afterwards all have all. */
-void team_gather(Team *team, void *items, size_t item_bytes, int count, int items_per_unit);
 
 /* ---- Rank 0 */
 

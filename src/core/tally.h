@@ -15,7 +15,8 @@ enum {
 };
 
 typedef struct Tally {
-    Fixed *force; /* [3 * atom + axis] */
+    Fixed *force;  /* [3 * atom + axis] */
+    Fixed *stress; /* GB: 2 B dE/dB per atom, on the scale of forces */
     Sum energy[ENERGY_TERMS];
     Sum virial[TENSOR_SIZE];
     int clipped_atom; /* the lowest whose force was NaN or beyond FORCE_LIMIT */

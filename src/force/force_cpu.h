@@ -50,8 +50,6 @@ bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *fo
 
 /* From now on, evaluations are shared with the team, which outlives `forces`. */
 bw_status force_cpu_join(ForceCpu *forces, Team *team, Error *error);
-/* For a rank above 0: its part of the evaluation that rank 0 has ordered. */
-const Tally *force_cpu_evaluate_share(ForceCpu *forces, const ForceInput *input);
 
 /* After a change of charge, gb_radius or gb_screen in the topology. */
 bw_status force_cpu_reload(ForceCpu *forces, Error *error);

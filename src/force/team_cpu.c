@@ -5,71 +5,45 @@
 
 #include "force/server.h"
 
-_Static_assert(sizeof(Cell) <= ORDER_DETAIL_WORDS * sizeof(uint64_t), "an order holds the cell");
-
-/* All of a tally but the pointer to its forces. */
+/* All of a tally but the pointers to its arrays. */
 static const size_t SUMS_BYTES = sizeof(Tally) - offsetof(Tally, energy);
 
-typedef struct ServerCpu {
-    Server base;
-    Team *team;
-    ForceCpu *forces;
-    DVec *position;
-} ServerCpu;
-
-static size_t force_bytes(int atom_count)
+void team_cpu_lead(ForceCpu *forces)
 {
-    return 3 * (size_t)atom_count * sizeof(Fixed);
-}
-
-void team_cpu_order(Team *team, const ForceInput *input, int atom_count)
-{
+    Workers *workers = &forces->workers;
+    Team *team = workers->team;
     team_rebalance(team);
     team->order.kind = ORDER_EVALUATE;
-    team->order.wanted = input->wanted;
-    if (input->cell)
-        memcpy(team->order.detail, input->cell, sizeof *input->cell);
-    for (int rank = 1; rank < team->size; rank++) {
-        team_order(team, rank, &team->order);
-        team_send(team, rank, input->position, (size_t)atom_count * sizeof *input->position);
-    }
-    team_wait(team);
-}
+    team->order.wanted = forces->input.wanted;
+    workers_clear_forces(workers);
+    workers_clear_sums(workers);
+    const double seconds = forces->division->lead(forces);
+    workers_merge_forces(workers);
+    workers_merge_sums(workers);
 
-void team_cpu_collect(Team *team, Tally *total, Tally *spare, int atom_count, double own_seconds)
-{
+    Tally *sums = forces->division->sums;
+    for (int rank = 1; rank < team->size; rank++)
+        team_receive(team, rank, sums[rank].energy, SUMS_BYTES);
     team_hear_reports(team);
-    for (int rank = 1; rank < team->size; rank++) {
-        if (team->report[rank].status != BW_OK)
-            continue;
-        team_receive(team, rank, spare->energy, SUMS_BYTES);
-        team_receive(team, rank, spare->force, force_bytes(atom_count));
-        team_wait(team);
-        for (size_t word = 0; word < 3 * (size_t)atom_count; word++)
-            total->force[word] += spare->force[word];
-        tally_merge_sums(total, spare);
-    }
-    team_account(team, own_seconds);
+    for (int rank = 1; rank < team->size; rank++)
+        tally_merge_sums(workers_total(workers), &sums[rank]);
+    team_account(team, seconds);
 }
 
 static void evaluate(Server *server)
 {
     const ServerCpu *self = (ServerCpu *)server;
     Team *team = self->team;
-    const int atom_count = team->topology.atom_count;
-    team_receive(team, 0, self->position, (size_t)atom_count * sizeof *self->position);
-    team_wait(team);
-    if (team->is_broken)
-        return;
-    Cell cell = {0};
-    memcpy(&cell, team->order.detail, sizeof cell);
-    const ForceInput input = {self->position, &cell, NULL, team->order.wanted};
+    ForceCpu *forces = self->forces;
+    if (forces->settings->poison_buffers)
+        memset(self->position, 0xff, (size_t)forces->topology->atom_count * sizeof *self->position);
     const double start = team_clock(team);
-    const Tally *tally = force_cpu_evaluate_share(self->forces, &input);
-    if (team_report(team, team_clock(team) - start, 0, SUMS_BYTES + force_bytes(atom_count))) {
-        team_send(team, 0, tally->energy, SUMS_BYTES);
-        team_send(team, 0, tally->force, force_bytes(atom_count));
-    }
+    forces->input = (ForceInput){.position = self->position, .wanted = team->order.wanted};
+    workers_clear_sums(&forces->workers);
+    forces->division->follow(forces, self->position);
+    workers_merge_sums(&forces->workers);
+    team_send(team, 0, workers_total(&forces->workers)->energy, SUMS_BYTES);
+    (void)team_report(team, team_clock(team) - start, 0, 0);
     team_wait(team);
 }
 

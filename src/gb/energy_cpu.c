@@ -1,23 +1,20 @@
 /* The pair loop on the CPU: Coulomb, Lennard-Jones, and GB at fixed Born radii. */
+#include "gb/gb_cpu.h"
 #include "gb/gb_math.h"
-#include "gb/stages_cpu.h"
 
-/* The running sums of one unit. */
 typedef struct Unit {
     const GbCpu *gb;
     int tile;
     ForceSwitch force_switch;
-    Vec force[CPU_TILE];
-    double stress[CPU_TILE];
-    double coulomb, lj, solvation;
+    TileSums sums;
 } Unit;
 
-static void tally_stress(GbTally *sums, int atom, double stress)
+static void tally_stress(Tally *tally, int atom, double stress)
 {
     if (fabs(stress) <= FORCE_LIMIT)
-        sums->stress[atom] += force_to_fixed(stress);
-    else if (atom < sums->tally.clipped_atom)
-        sums->tally.clipped_atom = atom;
+        tally->stress[atom] += force_to_fixed(stress);
+    else if (atom < tally->clipped_atom)
+        tally->clipped_atom = atom;
 }
 
 /* A bit for each atom of the tile that `atom` excludes. */
@@ -42,7 +39,7 @@ static inline PairTerm lj_between(const Unit *unit, int i, int j, double inverse
 }
 
 /* Atom j with the atoms of the unit's tile that come before `end`. */
-static void add_pairs_with(Unit *unit, int j, int end, GbTally *sums)
+static void add_pairs_with(Unit *unit, int j, int end, Tally *tally)
 {
     const GbCpu *gb = unit->gb;
     const GbModel *model = &gb->model;
@@ -62,23 +59,23 @@ static void add_pairs_with(Unit *unit, int j, int end, GbTally *sums)
             const double inverse_r = real_rsqrt(r2);
             const double coulomb = model->has_coulomb ? qq * inverse_r : 0;
             const PairTerm lj = model->has_lj ? lj_between(unit, i, j, inverse_r) : pair_term(0, 0);
-            unit->coulomb += coulomb;
-            unit->lj += lj.energy;
+            unit->sums.coulomb += coulomb;
+            unit->sums.lj += lj.energy;
             scale = coulomb * inverse_r * inverse_r + lj.scale;
         }
         if (model->has_born_radii) {
             const GbPair pair =
                 gb_pair(r2, qq, gb->born[i] * gb->born[j], model->kappa, model->dielectric_ratio);
-            unit->solvation += pair.term.energy;
+            unit->sums.solvation += pair.term.energy;
             scale += pair.term.scale;
-            unit->stress[slot] += pair.stress;
+            unit->sums.stress[slot] += pair.stress;
             stress += pair.stress;
         }
-        unit->force[slot] = vec_add_scaled(unit->force[slot], between, scale);
+        unit->sums.force[slot] = vec_add_scaled(unit->sums.force[slot], between, scale);
         force = vec_add_scaled(force, between, -scale);
     }
-    tally_force(&sums->tally, j, force);
-    tally_stress(sums, j, stress);
+    tally_force(tally, j, force);
+    tally_stress(tally, j, stress);
 }
 
 static void add_self_term(Unit *unit, int atom)
@@ -86,27 +83,32 @@ static void add_self_term(Unit *unit, int atom)
     const GbCpu *gb = unit->gb;
     const double charge = gb->topology->charge[atom] * gb->model.charge_scale, born = gb->born[atom];
     const GbPair self = gb_pair(0, charge * charge, born * born, gb->model.kappa, gb->model.dielectric_ratio);
-    unit->solvation += self.term.energy / 2;
-    unit->stress[atom % CPU_TILE] += self.stress;
+    unit->sums.solvation += self.term.energy / 2;
+    unit->sums.stress[atom % CPU_TILE] += self.stress;
 }
 
-void gb_energy_stage(const GbCpu *gb, int tile, GbTally *sums)
+void gb_energy_pass(GbCpu *gb, int tile, Span arc, Tally *tally)
 {
     const Settings *settings = gb->settings;
-    Unit unit = {.gb = gb, .tile = tile};
+    const Span places = arc_between(arc, tile, half_ring_end(gb, tile));
+    Unit unit = {.gb = gb, .tile = tile, .sums = unit_resume(gb, tile, arc)};
     if (settings->force_switch > 0)
         unit.force_switch = force_switch_between(settings->force_switch, settings->cutoff);
-    for (int other = 0; other < gb->tile_count; other++)
-        if (tile_owns(tile, other) && tiles_within(gb, tile, other, settings->cutoff))
+    for (int place = places.first; place < places.end; place++) {
+        const int other = tile_at(gb, place);
+        if (tiles_within(gb, tile, other, settings->cutoff))
             for (int j = other * CPU_TILE; j < tile_end(gb, other); j++)
-                add_pairs_with(&unit, j, other == tile ? j : tile_end(gb, tile), sums);
+                add_pairs_with(&unit, j, other == tile ? j : tile_end(gb, tile), tally);
+    }
+    if (unit_pauses(gb, tile, arc, &unit.sums))
+        return;
     for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++) {
         if (gb->model.has_born_radii)
             add_self_term(&unit, i);
-        tally_force(&sums->tally, i, unit.force[i % CPU_TILE]);
-        tally_stress(sums, i, unit.stress[i % CPU_TILE]);
+        tally_force(tally, i, unit.sums.force[i % CPU_TILE]);
+        tally_stress(tally, i, unit.sums.stress[i % CPU_TILE]);
     }
-    sum_add(&sums->tally.energy[ENERGY_COULOMB], unit.coulomb);
-    sum_add(&sums->tally.energy[ENERGY_LJ], unit.lj);
-    sum_add(&sums->tally.energy[ENERGY_GB], unit.solvation);
+    sum_add(&tally->energy[ENERGY_COULOMB], unit.sums.coulomb);
+    sum_add(&tally->energy[ENERGY_LJ], unit.sums.lj);
+    sum_add(&tally->energy[ENERGY_GB], unit.sums.solvation);
 }

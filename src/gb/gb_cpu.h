@@ -1,35 +1,162 @@
 /* Non-bonded forces without a periodic cell on the CPU: Coulomb, Lennard-Jones, GB and the surface term.
- * 1-4 pairs are not among them. For SOLVENT_GB and SOLVENT_VACUUM. */
+ * 1-4 pairs are not among them. For SOLVENT_GB and SOLVENT_VACUUM.
+ *
+ * Atoms are cut into tiles in the topology's order, and one tile is one unit of work in every pass. A unit
+ * sums in a fixed order and hands over its totals in fixed point, so the bits do not depend on how units are
+ * shared among threads or ranks.
+ *
+ * The tiles form a ring, and a unit meets the others in that order, from itself onwards. Place p on the ring
+ * is tile p % tile_count. A unit may stop at any place and go on later, which changes no bit. So a rank can
+ * meet its own tiles while the data of the others are under way. */
 #ifndef BW_GB_GB_CPU_H
 #define BW_GB_GB_CPU_H
 
 #include "comm/team.h"
-#include "core/energy.h"
 #include "core/fault.h"
-#include "core/fixed.h"
-#include "core/settings.h"
+#include "core/tally.h"
+#include "gb/lcpo.h"
+#include "gb/model.h"
 
-typedef struct GbCpu GbCpu;
+enum {
+    CPU_TILE = 16
+};
 
-BW_BEGIN_C
+typedef struct Box {
+    DVec low, high;
+} Box;
+
+#define EMPTY_BOX ((Box){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}})
+
+/* The running sums of a unit. */
+typedef struct TileSums {
+    Vec force[CPU_TILE];
+    double descreening[CPU_TILE], stress[CPU_TILE];
+    double coulomb, lj, solvation;
+} TileSums;
+
+typedef struct GbCpu {
+    const Topology *topology;
+    const Settings *settings;
+    GbModel model;
+    int tile_count;
+    GbAtom *atom;
+    double radius_reach; /* no atom descreens another from further away */
+    LcpoAtom *lcpo;
+
+    const DVec *position;
+    Box *box;             /* per tile */
+    TileSums *paused;     /* per tile */
+    double *born;         /* per atom; 0 if the model has no Born radii */
+    double *born_slope;   /* dB / d(descreening sum) */
+    double *chain_factor; /* dE / d(descreening sum) */
+} GbCpu;
 
 /* The topology and settings have been through force/prepare.h, and outlive the result. Refuses what
  * gb_check_radii refuses. */
 bw_status gb_cpu_create(const Topology *topology, const Settings *settings, GbCpu **gb, Error *error);
+/* Takes NULL too. */
 void gb_cpu_destroy(GbCpu *gb);
 
 /* After a change of charges, radii or screening factors in the topology. A refusal changes nothing. */
 bw_status gb_cpu_reload(GbCpu *gb, Error *error);
 
-/* Adds to force[3 * atom + axis] and to energy[EnergyTerm], with Settings.threads threads. The bits do not
- * depend on their number. Returns FAULT_NONE, FAULT_BORN_RADIUS or FAULT_FORCE, with step 0. After
- * FAULT_FORCE the sums are complete, with the offending forces clipped. With a team, every rank calls this,
- * and adds its own share. */
-Fault gb_cpu_evaluate(GbCpu *gb, Team *team, const DVec *position, Fixed *force, Sum *energy);
+/* Starts an evaluation. A tile is out of every unit's reach until it is placed, with its positions. */
+void gb_cpu_begin(GbCpu *gb, const DVec *position);
+void gb_cpu_place(GbCpu *gb, int tile);
 
-/* Of the last evaluation, into radii[atom_count]. Zeros if the model has no Born radii. */
-void gb_cpu_get_born_radii(const GbCpu *gb, double *radii);
+/* The part of a unit that lies within `arc`, a span of places. A unit's arcs follow one another and make up
+ * whole_ring. */
+typedef void GbPass(GbCpu *gb, int tile, Span arc, Tally *tally);
+/* Writes born and born_slope of the tile's atoms. */
+GbPass gb_radii_pass;
+/* Coulomb, Lennard-Jones and GB at fixed Born radii, and the stress on those radii. */
+GbPass gb_energy_pass;
+/* Forces through the Born radii, from chain_factor. */
+GbPass gb_chain_pass;
+/* Its arc is always the whole ring. */
+GbPass gb_surface_pass;
 
-BW_END_C
+/* Between the energy pass and the chain pass, from the whole stress on the atoms of these tiles. */
+void gb_cpu_set_chain_factors(GbCpu *gb, Span tiles, const Fixed *stress);
+/* FAULT_NONE, or FAULT_BORN_RADIUS with step 0. */
+Fault gb_cpu_check_born_radii(const GbCpu *gb);
+
+static inline int gb_has_pairs(const GbCpu *gb)
+{
+    return gb->model.has_born_radii || gb->model.has_coulomb || gb->model.has_lj;
+}
+
+static inline int tile_end(const GbCpu *gb, int tile)
+{
+    const int end = (tile + 1) * CPU_TILE;
+    return end < gb->topology->atom_count ? end : gb->topology->atom_count;
+}
+
+static inline Span tile_atoms(const GbCpu *gb, Span tiles)
+{
+    const int end = tile_end(gb, tiles.end - 1);
+    return (Span){tiles.first < tiles.end ? tiles.first * CPU_TILE : end, end};
+}
+
+static inline void box_include(Box *box, Box part)
+{
+    box->low = dvec(fmin(box->low.x, part.low.x), fmin(box->low.y, part.low.y), fmin(box->low.z, part.low.z));
+    box->high =
+        dvec(fmax(box->high.x, part.high.x), fmax(box->high.y, part.high.y), fmax(box->high.z, part.high.z));
+}
+
+static inline double gap_along(double up, double down)
+{
+    const double gap = up > down ? up : down;
+    return gap > 0 ? gap : 0;
+}
+
+static inline double box_gap_squared(const Box *a, const Box *b)
+{
+    const DVec up = dvec_sub(a->low, b->high), down = dvec_sub(b->low, a->high);
+    const DVec gap = dvec(gap_along(up.x, down.x), gap_along(up.y, down.y), gap_along(up.z, down.z));
+    return dvec_dot(gap, gap);
+}
+
+static inline int tiles_within(const GbCpu *gb, int a, int b, double distance)
+{
+    return !(box_gap_squared(&gb->box[a], &gb->box[b]) > distance * distance);
+}
+
+static inline Span whole_ring(const GbCpu *gb)
+{
+    return (Span){0, 2 * gb->tile_count};
+}
+
+static inline int tile_at(const GbCpu *gb, int place)
+{
+    return place < gb->tile_count ? place : place - gb->tile_count;
+}
+
+/* The pairs between a tile and the places from itself to before this one are its work: half of the ring. */
+static inline int half_ring_end(const GbCpu *gb, int tile)
+{
+    return tile + gb->tile_count / 2 + (gb->tile_count % 2 || tile < gb->tile_count / 2);
+}
+
+/* The places in `arc` from `first` to before `end`. */
+static inline Span arc_between(Span arc, int first, int end)
+{
+    return (Span){arc.first > first ? arc.first : first, arc.end < end ? arc.end : end};
+}
+
+static inline TileSums unit_resume(const GbCpu *gb, int tile, Span arc)
+{
+    return arc.first > 0 ? gb->paused[tile] : (TileSums){0};
+}
+
+/* Returns whether the unit has more arcs to come, and then keeps its sums. */
+static inline int unit_pauses(GbCpu *gb, int tile, Span arc, const TileSums *sums)
+{
+    if (arc.end == whole_ring(gb).end)
+        return 0;
+    gb->paused[tile] = *sums;
+    return 1;
+}
 
 #endif

@@ -1,6 +1,6 @@
 /* Born radii on the CPU, and the forces that act through them. */
+#include "gb/gb_cpu.h"
 #include "gb/gb_math.h"
-#include "gb/stages_cpu.h"
 
 /* Gives coincident atoms a distance, at which the descreening function has its limit. */
 #define LEAST_R2 1e-60
@@ -32,14 +32,19 @@ static double descreening_by_tile(const GbCpu *gb, int i, int tile)
     return sum;
 }
 
-void gb_radii_stage(GbCpu *gb, int tile)
+void gb_radii_pass(GbCpu *gb, int tile, Span arc, Tally *tally)
 {
+    (void)tally;
     const int first = tile * CPU_TILE, end = tile_end(gb, tile);
-    double sum[CPU_TILE] = {0};
-    for (int other = 0; other < gb->tile_count; other++)
-        if (tiles_within(gb, tile, other, gb->radius_reach))
+    const Span places = arc_between(arc, tile, tile + gb->tile_count);
+    TileSums sums = unit_resume(gb, tile, arc);
+    double *sum = sums.descreening;
+    for (int place = places.first; place < places.end; place++)
+        if (tiles_within(gb, tile, tile_at(gb, place), gb->radius_reach))
             for (int i = first; i < end; i++)
-                sum[i - first] += descreening_by_tile(gb, i, other);
+                sum[i - first] += descreening_by_tile(gb, i, tile_at(gb, place));
+    if (unit_pauses(gb, tile, arc, &sums))
+        return;
     for (int i = first; i < end; i++) {
         const GbAtom *atom = &gb->atom[i];
         const Sloped born = gb->model.rescales
@@ -75,12 +80,15 @@ static void chain_between_tiles(const GbCpu *gb, int tile, int other, Vec *tile_
     }
 }
 
-void gb_chain_stage(const GbCpu *gb, int tile, GbTally *sums)
+void gb_chain_pass(GbCpu *gb, int tile, Span arc, Tally *tally)
 {
-    Vec force[CPU_TILE] = {{0}};
-    for (int other = 0; other < gb->tile_count; other++)
-        if (tile_owns(tile, other) && tiles_within(gb, tile, other, gb->radius_reach))
-            chain_between_tiles(gb, tile, other, force, &sums->tally);
+    const Span places = arc_between(arc, tile, half_ring_end(gb, tile));
+    TileSums sums = unit_resume(gb, tile, arc);
+    for (int place = places.first; place < places.end; place++)
+        if (tiles_within(gb, tile, tile_at(gb, place), gb->radius_reach))
+            chain_between_tiles(gb, tile, tile_at(gb, place), sums.force, tally);
+    if (unit_pauses(gb, tile, arc, &sums))
+        return;
     for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++)
-        tally_force(&sums->tally, i, force[i % CPU_TILE]);
+        tally_force(tally, i, sums.force[i % CPU_TILE]);
 }

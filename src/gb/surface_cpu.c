@@ -1,6 +1,6 @@
 /* The LCPO surface term on the CPU; gb/lcpo.h has the formula. */
+#include "gb/gb_cpu.h"
 #include "gb/gb_math.h"
-#include "gb/stages_cpu.h"
 
 typedef struct Neighbour {
     int atom;
@@ -60,9 +60,9 @@ static double add_surface_of(const LcpoAtom *own, int i, const Neighbour *neighb
     return energy;
 }
 
-void gb_surface_stage(const GbCpu *gb, int tile, GbTally *sums)
+void gb_surface_pass(GbCpu *gb, int tile, Span arc, Tally *tally)
 {
-    Tally *tally = &sums->tally;
+    (void)arc;
     Neighbour neighbour[LCPO_MAX_NEIGHBOURS];
     for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++) {
         const int count = gb->lcpo[i].radius > 0 ? find_neighbours(gb, i, neighbour) : 0;

@@ -7,6 +7,8 @@
 
 /* Added to the cutoff, in A, so that rounding in the bounds never loses a pair. */
 #define SEARCH_MARGIN 1e-5
+/* The same for a search around many clusters, which must find all that theirs do. */
+#define WIDE_MARGIN 1e-3
 
 static int bin_capacity(int atom_count)
 {
@@ -23,6 +25,8 @@ bw_status columns_init(Columns *columns, int atom_count, double cutoff, Error *e
     columns->atom = allocate(atom_count, sizeof *columns->atom, error);
     columns->position = allocate(atom_count, sizeof *columns->position, error);
     columns->cluster = allocate(atom_count, sizeof *columns->cluster, error);
+    for (int atom = 0; columns->slot_of && atom < atom_count; atom++)
+        columns->slot_of[atom] = atom_count;
     return columns->bin_start && columns->wrapped && columns->bin_of && columns->slot_of && columns->atom &&
                    columns->position && columns->cluster
                ? BW_OK
@@ -85,28 +89,74 @@ void columns_place(Columns *columns, int atom, DVec position)
                             bin_along(columns, 2, r.z);
 }
 
+static inline int bin_of_slot(const Columns *columns, int slot)
+{
+    return columns->bin_of[columns->atom[slot]];
+}
+
+static void cut_clusters(Columns *columns, int first, int end)
+{
+    columns->cluster_count = 0;
+    while (first < end) {
+        const int next_base = (bin_of_slot(columns, first) / columns->bins[2] + 1) * columns->bins[2];
+        int count = end - first < CLUSTER_SIZE ? end - first : CLUSTER_SIZE;
+        while (bin_of_slot(columns, first + count - 1) >= next_base)
+            count--;
+        columns->cluster[columns->cluster_count++] = (Cluster){first, count};
+        first += count;
+    }
+}
+
+static void fill_slots(Columns *columns)
+{
+    for (int slot = 0; slot < columns->slot_count; slot++) {
+        columns->slot_of[columns->atom[slot]] = slot;
+        columns->position[slot] = columns->wrapped[columns->atom[slot]];
+    }
+}
+
 void columns_sort(Columns *columns)
 {
     const int bin_count = column_base(columns, columns->bins[0], 0);
     sort_into_buckets(columns->bin_of, columns->atom_count, bin_count, columns->bin_start, columns->atom);
-    for (int slot = 0; slot < columns->atom_count; slot++) {
-        columns->slot_of[columns->atom[slot]] = slot;
-        columns->position[slot] = columns->wrapped[columns->atom[slot]];
-    }
-    columns->cluster_count = 0;
+    columns->slot_count = columns->atom_count;
+    fill_slots(columns);
+    cut_clusters(columns, 0, columns->slot_count);
+}
+
+void columns_hold(Columns *columns, const int *atom, int count)
+{
+    for (int slot = 0; slot < columns->slot_count; slot++)
+        columns->slot_of[columns->atom[slot]] = columns->atom_count;
+    memcpy(columns->atom, atom, (size_t)count * sizeof *atom);
+    columns->slot_count = count;
+}
+
+/* Of an empty column, only the first bin gets its start. */
+void columns_adopt(Columns *columns, int first, int end)
+{
+    const int bin_count = column_base(columns, columns->bins[0], 0), count = columns->slot_count;
+    int slot = 0;
     for (int base = 0; base < bin_count; base += columns->bins[2]) {
-        const int end = columns->bin_start[base + columns->bins[2]];
-        for (int first = columns->bin_start[base]; first < end; first += CLUSTER_SIZE)
-            columns->cluster[columns->cluster_count++] =
-                (Cluster){first, end - first < CLUSTER_SIZE ? end - first : CLUSTER_SIZE};
+        const int next_base = base + columns->bins[2];
+        const int is_empty = slot == count || bin_of_slot(columns, slot) >= next_base;
+        for (int bin = base; bin < (is_empty ? base + 1 : next_base); bin++) {
+            columns->bin_start[bin] = slot;
+            while (slot < count && bin_of_slot(columns, slot) == bin)
+                slot++;
+        }
     }
+    columns->bin_start[bin_count] = count;
+    fill_slots(columns);
+    cut_clusters(columns, first, end);
 }
 
 typedef struct Search {
     const Columns *columns;
     int first_slot;
     double range;
-    DVec half; /* of the cluster's bounding box */
+    DVec half;           /* of the bounding box */
+    unsigned char *mark; /* per slot; set in the place of a visit if there is no batch */
     Neighbours *batch;
     NeighbourVisitor *visit;
     void *context;
@@ -147,7 +197,7 @@ static void scan_slots(const Search *search, DVec centre, int slot, int end)
     batch->count = count;
 }
 
-/* Searches the brick around one image of the cluster's box. */
+/* Searches the brick around one image of the box. */
 static void scan_image(const Search *search, DVec centre)
 {
     const Columns *columns = search->columns;
@@ -160,7 +210,8 @@ static void scan_image(const Search *search, DVec centre)
     for (int x = bin_along(columns, 0, centre.x - half.x - range); x <= last_x; x++)
         for (int y = first_y; y <= last_y; y++) {
             const int *bin_start = columns->bin_start + column_base(columns, x, y);
-            if (bin_start[columns->bins[2]] <= search->first_slot)
+            if (bin_start[columns->bins[2]] <= search->first_slot ||
+                bin_start[columns->bins[2]] == bin_start[0])
                 continue;
             const double left = range * range -
                                 gap_squared((x + 0.5) * side_x - centre.x, half.x + 0.5 * side_x) -
@@ -168,9 +219,13 @@ static void scan_image(const Search *search, DVec centre)
             if (left <= 0)
                 continue;
             const double reach = half.z + sqrt(left);
-            const int first = bin_start[bin_along(columns, 2, centre.z - reach)];
-            scan_slots(search, centre, first > search->first_slot ? first : search->first_slot,
-                       bin_start[bin_along(columns, 2, centre.z + reach) + 1]);
+            const int lowest = bin_start[bin_along(columns, 2, centre.z - reach)];
+            const int first = lowest > search->first_slot ? lowest : search->first_slot;
+            const int end = bin_start[bin_along(columns, 2, centre.z + reach) + 1];
+            if (search->batch)
+                scan_slots(search, centre, first, end);
+            else if (first < end)
+                memset(search->mark + first, 1, (size_t)(end - first));
         }
 }
 
@@ -184,32 +239,61 @@ static Images images_along(double centre, double reach, double period)
     return (Images){(int)floor((centre - reach) / period), (int)floor((centre + reach) / period)};
 }
 
-void columns_visit(const Columns *columns, Cluster cluster, Neighbours *batch, NeighbourVisitor *visit,
-                   void *context)
+/* Draws the search's box around a run of slots, and returns its centre. */
+static DVec surround(Search *search, int first, int end)
 {
-    DVec low = columns->position[cluster.first], high = low;
-    for (int i = 1; i < cluster.count; i++) {
-        const DVec r = columns->position[cluster.first + i];
-        low = dvec(-larger(-low.x, -r.x), -larger(-low.y, -r.y), -larger(-low.z, -r.z));
-        high = dvec(larger(high.x, r.x), larger(high.y, r.y), larger(high.z, r.z));
+    const DVec *position = search->columns->position;
+    DVec low = position[first], high = low;
+    for (const DVec *r = position + first + 1; r < position + end; r++) {
+        low = dvec(-larger(-low.x, -r->x), -larger(-low.y, -r->y), -larger(-low.z, -r->z));
+        high = dvec(larger(high.x, r->x), larger(high.y, r->y), larger(high.z, r->z));
     }
-    const double range = columns->cutoff + SEARCH_MARGIN;
-    const DVec half = dvec_scale(dvec_sub(high, low), 0.5), *edge = columns->cell.edge;
-    const Search search = {columns, cluster.first + 1, range, half, batch, visit, context};
-    batch->centre = dvec_add(low, half);
-    batch->count = 0;
+    search->first_slot = first + 1;
+    search->half = dvec_scale(dvec_sub(high, low), 0.5);
+    return dvec_add(low, search->half);
+}
 
-    const Images along_c = images_along(batch->centre.z, half.z + range, edge[2].z);
+static void scan_images(const Search *search, DVec centre)
+{
+    const DVec half = search->half, *edge = search->columns->cell.edge;
+    const double range = search->range;
+    const Images along_c = images_along(centre.z, half.z + range, edge[2].z);
     for (int c = along_c.first; c <= along_c.last; c++) {
-        const DVec in_layer = dvec_add_scaled(batch->centre, edge[2], -c);
+        const DVec in_layer = dvec_add_scaled(centre, edge[2], -c);
         const Images along_b = images_along(in_layer.y, half.y + range, edge[1].y);
         for (int b = along_b.first; b <= along_b.last; b++) {
             const DVec in_row = dvec_add_scaled(in_layer, edge[1], -b);
             const Images along_a = images_along(in_row.x, half.x + range, edge[0].x);
             for (int a = along_a.first; a <= along_a.last; a++)
-                scan_image(&search, dvec_add_scaled(in_row, edge[0], -a));
+                scan_image(search, dvec_add_scaled(in_row, edge[0], -a));
         }
     }
+}
+
+void columns_visit(const Columns *columns, Cluster cluster, Neighbours *batch, NeighbourVisitor *visit,
+                   void *context)
+{
+    Search search = {.columns = columns,
+                     .range = columns->cutoff + SEARCH_MARGIN,
+                     .batch = batch,
+                     .visit = visit,
+                     .context = context};
+    batch->centre = surround(&search, cluster.first, cluster.first + cluster.count);
+    batch->count = 0;
+    scan_images(&search, batch->centre);
     if (batch->count > 0)
         visit(batch, context);
+}
+
+/* The columns of one x make one box. */
+void columns_mark_neighbours(const Columns *columns, int first, int end, unsigned char *mark)
+{
+    Search search = {.columns = columns, .range = columns->cutoff + WIDE_MARGIN};
+    search.mark = mark;
+    while (first < end) {
+        const int x = bin_of_slot(columns, first) / column_base(columns, 1, 0);
+        const int row_end = columns->bin_start[column_base(columns, x + 1, 0)];
+        scan_images(&search, surround(&search, first, row_end < end ? row_end : end));
+        first = row_end;
+    }
 }

@@ -5,7 +5,10 @@
  * Atoms are wrapped into it and sorted into columns along z; an atom's place in that order is its slot. A
  * cluster is a run of slots in one column. Its neighbours are the images of later slots that lie within the
  * cutoff of its bounding box. The cell is wider than twice the cutoff, so at most one image of an atom is in
- * range of another. */
+ * range of another.
+ *
+ * The columns may also hold only some of the atoms, in the same order. A cluster whose neighbours are all
+ * among them meets these in the same order and the same batches. */
 #ifndef BW_PME_COLUMNS_H
 #define BW_PME_COLUMNS_H
 
@@ -30,7 +33,9 @@ typedef struct Columns {
     int *bin_start;        /* first slot of bin (x * bins[1] + y) * bins[2] + z */
 
     DVec *wrapped; /* per atom */
-    int *bin_of, *slot_of;
+    int *bin_of;
+    int *slot_of; /* atom_count for an atom that is not held */
+    int slot_count;
     int *atom;      /* per slot */
     DVec *position; /* per slot */
 
@@ -57,6 +62,14 @@ void columns_poison(Columns *columns);
 void columns_begin(Columns *columns, const Cell *cell);
 void columns_place(Columns *columns, int atom, DVec position);
 void columns_sort(Columns *columns);
+
+/* For a part of the atoms, given in their order, hold comes after begin, and adopt takes the place of sort.
+ * It makes clusters of the slots from `first` to before `end`, which bound clusters of the whole. */
+void columns_hold(Columns *columns, const int *atom, int count);
+void columns_adopt(Columns *columns, int first, int end);
+
+/* Sets mark[slot] to 1 for the neighbours of the slots from `first` to before `end`, and for a few more. */
+void columns_mark_neighbours(const Columns *columns, int first, int end, unsigned char *mark);
 
 /* Fills `batch` and calls `visit`, as often as it takes. The cluster's own slots after its first are among
  * the neighbours. */

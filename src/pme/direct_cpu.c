@@ -4,10 +4,6 @@
 
 #include "pme/pme_math.h"
 
-enum {
-    EXCLUDING_ATOMS_PER_UNIT = 128
-};
-
 _Static_assert(CLUSTER_SIZE <= CHAR_BIT, "a byte holds a bit for each atom of a cluster");
 _Static_assert(NEIGHBOUR_CAPACITY % PAIR_PADDING == 0, "a full batch needs no padding");
 
@@ -170,30 +166,41 @@ void direct_run(const Direct *direct, int cluster, unsigned wanted, unsigned cha
         tally_virial(tally, unit.virial);
 }
 
-int direct_exclusion_unit_count(const Direct *direct)
+/* A pair belongs to its later atom. */
+size_t direct_excluded_partners(const Direct *direct, int atom, const int **partner)
 {
-    return direct->with_coulomb ? (direct->topology->atom_count - 1) / EXCLUDING_ATOMS_PER_UNIT + 1 : 0;
+    const int *start = direct->topology->exclusion_start + atom;
+    const size_t listed = direct->with_coulomb ? start[1] - start[0] : 0;
+    size_t count = 0;
+    *partner = listed > 0 ? direct->topology->exclusion + start[0] : NULL;
+    while (count < listed && (*partner)[count] < atom)
+        count++;
+    return count;
 }
 
 /* Excluded pairs are not imaged: like bonded terms, they need whole molecules. */
-void direct_correct_exclusions(const Direct *direct, int unit, const DVec *position, Tally *tally)
+void direct_correct_exclusions(const Direct *direct, int first, int end, const DVec *position,
+                               unsigned wanted, Tally *tally)
 {
-    const Topology *topology = direct->topology;
-    const int first = unit * EXCLUDING_ATOMS_PER_UNIT, *exclusion = topology->exclusion;
+    const double *charge = direct->topology->charge;
     double energy = 0, virial[TENSOR_SIZE] = {0};
-    for (int i = first; i < topology->atom_count && i - first < EXCLUDING_ATOMS_PER_UNIT; i++)
-        for (int e = topology->exclusion_start[i]; e < topology->exclusion_start[i + 1] && exclusion[e] < i;
-             e++) {
-            const int j = exclusion[e];
+    for (int i = first; i < end; i++) {
+        const int *partner = NULL;
+        const size_t partners = direct_excluded_partners(direct, i, &partner);
+        for (size_t k = 0; k < partners; k++) {
+            const int j = partner[k];
             const Vec d = vec_between(position[i], position[j]);
-            const PairTerm term = ewald_excluded_term(
-                vec_dot(d, d), topology->charge[i] * topology->charge[j], direct->constants.beta);
+            const PairTerm term =
+                ewald_excluded_term(vec_dot(d, d), charge[i] * charge[j], direct->constants.beta);
             const Vec force = vec_scale(d, term.scale);
             tally_force(tally, i, force);
             tally_force(tally, j, vec_scale(force, -1));
             virial_add(virial, d, force);
             energy += term.energy;
         }
-    sum_add(&tally->energy[ENERGY_COULOMB], energy);
-    tally_virial(tally, virial);
+    }
+    if (wanted & WANT_ENERGY)
+        sum_add(&tally->energy[ENERGY_COULOMB], energy);
+    if (wanted & WANT_VIRIAL)
+        tally_virial(tally, virial);
 }

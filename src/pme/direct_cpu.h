@@ -22,11 +22,13 @@ typedef struct Direct {
 bw_status direct_init(Direct *direct, const Topology *topology, const Settings *settings, Error *error);
 void direct_free(Direct *direct);
 
-/* `scratch` is the calling thread's own: a byte per atom, zero before and after. */
+/* `scratch` is the calling thread's own: a byte per atom and one more, zero before and after. */
 void direct_run(const Direct *direct, int cluster, unsigned wanted, unsigned char *scratch, Tally *tally);
 
-/* Takes the excluded pairs out of the reciprocal sum. */
-int direct_exclusion_unit_count(const Direct *direct);
-void direct_correct_exclusions(const Direct *direct, int unit, const DVec *position, Tally *tally);
+/* The atoms of the excluded pairs that belong to `atom`. Returns their number. */
+size_t direct_excluded_partners(const Direct *direct, int atom, const int **partner);
+/* Takes the pairs that belong to the atoms from `first` to before `end` out of the reciprocal sum. */
+void direct_correct_exclusions(const Direct *direct, int first, int end, const DVec *position,
+                               unsigned wanted, Tally *tally);
 
 #endif
