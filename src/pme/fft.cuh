@@ -8,6 +8,15 @@
 
 constexpr int FFT_RADICES[] = {3, 4, 5, 6, 8, 9, 10, 12, 15, 16};
 
+/* Stands in for an int or a Divisor that is known at compile time. */
+template <int N> struct Constant {
+    static constexpr int value = N;
+    __host__ __device__ constexpr operator int() const
+    {
+        return N;
+    }
+};
+
 /* Divides numbers below 2^16 by a constant. */
 struct Divisor {
     int value;
@@ -24,12 +33,33 @@ DEVICE_INLINE int divide(int number, Divisor divisor)
     return (int)__umulhi(2 * (unsigned)number, divisor.inverse);
 }
 
+template <int N> DEVICE_INLINE int divide(int number, Constant<N>)
+{
+    return (int)((unsigned)number / N);
+}
+
+/* The smaller of the most even pair of radices with this product; 0 if there is none. */
+constexpr int outer_radix(int size)
+{
+    int best = 0;
+    for (const int outer : FFT_RADICES)
+        for (const int inner : FFT_RADICES)
+            best = outer * inner == size && outer <= inner ? outer : best;
+    return best;
+}
+
 /* Point n = n1 inner + n2 goes to mode k = k1 + outer k2. The outer pass takes n1 to k1, for each n2; the
  * inner pass takes n2 to k2, for each k1; between them comes the twiddle exp(-2 pi i k1 n2 / size). In the
  * other order they take k to n. */
 struct FftAxis {
     int size, outer, inner;
-    int twiddle_offset; /* in the block's table */
+};
+
+template <int SIZE> struct FixedAxis {
+    static constexpr int OUTER = outer_radix(SIZE);
+    Constant<SIZE> size;
+    Constant<OUTER> outer;
+    Constant<SIZE / OUTER> inner;
 };
 
 DEVICE_INLINE float2 complex_add(float2 a, float2 b)
@@ -133,26 +163,27 @@ template <int N> DEVICE_INLINE void dft(float2 (&v)[N])
     }
 }
 
-template <int N> struct Radix {
-    static constexpr int value = N;
-};
-
-/* Calls body(Radix<radix>()). */
+/* Calls body(Constant<radix>()). */
 template <int INDEX = 0, typename Body> DEVICE_INLINE void with_radix(int radix, Body body)
 {
     constexpr int CANDIDATE = FFT_RADICES[INDEX];
     if constexpr (INDEX + 1 == sizeof FFT_RADICES / sizeof(int))
-        body(Radix<CANDIDATE>());
+        body(Constant<CANDIDATE>());
     else if (radix == CANDIDATE)
-        body(Radix<CANDIDATE>());
+        body(Constant<CANDIDATE>());
     else
         with_radix<INDEX + 1>(radix, body);
 }
 
+template <int RADIX, typename Body> DEVICE_INLINE void with_radix(Constant<RADIX> radix, Body body)
+{
+    body(radix);
+}
+
 /* A thread takes one (slow, fast) at a time, with `fast` varying between neighbouring threads. It transforms
  * load(slow, fast, r) for r below the radix, and calls store(slow, fast, r, result). */
-template <typename Load, typename Store>
-DEVICE_INLINE void fft_pass(int radix, int slow_count, Divisor fast_count, Load load, Store store)
+template <typename Radix, typename Count, typename Load, typename Store>
+DEVICE_INLINE void fft_pass(Radix radix, int slow_count, Count fast_count, Load load, Store store)
 {
     with_radix(radix, [&](auto constant) {
         constexpr int RADIX = decltype(constant)::value;

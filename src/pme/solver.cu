@@ -9,7 +9,8 @@
 struct Solver {
     Spectrum spectrum;
     bool own_kernels;
-    PlaneKernel planes;
+    AnyPlane planes;
+    const float2 *twiddle; /* of z, y and x */
     Shape plane_shape, column_shape;
     FftAxis x;
     int library_plans; /* made so far */
@@ -50,15 +51,39 @@ static __global__ void apply_influence(Spectrum spectrum, DeviceSystem system, c
 
 /* ---- The host's side */
 
-/* The most even pair of radices, the larger inside. Returns false if there is none. */
-static bool plan_axis(FftAxis *axis, int size, int twiddle_offset)
+/* Sizes with kernels of their own: those of systems up to about 100,000 atoms, beyond which no pass is short.
+ */
+constexpr int FIXED_SIZES[] = {48, 54, 60, 64, 72, 80, 90, 96};
+
+/* Calls use(Fixed<size>()) if there is such a type, or else use(any). */
+template <template <int> typename Fixed, int INDEX = 0, typename Any, typename Use>
+static void with_size(int size, const Any &any, Use use)
 {
-    *axis = FftAxis{size, 0, 0, twiddle_offset};
-    for (const int outer : FFT_RADICES)
-        for (const int inner : FFT_RADICES)
-            if (outer * inner == size && outer <= inner)
-                *axis = FftAxis{size, outer, inner, twiddle_offset};
-    return axis->outer != 0;
+    if constexpr (INDEX == sizeof FIXED_SIZES / sizeof(int))
+        use(any);
+    else if (size == FIXED_SIZES[INDEX])
+        use(Fixed<FIXED_SIZES[INDEX]>());
+    else
+        with_size<Fixed, INDEX + 1>(size, any, use);
+}
+
+template <typename Use> static void with_plane(const Solver *solver, Use use)
+{
+    const AnyPlane &any = solver->planes;
+    with_size<SquarePlane>(any.y.size == any.z.size ? any.y.size : 0, any, use);
+}
+
+template <typename Use> static void with_x_axis(const Solver *solver, Use use)
+{
+    with_size<FixedAxis>(solver->x.size, solver->x, use);
+}
+
+/* Returns false if no pair of radices fits. */
+static bool plan_axis(FftAxis *axis, int size)
+{
+    const int outer = outer_radix(size);
+    *axis = FftAxis{size, outer, outer ? size / outer : 0};
+    return outer != 0;
 }
 
 static int threads_for(int items)
@@ -70,17 +95,14 @@ static bool plan_own_kernels(Solver *solver, size_t shared_bytes_limit)
 {
     const Spectrum &spectrum = solver->spectrum;
     const int nx = spectrum.size[0], ny = spectrum.size[1], nz = spectrum.size[2], lines = (ny + 1) / 2;
-    PlaneKernel &planes = solver->planes;
-    if (!plan_axis(&planes.z, nz, 0) || !plan_axis(&planes.y, ny, nz) || !plan_axis(&solver->x, nx, nz + ny))
+    AnyPlane &planes = solver->planes;
+    if (!plan_axis(&planes.z, nz) || !plan_axis(&planes.y, ny) || !plan_axis(&solver->x, nx))
         return false;
     planes.lines = divisor_of(lines);
     planes.kept = divisor_of(spectrum.kept);
     planes.z_inner = divisor_of(planes.z.inner);
-    planes.line_pitch = lines | 1;
-    planes.row_pitch = spectrum.kept | 1;
-    planes.buffer = max(nz * planes.line_pitch, 2 * lines * planes.row_pitch);
     solver->plane_shape = shape(nx, threads_for(max(lines * planes.z.inner, spectrum.kept * planes.y.inner)),
-                                (size_t)(ny + nz + 2 * planes.buffer) * sizeof(float2));
+                                (size_t)(ny + nz + 2 * buffers_for(planes).elements) * sizeof(float2));
     solver->column_shape = shape(ceil_div(spectrum.plane, COLUMNS), threads_for(COLUMNS * solver->x.inner),
                                  (size_t)nx * ((1 + 2 * COLUMNS) * sizeof(float2) + sizeof(float)));
     return solver->plane_shape.shared_bytes <= shared_bytes_limit &&
@@ -98,16 +120,23 @@ static bw_status set_up_own_kernels(Solver *solver, size_t shared_bytes_limit, A
         for (int k = 0; k < size[axis]; k++)
             twiddle[next++] =
                 make_float2((float)cos(2 * PI * k / size[axis]), (float)-sin(2 * PI * k / size[axis]));
-    const bw_status status = arena_upload(arena, &solver->planes.twiddle, twiddle, count, error);
+    const bw_status status = arena_upload(arena, &solver->twiddle, twiddle, count, error);
     free(twiddle);
     TRY(status);
 
     /* The limit, not this solver's need: the attribute is shared by all contexts on the GPU. */
-    const int limit = (int)shared_bytes_limit;
-    CUDA_TRY(cudaFuncSetAttribute(transform_planes, cudaFuncAttributeMaxDynamicSharedMemorySize, limit));
-    CUDA_TRY(cudaFuncSetAttribute(solve_columns, cudaFuncAttributeMaxDynamicSharedMemorySize, limit));
-    CUDA_TRY(cudaFuncSetAttribute(invert_planes, cudaFuncAttributeMaxDynamicSharedMemorySize, limit));
-    return BW_OK;
+    cudaError_t result = cudaSuccess;
+    const auto allow = [&](auto kernel) {
+        if (result == cudaSuccess)
+            result = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                          (int)shared_bytes_limit);
+    };
+    with_plane(solver, [&](auto plane) {
+        allow(transform_planes<decltype(plane)>);
+        allow(invert_planes<decltype(plane)>);
+    });
+    with_x_axis(solver, [&](auto x) { allow(solve_columns<decltype(x)>); });
+    return cuda_status(result, "cudaFuncSetAttribute", error);
 }
 
 static bw_status set_up_library(Solver *solver, Error *error)
@@ -180,10 +209,19 @@ void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &
     const Spectrum &spectrum = solver->spectrum;
     queue_stage(queue, "FFT and solve");
     if (solver->own_kernels) {
-        launch(queue, transform_planes, solver->plane_shape, solver->planes, mesh, spectrum);
-        launch(queue, solve_columns, solver->column_shape, solver->x, solver->planes.twiddle, spectrum, mesh,
-               system, sites.geometry, with_sums);
-        launch(queue, invert_planes, solver->plane_shape, solver->planes, mesh, spectrum);
+        with_plane(solver, [&](auto plane) {
+            launch(queue, transform_planes<decltype(plane)>, solver->plane_shape, plane, solver->twiddle,
+                   mesh, spectrum);
+        });
+        with_x_axis(solver, [&](auto x) {
+            launch(queue, solve_columns<decltype(x)>, solver->column_shape, x,
+                   solver->twiddle + mesh.size[1] + mesh.size[2], spectrum, mesh, system, sites.geometry,
+                   with_sums);
+        });
+        with_plane(solver, [&](auto plane) {
+            launch(queue, invert_planes<decltype(plane)>, solver->plane_shape, plane, solver->twiddle, mesh,
+                   spectrum);
+        });
         return;
     }
     const cufftHandle forward = solver->library_plan[0], backward = solver->library_plan[1];

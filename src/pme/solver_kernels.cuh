@@ -12,13 +12,32 @@ constexpr int COLUMNS = 16; /* per block: one 128-byte line of each plane */
 
 /* Line n of a plane holds row n as its real part and row n + lines, if there is one, as its imaginary part.
  */
-struct PlaneKernel {
+struct AnyPlane {
     FftAxis y, z;
     Divisor lines, kept, z_inner;
-    int line_pitch, row_pitch; /* odd, against bank conflicts */
-    int buffer;                /* elements in each of the two */
-    const float2 *twiddle;
 };
+
+/* The same at compile time. A pass of a small grid is short, so its index arithmetic and its choice of radix
+ * count. */
+template <int SIZE> struct SquarePlane {
+    FixedAxis<SIZE> y, z;
+    Constant<(SIZE + 1) / 2> lines;
+    Constant<SIZE / 2 + 1> kept;
+    Constant<SIZE / FixedAxis<SIZE>::OUTER> z_inner;
+};
+
+/* Both pitches are odd, against bank conflicts. */
+struct PlaneBuffers {
+    int line_pitch, row_pitch;
+    int elements; /* in each of the two */
+};
+
+template <typename Plane> BW_INLINE PlaneBuffers buffers_for(const Plane &plane)
+{
+    const int line_pitch = plane.lines.value | 1, row_pitch = plane.kept.value | 1;
+    return PlaneBuffers{line_pitch, row_pitch,
+                        max(plane.z.size * line_pitch, 2 * plane.lines.value * row_pitch)};
+}
 
 template <typename T> DEVICE_INLINE void block_copy(T *to, const T *from, int count)
 {
@@ -26,19 +45,33 @@ template <typename T> DEVICE_INLINE void block_copy(T *to, const T *from, int co
         to[k] = from[k];
 }
 
-/* A block owns a plane. The modes come out times twice the charge scale. */
-static __global__ void __launch_bounds__(FFT_THREADS, 2)
-    transform_planes(PlaneKernel planes, Mesh mesh, Spectrum spectrum)
+struct PlaneMemory {
+    const float2 *z_twiddle, *y_twiddle;
+    float2 *first, *second;
+};
+
+/* Lays out the block's shared memory, and awaits the kernel before. */
+template <typename Plane>
+DEVICE_INLINE PlaneMemory begin_plane(const Plane &planes, const float2 *all_twiddles)
 {
     DYNAMIC_SHARED(float2, twiddle);
-    const FftAxis y = planes.y, z = planes.z;
-    float2 *const first = twiddle + y.size + z.size, *const second = first + planes.buffer;
-    block_copy(twiddle, planes.twiddle, y.size + z.size);
+    float2 *const first = twiddle + planes.y.size + planes.z.size;
+    block_copy(twiddle, all_twiddles, planes.y.size + planes.z.size);
     __syncthreads();
     await_predecessor();
+    return PlaneMemory{twiddle, twiddle + planes.z.size, first, first + buffers_for(planes).elements};
+}
 
+/* A block owns a plane. The modes come out times twice the charge scale. */
+template <typename Plane>
+static __global__ void __launch_bounds__(FFT_THREADS, 2)
+    transform_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
+{
+    const PlaneMemory memory = begin_plane(planes, all_twiddles);
+    float2 *const first = memory.first, *const second = memory.second;
+    const auto y = planes.y, z = planes.z;
     const size_t plane = blockIdx.x;
-    const int lines = planes.lines.value, pitch = planes.line_pitch, kept = spectrum.kept;
+    const int lines = planes.lines.value, pitch = buffers_for(planes).line_pitch, kept = planes.kept.value;
     const int *charge = (const int *)mesh.charge + plane * (size_t)(y.size * z.size);
     const int *partner = charge + lines * z.size;
     fft_pass(
@@ -48,8 +81,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
             return make_float2((float)charge[node], line + lines < y.size ? (float)partner[node] : 0);
         },
         [&](int line, int n2, int k1, float2 value) {
-            first[n2 * pitch + line + k1 * z.inner * pitch] =
-                twiddled(value, twiddle + z.twiddle_offset, k1, n2);
+            first[n2 * pitch + line + k1 * z.inner * pitch] = twiddled(value, memory.z_twiddle, k1, n2);
         });
     __syncthreads();
     fft_pass(
@@ -67,10 +99,10 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
             return row < lines ? make_float2(a.x + b.x, a.y - b.y) : make_float2(a.y + b.y, b.x - a.x);
         },
         [&](int n2, int kz, int k1, float2 value) {
-            first[n2 * kept + kz + k1 * y.inner * kept] = twiddled(value, twiddle + y.twiddle_offset, k1, n2);
+            first[n2 * kept + kz + k1 * y.inner * kept] = twiddled(value, memory.y_twiddle, k1, n2);
         });
     __syncthreads();
-    float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
+    float2 *mode = spectrum.mode + plane * (size_t)(y.size * kept);
     fft_pass(
         y.inner, y.outer, planes.kept,
         [&](int k1, int kz, int n2) { return first[k1 * y.inner * kept + kz + n2 * kept]; },
@@ -78,14 +110,15 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
 }
 
 /* A block owns COLUMNS columns along x, and clears a share of the charges. A thread stays with one column. */
+template <typename Axis>
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
-    solve_columns(FftAxis x, const float2 *all_twiddles, Spectrum spectrum, Mesh mesh, DeviceSystem system,
+    solve_columns(Axis x, const float2 *x_twiddle, Spectrum spectrum, Mesh mesh, DeviceSystem system,
                   const Geometry *geometry, bool with_sums)
 {
     DYNAMIC_SHARED(float2, twiddle);
     float2 *const data = twiddle + x.size + threadIdx.x % COLUMNS;
     float *const modulus = (float *)(twiddle + x.size * (1 + 2 * COLUMNS));
-    block_copy(twiddle, all_twiddles + x.twiddle_offset, x.size);
+    block_copy(twiddle, x_twiddle, x.size);
     block_copy(modulus, spectrum.moduli[0], x.size);
     const int index = (int)(blockIdx.x * COLUMNS + threadIdx.x % COLUMNS);
     const bool present = index < spectrum.plane;
@@ -97,8 +130,8 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
 
     float2 *const mode = spectrum.mode + index;
     const int pitch = spectrum.plane;
-    const int rows = present ? x.inner : 0;
-    const Divisor columns = {COLUMNS, 0x80000000u / COLUMNS};
+    const int rows = present ? (int)x.inner : 0;
+    const Constant<COLUMNS> columns = {};
     fft_pass(
         x.outer, rows, columns, [&](int n2, int, int n1) { return mode[(n2 + n1 * x.inner) * pitch]; },
         [&](int n2, int, int k1, float2 value) {
@@ -109,11 +142,12 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
         ((uint4 *)mesh.charge)[k] = make_uint4(0, 0, 0, 0);
     __syncthreads();
 
-    const int first_k1 = present ? (int)threadIdx.x / COLUMNS : x.outer, k1_step = (int)blockDim.x / COLUMNS;
+    const int first_k1 = present ? (int)threadIdx.x / COLUMNS : (int)x.outer,
+              k1_step = (int)blockDim.x / COLUMNS;
     if (with_sums) { /* a pass of their own, which keeps the usual one short */
         ModeSums sums = {};
         fft_pass(
-            x.inner, present ? x.outer : 0, columns,
+            x.inner, present ? (int)x.outer : 0, columns,
             [&](int k1, int, int n2) { return data[(k1 * x.inner + n2) * COLUMNS]; },
             [&](int k1, int, int k2, float2 value) { data[(x.size + k1 + k2 * x.outer) * COLUMNS] = value; });
         __syncthreads();
@@ -150,25 +184,22 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
 }
 
 /* The reverse of transform_planes. */
+template <typename Plane>
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
-    invert_planes(PlaneKernel planes, Mesh mesh, Spectrum spectrum)
+    invert_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
 {
-    DYNAMIC_SHARED(float2, twiddle);
-    const FftAxis y = planes.y, z = planes.z;
-    float2 *const first = twiddle + y.size + z.size, *const second = first + planes.buffer;
-    block_copy(twiddle, planes.twiddle, y.size + z.size);
-    __syncthreads();
-    await_predecessor();
-
+    const PlaneMemory memory = begin_plane(planes, all_twiddles);
+    float2 *const first = memory.first, *const second = memory.second;
+    const auto y = planes.y, z = planes.z;
     const size_t plane = blockIdx.x;
-    const int lines = planes.lines.value, pitch = planes.line_pitch, kept = spectrum.kept,
-              row_pitch = planes.row_pitch;
-    const float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
+    const int lines = planes.lines.value, pitch = buffers_for(planes).line_pitch, kept = planes.kept.value,
+              row_pitch = buffers_for(planes).row_pitch;
+    const float2 *mode = spectrum.mode + plane * (size_t)(y.size * kept);
     fft_pass(
         y.inner, y.outer, planes.kept,
         [&](int k1, int kz, int k2) { return mode[k1 * kept + kz + k2 * y.outer * kept]; },
         [&](int k1, int kz, int n2, float2 value) {
-            first[k1 * y.inner * kept + kz + n2 * kept] = twiddled(value, twiddle + y.twiddle_offset, n2, k1);
+            first[k1 * y.inner * kept + kz + n2 * kept] = twiddled(value, memory.y_twiddle, n2, k1);
         });
     if (y.size % 2) /* the last line's missing row */
         for (int kz = (int)threadIdx.x; kz < kept; kz += (int)blockDim.x)
@@ -192,8 +223,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
             return make_float2(a.x - sign * b.y, b.x + sign * a.y);
         },
         [&](int k1, int line, int n2, float2 value) {
-            first[k1 * z.inner * pitch + line + n2 * pitch] =
-                twiddled(value, twiddle + z.twiddle_offset, n2, k1);
+            first[k1 * z.inner * pitch + line + n2 * pitch] = twiddled(value, memory.z_twiddle, n2, k1);
         });
     __syncthreads();
     float *potential = mesh.potential + plane * (size_t)(y.size * z.size),
