@@ -307,7 +307,8 @@ typedef enum bw_int_option {
     BW_OPTION_MINIMISER = 23,             /* ntmin: BW_MINIMISER_ */
     BW_OPTION_DESCENT_CYCLES = 24,        /* ncyc */
     BW_OPTION_THREADS = 25,               /* of BW_DEVICE_CPU; 0: OpenMP's choice */
-    BW_OPTION_POISON_BUFFERS = 26         /* 1: fill work buffers with NaN first, to expose unwritten reads */
+    BW_OPTION_POISON_BUFFERS = 26,        /* 1: fill work buffers with NaN first, to expose unwritten reads */
+    BW_OPTION_CONCURRENT_CONTEXTS = 27 /* that this process advances on the GPU at once; changes no result */
 } bw_int_option;
 
 typedef enum bw_real_option {

@@ -73,6 +73,7 @@ static const IntOption int_options[] = {
     INT_OPTION(BW_OPTION_DESCENT_CYCLES, minimiser.descent_cycles, INT64_MAX),
     INT_OPTION(BW_OPTION_THREADS, threads, 4096),
     INT_OPTION(BW_OPTION_POISON_BUFFERS, poison_buffers, 1),
+    INT_OPTION(BW_OPTION_CONCURRENT_CONTEXTS, concurrent_contexts, INT_MAX),
 };
 
 typedef struct RealOption {

@@ -60,6 +60,13 @@ static void share_threads(Group *group)
             group->member[m].job.threads = share;
 }
 
+static void count_crowds(Group *group)
+{
+    for (int m = 0; m < group->count; m++)
+        for (int other = 0; other < group->count; other++)
+            group->member[m].job.crowd += group->member[other].job.device == group->member[m].job.device;
+}
+
 static bw_status list_members(Group *group, Error *error)
 {
     const GroupPlan *plan = group->plan;
@@ -80,6 +87,7 @@ static bw_status list_members(Group *group, Error *error)
             member->job.device = choose_device(group, m);
     }
     share_threads(group);
+    count_crowds(group);
     return crew_start(count, &group->crew, error);
 }
 

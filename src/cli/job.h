@@ -44,6 +44,7 @@ typedef struct Job {
     int device_count, device_list[JOB_DEVICES]; /* all that --device names; `device` is the first */
     Comm *comm;  /* whose other ranks compute forces for this run (cli/ranks.h); or NULL */
     int threads; /* of the CPU back end; 0: OpenMP's choice */
+    int crowd;   /* jobs of this process on its device; 0: it is alone */
     int check, help, version;
     int show_progress;
     long long seed; /* for ig=-1; negative: the run draws one */

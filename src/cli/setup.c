@@ -151,6 +151,7 @@ static bw_status make_options(const Job *job, Setup *setup, Error *error)
     TRY(bw_options_create(&setup->options, error));
     TRY(ranks_lead(job->comm, setup->options, &setup->team, error));
     TRY(bw_options_set_int(setup->options, BW_OPTION_THREADS, job->threads, error));
+    TRY(bw_options_set_int(setup->options, BW_OPTION_CONCURRENT_CONTEXTS, job->crowd, error));
     bw_status status = options_from_mdin(&setup->mdin, noise_key(setup), setup->options, error);
     if (status == BW_OK)
         status = keep_grid(setup, error);

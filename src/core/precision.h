@@ -25,6 +25,13 @@ typedef double PMEFloat;
 #define BW_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+/* Before a loop with a long body, which unrolling would only push out of a GPU's instruction cache. */
+#if defined(__CUDA_ARCH__) && defined(__NVCC__)
+#define BW_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define BW_KEEP_LOOP
+#endif
+
 #define REAL(constant) ((PMEFloat)(constant))
 
 #define real_abs REAL_FUNCTION(fabs)

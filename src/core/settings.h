@@ -135,9 +135,10 @@ typedef struct Settings {
     DynamicsSettings dynamics;
     MinimiserSettings minimiser;
 
-    int threads;        /* of the CPU back end; 0: OpenMP's choice */
-    int poison_buffers; /* fill work buffers with NaN before they are used: a test for unwritten reads */
-    int planned_atoms;  /* choose GB kernels as for this many atoms, to test them on few; 0: as there are */
+    int threads;             /* of the CPU back end; 0: OpenMP's choice */
+    int concurrent_contexts; /* that run on the GPU at once, with this one; bears only on speed */
+    int poison_buffers;      /* fill work buffers with NaN before they are used: a test for unwritten reads */
+    int planned_atoms; /* choose GB kernels as for this many atoms, to test them on few; 0: as there are */
 } Settings;
 
 BW_BEGIN_C

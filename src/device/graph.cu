@@ -40,16 +40,25 @@ static constexpr bool kernels_can_await()
 #endif
 }
 
-bw_status queue_create(Queue *queue, bool urgent, Error *error)
+bw_status launches_can_overlap(bool *can, Error *error)
 {
-    int device = 0, major = 0, least = 0, greatest = 0;
+    int device = 0, major = 0;
     CUDA_TRY(cudaGetDevice(&device));
     CUDA_TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
+    *can = major >= 9 && kernels_can_await();
+    return BW_OK;
+}
+
+bw_status queue_create(Queue *queue, bool urgent, Error *error)
+{
+    int least = 0, greatest = 0;
+    bool can_overlap = false;
+    TRY(launches_can_overlap(&can_overlap, error));
     CUDA_TRY(cudaDeviceGetStreamPriorityRange(&least, &greatest));
     queue->priority = urgent ? greatest : least;
     queue->urgent_priority = greatest;
     /* On a side stream, the large kernels that start early would hold places that the urgent ones need. */
-    queue->overlap_launches = major >= 9 && kernels_can_await() && urgent;
+    queue->overlap_launches = can_overlap && urgent;
     CUDA_TRY(cudaStreamCreateWithPriority(&queue->stream, cudaStreamNonBlocking, queue->priority));
     return BW_OK;
 }
@@ -84,7 +93,7 @@ void branch_destroy(Branch *branch)
 /* In a graph an event is only an edge, so the kernels on its two sides may still overlap their launches. */
 Queue *branch_fork(Branch *branch, Queue *main)
 {
-    if (main->timer)
+    if (main->timer || !branch->mark)
         return main;
     const int follows_kernel = main->follows_kernel;
     queue_note(main, cudaEventRecord(branch->mark, main->stream));
@@ -95,7 +104,7 @@ Queue *branch_fork(Branch *branch, Queue *main)
 
 void branch_join(Branch *branch, Queue *main)
 {
-    if (main->timer)
+    if (main->timer || !branch->mark)
         return;
     const int follows_kernel = main->follows_kernel && branch->queue.follows_kernel;
     queue_note(&branch->queue, cudaEventRecord(branch->mark, branch->queue.stream));

@@ -43,12 +43,16 @@ struct Branch {
     cudaEvent_t mark;
 };
 
+/* Whether the current GPU runs code for sm_90 or later. */
+bw_status launches_can_overlap(bool *can, Error *error);
+
 bw_status queue_create(Queue *queue, bool urgent, Error *error);
 void queue_destroy(Queue *queue);
 
 bw_status branch_create(Branch *branch, Error *error);
 void branch_destroy(Branch *branch);
-/* Returns the queue for the side work: `main` itself while stages are timed. */
+/* Returns the queue for the side work: `main` itself while stages are timed, or if the branch was never
+ * created. */
 Queue *branch_fork(Branch *branch, Queue *main);
 void branch_join(Branch *branch, Queue *main);
 

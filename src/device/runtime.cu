@@ -1,6 +1,10 @@
 #include "device/runtime.cuh"
 
+#include <math.h>
 #include <stdlib.h>
+#include <time.h>
+
+#include "core/clock.h"
 
 struct ArenaBlock {
     ArenaBlock *next;
@@ -36,6 +40,22 @@ bool device_is_in_use(int device)
     unsigned flags = 0;
     int active = 1;
     return ((int (*)(int, unsigned *, int *))entry)(device, &flags, &active) != 0 || active;
+}
+
+cudaError_t doze_until_idle(cudaStream_t stream, double *seconds)
+{
+    constexpr double FIRST_SHARE = 0.9, LATER_SHARE = 0.04; /* of the time expected, and of that passed */
+    constexpr double SHORTEST_NAP = 2e-4, LONGEST_NAP = 1e-2;
+    const double start = monotonic_seconds(), first = FIRST_SHARE * *seconds;
+    for (*seconds = 0;;) {
+        const cudaError_t result = cudaStreamQuery(stream);
+        if (result != cudaErrorNotReady)
+            return result;
+        *seconds = monotonic_seconds() - start;
+        const double nap = fmax(fmax(first - *seconds, LATER_SHARE * *seconds), SHORTEST_NAP);
+        const timespec length = {0, (long)(1e9 * fmin(nap, LONGEST_NAP))};
+        (void)nanosleep(&length, NULL); /* a signal only shortens it */
+    }
 }
 
 bw_status arena_allocate_bytes(Arena *arena, void **pointer, size_t bytes, Fill fill, Error *error)
@@ -86,7 +106,28 @@ bw_status arena_copy(const Arena *arena, void *to, const void *from, size_t byte
 {
     if (bytes == 0)
         return BW_OK;
+    if (arena->sleeper) {
+        CUDA_TRY(cudaEventRecord(arena->sleeper, arena->stream));
+        CUDA_TRY(cudaEventSynchronize(arena->sleeper));
+    }
     CUDA_TRY(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, arena->stream));
     CUDA_TRY(cudaStreamSynchronize(arena->stream));
     return BW_OK;
+}
+
+cudaLaunchConfig_t launch_config(const Queue *queue, Shape size, cudaLaunchAttribute *attributes)
+{
+    cudaLaunchAttribute *next = attributes;
+    next->id = cudaLaunchAttributePriority;
+    next++->val.priority = queue->priority;
+    if ((queue->overlap_launches || queue->runs_beside) && queue->follows_kernel) {
+        next->id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        next++->val.programmaticStreamSerializationAllowed = 1;
+    }
+    if (size.is_cluster) {
+        next->id = cudaLaunchAttributeClusterDimension;
+        next++->val.clusterDim = {size.blocks.x, size.blocks.y, size.blocks.z};
+    }
+    return cudaLaunchConfig_t{size.blocks,   size.threads, size.shared_bytes,
+                              queue->stream, attributes,   (unsigned)(next - attributes)};
 }

@@ -15,13 +15,18 @@ bw_status cuda_status(cudaError_t result, const char *call, Error *error);
  * making that current again would create a context there. */
 bool device_is_in_use(int device);
 
+/* Waits for a stream without queueing anything, by looking at it between naps. `seconds` comes as the time
+ * expected, or 0, and returns as the time for which the stream was seen busy. */
+cudaError_t doze_until_idle(cudaStream_t stream, double *seconds);
+
 /* Owns GPU allocations, and frees them together. Transfers go through `stream`, never the default stream,
  * so that contexts on other threads are not held up. */
 struct Arena {
     struct ArenaBlock *blocks;
     size_t bytes;
     cudaStream_t stream;
-    int poison; /* fill work buffers with 0xff bytes, which are NaN as floats */
+    cudaEvent_t sleeper; /* if set, a copy sleeps on it while the stream is busy */
+    int poison;          /* fill work buffers with 0xff bytes, which are NaN as floats */
 };
 
 enum Fill {
@@ -71,11 +76,12 @@ struct Queue {
 struct Shape {
     dim3 blocks, threads;
     size_t shared_bytes;
+    bool is_cluster; /* all blocks form one; see device/cluster.cuh */
 };
 
 static inline Shape shape(dim3 blocks, dim3 threads, size_t shared_bytes = 0)
 {
-    return Shape{blocks, threads, shared_bytes};
+    return Shape{blocks, threads, shared_bytes, false};
 }
 
 static inline int ceil_div(long long count, int size)
@@ -100,21 +106,14 @@ static inline void queue_note(Queue *queue, cudaError_t result)
 /* Names the stage that the next launches belong to, for time_stages. `name` is a static string. */
 void queue_stage(Queue *queue, const char *name);
 
+constexpr int LAUNCH_ATTRIBUTES = 3;
+cudaLaunchConfig_t launch_config(const Queue *queue, Shape size, cudaLaunchAttribute *attributes);
+
 template <typename... Parameters, typename... Arguments>
 void launch(Queue *queue, void (*kernel)(Parameters...), Shape size, const Arguments &...arguments)
 {
-    cudaLaunchAttribute attributes[2] = {};
-    attributes[0].id = cudaLaunchAttributePriority;
-    attributes[0].val.priority = queue->priority;
-    attributes[1].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attributes[1].val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t config = {};
-    config.gridDim = size.blocks;
-    config.blockDim = size.threads;
-    config.dynamicSmemBytes = size.shared_bytes;
-    config.stream = queue->stream;
-    config.attrs = attributes;
-    config.numAttrs = (queue->overlap_launches || queue->runs_beside) && queue->follows_kernel ? 2 : 1;
+    cudaLaunchAttribute attributes[LAUNCH_ATTRIBUTES] = {};
+    const cudaLaunchConfig_t config = launch_config(queue, size, attributes);
     queue_note(queue, cudaLaunchKernelEx(&config, kernel, arguments...));
     queue->follows_kernel = 1;
     queue->launches++;

@@ -233,7 +233,12 @@ bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const S
     TRY(arena_upload(arena, &forces->atoms.mass, topology->mass, atoms, error));
     TRY(upload_extra_points(forces, error));
     TRY(bonded_cuda_create(&forces->bonded, topology, settings, arena, error));
-    TRY(branch_create(&forces->bonded_branch, error));
+    /* A graph without branches launches faster, and an idle stream would still take a turn when the streams
+of many small systems are dealt out to the GPU's 32 queues. */
+    bool can_overlap = false;
+    TRY(launches_can_overlap(&can_overlap, error));
+    if (settings->solvent == SOLVENT_PME || topology->atom_count >= ONE_STREAM_ATOMS || !can_overlap)
+        TRY(branch_create(&forces->bonded_branch, error));
 
     if (settings->solvent != SOLVENT_PME) {
         TRY(arena_allocate(arena, &system.local_position, (size_t)system.stride, FILL_ZERO, error));
@@ -304,9 +309,7 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     const long long launches = queue->launches;
     if (forces->team_cuda)
         team_cuda_begin(forces, wanted, queue);
-    /* A graph without branches launches faster, which is what limits many small systems on one GPU. */
-    const bool one_stream = forces->gb && system.atom_count < ONE_STREAM_ATOMS && queue->overlap_launches;
-    Queue *const bonded = one_stream ? queue : branch_fork(&forces->bonded_branch, queue);
+    Queue *const bonded = branch_fork(&forces->bonded_branch, queue);
     const long long bonded_launches = bonded->launches;
     if (forces->gb) {
         gb_cuda_enqueue(forces->gb, queue, with_sums);
@@ -324,8 +327,7 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     bonded->runs_beside = queue->overlap_launches && bonded->launches > bonded_launches;
     bonded_cuda_enqueue(forces->bonded, system, BONDED_CMAP, late, with_sums, bonded);
     bonded->runs_beside = 0;
-    if (!one_stream)
-        branch_join(&forces->bonded_branch, queue);
+    branch_join(&forces->bonded_branch, queue);
     if (forces->team_cuda)
         team_cuda_finish(forces, queue);
     /* An update loads the state early, and counts on a kernel between it and the update before. */

@@ -12,6 +12,8 @@
  * only a snapshot. Powers of two, since graphs are. */
 constexpr int PME_SORT_INTERVAL = 64;
 constexpr int OPEN_SORT_INTERVAL = 128;
+/* A small system soon repeats its steps after a fault, and on a shared GPU each sort ends a kernel. */
+constexpr int SMALL_SORT_INTERVAL = 1024, SMALL_ATOMS = 1000;
 
 /* The next step starts from a new sort and snapshot, as a new engine would. */
 static void break_continuity(EngineCuda *gpu)
@@ -192,7 +194,9 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
     TRY(queue_create(&gpu->queue, true, error));
     gpu->arena.stream = gpu->queue.stream;
     gpu->arena.poison = gpu->settings->poison_buffers;
-    gpu->sort_interval = cell ? PME_SORT_INTERVAL : OPEN_SORT_INTERVAL;
+    gpu->sort_interval = cell                                      ? PME_SORT_INTERVAL
+                         : gpu->topology->atom_count < SMALL_ATOMS ? SMALL_SORT_INTERVAL
+                                                                   : OPEN_SORT_INTERVAL;
     TRY(checkpoint(engine, error));
     CUDA_TRY(cudaEventCreateWithFlags(&gpu->host_mark, cudaEventDisableTiming));
     for (cudaEvent_t &sleeper : gpu->sleeper)
@@ -218,10 +222,15 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
         TRY(team_cuda_create(&gpu->forces, gpu->team, error));
     gpu->graphs.is_bypassed = gpu->team != NULL;
     TRY(integrator_create(gpu, error));
+    TRY(resident_plan(gpu, error));
     TRY(barostat_create(gpu, error));
     TRY(snapshot_create(gpu, error));
     force_cuda_follow_cell(&gpu->forces, &gpu->queue);
-    return finish_work(gpu, false, error);
+    TRY(finish_work(gpu, false, error));
+    /* From now on even a short wait may stand behind another context's long kernel. */
+    if (gpu->settings->concurrent_contexts > 1)
+        gpu->arena.sleeper = gpu->sleeper[0];
+    return BW_OK;
 }
 
 /* Runs an operation with the engine's GPU current, and leaves the calling thread's choice of GPU as it was.

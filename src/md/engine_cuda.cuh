@@ -12,6 +12,16 @@
 #include "md/minimiser_math.h"
 #include "md/thermostat_math.h"
 
+struct KineticSums {
+    Sum whole, after, before;
+};
+
+/* An update's place among its neighbours; see md/step_scalars.cuh. */
+struct StepRole {
+    int sums; /* which of Scalars.kinetic_sums it adds to */
+    bool is_reported, finds_open, leaves_open;
+};
+
 struct Scalars {
     Status status;
     DynamicsState state;
@@ -20,10 +30,10 @@ struct Scalars {
     double velocity_scale; /* the thermostat's last factor, which the next step applies as it loads */
 
     ForceTotals totals;
-    double kinetic, reported_target;
+    double kinetic, last_target;
 
     unsigned finished_blocks;
-    Sum kinetic_whole, kinetic_after, kinetic_before;
+    KineticSums kinetic_sums[2]; /* zero between runs of steps */
 
     Cell unscaled_cell;
     DVec cell_scale;
@@ -57,7 +67,7 @@ struct Integrator {
     DVec *move; /* for networks */
 };
 
-struct Snapshot {
+struct StateCopy {
     DVec *position, *velocity, *reference;
     Scalars *scalars;
 };
@@ -77,6 +87,12 @@ struct MinimiserCuda {
     const Network *network;
     const Link *link;
     int network_count;
+};
+
+struct ResidentPlan {
+    Shape shape;
+    int update_groups;   /* 0: steps are ordinary ones */
+    double step_seconds; /* in the last kernel */
 };
 
 /* Numbers in the graph cache. */
@@ -108,7 +124,8 @@ struct EngineCuda {
     GraphCache graphs;
     ForceCuda forces;
     Integrator integrator;
-    Snapshot snapshot;
+    ResidentPlan resident;
+    StateCopy snapshot;
     BarostatCuda barostat;
     MinimiserCuda minimiser;
     Sum *motion_sums;
@@ -144,7 +161,8 @@ static inline Velocities velocities_of(const EngineCuda *gpu)
 
 /* ---- transfer_cuda.cu */
 
-/* Waits for all queued work, and brings the scalars to the host. With `sleep` the thread yields its core. */
+/* Waits for all queued work, and brings the scalars to the host. With `sleep`, or on a shared GPU, the thread
+ * yields its core. */
 bw_status finish_work(EngineCuda *gpu, bool sleep, Error *error);
 bw_status upload_scalars(EngineCuda *gpu, Error *error);
 bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to,
@@ -157,7 +175,14 @@ bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error);
 
 bw_status integrator_create(EngineCuda *gpu, Error *error);
 /* Takes the forces, and moves the atoms. */
-void enqueue_update(const EngineCuda *gpu, bool reported, Queue *queue);
+void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue);
+
+/* ---- resident_cuda.cu */
+
+/* Sets gpu->resident, if the system allows it and it pays. */
+bw_status resident_plan(EngineCuda *gpu, Error *error);
+/* Takes steps that are not reported, and waits for them. */
+bw_status take_steps_resident(EngineCuda *gpu, int steps, Error *error);
 
 /* ---- velocity_cuda.cu */
 

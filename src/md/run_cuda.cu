@@ -7,21 +7,21 @@
 #include <limits.h>
 
 #include "md/dynamics.h"
-#include "md/engine_cuda.cuh"
+#include "md/step_scalars.cuh"
 
-constexpr int POLL_STEPS = 128; /* between looks at the fault word; two such batches are in flight */
-constexpr int SLEEP_STEPS = 16; /* for fewer steps than this, waking a thread costs more than spinning */
-constexpr long long GRAPH_MOST_STEPS = 32; /* longer graphs gain nothing, and take longer to make */
+constexpr int POLL_STEPS = 128;      /* between looks at the fault word; two such batches are in flight */
+constexpr int SLEEP_STEPS = 16;      /* for fewer steps than this, waking a thread costs more than spinning */
+constexpr int GRAPH_MOST_STEPS = 32; /* longer graphs gain nothing, and take longer to make */
 constexpr int COPY_THREADS = 256;
 
-static Snapshot live_state(const EngineCuda *gpu)
+static StateCopy live_state(const EngineCuda *gpu)
 {
-    return Snapshot{gpu->forces.atoms.system.position, gpu->integrator.velocity, gpu->forces.bonded.reference,
-                    gpu->integrator.scalars};
+    return StateCopy{gpu->forces.atoms.system.position, gpu->integrator.velocity,
+                     gpu->forces.bonded.reference, gpu->integrator.scalars};
 }
 
 /* A thread owns an atom and a restraint. A state with a fault is not copied. */
-static __global__ void copy_state(Snapshot from, Snapshot to, int atoms, int restraints)
+static __global__ void copy_state(StateCopy from, StateCopy to, int atoms, int restraints)
 {
     await_predecessor();
     if (from.scalars->status.fault != NO_FAULT)
@@ -38,7 +38,7 @@ static __global__ void copy_state(Snapshot from, Snapshot to, int atoms, int res
         ((Fixed *)to.scalars)[index] = ((const Fixed *)from.scalars)[index];
 }
 
-static void enqueue_state_copy(const EngineCuda *gpu, Snapshot from, Snapshot to, Queue *queue)
+static void enqueue_state_copy(const EngineCuda *gpu, StateCopy from, StateCopy to, Queue *queue)
 {
     const int atoms = gpu->topology->atom_count, restraints = gpu->topology->restraint_count;
     launch(queue, copy_state, shape_for(max(atoms, restraints), COPY_THREADS), from, to, atoms, restraints);
@@ -46,7 +46,7 @@ static void enqueue_state_copy(const EngineCuda *gpu, Snapshot from, Snapshot to
 
 bw_status snapshot_create(EngineCuda *gpu, Error *error)
 {
-    Snapshot &snapshot = gpu->snapshot;
+    StateCopy &snapshot = gpu->snapshot;
     TRY(arena_allocate(&gpu->arena, &snapshot.position, (size_t)gpu->topology->atom_count, FILL_WORK, error));
     TRY(arena_allocate(&gpu->arena, &snapshot.velocity, (size_t)gpu->topology->atom_count, FILL_WORK, error));
     TRY(arena_allocate(&gpu->arena, &snapshot.reference, (size_t)gpu->topology->restraint_count, FILL_WORK,
@@ -163,13 +163,13 @@ static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
            (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0);
 }
 
-static void enqueue_step(EngineCuda *gpu, bool reported, bool tries_volume, Queue *queue)
+static void enqueue_step(EngineCuda *gpu, StepRole role, bool tries_volume, Queue *queue)
 {
-    force_cuda_evaluate(&gpu->forces, wanted_in_step(gpu, reported || tries_volume), velocities_of(gpu),
-                        queue);
+    force_cuda_evaluate(&gpu->forces, wanted_in_step(gpu, role.is_reported || tries_volume),
+                        velocities_of(gpu), queue);
     if (tries_volume)
         enqueue_volume_trial(gpu, queue);
-    enqueue_update(gpu, reported, queue);
+    enqueue_update(gpu, role, queue);
     if (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN)
         enqueue_pressure_coupling(gpu, queue);
     if (!gpu->integrator.publishes) {
@@ -181,6 +181,29 @@ static void enqueue_step(EngineCuda *gpu, bool reported, bool tries_volume, Queu
 static long long steps_to_multiple(long long step, long long interval)
 {
     return interval > 0 ? interval - step % interval : LLONG_MAX;
+}
+
+/* Queues from one to `most` steps, and tells how many. */
+static bw_status enqueue_plain_steps(EngineCuda *gpu, int most, int *count, Error *error)
+{
+    if (gpu->resident.update_groups && !gpu->queue.timer) {
+        *count = most;
+        return take_steps_resident(gpu, most, error);
+    }
+    int power = 0;
+    while (2 << power <= min(most, GRAPH_MOST_STEPS))
+        power++;
+    *count = 1 << power;
+    return run_graph(
+        gpu, GRAPH_STEPS + power,
+        [&](Queue *queue) {
+            /* The virial comes with the molecules' kinetic energy, which needs the thermostat's factor. */
+            const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL;
+            for (int step = 0; step < *count; step++)
+                enqueue_step(gpu, stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, *count),
+                             false, queue);
+        },
+        error);
 }
 
 /* Queues the next graph's worth of the `left` steps that follow step `chain_step`, and tells how many that
@@ -206,25 +229,20 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
     const bool tries_volume = volume_interval && volume_trial_due(volume_interval, chain_step);
     const bool reported = reports_last && left == 1;
 
-    int power = 0;
-    if (!reported && !tries_volume) {
-        const long long plain =
-            min(min(left - reports_last, (long long)(gpu->sort_interval - gpu->steps_since_sort)),
-                min(steps_to_multiple(chain_step, volume_interval),
-                    steps_to_multiple(chain_step, motion_interval)));
-        while (2 << power <= min(plain, GRAPH_MOST_STEPS))
-            power++;
+    const int plain = (int)min(
+        min(left - reports_last, (long long)(gpu->sort_interval - gpu->steps_since_sort)),
+        min(steps_to_multiple(chain_step, volume_interval), steps_to_multiple(chain_step, motion_interval)));
+    if (reported || tries_volume) {
+        *count = 1;
+        TRY(run_graph(
+            gpu, GRAPH_SPECIAL_STEP + reported + 2 * tries_volume,
+            [&](Queue *queue) {
+                enqueue_step(gpu, StepRole{0, reported, false, false}, tries_volume, queue);
+            },
+            error));
+    } else {
+        TRY(enqueue_plain_steps(gpu, plain, count, error));
     }
-    *count = 1 << power;
-    const int slot =
-        reported || tries_volume ? GRAPH_SPECIAL_STEP + reported + 2 * tries_volume : GRAPH_STEPS + power;
-    TRY(run_graph(
-        gpu, slot,
-        [&](Queue *queue) {
-            for (int step = 0; step < *count; step++)
-                enqueue_step(gpu, reported, tries_volume, queue);
-        },
-        error));
     gpu->steps_since_sort += *count;
     if (net_motion_due(motion_interval, chain_step + *count))
         TRY(run_graph(
@@ -340,7 +358,7 @@ bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last,
         TRY(roll_back(gpu, true, error));
     }
     if (last && steps > 0)
-        *last = report_of(scalars, scalars.kinetic, scalars.reported_target);
+        *last = report_of(scalars, scalars.kinetic, scalars.last_target);
     return BW_OK;
 }
 
@@ -356,7 +374,7 @@ static __global__ void step_back_half(const __grid_constant__ Integrator integra
         integrator.velocity[atom] = leapfrog_half_step_back(
             &integrator.leapfrog, velocity, integrator.force[atom], integrator.inverse_mass[atom]);
     }
-    warp_sum_add(&integrator.scalars->kinetic_whole, kinetic);
+    warp_sum_add(&integrator.scalars->kinetic_sums[0].whole, kinetic);
 }
 
 bw_status engine_cuda_start(Engine *engine, StepReport *report, Error *error)
@@ -367,8 +385,8 @@ bw_status engine_cuda_start(Engine *engine, StepReport *report, Error *error)
     launch(&gpu->queue, step_back_half, shape_for(gpu->topology->atom_count, COPY_THREADS), gpu->integrator);
     TRY(finish_work(gpu, false, error));
     Scalars &scalars = gpu->host->scalars;
-    *report = report_of(scalars, sum_value(scalars.kinetic_whole), scalars.target);
-    scalars.kinetic_whole = Sum{};
+    *report = report_of(scalars, sum_value(scalars.kinetic_sums[0].whole), scalars.target);
+    scalars.kinetic_sums[0].whole = Sum{};
     scalars.state.previous_kinetic = -1;
     gpu->steps_since_sort = gpu->sort_interval;
     return upload_scalars(gpu, error);

@@ -28,7 +28,7 @@ static bw_status wait_for_queue(EngineCuda *gpu, bool sleep, Error *error)
 {
     TRY(queue_check(&gpu->queue, error));
     gpu->queue.follows_kernel = 0;
-    if (sleep) {
+    if (sleep || gpu->arena.sleeper) {
         CUDA_TRY(cudaEventRecord(gpu->sleeper[0], gpu->queue.stream));
         CUDA_TRY(cudaEventSynchronize(gpu->sleeper[0]));
     } else {

@@ -4,19 +4,7 @@
 #ifndef BW_MD_UPDATE_CUH
 #define BW_MD_UPDATE_CUH
 
-#include "md/engine_cuda.cuh"
-
-/* The scalars as the step found them. */
-struct StepStart {
-    long long step, chain_step;
-    double velocity_scale, target;
-    /* An earlier step had a fault: atoms stay put, so that the steps already queued stay cheap. */
-    bool frozen;
-};
-
-struct Kinetic {
-    double whole, after, before;
-};
+#include "md/step_scalars.cuh"
 
 struct Mover {
     int atom, slot;
@@ -27,14 +15,6 @@ struct Mover {
     DVec move;
 };
 
-DEVICE_INLINE StepStart load_step_start(const Integrator &integrator)
-{
-    const Scalars &scalars = *integrator.scalars;
-    const Fault fault = unpack_fault(scalars.status.fault);
-    return StepStart{scalars.status.step, scalars.state.step, scalars.velocity_scale, scalars.target,
-                     fault.kind != FAULT_NONE && fault.step < scalars.status.step};
-}
-
 /* All that is known before the forces are. */
 DEVICE_INLINE void load_mover(Mover &mover, const Integrator &integrator, const StepStart &start, int atom)
 {
@@ -43,7 +23,7 @@ DEVICE_INLINE void load_mover(Mover &mover, const Integrator &integrator, const 
     mover.mass = integrator.atoms.mass[atom];
     mover.inverse_mass = integrator.inverse_mass[atom];
     mover.position = integrator.atoms.system.position[atom];
-    mover.velocity = scaled_velocity(integrator.velocity[atom], start.velocity_scale);
+    mover.velocity = scaled_velocity(integrator.velocity[atom], start.thermostat.velocity_scale);
 }
 
 DEVICE_INLINE void draw_noise(Mover &mover, const Integrator &integrator, const StepStart &start)
@@ -114,18 +94,25 @@ DEVICE_INLINE int solve_star(const StarShape &shape, double tolerance, const DVe
     return solved;
 }
 
-/* `member` counts the threads of update block `block`. `await` returns when the forces are complete.
- * `barrier` joins the block's threads; `idle` runs while the constraints are solved. */
-template <typename Await, typename Barrier, typename Idle>
-DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart &start, int block,
-                                   int member, bool reported, Exchange &exchange, Await await,
-                                   Barrier barrier, Idle idle)
+/* A thread's place in the update. A spare one only keeps its block company at the barriers; whole warps are.
+ */
+struct UpdatePlace {
+    int block, member;
+    bool is_spare;
+};
+
+/* `await` returns when the forces are complete; `idle` runs while the constraints are solved. */
+template <typename Await, typename Idle>
+DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart &start, UpdatePlace place,
+                                   bool reported, Exchange &exchange, Await await, Idle idle)
 {
-    const int atom = integrator.member[block * UPDATE_THREADS + member];
+    const int block = place.block, member = place.member;
+    const int atom = place.is_spare ? -1 : integrator.member[block * UPDATE_THREADS + member];
     const int star = block * BLOCK_STARS + member,
               water = (block - integrator.star_blocks) * BLOCK_WATERS + member;
-    const bool has_star = member < BLOCK_STARS && star < integrator.groups.star_count;
-    const bool has_water = member < BLOCK_WATERS && water >= 0 && water < integrator.groups.water_count;
+    const bool has_star = !place.is_spare && member < BLOCK_STARS && star < integrator.groups.star_count;
+    const bool has_water =
+        !place.is_spare && member < BLOCK_WATERS && water >= 0 && water < integrator.groups.water_count;
     union {
         StarShape star;
         WaterShape water;
@@ -134,21 +121,24 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
         shape.star = integrator.groups.star[star].shape;
     else if (has_water)
         shape.water = integrator.groups.water_shape[integrator.groups.water[water].shape];
-    Mover mover;
-    load_mover(mover, integrator, start, max(atom, 0));
-    draw_noise(mover, integrator, start);
-    const Frame frame = load_frame(integrator.atoms);
-    mover.anchor = load_anchor(integrator.atoms, mover.slot);
-    exchange.position[member] = mover.position;
+    Mover mover = {};
+    Frame frame = {};
+    if (!place.is_spare) {
+        load_mover(mover, integrator, start, max(atom, 0));
+        draw_noise(mover, integrator, start);
+        frame = load_frame(integrator.atoms);
+        mover.anchor = load_anchor(integrator.atoms, mover.slot);
+        exchange.position[member] = mover.position;
+    }
     await();
 
-    mover.move = dvec(0, 0, 0);
     if (atom >= 0) {
         mover.force = read_force(integrator.atoms, atom, mover.slot);
         move_freely(mover, integrator, start, mean_force(integrator.atoms), reported);
     }
-    exchange.move[member] = mover.move;
-    barrier();
+    if (!place.is_spare)
+        exchange.move[member] = mover.move;
+    __syncthreads();
     const int first = member * (has_star ? 1 + STAR_PARTNERS : 3);
     int solved = 1;
     if (has_star)
@@ -160,64 +150,40 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
         raise_fault_at(integrator.atoms.system.status, start.step, FAULT_CONSTRAINT,
                        integrator.member[block * UPDATE_THREADS + first]);
     idle();
-    barrier();
+    __syncthreads();
 
     Kinetic kinetic = {};
+    if (place.is_spare)
+        return kinetic;
     mover.move = exchange.move[member];
     publish_displacement(integrator.atoms, frame,
                          atom >= 0 && !start.frozen ? commit_move(mover, integrator, frame, kinetic) : 0);
     return kinetic;
 }
 
-BW_INLINE bool rescales(const Integrator &integrator)
+/* The last block to count itself ends the step: at once if that takes no sums, or else after its work. */
+template <typename Await>
+DEVICE_INLINE void update_and_count(const Integrator &integrator, const StepStart &start, UpdatePlace place,
+                                    StepRole role, Exchange &exchange, Await await)
 {
-    return integrator.thermostat == THERMOSTAT_BERENDSEN || integrator.thermostat == THERMOSTAT_BUSSI;
-}
-
-DEVICE_INLINE void add_kinetic(Scalars *scalars, const Kinetic &kinetic)
-{
-    const double whole = warp_sum(kinetic.whole), after = warp_sum(kinetic.after),
-                 before = warp_sum(kinetic.before);
-    const unsigned lane = threadIdx.x % WARP;
-    if (lane < 3)
-        atomic_sum_add(&scalars->kinetic_whole + lane, lane == 0 ? whole : lane == 1 ? after : before);
-}
-
-/* Other blocks have added to it, so it is read past this multiprocessor's cache. */
-DEVICE_INLINE double take_sum(Sum *sum)
-{
-    const volatile Sum *fresh = sum;
-    const Sum value = {fresh->low, fresh->high};
-    return sum_value(value);
-}
-
-/* One thread does this, once every block has read the scalars and, if `summed`, added its kinetic energies.
- */
-DEVICE_INLINE void finish_step(const Integrator &integrator, const StepStart &start, bool summed)
-{
-    Scalars &scalars = *integrator.scalars;
-    if (summed) {
-        const double previous = scalars.state.previous_kinetic;
-        const double whole = take_sum(&scalars.kinetic_whole), after = take_sum(&scalars.kinetic_after);
-        const double before = take_sum(&scalars.kinetic_before);
-        scalars.kinetic_whole = scalars.kinetic_after = scalars.kinetic_before = Sum{};
-        scalars.kinetic = whole;
-        scalars.reported_target = start.target;
-        const Rescaling *rescaling = &integrator.rescaling;
-        if (integrator.thermostat == THERMOSTAT_BERENDSEN) {
-            scalars.velocity_scale = berendsen_velocity_scale(rescaling, start.target, whole,
-                                                              previous >= 0 ? previous : before, after);
-            scalars.state.previous_kinetic = berendsen_memory(rescaling, after);
-        } else if (integrator.thermostat == THERMOSTAT_BUSSI) {
-            scalars.velocity_scale = bussi_velocity_scale(
-                rescaling, start.target, whole, bussi_noise(rescaling, integrator.seed, start.chain_step));
-        }
-    }
-    scalars.status.step = start.step + 1;
-    scalars.state.step = start.chain_step + 1;
-    if (integrator.ramp_count)
-        scalars.target =
-            target_temperature(integrator.ramp, integrator.ramp_count, scalars.temperature, start.step + 1);
+    const bool counts_late = closes_sums(integrator, role);
+    const auto count_block = [&] {
+        const unsigned last = (unsigned)integrator.blocks - 1;
+        if (!place.is_spare && place.member == UPDATE_THREADS - 1 &&
+            atomicInc(&integrator.scalars->finished_blocks, last) == last)
+            finish_step(integrator, start, role);
+    };
+    const Kinetic kinetic = update_block(integrator, start, place, role.is_reported, exchange, await, [&] {
+        if (!counts_late)
+            count_block();
+    });
+    if (!place.is_spare && sums_kinetic(integrator, role))
+        add_kinetic(integrator.scalars, role, kinetic);
+    if (!counts_late)
+        return;
+    __threadfence();
+    __syncthreads();
+    count_block();
 }
 
 #endif

@@ -7,33 +7,15 @@
 constexpr int NETWORK_THREADS = 256;
 constexpr int UPDATE_BLOCKS = 4; /* that a multiprocessor must hold */
 
-/* It loads the state while the last force kernels still run. The last block to count itself ends the step: at
- * once if that takes no sums, or else after its work. */
+/* It loads the state while the last force kernels still run. */
 static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
-    update_atoms(const __grid_constant__ Integrator integrator, bool reported)
+    update_atoms(const __grid_constant__ Integrator integrator, StepRole role)
 {
     __shared__ Exchange exchange;
     acquire_finished_work();
-    const StepStart start = load_step_start(integrator);
-    const bool summed = reported || rescales(integrator);
-    const auto count_block = [&] {
-        if (threadIdx.x == UPDATE_THREADS - 1 &&
-            atomicInc(&integrator.scalars->finished_blocks, gridDim.x - 1) == gridDim.x - 1)
-            finish_step(integrator, start, summed);
-    };
-    const Kinetic kinetic = update_block(
-        integrator, start, (int)blockIdx.x, (int)threadIdx.x, reported, exchange, [] { await_predecessor(); },
-        [] { __syncthreads(); },
-        [&] {
-            if (!summed)
-                count_block();
-        });
-    if (!summed)
-        return;
-    add_kinetic(integrator.scalars, kinetic);
-    __threadfence();
-    __syncthreads();
-    count_block();
+    update_and_count(integrator, load_step_start(integrator, role),
+                     UpdatePlace{(int)blockIdx.x, (int)threadIdx.x, false}, role, exchange,
+                     [] { await_predecessor(); });
 }
 
 /* Sweeps a network's colours until SHAKE is satisfied. Returns the atom of a link that it failed on, or -1.
@@ -69,10 +51,10 @@ DEVICE_INLINE int shake_network(const Integrator &integrator, const Network &net
 
 /* A block owns a network of constraints. */
 static __global__ void __launch_bounds__(NETWORK_THREADS, 3)
-    update_networks(const __grid_constant__ Integrator integrator, bool reported)
+    update_networks(const __grid_constant__ Integrator integrator, StepRole role)
 {
     await_predecessor();
-    const StepStart start = load_step_start(integrator);
+    const StepStart start = load_step_start(integrator, role);
     const Network network = integrator.groups.network[blockIdx.x];
     const int *atom = integrator.groups.network_atom + network.first_atom;
     Mover mover;
@@ -80,7 +62,7 @@ static __global__ void __launch_bounds__(NETWORK_THREADS, 3)
         load_mover(mover, integrator, start, atom[k]);
         draw_noise(mover, integrator, start);
         mover.force = read_force(integrator.atoms, mover.atom, mover.slot);
-        move_freely(mover, integrator, start, mean_force(integrator.atoms), reported);
+        move_freely(mover, integrator, start, mean_force(integrator.atoms), role.is_reported);
         integrator.move[atom[k]] = mover.move;
     }
     const int unsolved = shake_network(integrator, network);
@@ -97,8 +79,8 @@ static __global__ void __launch_bounds__(NETWORK_THREADS, 3)
         moved2 = fmaxf(moved2, commit_move(mover, integrator, frame, kinetic));
     }
     publish_displacement(integrator.atoms, frame, moved2);
-    if (reported || rescales(integrator))
-        add_kinetic(integrator.scalars, kinetic);
+    if (sums_kinetic(integrator, role))
+        add_kinetic(integrator.scalars, role, kinetic);
 }
 
 static bw_status upload_members(Integrator *integrator, const ConstraintGroups &groups, Arena *arena,
@@ -180,12 +162,12 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
     return status;
 }
 
-void enqueue_update(const EngineCuda *gpu, bool reported, Queue *queue)
+void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue)
 {
     const Integrator &integrator = gpu->integrator;
     queue_stage(queue, "update and constraints");
     if (integrator.groups.network_count)
         launch(queue, update_networks, shape(integrator.groups.network_count, integrator.network_threads),
-               integrator, reported);
-    launch(queue, update_atoms, shape(integrator.blocks, UPDATE_THREADS), integrator, reported);
+               integrator, role);
+    launch(queue, update_atoms, shape(integrator.blocks, UPDATE_THREADS), integrator, role);
 }

@@ -40,6 +40,8 @@ typedef struct Run {
     Error error;
 } Run;
 
+BW_BEGIN_C
+
 /* The settings: 1 fs steps, bonds to hydrogen constrained, net motion kept. */
 System *system_create(Layout layout);
 /* 27 molecules of every species under PME. */
@@ -63,5 +65,7 @@ double greatest_distance(const DVec *a, const DVec *b, int count);
 /* The greatest relative error of a squared length. */
 double constraint_error(const Topology *topology, const DVec *position);
 void assert_same_bits(const Snapshot *a, const Snapshot *b);
+
+BW_END_C
 
 #endif

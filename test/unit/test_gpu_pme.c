@@ -171,28 +171,45 @@ static void a_large_system_has_the_forces_of_its_tile(int device)
     synthetic_free(&tile);
 }
 
-/* Each radix, as the outer and as the inner pass, on each axis. The Ewald coefficient is so large that the
- * reciprocal sum is the whole force, and that every mode counts. */
-static void every_fft_radix_agrees_with_the_cpu(int device)
+/* The Ewald coefficient is so large that the reciprocal sum is the whole force, and that every mode counts.
+ */
+static void check_grid(int device, int nx, int ny, int nz)
 {
-    static const int sizes[] = {9, 16, 25, 27, 36, 64, 75, 81, 100, 144, 225, 256};
     Synthetic system = synthetic_build((Recipe){2, {20, 21, 22}, {85, 95, 100}, .ions = 21});
     system.settings.terms = TERM_COULOMB;
     system.settings.pme.ewald_coefficient = 4;
-    for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++)
-        for (int axis = 0; axis < 3; axis++) {
-            for (int d = 0; d < 3; d++)
-                system.settings.pme.grid[d] = d == axis ? sizes[s] : 12 + 3 * (d % 2);
-            synthetic_prepare(&system);
-            const Evaluation got = synthetic_evaluate(&system, device),
-                             expected = synthetic_evaluate(&system, TEST_CPU);
-            const double energy = expected.energies.term[ENERGY_COULOMB];
-            assert_close(relative_rms(got.force, expected.force, 21), 0, 5e-5);
-            assert_close(got.energies.term[ENERGY_COULOMB], energy, 1e-5 * fabs(energy));
-            free(got.force);
-            free(expected.force);
-        }
+    system.settings.pme.grid[0] = nx;
+    system.settings.pme.grid[1] = ny;
+    system.settings.pme.grid[2] = nz;
+    synthetic_prepare(&system);
+    const Evaluation got = synthetic_evaluate(&system, device),
+                     expected = synthetic_evaluate(&system, TEST_CPU);
+    const double energy = expected.energies.term[ENERGY_COULOMB];
+    assert_close(relative_rms(got.force, expected.force, 21), 0, 5e-5);
+    assert_close(got.energies.term[ENERGY_COULOMB], energy, 1e-5 * fabs(energy));
+    free(got.force);
+    free(expected.force);
     synthetic_free(&system);
+}
+
+/* Each radix, as the outer and as the inner pass, on each axis. */
+static void every_fft_radix_agrees_with_the_cpu(int device)
+{
+    static const int sizes[] = {9, 16, 25, 27, 36, 64, 75, 81, 100, 144, 225, 256};
+    for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {
+        check_grid(device, sizes[s], 15, 12);
+        check_grid(device, 12, sizes[s], 12);
+        check_grid(device, 12, 15, sizes[s]);
+    }
+}
+
+static void every_specialised_fft_agrees_with_the_cpu(int device)
+{
+    static const int sizes[] = {48, 54, 60, 64, 72, 80, 90, 96};
+    for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {
+        check_grid(device, sizes[s], 15, 12);
+        check_grid(device, 12, sizes[s], sizes[s]);
+    }
 }
 
 /* Against the bare Coulomb force and energy at the distance 1 / beta. */
@@ -220,6 +237,7 @@ int main(void)
                                        ON_GPUS(an_evaluation_that_grows_the_list_leaves_the_trajectory),
                                        ON_EVERY_BACKEND(a_large_system_has_the_forces_of_its_tile),
                                        ON_EVERY_BACKEND(every_fft_radix_agrees_with_the_cpu),
+                                       ON_EVERY_BACKEND(every_specialised_fft_agrees_with_the_cpu),
                                        cmocka_unit_test(the_rational_functions_follow_erfc)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,7 +11,8 @@
 enum cudaLaunchAttributeID {
     cudaLaunchAttributeIgnore,
     cudaLaunchAttributePriority,
-    cudaLaunchAttributeProgrammaticStreamSerialization
+    cudaLaunchAttributeProgrammaticStreamSerialization,
+    cudaLaunchAttributeClusterDimension
 };
 
 struct cudaLaunchAttribute {
@@ -19,6 +20,7 @@ struct cudaLaunchAttribute {
     union {
         int priority;
         int programmaticStreamSerializationAllowed;
+        uint3 clusterDim;
     } val;
 };
 
