@@ -79,51 +79,6 @@ static __global__ void hand_over_forces(Atoms atoms, const ExtraPoint *points, i
         add_virial(block_sums(system), virial, -0.5f);
 }
 
-static __global__ void __launch_bounds__(MOLECULE_THREADS, 1)
-    sum_molecules(Atoms atoms, Molecules molecules, Velocities velocities)
-{
-    await_predecessor();
-    const MoleculeShare share = molecule_share(molecules);
-    if (is_spare_warp(share))
-        return;
-    enum {
-        MOMENT = 0,
-        MOMENTUM = 3,
-        FORCE = 6,
-        WORK = 9,
-        MASS = 12,
-        SUMS
-    };
-    double sum[SUMS] = {};
-    const DVec mean = mean_force(atoms);
-    for (int k = share.first; k < share.last; k += share.stride) {
-        const int atom = molecules.atom[k];
-        const double mass = atoms.mass[atom];
-        const DVec r = atoms.system.position[atom];
-        const DVec force = dvec_add_scaled(force_value(read_force(atoms, atom, slot_of(atoms, atom))), mean,
-                                           mass > 0 ? -1 : 0);
-        add_three(sum + MOMENT, dvec_scale(r, mass));
-        add_three(sum + MOMENTUM,
-                  dvec_scale(scaled_velocity(velocities.value[atom], *velocities.scale), mass));
-        add_three(sum + FORCE, force);
-        add_three(sum + WORK, dvec(r.x * force.x, r.y * force.y, r.z * force.z));
-        sum[MASS] += mass;
-    }
-    total_over_molecule(share, sum);
-    if (share.stride > 1 && threadIdx.x >= WARP)
-        return;
-    const double half = share.stride == 1 || threadIdx.x == 0 ? 0.5 : 0,
-                 inverse_mass = sum[MASS] > 0 ? 1 / sum[MASS] : 0;
-    ForceSums *sums = block_sums(atoms.system);
-    BW_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        warp_sum_add(&sums->internal_virial[axis],
-                     half * (sum[WORK + axis] - sum[MOMENT + axis] * inverse_mass * sum[FORCE + axis]));
-        warp_sum_add(&sums->molecular_kinetic[axis],
-                     half * inverse_mass * sum[MOMENTUM + axis] * sum[MOMENTUM + axis]);
-    }
-}
-
 constexpr int SUM_FIELDS = sizeof(ForceSums) / sizeof(Sum);
 
 /* A warp owns a field of ForceSums, and a lane one copy of it, which it clears. */
@@ -144,9 +99,6 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
 
     const bool periodic = !system.local_position, with_virial = periodic && wanted & WANT_VIRIAL;
     Energies energies = {};
-    BW_UNROLL
-    for (int t = 0; t < ENERGY_TERMS; t++)
-        energies.term[t] = sum_value(all.energy[t]);
     totals->volume = system.status->cell.volume;
     if (periodic)
         ewald_constants_add(&constants, totals->volume, &energies);
@@ -160,7 +112,7 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
     }
     BW_UNROLL
     for (int t = 0; t < ENERGY_TERMS; t++)
-        energies.term[t] = wanted & WANT_ENERGY ? energies.term[t] : 0;
+        energies.term[t] = wanted & WANT_ENERGY ? energies.term[t] + sum_value(all.energy[t]) : 0;
     totals->energies = energies;
 }
 
@@ -175,25 +127,6 @@ static __global__ void export_forces(Atoms atoms, const bool *is_extra_point, DV
     const DVec total = dvec_sub(force_value(read_force(atoms, atom, slot)), mean_force(atoms));
     force[atom] = is_extra_point[atom] ? dvec(0, 0, 0) : total;
     write_force(atoms, atom, slot, FixedForce{});
-}
-
-static bw_status upload_molecules(Molecules *molecules, const Topology *topology, Arena *arena, Error *error)
-{
-    const int *start = topology->molecule_start;
-    int2 *range = (int2 *)allocate((size_t)topology->molecule_count, sizeof *range, error);
-    if (!range)
-        return BW_ERROR_MEMORY;
-    for (int large = 1; large >= 0; large--) {
-        molecules->large_count = molecules->count;
-        for (int m = 0; m < topology->molecule_count; m++)
-            if ((start[m + 1] - start[m] > SMALL_MOLECULE) == large)
-                range[molecules->count++] = make_int2(start[m], start[m + 1]);
-    }
-    const bw_status status = arena_upload(arena, &molecules->range, range, (size_t)molecules->count, error);
-    free(range);
-    TRY(status);
-    return arena_upload(arena, &molecules->atom, topology->molecule_atom, (size_t)topology->atom_count,
-                        error);
 }
 
 static bw_status upload_extra_points(ForceCuda *forces, Error *error)
@@ -245,7 +178,7 @@ of many small systems are dealt out to the GPU's 32 queues. */
         return gb_cuda_create(topology, settings, &system, arena, &forces->gb, error);
     }
     TRY(branch_create(&forces->direct_branch, error));
-    TRY(upload_molecules(&forces->molecules, topology, arena, error));
+    TRY(molecules_create(&forces->molecules, topology, arena, error));
     TRY(pme_cuda_create(&forces->pme, topology, settings, cell, arena, error));
     forces->atoms.sites = forces->pme.sites;
     if (settings->pme.remove_net_force)
@@ -302,7 +235,7 @@ void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue
     launch(queue, publish_positions, per_atom(forces), forces->atoms, false, refuse_jumps);
 }
 
-void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)
+void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)
 {
     const DeviceSystem &system = forces->atoms.system;
     const bool with_sums = wanted != 0, with_virial = !forces->gb && wanted & WANT_VIRIAL;
@@ -310,6 +243,10 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     if (forces->team_cuda)
         team_cuda_begin(forces, wanted, queue);
     Queue *const bonded = branch_fork(&forces->bonded_branch, queue);
+    if (with_virial) {
+        queue_stage(bonded, "energy and virial");
+        molecules_enqueue_centres(forces->molecules, forces->atoms, velocities, bonded);
+    }
     const long long bonded_launches = bonded->launches;
     if (forces->gb) {
         gb_cuda_enqueue(forces->gb, queue, with_sums);
@@ -342,15 +279,23 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
     }
     if (with_virial) {
         queue_stage(queue, "energy and virial");
-        launch(queue, sum_molecules, molecules_shape(forces->molecules), forces->atoms, forces->molecules,
-               velocities);
+        molecules_enqueue_virial(forces->molecules, forces->atoms, queue);
         bonded_cuda_enqueue(forces->bonded, system, late, BONDED_KINDS, with_sums, queue);
     }
-    if (with_sums) {
-        queue_stage(queue, "energy and virial");
-        launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), system, forces->pme.constants, wanted,
-               forces->totals);
-    }
+}
+
+void force_cuda_total(const ForceCuda *forces, unsigned wanted, Queue *queue)
+{
+    queue_stage(queue, "energy and virial");
+    launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), forces->atoms.system, forces->pme.constants,
+           wanted, forces->totals);
+}
+
+void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)
+{
+    force_cuda_add_terms(forces, wanted, velocities, queue);
+    if (wanted)
+        force_cuda_total(forces, wanted, queue);
 }
 
 void force_cuda_export(const ForceCuda *forces, DVec *force, Queue *queue)

@@ -17,18 +17,6 @@ struct ForceTotals {
     double volume;
 };
 
-/* For the molecules' kinetic energy, which comes with the virial. */
-struct Velocities {
-    DVec *value;
-    const double *scale; /* a factor that they still lack */
-};
-
-/* Rounded alone, so that it does not matter which kernel applies the thermostat's factor. */
-DEVICE_INLINE DVec scaled_velocity(DVec velocity, double scale)
-{
-    return dvec(__dmul_rn(velocity.x, scale), __dmul_rn(velocity.y, scale), __dmul_rn(velocity.z, scale));
-}
-
 struct ForceCuda {
     const Topology *topology;
     const Settings *settings;
@@ -69,6 +57,11 @@ void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue
 /* Leaves the forces in the accumulators (force/atoms.cuh); whoever takes them clears them. `wanted` holds
  * WANT_ENERGY and WANT_VIRIAL. */
 void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue);
+
+/* Its two halves. The second, for when anything is wanted, needs no force, so it may run beside whoever takes
+ * them. */
+void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue);
+void force_cuda_total(const ForceCuda *forces, unsigned wanted, Queue *queue);
 
 /* Takes the forces into an array. */
 void force_cuda_export(const ForceCuda *forces, DVec *force, Queue *queue);

@@ -1,82 +1,37 @@
-/* Kernels over molecules: a thread owns a small molecule, and a block a large one. */
+/* Molecules on the GPU: their centres of mass, and what those add to the pressure. */
 #ifndef BW_FORCE_MOLECULES_CUH
 #define BW_FORCE_MOLECULES_CUH
 
+#include "core/topology.h"
 #include "device/runtime.cuh"
-#include "device/system.cuh"
+#include "force/atoms.cuh"
 
-constexpr int MOLECULE_THREADS = 512;
-constexpr int MOLECULES_PER_BLOCK = 64; /* small ones; few, to spread their scattered loads over the GPU */
-constexpr int SMALL_MOLECULE = 12;      /* atoms */
-
+/* The large molecules come first. */
 struct Molecules {
     int count, large_count;
-    const int2 *range; /* in `atom`; the large molecules come first */
-    const int *atom;
+    const int2 *range; /* in `atom` */
+    const int *atom, *of_atom;
+    DVec *centre;
 };
 
-/* A thread's share of a molecule: every `stride`-th of the atoms from `first` to before `last`. */
-struct MoleculeShare {
-    int first, last, stride;
+/* For the molecules' kinetic energy, which comes with the virial. */
+struct Velocities {
+    DVec *value;
+    const double *scale; /* a factor that they still lack */
 };
 
-static inline Shape molecules_shape(const Molecules &molecules)
+/* Rounded alone, so that it does not matter which kernel applies the thermostat's factor. */
+DEVICE_INLINE DVec scaled_velocity(DVec velocity, double scale)
 {
-    return shape(molecules.large_count +
-                     ceil_div(molecules.count - molecules.large_count, MOLECULES_PER_BLOCK),
-                 MOLECULE_THREADS);
+    return dvec(__dmul_rn(velocity.x, scale), __dmul_rn(velocity.y, scale), __dmul_rn(velocity.z, scale));
 }
 
-DEVICE_INLINE MoleculeShare molecule_share(const Molecules &molecules)
-{
-    if ((int)blockIdx.x < molecules.large_count) {
-        const int2 range = molecules.range[blockIdx.x];
-        return MoleculeShare{range.x + (int)threadIdx.x, range.y, MOLECULE_THREADS};
-    }
-    const int molecule = molecules.large_count +
-                         ((int)blockIdx.x - molecules.large_count) * MOLECULES_PER_BLOCK + (int)threadIdx.x;
-    const int2 range = threadIdx.x < MOLECULES_PER_BLOCK && molecule < molecules.count
-                           ? molecules.range[molecule]
-                           : make_int2(0, 0);
-    return MoleculeShare{range.x, range.y, 1};
-}
+bw_status molecules_create(Molecules *molecules, const Topology *topology, Arena *arena, Error *error);
 
-/* Whether the whole warp has nothing to do. */
-DEVICE_INLINE bool is_spare_warp(const MoleculeShare &share)
-{
-    return share.stride == 1 && threadIdx.x >= MOLECULES_PER_BLOCK;
-}
-
-/* Turns each thread's sums over its share into those over the molecule. Once per kernel. */
-template <int N> DEVICE_INLINE void total_over_molecule(const MoleculeShare &share, double (&sum)[N])
-{
-    __shared__ double partial[MOLECULE_THREADS / WARP][N], total[N];
-    if (share.stride == 1)
-        return;
-    BW_UNROLL
-    for (int k = 0; k < N; k++) {
-        const double of_warp = warp_sum(sum[k]);
-        if (threadIdx.x % WARP == 0)
-            partial[threadIdx.x / WARP][k] = of_warp;
-    }
-    __syncthreads();
-    if (threadIdx.x < N) {
-        double of_block = 0;
-        for (const double(&of_warp)[N] : partial)
-            of_block += of_warp[threadIdx.x];
-        total[threadIdx.x] = of_block;
-    }
-    __syncthreads();
-    BW_UNROLL
-    for (int k = 0; k < N; k++)
-        sum[k] = total[k];
-}
-
-DEVICE_INLINE void add_three(double *sum, DVec v)
-{
-    sum[0] += v.x;
-    sum[1] += v.y;
-    sum[2] += v.z;
-}
+/* Finds the centres. Given velocities, it also adds their kinetic energy to the sums. */
+void molecules_enqueue_centres(const Molecules &molecules, const Atoms &atoms, Velocities velocities,
+                               Queue *queue);
+/* Adds the molecular virial less the atomic, from the centres and the forces. */
+void molecules_enqueue_virial(const Molecules &molecules, const Atoms &atoms, Queue *queue);
 
 #endif

@@ -13,19 +13,21 @@ struct VolumeTrialState {
     int accepted;
 };
 
-DEVICE_INLINE void scale_cell(Scalars *scalars, const Sites &sites, DVec scale, long long step)
+/* Returns false, and scales by 1, if the cell would be too narrow. */
+DEVICE_INLINE bool scale_cell(Scalars *scalars, const Sites &sites, DVec scale)
 {
     Cell cell = scalars->unscaled_cell = scalars->status.cell;
     scalars->cell_scale = scale;
     if (!cell_scale(&cell, scale, sites.cutoff)) {
-        raise_fault_at(&scalars->status, step, FAULT_CELL, -1);
         scalars->cell_scale = dvec(1, 1, 1);
-        return;
+        return false;
     }
     scalars->status.cell = cell;
     geometry_follow_cell(sites, cell);
+    return true;
 }
 
+/* It runs beside the update, which counts the step, so it leaves a fault for shift_atoms to raise. */
 static __global__ void couple_pressure(Scalars *scalars, Sites sites, PressureControl control)
 {
     await_predecessor();
@@ -33,30 +35,30 @@ static __global__ void couple_pressure(Scalars *scalars, Sites sites, PressureCo
     const double *kinetic = totals.molecular_kinetic, *virial = totals.energies.molecular_virial;
     const DVec pressure = pressure_diagonal(dvec(kinetic[0], kinetic[1], kinetic[2]),
                                             dvec(virial[0], virial[1], virial[2]), totals.volume);
-    scale_cell(scalars, sites, berendsen_cell_scale(&control, &scalars->status.cell, pressure),
-               scalars->status.step - 1);
+    scalars->cell_has_collapsed =
+        !scale_cell(scalars, sites, berendsen_cell_scale(&control, &scalars->status.cell, pressure));
 }
 
-static __global__ void __launch_bounds__(MOLECULE_THREADS)
-    shift_molecules(Atoms atoms, Molecules molecules, const Scalars *scalars)
+/* A thread owns an atom, and moves it with its molecule's centre. */
+static __global__ void shift_atoms(Atoms atoms, Molecules molecules, Scalars *scalars, bool publishes)
 {
+    const int atom = min(thread_index(), atoms.system.atom_count - 1), molecule = molecules.of_atom[atom];
+    acquire_finished_work(); /* the last sort is older than the kernel before this one */
+    const int slot = slot_of(atoms, atom);
     await_predecessor();
-    const MoleculeShare share = molecule_share(molecules);
-    DVec *position = atoms.system.position;
-    double sum[4] = {}; /* mass times position, and mass */
-#pragma unroll 4
-    for (int k = share.first; k < share.last; k += share.stride) {
-        const int atom = molecules.atom[k];
-        add_three(sum, dvec_scale(position[atom], atoms.mass[atom]));
-        sum[3] += atoms.mass[atom];
+    if (thread_index() == 0 && scalars->cell_has_collapsed)
+        raise_fault_at(&scalars->status, scalars->status.step - 1, FAULT_CELL, -1);
+    const Frame frame = load_frame(atoms);
+    const uint4 anchor = load_anchor(atoms, slot);
+    float moved2 = 0;
+    if (atom == thread_index()) {
+        const DVec shift =
+            molecule_shift(&scalars->unscaled_cell, scalars->cell_scale, molecules.centre[molecule]);
+        const DVec position = dvec_add(atoms.system.position[atom], shift);
+        atoms.system.position[atom] = position;
+        moved2 = publishes ? publish_position(atoms, frame, atom, slot, anchor, position) : 0;
     }
-    total_over_molecule(share, sum);
-    if (share.first >= share.last)
-        return;
-    const DVec centre = dvec_scale(dvec(sum[0], sum[1], sum[2]), 1 / sum[3]);
-    const DVec shift = molecule_shift(&scalars->unscaled_cell, scalars->cell_scale, centre);
-    for (int k = share.first; k < share.last; k += share.stride)
-        position[molecules.atom[k]] = dvec_add(position[molecules.atom[k]], shift);
+    publish_displacement(atoms, frame, moved2);
 }
 
 /* A thread owns a restraint. */
@@ -91,7 +93,8 @@ static __global__ void begin_trial(Atoms atoms, BarostatCuda barostat, const DVe
     state.totals = scalars->totals;
     for (int axis = 0; axis < 3; axis++)
         state.net_force[axis] = atoms.sites.geometry->net_force[axis];
-    scale_cell(scalars, atoms.sites, state.trial.scale, scalars->status.step);
+    if (!scale_cell(scalars, atoms.sites, state.trial.scale))
+        raise_fault(&scalars->status, FAULT_CELL, -1);
     state.fault = scalars->status.fault;
 }
 
@@ -159,22 +162,37 @@ bw_status barostat_create(EngineCuda *gpu, Error *error)
     return arena_allocate(&gpu->arena, &barostat.reference, restraints, FILL_WORK, error);
 }
 
+/* Moves everything with the cell, from the molecules' centres, and publishes it. */
 static void enqueue_shifts(const EngineCuda *gpu, Queue *queue)
 {
     const ForceCuda &forces = gpu->forces;
     const int restraints = gpu->topology->restraint_count;
-    launch(queue, shift_molecules, molecules_shape(forces.molecules), forces.atoms, forces.molecules,
-           gpu->integrator.scalars);
+    const bool has_extra_points = gpu->topology->extra_point_count > 0;
     if (restraints)
         launch(queue, shift_references, shape_for(restraints, BAROSTAT_THREADS), forces.bonded.reference,
                gpu->barostat.from_centre, restraints, gpu->integrator.scalars);
+    launch(queue, shift_atoms, shape_for(gpu->topology->atom_count, BAROSTAT_THREADS), forces.atoms,
+           forces.molecules, gpu->integrator.scalars, !has_extra_points);
+    if (has_extra_points) {
+        force_cuda_place_extra_points(&forces, queue);
+        force_cuda_publish(&forces, false, queue);
+    }
 }
 
-void enqueue_pressure_coupling(const EngineCuda *gpu, Queue *queue)
+void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Queue *queue)
 {
-    queue_stage(queue, "barostat");
-    launch(queue, couple_pressure, shape(1, 1), gpu->integrator.scalars, gpu->forces.atoms.sites,
+    ForceCuda &forces = gpu->forces;
+    Queue *const side = branch_fork(&forces.direct_branch, queue);
+    force_cuda_total(&forces, wanted, side);
+    queue_stage(side, "barostat");
+    side->runs_beside = queue->overlap_launches;
+    launch(side, couple_pressure, shape(1, 1), gpu->integrator.scalars, forces.atoms.sites,
            gpu->barostat.control);
+    side->runs_beside = 0;
+    enqueue_update(gpu, role, queue);
+    queue_stage(queue, "barostat");
+    molecules_enqueue_centres(forces.molecules, forces.atoms, Velocities{}, queue);
+    branch_join(&forces.direct_branch, queue);
     enqueue_shifts(gpu, queue);
 }
 
@@ -187,9 +205,8 @@ void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
     queue_stage(queue, "barostat");
     launch(queue, begin_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference, restraints,
            scalars, gpu->integrator.seed);
+    molecules_enqueue_centres(forces->molecules, forces->atoms, Velocities{}, queue);
     enqueue_shifts(gpu, queue);
-    force_cuda_place_extra_points(forces, queue);
-    force_cuda_publish(forces, false, queue);
     force_cuda_evaluate(forces, WANT_ENERGY, velocities_of(gpu), queue);
     queue_stage(queue, "barostat");
     launch(queue, judge_trial, shape(1, 1), forces->atoms.sites, gpu->barostat, gpu->topology->molecule_count,

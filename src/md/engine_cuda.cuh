@@ -37,6 +37,7 @@ struct Scalars {
 
     Cell unscaled_cell;
     DVec cell_scale;
+    bool cell_has_collapsed; /* in the last step, under Berendsen's barostat */
 };
 
 /* A block of the update holds stars, or waters, or free atoms. */
@@ -193,8 +194,8 @@ void enqueue_net_motion_removal(const EngineCuda *gpu, Queue *queue);
 /* ---- barostat_cuda.cu */
 
 bw_status barostat_create(EngineCuda *gpu, Error *error);
-/* After the update; the evaluation before it had the virial. */
-void enqueue_pressure_coupling(const EngineCuda *gpu, Queue *queue);
+/* The rest of a step under Berendsen's barostat, after force_cuda_add_terms with the virial. */
+void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Queue *queue);
 /* After an evaluation with energies. It leaves the winner's forces and totals. */
 void enqueue_volume_trial(EngineCuda *gpu, Queue *queue);
 

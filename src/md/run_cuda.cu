@@ -165,13 +165,16 @@ static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
 
 static void enqueue_step(EngineCuda *gpu, StepRole role, bool tries_volume, Queue *queue)
 {
-    force_cuda_evaluate(&gpu->forces, wanted_in_step(gpu, role.is_reported || tries_volume),
-                        velocities_of(gpu), queue);
+    const unsigned wanted = wanted_in_step(gpu, role.is_reported || tries_volume);
+    if (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN) {
+        force_cuda_add_terms(&gpu->forces, wanted, velocities_of(gpu), queue);
+        enqueue_coupled_update(gpu, role, wanted, queue);
+        return;
+    }
+    force_cuda_evaluate(&gpu->forces, wanted, velocities_of(gpu), queue);
     if (tries_volume)
         enqueue_volume_trial(gpu, queue);
     enqueue_update(gpu, role, queue);
-    if (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN)
-        enqueue_pressure_coupling(gpu, queue);
     if (!gpu->integrator.publishes) {
         force_cuda_place_extra_points(&gpu->forces, queue);
         force_cuda_publish(&gpu->forces, false, queue);
