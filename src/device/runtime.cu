@@ -102,14 +102,24 @@ void arena_free(Arena *arena)
         (void)arena_release(arena, arena->blocks->pointer, &ignored);
 }
 
+bw_status arena_wait(const Arena *arena, Error *error)
+{
+    const double start = monotonic_seconds();
+    do {
+        const cudaError_t result = cudaStreamQuery(arena->stream);
+        if (result != cudaErrorNotReady)
+            return cuda_status(result, "cudaStreamQuery", error);
+    } while (!arena->sleeper || monotonic_seconds() - start < arena->spin_seconds);
+    CUDA_TRY(cudaEventRecord(arena->sleeper, arena->stream));
+    CUDA_TRY(cudaEventSynchronize(arena->sleeper));
+    return BW_OK;
+}
+
 bw_status arena_copy(const Arena *arena, void *to, const void *from, size_t bytes, Error *error)
 {
     if (bytes == 0)
         return BW_OK;
-    if (arena->sleeper) {
-        CUDA_TRY(cudaEventRecord(arena->sleeper, arena->stream));
-        CUDA_TRY(cudaEventSynchronize(arena->sleeper));
-    }
+    TRY(arena_wait(arena, error)); /* a copy with ordinary host memory would spin meanwhile */
     CUDA_TRY(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, arena->stream));
     CUDA_TRY(cudaStreamSynchronize(arena->stream));
     return BW_OK;

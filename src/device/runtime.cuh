@@ -25,8 +25,11 @@ struct Arena {
     struct ArenaBlock *blocks;
     size_t bytes;
     cudaStream_t stream;
-    cudaEvent_t sleeper; /* if set, a copy sleeps on it while the stream is busy */
-    int poison;          /* fill work buffers with 0xff bytes, which are NaN as floats */
+    /* A wait spins for this long, since waking a thread takes time, and then sleeps on the event. Without one
+     * it only spins. */
+    double spin_seconds;
+    cudaEvent_t sleeper;
+    int poison; /* fill work buffers with 0xff bytes, which are NaN as floats */
 };
 
 enum Fill {
@@ -38,6 +41,8 @@ bw_status arena_allocate_bytes(Arena *arena, void **pointer, size_t bytes, Fill 
 /* Frees one allocation early. NULL is allowed. */
 bw_status arena_release(Arena *arena, void *pointer, Error *error);
 void arena_free(Arena *arena);
+/* For all the work on its stream. */
+bw_status arena_wait(const Arena *arena, Error *error);
 /* Copies in either direction on the arena's stream, and waits. */
 bw_status arena_copy(const Arena *arena, void *to, const void *from, size_t bytes, Error *error);
 

@@ -15,6 +15,9 @@ constexpr int OPEN_SORT_INTERVAL = 128;
 /* A small system soon repeats its steps after a fault, and on a shared GPU each sort ends a kernel. */
 constexpr int SMALL_SORT_INTERVAL = 1024, SMALL_ATOMS = 1000;
 
+/* Longer than the forces of 25,000 atoms take. On a shared GPU no wait is sure to be short. */
+constexpr double SPIN_SECONDS = 3e-4;
+
 /* The next step starts from a new sort and snapshot, as a new engine would. */
 static void break_continuity(EngineCuda *gpu)
 {
@@ -201,6 +204,8 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
     CUDA_TRY(cudaEventCreateWithFlags(&gpu->host_mark, cudaEventDisableTiming));
     for (cudaEvent_t &sleeper : gpu->sleeper)
         CUDA_TRY(cudaEventCreateWithFlags(&sleeper, cudaEventDisableTiming | cudaEventBlockingSync));
+    gpu->arena.sleeper = gpu->sleeper[0];
+    gpu->arena.spin_seconds = gpu->settings->concurrent_contexts > 1 ? 0 : SPIN_SECONDS;
     void *pinned = NULL;
     CUDA_TRY(cudaMallocHost(&pinned, sizeof(HostMirror) + vector_bytes(gpu->topology->atom_count)));
     gpu->host = (HostMirror *)pinned;
@@ -226,11 +231,7 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
     TRY(barostat_create(gpu, error));
     TRY(snapshot_create(gpu, error));
     force_cuda_follow_cell(&gpu->forces, &gpu->queue);
-    TRY(finish_work(gpu, false, error));
-    /* From now on even a short wait may stand behind another context's long kernel. */
-    if (gpu->settings->concurrent_contexts > 1)
-        gpu->arena.sleeper = gpu->sleeper[0];
-    return BW_OK;
+    return finish_work(gpu, error);
 }
 
 /* Runs an operation with the engine's GPU current, and leaves the calling thread's choice of GPU as it was.

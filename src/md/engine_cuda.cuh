@@ -162,9 +162,8 @@ static inline Velocities velocities_of(const EngineCuda *gpu)
 
 /* ---- transfer_cuda.cu */
 
-/* Waits for all queued work, and brings the scalars to the host. With `sleep`, or on a shared GPU, the thread
- * yields its core. */
-bw_status finish_work(EngineCuda *gpu, bool sleep, Error *error);
+/* Waits for all queued work, and brings the scalars to the host. */
+bw_status finish_work(EngineCuda *gpu, Error *error);
 bw_status upload_scalars(EngineCuda *gpu, Error *error);
 bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to,
                          Error *error);

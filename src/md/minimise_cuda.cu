@@ -176,6 +176,8 @@ static bw_status begin(EngineCuda *gpu, Error *error)
     return BW_OK;
 }
 
+constexpr long long MOST_QUEUED_CYCLES = 128; /* those after the last are wasted */
+
 /* Leaves the best point as the system's positions. Atoms are sorted whenever the count of cycles is a
  * multiple of the interval, so the result does not depend on how the host cuts the work. */
 static bw_status run_cycles(EngineCuda *gpu, long long cycles, MinimiserScalars *own, Error *error)
@@ -183,11 +185,11 @@ static bw_status run_cycles(EngineCuda *gpu, long long cycles, MinimiserScalars 
     const long long to_next_sort = gpu->sort_interval - own->state.cycles % gpu->sort_interval;
     if (to_next_sort == gpu->sort_interval || gpu->evaluations_since_sort >= gpu->sort_interval)
         TRY(sort_atoms(gpu, error));
-    for (long long cycle = 0; cycle < min(cycles, to_next_sort); cycle++)
+    for (long long cycle = 0; cycle < min(min(cycles, to_next_sort), MOST_QUEUED_CYCLES); cycle++)
         TRY(graph_run(
             &gpu->graphs, GRAPH_MINIMISER_CYCLE, &gpu->queue, [&] { enqueue_cycle(gpu, &gpu->queue); },
             error));
-    TRY(finish_work(gpu, cycles > 8, error));
+    TRY(finish_work(gpu, error));
     TRY(arena_copy(&gpu->arena, own, gpu->minimiser.scalars, sizeof *own, error));
     gpu->unpublished = true;
     gpu->steps_since_sort = gpu->sort_interval;

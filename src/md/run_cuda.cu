@@ -10,7 +10,6 @@
 #include "md/step_scalars.cuh"
 
 constexpr int POLL_STEPS = 128;      /* between looks at the fault word; two such batches are in flight */
-constexpr int SLEEP_STEPS = 16;      /* for fewer steps than this, waking a thread costs more than spinning */
 constexpr int GRAPH_MOST_STEPS = 32; /* longer graphs gain nothing, and take longer to make */
 constexpr int COPY_THREADS = 256;
 
@@ -112,7 +111,7 @@ static bw_status evaluate_once(EngineCuda *gpu, unsigned wanted, Error *error)
     if (gpu->staging_has_forces)
         CUDA_TRY(cudaMemcpyAsync(gpu->staging, gpu->integrator.force, vector_bytes(gpu->topology->atom_count),
                                  cudaMemcpyDeviceToHost, gpu->queue.stream));
-    return finish_work(gpu, false, error);
+    return finish_work(gpu, error);
 }
 
 /* Within a run the atoms keep their order, on which the rounding of the steps to come depends. */
@@ -292,7 +291,7 @@ static bw_status roll_back(EngineCuda *gpu, bool grow_list, Error *error)
     enqueue_state_copy(gpu, gpu->snapshot, live_state(gpu), &gpu->queue);
     force_cuda_follow_cell(&gpu->forces, &gpu->queue);
     enqueue_velocity_scale(gpu, &gpu->queue);
-    TRY(finish_work(gpu, false, error));
+    TRY(finish_work(gpu, error));
     return clear_fault(gpu, grow_list, error);
 }
 
@@ -304,10 +303,10 @@ static bw_status run_to(EngineCuda *gpu, long long target, bool reports_last, Er
     gpu->queue.follows_kernel = 0;
     enqueue_velocity_scale(gpu, &gpu->queue);
     if (status == BW_OK)
-        return finish_work(gpu, steps >= SLEEP_STEPS, error);
+        return finish_work(gpu, error);
     /* A graph could not be made, but the steps before it still run: the host needs their count and cell. */
     Error ignored;
-    if (finish_work(gpu, false, &ignored) == BW_OK && fault_of(gpu).kind != FAULT_NONE)
+    if (finish_work(gpu, &ignored) == BW_OK && fault_of(gpu).kind != FAULT_NONE)
         (void)roll_back(gpu, false, &ignored);
     return status;
 }
@@ -386,7 +385,7 @@ bw_status engine_cuda_start(Engine *engine, StepReport *report, Error *error)
     TRY(begin_dynamics(gpu, error));
     TRY(engine_cuda_evaluate(engine, wanted_in_step(gpu, true), NULL, error));
     launch(&gpu->queue, step_back_half, shape_for(gpu->topology->atom_count, COPY_THREADS), gpu->integrator);
-    TRY(finish_work(gpu, false, error));
+    TRY(finish_work(gpu, error));
     Scalars &scalars = gpu->host->scalars;
     *report = report_of(scalars, sum_value(scalars.kinetic_sums[0].whole), scalars.target);
     scalars.kinetic_sums[0].whole = Sum{};

@@ -24,16 +24,11 @@ static __global__ void add_vectors(const DVec *from, DVec *to, int count)
         to[thread_index()] = dvec_add(to[thread_index()], from[thread_index()]);
 }
 
-static bw_status wait_for_queue(EngineCuda *gpu, bool sleep, Error *error)
+static bw_status wait_for_queue(EngineCuda *gpu, Error *error)
 {
     TRY(queue_check(&gpu->queue, error));
     gpu->queue.follows_kernel = 0;
-    if (sleep || gpu->arena.sleeper) {
-        CUDA_TRY(cudaEventRecord(gpu->sleeper[0], gpu->queue.stream));
-        CUDA_TRY(cudaEventSynchronize(gpu->sleeper[0]));
-    } else {
-        CUDA_TRY(cudaStreamSynchronize(gpu->queue.stream));
-    }
+    TRY(arena_wait(&gpu->arena, error));
     gpu->staging_is_busy = false;
     return BW_OK;
 }
@@ -43,10 +38,10 @@ static void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t byt
     queue_note(&gpu->queue, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu->queue.stream));
 }
 
-bw_status finish_work(EngineCuda *gpu, bool sleep, Error *error)
+bw_status finish_work(EngineCuda *gpu, Error *error)
 {
     enqueue_copy(gpu, &gpu->host->scalars, gpu->integrator.scalars, sizeof(Scalars));
-    return wait_for_queue(gpu, sleep, error);
+    return wait_for_queue(gpu, error);
 }
 
 bw_status upload_scalars(EngineCuda *gpu, Error *error)
@@ -56,7 +51,7 @@ bw_status upload_scalars(EngineCuda *gpu, Error *error)
     scalars.target =
         target_temperature(dynamics.ramp, dynamics.ramp_count, scalars.temperature, scalars.status.step);
     enqueue_copy(gpu, gpu->integrator.scalars, &scalars, sizeof scalars);
-    return wait_for_queue(gpu, false, error);
+    return wait_for_queue(gpu, error);
 }
 
 /* Checks a pointer that the host says is on the GPU, and queues our work behind what its stream holds. */
@@ -88,7 +83,7 @@ static bw_status import_from_device(EngineCuda *gpu, const char *name, const DVe
     enqueue_copy(gpu, scratch, from, vector_bytes(atoms));
     launch(&gpu->queue, find_bad_vector, shape_for(atoms, TRANSFER_THREADS), scratch, atoms, gpu->bad_atom);
     enqueue_copy(gpu, &gpu->host->bad_atom, gpu->bad_atom, sizeof(int));
-    TRY(wait_for_queue(gpu, false, error));
+    TRY(wait_for_queue(gpu, error));
     const int bad = gpu->host->bad_atom;
     if (bad >= atoms)
         return BW_OK;
@@ -115,7 +110,7 @@ static bw_status import_from_host(EngineCuda *gpu, const char *name, const DVec 
 {
     const int atoms = gpu->topology->atom_count, chunk = max(TRANSFER_CHUNK, atoms / 8);
     if (gpu->staging_is_busy)
-        TRY(wait_for_queue(gpu, false, error));
+        TRY(wait_for_queue(gpu, error));
     gpu->staging_is_busy = true;
     gpu->staging_has_forces = false;
     for (int first = 0; first < atoms; first += chunk) {
@@ -153,12 +148,12 @@ bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory mem
             launch(&gpu->queue, add_vectors, shape_for(atoms, TRANSFER_THREADS), from, to, atoms);
         else
             enqueue_copy(gpu, to, from, vector_bytes(atoms));
-        return wait_for_queue(gpu, false, error);
+        return wait_for_queue(gpu, error);
     }
     if (!(gpu->staging_has_forces && from == gpu->integrator.force)) {
         gpu->staging_has_forces = false;
         enqueue_copy(gpu, gpu->staging, from, vector_bytes(atoms));
-        TRY(wait_for_queue(gpu, false, error));
+        TRY(wait_for_queue(gpu, error));
     }
     if (!add)
         memcpy(to, gpu->staging, vector_bytes(atoms));
