@@ -17,10 +17,27 @@ bw_status buffer_reserve(Buffer *buffer, size_t bytes, Arena *arena, Error *erro
     return BW_OK;
 }
 
+bw_status pinned_reserve(Buffer *buffer, size_t bytes, Error *error)
+{
+    if (bytes <= buffer->bytes)
+        return BW_OK;
+    pinned_release(buffer);
+    void *pinned = NULL;
+    CUDA_TRY(cudaMallocHost(&pinned, with_room(bytes)));
+    *buffer = Buffer{(char *)pinned, with_room(bytes)};
+    return BW_OK;
+}
+
+void pinned_release(Buffer *buffer)
+{
+    if (buffer->data)
+        (void)cudaFreeHost(buffer->data);
+    *buffer = Buffer{};
+}
+
 void courier_destroy(Courier *courier)
 {
-    if (courier->pinned)
-        (void)cudaFreeHost(courier->pinned);
+    pinned_release(&courier->pinned);
 }
 
 static void add_message(Courier *courier, Message message)
@@ -44,32 +61,16 @@ static bool stages(const Courier *courier)
     return !courier->team->comm->takes_device_memory;
 }
 
-/* Sends of the same memory to one rank after another need one copy. */
-static bool repeats(const Courier *courier, int k)
-{
-    const Message *message = courier->message;
-    return k > 0 && message[k].is_send && message[k - 1].is_send && message[k].data == message[k - 1].data &&
-           message[k].bytes == message[k - 1].bytes;
-}
-
 static bw_status make_room(Courier *courier, Queue *queue, Error *error)
 {
     size_t bytes = 0;
     for (int k = 0; k < courier->count; k++) {
-        courier->offset[k] = repeats(courier, k) ? courier->offset[k - 1] : bytes;
-        bytes = courier->offset[k] + courier->message[k].bytes;
+        courier->offset[k] = bytes;
+        bytes += courier->message[k].bytes;
     }
-    if (bytes <= courier->pinned_bytes)
-        return BW_OK;
-    queue_note(queue, cudaStreamSynchronize(queue->stream));
-    courier_destroy(courier);
-    courier->pinned = NULL;
-    courier->pinned_bytes = 0;
-    void *pinned = NULL;
-    CUDA_TRY(cudaMallocHost(&pinned, with_room(bytes)));
-    courier->pinned = (char *)pinned;
-    courier->pinned_bytes = with_room(bytes);
-    return BW_OK;
+    if (bytes > courier->pinned.bytes)
+        queue_note(queue, cudaStreamSynchronize(queue->stream));
+    return pinned_reserve(&courier->pinned, bytes, error);
 }
 
 void courier_stage(Courier *courier, Queue *queue)
@@ -81,8 +82,8 @@ void courier_stage(Courier *courier, Queue *queue)
         courier->count = 0;
     for (int k = 0; k < courier->count && stages(courier); k++) {
         const Message &message = courier->message[k];
-        if (message.is_send && !repeats(courier, k))
-            queue_note(queue, cudaMemcpyAsync(courier->pinned + courier->offset[k], message.data,
+        if (message.is_send)
+            queue_note(queue, cudaMemcpyAsync(courier->pinned.data + courier->offset[k], message.data,
                                               message.bytes, cudaMemcpyDeviceToHost, queue->stream));
     }
 }
@@ -92,7 +93,7 @@ void courier_post(Courier *courier, Queue *queue)
     queue_note(queue, cudaStreamSynchronize(queue->stream));
     for (int k = 0; k < courier->count; k++) {
         const Message &message = courier->message[k];
-        void *data = stages(courier) ? courier->pinned + courier->offset[k] : message.data;
+        void *data = stages(courier) ? courier->pinned.data + courier->offset[k] : message.data;
         if (message.is_send)
             team_send(courier->team, message.peer, data, message.bytes);
         else
@@ -106,7 +107,7 @@ void courier_finish(Courier *courier, Queue *queue)
     for (int k = 0; k < courier->count && stages(courier); k++) {
         const Message &message = courier->message[k];
         if (!message.is_send)
-            queue_note(queue, cudaMemcpyAsync(message.data, courier->pinned + courier->offset[k],
+            queue_note(queue, cudaMemcpyAsync(message.data, courier->pinned.data + courier->offset[k],
                                               message.bytes, cudaMemcpyHostToDevice, queue->stream));
     }
     courier->count = 0;

@@ -6,25 +6,26 @@
 #include "comm/team.h"
 #include "device/runtime.cuh"
 
-constexpr int COURIER_MESSAGES = 8 * MAX_RANKS;
+constexpr int COURIER_MESSAGES = MAX_RANKS;
 
-struct Courier {
-    Team *team;
-    char *pinned;
-    size_t pinned_bytes;
-    int count;
-    Message message[COURIER_MESSAGES]; /* in GPU memory */
-    size_t offset[COURIER_MESSAGES];   /* in `pinned` */
-};
-
-/* GPU memory that grows as needed. */
+/* Memory that grows as needed. */
 struct Buffer {
     char *data;
     size_t bytes;
 };
 
-/* If it must grow it loses its contents. */
+struct Courier {
+    Team *team;
+    Buffer pinned;
+    int count;
+    Message message[COURIER_MESSAGES]; /* in GPU memory */
+    size_t offset[COURIER_MESSAGES];   /* in `pinned` */
+};
+
+/* On the GPU, and in pinned memory. If it must grow it loses its contents. */
 bw_status buffer_reserve(Buffer *buffer, size_t bytes, Arena *arena, Error *error);
+bw_status pinned_reserve(Buffer *buffer, size_t bytes, Error *error);
+void pinned_release(Buffer *buffer);
 
 void courier_destroy(Courier *courier);
 

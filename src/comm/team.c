@@ -156,14 +156,15 @@ void team_hear_reports(Team *team)
 void team_account(Team *team, double own_seconds)
 {
     double seconds[MAX_RANKS];
-    team->report[0] = (Report){BW_OK, 0, own_seconds, team->bytes};
-    team->bytes = 0;
+    team->report[0] = (Report){BW_OK, 0, own_seconds, team->pacing_seconds, team->bytes};
+    team->bytes = team->pacing_seconds = 0;
     team->comm->grace = LEAST_GRACE;
     for (int rank = 0; rank < team->size; rank++) {
-        seconds[rank] = team->report[rank].seconds;
-        team->comm->grace = fmax(team->comm->grace, 3 * seconds[rank]);
-        team->totals[rank].seconds += seconds[rank];
-        team->totals[rank].bytes_sent += team->report[rank].bytes;
+        const Report *report = &team->report[rank];
+        seconds[rank] = report->pacing_seconds > 0 ? report->pacing_seconds : report->seconds;
+        team->comm->grace = fmax(team->comm->grace, 3 * report->seconds);
+        team->totals[rank].seconds += report->seconds;
+        team->totals[rank].bytes_sent += report->bytes;
     }
     /* The first evaluation pays for loading kernels and touching memory. */
     if (team->evaluations++ > 0)
@@ -173,8 +174,9 @@ void team_account(Team *team, double own_seconds)
 int team_report(Team *team, double seconds, int count, size_t result_bytes)
 {
     Report *report = &team->report[team->rank];
-    *report =
-        (Report){team->failure.status, count, seconds, team->bytes + (double)(sizeof *report + result_bytes)};
+    *report = (Report){team->failure.status, count, seconds, team->pacing_seconds,
+                       team->bytes + (double)(sizeof *report + result_bytes)};
+    team->pacing_seconds = 0;
     team_send(team, 0, report, sizeof *report);
     if (report->status != BW_OK)
         team_send(team, 0, &team->failure, sizeof team->failure);

@@ -20,7 +20,7 @@ typedef enum OrderKind {
 } OrderKind;
 
 enum {
-    ORDER_DETAIL_WORDS = 136
+    ORDER_DETAIL_WORDS = 264
 };
 
 typedef struct Order {
@@ -34,7 +34,8 @@ typedef struct Report {
     bw_status status;
     int count;      /* the back end's */
     double seconds; /* that its share took */
-    double bytes;   /* that it has sent in this evaluation, and is about to */
+    double pacing_seconds;
+    double bytes; /* that it has sent in this evaluation, and is about to */
 } Report;
 
 /* Totals since the system was loaded. Rank 0 keeps them for all. */
@@ -69,6 +70,8 @@ typedef struct bw_team {
     int is_broken; /* messages can no longer be passed */
     double bytes;  /* sent since the present order */
     double waited; /* seconds spent on messages, ever */
+    /* The part of this evaluation's time that the shares should even out; 0: all of it. */
+    double pacing_seconds;
 
     /* On rank 0. */
     Error heard;

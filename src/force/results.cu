@@ -1,7 +1,5 @@
 #include "force/results.cuh"
 
-constexpr int SUM_WORDS = sizeof(ForceSums) / sizeof(Fixed);
-
 struct alignas(16) ForceRecord {
     long long atom;
     Fixed force[3];
@@ -45,16 +43,7 @@ static __global__ void __launch_bounds__(BRICK)
             force[0] = force[system.stride] = force[2 * system.stride] = 0;
         }
     }
-    if (index >= SUM_WORDS)
-        return;
-    Fixed total = 0;
-    for (int copy = 0; copy < SUM_COPIES; copy++) {
-        total += ((Fixed *)(system.sums + copy))[index];
-        ((Fixed *)(system.sums + copy))[index] = 0;
-    }
-    ((Fixed *)&results.head->sums)[index] = total;
-    if (index == 0)
-        results.head->fault = system.status->fault;
+    take_findings(system, results.head->findings, index);
 }
 
 /* A thread owns a slot of the region, a record and a word of the sums. */
@@ -69,10 +58,7 @@ static __global__ void __launch_bounds__(BRICK)
     for (int axis = 0; axis < 3 && index < records; axis++)
         atomicAdd(&system.force[axis * system.stride + results.record[index].atom],
                   results.record[index].force[axis]);
-    if (index < SUM_WORDS)
-        atomicAdd((Fixed *)system.sums + index, ((const Fixed *)&results.head->sums)[index]);
-    if (index == 0)
-        atomicMin(&system.status->fault, results.head->fault);
+    add_findings(system, results.head->findings, index);
 }
 
 static Shape results_shape(const Region &region, int items)

@@ -1,14 +1,14 @@
-/* What a GPU returns to rank 0 after an evaluation: its fault and sums, the 32-bit forces on its region, and
- * a record for each atom that has a 64-bit force. All are integers, so adding them is exact. */
+/* What a GPU returns to rank 0 after an evaluation under PME: its fault and sums, the 32-bit forces on its
+ * region, and a record for each atom that has a 64-bit force. All are integers, so adding them is exact. */
 #ifndef BW_FORCE_RESULTS_CUH
 #define BW_FORCE_RESULTS_CUH
 
+#include "device/findings.cuh"
 #include "force/region.cuh"
 
 struct alignas(16) ResultsHead {
     int records;
-    unsigned long long fault;
-    ForceSums sums;
+    Findings findings;
 };
 
 size_t results_bytes(const Region &region, int records);

@@ -1,23 +1,9 @@
-/* An evaluation shared among GPUs, as the ranks above 0 run it. */
-#include "force/server.h"
+#include "force/server_cuda.cuh"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "comm/courier.cuh"
-#include "force/team_cuda.cuh"
-
-struct ServerCuda {
-    Server base;
-    Team *team;
-    int device;
-    Arena arena;
-    Queue queue;
-    ForceCuda forces;
-    Courier courier;
-    Region region;
-    char *parcel, *results; /* with room for the whole system */
-};
+#include "gb/gb_team.cuh"
 
 static void enqueue_upload(void *to, const void *from, size_t bytes, Queue *queue)
 {
@@ -57,22 +43,14 @@ static void evaluate_region(ServerCuda *self, const Briefing &briefing, unsigned
         bonded_cuda_enqueue(whole.bonded, whole.system, BONDED_CMAP, BONDED_RESTRAINT, wanted != 0, queue);
 }
 
-/* Returns the time of the passes alone, since every rank waits for the slowest after each. */
-static double evaluate_tiles(ServerCuda *self, bool with_sums)
+static void evaluate_open(Server *server)
 {
-    const DeviceSystem &system = self->forces.atoms.system;
-    courier_receive(&self->courier, 0, system.local_position, (size_t)system.stride * sizeof(float4));
-    courier_exchange(&self->courier, &self->queue);
-    const double start = team_clock(self->team);
-    gb_cuda_share(self->forces.gb, true);
-    gb_cuda_enqueue(self->forces.gb, &self->queue, with_sums);
-    queue_note(&self->queue, cudaStreamSynchronize(self->queue.stream));
-    const double seconds = team_clock(self->team) - start;
-    gb_cuda_pool_forces(self->forces.gb, &self->queue);
-    return seconds;
+    ServerCuda *self = (ServerCuda *)server;
+    queue_note(&self->queue, cudaSetDevice(self->device));
+    gb_team_serve(self->forces.gb, &self->queue);
 }
 
-static void evaluate(Server *server)
+static void evaluate_periodic(Server *server)
 {
     ServerCuda *self = (ServerCuda *)server;
     Team *team = self->team;
@@ -82,11 +60,7 @@ static void evaluate(Server *server)
     memcpy(&briefing, team->order.detail, sizeof briefing);
     queue_note(queue, cudaSetDevice(self->device));
     enqueue_upload(self->forces.atoms.system.status, &briefing.status, sizeof briefing.status, queue);
-    double seconds = 0;
-    if (self->forces.gb)
-        seconds = evaluate_tiles(self, team->order.wanted != 0);
-    else
-        evaluate_region(self, briefing, team->order.wanted);
+    evaluate_region(self, briefing, team->order.wanted);
 
     int records = 0;
     if (team_is_working(team)) {
@@ -101,9 +75,8 @@ static void evaluate(Server *server)
     queue_note(queue, cudaStreamSynchronize(queue->stream));
     Error error;
     team_note(team, queue_check(queue, &error), &error);
-    if (!self->forces.gb) /* under PME the parcel's passage is part of a rank's time */
-        seconds = comm_clock(team->comm) - start;
-    if (team_report(team, seconds, records, bytes))
+    /* The parcel's passage is part of a rank's time. */
+    if (team_report(team, comm_clock(team->comm) - start, records, bytes))
         courier_post(&self->courier, queue);
     courier_finish(&self->courier, queue);
 }
@@ -131,6 +104,8 @@ static bw_status make_room_for_regions(ServerCuda *self, Error *error)
                        FILL_WORK, error));
     TRY(arena_allocate(&self->arena, &region.brick, (size_t)region.brick_count, FILL_WORK, error));
     TRY(arena_allocate(&self->arena, &region.atom, (size_t)region.atom_count, FILL_WORK, error));
+    TRY(arena_allocate(&self->arena, &self->results, results_bytes(region, region.atom_count), FILL_WORK,
+                       error));
     return arena_allocate(&self->arena, &self->parcel, parcel_bytes(whole_of(&self->forces), region, true),
                           FILL_WORK, error);
 }
@@ -142,7 +117,8 @@ bw_status server_create_cuda(Team *team, const TeamSystem *system, int device, S
     if (!self)
         return BW_ERROR_MEMORY;
     *server = &self->base;
-    self->base = Server{evaluate, destroy};
+    self->base =
+        Server{system->settings->solvent == SOLVENT_PME ? evaluate_periodic : evaluate_open, destroy};
     self->team = self->courier.team = team;
     self->device = device;
     TRY(queue_create(&self->queue, true, error));
@@ -152,8 +128,5 @@ bw_status server_create_cuda(Team *team, const TeamSystem *system, int device, S
     TRY(arena_allocate(&self->arena, &status, 1, FILL_ZERO, error));
     TRY(force_cuda_create(&self->forces, system->topology, system->settings, &system->cell, status, NULL,
                           &self->arena, error));
-    TRY(self->forces.gb ? gb_cuda_join(self->forces.gb, &self->courier, error)
-                        : make_room_for_regions(self, error));
-    return arena_allocate(&self->arena, &self->results,
-                          results_bytes(self->region, system->topology->atom_count), FILL_WORK, error);
+    return self->forces.gb ? gb_team_join(self->forces.gb, team, error) : make_room_for_regions(self, error);
 }

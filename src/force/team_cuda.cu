@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "comm/courier.cuh"
+#include "gb/gb_team.cuh"
 
 /* Pinned. */
 struct Readings {
@@ -13,6 +14,9 @@ struct Readings {
 
 struct TeamCuda {
     Team *team;
+    bool is_shared; /* the present evaluation */
+
+    /* The rest is for PME. GB has its own exchanges, in gb/gb_team.cuh. */
     Courier courier;
     Branch transfers; /* so that copies run beside this rank's own kernels */
     Queue *transfer_queue;
@@ -20,13 +24,11 @@ struct TeamCuda {
     Division division;
     Readings *readings;
     Order order[MAX_RANKS];
-    bool is_shared;  /* the present evaluation */
-    bool has_posted; /* its orders and parcels */
+    bool has_posted; /* the present orders and parcels */
 
-    /* Rank 0's own time: under PME by events, which are read at the next evaluation. */
+    /* Rank 0's own time, by events, which are read at the next evaluation. */
     cudaEvent_t own_start, own_end;
     bool owes_account;
-    double clock_start;
 };
 
 static __global__ void ask_for_repeat(Status *status)
@@ -41,14 +43,14 @@ bw_status team_cuda_create(ForceCuda *forces, Team *team, Error *error)
     if (!hub)
         return BW_ERROR_MEMORY;
     hub->team = hub->courier.team = team;
+    if (forces->gb)
+        return gb_team_join(forces->gb, team, error);
     TRY(branch_create(&hub->transfers, error));
     CUDA_TRY(cudaEventCreate(&hub->own_start));
     CUDA_TRY(cudaEventCreate(&hub->own_end));
     void *pinned = NULL;
     CUDA_TRY(cudaMallocHost(&pinned, sizeof(Readings)));
     hub->readings = (Readings *)memset(pinned, 0, sizeof(Readings));
-    if (forces->gb)
-        return gb_cuda_join(forces->gb, &hub->courier, error);
     TRY(division_create(&hub->division, whole_of(forces), team->size, forces->arena, error));
     forces->bonded.warp_owner = hub->division.warp_owner;
     return BW_OK;
@@ -85,11 +87,9 @@ static bool read_state(const ForceCuda *forces, Queue *queue)
 {
     Briefing &briefing = forces->team_cuda->readings->briefing;
     const DeviceSystem &system = forces->atoms.system;
-    if (!forces->gb) {
-        cluster_list_enqueue_boxes(forces->pme.list, system, forces->atoms.sites, queue);
-        enqueue_reading(&briefing.geometry, forces->atoms.sites.geometry, sizeof briefing.geometry, queue);
-        briefing.list_capacity = forces->pme.list.capacity;
-    }
+    cluster_list_enqueue_boxes(forces->pme.list, system, forces->atoms.sites, queue);
+    enqueue_reading(&briefing.geometry, forces->atoms.sites.geometry, sizeof briefing.geometry, queue);
+    briefing.list_capacity = forces->pme.list.capacity;
     enqueue_reading(&briefing.status, system.status, sizeof briefing.status, queue);
     return wait_for(queue) && !status_is_lost(briefing.status);
 }
@@ -107,8 +107,7 @@ static void settle_account(TeamCuda *hub, Queue *queue)
 static Region region_of(const ForceCuda *forces, int rank)
 {
     const TeamCuda *hub = forces->team_cuda;
-    return forces->gb ? Region{}
-                      : division_region(hub->division, whole_of(forces), hub->readings->sizes, rank);
+    return division_region(hub->division, whole_of(forces), hub->readings->sizes, rank);
 }
 
 static bool draw_regions(ForceCuda *forces, Queue *queue)
@@ -161,6 +160,8 @@ static void post_orders(const ForceCuda *forces)
 static bool begin_periodic(ForceCuda *forces, Queue *queue)
 {
     TeamCuda *hub = forces->team_cuda;
+    if (!read_state(forces, queue))
+        return false;
     settle_account(hub, queue);
     if (!pack_parcels(forces, queue))
         return false;
@@ -174,32 +175,14 @@ static bool begin_periodic(ForceCuda *forces, Queue *queue)
     return true;
 }
 
-/* Every tile of a GB pass may meet any atom. */
-static bool begin_open(ForceCuda *forces, Queue *queue)
-{
-    TeamCuda *hub = forces->team_cuda;
-    const DeviceSystem &system = forces->atoms.system;
-    team_rebalance(hub->team);
-    for (int rank = 1; rank < hub->team->size; rank++)
-        courier_send(&hub->courier, rank, system.local_position, (size_t)system.stride * sizeof(float4));
-    hub->transfer_queue = queue;
-    courier_stage(&hub->courier, queue);
-    post_orders(forces);
-    courier_finish(&hub->courier, queue);
-    hub->clock_start = team_clock(hub->team);
-    return true;
-}
-
 void team_cuda_begin(ForceCuda *forces, unsigned wanted, Queue *queue)
 {
     TeamCuda *hub = forces->team_cuda;
     queue_stage(queue, "other ranks");
     hub->team->order.kind = ORDER_EVALUATE;
     hub->team->order.wanted = wanted;
-    hub->is_shared = team_is_working(hub->team) && read_state(forces, queue) &&
-                     (forces->gb ? begin_open(forces, queue) : begin_periodic(forces, queue));
-    if (forces->gb)
-        gb_cuda_share(forces->gb, hub->is_shared);
+    hub->is_shared = team_is_working(hub->team) &&
+                     (forces->gb ? gb_team_lead(forces->gb, queue) : begin_periodic(forces, queue));
 }
 
 static void collect_results(ForceCuda *forces, Queue *queue)
@@ -220,8 +203,7 @@ static void collect_results(ForceCuda *forces, Queue *queue)
     for (int rank = 1; rank < team->size && !team->is_broken; rank++)
         courier_receive(&hub->courier, rank, hub->inbox.data + offset[rank], offset[rank + 1] - offset[rank]);
     courier_exchange(&hub->courier, hub->transfer_queue);
-    if (hub->transfer_queue != queue)
-        branch_join(&hub->transfers, queue);
+    branch_join(&hub->transfers, queue);
     for (int rank = 1; rank < team->size && team_is_working(team); rank++)
         results_enqueue_add(whole_of(forces), region_of(forces, rank), team->report[rank].count,
                             hub->inbox.data + offset[rank], queue);
@@ -232,7 +214,7 @@ static void go_on_alone(ForceCuda *forces, Queue *queue)
     launch(queue, ask_for_repeat, shape(1, 1), forces->atoms.system.status);
     wait_for(queue);
     if (forces->gb)
-        gb_cuda_share(forces->gb, false);
+        gb_team_leave(forces->gb, queue);
     else
         cluster_list_own(&forces->pme.list, 0, forces->pme.list.bricks);
     forces->bonded.warp_owner = NULL;
@@ -245,10 +227,7 @@ void team_cuda_finish(ForceCuda *forces, Queue *queue)
     TeamCuda *hub = forces->team_cuda;
     queue_stage(queue, "other ranks");
     if (hub->is_shared && forces->gb) {
-        wait_for(queue);
-        const double seconds = team_clock(hub->team) - hub->clock_start;
-        collect_results(forces, queue);
-        team_account(hub->team, seconds);
+        gb_team_collect(forces->gb, queue);
     } else if (hub->is_shared) {
         queue_note(queue, cudaEventRecord(hub->own_end, queue->stream));
         if (!hub->has_posted)

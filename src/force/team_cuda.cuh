@@ -7,7 +7,7 @@
 #include "force/force_cuda.cuh"
 #include "force/results.cuh"
 
-/* Order.detail */
+/* Order.detail under PME */
 struct Briefing {
     Status status;
     Geometry geometry; /* if it is rebuilding, the region is new */

@@ -13,14 +13,7 @@ DEVICE_INLINE int flip_negative(int bits)
 
 DEVICE_INLINE float warp_max(float value)
 {
-    int key = flip_negative(__float_as_int(value));
-#if __CUDA_ARCH__ >= 800
-    key = __reduce_max_sync(ALL_LANES, key);
-#else
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        key = max(key, __shfl_xor_sync(ALL_LANES, key, distance));
-#endif
-    return __int_as_float(flip_negative(key));
+    return __int_as_float(flip_negative(warp_max(flip_negative(__float_as_int(value)))));
 }
 
 /* The box around every lane's box. */

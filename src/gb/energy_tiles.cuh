@@ -96,9 +96,9 @@ DEVICE_INLINE PairAtom load_pair_atom(const GbDevice &gb, const DeviceSystem &sy
 /* `table` is gb.lj or a copy of it. */
 template <Medium medium, Detail detail>
 DEVICE_INLINE void energy_unit(const GbDevice &gb, const DeviceSystem &system, bool with_energy,
-                               const float2 *table, StagedTile<PairAtom> &staged, int number)
+                               const float2 *table, StagedTile<PairAtom> &staged, UnitName name)
 {
-    Unit unit = unit_of(gb, system, number);
+    Unit unit = unit_of(system, name);
     const int i = unit.tile * WARP + lane_index();
     const int first_entry = gb.excluded_start[unit.tile], end_entry = gb.excluded_start[unit.tile + 1];
     const PairAtom own = load_pair_atom<medium>(gb, system, i, unit.slice == 0);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "gb/gb_math.h"
+#include "gb/gb_team.cuh"
 #include "gb/lcpo.h"
 #include "gb/radius_check.h"
 
@@ -210,8 +211,9 @@ static bw_status allocate_work(GbCuda *gb, bool with_boxes, Error *error)
     }
     if (!gb->is_tiled)
         return BW_OK;
-    TRY(arena_allocate(gb->arena, &device.descreening, atoms, FILL_ZERO, error));
-    return arena_allocate(gb->arena, &device.stress, atoms, FILL_WORK, error);
+    TRY(arena_allocate(gb->arena, &device.descreening, 2 * atoms, FILL_ZERO, error));
+    device.stress = device.descreening + atoms;
+    return BW_OK;
 }
 
 static void set_constants(GbCuda *gb)
@@ -242,19 +244,35 @@ static int clamp(long long value, int least, int most)
     return value < least ? least : (int)(value > most ? most : value);
 }
 
-static Slicing plan_slices(int tiles, bool culls, bool is_even_work)
+static Slicing dealt_out(int count, bool culls)
 {
-    if (culls) {
+    return Slicing{count, culls, count, 1, count, 1, NULL};
+}
+
+static Slicing plan_slices(int tiles, bool is_large, bool may_cull, bool is_even_work)
+{
+    if (is_large && may_cull) {
         int count = 1;
         while (count < MOST_CULLED_SLICES && count * tiles < CULLED_UNITS_WANTED)
             count *= 2;
-        return Slicing{count, true};
+        return dealt_out(count, true);
     }
     const int owned = tiles / 2 + 1;
     const long long pairs = (long long)tiles * owned;
     const int least = is_even_work ? clamp((pairs + WAVE_UNITS - 1) / WAVE_UNITS, 1, 4) : 1;
     const int per_unit = clamp(pairs / UNITS_WANTED, least, MOST_TILES_PER_UNIT);
-    return Slicing{clamp(ceil_div(owned, per_unit), 1, (1 << 30) / tiles), false};
+    /* In a single wave the near pairs, which take longest, are better spread over the units. */
+    if (!is_large && per_unit < owned) /* a single slice is a run */
+        return dealt_out(ceil_div(owned, per_unit), false);
+    const int run = max(per_unit, ceil_div(pairs, 1 << 29)), short_run = ceil_div(run, 3);
+    const int long_count = (owned - owned / SHORT_RUNS_ONE_IN) / run;
+    return Slicing{long_count + ceil_div(owned - long_count * run, short_run),
+                   false,
+                   1,
+                   run,
+                   long_count,
+                   short_run,
+                   NULL};
 }
 
 /* Returns whether a kernel needs the tiles' boxes. */
@@ -264,6 +282,7 @@ static bool plan_kernels(GbCuda *gb)
     GbDevice &device = gb->device;
     const int given = gb->settings->planned_atoms, atoms = given > 0 ? given : gb->topology->atom_count;
     const bool is_large = atoms >= BOXES_FROM_ATOMS;
+    gb->planned_atoms = atoms;
     gb->is_tiled = atoms >= TILED_FROM_ATOMS;
     gb->is_general = device.has_force_switch || gb->topology->lj_c || !model.has_coulomb ||
                      (gb->is_tiled && device.type_count > MOST_SHARED_TYPES);
@@ -275,10 +294,10 @@ static bool plan_kernels(GbCuda *gb)
            gb->system.stride << device.team_shift < TEAM_WARPS_WANTED)
         device.team_shift++;
     device.has_born_kernel = is_large;
-    device.radius_slicing = plan_slices(
-        device.tile_count, is_large && model.has_born_radii && model.radius_cutoff < LONG_CUTOFF, false);
-    device.pair_slicing = plan_slices(device.tile_count, is_large && gb->settings->cutoff < LONG_CUTOFF,
-                                      gb->settings->cutoff >= LONG_CUTOFF);
+    const bool has_cutoff = gb->settings->cutoff < LONG_CUTOFF;
+    device.radius_slicing = plan_slices(device.tile_count, is_large,
+                                        model.has_born_radii && model.radius_cutoff < LONG_CUTOFF, false);
+    device.pair_slicing = plan_slices(device.tile_count, is_large, has_cutoff, !has_cutoff);
     return device.radius_slicing.culls || device.pair_slicing.culls || (is_large && model.has_surface);
 }
 
@@ -316,6 +335,7 @@ bw_status gb_cuda_create(const Topology *topology, const Settings *settings, con
 
 void gb_cuda_destroy(GbCuda *gb)
 {
+    gb_team_destroy(gb->team);
     free(gb);
 }
 

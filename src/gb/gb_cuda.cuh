@@ -18,17 +18,9 @@ void gb_cuda_destroy(GbCuda *gb);
 bw_status gb_cuda_reload(GbCuda *gb, Error *error);
 
 /* Queues one evaluation, which adds to the system's forces and, if asked, to its energies. It may be captured
- * in a graph. The forces are a function of the positions alone, and have the same bits with or without
- * energies. */
+ * in a graph, unless it is shared (gb/gb_team.cuh). The forces are a function of the positions alone, and
+ * have the same bits with or without energies. */
 void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy);
-
-/* Prepares to share evaluations with the courier's team. */
-bw_status gb_cuda_join(GbCuda *gb, struct Courier *courier, Error *error);
-/* If `is_shared`, the next evaluation takes this rank's tiles under the team's order, waits for the other
- * ranks between its passes, and leaves each with a part of the forces and energies. */
-void gb_cuda_share(GbCuda *gb, bool is_shared);
-/* Then the ranks above 0, if they are many, add up their forces, so that rank 0 gets each atom's once. */
-void gb_cuda_pool_forces(GbCuda *gb, Queue *queue);
 
 /* Of the last evaluation, into host memory. */
 bw_status gb_cuda_get_born_radii(GbCuda *gb, double *radii, Error *error);

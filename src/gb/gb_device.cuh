@@ -36,10 +36,21 @@ enum Detail {
 /* Gives coincident atoms a distance, at which the descreening function has its limit. */
 constexpr float LEAST_R2 = 1e-30F;
 
-/* Into how many units of work a tile's pairs are cut. */
+/* How the tiles that a tile owns are cut into units of work. */
 struct Slicing {
     int count;
     int culls; /* tiles are found through their boxes; then count is a power of two */
+    /* Otherwise slices start `run` tiles apart, or `short_run` after the first `long_count`. With a `step` of
+     * 1 each has the tiles up to the next; with one of `count`, tiles are dealt out in turn. */
+    int step, run, long_count, short_run;
+    unsigned *outer; /* if it culls for a team: [tile] has a bit for each slice that is outer */
+};
+
+/* Which units a launch runs. An inner unit touches only this GPU's own tiles. */
+enum Part {
+    PART_ALL,
+    PART_OUTER,
+    PART_INNER
 };
 
 struct alignas(16) Sphere {
@@ -75,7 +86,8 @@ struct alignas(16) RadiusBounds {
 struct GbDevice {
     int tile_count;
     int first_tile, end_tile; /* whose work this GPU does */
-    int team_shift;           /* rows: 2^team_shift warps share an atom */
+    Part part;
+    int team_shift; /* rows: 2^team_shift warps share an atom */
     Slicing radius_slicing, pair_slicing;
     int has_born_kernel;
 
@@ -109,7 +121,8 @@ struct GbDevice {
     float *born; /* as computed, even if unusable */
     float *factor_per_stress;
     float *chain_factor; /* rows: dE / d(descreening sum) */
-    /* Tiles: the sums of the first two passes. The last pass clears the one, and the first the other. */
+    /* Tiles: the sums of the first two passes, in one piece. The last pass clears the one, and the first the
+     * other. */
     Fixed *descreening, *stress;
 };
 
@@ -121,6 +134,11 @@ BW_INLINE int own_tile_count(const GbDevice &gb)
 DEVICE_INLINE int lane_index()
 {
     return (int)(threadIdx.x % WARP);
+}
+
+DEVICE_INLINE bool has_tile(const unsigned *mask, int tile)
+{
+    return mask[tile / WARP] >> tile % WARP & 1;
 }
 
 DEVICE_INLINE Vec vec_of(float4 v)

@@ -1,7 +1,7 @@
 /* The GB kernels, and the order of their launches. */
 #include "gb/energy_tiles.cuh"
-#include "gb/gb_plan.cuh"
 #include "gb/gb_team.cuh"
+#include "gb/passes.cuh"
 #include "gb/radius_tiles.cuh"
 #include "gb/surface.cuh"
 #include "gb/variants.cuh"
@@ -24,45 +24,39 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
 {
     __shared__ StagedTile<PairAtom> staged[TILE_BLOCK_WARPS];
     DYNAMIC_SHARED(float2, shared_table);
+    const UnitName name = unit_name(gb, gb.pair_slicing, warp_index());
+    if (gb.part != PART_ALL) { /* many blocks have nothing to do, and should not load the table */
+        await_predecessor();
+        if (!__syncthreads_or(is_in_launch(gb, gb.pair_slicing, name)))
+            return;
+    }
     if (detail != DETAIL_GENERAL) {
         for (int entry = (int)threadIdx.x; entry < gb.type_count * gb.type_count; entry += (int)blockDim.x)
             shared_table[entry] = gb.lj[entry];
         __syncthreads();
     }
     await_predecessor();
-    const int unit = warp_index();
-    if (unit < own_tile_count(gb) * gb.pair_slicing.count)
+    if (is_in_launch(gb, gb.pair_slicing, name))
         energy_unit<medium, detail>(gb, system, with_energy, detail == DETAIL_GENERAL ? gb.lj : shared_table,
-                                    staged[threadIdx.x / WARP], unit);
+                                    staged[threadIdx.x / WARP], name);
 }
 
-template <bool with_neck>
+template <typename Pass>
 static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER_SM)
-    gb_radii_tiles(GbDevice gb, DeviceSystem system)
+    gb_radius_tiles(GbDevice gb, DeviceSystem system)
 {
-    __shared__ RadiusStage<RadiiPass<with_neck>> staged[TILE_BLOCK_WARPS];
+    __shared__ RadiusStage<Pass> staged[TILE_BLOCK_WARPS];
+    const UnitName name = unit_name(gb, gb.radius_slicing, warp_index());
     await_predecessor();
-    const int unit = warp_index();
-    if (unit < own_tile_count(gb) * gb.radius_slicing.count)
-        radii_unit<with_neck>(gb, system, staged[threadIdx.x / WARP], unit);
+    if (is_in_launch(gb, gb.radius_slicing, name))
+        radius_unit(gb, system, staged[threadIdx.x / WARP], name);
 }
 
-template <bool with_neck>
-static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER_SM)
-    gb_chain_tiles(GbDevice gb, DeviceSystem system)
-{
-    __shared__ RadiusStage<ChainPass<with_neck>> staged[TILE_BLOCK_WARPS];
-    await_predecessor();
-    const int unit = warp_index();
-    if (unit < own_tile_count(gb) * gb.radius_slicing.count)
-        chain_unit<with_neck>(gb, system, staged[threadIdx.x / WARP], unit);
-}
-
-static __global__ void gb_born(GbDevice gb, DeviceSystem system)
+static __global__ void gb_born(GbDevice gb, DeviceSystem system, const unsigned *mask)
 {
     await_predecessor();
     const int atom = thread_index();
-    if (atom < system.stride)
+    if (atom < system.stride && (!mask || has_tile(mask, atom / WARP)))
         publish_born(gb, system, atom, born_of_atom(gb, atom));
 }
 
@@ -77,8 +71,8 @@ static __global__ void __launch_bounds__(SURFACE_BLOCK_WARPS *WARP)
 }
 
 struct TileFamily {
-    template <bool with_neck> static constexpr RadiusKernel radii = gb_radii_tiles<with_neck>;
-    template <bool with_neck> static constexpr RadiusKernel chain = gb_chain_tiles<with_neck>;
+    template <bool with_neck> static constexpr RadiusKernel radii = gb_radius_tiles<RadiiPass<with_neck>>;
+    template <bool with_neck> static constexpr RadiusKernel chain = gb_radius_tiles<ChainPass<with_neck>>;
     template <Medium medium, Detail detail>
     static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail>;
 };
@@ -96,44 +90,63 @@ static Shape shape_for_pass(const GbCuda *gb, Slicing slicing)
                                  ROW_BLOCK_WARPS);
 }
 
-void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
+void gb_enqueue_start(const GbCuda *gb, Queue *queue)
 {
-    const GbDevice &device = gb->device;
-    const DeviceSystem &system = gb->system;
-    const bool has_radii = gb->model.has_born_radii;
-    const PassKernels pass =
-        gb->is_tiled ? choose_kernels<TileFamily>(gb, with_energy) : gb_row_kernels(gb, with_energy);
-    const Shape radius_shape = shape_for_pass(gb, device.radius_slicing);
-    Shape pair_shape = shape_for_pass(gb, device.pair_slicing);
-    if (gb->is_tiled && !gb->is_general)
-        pair_shape.shared_bytes = sizeof(float2) * device.type_count * device.type_count;
-
     if (gb->settings->poison_buffers)
         queue_note(queue, cudaMemsetAsync(gb->work, 0xff, gb->work_bytes, queue->stream));
-    if (device.tile_box) {
-        queue_stage(queue, "tile boxes");
-        launch(queue, gb_boxes, shape(ceil_div(device.tile_count, WARP), WARP * WARP), device, system);
-    }
-    if (has_radii) {
-        queue_stage(queue, "Born radii");
-        launch(queue, pass.radii, radius_shape, device, system);
-        gb_team_after_radii(gb, queue);
-        if (device.has_born_kernel)
-            launch(queue, gb_born, shape_for(system.stride, 128), device, system);
-    }
-    if (has_radii || gb->model.has_coulomb || gb->model.has_lj) {
+    if (!gb->device.tile_box)
+        return;
+    queue_stage(queue, "tile boxes");
+    launch(queue, gb_boxes, shape(ceil_div(gb->device.tile_count, WARP), WARP * WARP), gb->device,
+           gb->system);
+}
+
+void gb_enqueue_pass(const GbCuda *gb, GbPass pass, Part part, bool with_energy, Queue *queue)
+{
+    const GbModel &model = gb->model;
+    GbDevice device = gb->device;
+    device.part = part;
+    const PassKernels kernels =
+        gb->is_tiled ? choose_kernels<TileFamily>(gb, with_energy) : gb_row_kernels(gb, with_energy);
+    if (pass != PASS_ENERGY && model.has_born_radii) {
+        queue_stage(queue, pass == PASS_RADII ? "Born radii" : "GB chain rule");
+        launch(queue, pass == PASS_RADII ? kernels.radii : kernels.chain,
+               shape_for_pass(gb, device.radius_slicing), device, gb->system);
+    } else if (pass == PASS_ENERGY && (model.has_born_radii || model.has_coulomb || model.has_lj)) {
+        Shape size = shape_for_pass(gb, device.pair_slicing);
+        if (gb->is_tiled && !gb->is_general)
+            size.shared_bytes = sizeof(float2) * device.type_count * device.type_count;
         queue_stage(queue, "non-bonded pairs");
-        launch(queue, pass.energy, pair_shape, device, system, with_energy);
+        launch(queue, kernels.energy, size, device, gb->system, with_energy);
     }
-    if (has_radii) {
-        gb_team_after_energy(gb, queue);
-        queue_stage(queue, "GB chain rule");
-        launch(queue, pass.chain, radius_shape, device, system);
+}
+
+void gb_enqueue_born(const GbCuda *gb, const unsigned *mask, Queue *queue)
+{
+    if (gb->model.has_born_radii && gb->device.has_born_kernel)
+        launch(queue, gb_born, shape_for(gb->system.stride, 128), gb->device, gb->system, mask);
+}
+
+void gb_enqueue_surface(const GbCuda *gb, bool with_energy, Queue *queue)
+{
+    if (!gb->model.has_surface)
+        return;
+    queue_stage(queue, "surface");
+    launch(queue, gb_surface,
+           shape_for_warps((long long)own_tile_count(gb->device) * WARP, SURFACE_BLOCK_WARPS), gb->device,
+           gb->system, with_energy);
+}
+
+void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
+{
+    if (gb->is_shared) {
+        gb_team_run_passes(gb, queue, with_energy);
+        return;
     }
-    if (gb->model.has_surface) {
-        queue_stage(queue, "surface");
-        launch(queue, gb_surface,
-               shape_for_warps((long long)own_tile_count(gb->device) * WARP, SURFACE_BLOCK_WARPS), device,
-               system, with_energy);
-    }
+    gb_enqueue_start(gb, queue);
+    gb_enqueue_pass(gb, PASS_RADII, PART_ALL, with_energy, queue);
+    gb_enqueue_born(gb, NULL, queue);
+    gb_enqueue_pass(gb, PASS_ENERGY, PART_ALL, with_energy, queue);
+    gb_enqueue_pass(gb, PASS_CHAIN, PART_ALL, with_energy, queue);
+    gb_enqueue_surface(gb, with_energy, queue);
 }

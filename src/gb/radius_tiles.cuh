@@ -56,6 +56,11 @@ template <bool with_neck> struct RadiiPass {
     {
         add_scalar(system, gb.descreening, atom, sums.scalar, FAULT_BORN_RADIUS);
     }
+
+    DEVICE_INLINE Fixed *sums_to_clear(const GbDevice &gb)
+    {
+        return gb.stress;
+    }
 };
 
 template <bool with_neck> struct ChainPass {
@@ -101,6 +106,11 @@ template <bool with_neck> struct ChainPass {
     DEVICE_INLINE void hand_over(const GbDevice &, const DeviceSystem &system, int atom, AtomSums sums)
     {
         add_force(system, atom, sums.force);
+    }
+
+    DEVICE_INLINE Fixed *sums_to_clear(const GbDevice &gb)
+    {
+        return gb.descreening;
     }
 };
 
@@ -182,9 +192,10 @@ DEVICE_INLINE bool meet_tile(const GbDevice &gb, const DeviceSystem &system, con
 }
 
 template <typename Pass>
-DEVICE_INLINE void run_radius_unit(const GbDevice &gb, const DeviceSystem &system, RadiusStage<Pass> &shared,
-                                   Unit &unit)
+DEVICE_INLINE void radius_unit(const GbDevice &gb, const DeviceSystem &system, RadiusStage<Pass> &shared,
+                               UnitName name)
 {
+    Unit unit = unit_of(system, name);
     const RadiusBounds bounds = *gb.bounds;
     const int i = unit.tile * WARP + lane_index();
     HeldAtoms<typename Pass::Atom> held = hold(shared.tile, system, unit.tile, Pass::load(gb, i));
@@ -192,31 +203,13 @@ DEVICE_INLINE void run_radius_unit(const GbDevice &gb, const DeviceSystem &syste
     for (int other = 0;
          (other = next_other_tile(unit, gb, system, gb.radius_slicing, bounds.reach2)) < gb.tile_count;)
         has_met_any |= meet_tile(gb, system, bounds, unit, other, shared, held);
-    if (!has_met_any)
-        return;
-    const AtomSums sums = Pass::total(held.sums);
-    if (i < system.atom_count)
-        Pass::hand_over(gb, system, i, sums);
-}
-
-template <bool with_neck>
-DEVICE_INLINE void radii_unit(const GbDevice &gb, const DeviceSystem &system,
-                              RadiusStage<RadiiPass<with_neck>> &shared, int number)
-{
-    Unit unit = unit_of(gb, system, number);
-    run_radius_unit(gb, system, shared, unit);
+    if (has_met_any) {
+        const AtomSums sums = Pass::total(held.sums);
+        if (i < system.atom_count)
+            Pass::hand_over(gb, system, i, sums);
+    }
     if (unit.slice == 0)
-        gb.stress[unit.tile * WARP + lane_index()] = 0;
-}
-
-template <bool with_neck>
-DEVICE_INLINE void chain_unit(const GbDevice &gb, const DeviceSystem &system,
-                              RadiusStage<ChainPass<with_neck>> &shared, int number)
-{
-    Unit unit = unit_of(gb, system, number);
-    run_radius_unit(gb, system, shared, unit);
-    if (unit.slice == 0)
-        gb.descreening[unit.tile * WARP + lane_index()] = 0;
+        Pass::sums_to_clear(gb)[i] = 0;
 }
 
 #endif

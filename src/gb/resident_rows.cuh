@@ -4,18 +4,11 @@
 #define BW_GB_RESIDENT_ROWS_CUH
 
 #include "device/cluster.cuh"
-#include "gb/gb_plan.cuh"
+#include "gb/passes.cuh"
 #include "gb/rows.cuh"
 #include "gb/tiles.cuh"
 
 constexpr int ROWS_AT_ONCE = 4;
-
-enum RowPass {
-    PASS_RADII,
-    PASS_ENERGY,
-    PASS_CHAIN,
-    PASSES
-};
 
 BW_INLINE int row_groups(int atom_count)
 {

@@ -33,19 +33,16 @@ template <typename Atom> struct HeldAtoms {
     AtomSums sums[HELD];
 };
 
-struct Unit {
+/* What follows from a unit's number alone. */
+struct UnitName {
     int tile, slice;
-    TileBox box;
-    int ahead; /* of the next other tile */
-    TileSearch search;
+    int ahead, end_ahead; /* unless the slicing culls: of the next other tile, and beyond the last */
 };
 
-/* The first slices come first. They hold the pairs that are near in the chain, which take longest. */
-DEVICE_INLINE Unit unit_of(const GbDevice &gb, const DeviceSystem &system, int number)
-{
-    const int slice = number / own_tile_count(gb), tile = gb.first_tile + number - slice * own_tile_count(gb);
-    return Unit{tile, slice, box_of_tile(system, tile), slice, TileSearch{}};
-}
+struct Unit : UnitName {
+    TileBox box;
+    TileSearch search;
+};
 
 /* With the tiles in a circle, each owns itself and the half that lies ahead. */
 DEVICE_INLINE bool owns_tile_ahead(const GbDevice &gb, int tile, int ahead)
@@ -53,26 +50,69 @@ DEVICE_INLINE bool owns_tile_ahead(const GbDevice &gb, int tile, int ahead)
     return 2 * ahead < gb.tile_count || (2 * ahead == gb.tile_count && tile < ahead);
 }
 
-/* A tile's own are dealt out to its slices in turn. Returns tile_count after the unit's last. */
-DEVICE_INLINE int next_other_tile(Unit &unit, const GbDevice &gb, const DeviceSystem &system, Slicing slicing,
-                                  float reach2)
+DEVICE_INLINE int first_ahead(const Slicing &slicing, int slice)
 {
-    /* A tile that holds the end of one molecule and the start of another can have a box as large as the
-     * system. */
-    const auto is_near_an_atom = [&](int group) {
-        const Vec own =
-            vec_of(system.local_position[min(unit.tile * WARP + lane_index(), system.atom_count - 1)]);
-        return __any_sync(ALL_LANES, nearest2(gb.group_box[group], box_of_point(own)) <= reach2);
-    };
+    const int long_ones = min(slice, slicing.long_count);
+    return long_ones * slicing.run + (slice - long_ones) * slicing.short_run;
+}
+
+/* The first slices come first. They hold the pairs that are near in the chain, which take longest. */
+DEVICE_INLINE UnitName unit_name(const GbDevice &gb, const Slicing &slicing, int number)
+{
+    const int slice = number / max(own_tile_count(gb), 1),
+              tile = gb.first_tile + number - slice * own_tile_count(gb);
+    const int half = gb.tile_count / 2, owned = half + owns_tile_ahead(gb, tile, half);
+    return UnitName{tile, slice, first_ahead(slicing, slice),
+                    slicing.step == 1 ? min(first_ahead(slicing, slice + 1), owned) : owned};
+}
+
+DEVICE_INLINE bool is_in_launch(const GbDevice &gb, const Slicing &slicing, const UnitName &unit)
+{
+    if (unit.slice >= slicing.count || unit.tile >= gb.end_tile)
+        return false;
+    if (gb.part == PART_ALL)
+        return true;
+    const int last_ahead = unit.ahead + (unit.end_ahead - 1 - unit.ahead) / slicing.step * slicing.step;
+    const bool is_outer =
+        slicing.culls ? slicing.outer[unit.tile] >> unit.slice & 1 : unit.tile + last_ahead >= gb.end_tile;
+    return is_outer == (gb.part == PART_OUTER);
+}
+
+DEVICE_INLINE Unit unit_of(const DeviceSystem &system, const UnitName &name)
+{
+    return Unit{name, box_of_tile(system, name.tile), TileSearch{}};
+}
+
+DEVICE_INLINE int distance_ahead(const GbDevice &gb, int tile, int other)
+{
+    return other - tile + (other < tile ? gb.tile_count : 0);
+}
+
+/* A tile that holds the end of one molecule and the start of another can have a box as large as the system.
+ */
+DEVICE_INLINE bool is_near_an_atom(const GbDevice &gb, const DeviceSystem &system, int tile, int group,
+                                   float reach2)
+{
+    const Vec own = vec_of(system.local_position[min(tile * WARP + lane_index(), system.atom_count - 1)]);
+    return __any_sync(ALL_LANES, nearest2(gb.group_box[group], box_of_point(own)) <= reach2);
+}
+
+/* Returns tile_count after the unit's last. */
+DEVICE_INLINE int next_other_tile(Unit &unit, const GbDevice &gb, const DeviceSystem &system,
+                                  const Slicing &slicing, float reach2)
+{
     if (slicing.culls)
-        return next_tile(unit.search, gb, unit.box, reach2, is_near_an_atom, [&](int other) {
-            const int ahead = other - unit.tile + (other < unit.tile ? gb.tile_count : 0);
-            return owns_tile_ahead(gb, unit.tile, ahead) && (ahead & (slicing.count - 1)) == unit.slice;
-        });
-    if (!owns_tile_ahead(gb, unit.tile, unit.ahead))
+        return next_tile(
+            unit.search, gb, unit.box, reach2,
+            [&](int group) { return is_near_an_atom(gb, system, unit.tile, group, reach2); },
+            [&](int other) {
+                const int ahead = distance_ahead(gb, unit.tile, other);
+                return owns_tile_ahead(gb, unit.tile, ahead) && (ahead & (slicing.count - 1)) == unit.slice;
+            });
+    if (unit.ahead >= unit.end_ahead)
         return gb.tile_count;
     const int other = unit.tile + unit.ahead;
-    unit.ahead += slicing.count;
+    unit.ahead += slicing.step;
     return other < gb.tile_count ? other : other - gb.tile_count;
 }
 
