@@ -15,7 +15,7 @@ constexpr int OPEN_SORT_INTERVAL = 128;
 /* A small system soon repeats its steps after a fault, and on a shared GPU each sort ends a kernel. */
 constexpr int SMALL_SORT_INTERVAL = 1024, SMALL_ATOMS = 1000;
 
-/* Longer than the forces of 25,000 atoms take. On a shared GPU no wait is sure to be short. */
+/* Longer than the PME forces of 25,000 atoms take. On a shared GPU no wait is sure to be short. */
 constexpr double SPIN_SECONDS = 3e-4;
 
 /* The next step starts from a new sort and snapshot, as a new engine would. */
