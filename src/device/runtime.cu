@@ -102,6 +102,13 @@ void arena_free(Arena *arena)
         (void)arena_release(arena, arena->blocks->pointer, &ignored);
 }
 
+bw_status arena_sleep(const Arena *arena, Error *error)
+{
+    CUDA_TRY(cudaEventRecord(arena->sleeper, arena->stream));
+    CUDA_TRY(cudaEventSynchronize(arena->sleeper));
+    return BW_OK;
+}
+
 bw_status arena_wait(const Arena *arena, Error *error)
 {
     const double start = monotonic_seconds();
@@ -110,9 +117,7 @@ bw_status arena_wait(const Arena *arena, Error *error)
         if (result != cudaErrorNotReady)
             return cuda_status(result, "cudaStreamQuery", error);
     } while (!arena->sleeper || monotonic_seconds() - start < arena->spin_seconds);
-    CUDA_TRY(cudaEventRecord(arena->sleeper, arena->stream));
-    CUDA_TRY(cudaEventSynchronize(arena->sleeper));
-    return BW_OK;
+    return arena_sleep(arena, error);
 }
 
 bw_status arena_copy(const Arena *arena, void *to, const void *from, size_t bytes, Error *error)
@@ -123,6 +128,25 @@ bw_status arena_copy(const Arena *arena, void *to, const void *from, size_t byte
     CUDA_TRY(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, arena->stream));
     CUDA_TRY(cudaStreamSynchronize(arena->stream));
     return BW_OK;
+}
+
+void spread_blocks_evenly(Queue *queue, const void *kernel, int blocks_per_sm, Shape *size)
+{
+    int device = 0, multiprocessors = 1, bytes = 0;
+    cudaError_t result = cudaGetDevice(&device);
+    if (result == cudaSuccess)
+        result = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
+    if (result == cudaSuccess)
+        result = cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device);
+    const int share = ceil_div(size->blocks.x, multiprocessors);
+    if (result == cudaSuccess && share < blocks_per_sm &&
+        size->shared_bytes < (size_t)(bytes / (share + 1))) {
+        /* The same limit for all, since the contexts on a GPU share it. */
+        result = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes / 2);
+        size->shared_bytes = (size_t)(bytes / (share + 1)); /* and each block has a little of its own */
+    }
+    if (result != cudaSuccess)
+        queue_note(queue, result);
 }
 
 cudaLaunchConfig_t launch_config(const Queue *queue, Shape size, cudaLaunchAttribute *attributes)

@@ -43,6 +43,8 @@ bw_status arena_release(Arena *arena, void *pointer, Error *error);
 void arena_free(Arena *arena);
 /* For all the work on its stream. */
 bw_status arena_wait(const Arena *arena, Error *error);
+/* The same without a spin. It needs the event. */
+bw_status arena_sleep(const Arena *arena, Error *error);
 /* Copies in either direction on the arena's stream, and waits. */
 bw_status arena_copy(const Arena *arena, void *to, const void *from, size_t bytes, Error *error);
 
@@ -110,6 +112,10 @@ static inline void queue_note(Queue *queue, cudaError_t result)
 
 /* Names the stage that the next launches belong to, for time_stages. `name` is a static string. */
 void queue_stage(Queue *queue, const char *name);
+
+/* If the grid would leave places empty, asks for so much shared memory that no multiprocessor takes more than
+ * its share of the blocks. */
+void spread_blocks_evenly(Queue *queue, const void *kernel, int blocks_per_sm, Shape *size);
 
 constexpr int LAUNCH_ATTRIBUTES = 3;
 cudaLaunchConfig_t launch_config(const Queue *queue, Shape size, cudaLaunchAttribute *attributes);

@@ -22,9 +22,7 @@ DEVICE_INLINE AtomSums sweep_pairs(const GbDevice &gb, const float2 *table,
     constexpr bool with_stress = medium != MEDIUM_VACUUM && kind != PAIR_FAR;
     const int lane = lane_index(), place = lane % RING;
     AtomSums sums = {};
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
+    BW_KEEP_LOOP
     for (int step = 0; step < RING; step++) {
         const int j = lane - place + ((lane + step) & (RING - 1));
         const float4 position = staged.position[j];

@@ -41,11 +41,11 @@ static RadiusBounds radius_bounds(const GbCuda *gb)
         screen = fmax(screen, fabs(atom.screen));
         radius = fmax(radius, atom.radius);
     }
-    /* The margin covers rounding, and keeps each atom close to itself. */
-    const double margin = 1e-3, cutoff = gb->model.radius_cutoff;
-    const double near = fmax(4 * screen, gb->model.neck_scale > 0 ? 2 * radius + NECK_REACH : 0) + margin;
+    const double margin = BOUNDS_MARGIN, cutoff = gb->model.radius_cutoff;
+    const float neck_reach = gb->model.neck_scale > 0 ? (float)(2 * radius + NECK_REACH) : 0;
     const double whole = fmax(cutoff - screen - margin, 0), reach = cutoff + screen + margin;
-    return RadiusBounds{(float)(near * near), (float)(whole * whole), (float)(reach * reach), 0};
+    return RadiusBounds{near2_for((float)screen, neck_reach), (float)(whole * whole), (float)(reach * reach),
+                        neck_reach};
 }
 
 bw_status gb_cuda_reload(GbCuda *gb, Error *error)

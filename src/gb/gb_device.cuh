@@ -75,11 +75,21 @@ struct alignas(16) SurfaceWeights {
 
 /* What depends on the radii. It lives on the GPU, so that a captured graph stays valid when they change. */
 struct alignas(16) RadiusBounds {
-    float near2;  /* beyond this r^2 every sphere is distant, and there is no neck */
-    float whole2; /* within it rgbmax slices no sphere */
-    float reach2; /* beyond it nothing descreens */
-    float unused;
+    float near2;      /* beyond this r^2 every sphere is distant, and there is no neck */
+    float whole2;     /* within it rgbmax slices no sphere */
+    float reach2;     /* beyond it nothing descreens */
+    float neck_reach; /* 0 without the term */
 };
+
+/* A; it covers rounding, and keeps each atom close to itself. */
+constexpr float BOUNDS_MARGIN = 1e-3F;
+
+/* Among atoms with no greater screen than this. */
+BW_INLINE float near2_for(float screen, float neck_reach)
+{
+    const float near = fmaxf(4 * screen, neck_reach) + BOUNDS_MARGIN;
+    return near * near;
+}
 
 /* Passed to kernels by value. Arrays by atom fill whole tiles; the atoms that pad the last have no charge and
  * no screen. */

@@ -41,8 +41,8 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
                                     staged[threadIdx.x / WARP], name);
 }
 
-template <typename Pass>
-static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER_SM)
+template <typename Pass, int blocks_per_sm>
+static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, blocks_per_sm)
     gb_radius_tiles(GbDevice gb, DeviceSystem system)
 {
     __shared__ RadiusStage<Pass> staged[TILE_BLOCK_WARPS];
@@ -70,12 +70,24 @@ static __global__ void __launch_bounds__(SURFACE_BLOCK_WARPS *WARP)
         surface_of_atom(gb, system, with_energy, atom, lists[threadIdx.x / WARP]);
 }
 
-struct TileFamily {
-    template <bool with_neck> static constexpr RadiusKernel radii = gb_radius_tiles<RadiiPass<with_neck>>;
-    template <bool with_neck> static constexpr RadiusKernel chain = gb_radius_tiles<ChainPass<with_neck>>;
+template <int radii_blocks_per_sm> struct TileFamily {
+    template <bool with_neck>
+    static constexpr RadiusKernel radii = gb_radius_tiles<RadiiPass<with_neck>, radii_blocks_per_sm>;
+    template <bool with_neck>
+    static constexpr RadiusKernel chain = gb_radius_tiles<ChainPass<with_neck>, TILE_BLOCKS_PER_SM>;
     template <Medium medium, Detail detail>
     static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail>;
 };
+
+static PassKernels kernels_of(const GbCuda *gb, bool with_energy)
+{
+    if (!gb->is_tiled)
+        return gb_row_kernels(gb, with_energy);
+    /* Fewer registers make a unit of the radii pass slower, but let more run at once. */
+    const bool has_waves = (long long)gb->device.tile_count * gb->device.radius_slicing.count > WAVE_UNITS;
+    return has_waves ? choose_kernels<TileFamily<TILE_BLOCKS_PER_SM + 1>>(gb, with_energy)
+                     : choose_kernels<TileFamily<TILE_BLOCKS_PER_SM>>(gb, with_energy);
+}
 
 static Shape shape_for_warps(long long warps, int block_warps)
 {
@@ -106,8 +118,13 @@ void gb_enqueue_pass(const GbCuda *gb, GbPass pass, Part part, bool with_energy,
     const GbModel &model = gb->model;
     GbDevice device = gb->device;
     device.part = part;
-    const PassKernels kernels =
-        gb->is_tiled ? choose_kernels<TileFamily>(gb, with_energy) : gb_row_kernels(gb, with_energy);
+    const PassKernels kernels = kernels_of(gb, with_energy);
+    /* A kernel that starts early crowds onto the multiprocessors that are free first. In a pass of a wave or
+two those then end last. */
+    const bool keeps_even = gb->is_tiled && !device.has_born_kernel && queue->overlap_launches &&
+                            !gb->is_shared && gb->settings->concurrent_contexts < 2;
+    if (keeps_even && pass == PASS_CHAIN && model.has_born_radii)
+        queue->follows_kernel = 0;
     if (pass != PASS_ENERGY && model.has_born_radii) {
         queue_stage(queue, pass == PASS_RADII ? "Born radii" : "GB chain rule");
         launch(queue, pass == PASS_RADII ? kernels.radii : kernels.chain,
@@ -116,6 +133,8 @@ void gb_enqueue_pass(const GbCuda *gb, GbPass pass, Part part, bool with_energy,
         Shape size = shape_for_pass(gb, device.pair_slicing);
         if (gb->is_tiled && !gb->is_general)
             size.shared_bytes = sizeof(float2) * device.type_count * device.type_count;
+        if (keeps_even)
+            spread_blocks_evenly(queue, (const void *)kernels.energy, TILE_BLOCKS_PER_SM, &size);
         queue_stage(queue, "non-bonded pairs");
         launch(queue, kernels.energy, size, device, gb->system, with_energy);
     }

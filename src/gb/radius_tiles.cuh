@@ -21,6 +21,11 @@ template <bool with_neck> struct RadiiPass {
     using Atom = Sphere;
     using Partial = float;
 
+    DEVICE_INLINE float screen_of(const Atom &atom)
+    {
+        return atom.screen;
+    }
+
     DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
     {
         return gb.sphere[atom];
@@ -69,6 +74,11 @@ template <bool with_neck> struct ChainPass {
         float factor;
     };
     using Partial = float4;
+
+    DEVICE_INLINE float screen_of(const Atom &atom)
+    {
+        return atom.sphere.screen;
+    }
 
     DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
     {
@@ -154,27 +164,40 @@ DEVICE_INLINE typename Pass::Partial radius_step(const GbDevice &gb, const Radiu
     return sum;
 }
 
+/* A lane's atom of the other tile. */
+template <typename Pass> struct Visitor {
+    int tile;
+    Vec position;
+    typename Pass::Atom atom;
+};
+
+template <typename Pass>
+DEVICE_INLINE Visitor<Pass> load_visitor(const GbDevice &gb, const DeviceSystem &system, int tile)
+{
+    const int j = tile * WARP + lane_index();
+    return Visitor<Pass>{tile, padded_position(system, j, -PADDING_X), Pass::load(gb, j)};
+}
+
 /* Returns whether any atom of the other tile was in reach. */
 template <typename Pass>
-DEVICE_INLINE bool meet_tile(const GbDevice &gb, const DeviceSystem &system, const RadiusBounds &bounds,
-                             const Unit &unit, int other, RadiusStage<Pass> &shared,
-                             HeldAtoms<typename Pass::Atom> &held)
+DEVICE_INLINE bool meet_tile(const GbDevice &gb, const DeviceSystem &system, RadiusBounds bounds,
+                             const Unit &unit, float own_screen, const Visitor<Pass> &visitor,
+                             RadiusStage<Pass> &shared, HeldAtoms<typename Pass::Atom> &held)
 {
-    const int lane = lane_index(), j = other * WARP + lane;
-    const Vec position = padded_position(system, j, -PADDING_X);
-    const typename Pass::Atom atom = Pass::load(gb, j);
+    const int lane = lane_index(), other = visitor.tile, j = other * WARP + lane;
     const bool in_reach =
-        j < system.atom_count && !(nearest2(unit.box, box_of_point(position)) > bounds.reach2);
+        j < system.atom_count && !(nearest2(unit.box, box_of_point(visitor.position)) > bounds.reach2);
     const unsigned wanted = __ballot_sync(ALL_LANES, in_reach);
     if (!wanted)
         return false;
     /* The others follow, and fill the last step harmlessly. */
     const int count = __popc(wanted), before = __popc(wanted & ((1U << lane) - 1));
     const int own_slot = in_reach ? before : count + lane - before;
-    stage(shared.tile, own_slot, position, other == unit.tile ? 1U << lane : 0, atom);
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
+    stage(shared.tile, own_slot, visitor.position, other == unit.tile ? 1U << lane : 0, visitor.atom);
+    /* Few tiles have an atom as large as the system's largest. */
+    const float screen = fmaxf(fabsf(own_screen), fabsf(Pass::screen_of(visitor.atom)));
+    bounds.near2 = near2_for(__int_as_float(warp_max(__float_as_int(screen))), bounds.neck_reach);
+    BW_KEEP_LOOP
     for (int first = 0; first < count; first += HELD) {
         const int slot = first + lane / RING;
         shared.partial[slot][lane % RING] = radius_step<Pass>(gb, bounds, shared.tile, slot, held);
@@ -195,14 +218,27 @@ template <typename Pass>
 DEVICE_INLINE void radius_unit(const GbDevice &gb, const DeviceSystem &system, RadiusStage<Pass> &shared,
                                UnitName name)
 {
-    Unit unit = unit_of(system, name);
+    const Slicing &slicing = gb.radius_slicing;
     const RadiusBounds bounds = *gb.bounds;
-    const int i = unit.tile * WARP + lane_index();
-    HeldAtoms<typename Pass::Atom> held = hold(shared.tile, system, unit.tile, Pass::load(gb, i));
+    const int i = name.tile * WARP + lane_index();
+    const typename Pass::Atom own = Pass::load(gb, i);
+    /* Most units of a small system meet one tile, and need not wait twice for memory. */
+    const bool knows_first = !slicing.culls && name.ahead < name.end_ahead;
+    Visitor<Pass> visitor =
+        load_visitor<Pass>(gb, system, tile_ahead(gb, name.tile, knows_first ? name.ahead : 0));
+    Unit unit = unit_of(system, name);
+    HeldAtoms<typename Pass::Atom> held = hold(shared.tile, system, unit.tile, own);
     bool has_met_any = false;
-    for (int other = 0;
-         (other = next_other_tile(unit, gb, system, gb.radius_slicing, bounds.reach2)) < gb.tile_count;)
-        has_met_any |= meet_tile(gb, system, bounds, unit, other, shared, held);
+    int other = next_other_tile(unit, gb, system, slicing, bounds.reach2);
+    if (other != visitor.tile && other < gb.tile_count)
+        visitor = load_visitor<Pass>(gb, system, other);
+    while (other < gb.tile_count) {
+        has_met_any |= meet_tile(gb, system, bounds, unit, Pass::screen_of(own), visitor, shared, held);
+        other = next_other_tile(unit, gb, system, slicing, bounds.reach2);
+        if (other >= gb.tile_count)
+            break;
+        visitor = load_visitor<Pass>(gb, system, other);
+    }
     if (has_met_any) {
         const AtomSums sums = Pass::total(held.sums);
         if (i < system.atom_count)

@@ -10,6 +10,8 @@
 
 constexpr int RING = 8;
 constexpr int HELD = WARP / RING;
+constexpr int FEW_TILES =
+    12 * WARP; /* in a slice; a walk through the groups costs as much as testing these */
 /* Atoms that pad a tile stand here on one side of a pair, and opposite on the other, where they do nothing.
  */
 constexpr float PADDING_X = 1e9F;
@@ -97,23 +99,65 @@ DEVICE_INLINE bool is_near_an_atom(const GbDevice &gb, const DeviceSystem &syste
     return __any_sync(ALL_LANES, nearest2(gb.group_box[group], box_of_point(own)) <= reach2);
 }
 
+DEVICE_INLINE int tile_ahead(const GbDevice &gb, int tile, int ahead)
+{
+    return tile + ahead < gb.tile_count ? tile + ahead : tile + ahead - gb.tile_count;
+}
+
+/* For a slice of few tiles: a lane tests each, with no walk through the groups. It finds the tiles that the
+ * walk would, which gb/needs.cu relies on. */
+DEVICE_INLINE int next_tile_of_slice(Unit &unit, const GbDevice &gb, const DeviceSystem &system, int slices,
+                                     float reach2)
+{
+    TileSearch &search = unit.search; /* its first group counts the slice's tiles */
+    const auto ahead_of = [&](int lane) { return unit.slice + (search.first_group + lane) * slices; };
+    for (;;) {
+        while (!search.tiles) {
+            search.first_group += WARP;
+            if (!owns_tile_ahead(gb, unit.tile, ahead_of(0)))
+                return gb.tile_count;
+            const bool is_owned = owns_tile_ahead(gb, unit.tile, ahead_of(lane_index()));
+            const int other = tile_ahead(gb, unit.tile, is_owned ? ahead_of(lane_index()) : 0);
+            search.tiles =
+                __ballot_sync(ALL_LANES, is_owned & (nearest2(gb.tile_box[other], unit.box) <= reach2) &
+                                             (nearest2(gb.group_box[other / WARP], unit.box) <= reach2));
+        }
+        const int other = tile_ahead(gb, unit.tile, ahead_of(take_lowest_bit(search.tiles)));
+        if (is_near_an_atom(gb, system, unit.tile, other / WARP, reach2))
+            return other;
+    }
+}
+
+DEVICE_INLINE int next_tile_by_groups(Unit &unit, const GbDevice &gb, const DeviceSystem &system, int slices,
+                                      float reach2)
+{
+    const auto is_owned = [&](int other) {
+        return owns_tile_ahead(gb, unit.tile, distance_ahead(gb, unit.tile, other));
+    };
+    return next_tile(
+        unit.search, gb, unit.box, reach2,
+        [&](int group) {
+            return (group == unit.tile / WARP || is_owned(group * WARP)) &&
+                   is_near_an_atom(gb, system, unit.tile, group, reach2);
+        },
+        [&](int other) {
+            return is_owned(other) && (distance_ahead(gb, unit.tile, other) & (slices - 1)) == unit.slice;
+        });
+}
+
 /* Returns tile_count after the unit's last. */
 DEVICE_INLINE int next_other_tile(Unit &unit, const GbDevice &gb, const DeviceSystem &system,
                                   const Slicing &slicing, float reach2)
 {
     if (slicing.culls)
-        return next_tile(
-            unit.search, gb, unit.box, reach2,
-            [&](int group) { return is_near_an_atom(gb, system, unit.tile, group, reach2); },
-            [&](int other) {
-                const int ahead = distance_ahead(gb, unit.tile, other);
-                return owns_tile_ahead(gb, unit.tile, ahead) && (ahead & (slicing.count - 1)) == unit.slice;
-            });
+        return gb.tile_count <= 2 * FEW_TILES * slicing.count
+                   ? next_tile_of_slice(unit, gb, system, slicing.count, reach2)
+                   : next_tile_by_groups(unit, gb, system, slicing.count, reach2);
     if (unit.ahead >= unit.end_ahead)
         return gb.tile_count;
-    const int other = unit.tile + unit.ahead;
+    const int other = tile_ahead(gb, unit.tile, unit.ahead);
     unit.ahead += slicing.step;
-    return other < gb.tile_count ? other : other - gb.tile_count;
+    return other;
 }
 
 DEVICE_INLINE Vec padded_position(const DeviceSystem &system, int atom, float padding_x)

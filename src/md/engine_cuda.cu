@@ -15,8 +15,8 @@ constexpr int OPEN_SORT_INTERVAL = 128;
 /* A small system soon repeats its steps after a fault, and on a shared GPU each sort ends a kernel. */
 constexpr int SMALL_SORT_INTERVAL = 1024, SMALL_ATOMS = 1000;
 
-/* Longer than the PME forces of 25,000 atoms take. On a shared GPU no wait is sure to be short. */
-constexpr double SPIN_SECONDS = 3e-4;
+/* Ten times what waking a thread can take in a virtual machine. On a shared GPU nothing spins. */
+constexpr double SPIN_SECONDS = 3e-3;
 
 /* The next step starts from a new sort and snapshot, as a new engine would. */
 static void break_continuity(EngineCuda *gpu)

@@ -164,6 +164,8 @@ static inline Velocities velocities_of(const EngineCuda *gpu)
 
 /* Waits for all queued work, and brings the scalars to the host. */
 bw_status finish_work(EngineCuda *gpu, Error *error);
+/* The same after this many steps or cycles. For many it sleeps at once. */
+bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error);
 bw_status upload_scalars(EngineCuda *gpu, Error *error);
 bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to,
                          Error *error);

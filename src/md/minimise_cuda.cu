@@ -185,11 +185,12 @@ static bw_status run_cycles(EngineCuda *gpu, long long cycles, MinimiserScalars 
     const long long to_next_sort = gpu->sort_interval - own->state.cycles % gpu->sort_interval;
     if (to_next_sort == gpu->sort_interval || gpu->evaluations_since_sort >= gpu->sort_interval)
         TRY(sort_atoms(gpu, error));
-    for (long long cycle = 0; cycle < min(min(cycles, to_next_sort), MOST_QUEUED_CYCLES); cycle++)
+    const long long count = min(min(cycles, to_next_sort), MOST_QUEUED_CYCLES);
+    for (long long cycle = 0; cycle < count; cycle++)
         TRY(graph_run(
             &gpu->graphs, GRAPH_MINIMISER_CYCLE, &gpu->queue, [&] { enqueue_cycle(gpu, &gpu->queue); },
             error));
-    TRY(finish_work(gpu, error));
+    TRY(finish_rounds(gpu, count, error));
     TRY(arena_copy(&gpu->arena, own, gpu->minimiser.scalars, sizeof *own, error));
     gpu->unpublished = true;
     gpu->steps_since_sort = gpu->sort_interval;

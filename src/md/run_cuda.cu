@@ -303,7 +303,7 @@ static bw_status run_to(EngineCuda *gpu, long long target, bool reports_last, Er
     gpu->queue.follows_kernel = 0;
     enqueue_velocity_scale(gpu, &gpu->queue);
     if (status == BW_OK)
-        return finish_work(gpu, error);
+        return finish_rounds(gpu, steps, error);
     /* A graph could not be made, but the steps before it still run: the host needs their count and cell. */
     Error ignored;
     if (finish_work(gpu, &ignored) == BW_OK && fault_of(gpu).kind != FAULT_NONE)

@@ -3,6 +3,7 @@
 
 #include "md/engine_cuda.cuh"
 
+constexpr int SLEEP_ROUNDS = 16; /* for fewer, waking a thread would cost a good part of their time */
 constexpr int TRANSFER_THREADS = 256;
 constexpr int TRANSFER_CHUNK = 8192; /* atoms; the bus moves one chunk while the CPU checks the next */
 
@@ -38,10 +39,17 @@ static void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t byt
     queue_note(&gpu->queue, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu->queue.stream));
 }
 
-bw_status finish_work(EngineCuda *gpu, Error *error)
+bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error)
 {
     enqueue_copy(gpu, &gpu->host->scalars, gpu->integrator.scalars, sizeof(Scalars));
+    if (rounds >= SLEEP_ROUNDS)
+        TRY(arena_sleep(&gpu->arena, error));
     return wait_for_queue(gpu, error);
+}
+
+bw_status finish_work(EngineCuda *gpu, Error *error)
+{
+    return finish_rounds(gpu, 0, error);
 }
 
 bw_status upload_scalars(EngineCuda *gpu, Error *error)
