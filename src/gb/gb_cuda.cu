@@ -294,6 +294,7 @@ static bool plan_kernels(GbCuda *gb)
            gb->system.stride << device.team_shift < TEAM_WARPS_WANTED)
         device.team_shift++;
     device.has_born_kernel = is_large;
+    device.walks_groups = atoms >= GROUPS_FROM_ATOMS;
     const bool has_cutoff = gb->settings->cutoff < LONG_CUTOFF;
     device.radius_slicing = plan_slices(device.tile_count, is_large,
                                         model.has_born_radii && model.radius_cutoff < LONG_CUTOFF, false);

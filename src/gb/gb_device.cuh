@@ -100,6 +100,7 @@ struct GbDevice {
     int team_shift; /* rows: 2^team_shift warps share an atom */
     Slicing radius_slicing, pair_slicing;
     int has_born_kernel;
+    int walks_groups; /* a culled slice has too many tiles to test each */
 
     int rescales;
     float offset, radius_cutoff, inverse_radius_cutoff;

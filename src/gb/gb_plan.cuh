@@ -11,11 +11,12 @@ constexpr int ROW_BLOCK_WARPS = 4;
 constexpr int TILE_BLOCK_WARPS = 4;
 constexpr int TILE_BLOCKS_PER_SM = 4; /* so 128 registers */
 constexpr int SURFACE_BLOCK_WARPS = 4;
-constexpr int TILED_FROM_ATOMS = 640;   /* half the pairs now outweigh a longer chain of steps */
-constexpr int BOXES_FROM_ATOMS = 5000;  /* the two short kernels now pay for themselves */
-constexpr int TEAM_WARPS_WANTED = 1200; /* teams grow until a pass has this many warps */
-constexpr int UNITS_WANTED = 32768;     /* of a pass over tiles: enough to even out its last wave */
-constexpr int WAVE_UNITS = 2112;        /* that run at once. Even work of a few waves is done in one. */
+constexpr int TILED_FROM_ATOMS = 640;    /* half the pairs now outweigh a longer chain of steps */
+constexpr int BOXES_FROM_ATOMS = 5000;   /* the two short kernels now pay for themselves */
+constexpr int GROUPS_FROM_ATOMS = 98000; /* a culled slice now has 400 tiles, as costly as a walk */
+constexpr int TEAM_WARPS_WANTED = 1200;  /* teams grow until a pass has this many warps */
+constexpr int UNITS_WANTED = 32768;      /* of a pass over tiles: enough to even out its last wave */
+constexpr int WAVE_UNITS = 2112;         /* that run at once. Even work of a few waves is done in one. */
 constexpr int MOST_TILES_PER_UNIT = 32;
 constexpr int SHORT_RUNS_ONE_IN =
     8; /* of the tiles go in runs a third as long, which even out the last wave */

@@ -10,8 +10,6 @@
 
 constexpr int RING = 8;
 constexpr int HELD = WARP / RING;
-constexpr int FEW_TILES =
-    12 * WARP; /* in a slice; a walk through the groups costs as much as testing these */
 /* Atoms that pad a tile stand here on one side of a pair, and opposite on the other, where they do nothing.
  */
 constexpr float PADDING_X = 1e9F;
@@ -150,9 +148,8 @@ DEVICE_INLINE int next_other_tile(Unit &unit, const GbDevice &gb, const DeviceSy
                                   const Slicing &slicing, float reach2)
 {
     if (slicing.culls)
-        return gb.tile_count <= 2 * FEW_TILES * slicing.count
-                   ? next_tile_of_slice(unit, gb, system, slicing.count, reach2)
-                   : next_tile_by_groups(unit, gb, system, slicing.count, reach2);
+        return !gb.walks_groups ? next_tile_of_slice(unit, gb, system, slicing.count, reach2)
+                                : next_tile_by_groups(unit, gb, system, slicing.count, reach2);
     if (unit.ahead >= unit.end_ahead)
         return gb.tile_count;
     const int other = tile_ahead(gb, unit.tile, unit.ahead);

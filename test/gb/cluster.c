@@ -91,12 +91,12 @@ Synthetic cluster_build(int atoms, int types, int model, unsigned seed)
 
 int family_count(int device)
 {
-    return device == TEST_CPU ? 1 : 3;
+    return device == TEST_CPU ? 1 : 4;
 }
 
 Engine *cluster_engine(Synthetic *system, int device, int family)
 {
-    static const int PLANNED_ATOMS[] = {1, 2500, 1000000};
+    static const int PLANNED_ATOMS[] = {1, 2500, 20000, 1000000};
     system->settings.planned_atoms = PLANNED_ATOMS[family];
     synthetic_prepare(system);
     return synthetic_engine(system, device);

@@ -9,7 +9,8 @@
  * is jittered about a lattice of 2.6 A, and excludes the next two and now and then a remote one. */
 Synthetic cluster_build(int atoms, int types, int model, unsigned seed);
 
-/* The kernel families that a device has: one on the CPU; rows, tiles, and tiles with boxes on a GPU. */
+/* The kernel families that a device has: one on the CPU; on a GPU rows, tiles, and tiles with boxes, searched
+ * by slice or by group. */
 int family_count(int device);
 
 /* Prepares the system for one of them. The caller destroys the engine. */
