@@ -235,11 +235,13 @@ static int known_radii(const GbCuda *gb)
 static void a_rank_is_sent_only_its_surroundings(int device)
 {
     constexpr int ranks = 8;
-    for (const int plan : {WHOLE, SPLIT}) {
-        Synthetic system = build(Case{plan, 18, 5, 10, 9, false});
-        const int atoms = system.topology.atom_count;
+    Synthetic system = build(Case{WHOLE, 18, 5, 10, 9, false});
+    const int atoms = system.topology.atom_count;
+    const uint64_t expected = digest_alone(system, device);
+    for (const int plan : {WHOLE, SPLIT}) { /* which one rank runs alike */
+        system.settings.planned_atoms = plan;
         const Run run = begin(system, device, ranks);
-        assert_int_equal(digest_of(run.engine, system), digest_alone(system, device));
+        assert_int_equal(digest_of(run.engine, system), expected);
         for (int rank = 1; rank < ranks; rank++) {
             const GbCuda *gb = server_of[rank]->forces.gb;
             assert_in_range(known_positions(gb), atoms / ranks - WARP, atoms / 3);
@@ -249,8 +251,8 @@ static void a_rank_is_sent_only_its_surroundings(int device)
         }
         assert_in_range(run.team->totals[0].bytes_sent, 12 * atoms / 2, (ranks - 1) * 12 * atoms / 2);
         end(run);
-        synthetic_free(&system);
     }
+    synthetic_free(&system);
 }
 
 /* What rank 1 has done in an evaluation when it waits, and when it sends. */
