@@ -167,7 +167,7 @@ bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const S
     TRY(upload_extra_points(forces, error));
     TRY(bonded_cuda_create(&forces->bonded, topology, settings, arena, error));
     /* A graph without branches launches faster, and an idle stream would still take a turn when the streams
-of many small systems are dealt out to the GPU's 32 queues. */
+     * of many small systems are dealt out to the GPU's 32 queues. */
     bool can_overlap = false;
     TRY(launches_can_overlap(&can_overlap, error));
     if (settings->solvent == SOLVENT_PME || topology->atom_count >= ONE_STREAM_ATOMS || !can_overlap)

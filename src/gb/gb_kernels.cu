@@ -120,7 +120,7 @@ void gb_enqueue_pass(const GbCuda *gb, GbPass pass, Part part, bool with_energy,
     device.part = part;
     const PassKernels kernels = kernels_of(gb, with_energy);
     /* A kernel that starts early crowds onto the multiprocessors that are free first. In a pass of a wave or
-two those then end last. */
+     * two those then end last. */
     const bool keeps_even = gb->is_tiled && !device.has_born_kernel && queue->overlap_launches &&
                             !gb->is_shared && gb->settings->concurrent_contexts < 2;
     if (keeps_even && pass == PASS_CHAIN && model.has_born_radii)
