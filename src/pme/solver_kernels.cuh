@@ -102,7 +102,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
             first[n2 * kept + kz + k1 * y.inner * kept] = twiddled(value, memory.y_twiddle, k1, n2);
         });
     __syncthreads();
-    float2 *mode = spectrum.mode + plane * (size_t)(y.size * kept);
+    float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
     fft_pass(
         y.inner, y.outer, planes.kept,
         [&](int k1, int kz, int n2) { return first[k1 * y.inner * kept + kz + n2 * kept]; },
@@ -194,7 +194,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     const size_t plane = blockIdx.x;
     const int lines = planes.lines.value, pitch = buffers_for(planes).line_pitch, kept = planes.kept.value,
               row_pitch = buffers_for(planes).row_pitch;
-    const float2 *mode = spectrum.mode + plane * (size_t)(y.size * kept);
+    const float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
     fft_pass(
         y.inner, y.outer, planes.kept,
         [&](int k1, int kz, int k2) { return mode[k1 * kept + kz + k2 * y.outer * kept]; },

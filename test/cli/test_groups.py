@@ -36,7 +36,11 @@ def test_members_give_the_bits_that_they_give_alone(on_device):
 
 def test_members_enough_to_take_whole_steps_in_one_kernel_keep_their_bits(on_device):
     folder = on_device("peptide_gb")
-    kinds = [f"{LANGEVIN}, tempi=300.", "igb=8, saltcon=0.1, ntc=2, ntf=2, ntt=1, tempi=300.", f"igb=6, {GO_ON}"]
+    kinds = [
+        f"{LANGEVIN}, tempi=300.",
+        "igb=8, saltcon=0.1, ntc=2, ntf=2, ntt=1, tempi=300.",
+        f"igb=6, {GO_ON}",
+    ]
     members = [f"{kinds[n % 3]}, ig={n + 1}, nstlim=12, ntpr=6, ntwx=6, nscm=8" for n in range(12)]
     folder.run(None, write_group(folder, members))
     for number in range(len(kinds)):
