@@ -1,7 +1,5 @@
 #include "comm/comm.h"
 
-#include <string.h>
-
 #include "core/clock.h"
 
 int comm_rank(const Comm *comm)
