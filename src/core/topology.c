@@ -39,6 +39,19 @@
     X(molecule_atom, (t)->molecule_start ? (t)->molecule_start[(t)->molecule_count] : 0)                     \
     X(molecule_of, (t)->atom_count)
 
+/* Then also the array of grids, and after it each grid's own. */
+#define FOR_EACH_ARRAY_AND_GRID(X, t)                                                                        \
+    FOR_EACH_ARRAY(X, t)                                                                                     \
+    X(cmap_grid, (t)->cmap_grid_count)                                                                       \
+    for (int g = 0; (t)->cmap_grid && g < (t)->cmap_grid_count; g++) {                                       \
+        X(cmap_grid[g].energy, grid_size(&(t)->cmap_grid[g]))                                                \
+    }
+
+static size_t grid_size(const CmapGrid *grid)
+{
+    return (size_t)grid->resolution * (size_t)grid->resolution;
+}
+
 static size_t table_size(const Topology *topology)
 {
     return (size_t)topology->lj_type_count * (size_t)topology->lj_type_count;
@@ -71,12 +84,7 @@ bw_status topology_copy(const Topology *from, Topology *to, Error *error)
     *to = *from;
 #define COPY_ARRAY(member, count)                                                                            \
     to->member = copy_array(from->member, (size_t)(count), sizeof *from->member, &failed, error);
-    FOR_EACH_ARRAY(COPY_ARRAY, from)
-    COPY_ARRAY(cmap_grid, from->cmap_grid_count)
-    for (int g = 0; to->cmap_grid && g < to->cmap_grid_count; g++) {
-        const size_t side = (size_t)from->cmap_grid[g].resolution;
-        COPY_ARRAY(cmap_grid[g].energy, side * side)
-    }
+    FOR_EACH_ARRAY_AND_GRID(COPY_ARRAY, to)
 #undef COPY_ARRAY
     if (!failed)
         return BW_OK;
@@ -102,12 +110,7 @@ size_t topology_pack(const Topology *topology, void *block)
     size_t offset = pack_array(block, 0, topology, sizeof *topology);
 #define PACK_ARRAY(member, count)                                                                            \
     offset = pack_array(block, offset, topology->member, (size_t)(count) * sizeof *topology->member);
-    FOR_EACH_ARRAY(PACK_ARRAY, topology)
-    PACK_ARRAY(cmap_grid, topology->cmap_grid_count)
-    for (int g = 0; topology->cmap_grid && g < topology->cmap_grid_count; g++) {
-        const size_t side = (size_t)topology->cmap_grid[g].resolution;
-        PACK_ARRAY(cmap_grid[g].energy, side * side)
-    }
+    FOR_EACH_ARRAY_AND_GRID(PACK_ARRAY, topology)
 #undef PACK_ARRAY
     return offset;
 }
@@ -127,12 +130,7 @@ void topology_unpack(void *block, Topology *topology)
     char *next = (char *)block + padded(sizeof *topology);
 #define UNPACK_ARRAY(member, count)                                                                          \
     topology->member = unpack_array(&next, topology->member, (size_t)(count) * sizeof *topology->member);
-    FOR_EACH_ARRAY(UNPACK_ARRAY, topology)
-    UNPACK_ARRAY(cmap_grid, topology->cmap_grid_count)
-    for (int g = 0; topology->cmap_grid && g < topology->cmap_grid_count; g++) {
-        const size_t side = (size_t)topology->cmap_grid[g].resolution;
-        UNPACK_ARRAY(cmap_grid[g].energy, side * side)
-    }
+    FOR_EACH_ARRAY_AND_GRID(UNPACK_ARRAY, topology)
 #undef UNPACK_ARRAY
 }
 
