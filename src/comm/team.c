@@ -86,9 +86,11 @@ void team_send(Team *team, int peer, const void *data, size_t bytes)
     post(team, (Message){(void *)data, bytes, peer, 1});
 }
 
-void team_receive(Team *team, int peer, void *data, size_t bytes)
+Batch team_receive(Team *team, int peer, void *data, size_t bytes)
 {
+    const long long first = team_mark(team);
     post(team, (Message){data, bytes, peer, 0});
+    return (Batch){first, team_mark(team)};
 }
 
 long long team_mark(const Team *team)

@@ -115,7 +115,8 @@ double team_clock(const Team *team);
 /* ---- Messages. A failure breaks the team, after which these do nothing. */
 
 void team_send(Team *team, int peer, const void *data, size_t bytes);
-void team_receive(Team *team, int peer, void *data, size_t bytes);
+/* Returns a batch of this message alone. */
+Batch team_receive(Team *team, int peer, void *data, size_t bytes);
 /* The number of the next message. Two marks make the Batch of what was posted between them. */
 long long team_mark(const Team *team);
 /* Messages outside the batch stay under way. */

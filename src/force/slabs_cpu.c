@@ -184,13 +184,6 @@ static double lead(ForceCpu *forces)
 
 /* ---- The others */
 
-static Batch expect(Team *team, void *data, size_t bytes)
-{
-    const long long first = team_mark(team);
-    team_receive(team, 0, data, bytes);
-    return (Batch){first, team_mark(team)};
-}
-
 static void unpack(const Parcel *parcel, int is_late, DVec *position, Columns *columns)
 {
     const DVec *next = parcel->position + (is_late ? parcel->slab.early : 0);
@@ -208,10 +201,10 @@ static void follow(ForceCpu *forces, DVec *position)
     Parcel *parcel = &self->parcel[team->rank];
     Columns *columns = &forces->direct.columns;
     const Slab *slab = memcpy(&parcel->slab, team->order.detail, sizeof *slab);
-    const Batch entries = expect(team, parcel->entry, (size_t)slab->held * sizeof(int));
-    const Batch early = expect(team, parcel->position, (size_t)slab->early * sizeof(DVec));
-    const Batch late =
-        expect(team, parcel->position + slab->early, (size_t)(slab->held - slab->early) * sizeof(DVec));
+    const Batch entries = team_receive(team, 0, parcel->entry, (size_t)slab->held * sizeof(int));
+    const Batch early = team_receive(team, 0, parcel->position, (size_t)slab->early * sizeof(DVec));
+    const Batch late = team_receive(team, 0, parcel->position + slab->early,
+                                    (size_t)(slab->held - slab->early) * sizeof(DVec));
     forces->input.cell = &slab->cell;
     periodic_begin(forces);
 

@@ -73,9 +73,8 @@ void tile_mail_expect(TileMail *mail, int peer, Choice choice, Delivery *deliver
     for (int tile = choice.tiles.first; tile < choice.tiles.end; tile++)
         count += words_of(mail, choice, delivery->cargo, tile);
     mail->used[peer] += count;
-    const long long first = team_mark(mail->team);
-    team_receive(mail->team, peer, words, count * sizeof *words);
-    delivery->part[delivery->count++] = (Expected){choice, words, {first, team_mark(mail->team)}};
+    delivery->part[delivery->count++] =
+        (Expected){choice, words, team_receive(mail->team, peer, words, count * sizeof *words)};
 }
 
 static void unpack(const TileMail *mail, const Expected *part, Cargo cargo)
