@@ -19,6 +19,15 @@ bw_status device_parse(const char *text, int *device, Error *error)
     return BW_OK;
 }
 
+bw_status device_parse_next(const char **list, int *device, Error *error)
+{
+    char text[BW_TEXT_SIZE] = "";
+    const size_t length = strcspn(*list, ",");
+    (void)snprintf(text, sizeof text, "%.*s", (int)length, *list);
+    *list = (*list)[length] ? *list + length + 1 : NULL;
+    return device_parse(text, device, error);
+}
+
 static void *search_now(void *argument)
 {
     DeviceSearch *search = argument;

@@ -90,16 +90,12 @@ static bw_status set_group_flag(GroupPlan *plan, const char *flag, const char *v
 static bw_status set_devices(GroupPlan *plan, const char *list, Error *error)
 {
     plan->device_count = 0;
-    for (const char *item = list;; item += strcspn(item, ",") + 1) {
-        char text[64] = "";
-        const size_t length = strcspn(item, ",");
+    while (list) {
         if (plan->device_count == MAX_LISTED_DEVICES)
             return FAIL(error, BW_ERROR_ARGUMENT, "--device lists more than %d devices", MAX_LISTED_DEVICES);
-        (void)snprintf(text, sizeof text, "%.*s", (int)length, item);
-        TRY(device_parse(text, &plan->device[plan->device_count++], error));
-        if (item[length] == 0)
-            return BW_OK;
+        TRY(device_parse_next(&list, &plan->device[plan->device_count++], error));
     }
+    return BW_OK;
 }
 
 /* Applies the group's own flags to the plan and the others to the job. On the command line, which comes

@@ -91,17 +91,14 @@ static int set_switch(Job *job, const char *flag)
 static bw_status parse_devices(const char *list, Job *job, Error *error)
 {
     job->device_count = 0;
-    for (const char *item = list; item;) {
-        const char *comma = strchr(item, ',');
-        char text[BW_TEXT_SIZE] = "";
-        (void)snprintf(text, sizeof text, "%.*s", comma ? (int)(comma - item) : (int)sizeof text - 1, item);
+    for (const char *next = list; next;) {
+        const char *item = next;
         if (job->device_count == JOB_DEVICES)
             return FAIL(error, BW_ERROR_ARGUMENT, "--device takes at most %d GPUs", JOB_DEVICES);
-        TRY(device_parse(text, &job->device_list[job->device_count], error));
+        TRY(device_parse_next(&next, &job->device_list[job->device_count], error));
         if (job->device_list[job->device_count++] < 0 && strchr(list, ','))
-            return FAIL(error, BW_ERROR_ARGUMENT, "a --device list holds only GPUs' numbers, not \"%s\"",
-                        text);
-        item = comma ? comma + 1 : NULL;
+            return FAIL(error, BW_ERROR_ARGUMENT, "a --device list holds only GPUs' numbers, not \"%.*s\"",
+                        (int)strcspn(item, ","), item);
     }
     job->device = job->device_list[0];
     return BW_OK;
