@@ -1,9 +1,11 @@
 # Objects to programs and libraries. The build folder's bin/ and lib/ are laid out as an installation's.
 
-LIBRARY_SOURCES := $(filter-out src/cli/%,$(call sources,src/*/*.c $(call with_cuda,src/*/*.cu))) \
+LIBRARY_FOLDERS = src/* src/pme/*
+LIBRARY_SOURCES := $(filter-out src/cli/%,$(call sources,$(LIBRARY_FOLDERS:=/*.c) \
+    $(call with_cuda,$(LIBRARY_FOLDERS:=/*.cu)))) \
     $(if $(filter emulator,$(CUDA)),$(call sources,test/emulator/*.cpp))
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
-CLI_OBJECTS := $(call objects,$(filter-out src/cli/main.c,$(call sources,src/cli/*.c)))
+CLI_OBJECTS := $(call objects,$(filter-out src/cli/main.c src/cli/mpi/%,$(call sources,src/cli/*.c src/cli/*/*.c)))
 SANDER_OBJECTS := $(call objects,$(call sources,src/bridge/sander/*.c))
 mpi_objects = $(patsubst %.c,obj/mpi/%.o,$(call sources,$(1)))
 MPI_LIBRARY_OBJECTS := $(call when,$(MPI),$(call mpi_objects,src/comm/mpi/*.c src/bridge/mpi/*.c))

@@ -3,8 +3,8 @@
 #ifndef BW_BONDED_BONDED_CPU_H
 #define BW_BONDED_BONDED_CPU_H
 
+#include "core/accumulator_cpu.h"
 #include "core/settings.h"
-#include "core/tally.h"
 #include "core/topology.h"
 
 typedef struct BondedCpu BondedCpu;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bonded/bonded_terms.cuh"
 #include "bonded/cmap.h"
+#include "bonded/terms_cuda.cuh"
 
 constexpr int BONDED_THREADS = 64;
 

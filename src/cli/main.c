@@ -1,5 +1,5 @@
-#include "cli/commands.h"
-#include "cli/group.h"
+#include "cli/common/commands.h"
+#include "cli/multi/multi.h"
 
 int main(int argc, char **argv)
 {

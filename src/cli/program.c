@@ -3,12 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/group.h"
-#include "cli/help.h"
-#include "cli/ranks.h"
-#include "cli/run.h"
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/help.h"
+#include "cli/common/ranks.h"
+#include "cli/multi/multi.h"
+#include "cli/run/run.h"
 
 static int lead(int argc, char **argv, Comm *world)
 {

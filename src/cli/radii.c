@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/devices.h"
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/common/devices.h"
 #include "io/restart.h"
 
 static const char HELP[] =

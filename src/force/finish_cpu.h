@@ -2,7 +2,7 @@
 #ifndef BW_FORCE_FINISH_CPU_H
 #define BW_FORCE_FINISH_CPU_H
 
-#include "core/tally.h"
+#include "core/accumulator_cpu.h"
 #include "core/topology.h"
 
 /* Moves the forces on extra points to their frames, and corrects the virial to match. */

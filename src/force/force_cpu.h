@@ -4,11 +4,11 @@
 #define BW_FORCE_FORCE_CPU_H
 
 #include "comm/team.h"
+#include "core/accumulator_cpu.h"
 #include "core/cell.h"
 #include "core/energy.h"
 #include "core/fault.h"
 #include "core/settings.h"
-#include "core/tally.h"
 #include "core/topology.h"
 
 typedef struct ForceCpu ForceCpu;

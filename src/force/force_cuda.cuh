@@ -5,10 +5,10 @@
 
 #include "bonded/bonded_cuda.cuh"
 #include "device/graph.cuh"
-#include "force/atoms.cuh"
-#include "force/molecules.cuh"
+#include "force/atoms_cuda.cuh"
+#include "force/molecules_cuda.cuh"
+#include "force/periodic_cuda.cuh"
 #include "gb/gb_cuda.cuh"
-#include "pme/pme_cuda.cuh"
 
 /* What an evaluation leaves on the GPU if anything is wanted. */
 struct ForceTotals {
@@ -54,8 +54,8 @@ void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue);
 void force_cuda_sort(const ForceCuda *forces, Queue *queue);
 void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue);
 
-/* Leaves the forces in the accumulators (force/atoms.cuh); whoever takes them clears them. `wanted` holds
- * WANT_ENERGY and WANT_VIRIAL. */
+/* Leaves the forces in the accumulators (force/atoms_cuda.cuh); whoever takes them clears them. `wanted`
+ * holds WANT_ENERGY and WANT_VIRIAL. */
 void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue);
 
 /* Its two halves. The second, for when anything is wanted, needs no force, so it may run beside whoever takes

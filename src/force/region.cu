@@ -1,6 +1,6 @@
 #include "force/region.cuh"
 
-#include "bonded/bonded_terms.cuh"
+#include "bonded/terms_cuda.cuh"
 
 constexpr int REGION_THREADS = 256;
 constexpr float REGION_MARGIN = 0.05f; /* A; more than a build's own margin and all rounding of boxes */

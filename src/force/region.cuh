@@ -9,7 +9,7 @@
 
 #include "bonded/bonded_cuda.cuh"
 #include "comm/team.h"
-#include "pme/cluster_list.cuh"
+#include "pme/direct/pairlist_cuda.cuh"
 
 /* Its arrays are on the GPU, in no order. */
 struct Region {

@@ -1,5 +1,5 @@
-/* PME on the CPU, divided into slabs: runs of the clusters of pme/columns.h, with their pairs, bonded terms
- * and excluded pairs. Rank 0 sorts, and has the reciprocal sum.
+/* PME on the CPU, divided into slabs: runs of the clusters of pme/direct/pairsearch_cpu.h, with their pairs,
+ * bonded terms and excluded pairs. Rank 0 sorts, and has the reciprocal sum.
  *
  * Another rank holds only the atoms that its clusters meet, in rank 0's order. The positions for the bonded
  * terms of half its slab come first, and it computes those while the other half and the halo are under way. A

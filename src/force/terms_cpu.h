@@ -5,11 +5,11 @@
 #include "bonded/bonded_cpu.h"
 #include "core/clock.h"
 #include "force/force_cpu.h"
-#include "force/workers_cpu.h"
+#include "force/threads_cpu.h"
 #include "gb/gb_cpu.h"
-#include "pme/direct_cpu.h"
+#include "pme/direct/direct_cpu.h"
 #include "pme/ewald.h"
-#include "pme/mesh_cpu.h"
+#include "pme/reciprocal/mesh_cpu.h"
 
 struct ForceCpu {
     const Topology *topology;

@@ -3,7 +3,7 @@
 #define BW_GB_CARGO_CUH
 
 #include "device/findings.cuh"
-#include "gb/boxes.cuh"
+#include "gb/boxes_cuda.cuh"
 #include "gb/rounds.cuh"
 
 struct alignas(16) Setting {

@@ -12,8 +12,8 @@
 #define BW_GB_GB_CPU_H
 
 #include "comm/team.h"
+#include "core/accumulator_cpu.h"
 #include "core/fault.h"
-#include "core/tally.h"
 #include "gb/lcpo.h"
 #include "gb/model.h"
 

@@ -1,5 +1,5 @@
 /* Plans the GB kernels for a system, and puts their tables on the GPU. */
-#include "gb/gb_plan.cuh"
+#include "gb/plan_cuda.cuh"
 
 #include <stdlib.h>
 

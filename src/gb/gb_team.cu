@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gb/passes.cuh"
+#include "gb/passes_cuda.cuh"
 
 constexpr RoundSpan ALL_POSITIONS = {ROUND_FIRST_POSITIONS, ROUND_LATER_POSITIONS};
 constexpr RoundSpan ALL_FORCES = {ROUND_EARLY_FORCES, ROUND_RESULTS};

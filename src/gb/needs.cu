@@ -1,7 +1,7 @@
 #include "gb/needs.cuh"
 
 #include "gb/lcpo.h"
-#include "gb/tiles.cuh"
+#include "gb/tiles_cuda.cuh"
 
 constexpr int SURVEY_WARPS = 4;
 /* Atoms of the surface term touch within two radii. The rest covers the rounding of boxes. */

@@ -4,7 +4,7 @@
 #define BW_GB_NEEDS_CUH
 
 #include "comm/team.h"
-#include "gb/gb_plan.cuh"
+#include "gb/plan_cuda.cuh"
 
 /* Each holds the rank's own tiles too. */
 enum Need {

@@ -16,7 +16,7 @@ struct KineticSums {
     Sum whole, after, before;
 };
 
-/* An update's place among its neighbours; see md/step_scalars.cuh. */
+/* An update's place among its neighbours; see md/step_scalars_cuda.cuh. */
 struct StepRole {
     int sums; /* which of Scalars.kinetic_sums it adds to */
     bool is_reported, finds_open, leaves_open;

@@ -7,7 +7,7 @@
 #include <limits.h>
 
 #include "md/dynamics.h"
-#include "md/step_scalars.cuh"
+#include "md/step_scalars_cuda.cuh"
 
 constexpr int POLL_STEPS = 128;      /* between looks at the fault word; two such batches are in flight */
 constexpr int GRAPH_MOST_STEPS = 32; /* longer graphs gain nothing, and take longer to make */

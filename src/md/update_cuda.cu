@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "md/dynamics.h"
-#include "md/update.cuh"
+#include "md/update_block_cuda.cuh"
 
 constexpr int NETWORK_THREADS = 256;
 constexpr int UPDATE_BLOCKS = 4; /* that a multiprocessor must hold */

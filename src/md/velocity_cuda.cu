@@ -1,6 +1,6 @@
 /* Changes of the velocities alone, between steps. In each kernel a thread owns an atom. */
 #include "md/dynamics.h"
-#include "md/step_scalars.cuh"
+#include "md/step_scalars_cuda.cuh"
 
 constexpr int VELOCITY_THREADS = 256;
 

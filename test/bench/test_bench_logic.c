@@ -2,10 +2,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/bench_compare.h"
-#include "cli/bench_json.h"
-#include "cli/bench_sensors.h"
-#include "cli/bench_statistics.h"
+#include "cli/bench/compare.h"
+#include "cli/bench/json.h"
+#include "cli/bench/nvml.h"
+#include "cli/bench/statistics.h"
 #include "support/backends.h"
 
 static void spread_survives_a_large_mean(void **state)

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/bench_load.h"
+#include "cli/bench/load.h"
 #include "support/backends.h"
 #include "support/systems.h"
 

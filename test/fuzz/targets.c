@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/cell.h"
-#include "io/group.h"
+#include "io/group_input.h"
 #include "io/input_limits.h"
 #include "io/mask.h"
 #include "io/mdin.h"

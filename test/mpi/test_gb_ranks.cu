@@ -8,7 +8,7 @@
 #include "core/replicate.h"
 #include "force/server_cuda.cuh"
 #include "gb/gb_team.cuh"
-#include "gb/passes.cuh"
+#include "gb/passes_cuda.cuh"
 #include "io/prmtop.h"
 #include "io/restart.h"
 #include "support/backends.h"

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "bridge/handles.h"
-#include "cli/bench_tile.h"
-#include "cli/setup.h"
+#include "cli/bench/replicate.h"
+#include "cli/setup/setup.h"
 #include "comm/turns.h"
 #include "force/server.h"
 #include "support/backends.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "core/replicate.h"
+#include "pme/direct/ewald_rational.h"
 #include "pme/pme_math.h"
-#include "pme/rational_math.h"
 #include "support/backends.h"
 #include "support/synthetic.h"
 

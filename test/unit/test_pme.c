@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pme/direct_cpu.h"
+#include "pme/direct/direct_cpu.h"
 #include "pme/ewald.h"
-#include "pme/mesh_cpu.h"
 #include "pme/pme_math.h"
+#include "pme/reciprocal/mesh_cpu.h"
 #include "support/backends.h"
 #include "support/synthetic.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/group.h"
+#include "io/group_input.h"
 #include "io/input_limits.h"
 #include "io/mask.h"
 #include "io/mask_distance.h"

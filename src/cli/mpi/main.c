@@ -1,7 +1,7 @@
 /* bornwald.MPI. */
-#include "cli/commands.h"
-#include "cli/console.h"
-#include "cli/group.h"
+#include "cli/common/commands.h"
+#include "cli/common/console.h"
+#include "cli/multi/multi.h"
 #include "comm/mpi/comm_mpi.h"
 
 int main(int argc, char **argv)

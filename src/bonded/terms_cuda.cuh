@@ -1,0 +1,149 @@
+/* One bonded term on the GPU. */
+#ifndef BW_BONDED_TERMS_CUDA_CUH
+#define BW_BONDED_TERMS_CUDA_CUH
+
+#include "bonded/bonded_cuda.cuh"
+#include "bonded/bonded_math.h"
+
+/* What BondedTerm.parameter holds:
+ *   CMAP       the fifth atom, the map's first patch number, its resolution (all as the bits of an int)
+ *   torsion    k, cos and sin of the phase, the periodicity
+ *   improper, angle, bond    k, the angle or length at rest
+ *   1-4 pair   the scaled charge product, a, b
+ *   restraint  the weight; atom.y is the restraint's number */
+
+/* Forces on up to five atoms, and the atoms' places about the first, for the virial. */
+struct TermForces {
+    PMEFloat energy, coulomb;
+    Vec force[5], place[5];
+};
+
+DEVICE_INLINE void add_torque(TermForces &out, int first, const Dihedral &dihedral, PMEFloat torque)
+{
+    BW_UNROLL
+    for (int k = 0; k < 4; k++)
+        out.force[first + k] = vec_add_scaled(out.force[first + k], dihedral.gradient[k], torque);
+}
+
+DEVICE_INLINE void set_central_force(TermForces &out, PMEFloat scale)
+{
+    out.force[1] = vec_scale(out.place[1], scale);
+    out.force[0] = vec_scale(out.place[1], -scale);
+}
+
+DEVICE_INLINE int bonded_kind_at(const Bonded &bonded, int index)
+{
+    int kind = 0;
+    BW_UNROLL
+    for (int k = 0; k < BONDED_KINDS - 1; k++)
+        kind += index >= bonded.end[k];
+    return kind;
+}
+
+DEVICE_INLINE int atoms_in(int kind)
+{
+    if (kind <= BONDED_IMPROPER)
+        return kind == BONDED_CMAP ? 5 : 4;
+    return kind == BONDED_ANGLE ? 3 : kind == BONDED_RESTRAINT ? 1 : 2;
+}
+
+DEVICE_INLINE EnergyTerm energy_term_of(int kind)
+{
+    switch (kind) {
+    case BONDED_CMAP:
+        return ENERGY_CMAP;
+    case BONDED_TORSION:
+        return ENERGY_TORSION;
+    case BONDED_IMPROPER:
+        return ENERGY_IMPROPER;
+    case BONDED_ANGLE:
+        return ENERGY_ANGLE;
+    case BONDED_PAIR14:
+        return ENERGY_LJ_14;
+    case BONDED_BOND:
+        return ENERGY_BOND;
+    case BONDED_UREY_BRADLEY:
+        return ENERGY_UREY_BRADLEY;
+    default:
+        return ENERGY_RESTRAINT;
+    }
+}
+
+DEVICE_INLINE void evaluate_term(TermForces &out, const Bonded &bonded, int kind, float4 p)
+{
+    const Vec *place = out.place;
+    if (kind <= BONDED_IMPROPER) {
+        const Vec b2 = vec_sub(place[2], place[1]), b3 = vec_sub(place[3], place[2]);
+        const Dihedral phi = dihedral_of(place[1], b2, b3);
+        if (kind == BONDED_CMAP) {
+            const Dihedral psi = dihedral_of(b2, b3, vec_sub(place[4], place[3]));
+            const CmapTerm term =
+                cmap_term(phi, psi, bonded.cmap_patches + __float_as_int(p.y), __float_as_int(p.z));
+            out.energy = term.energy;
+            add_torque(out, 0, phi, term.phi_torque);
+            add_torque(out, 1, psi, term.psi_torque);
+        } else {
+            const TorsionTerm term = kind == BONDED_TORSION ? torsion_term(phi, (int)p.w, p.x, p.y, p.z)
+                                                            : improper_term(phi, p.x, p.y);
+            out.energy = term.energy;
+            add_torque(out, 0, phi, term.torque);
+        }
+    } else if (kind == BONDED_ANGLE) {
+        const AngleTerm term = angle_term(vec_scale(place[1], -1), vec_sub(place[2], place[1]), p.x, p.y);
+        out.energy = term.energy;
+        out.force[0] = term.first;
+        out.force[1] = vec_scale(vec_add(term.first, term.last), -1);
+        out.force[2] = term.last;
+    } else if (kind == BONDED_PAIR14) {
+        const Pair14Term term = pair14_term(vec_dot(place[1], place[1]), p.x, p.y, p.z);
+        out.energy = term.lj;
+        out.coulomb = term.coulomb;
+        set_central_force(out, term.scale);
+    } else {
+        const PMEFloat r2 = vec_dot(place[1], place[1]);
+        const PairTerm term = kind == BONDED_RESTRAINT ? restraint_term(r2, p.x) : bond_term(r2, p.x, p.y);
+        out.energy = term.energy;
+        set_central_force(out, term.scale);
+    }
+}
+
+/* A whole warp calls this, for 32 terms in a row. */
+DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &system, int index,
+                                   const BondedTerm &term, bool with_sums)
+{
+    const int kind = bonded_kind_at(bonded, index);
+    const int atoms = atoms_in(kind);
+    const int atom[5] = {term.atom.x, term.atom.y, term.atom.z, term.atom.w,
+                         __float_as_int(term.parameter.x)};
+
+    TermForces out = {};
+    if (atom[0] >= 0) {
+        const DVec first = system.position[atom[0]];
+        BW_UNROLL
+        for (int k = 1; k < 5; k++)
+            if (k < atoms)
+                out.place[k] = vec_between(system.position[atom[k]], first);
+        if (kind == BONDED_RESTRAINT)
+            out.place[1] = vec_between(bonded.reference[atom[1]], first);
+        evaluate_term(out, bonded, kind, term.parameter);
+        BW_UNROLL
+        for (int k = 0; k < 5; k++)
+            if (k < atoms)
+                add_force(system, atom[k], out.force[k]);
+    }
+    if (!with_sums)
+        return;
+    ForceSums *sums = block_sums(system);
+    warp_sum_add(&sums->energy[energy_term_of(kind)], out.energy);
+    if (kind == BONDED_PAIR14)
+        warp_sum_add(&sums->energy[ENERGY_COULOMB_14], out.coulomb);
+    if (system.local_position || kind == BONDED_RESTRAINT)
+        return;
+    float virial[TENSOR_SIZE] = {};
+    BW_UNROLL
+    for (int k = 1; k < 5; k++)
+        add_outer_product(virial, out.place[k], out.force[k]);
+    add_virial(sums, virial, -0.5f);
+}
+
+#endif

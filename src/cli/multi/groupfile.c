@@ -1,0 +1,249 @@
+#include "cli/multi/groupfile.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/common/devices.h"
+#include "cli/multi/multi.h"
+#include "io/file.h"
+#include "io/namelist.h"
+
+enum {
+    MAX_WORDS = 256 /* of a line */
+};
+
+static int is_group_flag(const char *word)
+{
+    static const char *const flags[] = {"-ng", "-groupfile", "-rem", "-remlog", "-remtype"};
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
+        if (strcmp(word, flags[i]) == 0)
+            return 1;
+    return 0;
+}
+
+int group_is_asked(int argc, char *const *argv)
+{
+    if (argc > 1 && argv[1][0] != '-') /* a subcommand */
+        return 0;
+    for (int i = 1; i < argc; i++)
+        if (is_group_flag(argv[i]))
+            return 1;
+    return 0;
+}
+
+static int whole_number(const char *text, long long *value)
+{
+    return namelist_integer((Token){text, (int)strnlen(text, JOB_PATH_SIZE)}, value);
+}
+
+static bw_status set_rem(GroupPlan *plan, const char *value, Error *error)
+{
+    long long kind = 0;
+    if (!whole_number(value, &kind) || kind < 0 || kind > 1)
+        return FAIL(error, BW_ERROR_UNSUPPORTED,
+                    "-rem takes 0, or 1 for temperature replica exchange, not \"%s\"; bornwald has no other "
+                    "kind of exchange",
+                    value);
+    if (plan->names_rem && plan->rem != kind)
+        return FAIL(error, BW_ERROR_ARGUMENT, "-rem %lld contradicts an earlier -rem %d", kind, plan->rem);
+    plan->rem = (int)kind;
+    plan->names_rem = 1;
+    return BW_OK;
+}
+
+static bw_status set_remlog(GroupPlan *plan, const char *value, Error *error)
+{
+    if (*value == 0 || strlen(value) >= JOB_PATH_SIZE)
+        return FAIL(error, BW_ERROR_ARGUMENT, "-remlog needs a file name of 1 to %d characters",
+                    JOB_PATH_SIZE - 1);
+    if (plan->names_remlog && strcmp(plan->remlog, value) != 0)
+        return FAIL(error, BW_ERROR_ARGUMENT, "-remlog %s contradicts an earlier -remlog %s", value,
+                    plan->remlog);
+    (void)snprintf(plan->remlog, sizeof plan->remlog, "%s", value);
+    plan->names_remlog = 1;
+    return BW_OK;
+}
+
+static bw_status set_group_flag(GroupPlan *plan, const char *flag, const char *value, Error *error)
+{
+    long long count = 0;
+    if (strcmp(flag, "-rem") == 0)
+        return set_rem(plan, value, error);
+    if (strcmp(flag, "-remlog") == 0)
+        return set_remlog(plan, value, error);
+    if (strcmp(flag, "-remtype") == 0) /* AMBER's file about reservoirs, which has no counterpart here */
+        return BW_OK;
+    if (plan->member)
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s belongs on the command line", flag);
+    if (strcmp(flag, "-groupfile") == 0)
+        plan->file = value;
+    else if (whole_number(value, &count) && count >= 1 && count <= MAX_MEMBERS)
+        plan->count = (int)count;
+    else
+        return FAIL(error, BW_ERROR_ARGUMENT, "-ng takes a number from 1 to %d, not \"%s\"", MAX_MEMBERS,
+                    value);
+    return BW_OK;
+}
+
+static bw_status set_devices(GroupPlan *plan, const char *list, Error *error)
+{
+    plan->device_count = 0;
+    while (list) {
+        if (plan->device_count == MAX_LISTED_DEVICES)
+            return FAIL(error, BW_ERROR_ARGUMENT, "--device lists more than %d devices", MAX_LISTED_DEVICES);
+        TRY(device_parse_next(&list, &plan->device[plan->device_count++], error));
+    }
+    return BW_OK;
+}
+
+/* Applies the group's own flags to the plan and the others to the job. On the command line, which comes
+ * before there are members, --device is the group's. */
+static bw_status parse_words(GroupPlan *plan, Job *job, int count, char *const *word, Error *error)
+{
+    static const char joined[] = "--device=";
+    char *others[MAX_WORDS] = {0};
+    int other_count = 0;
+    if (count > MAX_WORDS)
+        return FAIL(error, BW_ERROR_ARGUMENT, "more than %d arguments", MAX_WORDS);
+    for (int i = 0; i < count; i++) {
+        const char *flag = word[i];
+        const int is_devices = !plan->member && strcmp(flag, "--device") == 0;
+        if (!plan->member && strncmp(flag, joined, strlen(joined)) == 0)
+            TRY(set_devices(plan, flag + strlen(joined), error));
+        else if (!is_devices && !is_group_flag(flag))
+            others[other_count++] = word[i];
+        else if (++i == count || (word[i][0] == '-' && !isdigit((unsigned char)word[i][1])))
+            return FAIL(error, BW_ERROR_ARGUMENT, "%s needs a value after it", flag);
+        else
+            TRY(is_devices ? set_devices(plan, word[i], error) : set_group_flag(plan, flag, word[i], error));
+    }
+    return job_parse(job, other_count, others, error);
+}
+
+bw_status plan_parse_command(GroupPlan *plan, int argc, char *const *argv, Error *error)
+{
+    job_default(&plan->common);
+    plan->device[plan->device_count++] = DEVICE_AUTO;
+    (void)snprintf(plan->remlog, sizeof plan->remlog, "rem.log");
+    TRY(parse_words(plan, &plan->common, argc - 1, argv + 1, error));
+    if (!plan->common.help && !plan->common.version && (!plan->file || plan->count == 0))
+        return FAIL(
+            error, BW_ERROR_ARGUMENT,
+            "a group of runs, with or without replica exchange, needs both -ng N and -groupfile FILE");
+    return BW_OK;
+}
+
+/* Cuts the text into words in place. Quotes keep blanks in a word, and a word that begins with # ends the
+ * line. */
+static bw_status split_words(char *text, char **word, int *count, Error *error)
+{
+    *count = 0;
+    for (text += strspn(text, " \t\r"); *text && *text != '#'; text += strspn(text, " \t\r")) {
+        if (*count == MAX_WORDS)
+            return FAIL(error, BW_ERROR_INPUT, "more than %d arguments", MAX_WORDS);
+        char *end = word[(*count)++] = text, quote = 0;
+        for (; *text && (quote || !strchr(" \t\r", *text)); text++)
+            if (*text == quote)
+                quote = 0;
+            else if (!quote && (*text == '"' || *text == '\''))
+                quote = *text;
+            else
+                *end++ = *text;
+        if (quote)
+            return FAIL(error, BW_ERROR_INPUT, "a quote (%c) is not closed", quote);
+        text += *text != 0;
+        *end = 0;
+    }
+    return BW_OK;
+}
+
+/* As in AMBER, an output that keeps its default name gets the member's number, from 000. */
+static bw_status number_default_outputs(const GroupPlan *plan, Job *job, int index, Error *error)
+{
+    for (int f = FILE_MDOUT; f < JOB_FILES; f++) {
+        if (job->named[f] || strcmp(job->path[f], plan->common.path[f]) != 0)
+            continue;
+        if (snprintf(job->path[f], JOB_PATH_SIZE, "%s.%03d", plan->common.path[f], index) >= JOB_PATH_SIZE)
+            return FAIL(error, BW_ERROR_ARGUMENT, "the value of -suffix is too long");
+    }
+    return BW_OK;
+}
+
+static bw_status parse_member(GroupPlan *plan, int index, int count, char *const *word, Error *error)
+{
+    PlannedMember *member = &plan->member[index];
+    Job *job = &member->job;
+    *job = plan->common;
+    TRY(parse_words(plan, job, count, word, error));
+    if (job->help || job->version || job->check != plan->common.check)
+        return FAIL(error, BW_ERROR_ARGUMENT, "--check, --help and --version belong on the command line");
+    member->names_device = job->device != DEVICE_AUTO;
+    return number_default_outputs(plan, job, index, error);
+}
+
+/* *found counts the lines that have words, also past the last member. */
+static bw_status parse_line(GroupPlan *plan, Span line, int number, int *found, Error *error)
+{
+    char *word[MAX_WORDS] = {0}, *text = allocate(line.size + 1, 1, error);
+    int count = 0;
+    if (!text)
+        return BW_ERROR_MEMORY;
+    memcpy(text, line.text, line.size);
+    bw_status status = split_words(text, word, &count, error);
+    const int index = *found;
+    *found += count > 0;
+    if (status == BW_OK && count > 0 && index < plan->count) {
+        plan->member[index].line = number;
+        status = parse_member(plan, index, count, word, error);
+    }
+    free(text);
+    return status;
+}
+
+static bw_status read_lines(GroupPlan *plan, Span content, Problems *problems, Error *error)
+{
+    Lines lines = {content, 0, 0};
+    int found = 0;
+    TRY(lines_begin(content, &lines, error));
+    for (Span line = {NULL, 0}; found <= plan->count && lines_next(&lines, &line);)
+        if (parse_line(plan, line, (int)lines.number, &found, error) != BW_OK)
+            problems_error(problems, plan->file, (int)lines.number, "%s", error->message);
+    if (found > plan->count)
+        problems_warning(problems, plan->file, (int)lines.number, "not run, nor any later line, as -ng is %d",
+                         plan->count);
+    if (found < plan->count)
+        return FAIL(error, BW_ERROR_INPUT, "-ng is %d, but only %d lines have flags; each member needs one",
+                    plan->count, found);
+    return BW_OK;
+}
+
+void plan_read_members(GroupPlan *plan, Problems *problems)
+{
+    Error error = {BW_OK, ""};
+    FileView view = {0};
+    plan->member = allocate((size_t)plan->count, sizeof *plan->member, &error);
+    bw_status status = plan->member ? file_view_open(plan->file, &view, &error) : BW_ERROR_MEMORY;
+    if (status == BW_OK) {
+        status = read_lines(plan, view.content, problems, &error);
+        file_view_close(&view);
+    }
+    problems_note(problems, file_blame(plan->file, status, &error), &error);
+    for (int m = 0; status == BW_OK && problems->error_count == 0 && m < plan->count; m++) {
+        PlannedMember *member = &plan->member[m];
+        Problems own = {0};
+        member->job.is_replica = plan->rem;
+        mdin_read(member->job.path[FILE_MDIN], &member->mdin, &own);
+        member->mdin_is_good = own.error_count == 0;
+        problems_free(&own);
+    }
+}
+
+void plan_free(GroupPlan *plan)
+{
+    for (int m = 0; plan->member && m < plan->count; m++)
+        mdin_free(&plan->member[m].mdin);
+    free(plan->member);
+    plan->member = NULL;
+}

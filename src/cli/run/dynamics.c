@@ -1,0 +1,44 @@
+/* imin=0. */
+#include "cli/common/console.h"
+#include "cli/run/run.h"
+#include "cli/setup/restart_state.h"
+
+static unsigned due_in_dynamics(const Mdin *mdin, long long step)
+{
+    unsigned wanted = schedule_due(mdin, step);
+    /* Energies cost time, so averages are over the printed steps; a run that prints none has its last. */
+    if ((wanted & WRITE_MDOUT) || (step == mdin->nstlim && (mdin->ntpr == 0 || mdin->ntpr > step)))
+        wanted |= WRITE_SAMPLE;
+    if (step == mdin->nstlim)
+        wanted |= WRITE_RESTART | (mdin->ntwr < 0 ? WRITE_NUMBERED_RESTART : 0U);
+    return wanted;
+}
+
+static bw_status advance(Run *run, long long steps, int reports, Error *error)
+{
+    /* The surface tension goes with the cell in which the pressure was computed. */
+    if (reports && snapshot_has_tension(&run->setup.mdin)) {
+        double angle[3] = {0};
+        if (steps > 1)
+            TRY(bw_context_advance(run->context, steps - 1, 0, error));
+        TRY(state_get_cell(run->context, run->length_before, angle, error));
+        steps = 1;
+    }
+    return bw_context_advance(run->context, steps, reports ? BW_WANT_ENERGY : 0, error);
+}
+
+bw_status run_dynamics(Run *run, long long last_step, Error *error)
+{
+    const Mdin *mdin = &run->setup.mdin;
+    while (run->step < last_step && !console_signal()) {
+        const long long steps = pace_next(&run->pace, schedule_steps_to_next(mdin, run->step, last_step));
+        const unsigned wanted = due_in_dynamics(mdin, run->step + steps);
+        TRY(advance(run, steps, snapshot_needs_report(mdin, wanted), error));
+        pace_took(&run->pace, steps);
+        run->step += steps;
+        TRY(run_write(run, wanted, error));
+        pace_show(&run->pace, "step", run->step, mdin->nstlim, mdin->dt);
+    }
+    run->finished = run->step == mdin->nstlim;
+    return BW_OK;
+}

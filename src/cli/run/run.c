@@ -1,0 +1,152 @@
+/* The life of a run: its set-up, and the hand-over of its output. */
+#include "cli/run/run.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/common/console.h"
+#include "cli/common/devices.h"
+#include "cli/common/paths.h"
+
+bw_context *run_try_context(const Job *job, Setup *setup, int device, Problems *problems)
+{
+    Error error = {BW_OK, ""};
+    bw_context *context = NULL;
+    bw_status status = setup_create_context(setup, device, &context, &error);
+    if (status == BW_ERROR_INPUT || status == BW_ERROR_ARGUMENT || status == BW_ERROR_UNSUPPORTED)
+        error_prefix(&error, "%s with %s", job->path[FILE_PRMTOP], job->path[FILE_MDIN]);
+    if (!problems_note(problems, status, &error))
+        return NULL;
+    for (int i = 0; bw_context_warning(context, i); i++)
+        problems_warning(problems, job->path[FILE_PRMTOP], 0, "%s", bw_context_warning(context, i));
+    if (setup->mdin.imin == 0 && setup->mdin.nstlim > 0)
+        status = bw_context_check_dynamics(context, &error);
+    if (status == BW_OK && device != BW_DEVICE_NONE && setup->mdin.imin != 5)
+        status = setup_first_energy(setup, context, &error);
+    if (status == BW_ERROR_UNSTABLE)
+        error_prefix(&error, "%s", job->path[FILE_INPCRD]);
+    problems_note(problems, status, &error);
+    return context;
+}
+
+static bw_status open_frames(Run *run, Error *error)
+{
+    const char *path = run->job.path[FILE_INPTRAJ];
+    int found = 0;
+    if (trajectory_open(path, run->setup.start.atom_count, &run->frames, error) != BW_OK) {
+        error_prefix(error, "imin=5 needs a trajectory (-y)");
+        return error->status;
+    }
+    TRY(run_load_frame(run, &found, error));
+    return found ? BW_OK : FAIL(error, BW_ERROR_INPUT, "%s: has no frame", path);
+}
+
+int run_prepare(Run *run, const Job *job, Problems *problems)
+{
+    Error error = {BW_OK, ""};
+    memset(run, 0, sizeof *run);
+    run->job = *job;
+    run->opened = console_clock();
+
+    DeviceSearch search;
+    device_search_start(&search, job->device);
+    setup_read(job, &run->setup, problems);
+    if (!job->silent && run->setup.mdin.has_cntrl)
+        run->writes_mdinfo = paths_check(job, &run->setup.mdin, problems);
+    problems_note(problems, device_search_finish(&search, &error), &error);
+    if (problems->error_count > 0)
+        return 0;
+    if (search.fell_back)
+        problems_warning(problems, NULL, 0, "running on the CPU: %s", search.reason.message);
+    run->context = run_try_context(job, &run->setup, search.device, problems);
+    if (problems->error_count == 0 && run->setup.mdin.imin == 5)
+        problems_note(problems, open_frames(run, &error), &error);
+    return problems->error_count == 0;
+}
+
+bw_status run_snapshot(Run *run, unsigned wanted, Snapshot *snapshot, Error *error)
+{
+    const Setup *setup = &run->setup;
+    const long long steps = setup->mdin.imin ? 0 : setup->first_step + run->step - setup->clock.step_origin;
+    snapshot->wanted = wanted;
+    snapshot->record.step = run->step;
+    snapshot->record.time = setup->clock.origin + (double)steps * setup->clock.dt;
+    snapshot->seconds = pace_seconds(&run->pace);
+    snapshot->frame = run->frame;
+    snapshot->record.replica = run->replica;
+    memcpy(snapshot->length_before, run->length_before, sizeof run->length_before);
+    snapshot->converged = run->step < setup->mdin.maxcyc;
+    return snapshot_take(snapshot, setup, run->context, error);
+}
+
+bw_status run_write(Run *run, unsigned wanted, Error *error)
+{
+    if (wanted == 0)
+        return writer_status(run->writer, error);
+    Snapshot *snapshot = NULL;
+    TRY(writer_acquire(run->writer, &snapshot, error));
+    TRY(run_snapshot(run, wanted, snapshot, error));
+    writer_submit(run->writer);
+    /* A run that goes on from this restart must give the bits that this one will. */
+    if ((wanted & WRITE_RESTART) && run->setup.mdin.imin == 0)
+        TRY(bw_context_checkpoint(run->context, error));
+    return BW_OK;
+}
+
+bw_status run_begin(Run *run, const Problems *warnings, Error *error)
+{
+    const Mdin *mdin = &run->setup.mdin;
+    const bw_status status =
+        output_open(&run->output, &run->job, &run->setup, run->context, warnings, run->writes_mdinfo, error);
+    pace_start(&run->pace, run->job.show_progress && !run->job.silent);
+    TRY(status);
+    TRY(writer_start(&run->output, run->setup.start.atom_count, &run->writer, error));
+    if (mdin->imin)
+        return BW_OK;
+    memcpy(run->length_before, run->setup.start.cell_length, sizeof run->length_before);
+    run->finished = mdin->nstlim == 0;
+    if (run->finished)
+        return run_write(run,
+                         WRITE_MDOUT |
+                             (schedule_due(mdin, 0) & (WRITE_MDEN | WRITE_MDCRD | WRITE_MDVEL | WRITE_MDFRC)),
+                         error);
+    return run_write(run, mdin->irest ? 0 : WRITE_MDOUT, error);
+}
+
+void run_free(Run *run)
+{
+    trajectory_reader_free(run->frames);
+    bw_context_destroy(run->context);
+    setup_free(&run->setup);
+}
+
+static int carry_out(Run *run, const Problems *warnings)
+{
+    Error error = {BW_OK, ""};
+    const Mdin *mdin = &run->setup.mdin;
+    /* Until now there was nothing to save, and a signal ended the process at once. */
+    console_catch_signals();
+    if (console_signal()) {
+        console_error("stopped by a signal before the first step; no file was changed");
+        return EXIT_SIGNAL + console_signal();
+    }
+    bw_status status = run_begin(run, warnings, &error);
+    if (status == BW_OK)
+        status = mdin->imin ? run_minimisation(run, &error) : run_dynamics(run, mdin->nstlim, &error);
+    const int exit_status = run_end(run, status, &error);
+    if (exit_status != EXIT_SUCCESS)
+        console_error(error.message);
+    return exit_status;
+}
+
+int run_job(const Job *job)
+{
+    Run run;
+    Problems problems = {0};
+    const int is_ready = run_prepare(&run, job, &problems);
+    console_problems(&problems, !job->silent);
+    const int exit_status = is_ready ? carry_out(&run, &problems) : EXIT_REFUSED;
+    run_free(&run);
+    problems_free(&problems);
+    return exit_status;
+}

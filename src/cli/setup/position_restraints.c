@@ -1,0 +1,170 @@
+/* ntr=1: which atoms are held, how hard, and where. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/setup/imaging.h"
+#include "cli/setup/setup.h"
+#include "io/group_input.h"
+#include "io/mask.h"
+#include "io/prmtop.h"
+
+static GroupText group_of(const Mdin *mdin)
+{
+    return (GroupText){mdin->group_text, strlen(mdin->group_text), mdin->group_line};
+}
+
+static bw_status place_in_mdin(const Job *job, const Mdin *mdin, bw_status status, Error *error)
+{
+    if (status != BW_OK && mdin->restraintmask)
+        error_prefix(error, "line %d: restraintmask", mdin_line(mdin, (const void *)&mdin->restraintmask));
+    if (status != BW_OK)
+        error_prefix(error, "%s", job->path[FILE_MDIN]);
+    return status;
+}
+
+bw_status restraints_check_syntax(const Job *job, const Mdin *mdin, Error *error)
+{
+    if (!mdin->ntr || (!mdin->restraintmask && !mdin->group_text))
+        return BW_OK;
+    const bw_status status =
+        mdin->restraintmask ? mask_check(mdin->restraintmask, error) : group_check(group_of(mdin), error);
+    return place_in_mdin(job, mdin, status, error);
+}
+
+static bw_status select_by_mask(const Setup *setup, int atom_count, const DVec *position, int *selected,
+                                double *weight, Error *error)
+{
+    const Mdin *mdin = &setup->mdin;
+    TRY(bw_system_select(setup->system, mdin->restraintmask, atom_count, (const double *)position, selected,
+                         error));
+    int count = 0;
+    for (int i = 0; i < atom_count; i++) {
+        weight[i] = mdin->restraint_wt;
+        count += selected[i];
+    }
+    if (count == 0)
+        return FAIL(
+            error, BW_ERROR_INPUT,
+            "\"%s\" matches no atom. Atoms and residues count from 1 in the prmtop's order, and have the "
+            "prmtop's names.",
+            mdin->restraintmask);
+    return BW_OK;
+}
+
+/* FIND filters need the prmtop itself: the library's interface does not hand out a topology. */
+static bw_status select_by_group(const Job *job, const Mdin *mdin, int atom_count, int *selected,
+                                 double *weight, Error *error)
+{
+    Topology topology = {0};
+    int count = 0;
+    unsigned char *chosen = allocate((size_t)atom_count, 1, error);
+    bw_status status = chosen ? prmtop_read(job->path[FILE_PRMTOP], &topology, error) : BW_ERROR_MEMORY;
+    if (status == BW_OK && topology.atom_count != atom_count)
+        status = FAIL(error, BW_ERROR_INPUT, "%s changed while it was read", job->path[FILE_PRMTOP]);
+    if (status == BW_OK)
+        status = group_select(group_of(mdin), &topology, chosen, weight, &count, error);
+    for (int i = 0; status == BW_OK && i < atom_count; i++)
+        selected[i] = chosen[i];
+    topology_free(&topology);
+    free(chosen);
+    return status;
+}
+
+/* Keeps the selected atoms, packing `weight` in place. */
+static bw_status keep_selected(Setup *setup, int atom_count, const int *selected, double *weight,
+                               const DVec *reference, Error *error)
+{
+    size_t count = 0;
+    for (int i = 0; i < atom_count; i++)
+        count += selected[i] != 0;
+    setup->restrained_atom = allocate(count, sizeof(int), error);
+    setup->reference = allocate(count, sizeof(DVec), error);
+    if (!setup->restrained_atom || !setup->reference)
+        return BW_ERROR_MEMORY;
+    for (int i = 0; i < atom_count; i++) {
+        if (!selected[i])
+            continue;
+        const int r = setup->restraint_count++;
+        const double label[4] = {i, reference[i].x, reference[i].y, reference[i].z};
+        setup->restrained_atom[r] = i;
+        setup->reference[r] = reference[i];
+        weight[r] = weight[i];
+        setup->reference_source = restart_checksum(setup->reference_source, label, 4);
+    }
+
+    TRY(bw_system_set_restraints(setup->system, setup->restraint_count, setup->restrained_atom, weight,
+                                 (const double *)setup->reference, error));
+    return bw_system_set_reference_structure(setup->system, atom_count, (const double *)reference, error);
+}
+
+/* `reference` is NULL if --check was given no such file; the choice of atoms is then checked alone. */
+static bw_status restrain(const Job *job, Setup *setup, int atom_count, const DVec *reference, Error *error)
+{
+    const Mdin *mdin = &setup->mdin;
+    const DVec *position = reference ? reference : setup->start.position;
+    if (!position && mdin->restraintmask && strpbrk(mdin->restraintmask, "<>"))
+        return BW_OK;
+    int *selected = allocate((size_t)atom_count, sizeof *selected, error);
+    double *weight = allocate((size_t)atom_count, sizeof *weight, error);
+    bw_status status = BW_ERROR_MEMORY;
+    if (selected && weight)
+        status = mdin->restraintmask ? select_by_mask(setup, atom_count, position, selected, weight, error)
+                                     : select_by_group(job, mdin, atom_count, selected, weight, error);
+    if (place_in_mdin(job, mdin, status, error) == BW_OK && reference)
+        status = keep_selected(setup, atom_count, selected, weight, reference, error);
+    free(selected);
+    free(weight);
+    return status;
+}
+
+bw_status restraints_read(const Job *job, Setup *setup, Error *error)
+{
+    int atom_count = 0;
+    Restart reference = {0};
+    TRY(bw_system_get_int(setup->system, BW_SYSTEM_ATOMS, &atom_count, error));
+    const RestartExpectation expected = {atom_count, setup->mdin.ntb > 0};
+    if ((!job->check || job->named[FILE_REFC]) &&
+        restart_read(job->path[FILE_REFC], expected, &reference, error) != BW_OK) {
+        error_prefix(error, "ntr=1 needs reference coordinates (-ref)");
+        return error->status;
+    }
+    const bw_status status = restrain(job, setup, atom_count, reference.position, error);
+    restart_free(&reference);
+    return status;
+}
+
+/* Wrapping between two runs can leave a molecule a cell away from its references. */
+static void image_references(Setup *setup, Molecules *molecules, const Cell *cell, DVec *offset)
+{
+    for (int r = 0; r < setup->restraint_count; r++)
+        offset[r] = dvec_sub(setup->reference[r], setup->start.position[setup->restrained_atom[r]]);
+    molecules_find_shifts(molecules, cell, 1, setup->restraint_count, setup->restrained_atom, offset);
+    for (int m = 0; m < molecules->count; m++)
+        setup->references_imaged += dvec_dot(molecules->shift[m], molecules->shift[m]) > 0;
+    for (int r = 0; r < setup->restraint_count; r++)
+        setup->reference[r] =
+            dvec_add(setup->reference[r], molecules->shift[molecules->of_atom[setup->restrained_atom[r]]]);
+}
+
+bw_status restraints_place(Setup *setup, bw_context *context, Error *error)
+{
+    Cell cell;
+    if (setup->restraint_count == 0 || setup->mdin.ntb == 0 ||
+        !cell_init(&cell, setup->start.cell_length, setup->start.cell_angle))
+        return BW_OK;
+    const Continuation *past = &setup->start.continuation;
+    if (setup->start.has_continuation && setup->mdin.ntp > 0 &&
+        past->reference_count == setup->restraint_count && past->reference_source == setup->reference_source)
+        memcpy(setup->reference, past->reference, (size_t)setup->restraint_count * sizeof(DVec));
+
+    Molecules molecules = {0};
+    DVec *offset = allocate((size_t)setup->restraint_count, sizeof *offset, error);
+    const bw_status status = offset ? molecules_from_context(context, &molecules, error) : BW_ERROR_MEMORY;
+    if (status == BW_OK)
+        image_references(setup, &molecules, &cell, offset);
+    molecules_free(&molecules);
+    free(offset);
+    TRY(status);
+    return bw_context_set_references(context, setup->restraint_count, (const double *)setup->reference,
+                                     error);
+}

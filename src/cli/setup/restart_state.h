@@ -1,0 +1,14 @@
+/* A context's cell and continuation state, in the form that files hold them. */
+#ifndef BW_CLI_SETUP_RESTART_STATE_H
+#define BW_CLI_SETUP_RESTART_STATE_H
+
+#include "io/restart.h"
+
+/* These carry the step, the thermostat's and the barostat's numbers, and leave the other members alone;
+ * state_get also gives the PME grid. */
+bw_status state_get(bw_context *context, Continuation *state, Error *error);
+bw_status state_set(bw_context *context, const Continuation *state, Error *error);
+
+bw_status state_get_cell(bw_context *context, double length[3], double angle[3], Error *error);
+
+#endif

@@ -1,0 +1,264 @@
+#include "cli/setup/setup.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "cli/common/ranks.h"
+#include "cli/setup/bond_check.h"
+#include "cli/setup/restart_state.h"
+
+static int is_wanted(const Job *job, JobFile file)
+{
+    const int any_named = job->named[FILE_MDIN] || job->named[FILE_PRMTOP] || job->named[FILE_INPCRD];
+    return !job->check || job->named[file] || !any_named;
+}
+
+/* Returns whether there are coordinates. */
+static int read_start(const Job *job, Setup *setup, Problems *problems)
+{
+    Error error = {BW_OK, ""};
+    RestartExpectation expected = {0, setup->mdin.ntb > 0};
+    if (setup->system &&
+        !problems_note(problems,
+                       bw_system_get_int(setup->system, BW_SYSTEM_ATOMS, &expected.atom_count, &error),
+                       &error))
+        return 0;
+    Restart *start = &setup->start;
+    if (!problems_note(problems, restart_read(job->path[FILE_INPCRD], expected, start, &error), &error))
+        return 0;
+    start->has_continuation = start->has_continuation && setup->mdin.irest && setup->mdin.imin == 0;
+    Continuation *past = &start->continuation;
+    if (start->has_continuation && setup->mdin.iwrap && past->unwrapped)
+        memcpy(start->position, past->unwrapped, (size_t)start->atom_count * sizeof(DVec));
+    return 1;
+}
+
+static int system_count(const Setup *setup, bw_system_int key, Problems *problems)
+{
+    Error error = {BW_OK, ""};
+    int value = 0;
+    if (setup->system)
+        problems_note(problems, bw_system_get_int(setup->system, key, &value, &error), &error);
+    return value;
+}
+
+static void check_start(const Job *job, const Setup *setup, Problems *problems)
+{
+    const Mdin *mdin = &setup->mdin;
+    const Restart *start = &setup->start;
+    const char *file = job->path[FILE_INPCRD];
+    if (mdin->imin == 0 && mdin->ntx >= 4 && !start->velocity)
+        problems_error(problems, file, 0,
+                       "has no velocities, but %s asks for them (ntx=%lld, irest=%lld). After tleap or a "
+                       "minimisation, set ntx=1 and irest=0.",
+                       job->path[FILE_MDIN], mdin->ntx, mdin->irest);
+    if (mdin->ntb > 0 && !start->has_cell)
+        problems_error(
+            problems, file, 0,
+            "has no periodic box, which ntb=%lld needs. For a system without solvent, set igb or ntb=0.",
+            mdin->ntb);
+    if (mdin->ntb > 0 && start->cell_angles_assumed && system_count(setup, BW_SYSTEM_BOX_KIND, problems) > 1)
+        problems_error(
+            problems, file, 0,
+            "the box line has no angles, but %s is not for a rectangular cell. Add the three angles.",
+            job->path[FILE_PRMTOP]);
+    if (mdin->irest && start->continuation_stale)
+        problems_warning(
+            problems, file, 0,
+            "another program has changed this restart, so the run goes on from its coordinates and "
+            "velocities, not bit for bit");
+}
+
+static void check_bonds(const Job *job, const Setup *setup, Problems *problems)
+{
+    const Mdin *mdin = &setup->mdin;
+    Cell cell;
+    const int has_cell =
+        setup->start.has_cell && cell_init(&cell, setup->start.cell_length, setup->start.cell_angle);
+    long_bonds_check(setup->system, setup->start.position, has_cell ? &cell : NULL,
+                     mdin->imin == 0 && mdin->nstlim > 0, job->path[FILE_INPCRD], problems);
+}
+
+static void check_system(const Job *job, const Setup *setup, Problems *problems)
+{
+    const Mdin *mdin = &setup->mdin;
+    const char *file = job->path[FILE_MDIN], *prmtop = job->path[FILE_PRMTOP];
+    const int atom_count = system_count(setup, BW_SYSTEM_ATOMS, problems);
+    if (mdin->ntwprt > atom_count)
+        problems_error(problems, file, mdin_line(mdin, &mdin->ntwprt),
+                       "ntwprt=%lld, but %s has only %d atoms", mdin->ntwprt, prmtop, atom_count);
+    if (mdin->lj1264 == 1 && !system_count(setup, BW_SYSTEM_HAS_R4_TERM, problems))
+        problems_error(problems, file, mdin_line(mdin, &mdin->lj1264),
+                       "lj1264=1, but %s has no LENNARD_JONES_CCOEF. ParmEd's \"add12_6_4\" adds it.",
+                       prmtop);
+}
+
+static void set_clock(Setup *setup)
+{
+    const Continuation *past = &setup->start.continuation;
+    const int continues = setup->start.has_continuation;
+    setup->first_step = continues ? past->step : 0;
+    setup->clock =
+        (Clock){setup->mdin.irest ? setup->start.time : setup->mdin.t, setup->mdin.dt, setup->first_step};
+    const double expected = past->time_origin + (double)(past->step - past->step_origin) * past->time_step;
+    if (continues && past->time_step == setup->mdin.dt && fabs(expected - setup->start.time) < 1e-6)
+        setup->clock = (Clock){past->time_origin, past->time_step, past->step_origin};
+}
+
+static bw_status choose_seed(const Job *job, Setup *setup, Error *error)
+{
+    uint32_t bits = 0;
+    setup->seed = setup->mdin.ig < 0 ? job->seed : setup->mdin.ig;
+    if (setup->seed >= 0)
+        return BW_OK;
+    if (getrandom(&bits, sizeof bits, 0) != (ssize_t)sizeof bits)
+        return FAIL(error, BW_ERROR_IO, "cannot draw a seed for ig=-1: %s", strerror(errno));
+    setup->seed = (long long)(bits >> 1);
+    return BW_OK;
+}
+
+/* A restart without our step count starts a new chain at step 0. With the chain's starting time in the key, a
+ * repeated ig gives new noise there too. */
+static long long noise_key(const Setup *setup)
+{
+    if (setup->clock.origin == 0)
+        return setup->seed;
+    return (long long)(restart_checksum((unsigned long long)setup->seed, &setup->clock.origin, 1) >> 1);
+}
+
+/* The default PME grid follows the cell, so under a barostat a later leg keeps the grid of the one before,
+ * for as long as its spacing is near the default's 0.8 to 1.05 A. */
+static bw_status keep_grid(const Setup *setup, Error *error)
+{
+    const long long given[3] = {setup->mdin.nfft1, setup->mdin.nfft2, setup->mdin.nfft3};
+    const int *grid = setup->start.continuation.pme_grid;
+    if (!setup->start.has_continuation || setup->mdin.ntp == 0)
+        return BW_OK;
+    for (int d = 0; d < 3; d++) {
+        const double length = setup->start.cell_length[d];
+        if (given[d] == 0 && length > 0.7 * grid[d] && length < 1.15 * grid[d])
+            TRY(bw_options_set_int(setup->options, (bw_int_option)(BW_OPTION_PME_GRID_X + d), grid[d],
+                                   error));
+    }
+    return BW_OK;
+}
+
+static bw_status make_options(const Job *job, Setup *setup, Error *error)
+{
+    TRY(choose_seed(job, setup, error));
+    TRY(bw_options_create(&setup->options, error));
+    TRY(ranks_lead(job->comm, setup->options, &setup->team, error));
+    TRY(bw_options_set_int(setup->options, BW_OPTION_THREADS, job->threads, error));
+    TRY(bw_options_set_int(setup->options, BW_OPTION_CONCURRENT_CONTEXTS, job->crowd, error));
+    bw_status status = options_from_mdin(&setup->mdin, noise_key(setup), setup->options, error);
+    if (status == BW_OK)
+        status = keep_grid(setup, error);
+    if (status != BW_OK) {
+        error_prefix(error, "%s", job->path[FILE_MDIN]);
+        bw_options_destroy(setup->options);
+        setup->options = NULL;
+    }
+    return status;
+}
+
+/* Under replica exchange mdin's nstlim counts the steps between attempts. The run's is the total. */
+static void count_exchange_steps(const Job *job, Mdin *mdin, Problems *problems)
+{
+    const char *file = job->path[FILE_MDIN];
+    const int line = mdin_line(mdin, &mdin->numexchg);
+    if (mdin->numexchg > 0 && !job->is_replica && !job->check)
+        problems_error(problems, file, line,
+                       "numexchg is for replica exchange, which needs -ng, -groupfile and -rem 1");
+    else if ((double)mdin->numexchg * (double)mdin->nstlim > 1e15)
+        problems_error(problems, file, line, "numexchg times nstlim may be at most 1e15 steps");
+    else if (mdin->numexchg > 0)
+        mdin->nstlim *= mdin->numexchg;
+}
+
+int setup_read(const Job *job, Setup *setup, Problems *problems)
+{
+    Error error = {BW_OK, ""};
+    const int errors_before = problems->error_count;
+    memset(setup, 0, sizeof *setup);
+    const Mdin *mdin = &setup->mdin;
+    if (is_wanted(job, FILE_MDIN))
+        mdin_read(job->path[FILE_MDIN], &setup->mdin, problems);
+    count_exchange_steps(job, &setup->mdin, problems);
+    if (mdin->has_cntrl && job->named[FILE_INPTRAJ] && mdin->imin != 5)
+        problems_warning(problems, job->path[FILE_INPTRAJ], 0, "is not read, since only imin=5 takes -y");
+    const int mdin_is_good = mdin->text && problems->error_count == errors_before;
+    const int restrained = mdin->ntr && (mdin->restraintmask || mdin->group_text) &&
+                           problems_note(problems, restraints_check_syntax(job, mdin, &error), &error);
+    if (is_wanted(job, FILE_PRMTOP))
+        problems_note(problems, bw_system_read_prmtop(job->path[FILE_PRMTOP], &setup->system, &error),
+                      &error);
+    const int has_start = is_wanted(job, FILE_INPCRD) && read_start(job, setup, problems);
+    set_clock(setup);
+
+    if (mdin_is_good)
+        problems_note(problems, make_options(job, setup, &error), &error);
+    if (mdin->has_cntrl && has_start)
+        check_start(job, setup, problems);
+    if (mdin->has_cntrl && setup->system)
+        check_system(job, setup, problems);
+    if (setup->system && has_start)
+        check_bonds(job, setup, problems);
+    if (setup->system && restrained)
+        problems_note(problems, restraints_read(job, setup, &error), &error);
+    return problems->error_count == errors_before;
+}
+
+void setup_free(Setup *setup)
+{
+    free(setup->team);
+    mdin_free(&setup->mdin);
+    bw_system_destroy(setup->system);
+    bw_options_destroy(setup->options);
+    restart_free(&setup->start);
+    free(setup->restrained_atom);
+    free(setup->reference);
+    memset(setup, 0, sizeof *setup);
+}
+
+static bw_status load_state(Setup *setup, bw_context *context, Error *error)
+{
+    const Mdin *mdin = &setup->mdin;
+    const Restart *start = &setup->start;
+    TRY(bw_context_set_positions(context, start->atom_count, (const double *)start->position, 0, error));
+    TRY(restraints_place(setup, context, error));
+    if (mdin->imin)
+        return BW_OK;
+    if (mdin->ntx >= 4)
+        TRY(bw_context_set_velocities(context, start->atom_count, (const double *)start->velocity, 0, error));
+    else if (mdin->tempi > 0)
+        TRY(bw_context_draw_velocities(context, mdin->tempi, error));
+    return start->has_continuation ? state_set(context, &start->continuation, error) : BW_OK;
+}
+
+bw_status setup_create_context(Setup *setup, int device, bw_context **context, Error *error)
+{
+    double cell[6] = {0};
+    memcpy(cell, setup->start.cell_length, sizeof setup->start.cell_length);
+    memcpy(cell + 3, setup->start.cell_angle, sizeof setup->start.cell_angle);
+    TRY(bw_context_create(setup->system, setup->options, setup->mdin.ntb > 0 ? cell : NULL, device, context,
+                          error));
+    const bw_status status = device == BW_DEVICE_NONE ? BW_OK : load_state(setup, *context, error);
+    if (status != BW_OK) {
+        bw_context_destroy(*context);
+        *context = NULL;
+    }
+    return status;
+}
+
+bw_status setup_first_energy(const Setup *setup, bw_context *context, Error *error)
+{
+    const Mdin *mdin = &setup->mdin;
+    if (mdin->imin)
+        return bw_context_minimise(context, 1, error);
+    if (!mdin->irest || mdin->nstlim == 0)
+        return bw_context_start(context, error);
+    TRY(bw_context_evaluate(context, BW_WANT_ENERGY, error));
+    return bw_context_checkpoint(context, error);
+}

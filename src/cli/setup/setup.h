@@ -1,0 +1,52 @@
+/* From mdin, prmtop and coordinates to a context, without touching any output file. */
+#ifndef BW_CLI_SETUP_SETUP_H
+#define BW_CLI_SETUP_SETUP_H
+
+#include "cli/common/job.h"
+#include "io/mdin.h"
+#include "io/restart.h"
+
+/* The time at a step of the chain of runs is origin + (step - step_origin) dt. */
+typedef struct Clock {
+    double origin, dt; /* ps */
+    long long step_origin;
+} Clock;
+
+/* Between setup_read and setup_create_context a caller may change `system`, `options` and `start`. */
+typedef struct Setup {
+    Mdin mdin;
+    long long seed; /* mdin's ig, or the one drawn for ig=-1 */
+    bw_system *system;
+    bw_options *options;
+    Restart start; /* has_continuation is 0 unless the run goes on from that state */
+    Clock clock;
+    long long first_step; /* of this run, in the chain */
+
+    int restraint_count;
+    int *restrained_atom;
+    DVec *reference;
+    unsigned long long reference_source; /* see Continuation */
+    struct bw_team *team;                /* of Job.comm; NULL for one rank */
+    int references_imaged; /* molecules whose references setup_create_context moved by a cell vector */
+} Setup;
+
+/* Reads and checks the job's input; under --check, only the files that it names. Returns whether `problems`
+ * gained no error. Call setup_free whatever the outcome. */
+int setup_read(const Job *job, Setup *setup, Problems *problems);
+void setup_free(Setup *setup);
+
+/* A context that holds the starting state, velocities drawn if mdin asks. Unless mdin.irest, dynamics begins
+ * with bw_context_start. BW_DEVICE_NONE only checks. */
+bw_status setup_create_context(Setup *setup, int device, bw_context **context, Error *error);
+
+/* Computes the first energies as the run would: the start of dynamics or a minimiser's first cycle. Input
+ * that has no finite energy fails here. */
+bw_status setup_first_energy(const Setup *setup, bw_context *context, Error *error);
+
+/* The parts of setup_read and setup_create_context that have files of their own. */
+bw_status options_from_mdin(const Mdin *mdin, long long seed, bw_options *options, Error *error);
+bw_status restraints_check_syntax(const Job *job, const Mdin *mdin, Error *error);
+bw_status restraints_read(const Job *job, Setup *setup, Error *error);
+bw_status restraints_place(Setup *setup, bw_context *context, Error *error);
+
+#endif

@@ -1,0 +1,142 @@
+/* Atoms as the PME kernels see them.
+ *
+ * A site is an atom's fractional coordinates as three 32-bit integers, with its charge. Integer subtraction
+ * wraps, so a difference of sites is already the nearest image, to 2^-32 of the cell, anywhere in any cell.
+ * Sites lie in slots, sorted so that each cluster of 8 and each brick of 256 is compact in space. The order
+ * bears on speed and rounding only: no result relies on it being fresh. */
+#ifndef BW_DEVICE_FRACTIONAL_CUH
+#define BW_DEVICE_FRACTIONAL_CUH
+
+#include "device/system.cuh"
+
+constexpr int CLUSTER = 8;
+constexpr int BRICK = CLUSTER * WARP;
+constexpr int SLOT_BITS = 24;
+constexpr float SITE_UNIT = 1.0f / 4294967296.0f;
+
+/* Most force terms are small, and go into 32-bit words by slot, which halves the atomic traffic. Those words
+ * hold +-16384 kcal/mol/A. A term above the limit goes to the system's 64-bit words instead. */
+constexpr int SITE_FORCE_BITS = 17;
+constexpr float SITE_FORCE_SCALE = 1 << SITE_FORCE_BITS;
+constexpr float SITE_FORCE_LIMIT = 256 * SITE_FORCE_SCALE;
+
+/* The cell's edges per integer unit of a site: a = (ax, 0, 0), b = (bx, by, 0), c = (cx, cy, cz). */
+struct Edges {
+    float ax, bx, by, cx, cy, cz;
+};
+
+/* What follows from the cell, and the state of the pair list. */
+struct Geometry {
+    Edges edges;
+    float width[3];
+    float skew; /* a squared distance is at least this times the sum of squared gaps across the three faces */
+    float3 reciprocal[3];
+    float volume;
+
+    float list_radius;
+    float
+        stretch;  /* no distance has shrunk with the cell by more than this factor since the list was built */
+    float slack2; /* the list is stale once moved2 exceeds this */
+    float moved2; /* the greatest squared displacement of any atom since then */
+    int rebuilding;
+    DVec list_reciprocal[3]; /* of the cell in which the list was built */
+
+    Fixed net_force[3]; /* of the reciprocal sum, the only term that has one */
+};
+
+struct Sites {
+    int slots;     /* whole bricks; those past the last atom are empty */
+    double cutoff; /* A */
+    uint4 *site;   /* w: the bits of the charge */
+    uint4 *anchor; /* the sites when the list was built */
+    unsigned short *lj_type;
+    int *atom_of, *slot_of;
+    unsigned *force; /* [axis * slots + slot] */
+    Geometry *geometry;
+};
+
+DEVICE_INLINE uint4 site_at(const DVec *reciprocal, DVec r, unsigned charge_bits)
+{
+    const DVec a = reciprocal[0], b = reciprocal[1], c = reciprocal[2];
+    const double turn = 4294967296.0;
+    return make_uint4((unsigned)__double2ll_rn(turn * fma(a.x, r.x, fma(a.y, r.y, a.z * r.z))),
+                      (unsigned)__double2ll_rn(turn * fma(b.y, r.y, b.z * r.z)),
+                      (unsigned)__double2ll_rn(turn * (c.z * r.z)), charge_bits);
+}
+
+/* a - b in A. It is the nearest image if any image is nearer than half the cell's least width. */
+DEVICE_INLINE Vec site_offset(const Edges &e, uint4 a, uint4 b)
+{
+    const float u = (float)(int)(a.x - b.x), v = (float)(int)(a.y - b.y), w = (float)(int)(a.z - b.z);
+    return vec(fmaf(e.ax, u, fmaf(e.bx, v, __fmul_rn(e.cx, w))), fmaf(e.by, v, __fmul_rn(e.cy, w)),
+               __fmul_rn(e.cz, w));
+}
+
+DEVICE_INLINE float length2_of(Vec v)
+{
+    return fmaf(v.x, v.x, fmaf(v.y, v.y, __fmul_rn(v.z, v.z)));
+}
+
+/* `force` is already times SITE_FORCE_SCALE. */
+DEVICE_INLINE void add_site_force(const DeviceSystem &system, const Sites &sites, unsigned slot, Vec force)
+{
+    const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
+    if (!(size < SITE_FORCE_LIMIT)) {
+        add_force(system, sites.atom_of[slot], vec_scale(force, 1 / SITE_FORCE_SCALE));
+    } else if (size != 0) {
+        unsigned *word = sites.force + slot;
+        atomicAdd(word, (unsigned)__float2int_rn(force.x));
+        atomicAdd(word + sites.slots, (unsigned)__float2int_rn(force.y));
+        atomicAdd(word + 2 * sites.slots, (unsigned)__float2int_rn(force.z));
+    }
+}
+
+DEVICE_INLINE Fixed site_force_to_fixed(unsigned word)
+{
+    return (Fixed)(long long)(int)word << (32 - SITE_FORCE_BITS);
+}
+
+/* A pair that was beyond the list's radius stays beyond the cutoff while the strained radius, less both
+ * atoms' displacements, exceeds it. The Frobenius norm bounds the strain. */
+DEVICE_INLINE void geometry_set_slack(Geometry *geometry, const Cell &cell, double cutoff)
+{
+    double strain2 = 0;
+    BW_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const DVec unit = dvec(axis == 0, axis == 1, axis == 2);
+        const DVec *old = geometry->list_reciprocal;
+        const DVec s = dvec(dvec_dot(old[0], unit), dvec_dot(old[1], unit), dvec_dot(old[2], unit));
+        const DVec moved = dvec_sub(cell_to_cartesian(&cell, s), unit);
+        strain2 += dvec_dot(moved, moved);
+    }
+    const double shrink = 1 - sqrt(strain2), slack = 0.5 * (shrink * geometry->list_radius - cutoff);
+    geometry->stretch = (float)(1 / shrink);
+    geometry->slack2 = slack > 0 ? (float)(slack * slack) : -1;
+}
+
+/* One thread calls this after every change of the cell. */
+DEVICE_INLINE void geometry_follow_cell(const Sites &sites, const Cell &cell)
+{
+    Geometry *geometry = sites.geometry;
+    const double unit = SITE_UNIT;
+    geometry->edges =
+        Edges{(float)(unit * cell.edge[0].x), (float)(unit * cell.edge[1].x), (float)(unit * cell.edge[1].y),
+              (float)(unit * cell.edge[2].x), (float)(unit * cell.edge[2].y), (float)(unit * cell.edge[2].z)};
+    double largest_row = 0; /* bounds the largest eigenvalue of the face normals' Gram matrix */
+    BW_UNROLL
+    for (int i = 0; i < 3; i++) {
+        const DVec r = cell.reciprocal[i];
+        geometry->width[i] = (float)cell.width[i];
+        geometry->reciprocal[i] = make_float3((float)r.x, (float)r.y, (float)r.z);
+        double row = 0;
+        BW_UNROLL
+        for (int j = 0; j < 3; j++)
+            row += fabs(dvec_dot(r, cell.reciprocal[j])) * cell.width[i] * cell.width[j];
+        largest_row = fmax(largest_row, row);
+    }
+    geometry->skew = (float)(1 / largest_row);
+    geometry->volume = (float)cell.volume;
+    geometry_set_slack(geometry, cell, sites.cutoff);
+}
+
+#endif

@@ -1,0 +1,91 @@
+#include "force/periodic_cuda.cuh"
+
+#include "pme/pme_math.h"
+
+/* A thread owns an atom and meets each of its excluded partners, so that a pair is computed twice but costs
+ * no atomics of its own. */
+static __global__ void __launch_bounds__(128, 8)
+    cancel_exclusions(DeviceSystem system, ClusterList list, const float *charge, float beta, bool with_sums)
+{
+    const int atom = min(thread_index(), system.atom_count - 1);
+    const int first = list.exclusion_start[atom];
+    const int last = atom == thread_index() ? list.exclusion_start[atom + 1] : first;
+    const PMEFloat own_charge = charge[atom];
+    await_predecessor();
+
+    const DVec here = system.position[atom];
+    Vec force = vec(0, 0, 0);
+    PMEFloat energy = 0;
+    float virial[TENSOR_SIZE] = {};
+#pragma unroll 2
+    for (int k = first; k < last; k++) {
+        const int other = list.exclusion[k];
+        const Vec r = vec_between(here, system.position[other]);
+        const PairTerm term = ewald_excluded_term(vec_dot(r, r), own_charge * charge[other], beta);
+        force = vec_add_scaled(force, r, term.scale);
+        energy += term.energy;
+        add_outer_product(virial, r, vec_scale(r, term.scale));
+    }
+    if (last > first)
+        add_force(system, atom, force);
+    if (with_sums) {
+        warp_sum_add(&block_sums(system)->energy[ENERGY_COULOMB], 0.5 * energy);
+        add_virial(block_sums(system), virial, -0.25f);
+    }
+}
+
+bw_status pme_cuda_create(PmeCuda *pme, const Topology *topology, const Settings *settings, const Cell *cell,
+                          Arena *arena, Error *error)
+{
+    int device = 0, shared_bytes = 0;
+    CUDA_TRY(cudaGetDevice(&device));
+
+    CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+    pme->has_exclusions = topology->exclusion_start[topology->atom_count] > 0;
+    TRY(ewald_constants(topology, settings, &pme->constants, error));
+    TRY(sorter_create(&pme->sorter, &pme->sites, topology, settings, arena, error));
+    TRY(cluster_list_create(&pme->list, topology, pme->sites, cell, pme->sorter.lj_type, arena, error));
+    TRY(cluster_pairs_create(&pme->pairs, topology, settings, arena, error));
+    TRY(mesh_create(&pme->mesh, topology, settings, arena, error));
+    return solver_create(pme->mesh, settings, (size_t)shared_bytes, arena, &pme->solver, error);
+}
+
+void pme_cuda_destroy(PmeCuda *pme)
+{
+    solver_destroy(pme->solver);
+}
+
+bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings *settings, Arena *arena,
+                          Error *error)
+{
+    mesh_fit_charges(&pme->mesh, topology);
+    TRY(ewald_constants(topology, settings, &pme->constants, error));
+    return sorter_load_charges(&pme->sorter, topology, settings, arena, error);
+}
+
+void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, unsigned wanted, Queue *queue)
+{
+    /* The pairs wait for the list, so it does not yield to the reciprocal sum as they do. */
+    const int priority = queue->priority;
+    queue->priority = queue->urgent_priority;
+    cluster_list_enqueue_boxes(pme->list, system, pme->sites, queue);
+    cluster_list_enqueue_build(pme->list, system, pme->sites, queue);
+    queue->priority = priority;
+    cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sites, wanted, queue);
+}
+
+void pme_cuda_enqueue_reciprocal(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue)
+{
+    mesh_enqueue_spread(pme->mesh, system, pme->sites, queue);
+    solver_enqueue(pme->solver, pme->mesh, system, pme->sites, with_sums, queue);
+    mesh_enqueue_gather(pme->mesh, system, pme->sites, queue);
+}
+
+void pme_cuda_enqueue_exclusions(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue)
+{
+    if (!pme->has_exclusions)
+        return;
+    queue_stage(queue, "exclusions");
+    launch(queue, cancel_exclusions, shape_for(system.atom_count, 128), system, pme->list, pme->sorter.charge,
+           pme->pairs.beta, with_sums);
+}

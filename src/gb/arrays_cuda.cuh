@@ -1,0 +1,176 @@
+/* What the GB kernels share. An evaluation is three passes over pairs of atoms:
+ *
+ *   1. radii   sums each atom's descreening, and turns the sum into a Born radius;
+ *   2. energy  adds Coulomb, Lennard-Jones and GB forces at fixed radii, and sums dE/dB;
+ *   3. chain   adds the forces that act through the radii.
+ *
+ * A tile is 32 consecutive atoms. There are two families of kernels, each with one kernel a pass:
+ *
+ *   rows   (gb/rows_cuda.cuh) spread a small system over the whole GPU, in short chains of dependent steps;
+ *   tiles  (gb/tiles_cuda.cuh) do half the arithmetic, and pass sums on in fixed point.
+ *
+ * In the largest systems two short kernels join in: one for the tiles' bounding boxes, and one that computes
+ * each Born radius once, rather than wherever its tile is loaded.
+ *
+ * Sums in floating point have an order that depends only on the number of atoms. */
+#ifndef BW_GB_ARRAYS_CUDA_CUH
+#define BW_GB_ARRAYS_CUDA_CUH
+
+#include "core/lj_math.h"
+#include "device/system.cuh"
+
+/* Which variant of the energy pass runs. */
+enum Medium {
+    MEDIUM_VACUUM,
+    MEDIUM_WATER,
+    MEDIUM_SALT
+};
+
+enum Detail {
+    DETAIL_FORCES,
+    DETAIL_ENERGIES,
+    /* Energies always, and what is rare: a force switch, an r^-4 term, no Coulomb term, very many types. */
+    DETAIL_GENERAL
+};
+
+/* Gives coincident atoms a distance, at which the descreening function has its limit. */
+constexpr float LEAST_R2 = 1e-30F;
+
+/* How the tiles that a tile owns are cut into units of work. */
+struct Slicing {
+    int count;
+    int culls; /* tiles are found through their boxes; then count is a power of two */
+    /* Otherwise slices start `run` tiles apart, or `short_run` after the first `long_count`. With a `step` of
+     * 1 each has the tiles up to the next; with one of `count`, tiles are dealt out in turn. */
+    int step, run, long_count, short_run;
+    unsigned *outer; /* if it culls for a team: [tile] has a bit for each slice that is outer */
+};
+
+/* Which units a launch runs. An inner unit touches only this GPU's own tiles. */
+enum Part {
+    PART_ALL,
+    PART_OUTER,
+    PART_INNER
+};
+
+struct alignas(16) Sphere {
+    float core, screen, radius;
+    int neck_row;
+};
+
+struct alignas(16) PairAtom {
+    float charge; /* over the root of the solute's dielectric */
+    float born;
+    float decay; /* exp(-r^2 / (4 Bi Bj)) = 2^(-r^2 decay_i decay_j) */
+    int type;
+};
+
+struct alignas(16) TileBox {
+    float4 centre, half;
+};
+
+struct alignas(16) SurfaceWeights {
+    float alone, pair, triple, product;
+};
+
+/* What depends on the radii. It lives on the GPU, so that a captured graph stays valid when they change. */
+struct alignas(16) RadiusBounds {
+    float near2;      /* beyond this r^2 every sphere is distant, and there is no neck */
+    float whole2;     /* within it rgbmax slices no sphere */
+    float reach2;     /* beyond it nothing descreens */
+    float neck_reach; /* 0 without the term */
+};
+
+/* A; it covers rounding, and keeps each atom close to itself. */
+constexpr float BOUNDS_MARGIN = 1e-3F;
+
+/* Among atoms with no greater screen than this. */
+BW_INLINE float near2_for(float screen, float neck_reach)
+{
+    const float near = fmaxf(4 * screen, neck_reach) + BOUNDS_MARGIN;
+    return near * near;
+}
+
+/* Passed to kernels by value. Arrays by atom fill whole tiles; the atoms that pad the last have no charge and
+ * no screen. */
+struct GbDevice {
+    int tile_count;
+    int first_tile, end_tile; /* whose work this GPU does */
+    Part part;
+    int team_shift; /* rows: 2^team_shift warps share an atom */
+    Slicing radius_slicing, pair_slicing;
+    int has_born_kernel;
+    int walks_groups; /* a culled slice has too many tiles to test each */
+
+    int rescales;
+    float offset, radius_cutoff, inverse_radius_cutoff;
+    const RadiusBounds *bounds;
+    const Sphere *sphere;
+    const float4 *rescaling; /* alpha, beta, gamma, core */
+    const float2 *neck;      /* peak and scaled height; NULL without the term */
+
+    float cutoff2, kappa, dielectric_ratio, log2_dielectric_ratio;
+    float coulomb_weight; /* 0 or 1 */
+    int has_force_switch;
+    ForceSwitch force_switch;
+    int type_count;
+    const PairAtom *vacuum_atom; /* with a Born radius of 1 */
+    const float2 *lj;            /* 12 a and 6 b */
+    const float *lj_c;           /* NULL without the term */
+    /* Rows: [atom * tile_count + tile] has a bit for each atom of that tile which is excluded, is
+     * the atom itself, or pads. Tiles: entries excluded_start[tile] .. excluded_start[tile + 1] each
+     * name a tile, and [entry * WARP + atom of that tile] has the bits of this tile's atoms. */
+    const unsigned *excluded;
+    const int *excluded_start, *excluded_tile;
+
+    const float *surface_radius; /* 0 for atoms that take no part */
+    const SurfaceWeights *surface_weights;
+
+    /* Written in each evaluation. */
+    TileBox *tile_box, *group_box; /* a group is 32 tiles; NULL in a small system */
+    PairAtom *pair_atom;
+    float *born; /* as computed, even if unusable */
+    float *factor_per_stress;
+    float *chain_factor; /* rows: dE / d(descreening sum) */
+    /* Tiles: the sums of the first two passes, in one piece. The last pass clears the one, and the first the
+     * other. */
+    Fixed *descreening, *stress;
+};
+
+BW_INLINE int own_tile_count(const GbDevice &gb)
+{
+    return gb.end_tile - gb.first_tile;
+}
+
+DEVICE_INLINE int lane_index()
+{
+    return (int)(threadIdx.x % WARP);
+}
+
+DEVICE_INLINE bool has_tile(const unsigned *mask, int tile)
+{
+    return mask[tile / WARP] >> tile % WARP & 1;
+}
+
+DEVICE_INLINE Vec vec_of(float4 v)
+{
+    return vec(v.x, v.y, v.z);
+}
+
+/* The compiler has no choice of how to round this. */
+DEVICE_INLINE float square_length(Vec v, float least = 0)
+{
+    return fmaf(v.z, v.z, fmaf(v.y, v.y, fmaf(v.x, v.x, least)));
+}
+
+DEVICE_INLINE Vec vec_fma(Vec v, float scale, Vec sum)
+{
+    return vec(fmaf(v.x, scale, sum.x), fmaf(v.y, scale, sum.y), fmaf(v.z, scale, sum.z));
+}
+
+DEVICE_INLINE Vec warp_sum_vec(Vec v)
+{
+    return vec(warp_sum(v.x), warp_sum(v.y), warp_sum(v.z));
+}
+
+#endif

@@ -1,0 +1,53 @@
+/* Which GB kernels a system runs, and in what shape. */
+#ifndef BW_GB_PLAN_CUDA_CUH
+#define BW_GB_PLAN_CUDA_CUH
+
+#include "gb/arrays_cuda.cuh"
+#include "gb/gb_cuda.cuh"
+#include "gb/model.h"
+
+/* Tuned on an H100. They depend on no property of the GPU, so neither do the bits of a result. */
+constexpr int ROW_BLOCK_WARPS = 4;
+constexpr int TILE_BLOCK_WARPS = 4;
+constexpr int TILE_BLOCKS_PER_SM = 4; /* so 128 registers */
+constexpr int SURFACE_BLOCK_WARPS = 4;
+constexpr int TILED_FROM_ATOMS = 640;    /* half the pairs now outweigh a longer chain of steps */
+constexpr int BOXES_FROM_ATOMS = 5000;   /* the two short kernels now pay for themselves */
+constexpr int GROUPS_FROM_ATOMS = 64000; /* a culled slice now has 250 tiles, costlier than a walk */
+constexpr int TEAM_WARPS_WANTED = 1200;  /* teams grow until a pass has this many warps */
+constexpr int UNITS_WANTED = 32768;      /* of a pass over tiles: enough to even out its last wave */
+constexpr int WAVE_UNITS = 2112;         /* that run at once. Even work of a few waves is done in one. */
+constexpr int MOST_TILES_PER_UNIT = 32;
+constexpr int SHORT_RUNS_ONE_IN =
+    8; /* of the tiles go in runs a third as long, which even out the last wave */
+constexpr int CULLED_UNITS_WANTED = 8000; /* fewer, as each one searches */
+constexpr int MOST_CULLED_SLICES = 32;
+constexpr double LONG_CUTOFF = 100;   /* A; a longer cut or rgbmax spares too few pairs to plan for */
+constexpr int MOST_SHARED_TYPES = 48; /* the Lennard-Jones table of more stays in global memory */
+/* From this share on, a rank's passes are split to hide messages (gb/gb_team.cuh). That costs 30 to 50 us a
+ * step, which slow messages through pinned memory repay sooner. */
+constexpr int SPLIT_FROM_ATOMS = 16000;
+constexpr int STAGED_SPLIT_FROM_ATOMS = 4000;
+
+struct GbCuda {
+    const Topology *topology;
+    const Settings *settings;
+    Arena *arena;
+    GbModel model;
+    DeviceSystem system;
+    GbDevice device;
+
+    int planned_atoms;
+    bool is_tiled;
+    bool is_general;
+    Medium medium;
+
+    struct GbTeam *team; /* NULL unless other ranks may share the work */
+    bool is_shared;      /* the present evaluation */
+
+    /* All that an evaluation writes before it reads, in one piece. */
+    char *work;
+    size_t work_bytes;
+};
+
+#endif

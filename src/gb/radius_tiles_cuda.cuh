@@ -1,0 +1,251 @@
+/* The radii pass and the chain pass over tiles. Most pairs of two tiles may be out of reach, and few are
+ * close, so these passes keep each step's pairs together in space: the other tile's atoms that are in reach
+ * are packed, and each ring takes one of them at a time. The warp then votes for the shortest formula that
+ * serves the step. */
+#ifndef BW_GB_RADIUS_TILES_CUDA_CUH
+#define BW_GB_RADIUS_TILES_CUDA_CUH
+
+#include <type_traits>
+
+#include "gb/descreening_cuda.cuh"
+#include "gb/tiles_cuda.cuh"
+
+enum Formula {
+    FORMULA_SERIES,
+    FORMULA_SLICED,
+    FORMULA_GENERAL
+};
+
+/* What the two passes differ in. Partial is a lane's share of the sum of an atom of the other tile. */
+template <bool with_neck> struct RadiiPass {
+    using Atom = Sphere;
+    using Partial = float;
+
+    DEVICE_INLINE float screen_of(const Atom &atom)
+    {
+        return atom.screen;
+    }
+
+    DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
+    {
+        return gb.sphere[atom];
+    }
+
+    template <Formula formula>
+    DEVICE_INLINE void add_pair(const GbDevice &gb, Vec, float r2, bool is_self, const Atom &i, const Atom &j,
+                                AtomSums &i_sums, Partial &j_sum)
+    {
+        const Separation d = separation(r2);
+        if constexpr (formula == FORMULA_GENERAL) {
+            const float from_j = general_descreening<with_neck>(gb, d, i, j).value;
+            i_sums.scalar += is_self ? 0 : from_j;
+            j_sum += general_descreening<with_neck>(gb, d, j, i).value;
+        } else {
+            i_sums.scalar +=
+                distant_descreening<formula == FORMULA_SLICED>(gb, d, j.screen).value * d.inverse_r;
+            j_sum += distant_descreening<formula == FORMULA_SLICED>(gb, d, i.screen).value * d.inverse_r;
+        }
+    }
+
+    DEVICE_INLINE void add_partial(AtomSums &sums, Partial partial)
+    {
+        sums.scalar += partial;
+    }
+
+    DEVICE_INLINE AtomSums total(const AtomSums (&held)[HELD])
+    {
+        return AtomSums{vec(0, 0, 0), total_scalar(held)};
+    }
+
+    DEVICE_INLINE void hand_over(const GbDevice &gb, const DeviceSystem &system, int atom, AtomSums sums)
+    {
+        add_scalar(system, gb.descreening, atom, sums.scalar, FAULT_BORN_RADIUS);
+    }
+
+    DEVICE_INLINE Fixed *sums_to_clear(const GbDevice &gb)
+    {
+        return gb.stress;
+    }
+};
+
+template <bool with_neck> struct ChainPass {
+    struct Atom {
+        Sphere sphere;
+        float factor;
+    };
+    using Partial = float4;
+
+    DEVICE_INLINE float screen_of(const Atom &atom)
+    {
+        return atom.sphere.screen;
+    }
+
+    DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
+    {
+        return Atom{gb.sphere[atom], gb.factor_per_stress[atom] * scalar_from_fixed(gb.stress[atom])};
+    }
+
+    template <Formula formula>
+    DEVICE_INLINE void add_pair(const GbDevice &gb, Vec between, float r2, bool is_self, const Atom &i,
+                                const Atom &j, AtomSums &i_sums, Partial &j_sum)
+    {
+        const Separation d = separation(r2);
+        float scale = 0;
+        if constexpr (formula == FORMULA_GENERAL) {
+            scale = general_chain_scale<with_neck>(gb, d, i.sphere, i.factor, j.sphere, j.factor);
+            scale = is_self ? 0 : scale;
+        } else {
+            scale = distant_chain_scale<formula == FORMULA_SLICED>(gb, d, i.sphere.screen, i.factor,
+                                                                   j.sphere.screen, j.factor);
+        }
+        i_sums.force = vec_fma(between, scale, i_sums.force);
+        const Vec force = vec_fma(between, -scale, vec_of(j_sum));
+        j_sum = make_float4(force.x, force.y, force.z, 0);
+    }
+
+    DEVICE_INLINE void add_partial(AtomSums &sums, Partial partial)
+    {
+        sums.force = vec_add(sums.force, vec_of(partial));
+    }
+
+    DEVICE_INLINE AtomSums total(const AtomSums (&held)[HELD])
+    {
+        return AtomSums{total_force(held), 0};
+    }
+
+    DEVICE_INLINE void hand_over(const GbDevice &, const DeviceSystem &system, int atom, AtomSums sums)
+    {
+        add_force(system, atom, sums.force);
+    }
+
+    DEVICE_INLINE Fixed *sums_to_clear(const GbDevice &gb)
+    {
+        return gb.descreening;
+    }
+};
+
+/* A warp's shared memory. */
+template <typename Pass> struct RadiusStage {
+    StagedTile<typename Pass::Atom> tile;
+    typename Pass::Partial partial[WARP][RING + 1]; /* one more, against bank conflicts */
+};
+
+/* The lane's held atoms with the staged atom in this slot. */
+template <typename Pass>
+DEVICE_INLINE typename Pass::Partial radius_step(const GbDevice &gb, const RadiusBounds &bounds,
+                                                 const StagedTile<typename Pass::Atom> &staged, int slot,
+                                                 HeldAtoms<typename Pass::Atom> &held)
+{
+    const float4 position = staged.position[slot];
+    const typename Pass::Atom other = staged.atom[slot];
+    Vec between[HELD] = {};
+    float r2[HELD] = {};
+    BW_UNROLL
+    for (int k = 0; k < HELD; k++) {
+        between[k] = vec_sub(held.position[k], vec_of(position));
+        r2[k] = square_length(between[k], LEAST_R2);
+    }
+    typename Pass::Partial sum = {};
+    const auto add_pairs = [&](auto formula) {
+        const unsigned self = __float_as_uint(position.w) >> lane_index() % RING;
+        BW_UNROLL
+        for (int k = 0; k < HELD; k++)
+            Pass::template add_pair<decltype(formula)::value>(gb, between[k], r2[k], self & 1U << RING * k,
+                                                              held.atom[k], other, held.sums[k], sum);
+    };
+    const float least = fminf(fminf(r2[0], r2[1]), fminf(r2[2], r2[3]));
+    const float most = fmaxf(fmaxf(r2[0], r2[1]), fmaxf(r2[2], r2[3]));
+    if (__any_sync(ALL_LANES, least < bounds.near2))
+        add_pairs(std::integral_constant<Formula, FORMULA_GENERAL>());
+    else if (__all_sync(ALL_LANES, most <= bounds.whole2))
+        add_pairs(std::integral_constant<Formula, FORMULA_SERIES>());
+    else if (__any_sync(ALL_LANES, least < bounds.reach2))
+        add_pairs(std::integral_constant<Formula, FORMULA_SLICED>());
+    return sum;
+}
+
+/* A lane's atom of the other tile. */
+template <typename Pass> struct Visitor {
+    int tile;
+    Vec position;
+    typename Pass::Atom atom;
+};
+
+template <typename Pass>
+DEVICE_INLINE Visitor<Pass> load_visitor(const GbDevice &gb, const DeviceSystem &system, int tile)
+{
+    const int j = tile * WARP + lane_index();
+    return Visitor<Pass>{tile, padded_position(system, j, -PADDING_X), Pass::load(gb, j)};
+}
+
+/* Returns whether any atom of the other tile was in reach. */
+template <typename Pass>
+DEVICE_INLINE bool meet_tile(const GbDevice &gb, const DeviceSystem &system, RadiusBounds bounds,
+                             const Unit &unit, float own_screen, const Visitor<Pass> &visitor,
+                             RadiusStage<Pass> &shared, HeldAtoms<typename Pass::Atom> &held)
+{
+    const int lane = lane_index(), other = visitor.tile, j = other * WARP + lane;
+    const bool in_reach =
+        j < system.atom_count && !(nearest2(unit.box, box_of_point(visitor.position)) > bounds.reach2);
+    const unsigned wanted = __ballot_sync(ALL_LANES, in_reach);
+    if (!wanted)
+        return false;
+    /* The others follow, and fill the last step harmlessly. */
+    const int count = __popc(wanted), before = __popc(wanted & ((1U << lane) - 1));
+    const int own_slot = in_reach ? before : count + lane - before;
+    stage(shared.tile, own_slot, visitor.position, other == unit.tile ? 1U << lane : 0, visitor.atom);
+    /* Few tiles have an atom as large as the system's largest. */
+    const float screen = fmaxf(fabsf(own_screen), fabsf(Pass::screen_of(visitor.atom)));
+    bounds.near2 = near2_for(__int_as_float(warp_max(__float_as_int(screen))), bounds.neck_reach);
+    BW_KEEP_LOOP
+    for (int first = 0; first < count; first += HELD) {
+        const int slot = first + lane / RING;
+        shared.partial[slot][lane % RING] = radius_step<Pass>(gb, bounds, shared.tile, slot, held);
+    }
+    __syncwarp();
+    /* A tile with itself meets each pair twice, and the held atoms have the whole of it. */
+    if (in_reach && other != unit.tile) {
+        AtomSums sums = {};
+        BW_UNROLL
+        for (int place = 0; place < RING; place++)
+            Pass::add_partial(sums, shared.partial[own_slot][place]);
+        Pass::hand_over(gb, system, j, sums);
+    }
+    return true;
+}
+
+template <typename Pass>
+DEVICE_INLINE void radius_unit(const GbDevice &gb, const DeviceSystem &system, RadiusStage<Pass> &shared,
+                               UnitName name)
+{
+    const Slicing &slicing = gb.radius_slicing;
+    const RadiusBounds bounds = *gb.bounds;
+    const int i = name.tile * WARP + lane_index();
+    const typename Pass::Atom own = Pass::load(gb, i);
+    /* Most units of a small system meet one tile, and need not wait twice for memory. */
+    const bool knows_first = !slicing.culls && name.ahead < name.end_ahead;
+    Visitor<Pass> visitor =
+        load_visitor<Pass>(gb, system, tile_ahead(gb, name.tile, knows_first ? name.ahead : 0));
+    Unit unit = unit_of(system, name);
+    HeldAtoms<typename Pass::Atom> held = hold(shared.tile, system, unit.tile, own);
+    bool has_met_any = false;
+    int other = next_other_tile(unit, gb, system, slicing, bounds.reach2);
+    if (other != visitor.tile && other < gb.tile_count)
+        visitor = load_visitor<Pass>(gb, system, other);
+    while (other < gb.tile_count) {
+        has_met_any |= meet_tile(gb, system, bounds, unit, Pass::screen_of(own), visitor, shared, held);
+        other = next_other_tile(unit, gb, system, slicing, bounds.reach2);
+        if (other >= gb.tile_count)
+            break;
+        visitor = load_visitor<Pass>(gb, system, other);
+    }
+    if (has_met_any) {
+        const AtomSums sums = Pass::total(held.sums);
+        if (i < system.atom_count)
+            Pass::hand_over(gb, system, i, sums);
+    }
+    if (unit.slice == 0)
+        Pass::sums_to_clear(gb)[i] = 0;
+}
+
+#endif

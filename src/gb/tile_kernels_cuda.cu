@@ -1,0 +1,171 @@
+/* The GB kernels, and the order of their launches. */
+#include "gb/energy_tiles_cuda.cuh"
+#include "gb/gb_team.cuh"
+#include "gb/passes_cuda.cuh"
+#include "gb/radius_tiles_cuda.cuh"
+#include "gb/surface_cuda.cuh"
+#include "gb/variants_cuda.cuh"
+
+/* Through a shuffle, which tells the compiler that the whole warp has one value. */
+DEVICE_INLINE int warp_index()
+{
+    return __shfl_sync(ALL_LANES, (int)(blockIdx.x * (blockDim.x / WARP) + threadIdx.x / WARP), 0);
+}
+
+static __global__ void __launch_bounds__(WARP *WARP) gb_boxes(GbDevice gb, DeviceSystem system)
+{
+    await_predecessor();
+    bound_group(gb, system, (int)blockIdx.x);
+}
+
+template <Medium medium, Detail detail>
+static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER_SM)
+    gb_energy_tiles(GbDevice gb, DeviceSystem system, bool with_energy)
+{
+    __shared__ StagedTile<PairAtom> staged[TILE_BLOCK_WARPS];
+    DYNAMIC_SHARED(float2, shared_table);
+    const UnitName name = unit_name(gb, gb.pair_slicing, warp_index());
+    if (gb.part != PART_ALL) { /* many blocks have nothing to do, and should not load the table */
+        await_predecessor();
+        if (!__syncthreads_or(is_in_launch(gb, gb.pair_slicing, name)))
+            return;
+    }
+    if (detail != DETAIL_GENERAL) {
+        for (int entry = (int)threadIdx.x; entry < gb.type_count * gb.type_count; entry += (int)blockDim.x)
+            shared_table[entry] = gb.lj[entry];
+        __syncthreads();
+    }
+    await_predecessor();
+    if (is_in_launch(gb, gb.pair_slicing, name))
+        energy_unit<medium, detail>(gb, system, with_energy, detail == DETAIL_GENERAL ? gb.lj : shared_table,
+                                    staged[threadIdx.x / WARP], name);
+}
+
+template <typename Pass, int blocks_per_sm>
+static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, blocks_per_sm)
+    gb_radius_tiles(GbDevice gb, DeviceSystem system)
+{
+    __shared__ RadiusStage<Pass> staged[TILE_BLOCK_WARPS];
+    const UnitName name = unit_name(gb, gb.radius_slicing, warp_index());
+    await_predecessor();
+    if (is_in_launch(gb, gb.radius_slicing, name))
+        radius_unit(gb, system, staged[threadIdx.x / WARP], name);
+}
+
+static __global__ void gb_born(GbDevice gb, DeviceSystem system, const unsigned *mask)
+{
+    await_predecessor();
+    const int atom = thread_index();
+    if (atom < system.stride && (!mask || has_tile(mask, atom / WARP)))
+        publish_born(gb, system, atom, born_of_atom(gb, atom));
+}
+
+static __global__ void __launch_bounds__(SURFACE_BLOCK_WARPS *WARP)
+    gb_surface(GbDevice gb, DeviceSystem system, bool with_energy)
+{
+    __shared__ SurfaceNeighbours lists[SURFACE_BLOCK_WARPS];
+    await_predecessor();
+    const int atom = gb.first_tile * WARP + warp_index();
+    if (atom < min(system.atom_count, gb.end_tile * WARP))
+        surface_of_atom(gb, system, with_energy, atom, lists[threadIdx.x / WARP]);
+}
+
+template <int radii_blocks_per_sm> struct TileFamily {
+    template <bool with_neck>
+    static constexpr RadiusKernel radii = gb_radius_tiles<RadiiPass<with_neck>, radii_blocks_per_sm>;
+    template <bool with_neck>
+    static constexpr RadiusKernel chain = gb_radius_tiles<ChainPass<with_neck>, TILE_BLOCKS_PER_SM>;
+    template <Medium medium, Detail detail>
+    static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail>;
+};
+
+static PassKernels kernels_of(const GbCuda *gb, bool with_energy)
+{
+    if (!gb->is_tiled)
+        return gb_row_kernels(gb, with_energy);
+    /* Fewer registers make a unit of the radii pass slower, but let more run at once. */
+    const bool has_waves = (long long)gb->device.tile_count * gb->device.radius_slicing.count > WAVE_UNITS;
+    return has_waves ? choose_kernels<TileFamily<TILE_BLOCKS_PER_SM + 1>>(gb, with_energy)
+                     : choose_kernels<TileFamily<TILE_BLOCKS_PER_SM>>(gb, with_energy);
+}
+
+static Shape shape_for_warps(long long warps, int block_warps)
+{
+    return shape_for(warps * WARP, block_warps * WARP);
+}
+
+static Shape shape_for_pass(const GbCuda *gb, Slicing slicing)
+{
+    return gb->is_tiled
+               ? shape_for_warps((long long)own_tile_count(gb->device) * slicing.count, TILE_BLOCK_WARPS)
+               : shape_for_warps((long long)own_tile_count(gb->device) * WARP << gb->device.team_shift,
+                                 ROW_BLOCK_WARPS);
+}
+
+void gb_enqueue_start(const GbCuda *gb, Queue *queue)
+{
+    if (gb->settings->poison_buffers)
+        queue_note(queue, cudaMemsetAsync(gb->work, 0xff, gb->work_bytes, queue->stream));
+    if (!gb->device.tile_box)
+        return;
+    queue_stage(queue, "tile boxes");
+    launch(queue, gb_boxes, shape(ceil_div(gb->device.tile_count, WARP), WARP * WARP), gb->device,
+           gb->system);
+}
+
+void gb_enqueue_pass(const GbCuda *gb, GbPass pass, Part part, bool with_energy, Queue *queue)
+{
+    const GbModel &model = gb->model;
+    GbDevice device = gb->device;
+    device.part = part;
+    const PassKernels kernels = kernels_of(gb, with_energy);
+    /* A kernel that starts early crowds onto the multiprocessors that are free first. In a pass of a wave or
+     * two those then end last. */
+    const bool keeps_even = gb->is_tiled && !device.has_born_kernel && queue->overlap_launches &&
+                            !gb->is_shared && gb->settings->concurrent_contexts < 2;
+    if (keeps_even && pass == PASS_CHAIN && model.has_born_radii)
+        queue->follows_kernel = 0;
+    if (pass != PASS_ENERGY && model.has_born_radii) {
+        queue_stage(queue, pass == PASS_RADII ? "Born radii" : "GB chain rule");
+        launch(queue, pass == PASS_RADII ? kernels.radii : kernels.chain,
+               shape_for_pass(gb, device.radius_slicing), device, gb->system);
+    } else if (pass == PASS_ENERGY && (model.has_born_radii || model.has_coulomb || model.has_lj)) {
+        Shape size = shape_for_pass(gb, device.pair_slicing);
+        if (gb->is_tiled && !gb->is_general)
+            size.shared_bytes = sizeof(float2) * device.type_count * device.type_count;
+        if (keeps_even)
+            spread_blocks_evenly(queue, (const void *)kernels.energy, TILE_BLOCKS_PER_SM, &size);
+        queue_stage(queue, "non-bonded pairs");
+        launch(queue, kernels.energy, size, device, gb->system, with_energy);
+    }
+}
+
+void gb_enqueue_born(const GbCuda *gb, const unsigned *mask, Queue *queue)
+{
+    if (gb->model.has_born_radii && gb->device.has_born_kernel)
+        launch(queue, gb_born, shape_for(gb->system.stride, 128), gb->device, gb->system, mask);
+}
+
+void gb_enqueue_surface(const GbCuda *gb, bool with_energy, Queue *queue)
+{
+    if (!gb->model.has_surface)
+        return;
+    queue_stage(queue, "surface");
+    launch(queue, gb_surface,
+           shape_for_warps((long long)own_tile_count(gb->device) * WARP, SURFACE_BLOCK_WARPS), gb->device,
+           gb->system, with_energy);
+}
+
+void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
+{
+    if (gb->is_shared) {
+        gb_team_run_passes(gb, queue, with_energy);
+        return;
+    }
+    gb_enqueue_start(gb, queue);
+    gb_enqueue_pass(gb, PASS_RADII, PART_ALL, with_energy, queue);
+    gb_enqueue_born(gb, NULL, queue);
+    gb_enqueue_pass(gb, PASS_ENERGY, PART_ALL, with_energy, queue);
+    gb_enqueue_pass(gb, PASS_CHAIN, PART_ALL, with_energy, queue);
+    gb_enqueue_surface(gb, with_energy, queue);
+}

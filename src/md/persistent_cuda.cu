@@ -1,0 +1,128 @@
+/* Many steps of a small system in one kernel, for a GPU that runs many such systems at once. There the five
+ * launches of an ordinary step cost more than its arithmetic, and they keep CPU cores busy.
+ *
+ * One cluster of blocks takes the step's phases in turn. It has the bits of the ordinary kernels, since it
+ * calls their code, keeps their order of floating-point sums, and like them is compiled without contraction.
+ */
+#include "bonded/terms_cuda.cuh"
+#include "gb/persistent_rows_cuda.cuh"
+#include "md/update_block_cuda.cuh"
+
+constexpr int RESIDENT_SM_WARPS = 16; /* so 128 registers; the update spills a few, and the passes none */
+/* With two blocks on a multiprocessor, one system's passes fill the other's waits. */
+constexpr int RESIDENT_BLOCK_WARPS = RESIDENT_SM_WARPS / 2;
+constexpr int TIMED_STEPS = 32;                   /* a shorter kernel says little about the time of a step */
+constexpr size_t RESIDENT_MOST_SHARED = 64 << 10; /* what every GPU allows */
+
+/* A third of the terms, for the warps that have fewer rows than the rest. */
+DEVICE_INLINE void add_share_of_bonded(const Bonded &bonded, const DeviceSystem &system, int pass)
+{
+    const int warps = cluster_warp_count(), own = warps - 1 - cluster_warp();
+    const int lighter = warps - row_groups(system.atom_count) % warps, takers = max(lighter, warps / 2);
+    BW_KEEP_LOOP
+    for (int index = (own * PASSES + pass) * WARP + lane_index();
+         own < takers && index < bonded.end[BONDED_KINDS - 1]; index += takers * PASSES * WARP)
+        add_bonded_term(bonded, system, index, bonded.term[index], false);
+}
+
+/* In each block `groups` times UPDATE_THREADS threads stand in for blocks of the update kernel. They are the
+ * last ones, which end the passes first. */
+DEVICE_INLINE void update_in_cluster(const Integrator &integrator, StepRole role, Exchange *exchange,
+                                     int groups)
+{
+    const int thread = (int)(blockDim.x - 1 - threadIdx.x) ^ (WARP - 1), group = thread / UPDATE_THREADS,
+              blocks = (int)gridDim.x;
+    const StepStart start = group < groups ? load_step_start(integrator, role) : StepStart{};
+    BW_KEEP_LOOP
+    for (int first = 0; first < integrator.blocks; first += groups * blocks) {
+        const int block = first + (group + 1) * blocks - 1 - (int)blockIdx.x;
+        const UpdatePlace place = {block, thread % UPDATE_THREADS,
+                                   group >= groups || block >= integrator.blocks};
+        update_and_count(integrator, start, place, role, exchange[min(group, groups - 1)], [&] {
+            if (first == 0)
+                cluster_wait();
+        });
+    }
+}
+
+/* The update loads its state while the last pass ends. */
+static __global__ void __launch_bounds__(RESIDENT_SM_WARPS *WARP)
+    take_resident_steps(const __grid_constant__ Integrator integrator,
+                        const __grid_constant__ ResidentRows rows, const __grid_constant__ Bonded bonded,
+                        int update_groups, int steps)
+{
+    static_assert(sizeof(Exchange) % sizeof(float4) == 0, "the rows that follow are aligned");
+    DYNAMIC_SHARED(Exchange, exchange);
+    const DeviceSystem &system = integrator.atoms.system;
+    const StagedRows staged = stage_rows(rows, (float4 *)(exchange + update_groups));
+    cluster_arrive();
+    for (int step = 0; step < steps; step++) {
+        BW_KEEP_LOOP
+        for (int pass = 0; pass < PASSES; pass++) {
+            cluster_wait();
+            run_resident_pass(pass, rows, system, staged);
+            add_share_of_bonded(bonded, system, pass);
+            cluster_arrive();
+        }
+        update_in_cluster(integrator, role_in_run(integrator, step, steps), exchange, update_groups);
+        cluster_arrive();
+    }
+    cluster_wait();
+}
+
+/* The system's share of the GPU's warps, as far as it has rows for them. */
+static Shape choose_shape(int share, int groups, int most_blocks)
+{
+    const int blocks =
+        max(min(min(share, groups + RESIDENT_BLOCK_WARPS) / RESIDENT_BLOCK_WARPS, most_blocks), 1);
+    const bool fills_sm = share >= blocks * RESIDENT_SM_WARPS && groups > blocks * RESIDENT_BLOCK_WARPS;
+    Shape size = shape(blocks, (fills_sm ? RESIDENT_SM_WARPS : RESIDENT_BLOCK_WARPS) * WARP);
+    size.is_cluster = blocks > 1;
+    return size;
+}
+
+bw_status resident_plan(EngineCuda *gpu, Error *error)
+{
+    const GbCuda *gb = gpu->forces.gb;
+    const Integrator &integrator = gpu->integrator;
+    const int crowd = gpu->settings->concurrent_contexts;
+    if (crowd < 2 || !gb || !rows_can_reside(gb) || gpu->team || integrator.groups.network_count ||
+        !integrator.publishes)
+        return BW_OK;
+    int multiprocessors = 0;
+    CUDA_TRY(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu->device));
+    const int most_blocks = gpu->queue.overlap_launches ? CLUSTER_MOST_BLOCKS : 1;
+    /* Ordinary steps are faster until the clusters can cover half the GPU. */
+    if (crowd < ceil_div(multiprocessors, 2 * most_blocks))
+        return BW_OK;
+    Shape size = choose_shape(multiprocessors * RESIDENT_SM_WARPS / crowd, row_groups(gb->system.atom_count),
+                              most_blocks);
+    const int groups =
+        min((int)size.threads.x / UPDATE_THREADS, ceil_div(integrator.blocks, (int)size.blocks.x));
+    size.shared_bytes = groups * sizeof(Exchange) + staged_rows_bytes(gb->device);
+    if (size.shared_bytes > RESIDENT_MOST_SHARED)
+        return BW_OK;
+    /* The same limit for all, since the contexts on a GPU share it. */
+    CUDA_TRY(cudaFuncSetAttribute(take_resident_steps, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  (int)RESIDENT_MOST_SHARED));
+    gpu->resident = ResidentPlan{size, groups, 0};
+    return BW_OK;
+}
+
+/* Streams share the GPU's 32 queues, and whatever waits behind this kernel, even an event, would hold up the
+ * other streams in its queue. So the host waits here, and queues nothing until the kernel is done. */
+bw_status take_steps_resident(EngineCuda *gpu, int steps, Error *error)
+{
+    const GbCuda *gb = gpu->forces.gb;
+    ResidentPlan &plan = gpu->resident;
+    Queue *queue = &gpu->queue;
+    queue->follows_kernel = 0;
+    launch(queue, take_resident_steps, plan.shape, gpu->integrator, ResidentRows{gb->device, gb->medium},
+           gpu->forces.bonded, plan.update_groups, steps);
+    TRY(queue_check(queue, error));
+    double seconds = plan.step_seconds * steps;
+    queue_note(queue, doze_until_idle(queue->stream, &seconds));
+    if (steps >= TIMED_STEPS)
+        plan.step_seconds = seconds / steps;
+    return queue_check(queue, error);
+}

@@ -1,0 +1,128 @@
+/* The scalars at the two ends of an update: the step's number, the kinetic energy and the thermostat.
+ *
+ * A thermostat that rescales needs a sum over all atoms. Waiting for it at the end of an update would hold up
+ * the next forces, which do not need it. So within a run of steps an update leaves its sums open, and every
+ * thread of the next one takes the factor from them while it waits for the forces. */
+#ifndef BW_MD_STEP_SCALARS_CUDA_CUH
+#define BW_MD_STEP_SCALARS_CUDA_CUH
+
+#include "md/engine_cuda.cuh"
+
+/* What a thermostat hands from one step to the next. */
+struct ThermostatState {
+    double velocity_scale, previous_kinetic;
+};
+
+/* The scalars as the step found them. */
+struct StepStart {
+    long long step, chain_step;
+    double target;
+    ThermostatState thermostat;
+    /* An earlier step had a fault: atoms stay put, so that the steps already queued stay cheap. */
+    bool frozen;
+};
+
+struct Kinetic {
+    double whole, after, before;
+};
+
+BW_INLINE bool rescales(const Integrator &integrator)
+{
+    return integrator.thermostat == THERMOSTAT_BERENDSEN || integrator.thermostat == THERMOSTAT_BUSSI;
+}
+
+/* Other blocks have added to it, so it is read past this multiprocessor's cache. */
+DEVICE_INLINE double take_sum(const volatile Sum &sum)
+{
+    return sum_value(Sum{sum.low, sum.high});
+}
+
+DEVICE_INLINE Kinetic take_kinetic(const KineticSums &sums)
+{
+    return Kinetic{take_sum(sums.whole), take_sum(sums.after), take_sum(sums.before)};
+}
+
+DEVICE_INLINE ThermostatState apply_thermostat(const Integrator &integrator, const Kinetic &kinetic,
+                                               double previous, double target, long long chain_step)
+{
+    const Rescaling *rescaling = &integrator.rescaling;
+    if (integrator.thermostat == THERMOSTAT_BERENDSEN)
+        return ThermostatState{berendsen_velocity_scale(rescaling, target, kinetic.whole,
+                                                        previous >= 0 ? previous : kinetic.before,
+                                                        kinetic.after),
+                               berendsen_memory(rescaling, kinetic.after)};
+    return ThermostatState{bussi_velocity_scale(rescaling, target, kinetic.whole,
+                                                bussi_noise(rescaling, integrator.seed, chain_step)),
+                           previous};
+}
+
+DEVICE_INLINE StepStart load_step_start(const Integrator &integrator, StepRole role)
+{
+    const Scalars &scalars = *integrator.scalars;
+    const Fault fault = unpack_fault(scalars.status.fault);
+    StepStart start = {scalars.status.step, scalars.state.step, scalars.target,
+                       ThermostatState{scalars.velocity_scale, scalars.state.previous_kinetic},
+                       fault.kind != FAULT_NONE && fault.step < scalars.status.step};
+    if (role.finds_open)
+        start.thermostat =
+            apply_thermostat(integrator, take_kinetic(scalars.kinetic_sums[1 - role.sums]),
+                             start.thermostat.previous_kinetic, scalars.last_target, start.chain_step - 1);
+    return start;
+}
+
+DEVICE_INLINE void add_kinetic(Scalars *scalars, StepRole role, const Kinetic &kinetic)
+{
+    const double whole = warp_sum(kinetic.whole), after = warp_sum(kinetic.after),
+                 before = warp_sum(kinetic.before);
+    const unsigned lane = threadIdx.x % WARP;
+    if (lane < 3)
+        atomic_sum_add(&scalars->kinetic_sums[role.sums].whole + lane, lane == 0   ? whole
+                                                                       : lane == 1 ? after
+                                                                                   : before);
+}
+
+BW_INLINE bool sums_kinetic(const Integrator &integrator, StepRole role)
+{
+    return role.is_reported || rescales(integrator);
+}
+
+BW_INLINE bool closes_sums(const Integrator &integrator, StepRole role)
+{
+    return sums_kinetic(integrator, role) && !role.leaves_open;
+}
+
+/* One thread does this, once every block has read the scalars and, if the step closes its sums, added to
+ * them.
+ */
+DEVICE_INLINE void finish_step(const Integrator &integrator, const StepStart &start, StepRole role)
+{
+    Scalars &scalars = *integrator.scalars;
+    ThermostatState thermostat = start.thermostat;
+    if (role.finds_open)
+        scalars.kinetic_sums[1 - role.sums] = KineticSums{};
+    if (closes_sums(integrator, role)) {
+        const Kinetic kinetic = take_kinetic(scalars.kinetic_sums[role.sums]);
+        scalars.kinetic_sums[role.sums] = KineticSums{};
+        scalars.kinetic = kinetic.whole;
+        if (rescales(integrator))
+            thermostat = apply_thermostat(integrator, kinetic, thermostat.previous_kinetic, start.target,
+                                          start.chain_step);
+    }
+    scalars.velocity_scale = thermostat.velocity_scale;
+    scalars.state.previous_kinetic = thermostat.previous_kinetic;
+    scalars.last_target = start.target;
+    scalars.status.step = start.step + 1;
+    scalars.state.step = start.chain_step + 1;
+    if (integrator.ramp_count)
+        scalars.target =
+            target_temperature(integrator.ramp, integrator.ramp_count, scalars.temperature, start.step + 1);
+}
+
+/* Of step `index` among `count` that are not reported. Nothing but forces may come between them. */
+BW_INLINE StepRole role_in_run(const Integrator &integrator, int index, int count)
+{
+    return StepRole{index % 2, false, rescales(integrator) && index > 0,
+                    rescales(integrator) && index + 1 < count};
+}
+
+#endif

@@ -1,0 +1,323 @@
+/* A warp owns a cluster, and each lane keeps all eight of its atoms in registers. A lane takes one neighbour
+ * at a time and meets the eight with it: no shuffle in the loop, eight independent chains to hide latency,
+ * and three atomics for eight pairs. Every operation on a force is written out as a product or an fma, so
+ * that the compiler cannot round the variants differently. */
+#include "pme/direct/kernel_cuda.cuh"
+
+#include <stdlib.h>
+
+#include "pme/pme_math.h"
+
+constexpr int PAIR_WARPS = 4;
+constexpr int PAIR_BLOCKS = 5;
+constexpr int PAIR_WARPS_WANTED =
+    2000; /* a system with fewer clusters deals each list out to several warps */
+
+enum Totals {
+    NO_TOTALS,
+    VIRIAL_ONLY,
+    ALL_TOTALS
+};
+
+/* All times SITE_FORCE_SCALE. */
+struct PairSums {
+    float coulomb, lj;
+    float virial[TENSOR_SIZE]; /* sum of r (x) f */
+};
+
+/* Energies and PairTerm.scale, times SITE_FORCE_SCALE. */
+struct ScaledPair {
+    PMEFloat coulomb, lj, scale;
+};
+
+/* Not inlined, so that its rounding is the same in every kernel. */
+static __device__ __attribute__((noinline)) PairTerm exact_ewald_term(PMEFloat r2, PMEFloat charge_product,
+                                                                      PMEFloat beta)
+{
+    return ewald_direct_term(r2, charge_product, beta);
+}
+
+template <Totals TOTALS, bool GENERAL>
+DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, PMEFloat charge_product,
+                                 bool has_lj, unsigned lj_index)
+{
+    const PMEFloat inverse_r = fast_rsqrt(r2), inverse_r2 = __fmul_rn(inverse_r, inverse_r);
+    const PMEFloat inverse_r3 = __fmul_rn(inverse_r2, inverse_r);
+    ScaledPair pair = {
+        charge_product * rational_ewald_energy(&parameters.rationals, r2, inverse_r), 0,
+        __fmul_rn(charge_product, rational_ewald_scale(&parameters.rationals, r2, inverse_r3))};
+    if (GENERAL && parameters.beyond_rationals) {
+        const PairTerm exact = exact_ewald_term(r2, charge_product, parameters.beta);
+        pair.coulomb = exact.energy;
+        pair.scale = exact.scale;
+    }
+    if (!has_lj)
+        return pair;
+
+    const float2 lj = __ldg(parameters.lj + lj_index);
+    /* A minimiser needs a finite force in any clash. The cap acts below 0.05 A, where dynamics has a fault
+     * anyway. */
+    const PMEFloat inverse_r6 = TOTALS == ALL_TOTALS ? fminf(__fmul_rn(inverse_r3, inverse_r3), 6.4e7f)
+                                                     : __fmul_rn(inverse_r3, inverse_r3);
+    PMEFloat pull = __fmul_rn(fmaf(lj.x, inverse_r6, -lj.y), inverse_r6); /* -r dE/dr */
+    pair.lj = (lj.x * (1.0f / 12) * inverse_r6 - lj.y * (1.0f / 6)) * inverse_r6;
+    if (GENERAL && parameters.switched) {
+        const ForceSwitch &s = parameters.force_switch;
+        pair.lj = lj_switched_term(inverse_r, lj.x * (1.0f / 12), lj.y * (1.0f / 6), s).energy;
+        const PMEFloat repulsion =
+            __fmul_rn(__fmul_rn(lj.x, s.gain12), __fsub_rn(inverse_r6, s.inverse_off6));
+        const PMEFloat attraction =
+            __fmul_rn(__fmul_rn(lj.y, s.gain6), __fsub_rn(inverse_r3, s.inverse_off3));
+        pull = inverse_r2 < s.inverse_on2 ? fmaf(repulsion, inverse_r6, -__fmul_rn(attraction, inverse_r3))
+                                          : pull;
+    }
+    if (GENERAL && parameters.lj_c) {
+        const PMEFloat induced =
+            __fmul_rn(__fmul_rn(__ldg(parameters.lj_c + lj_index), inverse_r2), inverse_r2);
+        pair.lj -= induced;
+        pull = fmaf(-4.0f, induced, pull);
+    }
+    pair.scale = fmaf(pull, inverse_r2, pair.scale);
+    return pair;
+}
+
+DEVICE_INLINE Vec fused_add_scaled(Vec sum, Vec r, float scale)
+{
+    return vec(fmaf(scale, r.x, sum.x), fmaf(scale, r.y, sum.y), fmaf(scale, r.z, sum.z));
+}
+
+/* The value for a pair that has its bit and is in range, else 0. Left to itself, the compiler spends five
+ * instructions on this, not three. */
+DEVICE_INLINE float if_paired(float value, float r2, float cutoff2, unsigned bit)
+{
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .pred p; setp.ne.u32 p, %3, 0; setp.lt.and.f32 p, %1, %2, p; selp.f32 %0, %0, 0f00000000, p; "
+        "}"
+        : "+f"(value)
+        : "f"(r2), "f"(cutoff2), "r"(bit));
+    return value;
+#else
+    return bit && r2 < cutoff2 ? value : 0;
+#endif
+}
+
+DEVICE_INLINE float root_of(float square)
+{
+    return square * fast_rsqrt(square + 1e-12f);
+}
+
+/* A cluster's atoms in shared memory. */
+struct OwnAtoms {
+    float4 atom[CLUSTER]; /* about the centre, or the site's bits if wide; w: charge times SITE_FORCE_SCALE */
+    unsigned lj_row[CLUSTER];
+};
+
+struct Neighbour {
+    unsigned entry, lj_type;
+    uint4 site;
+};
+
+DEVICE_INLINE Neighbour load_neighbour(const Sites &sites, unsigned entry)
+{
+    return Neighbour{entry, sites.lj_type[entry & ENTRY_SLOT], sites.site[entry & ENTRY_SLOT]};
+}
+
+template <Totals TOTALS, bool GENERAL, bool WIDE, int LJ_ATOMS>
+DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &system, const Sites &sites,
+                         const Edges &edges, uint4 header, unsigned chunks, const unsigned *entries,
+                         Neighbour next, const OwnAtoms &own, Vec (&own_force)[CLUSTER], PairSums &sums)
+{
+    const unsigned stride = WARP << parameters.split_bits;
+    const unsigned last = (chunks - 1) * stride;
+    unsigned entry_after = entries[min(stride, last)];
+#pragma unroll 1
+    for (unsigned chunk = 0; chunk <= last; chunk += stride) {
+        const Neighbour other = next;
+        const Vec there = site_offset(edges, other.site, header);
+        next = load_neighbour(sites, entry_after);
+        entry_after = entries[min(chunk + 2 * stride, last)];
+
+        Vec other_force = vec(0, 0, 0);
+#pragma unroll
+        for (int i = 0; i < CLUSTER; i++) {
+            const float4 atom = own.atom[i];
+            const Vec r = WIDE ? site_offset(edges,
+                                             make_uint4(__float_as_uint(atom.x), __float_as_uint(atom.y),
+                                                        __float_as_uint(atom.z), 0),
+                                             other.site)
+                               : vec(__fsub_rn(atom.x, there.x), __fsub_rn(atom.y, there.y),
+                                     __fsub_rn(atom.z, there.z));
+            const PMEFloat r2 = length2_of(r);
+            const ScaledPair pair =
+                pair_of<TOTALS, GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
+                                         i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
+            const auto counted = [&](float value) {
+                return if_paired(value, r2, parameters.cutoff2, other.entry & 1u << (SLOT_BITS + i));
+            };
+            const PMEFloat scale = counted(pair.scale);
+            own_force[i] = fused_add_scaled(own_force[i], r, scale);
+            other_force = fused_add_scaled(other_force, r, -scale);
+            if (TOTALS == ALL_TOTALS)
+                sums.coulomb += counted(pair.coulomb);
+            if (TOTALS == ALL_TOTALS && i < LJ_ATOMS)
+                sums.lj += counted(pair.lj);
+            if (TOTALS != NO_TOTALS && WIDE)
+                add_outer_product(sums.virial, r, vec_scale(r, scale));
+        }
+        if (TOTALS != NO_TOTALS && !WIDE) /* each atom has one place, so the virial is a sum over atoms */
+            add_outer_product(sums.virial, there, other_force);
+        add_site_force(system, sites, other.entry & ENTRY_SLOT, other_force);
+    }
+}
+
+/* Sums each atom's force over the warp, halving the atoms that a lane holds as it goes. Lanes 4 i to 4 i + 3
+ * end with the force on atom i. */
+DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
+{
+#pragma unroll
+    for (int held = CLUSTER / 2; held > 0; held /= 2) {
+        const bool upper = lane & 4 * held;
+#pragma unroll
+        for (int i = 0; i < CLUSTER / 2; i++) {
+            if (i >= held)
+                continue;
+            const Vec low = force[i], high = force[i + held];
+            force[i] = vec_add(upper ? high : low, vec_from_lane_xor(upper ? low : high, 4 * held));
+        }
+    }
+    const Vec pair = vec_add(force[0], vec_from_lane_xor(force[0], 2));
+    return vec_add(pair, vec_from_lane_xor(pair, 1));
+}
+
+/* As many blocks as a multiprocessor holds without spilling registers. */
+template <Totals TOTALS, bool GENERAL>
+constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS - (TOTALS != NO_TOTALS || GENERAL) - (TOTALS == ALL_TOTALS);
+
+template <Totals TOTALS, bool GENERAL>
+static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTALS, GENERAL>))
+    sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system,
+              Sites sites)
+{
+    __shared__ OwnAtoms shared[PAIR_WARPS];
+    await_predecessor();
+    OwnAtoms &own = shared[threadIdx.x / WARP];
+    const int lane = (int)threadIdx.x % WARP;
+    const Edges edges = sites.geometry->edges;
+    const float cutoff = (float)sites.cutoff, stretch = sites.geometry->stretch;
+    const float reach = cutoff + root_of(sites.geometry->moved2);
+    const float shells_per_length = SHELLS * fast_inverse(sites.geometry->list_radius - cutoff);
+
+    const int unit = (list.first << parameters.split_bits) + thread_index() / WARP;
+    if (unit >= list.end << parameters.split_bits)
+        return;
+    const int cluster = unit >> parameters.split_bits, part = unit - (cluster << parameters.split_bits);
+    const unsigned *entries = list.entry + (size_t)cluster * (size_t)list.capacity + part * WARP + lane;
+    const unsigned slot = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
+    const uint4 header = list.header[cluster], site = sites.site[slot];
+    const unsigned lj_row = sites.lj_type[slot] * (unsigned)parameters.lj_types;
+    const uint4 anchor = sites.anchor[slot];
+    const unsigned shell_chunks = list.shell_chunks[cluster * SHELLS + lane % SHELLS];
+    const Neighbour first = load_neighbour(sites, first_entry);
+
+    /* A pair has closed in by no more than our own greatest displacement and the greatest of all. */
+    const float moved2 =
+        slot < (unsigned)system.atom_count ? length2_of(site_offset(edges, site, anchor)) : 0;
+    const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
+    const int shell = (int)fmaxf(fminf((radius - cutoff) * shells_per_length, SHELLS - 1), 0);
+    const unsigned chunks =
+        (__shfl_sync(ALL_LANES, shell_chunks, shell) + (1u << parameters.split_bits) - 1 - (unsigned)part) >>
+        parameters.split_bits;
+    if (chunks == 0)
+        return;
+    const Vec r = header.w & HEADER_WIDE
+                      ? vec(__uint_as_float(site.x), __uint_as_float(site.y), __uint_as_float(site.z))
+                      : site_offset(edges, site, header);
+    if (lane % 4 == 0) {
+        own.atom[lane / 4] = make_float4(r.x, r.y, r.z, __uint_as_float(site.w) * SITE_FORCE_SCALE);
+        own.lj_row[lane / 4] = lj_row;
+    }
+    __syncwarp();
+
+    Vec force[CLUSTER] = {};
+    PairSums sums = {};
+    if (header.w & HEADER_WIDE)
+        sweep<TOTALS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+                                              first, own, force, sums);
+    else if (header.w & HEADER_HALF_LJ)
+        sweep<TOTALS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, chunks, entries,
+                                                   first, own, force, sums);
+    else
+        sweep<TOTALS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+                                               first, own, force, sums);
+
+    const Vec total = sum_own_forces(force, lane);
+    if (lane % 4 == 0 && slot < (unsigned)system.atom_count)
+        add_site_force(system, sites, slot, total);
+    ForceSums *totals = block_sums(system);
+    if (TOTALS == ALL_TOTALS) {
+        warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SITE_FORCE_SCALE);
+        warp_sum_add(&totals->energy[ENERGY_LJ], sums.lj / SITE_FORCE_SCALE);
+    }
+    if (TOTALS != NO_TOTALS) {
+        if (lane % 4 == 0 && !(header.w & HEADER_WIDE))
+            add_outer_product(sums.virial, r, total);
+        add_virial(totals, sums.virial, -0.5f / SITE_FORCE_SCALE);
+    }
+}
+
+static bw_status upload_lj(PairParameters *parameters, const Topology *topology, double scale, Arena *arena,
+                           Error *error)
+{
+    const size_t count = (size_t)topology->lj_type_count * (size_t)topology->lj_type_count;
+    float2 *table = (float2 *)allocate(count, sizeof *table, error);
+    if (!table)
+        return BW_ERROR_MEMORY;
+    for (size_t k = 0; k < count; k++)
+        table[k] =
+            make_float2((float)(12 * scale * topology->lj_a[k]), (float)(6 * scale * topology->lj_b[k]));
+    bw_status status = arena_upload(arena, &parameters->lj, table, count, error);
+    if (status == BW_OK && topology->lj_c) {
+        float *r4 = (float *)table;
+        for (size_t k = 0; k < count; k++)
+            r4[k] = (float)(scale * topology->lj_c[k]);
+        status = arena_upload(arena, &parameters->lj_c, r4, count, error);
+    }
+    free(table);
+    return status;
+}
+
+bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,
+                               Arena *arena, Error *error)
+{
+    const double beta = settings->pme.ewald_coefficient;
+    parameters->cutoff2 = (float)(settings->cutoff * settings->cutoff);
+    parameters->rationals = ewald_rationals(beta);
+    parameters->lj_types = topology->lj_type_count;
+
+    while (parameters->split_bits < 2 &&
+           ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits < PAIR_WARPS_WANTED)
+        parameters->split_bits++;
+    parameters->beta = (float)beta;
+    parameters->beyond_rationals = beta * settings->cutoff > RATIONAL_RANGE;
+    parameters->switched = settings->force_switch > 0;
+    if (parameters->switched)
+        parameters->force_switch = force_switch_between(settings->force_switch, settings->cutoff);
+    parameters->general = parameters->beyond_rationals || parameters->switched || topology->lj_c;
+    return upload_lj(parameters, topology, settings->terms & TERM_LJ ? SITE_FORCE_SCALE : 0, arena, error);
+}
+
+template <bool GENERAL> static auto kernel_for(unsigned wanted)
+{
+    if (wanted & WANT_ENERGY)
+        return sum_pairs<ALL_TOTALS, GENERAL>;
+    return wanted ? sum_pairs<VIRIAL_ONLY, GENERAL> : sum_pairs<NO_TOTALS, GENERAL>;
+}
+
+void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
+                           const DeviceSystem &system, const Sites &sites, unsigned wanted, Queue *queue)
+{
+    const auto kernel = parameters.general ? kernel_for<true>(wanted) : kernel_for<false>(wanted);
+    const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
+    queue_stage(queue, "pairs");
+    launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP), parameters, list, system, sites);
+}

@@ -1,0 +1,32 @@
+/* The direct Ewald sum and Lennard-Jones terms over a cluster list. */
+#ifndef BW_PME_DIRECT_KERNEL_CUDA_CUH
+#define BW_PME_DIRECT_KERNEL_CUDA_CUH
+
+#include "core/lj_math.h"
+#include "core/settings.h"
+#include "pme/direct/ewald_rational.h"
+#include "pme/direct/pairlist_cuda.cuh"
+
+struct PairParameters {
+    float cutoff2;
+    EwaldRationals rationals;
+    int lj_types;
+    float2 *lj;     /* 12 a and 6 b, times SITE_FORCE_SCALE */
+    int split_bits; /* log2 of the warps that share a list */
+
+    /* The rarer terms have a kernel of their own. */
+    bool general;
+    bool beyond_rationals, switched;
+    float beta;
+    ForceSwitch force_switch;
+    float *lj_c; /* times SITE_FORCE_SCALE; NULL without an r^-4 term */
+};
+
+bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,
+                               Arena *arena, Error *error);
+
+/* Neither the forces nor the virial change a bit with what else is wanted. */
+void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
+                           const DeviceSystem &system, const Sites &sites, unsigned wanted, Queue *queue);
+
+#endif

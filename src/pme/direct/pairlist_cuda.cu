@@ -1,0 +1,429 @@
+#include "pme/direct/pairlist_cuda.cuh"
+
+#include "core/fast_math.h"
+
+constexpr float SKIN = 2.6f; /* A; it lasts about 9 steps of 4 fs, and speed is flat from 2 to 3 */
+constexpr int BUILD_WARPS = 4;
+constexpr int CANDIDATES = 160;    /* clusters that a warp queues before it looks at their atoms */
+constexpr int OUTER_ENTRIES = 352; /* that a warp can sort into shells; any more count as the first shell */
+constexpr int BATCH = 4;           /* atoms that a lane has in flight */
+constexpr int FLAT_BRICKS = 256;
+constexpr float ROUNDING_MARGIN = 1e-3f; /* A */
+
+/* After a step with a fault the sites may be anything, and a build could take for ever. */
+DEVICE_INLINE bool build_is_due(const DeviceSystem &system, const Sites &sites)
+{
+    return sites.geometry->rebuilding & !status_is_lost(*system.status);
+}
+
+/* A warp's shared memory. */
+struct Workspace {
+    int candidate[CANDIDATES];  /* clusters, ascending */
+    uint2 partners[CANDIDATES]; /* a byte for each of their atoms, a bit for each of ours */
+    uint2 outer[OUTER_ENTRIES]; /* an entry, and its squared distance or later its shell */
+    uint4 site[CLUSTER];
+    float4 own[CLUSTER]; /* -2 r and r^2, about the centre */
+};
+
+struct Search {
+    int cluster, lane;
+    Box box;
+    Edges edges;
+    Vec width;
+    float radius, skew;
+    bool wide, overflows;
+    float first_shell2, shell_scale, shell_shift; /* a distance d is in shell d * scale + shift */
+    int queued, listed, outer;
+};
+
+DEVICE_INLINE bool boxes_are_near(const Search &search, const Box &other)
+{
+    const Vec s = fractional_offset(other.centre, search.box.centre);
+    const Vec reach = vec_add(half_of(search.box), half_of(other));
+    const Vec gap =
+        vec(fmaxf(fabsf(s.x) * search.width.x - reach.x, 0), fmaxf(fabsf(s.y) * search.width.y - reach.y, 0),
+            fmaxf(fabsf(s.z) * search.width.z - reach.z, 0));
+    return fmaxf(gap.x, fmaxf(gap.y, gap.z)) < search.radius &&
+           search.skew * length2_of(gap) < search.radius * search.radius;
+}
+
+/* Whether all that is within the radius of a box this large lies in one period around its centre. */
+DEVICE_INLINE bool has_one_image(const Search &search, Vec half)
+{
+    const Vec room = vec_add_scaled(vec_scale(half, -1), search.width, 0.5f);
+    return fminf(room.x, fminf(room.y, room.z)) > search.radius;
+}
+
+/* Of two clusters, the lower lists the higher if their numbers differ in parity, and else the higher the
+ * lower. So every list is about equally long, and a cluster looks at one of each couple (2 k, 2 k + 1). In
+ * its own couple that is itself, and an even cluster takes its odd mate as well. */
+DEVICE_INLINE int ours_of_couple(int cluster, int couple)
+{
+    return 2 * couple + ((cluster & 1) ^ (couple > cluster / 2));
+}
+
+DEVICE_INLINE bool is_candidate(const Search &search, const ClusterList &list, int other)
+{
+    const Box box = list.cluster_box[other];
+    bool near = (other < list.clusters) & boxes_are_near(search, box);
+    if (search.skew < 0.9f) { /* the faces of a skewed cell bound a distance poorly */
+        const float reach =
+            search.radius + __uint_as_float(search.box.centre.w) + __uint_as_float(box.centre.w);
+        near &= length2_of(site_offset(search.edges, box.centre, search.box.centre)) < reach * reach ||
+                !has_one_image(search, vec_add(half_of(search.box), half_of(box)));
+    }
+    return near;
+}
+
+/* A bit for each pair of one of our atoms and one of a candidate's, in byte (candidate's atom), bit (our
+ * atom). */
+DEVICE_INLINE uint2 all_pairs(int cluster, int other, int atom_count)
+{
+    const int ours = min(atom_count - cluster * CLUSTER, CLUSTER), theirs = atom_count - other * CLUSTER;
+    unsigned long long pairs = 0x0101010101010101ull * ((1u << ours) - 1);
+    if (other == cluster)
+        pairs &= 0x7f3f1f0f07030100ull;
+    if (theirs < CLUSTER)
+        pairs &= (1ull << CLUSTER * max(theirs, 0)) - 1;
+    return make_uint2((unsigned)pairs, (unsigned)(pairs >> 32));
+}
+
+/* Pads the candidates to whole batches, and finds which pairs count. Four lanes share each of our atoms'
+ * exclusions, and look each up among the candidates. */
+DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const DeviceSystem &system,
+                                 const Sites &sites, const ClusterList &list, int first, int last)
+{
+    __syncwarp();
+    for (int k = search.lane; k < min(search.queued + BATCH * WARP / CLUSTER, CANDIDATES); k += WARP) {
+        if (k >= search.queued)
+            work.candidate[k] = search.cluster;
+        work.partners[k] = k < search.queued ? all_pairs(search.cluster, work.candidate[k], system.atom_count)
+                                             : make_uint2(0, 0);
+    }
+    __syncwarp();
+    for (int k = first + search.lane % 4; k < last; k += 4) {
+        const int slot = sites.slot_of[list.exclusion[k]];
+        int place = 0;
+        BW_UNROLL
+        for (int stride = 128; stride > 0; stride /= 2)
+            if (place + stride < search.queued && work.candidate[place + stride] <= slot / CLUSTER)
+                place += stride;
+        const int byte = place * CLUSTER + slot % CLUSTER;
+        if (work.candidate[place] == slot / CLUSTER)
+            atomicAnd((unsigned *)work.partners + byte / 4, ~(1u << (byte % 4 * 8 + search.lane / 4)));
+    }
+    __syncwarp();
+}
+
+/* The squared distance from each site to the nearest of our atoms. */
+DEVICE_INLINE void find_nearest(const Search &search, const Workspace &work, const uint4 (&site)[BATCH],
+                                float (&least)[BATCH])
+{
+    Vec r[BATCH] = {};
+    BW_UNROLL
+    for (int b = 0; b < BATCH; b++) {
+        r[b] = site_offset(search.edges, site[b], search.box.centre);
+        least[b] = INFINITY;
+    }
+    if (search.wide) {
+#pragma unroll 1
+        for (int i = 0; i < CLUSTER; i++) {
+            BW_UNROLL
+            for (int b = 0; b < BATCH; b++)
+                least[b] = fminf(least[b], length2_of(site_offset(search.edges, site[b], work.site[i])));
+        }
+        return;
+    }
+    BW_UNROLL
+    for (int i = 0; i < CLUSTER; i++) {
+        const float4 own = work.own[i];
+        BW_UNROLL
+        for (int b = 0; b < BATCH; b++)
+            least[b] = fminf(least[b], fmaf(own.x, r[b].x, fmaf(own.y, r[b].y, fmaf(own.z, r[b].z, own.w))));
+    }
+    BW_UNROLL
+    for (int b = 0; b < BATCH; b++)
+        least[b] += length2_of(r[b]);
+}
+
+/* Appends the candidates' atoms that are in range: the first shell to the list, the others to the workspace.
+ */
+DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const Sites &sites,
+                                   const ClusterList &list)
+{
+    unsigned *entries = list.entry + (size_t)search.cluster * (size_t)list.capacity;
+    const unsigned lanes_below = (1u << search.lane) - 1;
+#pragma unroll 1
+    for (int k = search.lane; k - search.lane < search.queued * CLUSTER; k += BATCH * WARP) {
+        unsigned entry[BATCH];
+        uint4 site[BATCH];
+        float distance2[BATCH];
+        BW_UNROLL
+        for (int b = 0; b < BATCH; b++) {
+            const unsigned slot = (unsigned)(work.candidate[k / CLUSTER + b * (WARP / CLUSTER)] * CLUSTER +
+                                             search.lane % CLUSTER);
+            site[b] = sites.site[slot];
+            entry[b] = (unsigned)((const unsigned char *)work.partners)[k + b * WARP] << SLOT_BITS | slot;
+        }
+        find_nearest(search, work, site, distance2);
+        const float first_shell2 =
+            search.outer <= OUTER_ENTRIES - BATCH * WARP ? search.first_shell2 : INFINITY;
+        const bool has_room = search.listed + BATCH * WARP <= list.capacity;
+        search.overflows |= !has_room;
+        BW_UNROLL
+        for (int b = 0; b < BATCH; b++) {
+            const bool keep =
+                (distance2[b] < search.radius * search.radius) & (entry[b] > ENTRY_SLOT) & has_room;
+            const bool outer = keep & (distance2[b] > first_shell2), inner = keep & !outer;
+            const unsigned inner_lanes = __ballot_sync(ALL_LANES, inner),
+                           outer_lanes = __ballot_sync(ALL_LANES, outer);
+            if (inner)
+                entries[search.listed + __popc(inner_lanes & lanes_below)] = entry[b];
+            if (outer)
+                work.outer[search.outer + __popc(outer_lanes & lanes_below)] =
+                    make_uint2(entry[b], __float_as_uint(distance2[b]));
+            search.listed += __popc(inner_lanes);
+            search.outer += __popc(outer_lanes);
+        }
+    }
+    __syncwarp();
+}
+
+/* Appends the outer entries by shell, in a counting sort: lane s counts for shell s. */
+DEVICE_INLINE void list_outer_shells(Search &search, Workspace &work, const ClusterList &list)
+{
+    static_assert(SHELLS == 8, "three ballots tell the shells apart");
+    const auto lanes_in = [](int wanted, int shell) {
+        unsigned lanes = ALL_LANES;
+        BW_UNROLL
+        for (int bit = 1; bit < SHELLS; bit *= 2)
+            lanes &= __ballot_sync(ALL_LANES, shell & bit) ^ (wanted & bit ? 0 : ALL_LANES);
+        return lanes;
+    };
+    int count = 0;
+    for (int k = search.lane; k - search.lane < search.outer; k += WARP) {
+        unsigned shell = 0;
+        if (k < search.outer) {
+            const float distance2 = __uint_as_float(work.outer[k].y),
+                        distance = distance2 * fast_rsqrt(distance2);
+            work.outer[k].y = shell =
+                (unsigned)fminf(fmaxf(fmaf(distance, search.shell_scale, search.shell_shift), 1), SHELLS - 1);
+        }
+        count += __popc(lanes_in(search.lane, (int)shell));
+    }
+    count = search.lane % SHELLS ? count : search.listed;
+    int end = count;
+    BW_UNROLL
+    for (int distance = 1; distance < SHELLS; distance *= 2) {
+        const int below = __shfl_up_sync(ALL_LANES, end, distance, SHELLS);
+        end += search.lane % SHELLS >= distance ? below : 0;
+    }
+    if (search.lane < SHELLS)
+        list.shell_chunks[search.cluster * SHELLS + search.lane] = (unsigned)(end + WARP - 1) / WARP;
+
+    unsigned *entries = list.entry + (size_t)search.cluster * (size_t)list.capacity;
+    int next = end - count;
+    for (int k = search.lane; k - search.lane < search.outer; k += WARP) {
+        const int shell = k < search.outer ? (int)work.outer[k].y : 0;
+        const unsigned counted = lanes_in(search.lane, shell), alike = __shfl_sync(ALL_LANES, counted, shell);
+        const int place = __shfl_sync(ALL_LANES, next, shell) + __popc(alike & ((1u << search.lane) - 1));
+        if (shell)
+            entries[place] = work.outer[k].x;
+        next += __popc(counted);
+    }
+    search.listed += search.outer;
+}
+
+/* Walks the tree, and stops with a brick in which the cluster may have neighbours; -1 after the last. */
+struct Walk {
+    int next_groups, group_base, brick_base;
+    unsigned groups, bricks; /* near ones that are still to be visited */
+};
+
+DEVICE_INLINE int next_brick(Walk &walk, const Search &search, const ClusterList &list)
+{
+    while (!walk.bricks) {
+        while (!walk.groups) {
+            if (walk.next_groups * WARP >= list.bricks)
+                return -1;
+            walk.group_base = walk.next_groups;
+            walk.next_groups += WARP;
+            const int group = walk.group_base + search.lane;
+            const bool near =
+                group * WARP < list.bricks && (!list.groups || boxes_are_near(search, list.group_box[group]));
+            walk.groups = __ballot_sync(ALL_LANES, near);
+        }
+        walk.brick_base = (walk.group_base + __ffs((int)walk.groups) - 1) * WARP;
+        walk.groups &= walk.groups - 1;
+        const int brick = walk.brick_base + search.lane;
+        walk.bricks =
+            __ballot_sync(ALL_LANES, brick < list.bricks && boxes_are_near(search, list.brick_box[brick]));
+    }
+    const int brick = walk.brick_base + __ffs((int)walk.bricks) - 1;
+    walk.bricks &= walk.bricks - 1;
+    return brick;
+}
+
+/* A warp owns a cluster. */
+static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
+    build_lists(DeviceSystem system, Sites sites, ClusterList list)
+{
+    __shared__ Workspace workspaces[BUILD_WARPS];
+    await_predecessor();
+    const int cluster = list.first + (int)(blockIdx.x * BUILD_WARPS + threadIdx.x / WARP),
+              lane = (int)threadIdx.x % WARP;
+    if (cluster >= list.clusters || !__all_sync(ALL_LANES, build_is_due(system, sites)))
+        return;
+    Workspace &work = workspaces[threadIdx.x / WARP];
+    Geometry &geometry = *sites.geometry;
+    /* Within half the cell's width, a wrapped difference is the only image there is to find. */
+    const float cutoff = (float)sites.cutoff;
+    const float radius = fminf(cutoff + list.skin,
+                               0.5f * fminf(geometry.width[0], fminf(geometry.width[1], geometry.width[2])));
+    const float shell = fmaxf(radius - cutoff, ROUNDING_MARGIN) / SHELLS,
+                first_shell = cutoff + shell + ROUNDING_MARGIN;
+    Search search = {cluster,
+                     lane,
+                     list.cluster_box[cluster],
+                     geometry.edges,
+                     vec(geometry.width[0], geometry.width[1], geometry.width[2]),
+                     radius + ROUNDING_MARGIN,
+                     geometry.skew,
+                     false,
+                     false,
+                     first_shell * first_shell,
+                     1 / shell,
+                     1 - first_shell / shell,
+                     0,
+                     0,
+                     0};
+    if (thread_index() == 0) {
+        geometry.list_radius = radius;
+        geometry.moved2 = 0;
+        for (int axis = 0; axis < 3; axis++)
+            geometry.list_reciprocal[axis] = system.status->cell.reciprocal[axis];
+        geometry_set_slack(&geometry, system.status->cell, sites.cutoff);
+    }
+    if (cluster >= list.end)
+        return;
+    search.wide = !has_one_image(search, half_of(search.box));
+
+    const int slot = min(cluster * CLUSTER + lane / 4, system.atom_count - 1), atom = sites.atom_of[slot];
+    const uint4 site = sites.site[slot];
+    const Vec r = site_offset(search.edges, site, search.box.centre);
+    if (lane % 4 == 0) {
+        work.site[lane / 4] = site;
+        work.own[lane / 4] = make_float4(-2 * r.x, -2 * r.y, -2 * r.z, length2_of(r));
+    }
+    const int first_exclusion = list.exclusion_start[atom], last_exclusion = list.exclusion_start[atom + 1];
+    const int lj_type = list.marked_lj_type[atom];
+
+    Walk walk = {};
+    for (bool more = true; more && !search.overflows;) {
+        search.queued = 0;
+        while (more && search.queued < CANDIDATES - WARP) {
+            /* Each half of the warp takes a brick. */
+            int brick[2] = {-1, -1};
+#pragma unroll 1
+            for (int half = 0; half < 2 && more; half++) {
+                brick[0] = brick[1];
+                brick[1] = next_brick(walk, search, list);
+                more = brick[1] >= 0;
+            }
+            const int mine = lane < WARP / 2 ? brick[0] : brick[1];
+            const int other = ours_of_couple(cluster, max(mine, 0) * (WARP / 2) + lane % (WARP / 2));
+            const bool near = (mine >= 0) & is_candidate(search, list, other),
+                       with_mate = near & (other == cluster) & (cluster % 2 == 0);
+            const unsigned found = __ballot_sync(ALL_LANES, near),
+                           mates = __ballot_sync(ALL_LANES, with_mate);
+            const unsigned lanes_below = (1u << lane) - 1;
+            const int place = search.queued + __popc(found & lanes_below) + ((mates & lanes_below) != 0);
+            if (near)
+                work.candidate[place] = other;
+            if (with_mate)
+                work.candidate[place + 1] = other + 1;
+            search.queued += __popc(found) + (mates != 0);
+        }
+        if (search.queued == 0)
+            break;
+        mark_partners(search, work, system, sites, list, first_exclusion, last_exclusion);
+        list_candidates(search, work, sites, list);
+    }
+
+    if (search.overflows || search.listed + search.outer > list.capacity) {
+        raise_fault(system.status, FAULT_LIST_FULL, -1);
+        search.listed = search.outer = 0;
+    }
+    list_outer_shells(search, work, list);
+    const int chunks = (search.listed + WARP - 1) / WARP;
+    if (search.listed + lane < chunks * WARP) /* the last chunk's spare entries have no partners */
+        list.entry[(size_t)cluster * (size_t)list.capacity + (size_t)(search.listed + lane)] = (unsigned)slot;
+    const bool half_lj = __all_sync(ALL_LANES, lane < WARP / 2 || lj_type < 0);
+    if (lane == 0)
+        list.header[cluster] = make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
+                                          (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
+}
+
+/* ---- The host's side */
+
+bw_status cluster_list_resize(ClusterList *list, int capacity, Arena *arena, Error *error)
+{
+    unsigned *entry = NULL;
+    TRY(arena_allocate(arena, &entry, (size_t)list->clusters * (size_t)capacity, FILL_ZERO, error));
+    TRY(arena_release(arena, list->entry, error));
+    list->entry = entry;
+    list->capacity = capacity;
+    /* A cluster whose build is cut short by a fault has no chunks. */
+    CUDA_TRY(cudaMemsetAsync(list->shell_chunks, 0,
+                             (size_t)list->clusters * SHELLS * sizeof *list->shell_chunks, arena->stream));
+    return BW_OK;
+}
+
+static bw_status allocate_entries(ClusterList *list, double wanted, Arena *arena, Error *error)
+{
+    const int chunks = ceil_div((long long)fmin(wanted, (double)list->clusters * CLUSTER), WARP) + BATCH;
+    return cluster_list_resize(list, chunks * WARP, arena, error);
+}
+
+void cluster_list_own(ClusterList *list, int first_brick, int end_brick)
+{
+    const bool any = first_brick < end_brick;
+    list->first = any ? first_brick * WARP : 0;
+    list->end = any ? min(end_brick * WARP, list->clusters) : 0;
+}
+
+bw_status cluster_list_create(ClusterList *list, const Topology *topology, const Sites &sites,
+                              const Cell *cell, const int *marked_lj_type, Arena *arena, Error *error)
+{
+    const size_t atoms = (size_t)topology->atom_count;
+    list->clusters = ceil_div(topology->atom_count, CLUSTER);
+    list->bricks = sites.slots / BRICK;
+    cluster_list_own(list, 0, list->bricks);
+    list->groups = list->bricks > FLAT_BRICKS ? ceil_div(list->bricks, WARP) : 0;
+    list->skin = SKIN;
+    list->marked_lj_type = marked_lj_type;
+    TRY(arena_allocate(arena, &list->cluster_box, (size_t)sites.slots / CLUSTER, FILL_WORK, error));
+    TRY(arena_allocate(arena, &list->brick_box, (size_t)list->bricks, FILL_WORK, error));
+    TRY(arena_allocate(arena, &list->group_box, (size_t)list->groups, FILL_WORK, error));
+    TRY(arena_allocate(arena, &list->header, (size_t)list->clusters, FILL_ZERO, error));
+    TRY(arena_allocate(arena, &list->shell_chunks, (size_t)list->clusters * SHELLS, FILL_WORK, error));
+    TRY(arena_upload(arena, &list->exclusion_start, topology->exclusion_start, atoms + 1, error));
+    TRY(arena_upload(arena, &list->exclusion, topology->exclusion, (size_t)topology->exclusion_start[atoms],
+                     error));
+
+    /* Half a sphere around a cluster that has spread out, with room for dense regions. */
+    const double reach = sites.cutoff + list->skin + 3, density = (double)atoms / cell->volume;
+    return allocate_entries(list, 1.6 * (2 * PI / 3) * reach * reach * reach * density + WARP, arena, error);
+}
+
+bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error)
+{
+    return allocate_entries(list, 1.5 * list->capacity, arena, error);
+}
+
+void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
+                                Queue *queue)
+{
+    launch(queue, build_lists, shape_for((list.end - list.first) * WARP, BUILD_WARPS * WARP), system, sites,
+           list);
+}

@@ -1,0 +1,195 @@
+/* A radix sort lays the atoms along a path that winds through columns one brick wide, so that each run of 256
+ * is about a cube. Each such brick is then halved five times across its longest side. */
+#include "pme/direct/spatial_sort_cuda.cuh"
+
+#include <stdlib.h>
+
+#include <cub/device/device_radix_sort.cuh>
+
+/* A thread owns an atom. */
+static __global__ void place_on_path(DeviceSystem system, Sorter sorter)
+{
+    await_predecessor();
+    const int atom = (int)(blockIdx.x * blockDim.x + threadIdx.x);
+    if (atom >= system.atom_count)
+        return;
+    const Cell &cell = system.status->cell;
+    const float side = cbrtf((float)cell.volume * BRICK / (float)system.atom_count);
+    const unsigned slabs = (unsigned)fminf(fmaxf(rintf((float)cell.width[0] / side), 1), 1024);
+    const unsigned rows = (unsigned)fminf(fmaxf(rintf((float)cell.length[1] / side), 1), 1024);
+
+    const uint4 site = site_at(cell.reciprocal, system.position[atom], 0);
+    const unsigned slab = __umulhi(site.x, slabs);
+    const unsigned column = slab * rows + __umulhi(slab % 2 ? ~site.y : site.y, rows);
+    const unsigned long long along = (unsigned long long)column << 32 | (column % 2 ? ~site.z : site.z);
+    sorter.key[atom] = (unsigned)((along / (slabs * rows)) >> (32 - sorter.key_bits));
+    sorter.atom[atom] = atom;
+}
+
+/* The sides of the box around each run of `size` threads' points. */
+DEVICE_INLINE Vec run_extent(Vec r, bool present, int size)
+{
+    __shared__ float corners[BRICK / WARP][6];
+    float corner[6] = {r.x, r.y, r.z, -r.x, -r.y, -r.z};
+    const int warp = (int)threadIdx.x / WARP;
+    BW_UNROLL
+    for (int k = 0; k < 6; k++) {
+        corner[k] = present ? corner[k] : -1e30f;
+        for (int distance = min(size, WARP) / 2; distance > 0; distance /= 2)
+            corner[k] = fmaxf(corner[k], __shfl_xor_sync(ALL_LANES, corner[k], distance));
+        if (threadIdx.x % WARP == 0)
+            corners[warp][k] = corner[k];
+    }
+    __syncthreads();
+    for (int other = 1; other < size / WARP; other++) {
+        BW_UNROLL
+        for (int k = 0; k < 6; k++)
+            corner[k] = fmaxf(corner[k], corners[warp ^ other][k]);
+    }
+    return vec(corner[0] + corner[3], corner[1] + corner[4], corner[2] + corner[5]);
+}
+
+/* Sorts each run of `size` threads' points by a key of 24 bits; ties keep their order. */
+DEVICE_INLINE float4 sort_runs(float4 point, unsigned key, int size)
+{
+    __shared__ uint4 keys[BRICK / 4];
+    __shared__ float4 points[BRICK];
+    const unsigned mine = key << 8 | threadIdx.x;
+    ((unsigned *)keys)[threadIdx.x] = mine;
+    __syncthreads();
+    const int first = (int)threadIdx.x & -size;
+    int place = first;
+    for (int k = first / 4; k < (first + size) / 4; k++) {
+        const uint4 four = keys[k];
+        place += (four.x < mine) + (four.y < mine) + (four.z < mine) + (four.w < mine);
+    }
+    points[place] = point;
+    __syncthreads();
+    return points[threadIdx.x];
+}
+
+/* A block owns a brick, and a thread one of its slots. */
+static __global__ void __launch_bounds__(BRICK) split_bricks(DeviceSystem system, Sites sites, Sorter sorter)
+{
+    await_predecessor();
+    const Cell &cell = system.status->cell;
+    const int first = (int)blockIdx.x * BRICK, slot = first + (int)threadIdx.x;
+    const bool present = slot < system.atom_count; /* empty slots sort last, and so stay where they are */
+    int atom = sorter.sorted_atom[present ? slot : first];
+    const uint4 origin = site_at(cell.reciprocal, system.position[sorter.sorted_atom[first]], 0);
+    const Vec offset =
+        site_offset(sites.geometry->edges, site_at(cell.reciprocal, system.position[atom], 0), origin);
+    float4 point = make_float4(offset.x, offset.y, offset.z, __int_as_float(atom));
+
+    const unsigned last = 0xffffff;
+    for (int size = BRICK; size > CLUSTER; size /= 2) {
+        const Vec side = run_extent(vec(point.x, point.y, point.z), present, size);
+        const float along = side.x >= fmaxf(side.y, side.z) ? point.x : side.y >= side.z ? point.y : point.z;
+        const unsigned key = (unsigned)fminf(fmaxf(along * 1024 + 8388608, 0), (float)last);
+        point = sort_runs(point, present ? key : last, size);
+    }
+    /* The pair kernel skips Lennard-Jones work for the second half of a cluster when it can. */
+    point = sort_runs(point, present ? sorter.lj_type[__float_as_int(point.w)] < 0 : last, CLUSTER);
+
+    atom = __float_as_int(point.w);
+    const int type = sorter.lj_type[atom];
+    const uint4 site =
+        site_at(cell.reciprocal, system.position[atom], present ? __float_as_uint(sorter.charge[atom]) : 0);
+    sites.site[slot] = site;
+    sites.anchor[slot] = site;
+    sites.lj_type[slot] = (unsigned short)(type < 0 ? ~type : type);
+    sites.atom_of[slot] = atom;
+    if (present)
+        sites.slot_of[atom] = slot;
+    if (slot == 0)
+        sites.geometry->moved2 = INFINITY;
+}
+
+static bool type_has_lj(const Topology *topology, int type)
+{
+    const size_t count = (size_t)topology->lj_type_count;
+    for (size_t k = (size_t)type * count; k < (size_t)(type + 1) * count; k++)
+        if (topology->lj_a[k] != 0 || topology->lj_b[k] != 0 || (topology->lj_c && topology->lj_c[k] != 0))
+            return true;
+    return false;
+}
+
+static bw_status upload_types(Sorter *sorter, const Topology *topology, Arena *arena, Error *error)
+{
+    const int atoms = topology->atom_count;
+    int *type = (int *)allocate((size_t)atoms + (size_t)topology->lj_type_count, sizeof *type, error);
+    if (!type)
+        return BW_ERROR_MEMORY;
+    int *marked = type + atoms;
+    for (int t = 0; t < topology->lj_type_count; t++)
+        marked[t] = type_has_lj(topology, t) ? t : ~t;
+    for (int atom = 0; atom < atoms; atom++)
+        type[atom] = marked[topology->lj_type[atom]];
+    const bw_status status = arena_upload(arena, &sorter->lj_type, type, (size_t)atoms, error);
+    free(type);
+    return status;
+}
+
+bw_status sorter_load_charges(const Sorter *sorter, const Topology *topology, const Settings *settings,
+                              Arena *arena, Error *error)
+{
+    const size_t atoms = (size_t)topology->atom_count;
+    float *charge = (float *)allocate(atoms, sizeof *charge, error);
+    if (!charge)
+        return BW_ERROR_MEMORY;
+    for (size_t atom = 0; atom < atoms && settings->terms & TERM_COULOMB; atom++)
+        charge[atom] = (float)topology->charge[atom];
+    const bw_status status = arena_copy(arena, sorter->charge, charge, atoms * sizeof *charge, error);
+    free(charge);
+    return status;
+}
+
+static bw_status allocate_sites(Sites *sites, size_t atoms, Arena *arena, Error *error)
+{
+    sites->slots = ceil_div((long long)atoms, BRICK) * BRICK;
+    const size_t slots = (size_t)sites->slots;
+    TRY(arena_allocate(arena, &sites->site, slots, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sites->anchor, slots, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sites->lj_type, slots, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sites->atom_of, slots, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sites->slot_of, atoms, FILL_ZERO, error));
+    TRY(arena_allocate(arena, &sites->force, 3 * slots, FILL_ZERO, error));
+    return arena_allocate(arena, &sites->geometry, 1, FILL_ZERO, error);
+}
+
+bw_status sorter_create(Sorter *sorter, Sites *sites, const Topology *topology, const Settings *settings,
+                        Arena *arena, Error *error)
+{
+    const size_t atoms = (size_t)topology->atom_count;
+    if (atoms > 1u << SLOT_BITS || topology->lj_type_count > 1 << 15)
+        return FAIL(
+            error, BW_ERROR_UNSUPPORTED,
+            "the system has %zu atoms of %d Lennard-Jones types; PME on the GPU takes at most %u of %d",
+            atoms, topology->lj_type_count, 1u << SLOT_BITS, 1 << 15);
+    sites->cutoff = settings->cutoff;
+    TRY(allocate_sites(sites, atoms, arena, error));
+
+    sorter->key_bits = atoms <= 1u << 19 ? 16 : 24; /* whole radix passes, and at most 8 atoms a key */
+    TRY(arena_allocate(arena, &sorter->key, atoms, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sorter->sorted_key, atoms, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sorter->atom, atoms, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sorter->sorted_atom, atoms, FILL_WORK, error));
+    CUDA_TRY(cub::DeviceRadixSort::SortPairs(NULL, sorter->workspace_bytes, sorter->key, sorter->sorted_key,
+                                             sorter->atom, sorter->sorted_atom, topology->atom_count, 0,
+                                             sorter->key_bits, arena->stream));
+    TRY(arena_allocate(arena, &sorter->workspace, sorter->workspace_bytes, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sorter->charge, atoms, FILL_WORK, error));
+    TRY(upload_types(sorter, topology, arena, error));
+    return sorter_load_charges(sorter, topology, settings, arena, error);
+}
+
+void sorter_enqueue(const Sorter *sorter, const DeviceSystem &system, const Sites &sites, Queue *queue)
+{
+    queue_stage(queue, "sort");
+    launch(queue, place_on_path, shape_for(system.atom_count, 128), system, *sorter);
+    size_t bytes = sorter->workspace_bytes;
+    queue_note(queue, cub::DeviceRadixSort::SortPairs(sorter->workspace, bytes, sorter->key,
+                                                      sorter->sorted_key, sorter->atom, sorter->sorted_atom,
+                                                      system.atom_count, 0, sorter->key_bits, queue->stream));
+    launch(queue, split_bricks, shape(sites.slots / BRICK, BRICK), system, sites, *sorter);
+}

@@ -1,0 +1,30 @@
+/* Puts atoms into slots. The order is a function of the positions and the cell alone. */
+#ifndef BW_PME_DIRECT_SPATIAL_SORT_CUDA_CUH
+#define BW_PME_DIRECT_SPATIAL_SORT_CUDA_CUH
+
+#include "core/settings.h"
+#include "device/fractional.cuh"
+#include "device/runtime.cuh"
+
+struct Sorter {
+    unsigned *key, *sorted_key;
+    int *atom, *sorted_atom;
+    int key_bits;
+    unsigned char *workspace;
+    size_t workspace_bytes;
+    float *charge; /* per atom */
+    int *lj_type;  /* per atom; complemented if the type has no Lennard-Jones terms at all */
+};
+
+/* Allocates the sites too. */
+bw_status sorter_create(Sorter *sorter, Sites *sites, const Topology *topology, const Settings *settings,
+                        Arena *arena, Error *error);
+
+/* The sites get the new charges with the next sort. */
+bw_status sorter_load_charges(const Sorter *sorter, const Topology *topology, const Settings *settings,
+                              Arena *arena, Error *error);
+
+/* Fills the sites from the system's positions, and marks the pair list stale. No force may be pending. */
+void sorter_enqueue(const Sorter *sorter, const DeviceSystem &system, const Sites &sites, Queue *queue);
+
+#endif

@@ -1,0 +1,77 @@
+/* The influence function on the GPU, and the reciprocal energy and virial. */
+#ifndef BW_PME_RECIPROCAL_INFLUENCE_CUDA_CUH
+#define BW_PME_RECIPROCAL_INFLUENCE_CUDA_CUH
+
+#include "core/fast_math.h"
+#include "device/fractional.cuh"
+#include "pme/pme_math.h"
+
+/* Modes are [x][y][z], with only z <= size / 2 kept. */
+struct Spectrum {
+    float2 *mode;
+    int size[3];
+    int kept;  /* modes along z */
+    int plane; /* modes per x */
+    const float *moduli[3];
+    float beta;
+};
+
+struct ModeSums {
+    float energy;
+    float virial[TENSOR_SIZE];
+};
+
+/* What a column of modes along x has in common. */
+struct Column {
+    Vec m, step;        /* the reciprocal vector at x = 0, and per unit of x */
+    float weight;       /* the moduli of y and z, and the modes' unit, over pi V */
+    float decay;        /* per M^2, as a power of two */
+    float multiplicity; /* the unit again; doubled if the column also stands for its mirror image */
+};
+
+/* `unit` is the charge that a mode of size 1 stands for. */
+DEVICE_INLINE Column column_at(const Spectrum &spectrum, const Geometry &geometry, int index, float unit)
+{
+    const int y = index / spectrum.kept, z = index - y * spectrum.kept;
+    const float3 a = geometry.reciprocal[0], b = geometry.reciprocal[1], c = geometry.reciprocal[2];
+    const float my = (float)pme_frequency(y, spectrum.size[1]);
+    return Column{vec(0, my * b.y, my * b.z + (float)z * c.z), vec(a.x, a.y, a.z),
+                  unit * spectrum.moduli[1][y] * spectrum.moduli[2][z] / ((float)PI * geometry.volume),
+                  -(float)(PI * PI * M_LOG2E) / (spectrum.beta * spectrum.beta),
+                  z == 0 || 2 * z == spectrum.size[2] ? unit : 2 * unit};
+}
+
+DEVICE_INLINE Vec wave_vector(const Spectrum &spectrum, const Column &column, int x)
+{
+    const float mx = (float)pme_frequency(x, spectrum.size[0]);
+    return vec(__fmul_rn(mx, column.step.x), fmaf(mx, column.step.y, column.m.y),
+               fmaf(mx, column.step.z, column.m.z));
+}
+
+/* pme_influence, by the special-function unit. */
+DEVICE_INLINE PMEFloat influence_at(const Spectrum &spectrum, const Column &column, int x, float modulus)
+{
+    const PMEFloat m2 = length2_of(wave_vector(spectrum, column, x));
+    return m2 == 0 ? 0 : column.weight * modulus * fast_exp2(column.decay * m2) * fast_inverse(m2);
+}
+
+DEVICE_INLINE void add_mode(ModeSums &sums, const Spectrum &spectrum, const Column &column, int x,
+                            float2 mode, PMEFloat influence)
+{
+    const Vec m = wave_vector(spectrum, column, x);
+    const PMEFloat energy =
+        0.5f * column.multiplicity * (influence * mode.x * mode.x + influence * mode.y * mode.y);
+    sums.energy += energy;
+    add_outer_product(sums.virial, m, vec_scale(m, energy * pme_virial_factor(length2_of(m), spectrum.beta)));
+}
+
+DEVICE_INLINE void add_mode_sums(const DeviceSystem &system, ModeSums &sums)
+{
+    sums.virial[XX] -= 0.5f * sums.energy;
+    sums.virial[YY] -= 0.5f * sums.energy;
+    sums.virial[ZZ] -= 0.5f * sums.energy;
+    warp_sum_add(&block_sums(system)->energy[ENERGY_COULOMB], sums.energy);
+    add_virial(block_sums(system), sums.virial, 1);
+}
+
+#endif

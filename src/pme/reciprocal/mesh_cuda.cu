@@ -1,0 +1,285 @@
+#include "pme/reciprocal/mesh_cuda.cuh"
+
+#include "core/fast_math.h"
+#include "pme/pme_math.h"
+
+constexpr int MESH_THREADS = 256;
+constexpr int SPREAD_ATOMS = 64, SPREAD_THREADS = 256;
+constexpr int TILE_NODES = 6144; /* 64 atoms of water reach about 3,000 nodes of a 1 A grid */
+
+/* An atom's nodes along one axis. */
+struct Stencil {
+    int first;
+    Spline spline;
+};
+
+template <int ORDER> DEVICE_INLINE Stencil stencil_at(unsigned coordinate, int size)
+{
+    const unsigned centred = coordinate ^ 0x80000000u; /* sander's half-cell shift */
+    const int first = (int)__umulhi(centred, (unsigned)size) - (ORDER - 1);
+    return Stencil{first < 0 ? first + size : first,
+                   spline_at((float)(centred * (unsigned)size) * SITE_UNIT, ORDER)};
+}
+
+DEVICE_INLINE int node_of(const Stencil &stencil, int k, int size)
+{
+    return stencil.first + k - (stencil.first + k >= size ? size : 0);
+}
+
+template <int ORDER> DEVICE_INLINE PMEFloat entry_of(const PMEFloat (&values)[PME_MAX_ORDER], int k)
+{
+    PMEFloat value = 0;
+#pragma unroll
+    for (int j = 0; j < ORDER; j++)
+        value = j == k ? values[j] : value;
+    return value;
+}
+
+/* The part of the grid that a block's atoms reach, along one axis. */
+struct Reach {
+    int first, size; /* `first` is a node of the grid; the reach may wrap */
+    int own;         /* where this thread's stencil begins in it */
+};
+
+/* The nearest image of a stencil's first node, seen from node `origin`. */
+DEVICE_INLINE int nodes_from(int origin, int first, int size)
+{
+    const int offset = first - origin;
+    return offset + (2 * offset < -size ? size : 2 * offset > size ? -size : 0);
+}
+
+DEVICE_INLINE int wrapped(int node, int size)
+{
+    return node + (node < 0 ? size : node >= size ? -size : 0);
+}
+
+/* With a predicate; the compiler would branch. */
+DEVICE_INLINE void add_unless_zero(unsigned *word, unsigned value)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p red.global.add.u32 [%0], %1; }"
+                 :
+                 : "l"(__cvta_generic_to_global(word)), "r"(value));
+#else
+    if (value)
+        atomicAdd(word, value);
+#endif
+}
+
+/* A block owns a run of slots, and a thread one x layer of an atom's stencil. Atomics in shared memory are
+ * several times cheaper than those on the grid, so the block sums its charges in a tile, and adds the tile.
+ * An atom that lies outside the largest tile goes straight to the grid: the sums are the same. */
+template <int ORDER>
+static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, Sites sites, int atoms)
+{
+    __shared__ __align__(16) unsigned tile[TILE_NODES];
+    __shared__ int bounds[6];
+    for (int k = (int)threadIdx.x; k < TILE_NODES / 4; k += SPREAD_THREADS)
+        ((uint4 *)tile)[k] = make_uint4(0, 0, 0, 0);
+    if (threadIdx.x < 6)
+        bounds[threadIdx.x] = 0;
+    __syncthreads();
+    await_predecessor();
+    if (thread_index() < 3)
+        sites.geometry->net_force[thread_index()] = 0;
+
+    /* A warp's atoms are spread over the run, so that its lanes seldom meet on one node. */
+    const int first_slot = (int)blockIdx.x * SPREAD_ATOMS, member = (int)threadIdx.x % SPREAD_ATOMS;
+    const int slot = first_slot + member % WARP * (SPREAD_ATOMS / WARP) + member / WARP;
+    const uint4 site = sites.site[min(slot, atoms - 1)], origin = sites.site[first_slot];
+    const Stencil stencil[3] = {stencil_at<ORDER>(site.x, mesh.size[0]),
+                                stencil_at<ORDER>(site.y, mesh.size[1]),
+                                stencil_at<ORDER>(site.z, mesh.size[2])};
+    const int origin_node[3] = {stencil_at<ORDER>(origin.x, mesh.size[0]).first,
+                                stencil_at<ORDER>(origin.y, mesh.size[1]).first,
+                                stencil_at<ORDER>(origin.z, mesh.size[2]).first};
+    int offset[3];
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        offset[axis] = nodes_from(origin_node[axis], stencil[axis].first, mesh.size[axis]);
+        const int below = warp_max(-offset[axis]), above = warp_max(offset[axis]);
+        if (threadIdx.x % WARP < 2 && threadIdx.x < SPREAD_ATOMS)
+            atomicMax(&bounds[2 * axis + (int)threadIdx.x % WARP], threadIdx.x % WARP ? above : below);
+    }
+    __syncthreads();
+    int below[3], above[3];
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        below[axis] = bounds[2 * axis];
+        above[axis] = min(bounds[2 * axis + 1], mesh.size[axis] - ORDER - below[axis]);
+    }
+    const auto side = [&](int axis) { return min(below[axis] + above[axis] + ORDER, 1 << 10); };
+    while (side(0) * side(1) * (side(2) | 1) > TILE_NODES) {
+#pragma unroll
+        for (int axis = 0; axis < 3; axis++) {
+            const int trim = (below[axis] + above[axis]) / 16 + (below[axis] + above[axis] > 0);
+            below[axis] -= trim / 2;
+            above[axis] -= trim - trim / 2;
+        }
+    }
+    Reach reach[3];
+    bool fits = true;
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        reach[axis] = Reach{wrapped(origin_node[axis] - below[axis], mesh.size[axis]), side(axis),
+                            offset[axis] + below[axis]};
+        fits &= reach[axis].own >= 0 && reach[axis].own + ORDER <= reach[axis].size;
+    }
+    const int row = reach[2].size | 1;
+
+    const PMEFloat charge = slot < atoms ? __uint_as_float(site.w) * mesh.charge_scale : 0;
+#pragma unroll 1
+    for (int i = (int)threadIdx.x / SPREAD_ATOMS; i < ORDER && charge != 0;
+         i += SPREAD_THREADS / SPREAD_ATOMS) {
+        const PMEFloat layer = charge * entry_of<ORDER>(stencil[0].spline.weight, i);
+        const auto add_layer = [&](auto word_at) {
+#pragma unroll
+            for (int j = 0; j < ORDER; j++)
+#pragma unroll
+                for (int k = 0; k < ORDER; k++)
+                    atomicAdd(word_at(j, k), (unsigned)__float2int_rn(layer * stencil[1].spline.weight[j] *
+                                                                      stencil[2].spline.weight[k]));
+        };
+        const int corner = ((reach[0].own + i) * reach[1].size + reach[1].own) * row + reach[2].own;
+        const int plane = node_of(stencil[0], i, mesh.size[0]) * mesh.size[1];
+        if (fits)
+            add_layer([&](int j, int k) { return &tile[corner + j * row + k]; });
+        else
+            add_layer([&](int j, int k) {
+                return mesh.charge + ((plane + node_of(stencil[1], j, mesh.size[1])) * mesh.size[2] +
+                                      node_of(stencil[2], k, mesh.size[2]));
+            });
+    }
+    __syncthreads();
+
+    /* A thread takes one (y, z) at a time, through all x. */
+    const int layer_nodes = reach[1].size * row, plane_nodes = mesh.size[1] * mesh.size[2];
+    const int unwrapped = min(reach[0].size, mesh.size[0] - reach[0].first);
+    for (int place = (int)threadIdx.x; place < layer_nodes; place += SPREAD_THREADS) {
+        const int y = (int)(((float)place + 0.5f) * fast_inverse((float)row)), z = place - y * row;
+        int node = reach[0].first * plane_nodes + wrapped(reach[1].first + y, mesh.size[1]) * mesh.size[2] +
+                   wrapped(reach[2].first + z, mesh.size[2]);
+#pragma unroll 4
+        for (int x = 0; x < reach[0].size; x++) {
+            add_unless_zero(mesh.charge + node, tile[x * layer_nodes + place]);
+            node += x + 1 == unwrapped ? plane_nodes * (1 - mesh.size[0]) : plane_nodes;
+        }
+    }
+}
+
+/* Adds the forces of a block, of which each lane holds a share. */
+DEVICE_INLINE void add_net_force(Geometry *geometry, Vec force)
+{
+    __shared__ float partial[MESH_THREADS / WARP][3];
+    const Vec total = vec(warp_sum(force.x), warp_sum(force.y), warp_sum(force.z));
+    const unsigned lane = threadIdx.x % WARP;
+    if (lane < 3)
+        partial[threadIdx.x / WARP][lane] = lane == 0 ? total.x : lane == 1 ? total.y : total.z;
+    __syncthreads();
+    if (threadIdx.x >= 3)
+        return;
+    float sum = 0;
+    for (unsigned warp = 0; warp < blockDim.x / WARP; warp++)
+        sum += partial[warp][lane];
+    atomicAdd(&geometry->net_force[lane],
+              force_to_fixed(fminf(fmaxf(sum, -(float)FORCE_LIMIT), (float)FORCE_LIMIT)));
+}
+
+/* LANES lanes, a power of two, share an atom and take one z node each, so that a warp's loads fall into few
+ * sectors. */
+template <int ORDER, int LANES>
+static __global__ void __launch_bounds__(MESH_THREADS)
+    gather_forces(Mesh mesh, DeviceSystem system, Sites sites)
+{
+    /* The sites and the cell are older than the kernel before this one, so they can be read at once. */
+    acquire_finished_work();
+    const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x, slot = thread / LANES;
+    const int layer = (int)(thread % LANES);
+    const uint4 site = sites.site[slot];
+    const Stencil x = stencil_at<ORDER>(site.x, mesh.size[0]), y = stencil_at<ORDER>(site.y, mesh.size[1]);
+    const Stencil z = stencil_at<ORDER>(site.z, mesh.size[2]);
+    const int z_node = node_of(z, min(layer, ORDER - 1), mesh.size[2]);
+    const float3 a = sites.geometry->reciprocal[0], b = sites.geometry->reciprocal[1],
+                 c = sites.geometry->reciprocal[2];
+    await_predecessor();
+
+    PMEFloat level = 0, by_x = 0, by_y = 0;
+#pragma unroll
+    for (int i = 0; i < ORDER; i++) {
+        const int plane = node_of(x, i, mesh.size[0]) * mesh.size[1] * mesh.size[2] + z_node;
+        PMEFloat row = 0, row_by_y = 0;
+#pragma unroll
+        for (int j = 0; j < ORDER; j++) {
+            const PMEFloat potential = mesh.potential[plane + node_of(y, j, mesh.size[1]) * mesh.size[2]];
+            row += y.spline.weight[j] * potential;
+            row_by_y += y.spline.slope[j] * potential;
+        }
+        level += x.spline.weight[i] * row;
+        by_x += x.spline.slope[i] * row;
+        by_y += x.spline.weight[i] * row_by_y;
+    }
+    const PMEFloat charge = -__uint_as_float(site.w),
+                   weight = charge * entry_of<ORDER>(z.spline.weight, layer);
+    const PMEFloat u = by_x * weight * (float)mesh.size[0], v = by_y * weight * (float)mesh.size[1];
+    const PMEFloat w = level * charge * entry_of<ORDER>(z.spline.slope, layer) * (float)mesh.size[2];
+    const Vec share = vec(u * a.x, u * a.y + v * b.y, u * a.z + v * b.z + w * c.z);
+
+    Vec force = share;
+#pragma unroll
+    for (int distance = LANES / 2; distance > 0; distance /= 2)
+        force = vec_add(force, vec_from_lane_xor(force, distance));
+    if (layer == 0 && slot < (unsigned)system.atom_count)
+        add_site_force(system, sites, slot, vec_scale(force, SITE_FORCE_SCALE));
+    if (mesh.sums_net_force)
+        add_net_force(sites.geometry, share);
+}
+
+void mesh_fit_charges(Mesh *mesh, const Topology *topology)
+{
+    double largest = 1e-6;
+    for (int atom = 0; atom < topology->atom_count; atom++)
+        largest = fmax(largest, fabs(topology->charge[atom]));
+    /* An atom gives a node at most 0.3 of its charge, so a node has room for over 100 of the largest charge
+     * on one spot, or for 16 times its mean share of the atoms. */
+    const double per_node = topology->atom_count / ((double)mesh->size[0] * mesh->size[1] * mesh->size[2]);
+    mesh->charge_scale = (float)exp2(floor(log2(2147483648.0 / (largest * fmax(32, 16 * per_node)))));
+}
+
+bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Arena *arena,
+                      Error *error)
+{
+    size_t nodes = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        mesh->size[axis] = settings->pme.grid[axis];
+        nodes *= (size_t)mesh->size[axis];
+    }
+    if (nodes >= 1u << 31)
+        return FAIL(error, BW_ERROR_UNSUPPORTED, "the PME grid has %zu nodes; the GPU takes fewer than 2^31",
+                    nodes);
+
+    mesh->order = settings->pme.order;
+    mesh->sums_net_force = settings->pme.remove_net_force;
+    mesh_fit_charges(mesh, topology);
+    TRY(arena_allocate(arena, &mesh->charge, nodes + 3, FILL_ZERO, error)); /* cleared four at a time */
+    return arena_allocate(arena, &mesh->potential, nodes, FILL_WORK, error);
+}
+
+void mesh_enqueue_spread(const Mesh &mesh, const DeviceSystem &system, const Sites &sites, Queue *queue)
+{
+    const auto kernel = mesh.order == 4   ? spread_charges<4>
+                        : mesh.order == 5 ? spread_charges<5>
+                                          : spread_charges<6>;
+    queue_stage(queue, "spread");
+    launch(queue, kernel, shape(ceil_div(system.atom_count, SPREAD_ATOMS), SPREAD_THREADS), mesh, sites,
+           system.atom_count);
+}
+
+void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const Sites &sites, Queue *queue)
+{
+    const auto kernel = mesh.order == 4   ? gather_forces<4, 4>
+                        : mesh.order == 5 ? gather_forces<5, 8>
+                                          : gather_forces<6, 8>;
+    queue_stage(queue, "gather");
+    launch(queue, kernel, shape_for((long long)system.atom_count * (mesh.order == 4 ? 4 : 8), MESH_THREADS),
+           mesh, system, sites);
+}
