@@ -20,7 +20,7 @@
 typedef struct Bench {
     int atoms, calls;
     double *positions, *velocities, *forces, *times;
-    bw_context *mover, *timed;
+    bw_context *update, *timed;
 } Bench;
 
 static bw_error error;
@@ -52,8 +52,8 @@ static void time_calls(const Bench *bench, const char *label, int flags)
 {
     double sum = 0;
     for (int call = -bench->calls / 10; call < bench->calls; call++) { /* a tenth more, to warm up */
-        CHECK(bw_context_advance, bench->mover, 1, 0);
-        CHECK(bw_context_get_positions, bench->mover, bench->atoms, bench->positions, 0);
+        CHECK(bw_context_advance, bench->update, 1, 0);
+        CHECK(bw_context_get_positions, bench->update, bench->atoms, bench->positions, 0);
         const double start = microseconds();
         CHECK(bw_context_compute, bench->timed, bench->atoms, bench->positions, bench->forces, flags);
         if (call >= 0)
@@ -67,9 +67,9 @@ static void time_calls(const Bench *bench, const char *label, int flags)
 static void time_steps(const Bench *bench)
 {
     const int64_t steps = 10 * (int64_t)bench->calls;
-    CHECK(bw_context_advance, bench->mover, bench->calls, 0);
+    CHECK(bw_context_advance, bench->update, bench->calls, 0);
     const double start = microseconds();
-    CHECK(bw_context_advance, bench->mover, steps, BW_WANT_ENERGY);
+    CHECK(bw_context_advance, bench->update, steps, BW_WANT_ENERGY);
     const double each = (microseconds() - start) / (double)steps;
     printf("%-28s mean %9.1f us, %.1f ns/day\n", "a step of bw_context_advance", each,
            86400e6 / each * TIME_STEP * 1e-3);
@@ -103,10 +103,10 @@ int main(int argc, char **argv)
     CHECK(bw_options_set_real, options, BW_OPTION_TIME_STEP, TIME_STEP);
     CHECK(bw_options_set_real, options, BW_OPTION_CONSTRAINT_TOLERANCE, 1e-6);
     CHECK(bw_options_set_real, options, BW_OPTION_PME_DIRECT_TOLERANCE, 1e-6);
-    CHECK(bw_context_create, system, options, cell, device, &bench.mover);
+    CHECK(bw_context_create, system, options, cell, device, &bench.update);
     CHECK(bw_context_create, system, options, cell, device, &bench.timed);
-    CHECK(bw_context_set_positions, bench.mover, bench.atoms, bench.positions, 0);
-    CHECK(bw_context_set_velocities, bench.mover, bench.atoms, bench.velocities, 0);
+    CHECK(bw_context_set_positions, bench.update, bench.atoms, bench.positions, 0);
+    CHECK(bw_context_set_velocities, bench.update, bench.atoms, bench.velocities, 0);
 
     char name[BW_TEXT_SIZE] = "the CPU";
     if (device >= 0)
@@ -118,7 +118,7 @@ int main(int argc, char **argv)
     time_calls(&bench, "forces, energies and virial", BW_WANT_ENERGY | BW_WANT_VIRIAL);
     time_steps(&bench);
 
-    bw_context_destroy(bench.mover);
+    bw_context_destroy(bench.update);
     bw_context_destroy(bench.timed);
     bw_options_destroy(options);
     bw_system_destroy(system);

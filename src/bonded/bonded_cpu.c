@@ -33,7 +33,7 @@ typedef struct Unit {
     const BondedCpu *bonded;
     const Topology *topology;
     const DVec *position;
-    Tally *tally;
+    ForceAccumulator *accumulator;
     double energy[ENERGY_TERMS];
     double virial[TENSOR_SIZE];
 } Unit;
@@ -46,8 +46,8 @@ static Vec arm(const Unit *unit, int from, int to)
 /* Applies a force to `atom`, and the opposite force to `pivot`. */
 static void push(Unit *unit, int atom, int pivot, Vec force)
 {
-    tally_force(unit->tally, atom, force);
-    tally_force(unit->tally, pivot, vec_scale(force, -1));
+    accumulate_force(unit->accumulator, atom, force);
+    accumulate_force(unit->accumulator, pivot, vec_scale(force, -1));
     virial_add(unit->virial, arm(unit, pivot, atom), force);
 }
 
@@ -148,18 +148,19 @@ enum {
 };
 
 void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *position, unsigned wanted,
-                    Tally *tally)
+                    ForceAccumulator *accumulator)
 {
     if (bonded->start[first].term == bonded->start[end].term)
         return;
-    Unit sums = {.bonded = bonded, .topology = bonded->topology, .position = position, .tally = tally};
+    Unit sums = {
+        .bonded = bonded, .topology = bonded->topology, .position = position, .accumulator = accumulator};
     for (size_t t = bonded->start[first].term; t < bonded->start[end].term; t++)
         ADD_TERM[bonded->term[t].kind](&sums, bonded->term[t].index);
     for (int term = 0; (wanted & WANT_ENERGY) && term < ENERGY_TERMS; term++)
         if (sums.energy[term] != 0)
-            sum_add(&tally->energy[term], sums.energy[term]);
+            sum_add(&accumulator->energy[term], sums.energy[term]);
     if (wanted & WANT_VIRIAL)
-        tally_virial(tally, sums.virial);
+        accumulate_virial(accumulator, sums.virial);
 }
 
 size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const int **partner)
@@ -168,7 +169,8 @@ size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const in
     return bonded->start[end].partner - bonded->start[first].partner;
 }
 
-void restraints_add(const Topology *topology, const DVec *position, const DVec *reference, Tally *tally)
+void restraints_add(const Topology *topology, const DVec *position, const DVec *reference,
+                    ForceAccumulator *accumulator)
 {
     double energy = 0;
     for (int r = 0; r < topology->restraint_count; r++) {
@@ -176,9 +178,9 @@ void restraints_add(const Topology *topology, const DVec *position, const DVec *
         const Vec d = vec_between(position[restraint->atom], reference ? reference[r] : restraint->reference);
         const PairTerm term = restraint_term(vec_dot(d, d), restraint->weight);
         energy += term.energy;
-        tally_force(tally, restraint->atom, vec_scale(d, term.scale));
+        accumulate_force(accumulator, restraint->atom, vec_scale(d, term.scale));
     }
-    sum_add(&tally->energy[ENERGY_RESTRAINT], energy);
+    sum_add(&accumulator->energy[ENERGY_RESTRAINT], energy);
 }
 
 /* An array of the topology. Each of its terms begins with its atoms. */

@@ -16,12 +16,13 @@ void bonded_cpu_destroy(BondedCpu *bonded);
 
 /* Restraints are not among the terms: they count neither in the virial nor in the net force. */
 void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *position, unsigned wanted,
-                    Tally *tally);
+                    ForceAccumulator *accumulator);
 
 /* The other atoms of a unit's terms, with repeats. Returns their number. */
 size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const int **partner);
 
 /* `reference` has one entry per restraint, or is NULL for the topology's own. */
-void restraints_add(const Topology *topology, const DVec *position, const DVec *reference, Tally *tally);
+void restraints_add(const Topology *topology, const DVec *position, const DVec *reference,
+                    ForceAccumulator *accumulator);
 
 #endif

@@ -15,15 +15,15 @@ static __global__ void __launch_bounds__(BONDED_THREADS)
     const int index = begin + thread_index();
     const BondedTerm term = bonded.term[min(index, end - 1)];
     if (runs_beside) {
-        release_successor();
+        launch_dependents();
         acquire_finished_work();
     } else {
-        await_predecessor();
+        grid_dependency_wait();
     }
     if (index < end && (!bonded.warp_owner || bonded.warp_owner[index / WARP] == bonded.rank))
         add_bonded_term(bonded, system, index, term, with_sums);
     if (runs_beside)
-        await_predecessor();
+        grid_dependency_wait();
 }
 
 static float bits_of(int value)

@@ -39,7 +39,7 @@ struct Comm {
     int rank, size;
     int node_rank, node_size; /* among the ranks of the unsplit communicator that share this host */
     int takes_device_memory;  /* a Message may point into GPU memory */
-    double patience;          /* seconds after which a wait fails; 0: never */
+    double timeout;           /* seconds after which a wait fails; 0: never */
     /* Once is_stopping, if set, returns true, a wait that has a limit fails after `grace` seconds. */
     int (*is_stopping)(void);
     double grace;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double DEFAULT_PATIENCE = 600; /* seconds */
+static const double DEFAULT_TIMEOUT = 600; /* seconds */
 /* Open MPI signals the survivors a second after a rank dies, and kills them a second later. */
 static const double LEAST_GRACE = 0.7;
 
@@ -15,7 +15,7 @@ bw_status team_init(Team *team, Comm *comm, Error *error)
     team->comm = comm;
     team->rank = comm_rank(comm);
     team->size = comm_size(comm);
-    team->patience = DEFAULT_PATIENCE;
+    team->timeout = DEFAULT_TIMEOUT;
     if (team->size > MAX_RANKS)
         return FAIL(error, BW_ERROR_UNSUPPORTED, "one system can use at most %d ranks, not %d", MAX_RANKS,
                     team->size);
@@ -50,15 +50,15 @@ void team_note(Team *team, bw_status status, const Error *error)
         error_set(&team->failure, status, "%s", error->message);
 }
 
-Span team_span(const Team *team, int rank, int units)
+Range team_span(const Team *team, int rank, int units)
 {
     const float *cut = team->order.cut;
-    return (Span){(int)lround((double)cut[rank] * units), (int)lround((double)cut[rank + 1] * units)};
+    return (Range){(int)lround((double)cut[rank] * units), (int)lround((double)cut[rank + 1] * units)};
 }
 
-Span team_own_span(const Team *team, int units)
+Range team_own_span(const Team *team, int units)
 {
-    return team ? team_span(team, team->rank, units) : (Span){0, units};
+    return team ? team_span(team, team->rank, units) : (Range){0, units};
 }
 
 double team_clock(const Team *team)
@@ -103,10 +103,10 @@ void team_wait_for(Team *team, Batch batch)
     Error error;
     const double start = comm_clock(team->comm);
     /* Only rank 0 gives up on the others: it has a state to save. */
-    team->comm->patience = team->rank == 0 ? team->patience : 0;
+    team->comm->timeout = team->rank == 0 ? team->timeout : 0;
     if (!team->is_broken)
         team_break(team, comm_wait(team->comm, batch, &error), &error);
-    team->comm->patience = 0;
+    team->comm->timeout = 0;
     team->waited += comm_clock(team->comm) - start;
 }
 

@@ -10,6 +10,7 @@
 #include "comm/balance.h"
 #include "comm/comm.h"
 #include "core/cell.h"
+#include "core/range.h"
 #include "core/settings.h"
 #include "core/topology.h"
 
@@ -43,11 +44,6 @@ typedef struct RankTotals {
     double seconds, bytes_sent;
 } RankTotals;
 
-/* Units of work from `first` to before `end`. */
-typedef struct Span {
-    int first, end;
-} Span;
-
 /* What every rank needs to make its force terms. */
 typedef struct TeamSystem {
     const Topology *topology;
@@ -76,7 +72,7 @@ typedef struct bw_team {
     /* On rank 0. */
     Error heard;
     int has_context, on_gpu;
-    double patience; /* seconds */
+    double timeout; /* seconds */
     Balance balance;
     Report report[MAX_RANKS];
     long long evaluations;
@@ -106,9 +102,9 @@ void team_note(Team *team, bw_status status, const Error *error);
 void team_break(Team *team, bw_status status, const Error *error);
 
 /* A rank's part of `units` under the present order. */
-Span team_span(const Team *team, int rank, int units);
+Range team_span(const Team *team, int rank, int units);
 /* All of them, if `team` is NULL. */
-Span team_own_span(const Team *team, int units);
+Range team_own_span(const Team *team, int units);
 /* Seconds, not counting those spent waiting for messages. */
 double team_clock(const Team *team);
 

@@ -13,7 +13,7 @@ typedef struct Manifest {
     int on_gpu;
 } Manifest;
 
-static bw_status read_patience(Team *team, Error *error)
+static bw_status read_timeout(Team *team, Error *error)
 {
     const char *text = getenv("BORNWALD_MPI_TIMEOUT");
     if (!text || !*text)
@@ -24,7 +24,7 @@ static bw_status read_patience(Team *team, Error *error)
         return FAIL(error, BW_ERROR_ARGUMENT,
                     "BORNWALD_MPI_TIMEOUT is \"%.40s\"; it must be a number of seconds, or 0 for no limit",
                     text);
-    team->patience = seconds;
+    team->timeout = seconds;
     return BW_OK;
 }
 
@@ -54,8 +54,8 @@ bw_status team_load(Team *team, const TeamSystem *system, Error *error)
     if (team->size == 1)
         return BW_OK;
     TRY(team_status(team, error));
-    TRY(read_patience(team, error));
-    team->comm->grace = team->patience; /* until an evaluation has been timed */
+    TRY(read_timeout(team, error));
+    team->comm->grace = team->timeout; /* until an evaluation has been timed */
     void *packed = allocate(topology_pack(system->topology, NULL), 1, error);
     if (!packed)
         return BW_ERROR_MEMORY;

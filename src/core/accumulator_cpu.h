@@ -1,5 +1,6 @@
 /* What one CPU thread has added up. Work is cut into units that do not depend on the number of threads or
- * ranks; a unit sums in floating point, in a fixed order, and hands its totals to a tally in fixed point. */
+ * ranks; a unit sums in floating point, in a fixed order, and hands its totals to an accumulator in fixed
+ * point. */
 #ifndef BW_CORE_ACCUMULATOR_CPU_H
 #define BW_CORE_ACCUMULATOR_CPU_H
 
@@ -14,32 +15,32 @@ enum {
     NO_CLIPPED_ATOM = INT_MAX
 };
 
-typedef struct Tally {
-    Fixed *force;  /* [3 * atom + axis] */
-    Fixed *stress; /* GB: 2 B dE/dB per atom, on the scale of forces */
+typedef struct ForceAccumulator {
+    Fixed *force;      /* [3 * atom + axis] */
+    Fixed *born_force; /* GB: 2 B dE/dB per atom, on the scale of forces */
     Sum energy[ENERGY_TERMS];
     Sum virial[TENSOR_SIZE];
     int clipped_atom; /* the lowest whose force was NaN or beyond FORCE_LIMIT */
-} Tally;
+} ForceAccumulator;
 
 /* A force beyond the limit keeps its direction; one that is not finite is dropped. */
-static inline void tally_force(Tally *tally, int atom, Vec force)
+static inline void accumulate_force(ForceAccumulator *accumulator, int atom, Vec force)
 {
     const double size = fabs(force.x) + fabs(force.y) + fabs(force.z);
     if (!(size <= FORCE_LIMIT)) {
-        if (atom < tally->clipped_atom)
-            tally->clipped_atom = atom;
+        if (atom < accumulator->clipped_atom)
+            accumulator->clipped_atom = atom;
         force = isfinite(size) ? vec_scale(force, FORCE_LIMIT / size) : vec(0, 0, 0);
     }
-    Fixed *total = tally->force + 3 * (size_t)atom;
+    Fixed *total = accumulator->force + 3 * (size_t)atom;
     total[0] += force_to_fixed(force.x);
     total[1] += force_to_fixed(force.y);
     total[2] += force_to_fixed(force.z);
 }
 
-static inline Vec tally_total_force(const Tally *tally, int atom)
+static inline Vec accumulated_force(const ForceAccumulator *accumulator, int atom)
 {
-    const Fixed *total = tally->force + 3 * (size_t)atom;
+    const Fixed *total = accumulator->force + 3 * (size_t)atom;
     return vec(force_from_fixed(total[0]), force_from_fixed(total[1]), force_from_fixed(total[2]));
 }
 
@@ -52,7 +53,7 @@ static inline void sums_merge(Sum *total, const Sum *part, int count)
 }
 
 /* Adds all but the forces. */
-static inline void tally_merge_sums(Tally *total, const Tally *part)
+static inline void accumulator_merge_sums(ForceAccumulator *total, const ForceAccumulator *part)
 {
     sums_merge(total->energy, part->energy, ENERGY_TERMS);
     sums_merge(total->virial, part->virial, TENSOR_SIZE);
@@ -71,10 +72,10 @@ static inline void virial_add(double virial[TENSOR_SIZE], Vec r, Vec force)
     virial[YZ] -= 0.5 * r.y * force.z;
 }
 
-static inline void tally_virial(Tally *tally, const double virial[TENSOR_SIZE])
+static inline void accumulate_virial(ForceAccumulator *accumulator, const double virial[TENSOR_SIZE])
 {
     for (int c = 0; c < TENSOR_SIZE; c++)
-        sum_add(&tally->virial[c], virial[c]);
+        sum_add(&accumulator->virial[c], virial[c]);
 }
 
 #endif

@@ -1,26 +1,28 @@
 /* Atoms as the PME kernels see them.
  *
- * A site is an atom's fractional coordinates as three 32-bit integers, with its charge. Integer subtraction
- * wraps, so a difference of sites is already the nearest image, to 2^-32 of the cell, anywhere in any cell.
- * Sites lie in slots, sorted so that each cluster of 8 and each brick of 256 is compact in space. The order
- * bears on speed and rounding only: no result relies on it being fresh. */
+ * A fractional position is an atom's fractional coordinates as three 32-bit integers, with its charge.
+ * Integer subtraction wraps, so a difference of fractional positions is already the nearest image, to 2^-32
+ * of the cell, anywhere in any cell. Sites lie in sorted indices, sorted so that each cluster of 8 and each
+ * supercluster of 256 is compact in space. The order bears on speed and rounding only: no result relies on it
+ * being fresh. */
 #ifndef BW_DEVICE_FRACTIONAL_CUH
 #define BW_DEVICE_FRACTIONAL_CUH
 
 #include "device/system.cuh"
 
 constexpr int CLUSTER = 8;
-constexpr int BRICK = CLUSTER * WARP;
-constexpr int SLOT_BITS = 24;
-constexpr float SITE_UNIT = 1.0f / 4294967296.0f;
+constexpr int SUPERCLUSTER = CLUSTER * WARP;
+constexpr int INDEX_BITS = 24;
+constexpr float FRACTIONAL_UNIT = 1.0f / 4294967296.0f;
 
-/* Most force terms are small, and go into 32-bit words by slot, which halves the atomic traffic. Those words
- * hold +-16384 kcal/mol/A. A term above the limit goes to the system's 64-bit words instead. */
-constexpr int SITE_FORCE_BITS = 17;
-constexpr float SITE_FORCE_SCALE = 1 << SITE_FORCE_BITS;
-constexpr float SITE_FORCE_LIMIT = 256 * SITE_FORCE_SCALE;
+/* Most force terms are small, and go into 32-bit words by sorted index, which halves the atomic traffic.
+ * Those words hold +-16384 kcal/mol/A. A term above the limit goes to the system's 64-bit words instead. */
+constexpr int SHORT_FORCE_BITS = 17;
+constexpr float SHORT_FORCE_SCALE = 1 << SHORT_FORCE_BITS;
+constexpr float SHORT_FORCE_LIMIT = 256 * SHORT_FORCE_SCALE;
 
-/* The cell's edges per integer unit of a site: a = (ax, 0, 0), b = (bx, by, 0), c = (cx, cy, cz). */
+/* The cell's edges per integer unit of a fractional position: a = (ax, 0, 0), b = (bx, by, 0), c = (cx, cy,
+ * cz). */
 struct Edges {
     float ax, bx, by, cx, cy, cz;
 };
@@ -44,18 +46,18 @@ struct Geometry {
     Fixed net_force[3]; /* of the reciprocal sum, the only term that has one */
 };
 
-struct Sites {
-    int slots;     /* whole bricks; those past the last atom are empty */
-    double cutoff; /* A */
-    uint4 *site;   /* w: the bits of the charge */
-    uint4 *anchor; /* the sites when the list was built */
+struct SortedAtoms {
+    int padded_count;      /* whole superclusters; those past the last atom are empty */
+    double cutoff;         /* A */
+    uint4 *fractional;     /* w: the bits of the charge */
+    uint4 *list_reference; /* the fractional positions when the list was built */
     unsigned short *lj_type;
-    int *atom_of, *slot_of;
-    unsigned *force; /* [axis * slots + slot] */
+    int *atom_of, *sorted_index_of;
+    unsigned *force; /* [axis * sorted indices + sorted index] */
     Geometry *geometry;
 };
 
-DEVICE_INLINE uint4 site_at(const DVec *reciprocal, DVec r, unsigned charge_bits)
+DEVICE_INLINE uint4 fractional_at(const DVec *reciprocal, DVec r, unsigned charge_bits)
 {
     const DVec a = reciprocal[0], b = reciprocal[1], c = reciprocal[2];
     const double turn = 4294967296.0;
@@ -65,7 +67,7 @@ DEVICE_INLINE uint4 site_at(const DVec *reciprocal, DVec r, unsigned charge_bits
 }
 
 /* a - b in A. It is the nearest image if any image is nearer than half the cell's least width. */
-DEVICE_INLINE Vec site_offset(const Edges &e, uint4 a, uint4 b)
+DEVICE_INLINE Vec separation(const Edges &e, uint4 a, uint4 b)
 {
     const float u = (float)(int)(a.x - b.x), v = (float)(int)(a.y - b.y), w = (float)(int)(a.z - b.z);
     return vec(fmaf(e.ax, u, fmaf(e.bx, v, __fmul_rn(e.cx, w))), fmaf(e.by, v, __fmul_rn(e.cy, w)),
@@ -77,23 +79,24 @@ DEVICE_INLINE float length2_of(Vec v)
     return fmaf(v.x, v.x, fmaf(v.y, v.y, __fmul_rn(v.z, v.z)));
 }
 
-/* `force` is already times SITE_FORCE_SCALE. */
-DEVICE_INLINE void add_site_force(const DeviceSystem &system, const Sites &sites, unsigned slot, Vec force)
+/* `force` is already times SHORT_FORCE_SCALE. */
+DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms &sorted,
+                                   unsigned sorted_index, Vec force)
 {
     const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
-    if (!(size < SITE_FORCE_LIMIT)) {
-        add_force(system, sites.atom_of[slot], vec_scale(force, 1 / SITE_FORCE_SCALE));
+    if (!(size < SHORT_FORCE_LIMIT)) {
+        add_force(system, sorted.atom_of[sorted_index], vec_scale(force, 1 / SHORT_FORCE_SCALE));
     } else if (size != 0) {
-        unsigned *word = sites.force + slot;
+        unsigned *word = sorted.force + sorted_index;
         atomicAdd(word, (unsigned)__float2int_rn(force.x));
-        atomicAdd(word + sites.slots, (unsigned)__float2int_rn(force.y));
-        atomicAdd(word + 2 * sites.slots, (unsigned)__float2int_rn(force.z));
+        atomicAdd(word + sorted.padded_count, (unsigned)__float2int_rn(force.y));
+        atomicAdd(word + 2 * sorted.padded_count, (unsigned)__float2int_rn(force.z));
     }
 }
 
-DEVICE_INLINE Fixed site_force_to_fixed(unsigned word)
+DEVICE_INLINE Fixed short_force_to_fixed(unsigned word)
 {
-    return (Fixed)(long long)(int)word << (32 - SITE_FORCE_BITS);
+    return (Fixed)(long long)(int)word << (32 - SHORT_FORCE_BITS);
 }
 
 /* A pair that was beyond the list's radius stays beyond the cutoff while the strained radius, less both
@@ -115,10 +118,10 @@ DEVICE_INLINE void geometry_set_slack(Geometry *geometry, const Cell &cell, doub
 }
 
 /* One thread calls this after every change of the cell. */
-DEVICE_INLINE void geometry_follow_cell(const Sites &sites, const Cell &cell)
+DEVICE_INLINE void geometry_follow_cell(const SortedAtoms &sorted, const Cell &cell)
 {
-    Geometry *geometry = sites.geometry;
-    const double unit = SITE_UNIT;
+    Geometry *geometry = sorted.geometry;
+    const double unit = FRACTIONAL_UNIT;
     geometry->edges =
         Edges{(float)(unit * cell.edge[0].x), (float)(unit * cell.edge[1].x), (float)(unit * cell.edge[1].y),
               (float)(unit * cell.edge[2].x), (float)(unit * cell.edge[2].y), (float)(unit * cell.edge[2].z)};
@@ -136,7 +139,7 @@ DEVICE_INLINE void geometry_follow_cell(const Sites &sites, const Cell &cell)
     }
     geometry->skew = (float)(1 / largest_row);
     geometry->volume = (float)cell.volume;
-    geometry_set_slack(geometry, cell, sites.cutoff);
+    geometry_set_slack(geometry, cell, sorted.cutoff);
 }
 
 #endif

@@ -29,7 +29,7 @@ bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error)
     return queue_check(queue, error);
 }
 
-/* Code from before sm_90 runs on later GPUs too, as PTX, but await_predecessor is empty in it. */
+/* Code from before sm_90 runs on later GPUs too, as PTX, but grid_dependency_wait is empty in it. */
 static constexpr bool kernels_can_await()
 {
 #ifdef __CUDA_ARCH_LIST__

@@ -42,7 +42,7 @@ bool device_is_in_use(int device)
     return ((int (*)(int, unsigned *, int *))entry)(device, &flags, &active) != 0 || active;
 }
 
-cudaError_t doze_until_idle(cudaStream_t stream, double *seconds)
+cudaError_t poll_stream(cudaStream_t stream, double *seconds)
 {
     constexpr double FIRST_SHARE = 0.9, LATER_SHARE = 0.04; /* of the time expected, and of that passed */
     constexpr double SHORTEST_NAP = 2e-4, LONGEST_NAP = 1e-2;

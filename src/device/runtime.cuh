@@ -17,7 +17,7 @@ bool device_is_in_use(int device);
 
 /* Waits for a stream without queueing anything, by looking at it between naps. `seconds` comes as the time
  * expected, or 0, and returns as the time for which the stream was seen busy. */
-cudaError_t doze_until_idle(cudaStream_t stream, double *seconds);
+cudaError_t poll_stream(cudaStream_t stream, double *seconds);
 
 /* Owns GPU allocations, and frees them together. Transfers go through `stream`, never the default stream,
  * so that contexts on other threads are not held up. */
@@ -71,7 +71,7 @@ struct Queue {
     cudaStream_t stream;
     int priority, urgent_priority;
     /* Programmatic dependent launch (sm_90): a kernel may start while the one before it still runs, and so
-     * calls await_predecessor() before it touches anything that a kernel of the step writes. */
+     * calls grid_dependency_wait() before it touches anything that a kernel of the step writes. */
     int overlap_launches;
     int runs_beside;    /* the next kernel needs nothing from the one before, and need not wait for it */
     int follows_kernel; /* the last thing queued was a kernel of ours */

@@ -56,7 +56,7 @@ struct DeviceSystem {
 };
 
 /* Every kernel calls this before it touches anything that a kernel of the step writes; see Queue. */
-DEVICE_INLINE void await_predecessor()
+DEVICE_INLINE void grid_dependency_wait()
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -64,7 +64,7 @@ DEVICE_INLINE void await_predecessor()
 #endif
 }
 
-/* A kernel calls this before it loads, ahead of await_predecessor, what a kernel before its predecessor
+/* A kernel calls this before it loads, ahead of grid_dependency_wait, what a kernel before its predecessor
  * wrote. The fence drops any older copy from this multiprocessor's cache. */
 DEVICE_INLINE void acquire_finished_work()
 {
@@ -73,8 +73,8 @@ DEVICE_INLINE void acquire_finished_work()
 #endif
 }
 
-/* For a kernel that runs beside its predecessor: this first, and await_predecessor last. */
-DEVICE_INLINE void release_successor()
+/* For a kernel that runs beside its predecessor: this first, and grid_dependency_wait last. */
+DEVICE_INLINE void launch_dependents()
 {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;");

@@ -15,52 +15,52 @@ void extra_points_place(const Topology *topology, DVec *position)
     }
 }
 
-static void clear_extra_points(const Topology *topology, Tally *tally)
+static void clear_extra_points(const Topology *topology, ForceAccumulator *accumulator)
 {
     for (int p = 0; p < topology->extra_point_count; p++) {
-        Fixed *force = tally->force + 3 * (size_t)topology->extra_point[p].atom;
+        Fixed *force = accumulator->force + 3 * (size_t)topology->extra_point[p].atom;
         force[0] = force[1] = force[2] = 0;
     }
 }
 
-void extra_points_hand_over(const Topology *topology, const DVec *position, Tally *tally)
+void extra_points_hand_over(const Topology *topology, const DVec *position, ForceAccumulator *accumulator)
 {
     double virial[TENSOR_SIZE] = {0};
     for (int p = 0; p < topology->extra_point_count; p++) {
         const ExtraPoint *point = &topology->extra_point[p];
         const Vec first_arm = vec_between(position[point->frame[0]], position[point->parent]);
         const Vec second_arm = vec_between(position[point->frame[1]], position[point->parent]);
-        const Vec force = tally_total_force(tally, point->atom);
+        const Vec force = accumulated_force(accumulator, point->atom);
         const FrameForces frame =
             extra_point_hand_over(first_arm, second_arm, point->along, point->across, force);
-        tally_force(tally, point->frame[0], frame.first);
-        tally_force(tally, point->frame[1], frame.second);
-        tally_force(tally, point->parent, vec_sub(force, vec_add(frame.first, frame.second)));
+        accumulate_force(accumulator, point->frame[0], frame.first);
+        accumulate_force(accumulator, point->frame[1], frame.second);
+        accumulate_force(accumulator, point->parent, vec_sub(force, vec_add(frame.first, frame.second)));
         virial_add(virial, first_arm, frame.first);
         virial_add(virial, second_arm, frame.second);
         virial_add(virial, vec_between(position[point->parent], position[point->atom]), force);
     }
-    clear_extra_points(topology, tally);
-    tally_virial(tally, virial);
+    clear_extra_points(topology, accumulator);
+    accumulate_virial(accumulator, virial);
 }
 
-void remove_net_force(const Topology *topology, Tally *tally)
+void remove_net_force(const Topology *topology, ForceAccumulator *accumulator)
 {
     const size_t atoms = topology->atom_count;
     Fixed mean[3] = {0, 0, 0};
     for (size_t atom = 0; atom < atoms; atom++)
         for (int axis = 0; axis < 3; axis++)
-            mean[axis] += tally->force[3 * atom + axis];
+            mean[axis] += accumulator->force[3 * atom + axis];
     for (int axis = 0; axis < 3; axis++)
         mean[axis] = (Fixed)((long long)mean[axis] / (topology->atom_count - topology->extra_point_count));
     for (size_t atom = 0; atom < atoms; atom++)
         for (int axis = 0; axis < 3; axis++)
-            tally->force[3 * atom + axis] -= mean[axis];
-    clear_extra_points(topology, tally);
+            accumulator->force[3 * atom + axis] -= mean[axis];
+    clear_extra_points(topology, accumulator);
 }
 
-void derive_molecular_virial(const Topology *topology, const DVec *position, const Tally *tally,
-                             Energies *energies)
+void derive_molecular_virial(const Topology *topology, const DVec *position,
+                             const ForceAccumulator *accumulator, Energies *energies)
 {
     double internal[TENSOR_SIZE] = {0};
     for (int molecule = 0; molecule < topology->molecule_count; molecule++) {
@@ -76,7 +76,7 @@ void derive_molecular_virial(const Topology *topology, const DVec *position, con
         const Vec centre = vec_scale(moment, mass > 0 ? 1 / mass : 0);
         for (int i = 0; i < count; i++)
             virial_add(internal, vec_sub(vec_between(position[atom[i]], position[atom[0]]), centre),
-                       tally_total_force(tally, atom[i]));
+                       accumulated_force(accumulator, atom[i]));
     }
     for (int d = XX; d <= ZZ; d++)
         energies->molecular_virial[d] = energies->virial[d] - internal[d];

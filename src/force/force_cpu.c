@@ -14,7 +14,7 @@ static bw_status create_parts(ForceCpu *forces, Error *error)
 {
     const Topology *topology = forces->topology;
     const Settings *settings = forces->settings;
-    TRY(workers_init(&forces->workers, topology->atom_count, settings, error));
+    TRY(threads_init(&forces->workers, topology->atom_count, settings, error));
     TRY(bonded_cpu_create(topology, settings, &forces->bonded, error));
     if (settings->solvent != SOLVENT_PME)
         return gb_cpu_create(topology, settings, &forces->gb, error);
@@ -48,7 +48,7 @@ void force_cpu_destroy(ForceCpu *forces)
         return;
     if (forces->division)
         forces->division->destroy(forces->division);
-    workers_free(&forces->workers);
+    threads_free(&forces->workers);
     bonded_cpu_destroy(forces->bonded);
     gb_cpu_destroy(forces->gb);
     free(forces->group_size);
@@ -98,32 +98,32 @@ const char *force_stage_name(ForceStage stage)
     return name[stage];
 }
 
-/* Leaves all terms but the restraints in the first worker's tally. Once another rank has failed, this one
- * does all the work. */
+/* Leaves all terms but the restraints in the first worker's accumulator. Once another rank has failed, this
+ * one does all the work. */
 static void add_terms(ForceCpu *forces)
 {
-    Workers *workers = &forces->workers;
+    Threads *workers = &forces->workers;
     if (team_is_working(workers->team)) {
         team_cpu_lead(forces);
         if (team_is_working(workers->team))
             return;
     }
     workers->team = NULL;
-    workers_clear_forces(workers);
-    workers_clear_sums(workers);
+    threads_clear_forces(workers);
+    threads_clear_sums(workers);
     if (forces->gb)
         isolated_add_all(forces);
     else
         periodic_add_all(forces);
-    workers_merge_forces(workers);
-    workers_merge_sums(workers);
+    threads_merge_forces(workers);
+    threads_merge_sums(workers);
 }
 
 /* As in sander, restraints count neither in the net force nor in the virial. */
 static Energies finish(ForceCpu *forces, const ForceInput *input)
 {
     const Topology *topology = forces->topology;
-    Tally *total = workers_total(&forces->workers);
+    ForceAccumulator *total = threads_total(&forces->workers);
     Energies energies = {{0}, {0}, {0}};
     extra_points_hand_over(topology, input->position, total);
     if (!forces->gb) {
@@ -170,7 +170,7 @@ bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *fo
         return BW_OK;
     }
 
-    const Tally *total = workers_total(&forces->workers);
+    const ForceAccumulator *total = threads_total(&forces->workers);
     forces->input = *input;
     add_terms(forces);
     if (forces->gb)
@@ -179,7 +179,7 @@ bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *fo
     if (energies)
         *energies = result;
     for (int atom = 0; atom < forces->topology->atom_count; atom++) {
-        const Vec sum = tally_total_force(total, atom);
+        const Vec sum = accumulated_force(total, atom);
         force[atom] = dvec(sum.x, sum.y, sum.z);
     }
     if (fault->kind == FAULT_NONE && total->clipped_atom != NO_CLIPPED_ATOM)

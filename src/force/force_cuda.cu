@@ -9,16 +9,16 @@ constexpr int ATOM_THREADS = 128;
 constexpr int ONE_STREAM_ATOMS = 900;
 constexpr float JUMP = 4; /* A */
 
-static __global__ void follow_cell(Sites sites, Status *status)
+static __global__ void follow_cell(SortedAtoms sorted, Status *status)
 {
-    await_predecessor();
-    geometry_follow_cell(sites, status->cell);
+    grid_dependency_wait();
+    geometry_follow_cell(sorted, status->cell);
 }
 
 /* A thread owns an atom. Without periodicity, `new_origin` puts the origin at the middle atom. */
 static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refuse_jumps)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int atom = thread_index();
     Frame frame = {};
     if (new_origin) {
@@ -30,9 +30,9 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refu
     }
     float moved2 = 0;
     if (atom < atoms.system.atom_count) {
-        const int slot = slot_of(atoms, atom);
-        moved2 =
-            publish_position(atoms, frame, atom, slot, load_anchor(atoms, slot), atoms.system.position[atom]);
+        const int sorted_index = sorted_index_of(atoms, atom);
+        moved2 = publish_position(atoms, frame, atom, sorted_index, load_list_reference(atoms, sorted_index),
+                                  atoms.system.position[atom]);
     }
     publish_displacement(atoms, frame, moved2);
     if (refuse_jumps && moved2 > JUMP * JUMP)
@@ -42,7 +42,7 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refu
 /* A thread owns an extra point. */
 static __global__ void place_extra_points(DVec *position, const ExtraPoint *points, int count)
 {
-    await_predecessor();
+    grid_dependency_wait();
     if (thread_index() >= count)
         return;
     const ExtraPoint point = points[thread_index()];
@@ -55,19 +55,20 @@ static __global__ void place_extra_points(DVec *position, const ExtraPoint *poin
 /* A thread owns an extra point. */
 static __global__ void hand_over_forces(Atoms atoms, const ExtraPoint *points, int count, bool with_virial)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const DeviceSystem &system = atoms.system;
     float virial[TENSOR_SIZE] = {};
     if (thread_index() < count) {
         const ExtraPoint point = points[thread_index()];
-        const int slot = slot_of(atoms, point.atom);
-        const Vec force = vec_between(force_value(read_force(atoms, point.atom, slot)), dvec(0, 0, 0));
+        const int sorted_index = sorted_index_of(atoms, point.atom);
+        const Vec force =
+            vec_between(force_value(read_force(atoms, point.atom, sorted_index)), dvec(0, 0, 0));
         const DVec parent = system.position[point.parent];
         const Vec first = vec_between(system.position[point.frame[0]], parent);
         const Vec second = vec_between(system.position[point.frame[1]], parent);
         const FrameForces frame =
             extra_point_hand_over(first, second, (float)point.along, (float)point.across, force);
-        write_force(atoms, point.atom, slot, FixedForce{});
+        write_force(atoms, point.atom, sorted_index, FixedForce{});
         add_force(system, point.frame[0], frame.first);
         add_force(system, point.frame[1], frame.second);
         add_force(system, point.parent, vec_sub(force, vec_add(frame.first, frame.second)));
@@ -87,7 +88,7 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
 {
     static_assert(SUM_COPIES == WARP, "a lane owns a copy");
     __shared__ ForceSums all;
-    await_predecessor();
+    grid_dependency_wait();
     Sum &copy = ((Sum *)(system.sums + threadIdx.x % WARP))[threadIdx.x / WARP];
     const Sum total = {warp_sum(copy.low), warp_sum(copy.high)};
     copy = Sum{};
@@ -119,14 +120,14 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
 /* A thread owns an atom. */
 static __global__ void export_forces(Atoms atoms, const bool *is_extra_point, DVec *force)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int atom = thread_index();
     if (atom >= atoms.system.atom_count)
         return;
-    const int slot = slot_of(atoms, atom);
-    const DVec total = dvec_sub(force_value(read_force(atoms, atom, slot)), mean_force(atoms));
+    const int sorted_index = sorted_index_of(atoms, atom);
+    const DVec total = dvec_sub(force_value(read_force(atoms, atom, sorted_index)), mean_force(atoms));
     force[atom] = is_extra_point[atom] ? dvec(0, 0, 0) : total;
-    write_force(atoms, atom, slot, FixedForce{});
+    write_force(atoms, atom, sorted_index, FixedForce{});
 }
 
 static bw_status upload_extra_points(ForceCuda *forces, Error *error)
@@ -179,8 +180,8 @@ bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const S
     }
     TRY(branch_create(&forces->direct_branch, error));
     TRY(molecules_create(&forces->molecules, topology, arena, error));
-    TRY(pme_cuda_create(&forces->pme, topology, settings, cell, arena, error));
-    forces->atoms.sites = forces->pme.sites;
+    TRY(periodic_cuda_create(&forces->pme, topology, settings, cell, arena, error));
+    forces->atoms.sorted = forces->pme.sorted;
     if (settings->pme.remove_net_force)
         forces->atoms.net_share = 1.0 / (topology->atom_count - topology->extra_point_count);
     return BW_OK;
@@ -191,22 +192,23 @@ void force_cuda_destroy(ForceCuda *forces)
     if (forces->gb)
         gb_cuda_destroy(forces->gb);
     team_cuda_destroy(forces->team_cuda);
-    pme_cuda_destroy(&forces->pme);
+    periodic_cuda_destroy(&forces->pme);
     branch_destroy(&forces->direct_branch);
     branch_destroy(&forces->bonded_branch);
 }
 
 bw_status force_cuda_reload(ForceCuda *forces, Error *error)
 {
-    TRY(forces->gb ? gb_cuda_reload(forces->gb, error)
-                   : pme_cuda_reload(&forces->pme, forces->topology, forces->settings, forces->arena, error));
+    TRY(forces->gb
+            ? gb_cuda_reload(forces->gb, error)
+            : periodic_cuda_reload(&forces->pme, forces->topology, forces->settings, forces->arena, error));
     return bonded_cuda_reload(&forces->bonded, forces->topology, forces->settings, forces->arena, error);
 }
 
 void force_cuda_follow_cell(const ForceCuda *forces, Queue *queue)
 {
     if (!forces->gb)
-        launch(queue, follow_cell, shape(1, 1), forces->atoms.sites, forces->atoms.system.status);
+        launch(queue, follow_cell, shape(1, 1), forces->atoms.sorted, forces->atoms.system.status);
 }
 
 void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue)
@@ -227,7 +229,7 @@ void force_cuda_sort(const ForceCuda *forces, Queue *queue)
     if (forces->gb)
         launch(queue, publish_positions, per_atom(forces), forces->atoms, true, false);
     else
-        sorter_enqueue(&forces->pme.sorter, forces->atoms.system, forces->atoms.sites, queue);
+        sorter_enqueue(&forces->pme.sorter, forces->atoms.system, forces->atoms.sorted, queue);
 }
 
 void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue)
@@ -254,10 +256,10 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocit
         /* The reciprocal sum is a chain of short kernels. It stays on the urgent stream, and the pairs fill
          * the GPU around it. */
         Queue *const direct = branch_fork(&forces->direct_branch, queue);
-        pme_cuda_enqueue_reciprocal(&forces->pme, system, with_sums, queue);
-        pme_cuda_enqueue_direct(&forces->pme, system, wanted, direct);
+        periodic_cuda_enqueue_reciprocal(&forces->pme, system, with_sums, queue);
+        periodic_cuda_enqueue_direct(&forces->pme, system, wanted, direct);
         branch_join(&forces->direct_branch, queue);
-        pme_cuda_enqueue_exclusions(&forces->pme, system, with_sums, bonded);
+        periodic_cuda_enqueue_exclusions(&forces->pme, system, with_sums, bonded);
     }
     /* As in sander, restraints stay out of the virial, so they are added after it is taken. */
     const BondedKind late = with_virial ? BONDED_RESTRAINT : BONDED_KINDS;

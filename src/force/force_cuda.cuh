@@ -27,7 +27,7 @@ struct ForceCuda {
     const bool *is_extra_point; /* per atom */
     ForceTotals *totals;
     Bonded bonded;
-    PmeCuda pme;
+    PeriodicCuda pme;
     GbCuda *gb; /* NULL under PME */
     Branch direct_branch, bonded_branch;
     struct TeamCuda *team_cuda; /* NULL unless other ranks share the work */

@@ -61,7 +61,7 @@ static __global__ void __launch_bounds__(MOLECULE_THREADS, 2)
     if ((int)blockIdx.x >= molecules.large_count && threadIdx.x >= MOLECULES_PER_BLOCK)
         return;
     const MoleculeShare share = molecule_share(molecules);
-    await_predecessor();
+    grid_dependency_wait();
     double sum[MOMENTUM + 3 * with_kinetic] = {};
     constexpr int BATCH = with_kinetic ? 1 : 5; /* atoms in flight, where a step waits for this kernel */
     BW_KEEP_LOOP
@@ -100,12 +100,12 @@ static __global__ void __launch_bounds__(VIRIAL_THREADS) sum_internal_virial(Ato
     const int atom = min(thread_index(), atoms.system.atom_count - 1), molecule = molecules.of_atom[atom];
     const bool has_mass = atoms.mass[atom] > 0;
     acquire_finished_work(); /* the last sort is older than the kernel before this one */
-    const int slot = slot_of(atoms, atom);
-    await_predecessor();
+    const int sorted_index = sorted_index_of(atoms, atom);
+    grid_dependency_wait();
     const DVec arm = dvec_scale(dvec_sub(atoms.system.position[atom], molecules.centre[molecule]),
                                 atom == thread_index() ? 0.5 : 0);
-    const DVec force =
-        dvec_add_scaled(force_value(read_force(atoms, atom, slot)), mean_force(atoms), has_mass ? -1 : 0);
+    const DVec force = dvec_add_scaled(force_value(read_force(atoms, atom, sorted_index)), mean_force(atoms),
+                                       has_mass ? -1 : 0);
     const double x = warp_sum(arm.x * force.x), y = warp_sum(arm.y * force.y), z = warp_sum(arm.z * force.z);
     const unsigned lane = threadIdx.x % WARP;
     if (lane < 3)

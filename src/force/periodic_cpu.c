@@ -56,40 +56,41 @@ void periodic_sort(ForceCpu *forces, unsigned sorts)
     end_stage(forces, FORCE_STAGE_PAIR_LIST);
 }
 
-static void add_group_of_atom(void *context, int first, Worker *worker)
+static void add_group_of_atom(void *context, int first, Thread *worker)
 {
     const ForceCpu *forces = context;
     const ForceInput *input = &forces->input;
     const int end = first + forces->group_size[first];
     if (end == first)
         return;
-    bonded_cpu_run(forces->bonded, first, end, input->position, input->wanted, &worker->tally);
-    direct_correct_exclusions(&forces->direct, first, end, input->position, input->wanted, &worker->tally);
+    bonded_cpu_run(forces->bonded, first, end, input->position, input->wanted, &worker->accumulator);
+    direct_correct_exclusions(&forces->direct, first, end, input->position, input->wanted,
+                              &worker->accumulator);
 }
 
-static void add_group_of_slot(void *context, int slot, Worker *worker)
+static void add_group_of_index(void *context, int sorted_index, Thread *worker)
 {
-    add_group_of_atom(context, ((const ForceCpu *)context)->direct.columns.atom[slot], worker);
+    add_group_of_atom(context, ((const ForceCpu *)context)->direct.columns.atom[sorted_index], worker);
 }
 
 /* All groups are quicker to take in the topology's order. */
-void periodic_add_bonded(ForceCpu *forces, Span slots)
+void periodic_add_bonded(ForceCpu *forces, Range sorted_indices)
 {
-    const int is_all = slots.end - slots.first == forces->topology->atom_count;
-    workers_run(&forces->workers, slots, BONDED_CHUNK, is_all ? add_group_of_atom : add_group_of_slot,
-                forces);
+    const int is_all = sorted_indices.end - sorted_indices.first == forces->topology->atom_count;
+    threads_run(&forces->workers, sorted_indices, BONDED_CHUNK,
+                is_all ? add_group_of_atom : add_group_of_index, forces);
     end_stage(forces, FORCE_STAGE_BONDED);
 }
 
-static void add_pairs(void *context, int unit, Worker *worker)
+static void add_pairs(void *context, int unit, Thread *worker)
 {
     const ForceCpu *forces = context;
-    direct_run(&forces->direct, unit, forces->input.wanted, worker->scratch, &worker->tally);
+    direct_run(&forces->direct, unit, forces->input.wanted, worker->scratch, &worker->accumulator);
 }
 
-void periodic_add_pairs(ForceCpu *forces, Span clusters)
+void periodic_add_pairs(ForceCpu *forces, Range clusters)
 {
-    workers_run(&forces->workers, clusters, PAIR_CHUNK, add_pairs, forces);
+    threads_run(&forces->workers, clusters, PAIR_CHUNK, add_pairs, forces);
     end_stage(forces, FORCE_STAGE_PAIRS);
 }
 
@@ -110,7 +111,7 @@ static void transform(ForceCpu *forces, int x)
 
 static void solve(ForceCpu *forces, int y)
 {
-    mesh_solve(&forces->mesh, y, forces->input.wanted, &workers_own(&forces->workers)->tally);
+    mesh_solve(&forces->mesh, y, forces->input.wanted, &threads_own(&forces->workers)->accumulator);
 }
 
 static void transform_back(ForceCpu *forces, int x)
@@ -120,7 +121,7 @@ static void transform_back(ForceCpu *forces, int x)
 
 static void gather(ForceCpu *forces, int x)
 {
-    mesh_gather(&forces->mesh, x, &workers_own(&forces->workers)->tally);
+    mesh_gather(&forces->mesh, x, &threads_own(&forces->workers)->accumulator);
 }
 
 /* Every thread calls this. A static schedule keeps a plane in one thread's cache. */
@@ -129,7 +130,7 @@ static void for_each_plane(ForceCpu *forces, int axis, void (*step)(ForceCpu *, 
 #pragma omp for schedule(static)
     for (int plane = 0; plane < forces->mesh.grid.size[axis]; plane++) {
         step(forces, plane);
-        workers_poll(&forces->workers);
+        threads_poll(&forces->workers);
     }
 #pragma omp master
     end_stage(forces, stage);
@@ -154,7 +155,7 @@ void periodic_add_all(ForceCpu *forces)
 {
     periodic_begin(forces);
     periodic_sort(forces, SORT_COLUMNS | SORT_MESH);
-    periodic_add_bonded(forces, (Span){0, forces->topology->atom_count});
-    periodic_add_pairs(forces, (Span){0, forces->direct.columns.cluster_count});
+    periodic_add_bonded(forces, (Range){0, forces->topology->atom_count});
+    periodic_add_pairs(forces, (Range){0, forces->direct.columns.cluster_count});
     periodic_add_reciprocal(forces);
 }

@@ -11,7 +11,7 @@ static __global__ void __launch_bounds__(128, 8)
     const int first = list.exclusion_start[atom];
     const int last = atom == thread_index() ? list.exclusion_start[atom + 1] : first;
     const PMEFloat own_charge = charge[atom];
-    await_predecessor();
+    grid_dependency_wait();
 
     const DVec here = system.position[atom];
     Vec force = vec(0, 0, 0);
@@ -34,8 +34,8 @@ static __global__ void __launch_bounds__(128, 8)
     }
 }
 
-bw_status pme_cuda_create(PmeCuda *pme, const Topology *topology, const Settings *settings, const Cell *cell,
-                          Arena *arena, Error *error)
+bw_status periodic_cuda_create(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
+                               const Cell *cell, Arena *arena, Error *error)
 {
     int device = 0, shared_bytes = 0;
     CUDA_TRY(cudaGetDevice(&device));
@@ -43,45 +43,48 @@ bw_status pme_cuda_create(PmeCuda *pme, const Topology *topology, const Settings
     CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
     pme->has_exclusions = topology->exclusion_start[topology->atom_count] > 0;
     TRY(ewald_constants(topology, settings, &pme->constants, error));
-    TRY(sorter_create(&pme->sorter, &pme->sites, topology, settings, arena, error));
-    TRY(cluster_list_create(&pme->list, topology, pme->sites, cell, pme->sorter.lj_type, arena, error));
+    TRY(sorter_create(&pme->sorter, &pme->sorted, topology, settings, arena, error));
+    TRY(cluster_list_create(&pme->list, topology, pme->sorted, cell, pme->sorter.lj_type, arena, error));
     TRY(cluster_pairs_create(&pme->pairs, topology, settings, arena, error));
     TRY(mesh_create(&pme->mesh, topology, settings, arena, error));
     return solver_create(pme->mesh, settings, (size_t)shared_bytes, arena, &pme->solver, error);
 }
 
-void pme_cuda_destroy(PmeCuda *pme)
+void periodic_cuda_destroy(PeriodicCuda *pme)
 {
     solver_destroy(pme->solver);
 }
 
-bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings *settings, Arena *arena,
-                          Error *error)
+bw_status periodic_cuda_reload(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
+                               Arena *arena, Error *error)
 {
     mesh_fit_charges(&pme->mesh, topology);
     TRY(ewald_constants(topology, settings, &pme->constants, error));
     return sorter_load_charges(&pme->sorter, topology, settings, arena, error);
 }
 
-void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, unsigned wanted, Queue *queue)
+void periodic_cuda_enqueue_direct(const PeriodicCuda *pme, const DeviceSystem &system, unsigned wanted,
+                                  Queue *queue)
 {
     /* The pairs wait for the list, so it does not yield to the reciprocal sum as they do. */
     const int priority = queue->priority;
     queue->priority = queue->urgent_priority;
-    cluster_list_enqueue_boxes(pme->list, system, pme->sites, queue);
-    cluster_list_enqueue_build(pme->list, system, pme->sites, queue);
+    cluster_list_enqueue_boxes(pme->list, system, pme->sorted, queue);
+    cluster_list_enqueue_build(pme->list, system, pme->sorted, queue);
     queue->priority = priority;
-    cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sites, wanted, queue);
+    cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sorted, wanted, queue);
 }
 
-void pme_cuda_enqueue_reciprocal(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue)
+void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,
+                                      Queue *queue)
 {
-    mesh_enqueue_spread(pme->mesh, system, pme->sites, queue);
-    solver_enqueue(pme->solver, pme->mesh, system, pme->sites, with_sums, queue);
-    mesh_enqueue_gather(pme->mesh, system, pme->sites, queue);
+    mesh_enqueue_spread(pme->mesh, system, pme->sorted, queue);
+    solver_enqueue(pme->solver, pme->mesh, system, pme->sorted, with_sums, queue);
+    mesh_enqueue_gather(pme->mesh, system, pme->sorted, queue);
 }
 
-void pme_cuda_enqueue_exclusions(const PmeCuda *pme, const DeviceSystem &system, bool with_sums, Queue *queue)
+void periodic_cuda_enqueue_exclusions(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,
+                                      Queue *queue)
 {
     if (!pme->has_exclusions)
         return;

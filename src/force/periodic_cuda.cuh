@@ -7,8 +7,8 @@
 #include "pme/ewald.h"
 #include "pme/reciprocal/solver_cuda.cuh"
 
-struct PmeCuda {
-    Sites sites;
+struct PeriodicCuda {
+    SortedAtoms sorted;
     Sorter sorter;
     ClusterList list;
     PairParameters pairs;
@@ -18,20 +18,21 @@ struct PmeCuda {
     bool has_exclusions;
 };
 
-/* `pme` starts zeroed, and needs pme_cuda_destroy even after a failure. */
-bw_status pme_cuda_create(PmeCuda *pme, const Topology *topology, const Settings *settings, const Cell *cell,
-                          Arena *arena, Error *error);
-void pme_cuda_destroy(PmeCuda *pme);
+/* `pme` starts zeroed, and needs periodic_cuda_destroy even after a failure. */
+bw_status periodic_cuda_create(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
+                               const Cell *cell, Arena *arena, Error *error);
+void periodic_cuda_destroy(PeriodicCuda *pme);
 
 /* After a change of charges. A sort must follow, and graphs must go. */
-bw_status pme_cuda_reload(PmeCuda *pme, const Topology *topology, const Settings *settings, Arena *arena,
-                          Error *error);
+bw_status periodic_cuda_reload(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
+                               Arena *arena, Error *error);
 
 /* The three parts of an evaluation, which may run side by side. */
-void pme_cuda_enqueue_direct(const PmeCuda *pme, const DeviceSystem &system, unsigned wanted, Queue *queue);
-void pme_cuda_enqueue_reciprocal(const PmeCuda *pme, const DeviceSystem &system, bool with_sums,
-                                 Queue *queue);
-void pme_cuda_enqueue_exclusions(const PmeCuda *pme, const DeviceSystem &system, bool with_sums,
-                                 Queue *queue);
+void periodic_cuda_enqueue_direct(const PeriodicCuda *pme, const DeviceSystem &system, unsigned wanted,
+                                  Queue *queue);
+void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,
+                                      Queue *queue);
+void periodic_cuda_enqueue_exclusions(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,
+                                      Queue *queue);
 
 #endif

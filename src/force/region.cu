@@ -5,7 +5,7 @@
 constexpr int REGION_THREADS = 256;
 constexpr float REGION_MARGIN = 0.05f; /* A; more than a build's own margin and all rounding of boxes */
 
-/* Rank r owns the bricks from first[r] to before first[r + 1]. */
+/* Rank r owns the superclusters from first[r] to before first[r + 1]. */
 struct Cuts {
     int ranks;
     int first[MAX_RANKS + 1];
@@ -16,11 +16,11 @@ BW_INLINE int bonded_warps(const Whole &whole)
     return whole.bonded.end[BONDED_KINDS - 1] / WARP;
 }
 
-/* A cluster's box lies in its brick's, so this holds wherever the build's test of a cluster does. */
-DEVICE_INLINE bool bricks_are_near(const Geometry &geometry, float radius, const Box &a, const Box &b)
+/* A cluster's box lies in its supercluster's, so this holds wherever the build's test of a cluster does. */
+DEVICE_INLINE bool superclusters_are_near(const Geometry &geometry, float radius, const Box &a, const Box &b)
 {
     const auto gap = [&](unsigned difference, int axis, float reach) {
-        return fmaxf(fabsf((float)(int)difference) * SITE_UNIT * geometry.width[axis] - reach, 0);
+        return fmaxf(fabsf((float)(int)difference) * FRACTIONAL_UNIT * geometry.width[axis] - reach, 0);
     };
     const Vec gaps = vec(gap(a.centre.x - b.centre.x, 0, a.half.x + b.half.x),
                          gap(a.centre.y - b.centre.y, 1, a.half.y + b.half.y),
@@ -29,34 +29,36 @@ DEVICE_INLINE bool bricks_are_near(const Geometry &geometry, float radius, const
            geometry.skew * length2_of(gaps) < radius * radius;
 }
 
-/* A warp owns a brick and a rank above 0, and its lanes run over that rank's own bricks. */
-static __global__ void find_bricks(Division division, Whole whole, const __grid_constant__ Cuts cuts)
+/* A warp owns a supercluster and a rank above 0, and its lanes run over that rank's own superclusters. */
+static __global__ void find_superclusters(Division division, Whole whole, const __grid_constant__ Cuts cuts)
 {
-    await_predecessor();
-    const int bricks = whole.list.bricks, item = thread_index() / WARP, lane = (int)threadIdx.x % WARP;
-    const int brick = item % bricks, rank = 1 + item / bricks;
+    grid_dependency_wait();
+    const int superclusters = whole.list.superclusters, item = thread_index() / WARP,
+              lane = (int)threadIdx.x % WARP;
+    const int supercluster = item % superclusters, rank = 1 + item / superclusters;
     if (rank >= cuts.ranks)
         return;
-    const Box box = whole.list.brick_box[brick];
-    const float radius = (float)whole.sites.cutoff + whole.list.skin + REGION_MARGIN;
+    const Box box = whole.list.supercluster_box[supercluster];
+    const float radius = (float)whole.sorted.cutoff + whole.list.skin + REGION_MARGIN;
     bool near = false;
     for (int own = cuts.first[rank] + lane; own < cuts.first[rank + 1] && !near; own += WARP)
-        near = bricks_are_near(*whole.sites.geometry, radius, box, whole.list.brick_box[own]);
+        near = superclusters_are_near(*whole.sorted.geometry, radius, box, whole.list.supercluster_box[own]);
     if (__any_sync(ALL_LANES, near) && lane == 0)
-        division.brick[rank * bricks + atomicAdd(&division.sizes->bricks[rank], 1)] = brick;
+        division.supercluster[rank * superclusters + atomicAdd(&division.sizes->superclusters[rank], 1)] =
+            supercluster;
 }
 
 /* A thread owns a bonded term. Restraints stay with rank 0, which has their references. */
 static __global__ void find_atoms(Division division, const __grid_constant__ Whole whole,
                                   const __grid_constant__ Cuts cuts)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const Bonded &bonded = whole.bonded;
     const int index = thread_index();
     if (index >= bonded.end[BONDED_KINDS - 1])
         return;
     const int kind = bonded_kind_at(bonded, index);
-    const int home = whole.sites.slot_of[bonded.term[index - index % WARP].atom.x] / BRICK;
+    const int home = whole.sorted.sorted_index_of[bonded.term[index - index % WARP].atom.x] / SUPERCLUSTER;
     int rank = 0;
     while (kind != BONDED_RESTRAINT && home >= cuts.first[rank + 1])
         rank++;
@@ -77,7 +79,8 @@ static __global__ void find_atoms(Division division, const __grid_constant__ Who
 bw_status division_create(Division *division, const Whole &whole, int ranks, Arena *arena, Error *error)
 {
     const size_t atoms = (size_t)whole.system.atom_count;
-    TRY(arena_allocate(arena, &division->brick, (size_t)ranks * (size_t)whole.list.bricks, FILL_WORK, error));
+    TRY(arena_allocate(arena, &division->supercluster, (size_t)ranks * (size_t)whole.list.superclusters,
+                       FILL_WORK, error));
     TRY(arena_allocate(arena, &division->atom, (size_t)ranks * atoms, FILL_WORK, error));
     TRY(arena_allocate(arena, &division->sizes, 1, FILL_WORK, error));
     TRY(arena_allocate(arena, &division->needed_by, atoms, FILL_WORK, error));
@@ -88,29 +91,30 @@ void division_enqueue(const Division &division, const Whole &whole, const Team *
 {
     Cuts cuts = {team->size, {}};
     for (int rank = 0; rank < team->size; rank++)
-        cuts.first[rank + 1] = team_span(team, rank, whole.list.bricks).end;
+        cuts.first[rank + 1] = team_span(team, rank, whole.list.superclusters).end;
     queue_note(queue, cudaMemsetAsync(division.sizes, 0, sizeof *division.sizes, queue->stream));
     queue_note(queue,
                cudaMemsetAsync(division.needed_by, 0,
                                (size_t)whole.system.atom_count * sizeof *division.needed_by, queue->stream));
-    launch(queue, find_bricks,
-           shape_for((long long)(team->size - 1) * whole.list.bricks * WARP, REGION_THREADS), division, whole,
-           cuts);
+    launch(queue, find_superclusters,
+           shape_for((long long)(team->size - 1) * whole.list.superclusters * WARP, REGION_THREADS), division,
+           whole, cuts);
     launch(queue, find_atoms, shape_for(bonded_warps(whole) * WARP, REGION_THREADS), division, whole, cuts);
 }
 
 Region division_region(const Division &division, const Whole &whole, const RegionSizes &sizes, int rank)
 {
-    return Region{sizes.bricks[rank], sizes.atoms[rank], division.brick + rank * whole.list.bricks,
+    return Region{sizes.superclusters[rank], sizes.atoms[rank],
+                  division.supercluster + rank * whole.list.superclusters,
                   division.atom + (size_t)rank * (size_t)whole.system.atom_count};
 }
 
 /* ---- Parcels */
 
-/* Offsets in bytes. Those after `site` are there only for a new region. */
+/* Offsets in bytes. Those after `fractional position` are there only for a new region. */
 struct ParcelLayout {
-    size_t position, site; /* [axis * slots + slot] */
-    size_t charge, atom_of, lj_type, cluster_box, brick, atom, brick_box, group_box, warp_owner;
+    size_t position, fractional; /* [axis * sorted indices + sorted index] */
+    size_t charge, atom_of, lj_type, cluster_box, supercluster, atom, supercluster_box, group_box, warp_owner;
     size_t bytes;
 };
 
@@ -122,18 +126,18 @@ static ParcelLayout layout_of(const Whole &whole, const Region &region, bool is_
         layout.bytes += ((size_t)count * size + alignof(Box) - 1) / alignof(Box) * alignof(Box);
         return offset;
     };
-    const int slots = region.brick_count * BRICK;
+    const int padded_count = region.supercluster_count * SUPERCLUSTER;
     layout.position = take(region.atom_count, sizeof(DVec));
-    layout.site = take(slots, 3 * sizeof(unsigned));
+    layout.fractional = take(padded_count, 3 * sizeof(unsigned));
     if (!is_new)
         return layout;
-    layout.charge = take(slots, sizeof(unsigned));
-    layout.atom_of = take(slots, sizeof(int));
-    layout.lj_type = take(slots, sizeof *whole.sites.lj_type);
-    layout.cluster_box = take(slots / CLUSTER, sizeof(Box));
-    layout.brick = take(region.brick_count, sizeof(int));
+    layout.charge = take(padded_count, sizeof(unsigned));
+    layout.atom_of = take(padded_count, sizeof(int));
+    layout.lj_type = take(padded_count, sizeof *whole.sorted.lj_type);
+    layout.cluster_box = take(padded_count / CLUSTER, sizeof(Box));
+    layout.supercluster = take(region.supercluster_count, sizeof(int));
     layout.atom = take(region.atom_count, sizeof(int));
-    layout.brick_box = take(whole.list.bricks, sizeof(Box));
+    layout.supercluster_box = take(whole.list.superclusters, sizeof(Box));
     layout.group_box = take(whole.list.groups, sizeof(Box));
     layout.warp_owner = take(bonded_warps(whole), 1);
     return layout;
@@ -147,45 +151,46 @@ template <bool PACKS, typename T> DEVICE_INLINE void carry(T &own, char *array, 
         own = ((const T *)array)[index];
 }
 
-/* A thread owns one item of each of the parcel's arrays, and a block therefore a brick. */
+/* A thread owns one item of each of the parcel's arrays, and a block therefore a supercluster. */
 template <bool PACKS>
-static __global__ void __launch_bounds__(BRICK)
+static __global__ void __launch_bounds__(SUPERCLUSTER)
     carry_parcel(Whole whole, Region region, bool is_new, ParcelLayout layout, char *parcel)
 {
-    await_predecessor();
-    const int index = thread_index(), slots = region.brick_count * BRICK;
-    const Sites &sites = whole.sites;
+    grid_dependency_wait();
+    const int index = thread_index(), padded_count = region.supercluster_count * SUPERCLUSTER;
+    const SortedAtoms &sorted = whole.sorted;
     const bool reads_lists = is_new && !PACKS;
     if (index < region.atom_count) {
         if (is_new)
             carry<PACKS>(region.atom[index], parcel + layout.atom, index);
         carry<PACKS>(whole.system.position[region.atom[index]], parcel + layout.position, index);
     }
-    if (index < slots) {
-        const int brick = (reads_lists ? (const int *)(parcel + layout.brick) : region.brick)[blockIdx.x];
-        const int slot = brick * BRICK + (int)threadIdx.x;
-        carry<PACKS>(sites.site[slot].x, parcel + layout.site, index);
-        carry<PACKS>(sites.site[slot].y, parcel + layout.site, slots + index);
-        carry<PACKS>(sites.site[slot].z, parcel + layout.site, 2 * slots + index);
+    if (index < padded_count) {
+        const int supercluster =
+            (reads_lists ? (const int *)(parcel + layout.supercluster) : region.supercluster)[blockIdx.x];
+        const int sorted_index = supercluster * SUPERCLUSTER + (int)threadIdx.x;
+        carry<PACKS>(sorted.fractional[sorted_index].x, parcel + layout.fractional, index);
+        carry<PACKS>(sorted.fractional[sorted_index].y, parcel + layout.fractional, padded_count + index);
+        carry<PACKS>(sorted.fractional[sorted_index].z, parcel + layout.fractional, 2 * padded_count + index);
         if (is_new) {
-            carry<PACKS>(sites.site[slot].w, parcel + layout.charge, index);
-            carry<PACKS>(sites.atom_of[slot], parcel + layout.atom_of, index);
-            carry<PACKS>(sites.lj_type[slot], parcel + layout.lj_type, index);
+            carry<PACKS>(sorted.fractional[sorted_index].w, parcel + layout.charge, index);
+            carry<PACKS>(sorted.atom_of[sorted_index], parcel + layout.atom_of, index);
+            carry<PACKS>(sorted.lj_type[sorted_index], parcel + layout.lj_type, index);
         }
-        if (is_new && slot % CLUSTER == 0)
-            carry<PACKS>(whole.list.cluster_box[slot / CLUSTER], parcel + layout.cluster_box,
+        if (is_new && sorted_index % CLUSTER == 0)
+            carry<PACKS>(whole.list.cluster_box[sorted_index / CLUSTER], parcel + layout.cluster_box,
                          index / CLUSTER);
         if (reads_lists)
-            sites.anchor[slot] = sites.site[slot];
-        if (reads_lists && slot < whole.system.atom_count)
-            sites.slot_of[sites.atom_of[slot]] = slot;
+            sorted.list_reference[sorted_index] = sorted.fractional[sorted_index];
+        if (reads_lists && sorted_index < whole.system.atom_count)
+            sorted.sorted_index_of[sorted.atom_of[sorted_index]] = sorted_index;
     }
     if (!is_new)
         return;
-    if (index < region.brick_count)
-        carry<PACKS>(region.brick[index], parcel + layout.brick, index);
-    if (index < whole.list.bricks)
-        carry<PACKS>(whole.list.brick_box[index], parcel + layout.brick_box, index);
+    if (index < region.supercluster_count)
+        carry<PACKS>(region.supercluster[index], parcel + layout.supercluster, index);
+    if (index < whole.list.superclusters)
+        carry<PACKS>(whole.list.supercluster_box[index], parcel + layout.supercluster_box, index);
     if (index < whole.list.groups)
         carry<PACKS>(whole.list.group_box[index], parcel + layout.group_box, index);
     if (index < bonded_warps(whole))
@@ -199,8 +204,9 @@ size_t parcel_bytes(const Whole &whole, const Region &region, bool is_new)
 
 static Shape parcel_shape(const Whole &whole, const Region &region, bool is_new)
 {
-    const int lists = is_new ? max(whole.list.bricks, bonded_warps(whole)) : 0;
-    return shape_for(max(max(region.brick_count * BRICK, region.atom_count), lists), BRICK);
+    const int lists = is_new ? max(whole.list.superclusters, bonded_warps(whole)) : 0;
+    return shape_for(max(max(region.supercluster_count * SUPERCLUSTER, region.atom_count), lists),
+                     SUPERCLUSTER);
 }
 
 void parcel_enqueue_pack(const Whole &whole, const Region &region, bool is_new, char *parcel, Queue *queue)
@@ -212,11 +218,13 @@ void parcel_enqueue_pack(const Whole &whole, const Region &region, bool is_new, 
 void parcel_enqueue_unpack(const Whole &whole, const Region &region, bool is_new, char *parcel, Queue *queue)
 {
     if (is_new) {
-        /* An atom outside the region gets a slot beyond all others, so that excluding it does nothing. */
-        queue_note(queue, cudaMemsetAsync(whole.sites.slot_of, 0x7f,
+        /* An atom outside the region gets a sorted index beyond all others, so that excluding it does
+         * nothing. */
+        queue_note(queue, cudaMemsetAsync(whole.sorted.sorted_index_of, 0x7f,
                                           (size_t)whole.system.atom_count * sizeof(int), queue->stream));
-        queue_note(queue, cudaMemsetAsync(whole.sites.force, 0,
-                                          3 * (size_t)whole.sites.slots * sizeof(unsigned), queue->stream));
+        queue_note(queue,
+                   cudaMemsetAsync(whole.sorted.force, 0,
+                                   3 * (size_t)whole.sorted.padded_count * sizeof(unsigned), queue->stream));
     }
     launch(queue, carry_parcel<false>, parcel_shape(whole, region, is_new), whole, region, is_new,
            layout_of(whole, region, is_new), parcel);

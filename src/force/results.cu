@@ -7,13 +7,13 @@ struct alignas(16) ForceRecord {
 
 struct Results {
     ResultsHead *head;
-    unsigned *force; /* [axis * slots + slot], over the region's slots */
+    unsigned *force; /* [axis * sorted indices + sorted index], over the region's sorted indices */
     ForceRecord *record;
 };
 
 size_t results_bytes(const Region &region, int records)
 {
-    return sizeof(ResultsHead) + 3 * (size_t)region.brick_count * BRICK * sizeof(unsigned) +
+    return sizeof(ResultsHead) + 3 * (size_t)region.supercluster_count * SUPERCLUSTER * sizeof(unsigned) +
            (size_t)records * sizeof(ForceRecord);
 }
 
@@ -23,16 +23,16 @@ static Results results_at(const Region &region, char *results)
                    (ForceRecord *)(results + results_bytes(region, 0))};
 }
 
-/* A thread owns a slot of the region, an atom and a word of the sums. */
-static __global__ void __launch_bounds__(BRICK)
-    take_results(DeviceSystem system, Sites sites, Region region, Results results)
+/* A thread owns a sorted index of the region, an atom and a word of the sums. */
+static __global__ void __launch_bounds__(SUPERCLUSTER)
+    take_results(DeviceSystem system, SortedAtoms sorted, Region region, Results results)
 {
-    await_predecessor();
-    const int index = thread_index(), slots = region.brick_count * BRICK;
-    for (int axis = 0; axis < 3 && index < slots; axis++) {
-        unsigned &word =
-            sites.force[axis * sites.slots + region.brick[blockIdx.x] * BRICK + (int)threadIdx.x];
-        results.force[axis * slots + index] = word;
+    grid_dependency_wait();
+    const int index = thread_index(), padded_count = region.supercluster_count * SUPERCLUSTER;
+    for (int axis = 0; axis < 3 && index < padded_count; axis++) {
+        unsigned &word = sorted.force[axis * sorted.padded_count +
+                                      region.supercluster[blockIdx.x] * SUPERCLUSTER + (int)threadIdx.x];
+        results.force[axis * padded_count + index] = word;
         word = 0;
     }
     if (index < system.atom_count) {
@@ -46,15 +46,16 @@ static __global__ void __launch_bounds__(BRICK)
     take_findings(system, results.head->findings, index);
 }
 
-/* A thread owns a slot of the region, a record and a word of the sums. */
-static __global__ void __launch_bounds__(BRICK)
-    add_results(DeviceSystem system, Sites sites, Region region, int records, Results results)
+/* A thread owns a sorted index of the region, a record and a word of the sums. */
+static __global__ void __launch_bounds__(SUPERCLUSTER)
+    add_results(DeviceSystem system, SortedAtoms sorted, Region region, int records, Results results)
 {
-    await_predecessor();
-    const int index = thread_index(), slots = region.brick_count * BRICK;
-    for (int axis = 0; axis < 3 && index < slots; axis++)
-        atomicAdd(&sites.force[axis * sites.slots + region.brick[blockIdx.x] * BRICK + (int)threadIdx.x],
-                  results.force[axis * slots + index]);
+    grid_dependency_wait();
+    const int index = thread_index(), padded_count = region.supercluster_count * SUPERCLUSTER;
+    for (int axis = 0; axis < 3 && index < padded_count; axis++)
+        atomicAdd(&sorted.force[axis * sorted.padded_count + region.supercluster[blockIdx.x] * SUPERCLUSTER +
+                                (int)threadIdx.x],
+                  results.force[axis * padded_count + index]);
     for (int axis = 0; axis < 3 && index < records; axis++)
         atomicAdd(&system.force[axis * system.stride + results.record[index].atom],
                   results.record[index].force[axis]);
@@ -63,19 +64,19 @@ static __global__ void __launch_bounds__(BRICK)
 
 static Shape results_shape(const Region &region, int items)
 {
-    static_assert(SUM_WORDS <= BRICK, "one block has the sums");
-    return shape_for(max(region.brick_count * BRICK, items), BRICK);
+    static_assert(SUM_WORDS <= SUPERCLUSTER, "one block has the sums");
+    return shape_for(max(region.supercluster_count * SUPERCLUSTER, items), SUPERCLUSTER);
 }
 
 void results_enqueue_take(const Whole &whole, const Region &region, char *results, Queue *queue)
 {
     queue_note(queue, cudaMemsetAsync(results, 0, sizeof(ResultsHead), queue->stream));
-    launch(queue, take_results, results_shape(region, whole.system.atom_count), whole.system, whole.sites,
+    launch(queue, take_results, results_shape(region, whole.system.atom_count), whole.system, whole.sorted,
            region, results_at(region, results));
 }
 
 void results_enqueue_add(const Whole &whole, const Region &region, int records, char *results, Queue *queue)
 {
-    launch(queue, add_results, results_shape(region, records), whole.system, whole.sites, region, records,
+    launch(queue, add_results, results_shape(region, records), whole.system, whole.sorted, region, records,
            results_at(region, results));
 }

@@ -22,7 +22,7 @@ static void evaluate_region(ServerCuda *self, const Briefing &briefing, unsigned
     ForceCuda &forces = self->forces;
     Queue *queue = &self->queue;
     const bool is_new = briefing.geometry.rebuilding;
-    self->region.brick_count = briefing.brick_count;
+    self->region.supercluster_count = briefing.supercluster_count;
     self->region.atom_count = briefing.atom_count;
     courier_receive(&self->courier, 0, self->parcel, parcel_bytes(whole_of(&forces), self->region, is_new));
     courier_exchange(&self->courier, queue);
@@ -31,14 +31,14 @@ static void evaluate_region(ServerCuda *self, const Briefing &briefing, unsigned
     if (!team_is_working(self->team))
         return;
 
-    const Span own = team_own_span(self->team, forces.pme.list.bricks);
+    const Range own = team_own_span(self->team, forces.pme.list.superclusters);
     cluster_list_own(&forces.pme.list, own.first, own.end);
     const Whole whole = whole_of(&forces);
-    enqueue_upload(whole.sites.geometry, &briefing.geometry, sizeof briefing.geometry, queue);
+    enqueue_upload(whole.sorted.geometry, &briefing.geometry, sizeof briefing.geometry, queue);
     parcel_enqueue_unpack(whole, self->region, is_new, self->parcel, queue);
     if (is_new)
-        cluster_list_enqueue_build(whole.list, whole.system, whole.sites, queue);
-    cluster_pairs_enqueue(forces.pme.pairs, whole.list, whole.system, whole.sites, wanted, queue);
+        cluster_list_enqueue_build(whole.list, whole.system, whole.sorted, queue);
+    cluster_pairs_enqueue(forces.pme.pairs, whole.list, whole.system, whole.sorted, wanted, queue);
     if (briefing.atom_count > 0)
         bonded_cuda_enqueue(whole.bonded, whole.system, BONDED_CMAP, BONDED_RESTRAINT, wanted != 0, queue);
 }
@@ -97,12 +97,13 @@ static bw_status make_room_for_regions(ServerCuda *self, Error *error)
 {
     Bonded &bonded = self->forces.bonded;
     Region &region = self->region;
-    region.brick_count = self->forces.pme.list.bricks;
+    region.supercluster_count = self->forces.pme.list.superclusters;
     region.atom_count = self->forces.atoms.system.atom_count;
     bonded.rank = self->team->rank;
     TRY(arena_allocate(&self->arena, &bonded.warp_owner, (size_t)bonded.end[BONDED_KINDS - 1] / WARP,
                        FILL_WORK, error));
-    TRY(arena_allocate(&self->arena, &region.brick, (size_t)region.brick_count, FILL_WORK, error));
+    TRY(arena_allocate(&self->arena, &region.supercluster, (size_t)region.supercluster_count, FILL_WORK,
+                       error));
     TRY(arena_allocate(&self->arena, &region.atom, (size_t)region.atom_count, FILL_WORK, error));
     TRY(arena_allocate(&self->arena, &self->results, results_bytes(region, region.atom_count), FILL_WORK,
                        error));

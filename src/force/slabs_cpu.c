@@ -18,7 +18,7 @@ enum {
 typedef struct Slab {
     Cell cell;
     int held, early;       /* atoms in all, and those whose positions come first */
-    Span own;              /* slots */
+    Range own;             /* slots */
     int piece[PIECES + 1]; /* the slots at which the pieces of forces begin */
 } Slab;
 
@@ -48,12 +48,12 @@ static int atom_of(int entry)
     return entry < 0 ? ~entry : entry;
 }
 
-static int piece_start(Span clusters, int piece)
+static int piece_start(Range clusters, int piece)
 {
     return clusters.first + (int)((long long)(clusters.end - clusters.first) * piece / PIECES);
 }
 
-static int middle_of(Span slots)
+static int middle_of(Range slots)
 {
     return slots.first + (slots.end - slots.first) / 2;
 }
@@ -91,7 +91,7 @@ static void mark_group(Slabs *self, const ForceCpu *forces, int first, int is_ea
     }
 }
 
-static void mark_needed(Slabs *self, const ForceCpu *forces, Span own)
+static void mark_needed(Slabs *self, const ForceCpu *forces, Range own)
 {
     const Columns *columns = &forces->direct.columns;
     columns_mark_neighbours(columns, own.first, own.end, self->is_held);
@@ -102,7 +102,7 @@ static void mark_needed(Slabs *self, const ForceCpu *forces, Span own)
 }
 
 /* Moves the marks into the parcel's entries. */
-static void list_marked(Slabs *self, const Columns *columns, Span own, Parcel *parcel)
+static void list_marked(Slabs *self, const Columns *columns, Range own, Parcel *parcel)
 {
     Slab *slab = &parcel->slab;
     unsigned char *const marks_end = self->is_held + columns->slot_count;
@@ -110,17 +110,17 @@ static void list_marked(Slabs *self, const Columns *columns, Span own, Parcel *p
         for (; mark < marks_end && *mark; mark++) {
             const int slot = (int)(mark - self->is_held);
             if (slot == own.first)
-                slab->own = (Span){slab->held, slab->held + own.end - own.first};
+                slab->own = (Range){slab->held, slab->held + own.end - own.first};
             parcel->entry[slab->held++] = self->is_early[slot] ? columns->atom[slot] : ~columns->atom[slot];
             slab->early += self->is_early[slot];
             *mark = self->is_early[slot] = 0;
         }
 }
 
-static void pack(Slabs *self, const ForceCpu *forces, Span clusters, Parcel *parcel)
+static void pack(Slabs *self, const ForceCpu *forces, Range clusters, Parcel *parcel)
 {
     const Columns *columns = &forces->direct.columns;
-    const Span own = {first_slot(columns, clusters.first), first_slot(columns, clusters.end)};
+    const Range own = {first_slot(columns, clusters.first), first_slot(columns, clusters.end)};
     Slab *slab = &parcel->slab;
     *slab = (Slab){.cell = *forces->input.cell};
     mark_needed(self, forces, own);
@@ -171,14 +171,14 @@ static double lead(ForceCpu *forces)
     end_stage(forces, FORCE_STAGE_PAIR_LIST);
 
     const double start = team_clock(team);
-    const Span clusters = team_span(team, 0, cluster_count);
-    periodic_add_bonded(forces, (Span){0, first_slot(&forces->direct.columns, clusters.end)});
+    const Range clusters = team_span(team, 0, cluster_count);
+    periodic_add_bonded(forces, (Range){0, first_slot(&forces->direct.columns, clusters.end)});
     periodic_add_pairs(forces, clusters);
     periodic_sort(forces, SORT_MESH);
     periodic_add_reciprocal(forces);
     const double seconds = team_clock(team) - start;
     for (int rank = 1; rank < team->size; rank++)
-        add_results(team, &self->parcel[rank], workers_total(&forces->workers)->force);
+        add_results(team, &self->parcel[rank], threads_total(&forces->workers)->force);
     return seconds;
 }
 
@@ -215,20 +215,20 @@ static void follow(ForceCpu *forces, DVec *position)
         self->atom[slot] = atom_of(parcel->entry[slot]);
     columns_hold(columns, self->atom, slab->held);
     unpack(parcel, 0, position, columns);
-    periodic_add_bonded(forces, (Span){slab->own.first, middle_of(slab->own)});
+    periodic_add_bonded(forces, (Range){slab->own.first, middle_of(slab->own)});
 
     team_wait_for(team, late);
     if (team->is_broken)
         return;
     unpack(parcel, 1, position, columns);
-    periodic_add_bonded(forces, (Span){middle_of(slab->own), slab->own.end});
+    periodic_add_bonded(forces, (Range){middle_of(slab->own), slab->own.end});
     columns_adopt(columns, slab->own.first, slab->own.end);
-    const Span clusters = {0, columns->cluster_count};
+    const Range clusters = {0, columns->cluster_count};
     for (int piece = 0; piece < PIECES; piece++) {
         const int first = slab->piece[piece];
         Fixed *force = parcel->force + 3 * (size_t)first;
-        periodic_add_pairs(forces, (Span){piece_start(clusters, piece), piece_start(clusters, piece + 1)});
-        workers_take_forces(&forces->workers, self->atom + first, slab->piece[piece + 1] - first, force);
+        periodic_add_pairs(forces, (Range){piece_start(clusters, piece), piece_start(clusters, piece + 1)});
+        threads_take_forces(&forces->workers, self->atom + first, slab->piece[piece + 1] - first, force);
         team_send(team, 0, force, piece_bytes(slab, piece));
     }
 }

@@ -5,28 +5,28 @@
 
 #include "force/server.h"
 
-/* All of a tally but the pointers to its arrays. */
-static const size_t SUMS_BYTES = sizeof(Tally) - offsetof(Tally, energy);
+/* All of an accumulator but the pointers to its arrays. */
+static const size_t SUMS_BYTES = sizeof(ForceAccumulator) - offsetof(ForceAccumulator, energy);
 
 void team_cpu_lead(ForceCpu *forces)
 {
-    Workers *workers = &forces->workers;
+    Threads *workers = &forces->workers;
     Team *team = workers->team;
     team_rebalance(team);
     team->order.kind = ORDER_EVALUATE;
     team->order.wanted = forces->input.wanted;
-    workers_clear_forces(workers);
-    workers_clear_sums(workers);
+    threads_clear_forces(workers);
+    threads_clear_sums(workers);
     const double seconds = forces->division->lead(forces);
-    workers_merge_forces(workers);
-    workers_merge_sums(workers);
+    threads_merge_forces(workers);
+    threads_merge_sums(workers);
 
-    Tally *sums = forces->division->sums;
+    ForceAccumulator *sums = forces->division->sums;
     for (int rank = 1; rank < team->size; rank++)
         team_receive(team, rank, sums[rank].energy, SUMS_BYTES);
     team_hear_reports(team);
     for (int rank = 1; rank < team->size; rank++)
-        tally_merge_sums(workers_total(workers), &sums[rank]);
+        accumulator_merge_sums(threads_total(workers), &sums[rank]);
     team_account(team, seconds);
 }
 
@@ -39,10 +39,10 @@ static void evaluate(Server *server)
         memset(self->position, 0xff, (size_t)forces->topology->atom_count * sizeof *self->position);
     const double start = team_clock(team);
     forces->input = (ForceInput){.position = self->position, .wanted = team->order.wanted};
-    workers_clear_sums(&forces->workers);
+    threads_clear_sums(&forces->workers);
     forces->division->follow(forces, self->position);
-    workers_merge_sums(&forces->workers);
-    team_send(team, 0, workers_total(&forces->workers)->energy, SUMS_BYTES);
+    threads_merge_sums(&forces->workers);
+    team_send(team, 0, threads_total(&forces->workers)->energy, SUMS_BYTES);
     (void)team_report(team, team_clock(team) - start, 0, 0);
     team_wait(team);
 }

@@ -7,13 +7,13 @@
 
 /* A way to share the work. Each one's struct begins with this one. */
 typedef struct Division {
-    /* On rank 0: sends each rank its order, and leaves the forces of all ranks in the workers' tallies.
+    /* On rank 0: sends each rank its order, and leaves the forces of all ranks in the workers' accumulators.
      * Returns the seconds of its own share. */
     double (*lead)(ForceCpu *);
     /* On the others: fills `position` as far as the share needs it, computes, and sends the forces. */
     void (*follow)(ForceCpu *, DVec *position);
     void (*destroy)(struct Division *);
-    Tally sums[MAX_RANKS]; /* on rank 0: the others', without their arrays */
+    ForceAccumulator sums[MAX_RANKS]; /* on rank 0: the others', without their arrays */
 } Division;
 
 typedef struct ServerCpu {
@@ -27,7 +27,7 @@ typedef struct ServerCpu {
 bw_status divide_by_slabs(ForceCpu *forces, Team *team, Error *error);
 bw_status divide_by_tiles(ForceCpu *forces, Team *team, Error *error);
 
-/* Leaves the totals of forces->input in the first worker's tally, unless the team fails. */
+/* Leaves the totals of forces->input in the first worker's accumulator, unless the team fails. */
 void team_cpu_lead(ForceCpu *forces);
 
 #endif

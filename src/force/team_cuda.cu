@@ -33,7 +33,7 @@ struct TeamCuda {
 
 static __global__ void ask_for_repeat(Status *status)
 {
-    await_predecessor();
+    grid_dependency_wait();
     raise_fault(status, FAULT_LIST_FULL, -1);
 }
 
@@ -87,8 +87,8 @@ static bool read_state(const ForceCuda *forces, Queue *queue)
 {
     Briefing &briefing = forces->team_cuda->readings->briefing;
     const DeviceSystem &system = forces->atoms.system;
-    cluster_list_enqueue_boxes(forces->pme.list, system, forces->atoms.sites, queue);
-    enqueue_reading(&briefing.geometry, forces->atoms.sites.geometry, sizeof briefing.geometry, queue);
+    cluster_list_enqueue_boxes(forces->pme.list, system, forces->atoms.sorted, queue);
+    enqueue_reading(&briefing.geometry, forces->atoms.sorted.geometry, sizeof briefing.geometry, queue);
     briefing.list_capacity = forces->pme.list.capacity;
     enqueue_reading(&briefing.status, system.status, sizeof briefing.status, queue);
     return wait_for(queue) && !status_is_lost(briefing.status);
@@ -114,7 +114,7 @@ static bool draw_regions(ForceCuda *forces, Queue *queue)
 {
     TeamCuda *hub = forces->team_cuda;
     team_rebalance(hub->team);
-    const Span own = team_own_span(hub->team, forces->pme.list.bricks);
+    const Range own = team_own_span(hub->team, forces->pme.list.superclusters);
     cluster_list_own(&forces->pme.list, own.first, own.end);
     division_enqueue(hub->division, whole_of(forces), hub->team, queue);
     enqueue_reading(&hub->readings->sizes, hub->division.sizes, sizeof(RegionSizes), queue);
@@ -147,7 +147,7 @@ static void post_orders(const ForceCuda *forces)
     TeamCuda *hub = forces->team_cuda;
     Briefing briefing = hub->readings->briefing;
     for (int rank = 1; rank < hub->team->size; rank++) {
-        briefing.brick_count = region_of(forces, rank).brick_count;
+        briefing.supercluster_count = region_of(forces, rank).supercluster_count;
         briefing.atom_count = region_of(forces, rank).atom_count;
         hub->order[rank] = hub->team->order;
         memcpy(hub->order[rank].detail, &briefing, sizeof briefing);
@@ -216,7 +216,7 @@ static void go_on_alone(ForceCuda *forces, Queue *queue)
     if (forces->gb)
         gb_team_leave(forces->gb, queue);
     else
-        cluster_list_own(&forces->pme.list, 0, forces->pme.list.bricks);
+        cluster_list_own(&forces->pme.list, 0, forces->pme.list.superclusters);
     forces->bonded.warp_owner = NULL;
     team_cuda_destroy(forces->team_cuda);
     forces->team_cuda = NULL;

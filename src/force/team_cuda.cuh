@@ -12,14 +12,14 @@ struct Briefing {
     Status status;
     Geometry geometry; /* if it is rebuilding, the region is new */
     int list_capacity;
-    int brick_count, atom_count; /* of the region */
+    int supercluster_count, atom_count; /* of the region */
 };
 
 static_assert(sizeof(Briefing) <= sizeof(Order::detail), "an order holds a briefing");
 
 static inline Whole whole_of(const ForceCuda *forces)
 {
-    return Whole{forces->atoms.system, forces->atoms.sites, forces->pme.list, forces->bonded};
+    return Whole{forces->atoms.system, forces->atoms.sorted, forces->pme.list, forces->bonded};
 }
 
 /* Sets forces->team_cuda, which needs team_cuda_destroy even after a failure. */

@@ -14,7 +14,7 @@
 struct ForceCpu {
     const Topology *topology;
     const Settings *settings;
-    Workers workers;
+    Threads workers;
     BondedCpu *bonded;
     GbCpu *gb; /* without a cell */
     Direct direct;
@@ -47,21 +47,21 @@ bw_status periodic_make_groups(ForceCpu *forces, Error *error);
 void periodic_begin(ForceCpu *forces);
 /* Of all atoms. */
 void periodic_sort(ForceCpu *forces, unsigned sorts);
-/* With the excluded pairs: of the groups whose first atoms are in these slots. */
-void periodic_add_bonded(ForceCpu *forces, Span slots);
-void periodic_add_pairs(ForceCpu *forces, Span clusters);
+/* With the excluded pairs: of the groups whose first atoms are in these sorted indices. */
+void periodic_add_bonded(ForceCpu *forces, Range sorted_indices);
+void periodic_add_pairs(ForceCpu *forces, Range clusters);
 void periodic_add_reciprocal(ForceCpu *forces);
-/* All but the restraints, into the workers' tallies. */
+/* All but the restraints, into the workers' accumulators. */
 void periodic_add_all(ForceCpu *forces);
 
 /* ---- Without a cell */
 
 /* Begins an evaluation for which every position is at hand. */
 void isolated_begin(ForceCpu *forces);
-void isolated_run_pass(ForceCpu *forces, GbPass *pass, Span tiles, Span arc);
+void isolated_run_pass(ForceCpu *forces, GbPass *pass, Range tiles, Range arc);
 /* With the surface term. */
-void isolated_add_bonded(ForceCpu *forces, Span tiles);
-/* All but the restraints, into the workers' tallies. */
+void isolated_add_bonded(ForceCpu *forces, Range tiles);
+/* All but the restraints, into the workers' accumulators. */
 void isolated_add_all(ForceCpu *forces);
 
 #endif

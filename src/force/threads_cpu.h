@@ -1,4 +1,4 @@
-/* The threads of a rank on the CPU, each with a tally of its own. */
+/* The threads of a rank on the CPU, each with an accumulator of its own. */
 #ifndef BW_FORCE_THREADS_CPU_H
 #define BW_FORCE_THREADS_CPU_H
 
@@ -9,45 +9,45 @@ enum {
     CACHE_LINE = 64
 };
 
-typedef struct Worker {
-    Tally tally;
+typedef struct Thread {
+    ForceAccumulator accumulator;
     unsigned char *scratch; /* for direct_run */
     char apart[CACHE_LINE];
-} Worker;
+} Thread;
 
-typedef struct Workers {
+typedef struct Threads {
     int count;
-    size_t words;   /* of a tally's forces, and of the stress that follows them under GB */
-    Worker *worker; /* the first is the calling thread, and its tally ends up with the totals */
+    size_t words;   /* of an accumulator's forces, and of the Born force that follows them under GB */
+    Thread *worker; /* the first is the calling thread, and its accumulator ends up with the totals */
     Team *team;     /* whose messages are kept moving; or NULL */
-} Workers;
+} Threads;
 
 /* After a failure too, the workers are to be freed. */
-bw_status workers_init(Workers *workers, int atom_count, const Settings *settings, Error *error);
-void workers_free(Workers *workers);
+bw_status threads_init(Threads *workers, int atom_count, const Settings *settings, Error *error);
+void threads_free(Threads *workers);
 
-static inline Tally *workers_total(const Workers *workers)
+static inline ForceAccumulator *threads_total(const Threads *workers)
 {
-    return &workers->worker[0].tally;
+    return &workers->worker[0].accumulator;
 }
 
-/* Zeroes the first tally's forces and stress. The others are left zero by a merge. */
-void workers_clear_forces(Workers *workers);
-void workers_clear_sums(Workers *workers);
+/* Zeroes the first accumulator's forces and Born force. The others are left zero by a merge. */
+void threads_clear_forces(Threads *workers);
+void threads_clear_sums(Threads *workers);
 
-typedef void Task(void *context, int unit, Worker *worker);
+typedef void Task(void *context, int unit, Thread *worker);
 /* A thread takes `chunk` units at a time. */
-void workers_run(Workers *workers, Span units, int chunk, Task *task, void *context);
+void threads_run(Threads *workers, Range units, int chunk, Task *task, void *context);
 /* The calling thread's, within a parallel region. */
-Worker *workers_own(const Workers *workers);
+Thread *threads_own(const Threads *workers);
 /* Any thread may call this between its units. The first one lets messages move. */
-void workers_poll(const Workers *workers);
+void threads_poll(const Threads *workers);
 
-/* Moves the others' forces and stress to the first tally. */
-void workers_merge_forces(Workers *workers);
-/* Moves the forces on these atoms out of all tallies, into force[3 * count]. */
-void workers_take_forces(Workers *workers, const int *atom, int count, Fixed *force);
-/* Adds all else to the first tally, once in an evaluation. */
-void workers_merge_sums(Workers *workers);
+/* Moves the others' forces and Born force to the first accumulator. */
+void threads_merge_forces(Threads *workers);
+/* Moves the forces on these atoms out of all accumulators, into force[3 * count]. */
+void threads_take_forces(Threads *workers, const int *atom, int count, Fixed *force);
+/* Adds all else to the first accumulator, once in an evaluation. */
+void threads_merge_sums(Threads *workers);
 
 #endif

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The most that passes between two ranks, for each atom. An atom has one owner, so its Born radius, stress
- * and chain factor pass once each. */
+/* The most that passes between two ranks, for each atom. An atom has one owner, so its Born radius, Born
+ * force and chain factor pass once each. */
 enum {
     WORDS_BETWEEN_PASSES = 3,
     WORDS_WITH_RANK_0 = 6 /* position and force */

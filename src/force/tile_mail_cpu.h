@@ -8,7 +8,7 @@
 /* The tiles within `tiles` for which need[tile] has `bit`. */
 typedef struct Choice {
     const unsigned char *need;
-    Span tiles;
+    Range tiles;
     unsigned bit;
 } Choice;
 

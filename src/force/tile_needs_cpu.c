@@ -20,15 +20,16 @@ static unsigned needs_at(const GbCpu *gb, int tile, int place, double gap2)
     if (model->has_surface && is_within(gap2, 2 * LCPO_MAX_RADIUS))
         need |= TAKES_POSITION | GIVES_EARLY_FORCE;
     if (has_pairs && is_within(gap2, gb->settings->cutoff))
-        need |= TAKES_POSITION | (model->has_born_radii ? TAKES_BORN_RADIUS | GIVES_STRESS | GIVES_EARLY_FORCE
-                                                        : GIVES_LATE_FORCE);
+        need |=
+            TAKES_POSITION | (model->has_born_radii ? TAKES_BORN_RADIUS | GIVES_BORN_FORCE | GIVES_EARLY_FORCE
+                                                    : GIVES_LATE_FORCE);
     if (model->has_born_radii && is_within(gap2, gb->radius_reach))
         need |= TAKES_POSITION | (has_pairs ? TAKES_CHAIN_FACTOR | GIVES_LATE_FORCE : 0);
     return need;
 }
 
 /* The box around all own tiles bounds what they can need, which ends most searches at once. */
-static unsigned needs_of_pairs(const GbCpu *gb, Span own, const Box *hull, int place)
+static unsigned needs_of_pairs(const GbCpu *gb, Range own, const Box *hull, int place)
 {
     const Box *box = &gb->box[tile_at(gb, place)];
     const unsigned most = needs_at(gb, own.end - 1, place, box_gap_squared(hull, box));
@@ -38,9 +39,9 @@ static unsigned needs_of_pairs(const GbCpu *gb, Span own, const Box *hull, int p
     return need;
 }
 
-static void add_bonded_partners(const ForceCpu *forces, Span own, unsigned char *need)
+static void add_bonded_partners(const ForceCpu *forces, Range own, unsigned char *need)
 {
-    const Span atoms = tile_atoms(forces->gb, own);
+    const Range atoms = tile_atoms(forces->gb, own);
     const int *partner = NULL;
     const size_t count = bonded_cpu_partners(forces->bonded, atoms.first, atoms.end, &partner);
     for (size_t k = 0; k < count; k++)
@@ -48,7 +49,7 @@ static void add_bonded_partners(const ForceCpu *forces, Span own, unsigned char 
 }
 
 /* The first half of the tiles that the last pass meets become early. */
-static void divide_forces(const GbCpu *gb, Span others, unsigned char *need)
+static void divide_forces(const GbCpu *gb, Range others, unsigned char *need)
 {
     int late = 0;
     for (int place = others.first; place < others.end; place++)
@@ -62,10 +63,10 @@ static void divide_forces(const GbCpu *gb, Span others, unsigned char *need)
     }
 }
 
-void tile_needs_find(const ForceCpu *forces, int rank, Span own, unsigned char *need)
+void tile_needs_find(const ForceCpu *forces, int rank, Range own, unsigned char *need)
 {
     const GbCpu *gb = forces->gb;
-    const Span others = {own.end, own.first + gb->tile_count};
+    const Range others = {own.end, own.first + gb->tile_count};
     Box hull = EMPTY_BOX;
     for (int tile = own.first; tile < own.end; tile++)
         box_include(&hull, gb->box[tile]);
@@ -78,7 +79,7 @@ void tile_needs_find(const ForceCpu *forces, int rank, Span own, unsigned char *
     memset(need + own.first, GIVES_LATE_FORCE, (size_t)(own.end - own.first));
 }
 
-int tile_needs_pause(const GbCpu *gb, Span own, const unsigned char *need)
+int tile_needs_pause(const GbCpu *gb, Range own, const unsigned char *need)
 {
     int place = own.end;
     while (place < own.first + gb->tile_count && !(need[tile_at(gb, place)] & GIVES_LATE_FORCE))

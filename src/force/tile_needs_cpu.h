@@ -9,16 +9,16 @@
 enum {
     TAKES_POSITION = 1,
     TAKES_BORN_RADIUS = 2,
-    GIVES_STRESS = 4,
+    GIVES_BORN_FORCE = 4,
     TAKES_CHAIN_FACTOR = 8,
     GIVES_EARLY_FORCE = 16,
     GIVES_LATE_FORCE = 32
 };
 
 /* Fills need[tile] for the rank that has the tiles `own`. Every tile has been placed. */
-void tile_needs_find(const ForceCpu *forces, int rank, Span own, unsigned char *need);
+void tile_needs_find(const ForceCpu *forces, int rank, Range own, unsigned char *need);
 
 /* The place on the ring at which the rank's last pass stops to send the early forces. */
-int tile_needs_pause(const GbCpu *gb, Span own, const unsigned char *need);
+int tile_needs_pause(const GbCpu *gb, Range own, const unsigned char *need);
 
 #endif

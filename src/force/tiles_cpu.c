@@ -1,11 +1,11 @@
 /* GB and vacuum on the CPU, divided into runs of the tiles of gb/gb_cpu.h, with their bonded terms. A tile's
  * owner finds its Born radii and chain factors, and sends them to the ranks that meet the tile. Those return
- * their parts of its stress. Each exchange has work to hide behind:
+ * their parts of its Born force. Each exchange has work to hide behind:
  *
  *     under way                    meanwhile
  *     other tiles' positions       the radii pass among own tiles
  *     Born radii                   the energy pass among own tiles
- *     stress                       bonded terms and the surface term
+ *     Born force                       bonded terms and the surface term
  *     chain factors                the chain pass among own tiles
  *     early forces, to rank 0      the rest of the last pass */
 #include <stdlib.h>
@@ -23,7 +23,7 @@ typedef struct Tiles {
     /* [rank][tile]. A rank above 0 knows its own row, and the other rows for its own tiles. */
     unsigned char *need;
     unsigned char *brief[MAX_RANKS]; /* that part of `need`, as it is sent to a rank */
-    Span own;
+    Range own;
     Delivery positions, exchange, results;
 } Tiles;
 
@@ -32,7 +32,7 @@ static unsigned char *needs_of(const Tiles *self, int rank)
     return self->need + (size_t)rank * self->forces->gb->tile_count;
 }
 
-static Span tiles_of(const Tiles *self, int rank)
+static Range tiles_of(const Tiles *self, int rank)
 {
     return team_span(self->team, rank, self->forces->gb->tile_count);
 }
@@ -76,7 +76,7 @@ static void accept_positions(Tiles *self)
 
 static void run_pass(Tiles *self, GbPass *pass, int from, int to)
 {
-    isolated_run_pass(self->forces, pass, self->own, (Span){from, to});
+    isolated_run_pass(self->forces, pass, self->own, (Range){from, to});
 }
 
 /* All work but the part of the last pass that meets other ranks' tiles. Returns that pass. */
@@ -84,7 +84,7 @@ static GbPass *run_up_to_last_pass(Tiles *self)
 {
     ForceCpu *forces = self->forces;
     GbCpu *gb = forces->gb;
-    Fixed *stress = workers_total(&forces->workers)->stress;
+    Fixed *born_force = threads_total(&forces->workers)->born_force;
     const int border = self->own.end, end = whole_ring(gb).end;
     if (!gb->model.has_born_radii) {
         run_pass(self, gb_energy_pass, 0, border);
@@ -101,11 +101,11 @@ static GbPass *run_up_to_last_pass(Tiles *self)
     tile_mail_accept(&self->mail, &self->exchange);
     run_pass(self, gb_energy_pass, border, end);
 
-    workers_merge_forces(&forces->workers);
-    start_exchange(self, GIVES_STRESS, (Cargo){stress, 1, 1});
+    threads_merge_forces(&forces->workers);
+    start_exchange(self, GIVES_BORN_FORCE, (Cargo){born_force, 1, 1});
     isolated_add_bonded(forces, self->own);
     tile_mail_accept(&self->mail, &self->exchange);
-    gb_cpu_set_chain_factors(gb, self->own, stress);
+    gb_cpu_set_chain_factors(gb, self->own, born_force);
 
     start_exchange(self, TAKES_CHAIN_FACTOR, (Cargo){gb->chain_factor, 1, 0});
     run_pass(self, gb_chain_pass, 0, border);
@@ -115,10 +115,10 @@ static GbPass *run_up_to_last_pass(Tiles *self)
 
 static Cargo total_forces(const Tiles *self)
 {
-    return (Cargo){workers_total(&self->forces->workers)->force, 3, 1};
+    return (Cargo){threads_total(&self->forces->workers)->force, 3, 1};
 }
 
-static size_t brief_bytes(const Tiles *self, Span tiles)
+static size_t brief_bytes(const Tiles *self, Range tiles)
 {
     const size_t count = (size_t)(tiles.end - tiles.first);
     return count > 0 ? self->forces->gb->tile_count + (self->team->size - 1) * count : 0;
@@ -127,10 +127,10 @@ static size_t brief_bytes(const Tiles *self, Span tiles)
 /* Between a rank's brief and `need`, in either direction. A rank without tiles has no brief. */
 static void copy_brief(Tiles *self, int rank, int is_reading)
 {
-    const Span own = tiles_of(self, rank), all = {0, self->forces->gb->tile_count};
+    const Range own = tiles_of(self, rank), all = {0, self->forces->gb->tile_count};
     unsigned char *brief = self->brief[rank];
     for (int row = 0; own.first < own.end && row < self->team->size; row++) {
-        const Span known = row == rank ? all : own;
+        const Range known = row == rank ? all : own;
         unsigned char *need = needs_of(self, row) + known.first;
         memcpy(is_reading ? need : brief, is_reading ? brief : need, (size_t)(known.end - known.first));
         brief += known.end - known.first;
@@ -139,7 +139,7 @@ static void copy_brief(Tiles *self, int rank, int is_reading)
 
 /* ---- Rank 0 */
 
-static void find_needs(void *context, int rank, Worker *worker)
+static void find_needs(void *context, int rank, Thread *worker)
 {
     (void)worker;
     const Tiles *self = context;
@@ -150,7 +150,7 @@ static void dispatch(Tiles *self, int rank)
 {
     Team *team = self->team;
     const DVec *position = self->forces->input.position;
-    const Span tiles = tiles_of(self, rank), atoms = tile_atoms(self->forces->gb, tiles);
+    const Range tiles = tiles_of(self, rank), atoms = tile_atoms(self->forces->gb, tiles);
     copy_brief(self, rank, 0);
     team_order(team, rank, &team->order);
     team_send(team, rank, self->brief[rank], brief_bytes(self, tiles));
@@ -166,7 +166,7 @@ static double lead(ForceCpu *forces)
     self->own = tiles_of(self, 0);
     tile_mail_begin(&self->mail);
     isolated_begin(forces);
-    workers_run(&forces->workers, (Span){0, team->size}, 1, find_needs, self);
+    threads_run(&forces->workers, (Range){0, team->size}, 1, find_needs, self);
     for (int rank = 1; rank < team->size; rank++)
         dispatch(self, rank);
 
@@ -189,7 +189,7 @@ static void receive_share(Tiles *self, DVec *position)
 {
     Team *team = self->team;
     GbCpu *gb = self->forces->gb;
-    const Span atoms = tile_atoms(gb, self->own);
+    const Range atoms = tile_atoms(gb, self->own);
     const long long first = team_mark(team);
     team_receive(team, 0, self->brief[team->rank], brief_bytes(self, self->own));
     team_receive(team, 0, position + atoms.first, (size_t)(atoms.end - atoms.first) * sizeof *position);
@@ -205,7 +205,7 @@ static void receive_share(Tiles *self, DVec *position)
 
 static void send_forces(Tiles *self, unsigned bit)
 {
-    workers_merge_forces(&self->forces->workers);
+    threads_merge_forces(&self->forces->workers);
     tile_mail_send(&self->mail, 0, among_all(self, self->team->rank, bit), total_forces(self));
 }
 
@@ -216,7 +216,7 @@ static void follow(ForceCpu *forces, DVec *position)
     self->own = tiles_of(self, team->rank);
     if (self->own.first == self->own.end)
         return;
-    workers_clear_forces(&forces->workers);
+    threads_clear_forces(&forces->workers);
     tile_mail_begin(&self->mail);
     gb_cpu_begin(forces->gb, position);
     receive_share(self, position);

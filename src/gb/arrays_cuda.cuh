@@ -97,7 +97,7 @@ struct GbDevice {
     int tile_count;
     int first_tile, end_tile; /* whose work this GPU does */
     Part part;
-    int team_shift; /* rows: 2^team_shift warps share an atom */
+    int log2_warps_per_atom; /* rows: 2^log2_warps_per_atom warps share an atom */
     Slicing radius_slicing, pair_slicing;
     int has_born_kernel;
     int walks_groups; /* a culled slice has too many tiles to test each */
@@ -130,11 +130,11 @@ struct GbDevice {
     TileBox *tile_box, *group_box; /* a group is 32 tiles; NULL in a small system */
     PairAtom *pair_atom;
     float *born; /* as computed, even if unusable */
-    float *factor_per_stress;
+    float *factor_per_born_force;
     float *chain_factor; /* rows: dE / d(descreening sum) */
     /* Tiles: the sums of the first two passes, in one piece. The last pass clears the one, and the first the
      * other. */
-    Fixed *descreening, *stress;
+    Fixed *descreening, *born_force;
 };
 
 BW_INLINE int own_tile_count(const GbDevice &gb)

@@ -95,37 +95,37 @@ struct Positions {
 };
 
 /* One rank's part of a per-atom sum. */
-template <bool is_stress> struct PartialSums {
+template <bool is_born_force> struct PartialSums {
     using Record = Fixed[WARP];
 
     DEVICE_INLINE void pack(const GbDevice &gb, const DeviceSystem &, int atom, Record &record)
     {
-        record[lane_index()] = (is_stress ? gb.stress : gb.descreening)[atom];
+        record[lane_index()] = (is_born_force ? gb.born_force : gb.descreening)[atom];
     }
 
     DEVICE_INLINE void unpack(const GbDevice &gb, const DeviceSystem &, int atom, const Record &record)
     {
-        atomicAdd(&(is_stress ? gb.stress : gb.descreening)[atom], record[lane_index()]);
+        atomicAdd(&(is_born_force ? gb.born_force : gb.descreening)[atom], record[lane_index()]);
     }
 };
 
 /* Without a kernel for the Born radii, only a tile's owner has its factors. */
-struct StressAndFactors {
+struct BornForceAndFactors {
     struct Record {
-        Fixed stress[WARP];
-        float factor_per_stress[WARP];
+        Fixed born_force[WARP];
+        float factor_per_born_force[WARP];
     };
 
     DEVICE_INLINE void pack(const GbDevice &gb, const DeviceSystem &system, int atom, Record &record)
     {
-        PartialSums<true>::pack(gb, system, atom, record.stress);
-        record.factor_per_stress[lane_index()] = gb.factor_per_stress[atom];
+        PartialSums<true>::pack(gb, system, atom, record.born_force);
+        record.factor_per_born_force[lane_index()] = gb.factor_per_born_force[atom];
     }
 
     DEVICE_INLINE void unpack(const GbDevice &gb, const DeviceSystem &system, int atom, const Record &record)
     {
-        gb.factor_per_stress[atom] = record.factor_per_stress[lane_index()];
-        PartialSums<true>::unpack(gb, system, atom, record.stress);
+        gb.factor_per_born_force[atom] = record.factor_per_born_force[lane_index()];
+        PartialSums<true>::unpack(gb, system, atom, record.born_force);
     }
 };
 
@@ -188,7 +188,7 @@ constexpr size_t RECORD_BYTES[] = {0,
                                    sizeof(Positions::Record),
                                    sizeof(PartialSums<false>::Record),
                                    sizeof(PartialSums<true>::Record),
-                                   sizeof(StressAndFactors::Record),
+                                   sizeof(BornForceAndFactors::Record),
                                    sizeof(BornRadii::Record),
                                    sizeof(ChainFactors::Record),
                                    sizeof(Forces::Record)};
@@ -201,10 +201,10 @@ template <typename Use> DEVICE_INLINE void with_cargo(Cargo cargo, Use use)
         return use(Positions());
     case CARGO_DESCREENING:
         return use(PartialSums<false>());
-    case CARGO_STRESS:
+    case CARGO_BORN_FORCE:
         return use(PartialSums<true>());
-    case CARGO_STRESS_AND_FACTORS:
-        return use(StressAndFactors());
+    case CARGO_BORN_FORCE_AND_FACTORS:
+        return use(BornForceAndFactors());
     case CARGO_BORN_RADII:
         return use(BornRadii());
     case CARGO_CHAIN_FACTORS:

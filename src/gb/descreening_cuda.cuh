@@ -80,7 +80,7 @@ struct BornRecipe {
 struct Born {
     PairAtom atom; /* with a radius of 1 if the true one is unusable */
     float radius;
-    float factor_per_stress;
+    float factor_per_born_force;
     bool is_usable;
 };
 
@@ -108,7 +108,7 @@ DEVICE_INLINE void publish_born(const GbDevice &gb, const DeviceSystem &system, 
 {
     gb.pair_atom[atom] = born.atom;
     gb.born[atom] = born.radius;
-    gb.factor_per_stress[atom] = born.factor_per_stress;
+    gb.factor_per_born_force[atom] = born.factor_per_born_force;
     if (!born.is_usable)
         raise_fault(system.status, FAULT_BORN_RADIUS, atom);
 }

@@ -9,12 +9,12 @@ typedef struct Unit {
     TileSums sums;
 } Unit;
 
-static void tally_stress(Tally *tally, int atom, double stress)
+static void accumulate_born_force(ForceAccumulator *accumulator, int atom, double born_force)
 {
-    if (fabs(stress) <= FORCE_LIMIT)
-        tally->stress[atom] += force_to_fixed(stress);
-    else if (atom < tally->clipped_atom)
-        tally->clipped_atom = atom;
+    if (fabs(born_force) <= FORCE_LIMIT)
+        accumulator->born_force[atom] += force_to_fixed(born_force);
+    else if (atom < accumulator->clipped_atom)
+        accumulator->clipped_atom = atom;
 }
 
 /* A bit for each atom of the tile that `atom` excludes. */
@@ -39,7 +39,7 @@ static inline PairTerm lj_between(const Unit *unit, int i, int j, double inverse
 }
 
 /* Atom j with the atoms of the unit's tile that come before `end`. */
-static void add_pairs_with(Unit *unit, int j, int end, Tally *tally)
+static void add_pairs_with(Unit *unit, int j, int end, ForceAccumulator *accumulator)
 {
     const GbCpu *gb = unit->gb;
     const GbModel *model = &gb->model;
@@ -48,7 +48,7 @@ static void add_pairs_with(Unit *unit, int j, int end, Tally *tally)
     const double cutoff2 = gb->settings->cutoff * gb->settings->cutoff;
     const unsigned excluded = exclusions_in_tile(gb->topology, j, unit->tile);
     Vec force = vec(0, 0, 0);
-    double stress = 0;
+    double born_force = 0;
     for (int i = unit->tile * CPU_TILE, slot = 0; i < end; i++, slot++) {
         const Vec between = vec_between(gb->position[i], gb->position[j]);
         const double r2 = vec_dot(between, between), qq = charge[i] * charge_j;
@@ -68,14 +68,14 @@ static void add_pairs_with(Unit *unit, int j, int end, Tally *tally)
                 gb_pair(r2, qq, gb->born[i] * gb->born[j], model->kappa, model->dielectric_ratio);
             unit->sums.solvation += pair.term.energy;
             scale += pair.term.scale;
-            unit->sums.stress[slot] += pair.stress;
-            stress += pair.stress;
+            unit->sums.born_force[slot] += pair.born_force;
+            born_force += pair.born_force;
         }
         unit->sums.force[slot] = vec_add_scaled(unit->sums.force[slot], between, scale);
         force = vec_add_scaled(force, between, -scale);
     }
-    tally_force(tally, j, force);
-    tally_stress(tally, j, stress);
+    accumulate_force(accumulator, j, force);
+    accumulate_born_force(accumulator, j, born_force);
 }
 
 static void add_self_term(Unit *unit, int atom)
@@ -84,13 +84,13 @@ static void add_self_term(Unit *unit, int atom)
     const double charge = gb->topology->charge[atom] * gb->model.charge_scale, born = gb->born[atom];
     const GbPair self = gb_pair(0, charge * charge, born * born, gb->model.kappa, gb->model.dielectric_ratio);
     unit->sums.solvation += self.term.energy / 2;
-    unit->sums.stress[atom % CPU_TILE] += self.stress;
+    unit->sums.born_force[atom % CPU_TILE] += self.born_force;
 }
 
-void gb_energy_pass(GbCpu *gb, int tile, Span arc, Tally *tally)
+void gb_energy_pass(GbCpu *gb, int tile, Range arc, ForceAccumulator *accumulator)
 {
     const Settings *settings = gb->settings;
-    const Span places = arc_between(arc, tile, half_ring_end(gb, tile));
+    const Range places = arc_between(arc, tile, half_ring_end(gb, tile));
     Unit unit = {.gb = gb, .tile = tile, .sums = unit_resume(gb, tile, arc)};
     if (settings->force_switch > 0)
         unit.force_switch = force_switch_between(settings->force_switch, settings->cutoff);
@@ -98,17 +98,17 @@ void gb_energy_pass(GbCpu *gb, int tile, Span arc, Tally *tally)
         const int other = tile_at(gb, place);
         if (tiles_within(gb, tile, other, settings->cutoff))
             for (int j = other * CPU_TILE; j < tile_end(gb, other); j++)
-                add_pairs_with(&unit, j, other == tile ? j : tile_end(gb, tile), tally);
+                add_pairs_with(&unit, j, other == tile ? j : tile_end(gb, tile), accumulator);
     }
     if (unit_pauses(gb, tile, arc, &unit.sums))
         return;
     for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++) {
         if (gb->model.has_born_radii)
             add_self_term(&unit, i);
-        tally_force(tally, i, unit.sums.force[i % CPU_TILE]);
-        tally_stress(tally, i, unit.sums.stress[i % CPU_TILE]);
+        accumulate_force(accumulator, i, unit.sums.force[i % CPU_TILE]);
+        accumulate_born_force(accumulator, i, unit.sums.born_force[i % CPU_TILE]);
     }
-    sum_add(&tally->energy[ENERGY_COULOMB], unit.sums.coulomb);
-    sum_add(&tally->energy[ENERGY_LJ], unit.sums.lj);
-    sum_add(&tally->energy[ENERGY_GB], unit.sums.solvation);
+    sum_add(&accumulator->energy[ENERGY_COULOMB], unit.sums.coulomb);
+    sum_add(&accumulator->energy[ENERGY_LJ], unit.sums.lj);
+    sum_add(&accumulator->energy[ENERGY_GB], unit.sums.solvation);
 }

@@ -19,7 +19,7 @@ DEVICE_INLINE AtomSums sweep_pairs(const GbDevice &gb, const float2 *table,
                                    const StagedTile<PairAtom> &staged, HeldAtoms<PairAtom> &held,
                                    PairEnergies &energies)
 {
-    constexpr bool with_stress = medium != MEDIUM_VACUUM && kind != PAIR_FAR;
+    constexpr bool with_born_force = medium != MEDIUM_VACUUM && kind != PAIR_FAR;
     const int lane = lane_index(), place = lane % RING;
     AtomSums sums = {};
     BW_KEEP_LOOP
@@ -36,14 +36,14 @@ DEVICE_INLINE AtomSums sweep_pairs(const GbDevice &gb, const float2 *table,
                 excluded & 1U << RING * k, energies);
             held.sums[k].force = vec_fma(between, pair.scale, held.sums[k].force);
             sums.force = vec_fma(between, -pair.scale, sums.force);
-            if (with_stress) {
-                held.sums[k].scalar = fmaf(pair.stress_weight, pair.stress_area, held.sums[k].scalar);
-                sums.scalar = fmaf(pair.stress_weight, pair.stress_area, sums.scalar);
+            if (with_born_force) {
+                held.sums[k].scalar = fmaf(pair.born_force_weight, pair.born_force_area, held.sums[k].scalar);
+                sums.scalar = fmaf(pair.born_force_weight, pair.born_force_area, sums.scalar);
             }
         }
         const float x = from_next_in_ring(sums.force.x), y = from_next_in_ring(sums.force.y);
         sums.force = vec(x, y, from_next_in_ring(sums.force.z));
-        if (with_stress)
+        if (with_born_force)
             sums.scalar = from_next_in_ring(sums.scalar);
     }
     return sums;
@@ -56,7 +56,7 @@ DEVICE_INLINE void add_atom_sums(const GbDevice &gb, const DeviceSystem &system,
         return;
     add_force(system, atom, sums.force);
     if (medium != MEDIUM_VACUUM)
-        add_scalar(system, gb.stress, atom, sums.scalar, FAULT_FORCE);
+        add_scalar(system, gb.born_force, atom, sums.scalar, FAULT_FORCE);
 }
 
 /* The tile's atoms that this lane's atom of the other tile excludes. */

@@ -82,11 +82,11 @@ void gb_cpu_place(GbCpu *gb, int tile)
         box_include(&gb->box[tile], (Box){gb->position[i], gb->position[i]});
 }
 
-void gb_cpu_set_chain_factors(GbCpu *gb, Span tiles, const Fixed *stress)
+void gb_cpu_set_chain_factors(GbCpu *gb, Range tiles, const Fixed *born_force)
 {
-    const Span atoms = tile_atoms(gb, tiles);
+    const Range atoms = tile_atoms(gb, tiles);
     for (int i = atoms.first; i < atoms.end; i++)
-        gb->chain_factor[i] = force_from_fixed(stress[i]) / (2 * gb->born[i]) * gb->born_slope[i];
+        gb->chain_factor[i] = force_from_fixed(born_force[i]) / (2 * gb->born[i]) * gb->born_slope[i];
 }
 
 Fault gb_cpu_check_born_radii(const GbCpu *gb)

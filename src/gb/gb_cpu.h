@@ -30,7 +30,7 @@ typedef struct Box {
 /* The running sums of a unit. */
 typedef struct TileSums {
     Vec force[CPU_TILE];
-    double descreening[CPU_TILE], stress[CPU_TILE];
+    double descreening[CPU_TILE], born_force[CPU_TILE];
     double coulomb, lj, solvation;
 } TileSums;
 
@@ -64,20 +64,20 @@ bw_status gb_cpu_reload(GbCpu *gb, Error *error);
 void gb_cpu_begin(GbCpu *gb, const DVec *position);
 void gb_cpu_place(GbCpu *gb, int tile);
 
-/* The part of a unit that lies within `arc`, a span of places. A unit's arcs follow one another and make up
+/* The part of a unit that lies within `arc`, a range of places. A unit's arcs follow one another and make up
  * whole_ring. */
-typedef void GbPass(GbCpu *gb, int tile, Span arc, Tally *tally);
+typedef void GbPass(GbCpu *gb, int tile, Range arc, ForceAccumulator *accumulator);
 /* Writes born and born_slope of the tile's atoms. */
 GbPass gb_radii_pass;
-/* Coulomb, Lennard-Jones and GB at fixed Born radii, and the stress on those radii. */
+/* Coulomb, Lennard-Jones and GB at fixed Born radii, and the Born force on those radii. */
 GbPass gb_energy_pass;
 /* Forces through the Born radii, from chain_factor. */
 GbPass gb_chain_pass;
 /* Its arc is always the whole ring. */
 GbPass gb_surface_pass;
 
-/* Between the energy pass and the chain pass, from the whole stress on the atoms of these tiles. */
-void gb_cpu_set_chain_factors(GbCpu *gb, Span tiles, const Fixed *stress);
+/* Between the energy pass and the chain pass, from the whole Born force on the atoms of these tiles. */
+void gb_cpu_set_chain_factors(GbCpu *gb, Range tiles, const Fixed *born_force);
 /* FAULT_NONE, or FAULT_BORN_RADIUS with step 0. */
 Fault gb_cpu_check_born_radii(const GbCpu *gb);
 
@@ -92,10 +92,10 @@ static inline int tile_end(const GbCpu *gb, int tile)
     return end < gb->topology->atom_count ? end : gb->topology->atom_count;
 }
 
-static inline Span tile_atoms(const GbCpu *gb, Span tiles)
+static inline Range tile_atoms(const GbCpu *gb, Range tiles)
 {
     const int end = tile_end(gb, tiles.end - 1);
-    return (Span){tiles.first < tiles.end ? tiles.first * CPU_TILE : end, end};
+    return (Range){tiles.first < tiles.end ? tiles.first * CPU_TILE : end, end};
 }
 
 static inline void box_include(Box *box, Box part)
@@ -123,9 +123,9 @@ static inline int tiles_within(const GbCpu *gb, int a, int b, double distance)
     return !(box_gap_squared(&gb->box[a], &gb->box[b]) > distance * distance);
 }
 
-static inline Span whole_ring(const GbCpu *gb)
+static inline Range whole_ring(const GbCpu *gb)
 {
-    return (Span){0, 2 * gb->tile_count};
+    return (Range){0, 2 * gb->tile_count};
 }
 
 static inline int tile_at(const GbCpu *gb, int place)
@@ -140,18 +140,18 @@ static inline int half_ring_end(const GbCpu *gb, int tile)
 }
 
 /* The places in `arc` from `first` to before `end`. */
-static inline Span arc_between(Span arc, int first, int end)
+static inline Range arc_between(Range arc, int first, int end)
 {
-    return (Span){arc.first > first ? arc.first : first, arc.end < end ? arc.end : end};
+    return (Range){arc.first > first ? arc.first : first, arc.end < end ? arc.end : end};
 }
 
-static inline TileSums unit_resume(const GbCpu *gb, int tile, Span arc)
+static inline TileSums unit_resume(const GbCpu *gb, int tile, Range arc)
 {
     return arc.first > 0 ? gb->paused[tile] : (TileSums){0};
 }
 
 /* Returns whether the unit has more arcs to come, and then keeps its sums. */
-static inline int unit_pauses(GbCpu *gb, int tile, Span arc, const TileSums *sums)
+static inline int unit_pauses(GbCpu *gb, int tile, Range arc, const TileSums *sums)
 {
     if (arc.end == whole_ring(gb).end)
         return 0;

@@ -203,8 +203,8 @@ static bw_status allocate_work(GbCuda *gb, bool with_boxes, Error *error)
     TRY(arena_allocate(gb->arena, &gb->work, gb->work_bytes, FILL_WORK, error));
     device.pair_atom = (PairAtom *)gb->work;
     device.born = (float *)(device.pair_atom + atoms);
-    device.factor_per_stress = device.born + atoms;
-    device.chain_factor = device.factor_per_stress + atoms;
+    device.factor_per_born_force = device.born + atoms;
+    device.chain_factor = device.factor_per_born_force + atoms;
     if (with_boxes) {
         device.tile_box = (TileBox *)(device.chain_factor + atoms);
         device.group_box = device.tile_box + device.tile_count;
@@ -212,7 +212,7 @@ static bw_status allocate_work(GbCuda *gb, bool with_boxes, Error *error)
     if (!gb->is_tiled)
         return BW_OK;
     TRY(arena_allocate(gb->arena, &device.descreening, 2 * atoms, FILL_ZERO, error));
-    device.stress = device.descreening + atoms;
+    device.born_force = device.descreening + atoms;
     return BW_OK;
 }
 
@@ -290,9 +290,9 @@ static bool plan_kernels(GbCuda *gb)
     if (model.has_born_radii)
         gb->medium = model.kappa > 0 ? MEDIUM_SALT : MEDIUM_WATER;
 
-    while (2 << device.team_shift <= clamp(device.tile_count, 1, ROW_BLOCK_WARPS) &&
-           gb->system.stride << device.team_shift < TEAM_WARPS_WANTED)
-        device.team_shift++;
+    while (2 << device.log2_warps_per_atom <= clamp(device.tile_count, 1, ROW_BLOCK_WARPS) &&
+           gb->system.stride << device.log2_warps_per_atom < ROW_WARPS_WANTED)
+        device.log2_warps_per_atom++;
     device.has_born_kernel = is_large;
     device.walks_groups = atoms >= GROUPS_FROM_ATOMS;
     const bool has_cutoff = gb->settings->cutoff < LONG_CUTOFF;

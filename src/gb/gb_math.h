@@ -116,12 +116,12 @@ BW_INLINE Sloped born_radius_rescaled(PMEFloat sum, PMEFloat a, PMEFloat offset,
 
 typedef struct GbPair {
     PairTerm term;
-    PMEFloat stress; /* 2 B dE/dB, which is the same for either atom */
+    PMEFloat born_force; /* 2 B dE/dB, which is the same for either atom */
 } GbPair;
 
 /* -qq (1 - dielectric_ratio exp(-kappa f)) / f; Still et al. (1990), with the salt term of Srinivasan et al.
  * (1999). qq is divided by the solute's dielectric. At r = 0 the energy is twice an atom's self energy, and
- * the stress is the self term's. */
+ * the Born force is the self term's. */
 BW_INLINE GbPair gb_pair(PMEFloat r2, PMEFloat qq, PMEFloat born_product, PMEFloat kappa,
                          PMEFloat dielectric_ratio)
 {

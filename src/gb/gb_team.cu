@@ -126,10 +126,10 @@ void gb_team_run_passes(GbCuda *gb, Queue *queue, bool with_energy)
         exchange_sums(self, ROUND_LATER_POSITIONS, RoundSpan{ROUND_HALO_DESCREENING, ROUND_DESCREENING},
                       queue);
         gb_enqueue_born(gb, mask_of(rounds->needs, NEED_ENERGY, rounds->needs.rank), queue);
-        run_pass(gb, PASS_ENERGY, ROUND_HALO_STRESS, with_energy, queue);
+        run_pass(gb, PASS_ENERGY, ROUND_HALO_BORN_FORCE, with_energy, queue);
         gb_enqueue_surface(gb, with_energy, queue);
         rounds_pack(rounds, only(ROUND_EARLY_FORCES), queue);
-        exchange_sums(self, ROUND_HALO_STRESS, RoundSpan{ROUND_HALO_STRESS, ROUND_STRESS}, queue);
+        exchange_sums(self, ROUND_HALO_BORN_FORCE, RoundSpan{ROUND_HALO_BORN_FORCE, ROUND_BORN_FORCE}, queue);
         run_pass(gb, PASS_CHAIN, ROUND_HALO_FORCES, with_energy, queue);
     } else {
         gb_enqueue_surface(gb, with_energy, queue);

@@ -11,7 +11,7 @@
  *   positions for the radii pass       rank 0's radii pass
  *   the other positions                every rank's radii pass
  *   descreening sums on the halo       inner units of the radii pass
- *   stresses on the halo               inner units of the energy pass
+ *   Born forces on the halo               inner units of the energy pass
  *   forces that are complete by then   the chain pass
  *   the other forces on the halo       inner units of the chain pass
  *

@@ -80,9 +80,9 @@ static __global__ void __launch_bounds__(SURVEY_WARPS *WARP)
     const int tile = (int)blockIdx.x, thread = (int)threadIdx.x;
     const Need need = (Need)blockIdx.y;
     const Scope scope = scopes.of[need];
-    await_predecessor();
-    if (need == NEED_SURFACE && thread < WARP && gb.stress)
-        gb.descreening[tile * WARP + thread] = gb.stress[tile * WARP + thread] = 0;
+    grid_dependency_wait();
+    if (need == NEED_SURFACE && thread < WARP && gb.born_force)
+        gb.descreening[tile * WARP + thread] = gb.born_force[tile * WARP + thread] = 0;
     for (int word = thread_index(); need == NEED_SURFACE && word < mask_words(needs);
          word += (int)(gridDim.x * blockDim.x))
         next_mask[word] = 0;
@@ -107,7 +107,7 @@ static __global__ void count_links(DeviceSystem system, const __grid_constant__ 
 {
     const int user = (int)blockIdx.x, partner = (int)blockIdx.y;
     const Link link = (Link)(threadIdx.x / WARP);
-    await_predecessor();
+    grid_dependency_wait();
     if (user == partner) {
         if (user == 0)
             copy_words(&survey->status, system.status, 1, (int)threadIdx.x, (int)blockDim.x);

@@ -29,8 +29,8 @@ enum Link {
     /* For a partner that needs these sums. */
     LINK_HALO_DESCREENING,
     LINK_DESCREENING,
-    LINK_HALO_STRESS,
-    LINK_STRESS,
+    LINK_HALO_BORN_FORCE,
+    LINK_BORN_FORCE,
     /* For these the partner is rank 0. */
     LINK_FIRST, /* what the user's first pass needs */
     LINK_LATER, /* the rest */
@@ -83,9 +83,9 @@ DEVICE_INLINE unsigned link_word(const Needs &needs, Link link, int user, int pa
         return radius & halo & of(NEED_ENERGY, partner);
     case LINK_DESCREENING:
         return radius & ~halo & of(NEED_ENERGY, partner);
-    case LINK_HALO_STRESS:
+    case LINK_HALO_BORN_FORCE:
         return energy & halo & of(NEED_RADIUS, partner);
-    case LINK_STRESS:
+    case LINK_BORN_FORCE:
         return energy & ~halo & of(NEED_RADIUS, partner);
     case LINK_FIRST:
         return radius;

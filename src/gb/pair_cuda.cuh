@@ -22,8 +22,8 @@ struct PairEnergies {
 
 struct PairForce {
     float scale; /* as in PairTerm */
-    /* The pair's stress is their product, which the caller fuses into its sums. */
-    float stress_weight, stress_area;
+    /* The pair's Born force is their product, which the caller fuses into its sums. */
+    float born_force_weight, born_force_area;
 };
 
 /* The solvent's share of a field at distance f, and the same share of its force. */
@@ -73,9 +73,9 @@ DEVICE_INLINE PairForce pair_force(const GbDevice &gb, float r2, const PairAtom 
         const Screening screening = screening_at<medium>(gb, f2 * inverse_f);
         const float bare = qq * inverse_f;
         const float slope = bare * fmaf(-screening.energy, screening.force, 1) * (inverse_f * inverse_f);
-        result.stress_weight = slope * damping;
-        result.stress_area = fmaf(r2, 0.25F, born_product);
-        result.scale = fmaf(result.stress_weight, 0.25F, -slope);
+        result.born_force_weight = slope * damping;
+        result.born_force_area = fmaf(r2, 0.25F, born_product);
+        result.scale = fmaf(result.born_force_weight, 0.25F, -slope);
         if (detail != DETAIL_FORCES)
             energies.solvation = fmaf(bare, screening.energy - 1, energies.solvation);
     }

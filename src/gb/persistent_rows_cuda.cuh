@@ -15,12 +15,12 @@ BW_INLINE int row_groups(int atom_count)
     return (atom_count + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE;
 }
 
-struct ResidentRows {
+struct PersistentRows {
     GbDevice gb;
     Medium medium;
 };
 
-static inline bool rows_can_reside(const GbCuda *gb)
+static inline bool rows_can_persist(const GbCuda *gb)
 {
     return !gb->is_tiled && !gb->is_general && !gb->model.has_surface && gb->device.tile_count <= WARP;
 }
@@ -42,7 +42,7 @@ BW_INLINE size_t staged_rows_bytes(const GbDevice &gb)
 }
 
 /* Lays them out in shared memory, and fills in what no step changes. */
-DEVICE_INLINE StagedRows stage_rows(const ResidentRows &rows, float4 *memory)
+DEVICE_INLINE StagedRows stage_rows(const PersistentRows &rows, float4 *memory)
 {
     const GbDevice &gb = rows.gb;
     const int stride = gb.tile_count * WARP;
@@ -88,7 +88,8 @@ template <typename Pass>
 DEVICE_INLINE void run_rows_from(Pass &pass, const GbDevice &gb, const GbDevice &near,
                                  const DeviceSystem &system, const float4 *position, int first)
 {
-    const int lane = lane_index(), team = 1 << gb.team_shift, finished = first + lane / (WARP / ROWS_AT_ONCE);
+    const int lane = lane_index(), warps_per_atom = 1 << gb.log2_warps_per_atom,
+              finished = first + lane / (WARP / ROWS_AT_ONCE);
     const typename Pass::Ending ending = Pass::load_ending(gb, finished);
     Row<Pass> row[ROWS_AT_ONCE] = {};
     unsigned excluded[ROWS_AT_ONCE] = {}; /* in the tile with this lane's number */
@@ -101,9 +102,9 @@ DEVICE_INLINE void run_rows_from(Pass &pass, const GbDevice &gb, const GbDevice 
     }
     float whole[Pass::SUMS][ROWS_AT_ONCE] = {};
     BW_KEEP_LOOP
-    for (int part = 0; part < team; part++) {
+    for (int part = 0; part < warps_per_atom; part++) {
         BW_KEEP_LOOP
-        for (int tile = part; tile < gb.tile_count; tile += team) {
+        for (int tile = part; tile < gb.tile_count; tile += warps_per_atom) {
             const int j = tile * WARP + lane;
             BW_UNROLL
             for (int k = 0; k < ROWS_AT_ONCE; k++)
@@ -154,8 +155,8 @@ DEVICE_INLINE void run_radius_rows(const GbDevice &gb, const DeviceSystem &syste
 }
 
 /* The whole cluster calls this, once it has all finished the pass before. */
-DEVICE_INLINE void run_resident_pass(int pass, const ResidentRows &rows, const DeviceSystem &system,
-                                     const StagedRows &staged)
+DEVICE_INLINE void run_persistent_pass(int pass, const PersistentRows &rows, const DeviceSystem &system,
+                                       const StagedRows &staged)
 {
     const GbDevice &gb = rows.gb;
     if (pass == PASS_RADII)

@@ -32,11 +32,11 @@ static double descreening_by_tile(const GbCpu *gb, int i, int tile)
     return sum;
 }
 
-void gb_radii_pass(GbCpu *gb, int tile, Span arc, Tally *tally)
+void gb_radii_pass(GbCpu *gb, int tile, Range arc, ForceAccumulator *accumulator)
 {
-    (void)tally;
+    (void)accumulator;
     const int first = tile * CPU_TILE, end = tile_end(gb, tile);
-    const Span places = arc_between(arc, tile, tile + gb->tile_count);
+    const Range places = arc_between(arc, tile, tile + gb->tile_count);
     TileSums sums = unit_resume(gb, tile, arc);
     double *sum = sums.descreening;
     for (int place = places.first; place < places.end; place++)
@@ -56,7 +56,8 @@ void gb_radii_pass(GbCpu *gb, int tile, Span arc, Tally *tally)
     }
 }
 
-static void chain_between_tiles(const GbCpu *gb, int tile, int other, Vec *tile_force, Tally *tally)
+static void chain_between_tiles(const GbCpu *gb, int tile, int other, Vec *tile_force,
+                                ForceAccumulator *accumulator)
 {
     const int first = tile * CPU_TILE;
     for (int j = other * CPU_TILE; j < tile_end(gb, other); j++) {
@@ -76,19 +77,19 @@ static void chain_between_tiles(const GbCpu *gb, int tile, int other, Vec *tile_
             tile_force[i - first] = vec_add_scaled(tile_force[i - first], between, -slope * inverse_r);
             force = vec_add_scaled(force, between, slope * inverse_r);
         }
-        tally_force(tally, j, force);
+        accumulate_force(accumulator, j, force);
     }
 }
 
-void gb_chain_pass(GbCpu *gb, int tile, Span arc, Tally *tally)
+void gb_chain_pass(GbCpu *gb, int tile, Range arc, ForceAccumulator *accumulator)
 {
-    const Span places = arc_between(arc, tile, half_ring_end(gb, tile));
+    const Range places = arc_between(arc, tile, half_ring_end(gb, tile));
     TileSums sums = unit_resume(gb, tile, arc);
     for (int place = places.first; place < places.end; place++)
         if (tiles_within(gb, tile, tile_at(gb, place), gb->radius_reach))
-            chain_between_tiles(gb, tile, tile_at(gb, place), sums.force, tally);
+            chain_between_tiles(gb, tile, tile_at(gb, place), sums.force, accumulator);
     if (unit_pauses(gb, tile, arc, &sums))
         return;
     for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++)
-        tally_force(tally, i, sums.force[i % CPU_TILE]);
+        accumulate_force(accumulator, i, sums.force[i % CPU_TILE]);
 }

@@ -64,7 +64,7 @@ template <bool with_neck> struct RadiiPass {
 
     DEVICE_INLINE Fixed *sums_to_clear(const GbDevice &gb)
     {
-        return gb.stress;
+        return gb.born_force;
     }
 };
 
@@ -82,7 +82,7 @@ template <bool with_neck> struct ChainPass {
 
     DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
     {
-        return Atom{gb.sphere[atom], gb.factor_per_stress[atom] * scalar_from_fixed(gb.stress[atom])};
+        return Atom{gb.sphere[atom], gb.factor_per_born_force[atom] * scalar_from_fixed(gb.born_force[atom])};
     }
 
     template <Formula formula>

@@ -67,7 +67,7 @@ static __global__ void __launch_bounds__(CARRY_WARPS *WARP, 8)
                                    : needs.ranks - 1 - needs.rank;
     while (!has_head && letter < needs.ranks - 1 && slot >= letters.first_slot[letter + 1])
         letter++;
-    await_predecessor();
+    grid_dependency_wait();
     if (letter == needs.ranks - 1 || slots_in(letters, letter) == 0)
         return;
     const int peer = peer_of(needs, letter), sender = packs ? needs.rank : peer;
@@ -120,11 +120,11 @@ static Route route_of(const GbCuda *gb, RoundName name)
         return between_passes(LINK_HALO_DESCREENING, CARGO_DESCREENING, CARGO_NONE);
     case ROUND_DESCREENING:
         return between_passes(LINK_DESCREENING, CARGO_DESCREENING, CARGO_BORN_RADII);
-    case ROUND_HALO_STRESS:
-        return between_passes(LINK_HALO_STRESS, CARGO_STRESS, CARGO_NONE);
-    case ROUND_STRESS:
-        return between_passes(LINK_STRESS,
-                              gb->device.has_born_kernel ? CARGO_STRESS : CARGO_STRESS_AND_FACTORS,
+    case ROUND_HALO_BORN_FORCE:
+        return between_passes(LINK_HALO_BORN_FORCE, CARGO_BORN_FORCE, CARGO_NONE);
+    case ROUND_BORN_FORCE:
+        return between_passes(LINK_BORN_FORCE,
+                              gb->device.has_born_kernel ? CARGO_BORN_FORCE : CARGO_BORN_FORCE_AND_FACTORS,
                               CARGO_CHAIN_FACTORS);
     case ROUND_EARLY_FORCES:
         return Route{CARGO_FORCES, LINK_LATER, HEAD_NONE};

@@ -1,4 +1,4 @@
-/* The row kernels. A team of warps owns an atom, and each warp a part of its row. A block holds whole teams.
+/* The row kernels. Several warps own an atom, each a part of its row. A block holds whole atoms.
  */
 #include "gb/rows_cuda.cuh"
 #include "gb/variants_cuda.cuh"
@@ -10,14 +10,14 @@ template <typename Pass>
 DEVICE_INLINE void run_part(Pass &pass, const GbDevice &gb, const DeviceSystem &system, int atom, int part,
                             Row<Pass> (&row)[1])
 {
-    const int team = 1 << gb.team_shift;
-    for (int first = part; first < gb.tile_count; first += ROW_BATCH * team) {
+    const int warps_per_atom = 1 << gb.log2_warps_per_atom;
+    for (int first = part; first < gb.tile_count; first += ROW_BATCH * warps_per_atom) {
         float4 position[ROW_BATCH] = {};
         typename Pass::Atom other[ROW_BATCH] = {};
         unsigned excluded[ROW_BATCH] = {};
         BW_UNROLL
         for (int b = 0; b < ROW_BATCH; b++) {
-            const int tile = min(first + b * team, gb.tile_count - 1);
+            const int tile = min(first + b * warps_per_atom, gb.tile_count - 1);
             position[b] = system.local_position[tile * WARP + lane_index()];
             other[b] = Pass::load(gb, tile * WARP + lane_index());
             if (Pass::HAS_EXCLUSIONS)
@@ -25,7 +25,7 @@ DEVICE_INLINE void run_part(Pass &pass, const GbDevice &gb, const DeviceSystem &
         }
         BW_UNROLL
         for (int b = 0; b < ROW_BATCH; b++) {
-            const int tile = first + b * team, j = tile * WARP + lane_index();
+            const int tile = first + b * warps_per_atom, j = tile * WARP + lane_index();
             row[0].leaves_out =
                 Pass::HAS_EXCLUSIONS ? excluded[b] >> lane_index() & 1 : j == atom || j >= system.atom_count;
             if (tile < gb.tile_count)
@@ -36,12 +36,13 @@ DEVICE_INLINE void run_part(Pass &pass, const GbDevice &gb, const DeviceSystem &
 
 /* The whole block calls it. */
 template <typename Pass>
-DEVICE_INLINE void run_team(Pass &pass, const GbDevice &gb, const DeviceSystem &system)
+DEVICE_INLINE void run_row(Pass &pass, const GbDevice &gb, const DeviceSystem &system)
 {
     __shared__ float partial[ROW_BLOCK_WARPS][Pass::SUMS][WARP];
-    const int warp = (int)threadIdx.x / WARP, team = 1 << gb.team_shift;
+    const int warp = (int)threadIdx.x / WARP, warps_per_atom = 1 << gb.log2_warps_per_atom;
     const int number = __shfl_sync(ALL_LANES, (int)blockIdx.x * ROW_BLOCK_WARPS + warp, 0);
-    const int atom = gb.first_tile * WARP + (number >> gb.team_shift), part = number & (team - 1);
+    const int atom = gb.first_tile * WARP + (number >> gb.log2_warps_per_atom),
+              part = number & (warps_per_atom - 1);
     if (own_tile_count(gb) == 0)
         return;
     Row<Pass> row[1] = {{Pass::load(gb, atom), vec_of(system.local_position[atom]), false, {}}};
@@ -58,7 +59,7 @@ DEVICE_INLINE void run_team(Pass &pass, const GbDevice &gb, const DeviceSystem &
     for (int s = 0; s < Pass::SUMS; s++) {
         BW_UNROLL
         for (int later = 1; later < ROW_BLOCK_WARPS; later++)
-            if (later < team)
+            if (later < warps_per_atom)
                 row[0].sum[s] += partial[warp + later][s][lane_index()];
         row[0].sum[s] = warp_sum(row[0].sum[s]);
     }
@@ -71,8 +72,8 @@ static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
     gb_radius_rows(GbDevice gb, DeviceSystem system)
 {
     Pass pass = {*gb.bounds};
-    await_predecessor();
-    run_team(pass, gb, system);
+    grid_dependency_wait();
+    run_row(pass, gb, system);
 }
 
 /* `with_energy` matters only to DETAIL_GENERAL. */
@@ -81,8 +82,8 @@ static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
     gb_energy_rows(GbDevice gb, DeviceSystem system, bool with_energy)
 {
     EnergyRows<medium, detail> pass = {};
-    await_predecessor();
-    run_team(pass, gb, system);
+    grid_dependency_wait();
+    run_row(pass, gb, system);
     if (detail != DETAIL_FORCES && with_energy)
         add_pair_energies(system, (double)pass.energies.coulomb / 2, (double)pass.energies.lj / 2,
                           (double)pass.energies.solvation / 2);

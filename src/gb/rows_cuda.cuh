@@ -1,10 +1,10 @@
 /* The three passes over a small system. An atom's row is its pairs with all atoms, of which a lane takes one
  * in each tile. So each pair is computed twice; in return a row ends with its atom's whole sums.
  *
- * A row is 2^team_shift parts, each with every 2^team_shift-th tile. A lane adds up each part, then the parts
- * in their order; the lanes are added last, as warp_sum does. gb/row_kernels_cuda.cu gives a part to a warp,
- * and gb/persistent_rows_cuda.cuh several rows. Both keep that order and are compiled without contraction,
- * and no vote here bears on a bit, so they agree exactly. */
+ * A row is 2^log2_warps_per_atom parts, each with every 2^log2_warps_per_atom-th tile. A lane adds up each
+ * part, then the parts in their order; the lanes are added last, as warp_sum does. gb/row_kernels_cuda.cu
+ * gives a part to a warp, and gb/persistent_rows_cuda.cuh several rows. Both keep that order and are compiled
+ * without contraction, and no vote here bears on a bit, so they agree exactly. */
 #ifndef BW_GB_ROWS_CUDA_CUH
 #define BW_GB_ROWS_CUDA_CUH
 
@@ -96,7 +96,7 @@ template <bool with_neck> struct RadiiRows {
 template <Medium medium, Detail detail> struct EnergyRows {
     using Atom = PairAtom;
     using Ending = float;
-    static constexpr int SUMS = medium == MEDIUM_VACUUM ? 3 : 4; /* the force, and the stress */
+    static constexpr int SUMS = medium == MEDIUM_VACUUM ? 3 : 4; /* the force, and the Born force */
     static constexpr bool HAS_EXCLUSIONS = true;
     PairEnergies energies;
 
@@ -107,7 +107,7 @@ template <Medium medium, Detail detail> struct EnergyRows {
 
     DEVICE_INLINE Ending load_ending(const GbDevice &gb, int atom)
     {
-        return medium == MEDIUM_VACUUM ? 0 : gb.factor_per_stress[atom];
+        return medium == MEDIUM_VACUUM ? 0 : gb.factor_per_born_force[atom];
     }
 
     template <int ROWS>
@@ -122,15 +122,15 @@ template <Medium medium, Detail detail> struct EnergyRows {
                 row.atom.type * gb.type_count + other.type, row.leaves_out, energies);
             add_row_force(row, between, term.scale);
             if constexpr (medium != MEDIUM_VACUUM)
-                row.sum[3] = fmaf(term.stress_weight, term.stress_area, row.sum[3]);
+                row.sum[3] = fmaf(term.born_force_weight, term.born_force_area, row.sum[3]);
         }
     }
 
     DEVICE_INLINE void finish(const GbDevice &gb, const DeviceSystem &system, int atom,
-                              Ending factor_per_stress, const float (&total)[SUMS])
+                              Ending factor_per_born_force, const float (&total)[SUMS])
     {
         if constexpr (medium != MEDIUM_VACUUM)
-            gb.chain_factor[atom] = factor_per_stress * total[3];
+            gb.chain_factor[atom] = factor_per_born_force * total[3];
         if (atom < system.atom_count)
             add_force(system, atom, vec(total[0], total[1], total[2]));
     }

@@ -34,7 +34,8 @@ static int find_neighbours(const GbCpu *gb, int i, Neighbour *neighbour)
 }
 
 /* Returns the energy of atom i's surface, and adds the forces that it causes. */
-static double add_surface_of(const LcpoAtom *own, int i, const Neighbour *neighbour, int count, Tally *tally)
+static double add_surface_of(const LcpoAtom *own, int i, const Neighbour *neighbour, int count,
+                             ForceAccumulator *accumulator)
 {
     double energy = own->alone;
     Vec own_force = vec(0, 0, 0);
@@ -54,21 +55,22 @@ static double add_surface_of(const LcpoAtom *own, int i, const Neighbour *neighb
         energy += own->pair * j->overlap.value + j->weight * shared;
         const Vec pull = vec_scale(j->place, (own->pair + own->product * shared) * j->overlap.slope);
         own_force = vec_add(own_force, pull);
-        tally_force(tally, j->atom, vec_sub(force, pull));
+        accumulate_force(accumulator, j->atom, vec_sub(force, pull));
     }
-    tally_force(tally, i, own_force);
+    accumulate_force(accumulator, i, own_force);
     return energy;
 }
 
-void gb_surface_pass(GbCpu *gb, int tile, Span arc, Tally *tally)
+void gb_surface_pass(GbCpu *gb, int tile, Range arc, ForceAccumulator *accumulator)
 {
     (void)arc;
     Neighbour neighbour[LCPO_MAX_NEIGHBOURS];
     for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++) {
         const int count = gb->lcpo[i].radius > 0 ? find_neighbours(gb, i, neighbour) : 0;
         if (count > 0)
-            sum_add(&tally->energy[ENERGY_SURFACE], add_surface_of(&gb->lcpo[i], i, neighbour, count, tally));
-        else if (count < 0 && i < tally->clipped_atom)
-            tally->clipped_atom = i;
+            sum_add(&accumulator->energy[ENERGY_SURFACE],
+                    add_surface_of(&gb->lcpo[i], i, neighbour, count, accumulator));
+        else if (count < 0 && i < accumulator->clipped_atom)
+            accumulator->clipped_atom = i;
     }
 }

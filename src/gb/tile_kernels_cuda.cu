@@ -14,7 +14,7 @@ DEVICE_INLINE int warp_index()
 
 static __global__ void __launch_bounds__(WARP *WARP) gb_boxes(GbDevice gb, DeviceSystem system)
 {
-    await_predecessor();
+    grid_dependency_wait();
     bound_group(gb, system, (int)blockIdx.x);
 }
 
@@ -26,7 +26,7 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
     DYNAMIC_SHARED(float2, shared_table);
     const UnitName name = unit_name(gb, gb.pair_slicing, warp_index());
     if (gb.part != PART_ALL) { /* many blocks have nothing to do, and should not load the table */
-        await_predecessor();
+        grid_dependency_wait();
         if (!__syncthreads_or(is_in_launch(gb, gb.pair_slicing, name)))
             return;
     }
@@ -35,7 +35,7 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
             shared_table[entry] = gb.lj[entry];
         __syncthreads();
     }
-    await_predecessor();
+    grid_dependency_wait();
     if (is_in_launch(gb, gb.pair_slicing, name))
         energy_unit<medium, detail>(gb, system, with_energy, detail == DETAIL_GENERAL ? gb.lj : shared_table,
                                     staged[threadIdx.x / WARP], name);
@@ -47,14 +47,14 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, blocks_per_sm)
 {
     __shared__ RadiusStage<Pass> staged[TILE_BLOCK_WARPS];
     const UnitName name = unit_name(gb, gb.radius_slicing, warp_index());
-    await_predecessor();
+    grid_dependency_wait();
     if (is_in_launch(gb, gb.radius_slicing, name))
         radius_unit(gb, system, staged[threadIdx.x / WARP], name);
 }
 
 static __global__ void gb_born(GbDevice gb, DeviceSystem system, const unsigned *mask)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int atom = thread_index();
     if (atom < system.stride && (!mask || has_tile(mask, atom / WARP)))
         publish_born(gb, system, atom, born_of_atom(gb, atom));
@@ -64,7 +64,7 @@ static __global__ void __launch_bounds__(SURFACE_BLOCK_WARPS *WARP)
     gb_surface(GbDevice gb, DeviceSystem system, bool with_energy)
 {
     __shared__ SurfaceNeighbours lists[SURFACE_BLOCK_WARPS];
-    await_predecessor();
+    grid_dependency_wait();
     const int atom = gb.first_tile * WARP + warp_index();
     if (atom < min(system.atom_count, gb.end_tile * WARP))
         surface_of_atom(gb, system, with_energy, atom, lists[threadIdx.x / WARP]);
@@ -98,7 +98,8 @@ static Shape shape_for_pass(const GbCuda *gb, Slicing slicing)
 {
     return gb->is_tiled
                ? shape_for_warps((long long)own_tile_count(gb->device) * slicing.count, TILE_BLOCK_WARPS)
-               : shape_for_warps((long long)own_tile_count(gb->device) * WARP << gb->device.team_shift,
+               : shape_for_warps((long long)own_tile_count(gb->device) * WARP
+                                     << gb->device.log2_warps_per_atom,
                                  ROW_BLOCK_WARPS);
 }
 

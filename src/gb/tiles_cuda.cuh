@@ -14,7 +14,7 @@ constexpr int HELD = WARP / RING;
  */
 constexpr float PADDING_X = 1e9F;
 
-/* The scalar is the descreening sum in the radii pass, and the stress in the energy pass. */
+/* The scalar is the descreening sum in the radii pass, and the Born force in the energy pass. */
 struct AtomSums {
     Vec force;
     float scalar;

@@ -14,29 +14,29 @@ struct VolumeTrialState {
 };
 
 /* Returns false, and scales by 1, if the cell would be too narrow. */
-DEVICE_INLINE bool scale_cell(Scalars *scalars, const Sites &sites, DVec scale)
+DEVICE_INLINE bool scale_cell(Scalars *scalars, const SortedAtoms &sorted, DVec scale)
 {
     Cell cell = scalars->unscaled_cell = scalars->status.cell;
     scalars->cell_scale = scale;
-    if (!cell_scale(&cell, scale, sites.cutoff)) {
+    if (!cell_scale(&cell, scale, sorted.cutoff)) {
         scalars->cell_scale = dvec(1, 1, 1);
         return false;
     }
     scalars->status.cell = cell;
-    geometry_follow_cell(sites, cell);
+    geometry_follow_cell(sorted, cell);
     return true;
 }
 
 /* It runs beside the update, which counts the step, so it leaves a fault for shift_atoms to raise. */
-static __global__ void couple_pressure(Scalars *scalars, Sites sites, PressureControl control)
+static __global__ void couple_pressure(Scalars *scalars, SortedAtoms sorted, PressureControl control)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const ForceTotals &totals = scalars->totals;
     const double *kinetic = totals.molecular_kinetic, *virial = totals.energies.molecular_virial;
     const DVec pressure = pressure_diagonal(dvec(kinetic[0], kinetic[1], kinetic[2]),
                                             dvec(virial[0], virial[1], virial[2]), totals.volume);
     scalars->cell_has_collapsed =
-        !scale_cell(scalars, sites, berendsen_cell_scale(&control, &scalars->status.cell, pressure));
+        !scale_cell(scalars, sorted, berendsen_cell_scale(&control, &scalars->status.cell, pressure));
 }
 
 /* A thread owns an atom, and moves it with its molecule's centre. */
@@ -44,19 +44,19 @@ static __global__ void shift_atoms(Atoms atoms, Molecules molecules, Scalars *sc
 {
     const int atom = min(thread_index(), atoms.system.atom_count - 1), molecule = molecules.of_atom[atom];
     acquire_finished_work(); /* the last sort is older than the kernel before this one */
-    const int slot = slot_of(atoms, atom);
-    await_predecessor();
+    const int sorted_index = sorted_index_of(atoms, atom);
+    grid_dependency_wait();
     if (thread_index() == 0 && scalars->cell_has_collapsed)
         raise_fault_at(&scalars->status, scalars->status.step - 1, FAULT_CELL, -1);
     const Frame frame = load_frame(atoms);
-    const uint4 anchor = load_anchor(atoms, slot);
+    const uint4 list_reference = load_list_reference(atoms, sorted_index);
     float moved2 = 0;
     if (atom == thread_index()) {
         const DVec shift =
             molecule_shift(&scalars->unscaled_cell, scalars->cell_scale, molecules.centre[molecule]);
         const DVec position = dvec_add(atoms.system.position[atom], shift);
         atoms.system.position[atom] = position;
-        moved2 = publishes ? publish_position(atoms, frame, atom, slot, anchor, position) : 0;
+        moved2 = publishes ? publish_position(atoms, frame, atom, sorted_index, list_reference, position) : 0;
     }
     publish_displacement(atoms, frame, moved2);
 }
@@ -65,7 +65,7 @@ static __global__ void shift_atoms(Atoms atoms, Molecules molecules, Scalars *sc
 static __global__ void shift_references(DVec *reference, const DVec *from_centre, int count,
                                         const Scalars *scalars)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int r = thread_index();
     if (r < count)
         reference[r] =
@@ -76,15 +76,15 @@ static __global__ void shift_references(DVec *reference, const DVec *from_centre
 static __global__ void begin_trial(Atoms atoms, BarostatCuda barostat, const DVec *reference, int restraints,
                                    Scalars *scalars, unsigned long long seed)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int index = thread_index();
     if (index < restraints)
         barostat.reference[index] = reference[index];
     if (index < atoms.system.atom_count) {
-        const int slot = slot_of(atoms, index);
+        const int sorted_index = sorted_index_of(atoms, index);
         barostat.position[index] = atoms.system.position[index];
-        barostat.force[index] = read_force(atoms, index, slot);
-        write_force(atoms, index, slot, FixedForce{});
+        barostat.force[index] = read_force(atoms, index, sorted_index);
+        write_force(atoms, index, sorted_index, FixedForce{});
     }
     if (index != 0)
         return;
@@ -92,15 +92,15 @@ static __global__ void begin_trial(Atoms atoms, BarostatCuda barostat, const DVe
     state.trial = volume_trial_propose(&barostat.control, &scalars->state, seed);
     state.totals = scalars->totals;
     for (int axis = 0; axis < 3; axis++)
-        state.net_force[axis] = atoms.sites.geometry->net_force[axis];
-    if (!scale_cell(scalars, atoms.sites, state.trial.scale))
+        state.net_force[axis] = atoms.sorted.geometry->net_force[axis];
+    if (!scale_cell(scalars, atoms.sorted, state.trial.scale))
         raise_fault(&scalars->status, FAULT_CELL, -1);
     state.fault = scalars->status.fault;
 }
 
-static __global__ void judge_trial(Sites sites, BarostatCuda barostat, int molecules, Scalars *scalars)
+static __global__ void judge_trial(SortedAtoms sorted, BarostatCuda barostat, int molecules, Scalars *scalars)
 {
-    await_predecessor();
+    grid_dependency_wait();
     VolumeTrialState &state = *barostat.trial;
     double change = 0;
     for (int t = 0; t < ENERGY_TERMS; t++)
@@ -117,16 +117,16 @@ static __global__ void judge_trial(Sites sites, BarostatCuda barostat, int molec
         return;
     scalars->totals = state.totals;
     scalars->status.cell = scalars->unscaled_cell;
-    geometry_follow_cell(sites, scalars->unscaled_cell);
+    geometry_follow_cell(sorted, scalars->unscaled_cell);
     for (int axis = 0; axis < 3; axis++)
-        sites.geometry->net_force[axis] = state.net_force[axis];
+        sorted.geometry->net_force[axis] = state.net_force[axis];
 }
 
 /* A thread owns an atom and a restraint. */
 static __global__ void undo_rejected_trial(Atoms atoms, BarostatCuda barostat, DVec *reference,
                                            int restraints)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int index = thread_index();
     if (barostat.trial->accepted)
         return;
@@ -134,7 +134,7 @@ static __global__ void undo_rejected_trial(Atoms atoms, BarostatCuda barostat, D
         reference[index] = barostat.reference[index];
     if (index < atoms.system.atom_count) {
         atoms.system.position[index] = barostat.position[index];
-        write_force(atoms, index, slot_of(atoms, index), barostat.force[index]);
+        write_force(atoms, index, sorted_index_of(atoms, index), barostat.force[index]);
     }
 }
 
@@ -186,7 +186,7 @@ void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Que
     force_cuda_total(&forces, wanted, side);
     queue_stage(side, "barostat");
     side->runs_beside = queue->overlap_launches;
-    launch(side, couple_pressure, shape(1, 1), gpu->integrator.scalars, forces.atoms.sites,
+    launch(side, couple_pressure, shape(1, 1), gpu->integrator.scalars, forces.atoms.sorted,
            gpu->barostat.control);
     side->runs_beside = 0;
     enqueue_update(gpu, role, queue);
@@ -209,8 +209,8 @@ void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
     enqueue_shifts(gpu, queue);
     force_cuda_evaluate(forces, WANT_ENERGY, velocities_of(gpu), queue);
     queue_stage(queue, "barostat");
-    launch(queue, judge_trial, shape(1, 1), forces->atoms.sites, gpu->barostat, gpu->topology->molecule_count,
-           scalars);
+    launch(queue, judge_trial, shape(1, 1), forces->atoms.sorted, gpu->barostat,
+           gpu->topology->molecule_count, scalars);
     launch(queue, undo_rejected_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference,
            restraints);
     queue->follows_kernel = 0; /* the update loads positions ahead of time, and these have just changed */

@@ -100,27 +100,27 @@ static int add_water(const Graph *graph, ConstraintGroups *groups)
     return 0;
 }
 
-static int add_star(const Graph *graph, ConstraintGroups *groups)
+static int add_shake_cluster(const Graph *graph, ConstraintGroups *groups)
 {
     const int count = graph->constraint_count;
-    if (count > STAR_PARTNERS || graph->atom_count != count + 1)
+    if (count > SHAKE_CLUSTER_PARTNERS || graph->atom_count != count + 1)
         return 0;
     const double *mass = graph->topology->mass;
     for (int k = 0; k < graph->atom_count; k++) {
         const int centre = graph->atom[k];
         if (degree(graph, centre) != count)
             continue;
-        Star star = {.centre = centre, .partner = {-1, -1, -1}};
-        double weight[STAR_PARTNERS] = {0}, length2[STAR_PARTNERS] = {0};
+        ShakeCluster shake_cluster = {.centre = centre, .partner = {-1, -1, -1}};
+        double weight[SHAKE_CLUSTER_PARTNERS] = {0}, length2[SHAKE_CLUSTER_PARTNERS] = {0};
         for (int p = 0; p < count; p++) {
             const Constraint *constraint = incident(graph, centre, p);
-            star.partner[p] = other_end(constraint, centre);
-            weight[p] = 1 / mass[star.partner[p]];
+            shake_cluster.partner[p] = other_end(constraint, centre);
+            weight[p] = 1 / mass[shake_cluster.partner[p]];
             length2[p] = constraint->length * constraint->length;
         }
-        star.shape = (StarShape){1 / mass[centre], dvec(weight[0], weight[1], weight[2]),
-                                 dvec(length2[0], length2[1], length2[2])};
-        groups->star[groups->star_count++] = star;
+        shake_cluster.shape = (ShakeClusterShape){1 / mass[centre], dvec(weight[0], weight[1], weight[2]),
+                                                  dvec(length2[0], length2[1], length2[2])};
+        groups->shake_cluster[groups->shake_cluster_count++] = shake_cluster;
         return 1;
     }
     return 0;
@@ -141,25 +141,25 @@ static void add_colour(Graph *graph, Grouping grouping, ConstraintGroups *groups
         }
         graph->mark[i] = graph->mark[j] = mark;
         const double share = grouping == GROUPS_FOR_DYNAMICS ? mass[j] / (mass[i] + mass[j]) : 0.5;
-        groups->link[groups->link_count++] =
-            (Link){{i, j}, {share, 1 - share}, constraint->length * constraint->length};
+        groups->constraint[groups->constraint_count++] =
+            (ShakeConstraint){{i, j}, {share, 1 - share}, constraint->length * constraint->length};
     }
     graph->constraint_count = left;
-    groups->colour_start[groups->colour_count] = groups->link_count;
+    groups->colour_start[groups->colour_count] = groups->constraint_count;
 }
 
-static void add_network(Graph *graph, Grouping grouping, ConstraintGroups *groups)
+static void add_coupled(Graph *graph, Grouping grouping, ConstraintGroups *groups)
 {
-    Network network = {.first_atom = groups->network_atom_count,
-                       .atom_count = graph->atom_count,
-                       .first_colour = groups->colour_count,
-                       .first_link = groups->link_count,
-                       .link_count = graph->constraint_count};
-    memcpy(groups->network_atom + network.first_atom, graph->atom, (size_t)graph->atom_count * sizeof(int));
-    groups->network_atom_count += graph->atom_count;
-    for (; graph->constraint_count > 0; network.colour_count++)
+    CoupledConstraints coupled = {.first_atom = groups->coupled_atom_count,
+                                  .atom_count = graph->atom_count,
+                                  .first_colour = groups->colour_count,
+                                  .first_constraint = groups->constraint_count,
+                                  .constraint_count = graph->constraint_count};
+    memcpy(groups->coupled_atom + coupled.first_atom, graph->atom, (size_t)graph->atom_count * sizeof(int));
+    groups->coupled_atom_count += graph->atom_count;
+    for (; graph->constraint_count > 0; coupled.colour_count++)
         add_colour(graph, grouping, groups);
-    groups->network[groups->network_count++] = network;
+    groups->coupled[groups->coupled_count++] = coupled;
 }
 
 static void split(Graph *graph, Grouping grouping, ConstraintGroups *groups)
@@ -174,8 +174,9 @@ static void split(Graph *graph, Grouping grouping, ConstraintGroups *groups)
         collect_component(graph, i);
         if (graph->constraint_count == 0)
             groups->free_atom[groups->free_count++] = i;
-        else if (grouping == GROUPS_FOR_MINIMISER || !(add_water(graph, groups) || add_star(graph, groups)))
-            add_network(graph, grouping, groups);
+        else if (grouping == GROUPS_FOR_MINIMISER ||
+                 !(add_water(graph, groups) || add_shake_cluster(graph, groups)))
+            add_coupled(graph, grouping, groups);
     }
 }
 
@@ -187,20 +188,21 @@ bw_status constraint_groups_create(const Topology *topology, Grouping grouping, 
     *groups = (ConstraintGroups){.free_atom = allocate(atoms, sizeof(int), error),
                                  .water = allocate(constraints / 3, sizeof(Water), error),
                                  .water_shape = allocate(constraints / 3, sizeof(WaterShape), error),
-                                 .star = allocate(constraints, sizeof(Star), error),
-                                 .network = allocate(constraints, sizeof(Network), error),
-                                 .network_atom = allocate(atoms, sizeof(int), error),
+                                 .shake_cluster = allocate(constraints, sizeof(ShakeCluster), error),
+                                 .coupled = allocate(constraints, sizeof(CoupledConstraints), error),
+                                 .coupled_atom = allocate(atoms, sizeof(int), error),
                                  .colour_start = allocate(constraints + 1, sizeof(int), error),
-                                 .link = allocate(constraints, sizeof(Link), error)};
+                                 .constraint = allocate(constraints, sizeof(ShakeConstraint), error)};
     Graph graph = {.topology = topology,
                    .start = allocate(atoms + 1, sizeof(int), error),
                    .incident = allocate(2 * constraints, sizeof(int), error),
                    .mark = allocate(atoms, sizeof(int), error),
                    .atom = allocate(atoms, sizeof(int), error),
                    .constraint = allocate(constraints, sizeof(int), error)};
-    const int allocated = groups->free_atom && groups->water && groups->water_shape && groups->star &&
-                          groups->network && groups->network_atom && groups->colour_start && groups->link &&
-                          graph.start && graph.incident && graph.mark && graph.atom && graph.constraint;
+    const int allocated = groups->free_atom && groups->water && groups->water_shape &&
+                          groups->shake_cluster && groups->coupled && groups->coupled_atom &&
+                          groups->colour_start && groups->constraint && graph.start && graph.incident &&
+                          graph.mark && graph.atom && graph.constraint;
     if (allocated)
         split(&graph, grouping, groups);
     free(graph.start);
@@ -216,10 +218,10 @@ void constraint_groups_free(ConstraintGroups *groups)
     free(groups->free_atom);
     free(groups->water);
     free(groups->water_shape);
-    free(groups->star);
-    free(groups->network);
-    free(groups->network_atom);
+    free(groups->shake_cluster);
+    free(groups->coupled);
+    free(groups->coupled_atom);
     free(groups->colour_start);
-    free(groups->link);
+    free(groups->constraint);
     *groups = (ConstraintGroups){0};
 }

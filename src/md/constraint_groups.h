@@ -12,36 +12,37 @@ typedef struct Water {
     int shape;
 } Water;
 
-typedef struct Star {
+typedef struct ShakeCluster {
     int centre;
-    int partner[STAR_PARTNERS]; /* -1 after the last */
-    StarShape shape;
-} Star;
+    int partner[SHAKE_CLUSTER_PARTNERS]; /* -1 after the last */
+    ShakeClusterShape shape;
+} ShakeCluster;
 
-/* Any other connected set of constraints. Colour c is link[colour_start[c] .. colour_start[c + 1]), and no
- * two of its links share an atom. The colours of a network, and so its links, lie side by side. */
-typedef struct Network {
-    int first_atom, atom_count; /* in network_atom */
+/* Any other connected set of constraints. Colour c is constraint[colour_start[c] .. colour_start[c + 1]), and
+ * no two of its constraints share an atom. The colours of a coupled set, and so its constraints, lie side by
+ * side. */
+typedef struct CoupledConstraints {
+    int first_atom, atom_count; /* in coupled_atom */
     int first_colour, colour_count;
-    int first_link, link_count;
-} Network;
+    int first_constraint, constraint_count;
+} CoupledConstraints;
 
 typedef struct ConstraintGroups {
-    int free_count, water_count, water_shape_count, star_count;
-    int network_count, network_atom_count, colour_count, link_count;
+    int free_count, water_count, water_shape_count, shake_cluster_count;
+    int coupled_count, coupled_atom_count, colour_count, constraint_count;
     int *free_atom;
     Water *water;
     WaterShape *water_shape;
-    Star *star;
-    Network *network;
-    int *network_atom;
+    ShakeCluster *shake_cluster;
+    CoupledConstraints *coupled;
+    int *coupled_atom;
     int *colour_start; /* colour_count + 1 entries */
-    Link *link;
+    ShakeConstraint *constraint;
 } ConstraintGroups;
 
 typedef enum Grouping {
     GROUPS_FOR_DYNAMICS,
-    GROUPS_FOR_MINIMISER /* no waters and no stars: all are networks, with equal masses */
+    GROUPS_FOR_MINIMISER /* no waters and no SHAKE clusters: all are coupled sets, with equal masses */
 } Grouping;
 
 BW_BEGIN_C

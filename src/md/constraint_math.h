@@ -7,8 +7,8 @@
 #include "core/vector.h"
 
 enum {
-    STAR_PARTNERS = 3,
-    STAR_MAX_ITERATIONS = 25,
+    SHAKE_CLUSTER_PARTNERS = 3,
+    SHAKE_CLUSTER_MAX_ITERATIONS = 25,
     SHAKE_MAX_SWEEPS = 3000
 };
 
@@ -82,19 +82,20 @@ BW_INLINE int settle(const WaterShape *shape, DVec bond1, DVec bond2, DVec *move
 }
 
 /* A centre with one to three partners. x, y and z stand for the partners; an absent one has zeros. */
-typedef struct StarShape {
+typedef struct ShakeClusterShape {
     double centre_weight; /* inverse masses */
     DVec weight;
     DVec length2;
-} StarShape;
+} ShakeClusterShape;
 
 /* One vector per partner. */
-typedef struct StarVectors {
+typedef struct ShakeClusterVectors {
     DVec a, b, c;
-} StarVectors;
+} ShakeClusterVectors;
 
 /* Half the derivative of one squared bond length by the three multipliers; `own` marks that bond. */
-BW_INLINE DVec star_row(const StarShape *shape, const StarVectors *bond, DVec moved, DVec own)
+BW_INLINE DVec shake_cluster_row(const ShakeClusterShape *shape, const ShakeClusterVectors *bond, DVec moved,
+                                 DVec own)
 {
     const DVec weight =
         dvec(shape->centre_weight + own.x * shape->weight.x, shape->centre_weight + own.y * shape->weight.y,
@@ -106,21 +107,21 @@ BW_INLINE DVec star_row(const StarShape *shape, const StarVectors *bond, DVec mo
 /* Newton's method on the three multipliers. `bond` runs from the centre to the partners; for an absent
  * partner it is zero, and the move is any finite vector. Newton's error always lengthens a bond, which would
  * make the energy drift, so it goes on to a thousandth of the tolerance: two iterations as a rule. */
-BW_INLINE int star_solve(const StarShape *shape, const StarVectors *bond, double tolerance, DVec *move_centre,
-                         StarVectors *move)
+BW_INLINE int shake_cluster_solve(const ShakeClusterShape *shape, const ShakeClusterVectors *bond,
+                                  double tolerance, DVec *move_centre, ShakeClusterVectors *move)
 {
     const double limit = fmax(1e-3 * tolerance, CONSTRAINT_TOLERANCE_FLOOR);
     const DVec length2 = shape->length2;
     const int has_b = length2.y > 0, has_c = length2.z > 0;
-    for (int iteration = 0; iteration < STAR_MAX_ITERATIONS; iteration++) {
+    for (int iteration = 0; iteration < SHAKE_CLUSTER_MAX_ITERATIONS; iteration++) {
         const DVec a = dvec_add(bond->a, dvec_sub(move->a, *move_centre));
         const DVec b = dvec_add(bond->b, dvec_sub(move->b, *move_centre));
         const DVec c = dvec_add(bond->c, dvec_sub(move->c, *move_centre));
         const DVec lack = dvec(length2.x - dvec_dot(a, a), has_b ? length2.y - dvec_dot(b, b) : 0,
                                has_c ? length2.z - dvec_dot(c, c) : 0);
-        const DVec row_a = star_row(shape, bond, a, dvec(1, 0, 0));
-        const DVec row_b = has_b ? star_row(shape, bond, b, dvec(0, 1, 0)) : dvec(0, 1, 0);
-        const DVec row_c = has_c ? star_row(shape, bond, c, dvec(0, 0, 1)) : dvec(0, 0, 1);
+        const DVec row_a = shake_cluster_row(shape, bond, a, dvec(1, 0, 0));
+        const DVec row_b = has_b ? shake_cluster_row(shape, bond, b, dvec(0, 1, 0)) : dvec(0, 1, 0);
+        const DVec row_c = has_c ? shake_cluster_row(shape, bond, c, dvec(0, 0, 1)) : dvec(0, 0, 1);
         if (fabs(lack.x) <= limit * length2.x && fabs(lack.y) <= limit * length2.y &&
             fabs(lack.z) <= limit * length2.z)
             return row_a.x > 0 && row_b.y > 0 && row_c.z > 0; /* no bond has turned round */
@@ -138,12 +139,12 @@ BW_INLINE int star_solve(const StarShape *shape, const StarVectors *bond, double
     return 0;
 }
 
-/* A constraint of a general network. */
-typedef struct Link {
+/* A constraint of a general coupled set. */
+typedef struct ShakeConstraint {
     int atom[2];
     double share[2]; /* of a correction that each atom takes; they add up to 1 */
     double length2;
-} Link;
+} ShakeConstraint;
 
 /* Ordered, so that the greatest outcome of a sweep is the sweep's. */
 typedef enum ShakeOutcome {
@@ -153,18 +154,19 @@ typedef enum ShakeOutcome {
 } ShakeOutcome;
 
 /* One update of SHAKE; Ryckaert, Ciccotti and Berendsen (1977). `bond` runs from atom 0 to atom 1. Sweep a
- * network's links until all are satisfied, at most SHAKE_MAX_SWEEPS times. */
-BW_INLINE ShakeOutcome shake_update(const Link *link, DVec bond, double tolerance, DVec *move0, DVec *move1)
+ * coupled set's constraints until all are satisfied, at most SHAKE_MAX_SWEEPS times. */
+BW_INLINE ShakeOutcome shake_update(const ShakeConstraint *constraint, DVec bond, double tolerance,
+                                    DVec *move0, DVec *move1)
 {
     const DVec moved = dvec_add(bond, dvec_sub(*move1, *move0));
-    const double lack = link->length2 - dvec_dot(moved, moved), overlap = dvec_dot(moved, bond);
-    if (!(overlap > 1e-6 * link->length2))
+    const double lack = constraint->length2 - dvec_dot(moved, moved), overlap = dvec_dot(moved, bond);
+    if (!(overlap > 1e-6 * constraint->length2))
         return SHAKE_FAILED;
-    if (fabs(lack) <= fmax(tolerance, CONSTRAINT_TOLERANCE_FLOOR) * link->length2)
+    if (fabs(lack) <= fmax(tolerance, CONSTRAINT_TOLERANCE_FLOOR) * constraint->length2)
         return SHAKE_SATISFIED;
     const double multiplier = 0.5 * lack / overlap;
-    *move0 = dvec_add_scaled(*move0, bond, -multiplier * link->share[0]);
-    *move1 = dvec_add_scaled(*move1, bond, multiplier * link->share[1]);
+    *move0 = dvec_add_scaled(*move0, bond, -multiplier * constraint->share[0]);
+    *move1 = dvec_add_scaled(*move1, bond, multiplier * constraint->share[1]);
     return SHAKE_CORRECTED;
 }
 

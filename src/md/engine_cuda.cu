@@ -50,7 +50,7 @@ static bw_status get_positions(Engine *engine, DVec *position, Memory memory, Er
 /* A thread owns an extra point. */
 static __global__ void stop_extra_points(DVec *velocity, const ExtraPoint *points, int count)
 {
-    await_predecessor();
+    grid_dependency_wait();
     if (thread_index() < count)
         velocity[points[thread_index()].atom] = dvec(0, 0, 0);
 }
@@ -227,7 +227,7 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
         TRY(team_cuda_create(&gpu->forces, gpu->team, error));
     gpu->graphs.is_bypassed = gpu->team != NULL;
     TRY(integrator_create(gpu, error));
-    TRY(resident_plan(gpu, error));
+    TRY(persistent_plan(gpu, error));
     TRY(barostat_create(gpu, error));
     TRY(snapshot_create(gpu, error));
     force_cuda_follow_cell(&gpu->forces, &gpu->queue);

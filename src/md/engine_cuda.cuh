@@ -40,9 +40,10 @@ struct Scalars {
     bool cell_has_collapsed; /* in the last step, under Berendsen's barostat */
 };
 
-/* A block of the update holds stars, or waters, or free atoms. */
+/* A block of the update holds SHAKE clusters, or waters, or free atoms. */
 constexpr int UPDATE_THREADS = 96;
-constexpr int BLOCK_STARS = UPDATE_THREADS / (1 + STAR_PARTNERS), BLOCK_WATERS = UPDATE_THREADS / 3;
+constexpr int BLOCK_SHAKE_CLUSTERS = UPDATE_THREADS / (1 + SHAKE_CLUSTER_PARTNERS),
+              BLOCK_WATERS = UPDATE_THREADS / 3;
 
 /* What the update kernels take. */
 struct Integrator {
@@ -62,10 +63,10 @@ struct Integrator {
     bool publishes; /* else more kernels move atoms in a step, and the last of them publishes */
 
     ConstraintGroups groups; /* its arrays are on the GPU */
-    int blocks, star_blocks;
+    int blocks, shake_cluster_blocks;
     const int *member; /* each thread's atom, or -1 */
-    int network_threads;
-    DVec *move; /* for networks */
+    int coupled_threads;
+    DVec *move; /* for coupled sets */
 };
 
 struct StateCopy {
@@ -85,12 +86,12 @@ struct MinimiserCuda {
     struct MinimiserScalars *scalars;
     DVec *best_position, *best_force, *direction;
     MinimiserSums *partial;
-    const Network *network;
-    const Link *link;
-    int network_count;
+    const CoupledConstraints *coupled;
+    const ShakeConstraint *constraint;
+    int coupled_count;
 };
 
-struct ResidentPlan {
+struct PersistentPlan {
     Shape shape;
     int update_groups;   /* 0: steps are ordinary ones */
     double step_seconds; /* in the last kernel */
@@ -125,7 +126,7 @@ struct EngineCuda {
     GraphCache graphs;
     ForceCuda forces;
     Integrator integrator;
-    ResidentPlan resident;
+    PersistentPlan persistent;
     StateCopy snapshot;
     BarostatCuda barostat;
     MinimiserCuda minimiser;
@@ -182,9 +183,9 @@ void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue);
 /* ---- resident_cuda.cu */
 
 /* Sets gpu->resident, if the system allows it and it pays. */
-bw_status resident_plan(EngineCuda *gpu, Error *error);
+bw_status persistent_plan(EngineCuda *gpu, Error *error);
 /* Takes steps that are not reported, and waits for them. */
-bw_status take_steps_resident(EngineCuda *gpu, int steps, Error *error);
+bw_status take_steps_persistent(EngineCuda *gpu, int steps, Error *error);
 
 /* ---- velocity_cuda.cu */
 

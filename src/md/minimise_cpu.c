@@ -27,11 +27,11 @@ static Fault place_trial(EngineCpu *cpu)
     configuration_copy(cpu, &cpu->now, &cpu->next);
     for (int i = 0; i < cpu->topology->atom_count; i++)
         position[i] = dvec_add_scaled(position[i], minimiser->direction[i], minimiser->state.step);
-    for (int n = 0; n < minimiser->groups.network_count; n++) {
-        const Network *network = &minimiser->groups.network[n];
-        const Link *links = minimiser->groups.link + network->first_link;
-        if (!links_restore(links, network->link_count, position))
-            return (Fault){FAULT_CONSTRAINT, links[0].atom[0], 0};
+    for (int n = 0; n < minimiser->groups.coupled_count; n++) {
+        const CoupledConstraints *coupled = &minimiser->groups.coupled[n];
+        const ShakeConstraint *constraints = minimiser->groups.constraint + coupled->first_constraint;
+        if (!constraints_restore(constraints, coupled->constraint_count, position))
+            return (Fault){FAULT_CONSTRAINT, constraints[0].atom[0], 0};
     }
     extra_points_place(cpu->topology, position);
     return (Fault){FAULT_NONE, -1, 0};
@@ -42,9 +42,9 @@ static MinimiserSums measure_trial(EngineCpu *cpu, const Energies *energies)
     const MinimiserCpu *minimiser = &cpu->minimiser;
     const ConstraintGroups *groups = &minimiser->groups;
 #pragma omp parallel for num_threads(cpu->threads)
-    for (int n = 0; n < groups->network_count; n++)
-        links_project(groups->link + groups->network[n].first_link, groups->network[n].link_count,
-                      cpu->next.position, cpu->trial_force);
+    for (int n = 0; n < groups->coupled_count; n++)
+        constraints_project(groups->constraint + groups->coupled[n].first_constraint,
+                            groups->coupled[n].constraint_count, cpu->next.position, cpu->trial_force);
     MinimiserSums sums = {0};
     for (int i = 0; i < cpu->topology->atom_count; i++) {
         const MinimiserSums terms =

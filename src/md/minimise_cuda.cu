@@ -14,33 +14,34 @@ struct MinimiserScalars {
 /* A thread owns an atom. */
 static __global__ void place_trial(MinimiserCuda minimiser, DVec *position, int atoms)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int atom = thread_index();
     if (atom < atoms)
         position[atom] = dvec_add_scaled(minimiser.best_position[atom], minimiser.direction[atom],
                                          minimiser.scalars->state.step);
 }
 
-/* A thread owns a network. */
-static __global__ void restore_links(MinimiserCuda minimiser, DeviceSystem system)
+/* A thread owns a coupled set. */
+static __global__ void restore_constraints(MinimiserCuda minimiser, DeviceSystem system)
 {
-    await_predecessor();
-    if (thread_index() >= minimiser.network_count)
+    grid_dependency_wait();
+    if (thread_index() >= minimiser.coupled_count)
         return;
-    const Network network = minimiser.network[thread_index()];
-    const Link *links = minimiser.link + network.first_link;
-    if (!links_restore(links, network.link_count, system.position))
-        raise_fault(system.status, FAULT_CONSTRAINT, links[0].atom[0]);
+    const CoupledConstraints coupled = minimiser.coupled[thread_index()];
+    const ShakeConstraint *constraints = minimiser.constraint + coupled.first_constraint;
+    if (!constraints_restore(constraints, coupled.constraint_count, system.position))
+        raise_fault(system.status, FAULT_CONSTRAINT, constraints[0].atom[0]);
 }
 
-/* A thread owns a network. */
+/* A thread owns a coupled set. */
 static __global__ void project_forces(MinimiserCuda minimiser, const DVec *position, DVec *force)
 {
-    await_predecessor();
-    if (thread_index() >= minimiser.network_count)
+    grid_dependency_wait();
+    if (thread_index() >= minimiser.coupled_count)
         return;
-    const Network network = minimiser.network[thread_index()];
-    links_project(minimiser.link + network.first_link, network.link_count, position, force);
+    const CoupledConstraints coupled = minimiser.coupled[thread_index()];
+    constraints_project(minimiser.constraint + coupled.first_constraint, coupled.constraint_count, position,
+                        force);
 }
 
 /* Thread 0 gets the block's sums. */
@@ -60,7 +61,7 @@ DEVICE_INLINE MinimiserSums reduce_sums(MinimiserSums sums)
 static __global__ void __launch_bounds__(MINIMISER_THREADS)
     measure_trial(MinimiserCuda minimiser, const DVec *force, int atoms)
 {
-    await_predecessor();
+    grid_dependency_wait();
     MinimiserSums sums = {};
     for (int atom = thread_index(); atom < atoms; atom += MINIMISER_BLOCKS * MINIMISER_THREADS) {
         const MinimiserSums terms =
@@ -75,7 +76,7 @@ static __global__ void __launch_bounds__(MINIMISER_THREADS)
 static __global__ void __launch_bounds__(MINIMISER_THREADS)
     decide(MinimiserCuda minimiser, Scalars *scalars, MinimiserSettings settings, double components)
 {
-    await_predecessor();
+    grid_dependency_wait();
     MinimiserSums sums = reduce_sums(minimiser.partial[threadIdx.x]);
     if (threadIdx.x != 0)
         return;
@@ -104,7 +105,7 @@ static __global__ void __launch_bounds__(MINIMISER_THREADS)
 /* A thread owns an atom. */
 static __global__ void turn(MinimiserCuda minimiser, const DVec *position, const DVec *force, int atoms)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int atom = thread_index();
     if (atom >= atoms || !minimiser.scalars->decided)
         return;
@@ -124,33 +125,34 @@ static void enqueue_cycle(EngineCuda *gpu, Queue *queue)
     DVec *force = gpu->integrator.force;
     const int atoms = system.atom_count;
     const Shape per_atom = shape_for(atoms, MINIMISER_THREADS),
-                per_network = shape_for(minimiser.network_count, WARP);
+                per_coupled = shape_for(minimiser.coupled_count, WARP);
     launch(queue, place_trial, per_atom, minimiser, system.position, atoms);
-    if (minimiser.network_count)
-        launch(queue, restore_links, per_network, minimiser, system);
+    if (minimiser.coupled_count)
+        launch(queue, restore_constraints, per_coupled, minimiser, system);
     force_cuda_place_extra_points(&gpu->forces, queue);
     force_cuda_publish(&gpu->forces, false, queue);
     force_cuda_evaluate(&gpu->forces, WANT_ENERGY, velocities_of(gpu), queue);
     force_cuda_export(&gpu->forces, force, queue);
-    if (minimiser.network_count)
-        launch(queue, project_forces, per_network, minimiser, system.position, force);
+    if (minimiser.coupled_count)
+        launch(queue, project_forces, per_coupled, minimiser, system.position, force);
     launch(queue, measure_trial, shape(MINIMISER_BLOCKS, MINIMISER_THREADS), minimiser, force, atoms);
     launch(queue, decide, shape(1, MINIMISER_THREADS), minimiser, gpu->integrator.scalars,
            gpu->settings->minimiser, 3.0 * (atoms - gpu->topology->extra_point_count));
     launch(queue, turn, per_atom, minimiser, system.position, force, atoms);
 }
 
-static bw_status upload_networks(EngineCuda *gpu, Error *error)
+static bw_status upload_coupled(EngineCuda *gpu, Error *error)
 {
     MinimiserCuda &minimiser = gpu->minimiser;
     ConstraintGroups groups = {};
     bw_status status = constraint_groups_create(gpu->topology, GROUPS_FOR_MINIMISER, &groups, error);
-    minimiser.network_count = groups.network_count;
+    minimiser.coupled_count = groups.coupled_count;
     if (status == BW_OK)
-        status = arena_upload(&gpu->arena, &minimiser.network, groups.network, (size_t)groups.network_count,
+        status = arena_upload(&gpu->arena, &minimiser.coupled, groups.coupled, (size_t)groups.coupled_count,
                               error);
     if (status == BW_OK)
-        status = arena_upload(&gpu->arena, &minimiser.link, groups.link, (size_t)groups.link_count, error);
+        status = arena_upload(&gpu->arena, &minimiser.constraint, groups.constraint,
+                              (size_t)groups.constraint_count, error);
     constraint_groups_free(&groups);
     return status;
 }
@@ -160,7 +162,7 @@ static bw_status begin(EngineCuda *gpu, Error *error)
     MinimiserCuda &minimiser = gpu->minimiser;
     const int atoms = gpu->topology->atom_count;
     if (!minimiser.scalars) {
-        TRY(upload_networks(gpu, error));
+        TRY(upload_coupled(gpu, error));
         TRY(arena_allocate(&gpu->arena, &minimiser.best_position, (size_t)atoms, FILL_WORK, error));
         TRY(arena_allocate(&gpu->arena, &minimiser.best_force, (size_t)atoms, FILL_WORK, error));
         TRY(arena_allocate(&gpu->arena, &minimiser.direction, (size_t)atoms, FILL_WORK, error));

@@ -2,9 +2,10 @@
  * vectors per atom, zero at first but for the position: the best position, the force there, and the
  * direction. One cycle is:
  *
- *  1. trial = best + minimiser.step * direction; links_restore on each network; extra points are placed
+ *  1. trial = best + minimiser.step * direction; constraints_restore on each coupled set; extra points are
+ * placed
  *  2. the energy and forces at the trial; FAULT_FORCE only sets MinimiserSums.clipped
- *  3. links_project on each network's forces
+ *  3. constraints_project on each coupled set's forces
  *  4. the sums of minimiser_terms over the atoms, then minimiser_decide
  *  5. if minimiser.accept, the trial and its force become the best; direction = minimiser_direction
  *
@@ -211,15 +212,16 @@ BW_INLINE void minimiser_decide(Minimiser *minimiser, const MinimiserSums *sums,
     minimiser->finished = !(minimiser->rms_gradient > settings->gradient_tolerance);
 }
 
-/* Gives a network's links their lengths, by moves along the present bonds. Returns 0 if it cannot. */
-BW_INLINE int links_restore(const Link *link, int count, DVec *position)
+/* Gives a coupled set's constraints their lengths, by moves along the present bonds. Returns 0 if it cannot.
+ */
+BW_INLINE int constraints_restore(const ShakeConstraint *constraint, int count, DVec *position)
 {
     for (int sweep = 0; sweep < SHAKE_MAX_SWEEPS; sweep++) {
         int satisfied = 1;
         for (int k = 0; k < count; k++) {
-            DVec *from = &position[link[k].atom[0]], *to = &position[link[k].atom[1]];
+            DVec *from = &position[constraint[k].atom[0]], *to = &position[constraint[k].atom[1]];
             const DVec bond = dvec_sub(*to, *from);
-            const double stretch = sqrt(link[k].length2 / dvec_dot(bond, bond)) - 1;
+            const double stretch = sqrt(constraint[k].length2 / dvec_dot(bond, bond)) - 1;
             if (!(stretch < INFINITY))
                 return 0;
             *from = dvec_add_scaled(*from, bond, -0.5 * stretch);
@@ -232,15 +234,16 @@ BW_INLINE int links_restore(const Link *link, int count, DVec *position)
     return 0;
 }
 
-/* Takes from a network's forces the part that would stretch its links. */
-BW_INLINE void links_project(const Link *link, int count, const DVec *position, DVec *force)
+/* Takes from a coupled set's forces the part that would stretch its constraints. */
+BW_INLINE void constraints_project(const ShakeConstraint *constraint, int count, const DVec *position,
+                                   DVec *force)
 {
     for (int sweep = 0; sweep < SHAKE_MAX_SWEEPS; sweep++) {
         int satisfied = 1;
         for (int k = 0; k < count; k++) {
-            const int i = link[k].atom[0], j = link[k].atom[1];
+            const int i = constraint[k].atom[0], j = constraint[k].atom[1];
             const DVec bond = dvec_sub(position[j], position[i]), difference = dvec_sub(force[j], force[i]);
-            const double pull = 0.5 * dvec_dot(difference, bond) / link[k].length2;
+            const double pull = 0.5 * dvec_dot(difference, bond) / constraint[k].length2;
             force[i] = dvec_add_scaled(force[i], bond, pull);
             force[j] = dvec_add_scaled(force[j], bond, -pull);
             satisfied &= !(pull * pull > 1e-16 * (1 + dvec_dot(force[i], force[i])));

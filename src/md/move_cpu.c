@@ -46,42 +46,42 @@ static int constrain_water(EngineCpu *cpu, const Water *water)
     return solved ? NO_ATOM : atom[0];
 }
 
-static int constrain_star(EngineCpu *cpu, const Star *star)
+static int constrain_shake_cluster(EngineCpu *cpu, const ShakeCluster *shake_cluster)
 {
-    StarVectors bond = {0}, move = {0};
+    ShakeClusterVectors bond = {0}, move = {0};
     DVec *const bonds[] = {&bond.a, &bond.b, &bond.c}, *const moves[] = {&move.a, &move.b, &move.c};
-    for (int p = 0; p < STAR_PARTNERS && star->partner[p] >= 0; p++) {
-        *bonds[p] = bond_between(cpu, star->centre, star->partner[p]);
-        *moves[p] = cpu->move[star->partner[p]];
+    for (int p = 0; p < SHAKE_CLUSTER_PARTNERS && shake_cluster->partner[p] >= 0; p++) {
+        *bonds[p] = bond_between(cpu, shake_cluster->centre, shake_cluster->partner[p]);
+        *moves[p] = cpu->move[shake_cluster->partner[p]];
     }
-    DVec centre = cpu->move[star->centre];
-    const int solved =
-        star_solve(&star->shape, &bond, cpu->settings->dynamics.constraint_tolerance, &centre, &move);
-    set_constrained_move(cpu, star->centre, centre);
-    for (int p = 0; p < STAR_PARTNERS && star->partner[p] >= 0; p++)
-        set_constrained_move(cpu, star->partner[p], *moves[p]);
-    return solved ? NO_ATOM : star->centre;
+    DVec centre = cpu->move[shake_cluster->centre];
+    const int solved = shake_cluster_solve(&shake_cluster->shape, &bond,
+                                           cpu->settings->dynamics.constraint_tolerance, &centre, &move);
+    set_constrained_move(cpu, shake_cluster->centre, centre);
+    for (int p = 0; p < SHAKE_CLUSTER_PARTNERS && shake_cluster->partner[p] >= 0; p++)
+        set_constrained_move(cpu, shake_cluster->partner[p], *moves[p]);
+    return solved ? NO_ATOM : shake_cluster->centre;
 }
 
-static int constrain_network(EngineCpu *cpu, const Network *network)
+static int constrain_coupled(EngineCpu *cpu, const CoupledConstraints *coupled)
 {
-    const Link *links = cpu->groups.link + network->first_link;
-    int unsatisfied = links[0].atom[0];
+    const ShakeConstraint *constraints = cpu->groups.constraint + coupled->first_constraint;
+    int unsatisfied = constraints[0].atom[0];
     for (int sweep = 0; sweep < SHAKE_MAX_SWEEPS && unsatisfied != NO_ATOM; sweep++) {
         unsatisfied = NO_ATOM;
-        for (int k = 0; k < network->link_count; k++) {
-            const int i = links[k].atom[0], j = links[k].atom[1];
+        for (int k = 0; k < coupled->constraint_count; k++) {
+            const int i = constraints[k].atom[0], j = constraints[k].atom[1];
             const ShakeOutcome outcome =
-                shake_update(&links[k], bond_between(cpu, i, j), cpu->settings->dynamics.constraint_tolerance,
-                             &cpu->move[i], &cpu->move[j]);
+                shake_update(&constraints[k], bond_between(cpu, i, j),
+                             cpu->settings->dynamics.constraint_tolerance, &cpu->move[i], &cpu->move[j]);
             if (outcome == SHAKE_FAILED)
                 return i;
             if (outcome == SHAKE_CORRECTED)
                 unsatisfied = i;
         }
     }
-    const int *atom = cpu->groups.network_atom + network->first_atom;
-    for (int k = 0; k < network->atom_count; k++)
+    const int *atom = cpu->groups.coupled_atom + coupled->first_atom;
+    for (int k = 0; k < coupled->atom_count; k++)
         set_constrained_move(cpu, atom[k], cpu->move[atom[k]]);
     return unsatisfied;
 }
@@ -100,11 +100,11 @@ Fault move_atoms(EngineCpu *cpu, double temperature)
 #pragma omp parallel num_threads(cpu->threads) reduction(min : unsolved)
     {
 #pragma omp for schedule(dynamic) nowait
-        for (int n = 0; n < groups->network_count; n++)
-            unsolved = lower(unsolved, constrain_network(cpu, &groups->network[n]));
+        for (int n = 0; n < groups->coupled_count; n++)
+            unsolved = lower(unsolved, constrain_coupled(cpu, &groups->coupled[n]));
 #pragma omp for nowait
-        for (int s = 0; s < groups->star_count; s++)
-            unsolved = lower(unsolved, constrain_star(cpu, &groups->star[s]));
+        for (int s = 0; s < groups->shake_cluster_count; s++)
+            unsolved = lower(unsolved, constrain_shake_cluster(cpu, &groups->shake_cluster[s]));
 #pragma omp for
         for (int w = 0; w < groups->water_count; w++)
             unsolved = lower(unsolved, constrain_water(cpu, &groups->water[w]));

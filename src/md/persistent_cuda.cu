@@ -8,11 +8,11 @@
 #include "gb/persistent_rows_cuda.cuh"
 #include "md/update_block_cuda.cuh"
 
-constexpr int RESIDENT_SM_WARPS = 16; /* so 128 registers; the update spills a few, and the passes none */
+constexpr int PERSISTENT_SM_WARPS = 16; /* so 128 registers; the update spills a few, and the passes none */
 /* With two blocks on a multiprocessor, one system's passes fill the other's waits. */
-constexpr int RESIDENT_BLOCK_WARPS = RESIDENT_SM_WARPS / 2;
-constexpr int TIMED_STEPS = 32;                   /* a shorter kernel says little about the time of a step */
-constexpr size_t RESIDENT_MOST_SHARED = 64 << 10; /* what every GPU allows */
+constexpr int PERSISTENT_BLOCK_WARPS = PERSISTENT_SM_WARPS / 2;
+constexpr int TIMED_STEPS = 32; /* a shorter kernel says little about the time of a step */
+constexpr size_t PERSISTENT_MOST_SHARED = 64 << 10; /* what every GPU allows */
 
 /* A third of the terms, for the warps that have fewer rows than the rest. */
 DEVICE_INLINE void add_share_of_bonded(const Bonded &bonded, const DeviceSystem &system, int pass)
@@ -46,10 +46,10 @@ DEVICE_INLINE void update_in_cluster(const Integrator &integrator, StepRole role
 }
 
 /* The update loads its state while the last pass ends. */
-static __global__ void __launch_bounds__(RESIDENT_SM_WARPS *WARP)
-    take_resident_steps(const __grid_constant__ Integrator integrator,
-                        const __grid_constant__ ResidentRows rows, const __grid_constant__ Bonded bonded,
-                        int update_groups, int steps)
+static __global__ void __launch_bounds__(PERSISTENT_SM_WARPS *WARP)
+    persistent_steps(const __grid_constant__ Integrator integrator,
+                     const __grid_constant__ PersistentRows rows, const __grid_constant__ Bonded bonded,
+                     int update_groups, int steps)
 {
     static_assert(sizeof(Exchange) % sizeof(float4) == 0, "the rows that follow are aligned");
     DYNAMIC_SHARED(Exchange, exchange);
@@ -60,7 +60,7 @@ static __global__ void __launch_bounds__(RESIDENT_SM_WARPS *WARP)
         BW_KEEP_LOOP
         for (int pass = 0; pass < PASSES; pass++) {
             cluster_wait();
-            run_resident_pass(pass, rows, system, staged);
+            run_persistent_pass(pass, rows, system, staged);
             add_share_of_bonded(bonded, system, pass);
             cluster_arrive();
         }
@@ -74,19 +74,19 @@ static __global__ void __launch_bounds__(RESIDENT_SM_WARPS *WARP)
 static Shape choose_shape(int share, int groups, int most_blocks)
 {
     const int blocks =
-        max(min(min(share, groups + RESIDENT_BLOCK_WARPS) / RESIDENT_BLOCK_WARPS, most_blocks), 1);
-    const bool fills_sm = share >= blocks * RESIDENT_SM_WARPS && groups > blocks * RESIDENT_BLOCK_WARPS;
-    Shape size = shape(blocks, (fills_sm ? RESIDENT_SM_WARPS : RESIDENT_BLOCK_WARPS) * WARP);
+        max(min(min(share, groups + PERSISTENT_BLOCK_WARPS) / PERSISTENT_BLOCK_WARPS, most_blocks), 1);
+    const bool fills_sm = share >= blocks * PERSISTENT_SM_WARPS && groups > blocks * PERSISTENT_BLOCK_WARPS;
+    Shape size = shape(blocks, (fills_sm ? PERSISTENT_SM_WARPS : PERSISTENT_BLOCK_WARPS) * WARP);
     size.is_cluster = blocks > 1;
     return size;
 }
 
-bw_status resident_plan(EngineCuda *gpu, Error *error)
+bw_status persistent_plan(EngineCuda *gpu, Error *error)
 {
     const GbCuda *gb = gpu->forces.gb;
     const Integrator &integrator = gpu->integrator;
     const int crowd = gpu->settings->concurrent_contexts;
-    if (crowd < 2 || !gb || !rows_can_reside(gb) || gpu->team || integrator.groups.network_count ||
+    if (crowd < 2 || !gb || !rows_can_persist(gb) || gpu->team || integrator.groups.coupled_count ||
         !integrator.publishes)
         return BW_OK;
     int multiprocessors = 0;
@@ -95,33 +95,33 @@ bw_status resident_plan(EngineCuda *gpu, Error *error)
     /* Ordinary steps are faster until the clusters can cover half the GPU. */
     if (crowd < ceil_div(multiprocessors, 2 * most_blocks))
         return BW_OK;
-    Shape size = choose_shape(multiprocessors * RESIDENT_SM_WARPS / crowd, row_groups(gb->system.atom_count),
-                              most_blocks);
+    Shape size = choose_shape(multiprocessors * PERSISTENT_SM_WARPS / crowd,
+                              row_groups(gb->system.atom_count), most_blocks);
     const int groups =
         min((int)size.threads.x / UPDATE_THREADS, ceil_div(integrator.blocks, (int)size.blocks.x));
     size.shared_bytes = groups * sizeof(Exchange) + staged_rows_bytes(gb->device);
-    if (size.shared_bytes > RESIDENT_MOST_SHARED)
+    if (size.shared_bytes > PERSISTENT_MOST_SHARED)
         return BW_OK;
     /* The same limit for all, since the contexts on a GPU share it. */
-    CUDA_TRY(cudaFuncSetAttribute(take_resident_steps, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                  (int)RESIDENT_MOST_SHARED));
-    gpu->resident = ResidentPlan{size, groups, 0};
+    CUDA_TRY(cudaFuncSetAttribute(persistent_steps, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  (int)PERSISTENT_MOST_SHARED));
+    gpu->persistent = PersistentPlan{size, groups, 0};
     return BW_OK;
 }
 
 /* Streams share the GPU's 32 queues, and whatever waits behind this kernel, even an event, would hold up the
  * other streams in its queue. So the host waits here, and queues nothing until the kernel is done. */
-bw_status take_steps_resident(EngineCuda *gpu, int steps, Error *error)
+bw_status take_steps_persistent(EngineCuda *gpu, int steps, Error *error)
 {
     const GbCuda *gb = gpu->forces.gb;
-    ResidentPlan &plan = gpu->resident;
+    PersistentPlan &plan = gpu->persistent;
     Queue *queue = &gpu->queue;
     queue->follows_kernel = 0;
-    launch(queue, take_resident_steps, plan.shape, gpu->integrator, ResidentRows{gb->device, gb->medium},
+    launch(queue, persistent_steps, plan.shape, gpu->integrator, PersistentRows{gb->device, gb->medium},
            gpu->forces.bonded, plan.update_groups, steps);
     TRY(queue_check(queue, error));
     double seconds = plan.step_seconds * steps;
-    queue_note(queue, doze_until_idle(queue->stream, &seconds));
+    queue_note(queue, poll_stream(queue->stream, &seconds));
     if (steps >= TIMED_STEPS)
         plan.step_seconds = seconds / steps;
     return queue_check(queue, error);

@@ -22,7 +22,7 @@ static StateCopy live_state(const EngineCuda *gpu)
 /* A thread owns an atom and a restraint. A state with a fault is not copied. */
 static __global__ void copy_state(StateCopy from, StateCopy to, int atoms, int restraints)
 {
-    await_predecessor();
+    grid_dependency_wait();
     if (from.scalars->status.fault != NO_FAULT)
         return;
     const int index = thread_index();
@@ -120,7 +120,7 @@ static bw_status grow_list_within_run(EngineCuda *gpu, Error *error)
     const int steps = gpu->steps_since_sort, evaluations = gpu->evaluations_since_sort;
     const float stale = INFINITY;
     TRY(clear_fault(gpu, true, error));
-    TRY(arena_copy(&gpu->arena, &gpu->forces.atoms.sites.geometry->moved2, &stale, sizeof stale, error));
+    TRY(arena_copy(&gpu->arena, &gpu->forces.atoms.sorted.geometry->moved2, &stale, sizeof stale, error));
     gpu->steps_since_sort = steps;
     gpu->evaluations_since_sort = evaluations;
     gpu->unpublished = false;
@@ -188,9 +188,9 @@ static long long steps_to_multiple(long long step, long long interval)
 /* Queues from one to `most` steps, and tells how many. */
 static bw_status enqueue_plain_steps(EngineCuda *gpu, int most, int *count, Error *error)
 {
-    if (gpu->resident.update_groups && !gpu->queue.timer) {
+    if (gpu->persistent.update_groups && !gpu->queue.timer) {
         *count = most;
-        return take_steps_resident(gpu, most, error);
+        return take_steps_persistent(gpu, most, error);
     }
     int power = 0;
     while (2 << power <= min(most, GRAPH_MOST_STEPS))
@@ -367,7 +367,7 @@ bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last,
 /* A thread owns an atom. */
 static __global__ void step_back_half(const __grid_constant__ Integrator integrator)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int atom = thread_index();
     double kinetic = 0;
     if (atom < integrator.atoms.system.atom_count) {

@@ -10,7 +10,7 @@ constexpr int TRANSFER_CHUNK = 8192; /* atoms; the bus moves one chunk while the
 /* A thread owns an atom. */
 static __global__ void find_bad_vector(const DVec *vectors, int count, int *bad_atom)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int atom = thread_index();
     if (atom < count &&
         !(isfinite(vectors[atom].x) && isfinite(vectors[atom].y) && isfinite(vectors[atom].z)))
@@ -20,7 +20,7 @@ static __global__ void find_bad_vector(const DVec *vectors, int count, int *bad_
 /* A thread owns an atom. */
 static __global__ void add_vectors(const DVec *from, DVec *to, int count)
 {
-    await_predecessor();
+    grid_dependency_wait();
     if (thread_index() < count)
         to[thread_index()] = dvec_add(to[thread_index()], from[thread_index()]);
 }

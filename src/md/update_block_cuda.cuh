@@ -1,65 +1,67 @@
 /* The update of a block of atoms: take the forces, integrate, constrain, publish the new positions and test
  * them against the pair list's skin. A thread owns an atom, so that memory is read in order; in between, one
- * thread solves each water or star from shared memory. */
+ * thread solves each water or SHAKE cluster from shared memory. */
 #ifndef BW_MD_UPDATE_BLOCK_CUDA_CUH
 #define BW_MD_UPDATE_BLOCK_CUDA_CUH
 
 #include "md/step_scalars_cuda.cuh"
 
-struct Mover {
-    int atom, slot;
+struct AtomUpdate {
+    int atom, sorted_index;
     double mass, inverse_mass;
     DVec position, velocity, noise;
     FixedForce force;
-    uint4 anchor;
+    uint4 list_reference;
     DVec move;
 };
 
 /* All that is known before the forces are. */
-DEVICE_INLINE void load_mover(Mover &mover, const Integrator &integrator, const StepStart &start, int atom)
+DEVICE_INLINE void load_atom_update(AtomUpdate &update, const Integrator &integrator, const StepStart &start,
+                                    int atom)
 {
-    mover.atom = atom;
-    mover.slot = slot_of(integrator.atoms, atom);
-    mover.mass = integrator.atoms.mass[atom];
-    mover.inverse_mass = integrator.inverse_mass[atom];
-    mover.position = integrator.atoms.system.position[atom];
-    mover.velocity = scaled_velocity(integrator.velocity[atom], start.thermostat.velocity_scale);
+    update.atom = atom;
+    update.sorted_index = sorted_index_of(integrator.atoms, atom);
+    update.mass = integrator.atoms.mass[atom];
+    update.inverse_mass = integrator.inverse_mass[atom];
+    update.position = integrator.atoms.system.position[atom];
+    update.velocity = scaled_velocity(integrator.velocity[atom], start.thermostat.velocity_scale);
 }
 
-DEVICE_INLINE void draw_noise(Mover &mover, const Integrator &integrator, const StepStart &start)
+DEVICE_INLINE void draw_noise(AtomUpdate &update, const Integrator &integrator, const StepStart &start)
 {
-    mover.noise = langevin_noise(&integrator.leapfrog, integrator.seed, start.chain_step, mover.atom,
-                                 start.target, mover.inverse_mass);
+    update.noise = langevin_noise(&integrator.leapfrog, integrator.seed, start.chain_step, update.atom,
+                                  start.target, update.inverse_mass);
 }
 
-DEVICE_INLINE void move_freely(Mover &mover, const Integrator &integrator, const StepStart &start, DVec mean,
-                               bool reported)
+DEVICE_INLINE void move_freely(AtomUpdate &update, const Integrator &integrator, const StepStart &start,
+                               DVec mean, bool reported)
 {
-    const DVec force = dvec_sub(force_value(mover.force), mean);
-    write_force(integrator.atoms, mover.atom, mover.slot, FixedForce{});
+    const DVec force = dvec_sub(force_value(update.force), mean);
+    write_force(integrator.atoms, update.atom, update.sorted_index, FixedForce{});
     if (reported)
-        integrator.force[mover.atom] = force;
+        integrator.force[update.atom] = force;
     const Leapfrog &leapfrog = integrator.leapfrog;
-    mover.move = dvec_scale(
-        leapfrog_velocity(&leapfrog, mover.velocity, force, mover.inverse_mass, mover.noise), leapfrog.step);
-    if (!move_is_sane(mover.move))
-        raise_fault_at(integrator.atoms.system.status, start.step, FAULT_MOTION, mover.atom);
+    update.move =
+        dvec_scale(leapfrog_velocity(&leapfrog, update.velocity, force, update.inverse_mass, update.noise),
+                   leapfrog.step);
+    if (!move_is_sane(update.move))
+        raise_fault_at(integrator.atoms.system.status, start.step, FAULT_MOTION, update.atom);
 }
 
 /* Returns what publish_position does. */
-DEVICE_INLINE float commit_move(const Mover &mover, const Integrator &integrator, const Frame &frame,
+DEVICE_INLINE float commit_move(const AtomUpdate &update, const Integrator &integrator, const Frame &frame,
                                 Kinetic &kinetic)
 {
-    const DVec position = dvec_add(mover.position, mover.move);
-    const DVec velocity = dvec_scale(mover.move, integrator.leapfrog.inverse_step);
-    integrator.atoms.system.position[mover.atom] = position;
-    integrator.velocity[mover.atom] = velocity;
-    kinetic.whole += kinetic_whole_step(&integrator.leapfrog, mover.mass, mover.velocity, velocity);
-    kinetic.after += kinetic_energy(mover.mass, velocity);
-    kinetic.before += kinetic_energy(mover.mass, mover.velocity);
-    return integrator.publishes
-               ? publish_position(integrator.atoms, frame, mover.atom, mover.slot, mover.anchor, position)
-               : 0;
+    const DVec position = dvec_add(update.position, update.move);
+    const DVec velocity = dvec_scale(update.move, integrator.leapfrog.inverse_step);
+    integrator.atoms.system.position[update.atom] = position;
+    integrator.velocity[update.atom] = velocity;
+    kinetic.whole += kinetic_whole_step(&integrator.leapfrog, update.mass, update.velocity, velocity);
+    kinetic.after += kinetic_energy(update.mass, velocity);
+    kinetic.before += kinetic_energy(update.mass, update.velocity);
+    return integrator.publishes ? publish_position(integrator.atoms, frame, update.atom, update.sorted_index,
+                                                   update.list_reference, position)
+                                : 0;
 }
 
 /* A block's atoms on their way to the constraint solvers and back. */
@@ -78,15 +80,16 @@ DEVICE_INLINE int solve_water(const WaterShape &shape, const DVec *position, DVe
     return solved;
 }
 
-DEVICE_INLINE int solve_star(const StarShape &shape, double tolerance, const DVec *position, DVec *move)
+DEVICE_INLINE int solve_shake_cluster(const ShakeClusterShape &shape, double tolerance, const DVec *position,
+                                      DVec *move)
 {
     const DVec none = dvec(0, 0, 0);
-    const StarVectors bond = {dvec_sub(position[1], position[0]),
-                              shape.length2.y > 0 ? dvec_sub(position[2], position[0]) : none,
-                              shape.length2.z > 0 ? dvec_sub(position[3], position[0]) : none};
+    const ShakeClusterVectors bond = {dvec_sub(position[1], position[0]),
+                                      shape.length2.y > 0 ? dvec_sub(position[2], position[0]) : none,
+                                      shape.length2.z > 0 ? dvec_sub(position[3], position[0]) : none};
     DVec centre = move[0];
-    StarVectors moved = {move[1], move[2], move[3]};
-    const int solved = star_solve(&shape, &bond, tolerance, &centre, &moved);
+    ShakeClusterVectors moved = {move[1], move[2], move[3]};
+    const int solved = shake_cluster_solve(&shape, &bond, tolerance, &centre, &moved);
     move[0] = centre;
     move[1] = moved.a;
     move[2] = moved.b;
@@ -108,42 +111,43 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
 {
     const int block = place.block, member = place.member;
     const int atom = place.is_spare ? -1 : integrator.member[block * UPDATE_THREADS + member];
-    const int star = block * BLOCK_STARS + member,
-              water = (block - integrator.star_blocks) * BLOCK_WATERS + member;
-    const bool has_star = !place.is_spare && member < BLOCK_STARS && star < integrator.groups.star_count;
+    const int shake_cluster = block * BLOCK_SHAKE_CLUSTERS + member,
+              water = (block - integrator.shake_cluster_blocks) * BLOCK_WATERS + member;
+    const bool has_shake_cluster = !place.is_spare && member < BLOCK_SHAKE_CLUSTERS &&
+                                   shake_cluster < integrator.groups.shake_cluster_count;
     const bool has_water =
         !place.is_spare && member < BLOCK_WATERS && water >= 0 && water < integrator.groups.water_count;
     union {
-        StarShape star;
+        ShakeClusterShape shake_cluster;
         WaterShape water;
     } shape = {};
-    if (has_star)
-        shape.star = integrator.groups.star[star].shape;
+    if (has_shake_cluster)
+        shape.shake_cluster = integrator.groups.shake_cluster[shake_cluster].shape;
     else if (has_water)
         shape.water = integrator.groups.water_shape[integrator.groups.water[water].shape];
-    Mover mover = {};
+    AtomUpdate update = {};
     Frame frame = {};
     if (!place.is_spare) {
-        load_mover(mover, integrator, start, max(atom, 0));
-        draw_noise(mover, integrator, start);
+        load_atom_update(update, integrator, start, max(atom, 0));
+        draw_noise(update, integrator, start);
         frame = load_frame(integrator.atoms);
-        mover.anchor = load_anchor(integrator.atoms, mover.slot);
-        exchange.position[member] = mover.position;
+        update.list_reference = load_list_reference(integrator.atoms, update.sorted_index);
+        exchange.position[member] = update.position;
     }
     await();
 
     if (atom >= 0) {
-        mover.force = read_force(integrator.atoms, atom, mover.slot);
-        move_freely(mover, integrator, start, mean_force(integrator.atoms), reported);
+        update.force = read_force(integrator.atoms, atom, update.sorted_index);
+        move_freely(update, integrator, start, mean_force(integrator.atoms), reported);
     }
     if (!place.is_spare)
-        exchange.move[member] = mover.move;
+        exchange.move[member] = update.move;
     __syncthreads();
-    const int first = member * (has_star ? 1 + STAR_PARTNERS : 3);
+    const int first = member * (has_shake_cluster ? 1 + SHAKE_CLUSTER_PARTNERS : 3);
     int solved = 1;
-    if (has_star)
-        solved =
-            solve_star(shape.star, integrator.tolerance, exchange.position + first, exchange.move + first);
+    if (has_shake_cluster)
+        solved = solve_shake_cluster(shape.shake_cluster, integrator.tolerance, exchange.position + first,
+                                     exchange.move + first);
     else if (has_water)
         solved = solve_water(shape.water, exchange.position + first, exchange.move + first);
     if (!solved)
@@ -155,9 +159,9 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
     Kinetic kinetic = {};
     if (place.is_spare)
         return kinetic;
-    mover.move = exchange.move[member];
+    update.move = exchange.move[member];
     publish_displacement(integrator.atoms, frame,
-                         atom >= 0 && !start.frozen ? commit_move(mover, integrator, frame, kinetic) : 0);
+                         atom >= 0 && !start.frozen ? commit_move(update, integrator, frame, kinetic) : 0);
     return kinetic;
 }
 

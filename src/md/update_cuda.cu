@@ -4,7 +4,7 @@
 #include "md/dynamics.h"
 #include "md/update_block_cuda.cuh"
 
-constexpr int NETWORK_THREADS = 256;
+constexpr int COUPLED_THREADS = 256;
 constexpr int UPDATE_BLOCKS = 4; /* that a multiprocessor must hold */
 
 /* It loads the state while the last force kernels still run. */
@@ -15,27 +15,28 @@ static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
     acquire_finished_work();
     update_and_count(integrator, load_step_start(integrator, role),
                      UpdatePlace{(int)blockIdx.x, (int)threadIdx.x, false}, role, exchange,
-                     [] { await_predecessor(); });
+                     [] { grid_dependency_wait(); });
 }
 
-/* Sweeps a network's colours until SHAKE is satisfied. Returns the atom of a link that it failed on, or -1.
+/* Sweeps a coupled set's colours until SHAKE is satisfied. Returns the atom of a constraint that it failed
+ * on, or -1.
  */
-DEVICE_INLINE int shake_network(const Integrator &integrator, const Network &network)
+DEVICE_INLINE int shake_coupled(const Integrator &integrator, const CoupledConstraints &coupled)
 {
     const ConstraintGroups &groups = integrator.groups;
     const DVec *position = integrator.atoms.system.position;
     int unsatisfied = -1, failed = -1;
     for (int sweep = 0; sweep < SHAKE_MAX_SWEEPS; sweep++) {
         unsatisfied = -1;
-        for (int colour = network.first_colour; colour < network.first_colour + network.colour_count;
+        for (int colour = coupled.first_colour; colour < coupled.first_colour + coupled.colour_count;
              colour++) {
             __syncthreads();
             for (int k = groups.colour_start[colour] + (int)threadIdx.x; k < groups.colour_start[colour + 1];
                  k += (int)blockDim.x) {
-                const Link link = groups.link[k];
-                const int i = link.atom[0], j = link.atom[1];
+                const ShakeConstraint constraint = groups.constraint[k];
+                const int i = constraint.atom[0], j = constraint.atom[1];
                 const ShakeOutcome outcome =
-                    shake_update(&link, dvec_sub(position[j], position[i]), integrator.tolerance,
+                    shake_update(&constraint, dvec_sub(position[j], position[i]), integrator.tolerance,
                                  &integrator.move[i], &integrator.move[j]);
                 unsatisfied = outcome == SHAKE_CORRECTED ? i : unsatisfied;
                 failed = outcome == SHAKE_FAILED ? i : failed;
@@ -49,34 +50,34 @@ DEVICE_INLINE int shake_network(const Integrator &integrator, const Network &net
     return unsatisfied;
 }
 
-/* A block owns a network of constraints. */
-static __global__ void __launch_bounds__(NETWORK_THREADS, 3)
-    update_networks(const __grid_constant__ Integrator integrator, StepRole role)
+/* A block owns a set of coupled constraints. */
+static __global__ void __launch_bounds__(COUPLED_THREADS, 3)
+    update_coupled(const __grid_constant__ Integrator integrator, StepRole role)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const StepStart start = load_step_start(integrator, role);
-    const Network network = integrator.groups.network[blockIdx.x];
-    const int *atom = integrator.groups.network_atom + network.first_atom;
-    Mover mover;
-    for (int k = (int)threadIdx.x; k < network.atom_count; k += (int)blockDim.x) {
-        load_mover(mover, integrator, start, atom[k]);
-        draw_noise(mover, integrator, start);
-        mover.force = read_force(integrator.atoms, mover.atom, mover.slot);
-        move_freely(mover, integrator, start, mean_force(integrator.atoms), role.is_reported);
-        integrator.move[atom[k]] = mover.move;
+    const CoupledConstraints coupled = integrator.groups.coupled[blockIdx.x];
+    const int *atom = integrator.groups.coupled_atom + coupled.first_atom;
+    AtomUpdate update;
+    for (int k = (int)threadIdx.x; k < coupled.atom_count; k += (int)blockDim.x) {
+        load_atom_update(update, integrator, start, atom[k]);
+        draw_noise(update, integrator, start);
+        update.force = read_force(integrator.atoms, update.atom, update.sorted_index);
+        move_freely(update, integrator, start, mean_force(integrator.atoms), role.is_reported);
+        integrator.move[atom[k]] = update.move;
     }
-    const int unsolved = shake_network(integrator, network);
+    const int unsolved = shake_coupled(integrator, coupled);
     if (unsolved >= 0)
         raise_fault(integrator.atoms.system.status, FAULT_CONSTRAINT, unsolved);
 
     Kinetic kinetic = {};
     const Frame frame = load_frame(integrator.atoms);
     float moved2 = 0;
-    for (int k = (int)threadIdx.x; k < network.atom_count; k += (int)blockDim.x) {
-        load_mover(mover, integrator, start, atom[k]);
-        mover.anchor = load_anchor(integrator.atoms, mover.slot);
-        mover.move = integrator.move[atom[k]];
-        moved2 = fmaxf(moved2, commit_move(mover, integrator, frame, kinetic));
+    for (int k = (int)threadIdx.x; k < coupled.atom_count; k += (int)blockDim.x) {
+        load_atom_update(update, integrator, start, atom[k]);
+        update.list_reference = load_list_reference(integrator.atoms, update.sorted_index);
+        update.move = integrator.move[atom[k]];
+        moved2 = fmaxf(moved2, commit_move(update, integrator, frame, kinetic));
     }
     publish_displacement(integrator.atoms, frame, moved2);
     if (sums_kinetic(integrator, role))
@@ -86,8 +87,8 @@ static __global__ void __launch_bounds__(NETWORK_THREADS, 3)
 static bw_status upload_members(Integrator *integrator, const ConstraintGroups &groups, Arena *arena,
                                 Error *error)
 {
-    integrator->star_blocks = ceil_div(groups.star_count, BLOCK_STARS);
-    const int first_free = integrator->star_blocks + ceil_div(groups.water_count, BLOCK_WATERS);
+    integrator->shake_cluster_blocks = ceil_div(groups.shake_cluster_count, BLOCK_SHAKE_CLUSTERS);
+    const int first_free = integrator->shake_cluster_blocks + ceil_div(groups.water_count, BLOCK_WATERS);
     integrator->blocks = max(first_free + ceil_div(groups.free_count, UPDATE_THREADS), 1);
     const size_t count = (size_t)integrator->blocks * UPDATE_THREADS;
     int *member = (int *)allocate(count, sizeof *member, error);
@@ -95,12 +96,12 @@ static bw_status upload_members(Integrator *integrator, const ConstraintGroups &
         return BW_ERROR_MEMORY;
     memset(member, 0xff, count * sizeof *member);
     int *next = member;
-    for (int s = 0; s < groups.star_count; s++) {
-        *next++ = groups.star[s].centre;
-        for (const int partner : groups.star[s].partner)
+    for (int s = 0; s < groups.shake_cluster_count; s++) {
+        *next++ = groups.shake_cluster[s].centre;
+        for (const int partner : groups.shake_cluster[s].partner)
             *next++ = partner;
     }
-    next = member + integrator->star_blocks * UPDATE_THREADS;
+    next = member + integrator->shake_cluster_blocks * UPDATE_THREADS;
     for (int w = 0; w < groups.water_count; w++)
         for (const int atom : groups.water[w].atom)
             *next++ = atom;
@@ -118,17 +119,18 @@ static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &h
     TRY(upload_members(integrator, host, arena, error));
     TRY(arena_upload(arena, &groups.water, host.water, (size_t)host.water_count, error));
     TRY(arena_upload(arena, &groups.water_shape, host.water_shape, (size_t)host.water_shape_count, error));
-    TRY(arena_upload(arena, &groups.star, host.star, (size_t)host.star_count, error));
-    if (host.network_count == 0)
+    TRY(arena_upload(arena, &groups.shake_cluster, host.shake_cluster, (size_t)host.shake_cluster_count,
+                     error));
+    if (host.coupled_count == 0)
         return BW_OK;
-    integrator->network_threads = WARP;
-    for (int n = 0; n < host.network_count; n++)
-        if (host.network[n].atom_count > 4 * WARP)
-            integrator->network_threads = NETWORK_THREADS;
-    TRY(arena_upload(arena, &groups.network, host.network, (size_t)host.network_count, error));
-    TRY(arena_upload(arena, &groups.network_atom, host.network_atom, (size_t)host.network_atom_count, error));
+    integrator->coupled_threads = WARP;
+    for (int n = 0; n < host.coupled_count; n++)
+        if (host.coupled[n].atom_count > 4 * WARP)
+            integrator->coupled_threads = COUPLED_THREADS;
+    TRY(arena_upload(arena, &groups.coupled, host.coupled, (size_t)host.coupled_count, error));
+    TRY(arena_upload(arena, &groups.coupled_atom, host.coupled_atom, (size_t)host.coupled_atom_count, error));
     TRY(arena_upload(arena, &groups.colour_start, host.colour_start, (size_t)host.colour_count + 1, error));
-    TRY(arena_upload(arena, &groups.link, host.link, (size_t)host.link_count, error));
+    TRY(arena_upload(arena, &groups.constraint, host.constraint, (size_t)host.constraint_count, error));
     return arena_allocate(arena, &integrator->move, (size_t)integrator->atoms.system.atom_count, FILL_WORK,
                           error);
 }
@@ -166,8 +168,8 @@ void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue)
 {
     const Integrator &integrator = gpu->integrator;
     queue_stage(queue, "update and constraints");
-    if (integrator.groups.network_count)
-        launch(queue, update_networks, shape(integrator.groups.network_count, integrator.network_threads),
+    if (integrator.groups.coupled_count)
+        launch(queue, update_coupled, shape(integrator.groups.coupled_count, integrator.coupled_threads),
                integrator, role);
     launch(queue, update_atoms, shape(integrator.blocks, UPDATE_THREADS), integrator, role);
 }

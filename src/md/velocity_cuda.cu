@@ -6,14 +6,14 @@ constexpr int VELOCITY_THREADS = 256;
 
 static __global__ void scale_velocities(DVec *velocity, int count, const Scalars *scalars)
 {
-    await_predecessor();
+    grid_dependency_wait();
     if (thread_index() < count)
         velocity[thread_index()] = scaled_velocity(velocity[thread_index()], scalars->velocity_scale);
 }
 
 static __global__ void forget_scale(Scalars *scalars)
 {
-    await_predecessor();
+    grid_dependency_wait();
     scalars->velocity_scale = 1;
 }
 
@@ -31,13 +31,13 @@ DEVICE_INLINE DVec vector_value(const Sum *sums)
 
 static __global__ void sum_motion(const __grid_constant__ Integrator integrator, Sum *sums)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const Atoms &atoms = integrator.atoms;
     const int atom = min(thread_index(), atoms.system.atom_count - 1);
     const MotionSums terms = motion_terms(&integrator.leapfrog, atom == thread_index() ? atoms.mass[atom] : 0,
                                           atoms.system.position[atom], integrator.velocity[atom]);
     add_vector(sums, terms.momentum);
-    if (atoms.sites.site)
+    if (atoms.sorted.fractional)
         return;
     add_vector(sums + 3, terms.moment);
     add_vector(sums + 6, terms.angular_momentum);
@@ -48,14 +48,14 @@ static __global__ void sum_motion(const __grid_constant__ Integrator integrator,
 static __global__ void remove_motion(const __grid_constant__ Integrator integrator, const Sum *sums,
                                      double mass)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const Atoms &atoms = integrator.atoms;
     const int atom = thread_index();
     if (atom >= atoms.system.atom_count || !(atoms.mass[atom] > 0))
         return;
     const MotionSums total = {vector_value(sums), vector_value(sums + 3), vector_value(sums + 6),
                               vector_value(sums + 9), vector_value(sums + 12)};
-    const NetMotion net = net_motion(&total, mass, atoms.sites.site != NULL);
+    const NetMotion net = net_motion(&total, mass, atoms.sorted.fractional != NULL);
     integrator.velocity[atom] = without_net_motion(&integrator.leapfrog, &net, atoms.system.position[atom],
                                                    integrator.velocity[atom]);
 }

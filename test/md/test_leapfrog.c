@@ -53,16 +53,16 @@ static void groups_cover_each_atom_once_and_colours_share_none(void **state)
               &run->error);
     assert_int_equal(groups.water_count, 2);
     assert_int_equal(groups.water_shape_count, 1);
-    assert_int_equal(groups.star_count, 3);
-    assert_int_equal(groups.network_count, 3);
-    assert_int_equal(groups.network_atom_count, 3 + 5 + 8);
-    assert_int_equal(groups.link_count, 3 + 4 + 8);
+    assert_int_equal(groups.shake_cluster_count, 3);
+    assert_int_equal(groups.coupled_count, 3);
+    assert_int_equal(groups.coupled_atom_count, 3 + 5 + 8);
+    assert_int_equal(groups.constraint_count, 3 + 4 + 8);
     assert_int_equal(groups.free_count, 1);
     for (int c = 0; c < groups.colour_count; c++) {
         int uses[MAX_ATOMS] = {0};
         for (int k = groups.colour_start[c]; k < groups.colour_start[c + 1]; k++)
             for (int end = 0; end < 2; end++)
-                assert_int_equal(uses[groups.link[k].atom[end]]++, 0);
+                assert_int_equal(uses[groups.constraint[k].atom[end]]++, 0);
     }
     constraint_groups_free(&groups);
     run_end(run);

@@ -323,7 +323,7 @@ static void expect_traffic(Synthetic system, double part, double bytes)
         const int count = positions_on(rank, atoms);
         assert_in_range(count, atoms / 9, part * atoms);
         assert_in_range(duel.team->report[rank].bytes, 24 * atoms / 9,
-                        bytes * count + sizeof(Tally) + sizeof(Report));
+                        bytes * count + sizeof(ForceAccumulator) + sizeof(Report));
         if (system.settings.solvent == SOLVENT_PME)
             assert_int_equal(watch[rank].server->forces->direct.columns.slot_count, count);
         held += count;
@@ -363,7 +363,8 @@ static void messages_pass_while_ranks_compute(void **state)
                     "rrR"
                     "SSSs"
                     "ss");
-    /* Order, needs, own and other positions; Born radii, stress and chain factors; early and late forces. */
+    /* Order, needs, own and other positions; Born radii, Born force and chain factors; early and late forces.
+     */
     expect_messages(thread_of(100, 5, 0, 999),
                     "SSSS"
                     "RSRSRS"

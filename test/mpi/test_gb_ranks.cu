@@ -315,7 +315,7 @@ static void messages_leave_beside_the_inner_units(int device)
         /* The radii pass lies between the first two waits. */
         assert_true(0 < seen.positions[1] && seen.positions[1] < seen.positions[2]);
         assert_int_equal(seen.side_launches[ROUND_HALO_DESCREENING], 1);
-        assert_int_equal(seen.side_launches[ROUND_HALO_STRESS], 2);
+        assert_int_equal(seen.side_launches[ROUND_HALO_BORN_FORCE], 2);
         assert_int_equal(seen.side_launches[ROUND_EARLY_FORCES], 3);
         assert_int_equal(seen.side_launches[ROUND_HALO_FORCES], 3);
         /* The side stream has work, and none of it touches the halo. */

@@ -258,12 +258,12 @@ static void spreading_and_gathering_follow_their_definitions(void **state)
             assert_close(value, expected, 1e-10);
         }
         Fixed force[3 * IONS] = {0};
-        Tally tally = {.force = force};
+        ForceAccumulator accumulator = {.force = force};
         for (int x = 0; x < NX; x++)
-            mesh_gather(&mesh, x, &tally);
+            mesh_gather(&mesh, x, &accumulator);
         for (int atom = 0; atom < IONS; atom++)
-            assert_close(vec_dot(tally_total_force(&tally, atom), vec(shift.x, shift.y, shift.z)), work[atom],
-                         1e-10);
+            assert_close(vec_dot(accumulated_force(&accumulator, atom), vec(shift.x, shift.y, shift.z)),
+                         work[atom], 1e-10);
         mesh_free(&mesh);
         synthetic_free(&system);
     }
@@ -281,11 +281,11 @@ static void solving_scales_a_plane_wave_by_the_influence_function(void **state)
         wave[n] = cos(0.4 + 2 * PI * (1.0 * x / NX - 2.0 * y / NY + 1.0 * z / NZ));
         *node_of(&mesh, x, y, z) = wave[n] + 3; /* the mean drops out */
     }
-    Tally tally = {0};
+    ForceAccumulator accumulator = {0};
     for (int x = 0; x < NX; x++)
         fft_plane(&mesh.grid, x, FFT_FORWARD);
     for (int y = 0; y < NY; y++)
-        mesh_solve(&mesh, y, WANT_ENERGY, &tally);
+        mesh_solve(&mesh, y, WANT_ENERGY, &accumulator);
     for (int x = 0; x < NX; x++)
         fft_plane(&mesh.grid, x, FFT_BACKWARD);
 
@@ -296,7 +296,7 @@ static void solving_scales_a_plane_wave_by_the_influence_function(void **state)
                         mesh.moduli[2][1];
     for (int n = 0; n < NODES; n++)
         assert_close(*node_of(&mesh, n / (NY * NZ), n / NZ % NY, n % NZ), gain * wave[n], 1e-12);
-    assert_close(sum_value(tally.energy[ENERGY_COULOMB]), 0.25 * NODES * gain, 1e-8);
+    assert_close(sum_value(accumulator.energy[ENERGY_COULOMB]), 0.25 * NODES * gain, 1e-8);
     mesh_free(&mesh);
     synthetic_free(&system);
 }

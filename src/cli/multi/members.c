@@ -88,7 +88,7 @@ static bw_status list_members(Group *group, Error *error)
     }
     share_threads(group);
     count_crowds(group);
-    return crew_start(count, &group->crew, error);
+    return thread_pool_start(count, &group->pool, error);
 }
 
 /* One draw for the group, so that no two members have one seed. */
@@ -168,7 +168,7 @@ static void prepare(void *argument, int local)
 int members_prepare(Group *group)
 {
     int all_are_ready = 1;
-    crew_do(group->crew, prepare, group);
+    thread_pool_do(group->pool, prepare, group);
     for (int m = 0; m < group->count; m++) {
         show_problems(group, m);
         all_are_ready = all_are_ready && group->member[m].is_ready;
@@ -200,7 +200,7 @@ void members_release(Group *group)
 
 void members_free(Group *group)
 {
-    crew_stop(group->crew);
+    thread_pool_stop(group->pool);
     comm_destroy(group->team);
     comm_destroy(group->leaders);
     free(group->member);

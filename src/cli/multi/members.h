@@ -27,7 +27,7 @@ typedef struct Group {
     Comm *peers; /* the world; while teams run their members, the leaders */
     int count;
     Member *member;
-    Crew *crew;
+    ThreadPool *pool;
     int failed; /* outside any member */
 } Group;
 

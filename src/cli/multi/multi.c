@@ -102,7 +102,7 @@ static void lead(Group *group)
     /* Until now there was nothing to save, and a signal ended the process at once. */
     console_catch_signals();
     if (!group->plan->rem)
-        crew_do(group->crew, run_alone, group);
+        thread_pool_do(group->pool, run_alone, group);
     else if (group_agree(group, all_are_ready))
         exchange_run(group);
     members_release(group);

@@ -204,7 +204,7 @@ static void take_turns(Exchange *exchange)
     const long long first_round = exchange->origin[0].step / exchange->interval;
     for (;;) {
         memset(exchange->report, 0, (size_t)group->plan->count * sizeof(Report));
-        crew_do(group->crew, advance, exchange);
+        thread_pool_do(group->pool, advance, exchange);
         if (exchange->attempt == exchange->attempts || !confer(exchange))
             break;
         ladder_attempt(&exchange->ladder, exchange->reading, (unsigned long long)exchange->origin[0].seed,
@@ -215,7 +215,7 @@ static void take_turns(Exchange *exchange)
         if (fflush(exchange->log) != 0 || ferror(exchange->log))
             fail_on_log(exchange);
     }
-    crew_do(group->crew, end, exchange);
+    thread_pool_do(group->pool, end, exchange);
 }
 
 void exchange_run(Group *group)

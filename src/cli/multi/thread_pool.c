@@ -5,16 +5,16 @@
 #include <string.h>
 
 typedef struct Hand {
-    Crew *crew;
+    ThreadPool *pool;
     int index;
     pthread_t thread;
 } Hand;
 
-struct Crew {
+struct ThreadPool {
     pthread_mutex_t lock;
     pthread_cond_t posted, finished;
-    long long round; /* counts the tasks posted */
-    CrewTask *task;  /* NULL: go home */
+    long long round;      /* counts the tasks posted */
+    ThreadPoolTask *task; /* NULL: go home */
     void *argument;
     int busy, hand_count;
     Hand hand[];
@@ -23,36 +23,36 @@ struct Crew {
 static void *work(void *argument)
 {
     const Hand *hand = argument;
-    Crew *crew = hand->crew;
+    ThreadPool *pool = hand->pool;
     for (long long done = 0;; done++) {
-        pthread_mutex_lock(&crew->lock);
-        while (crew->round == done)
-            pthread_cond_wait(&crew->posted, &crew->lock);
-        pthread_mutex_unlock(&crew->lock);
-        if (!crew->task)
+        pthread_mutex_lock(&pool->lock);
+        while (pool->round == done)
+            pthread_cond_wait(&pool->posted, &pool->lock);
+        pthread_mutex_unlock(&pool->lock);
+        if (!pool->task)
             return NULL;
-        crew->task(crew->argument, hand->index);
-        pthread_mutex_lock(&crew->lock);
-        if (--crew->busy == 0)
-            pthread_cond_signal(&crew->finished);
-        pthread_mutex_unlock(&crew->lock);
+        pool->task(pool->argument, hand->index);
+        pthread_mutex_lock(&pool->lock);
+        if (--pool->busy == 0)
+            pthread_cond_signal(&pool->finished);
+        pthread_mutex_unlock(&pool->lock);
     }
 }
 
-static void post(Crew *crew, CrewTask *task, void *argument)
+static void post(ThreadPool *pool, ThreadPoolTask *task, void *argument)
 {
-    pthread_mutex_lock(&crew->lock);
-    crew->task = task;
-    crew->argument = argument;
-    crew->busy = crew->hand_count;
-    crew->round++;
-    pthread_mutex_unlock(&crew->lock);
-    pthread_cond_broadcast(&crew->posted);
+    pthread_mutex_lock(&pool->lock);
+    pool->task = task;
+    pool->argument = argument;
+    pool->busy = pool->hand_count;
+    pool->round++;
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_broadcast(&pool->posted);
 }
 
-bw_status crew_start(int count, Crew **crew, Error *error)
+bw_status thread_pool_start(int count, ThreadPool **pool, Error *error)
 {
-    Crew *made = allocate(1, sizeof *made + (size_t)count * sizeof(Hand), error);
+    ThreadPool *made = allocate(1, sizeof *made + (size_t)count * sizeof(Hand), error);
     if (!made)
         return BW_ERROR_MEMORY;
     made->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -60,38 +60,38 @@ bw_status crew_start(int count, Crew **crew, Error *error)
     made->finished = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     for (int index = 1; index < count; index++) {
         Hand *hand = &made->hand[index - 1];
-        *hand = (Hand){.crew = made, .index = index};
+        *hand = (Hand){.pool = made, .index = index};
         const int code = pthread_create(&hand->thread, NULL, work, hand);
         if (code != 0) {
-            crew_stop(made);
+            thread_pool_stop(made);
             return FAIL(error, BW_ERROR_MEMORY, "cannot start a thread for each of %d members: %s", count,
                         strerror(code));
         }
         made->hand_count++;
     }
-    *crew = made;
+    *pool = made;
     return BW_OK;
 }
 
-void crew_do(Crew *crew, CrewTask *task, void *argument)
+void thread_pool_do(ThreadPool *pool, ThreadPoolTask *task, void *argument)
 {
-    post(crew, task, argument);
+    post(pool, task, argument);
     task(argument, 0);
-    pthread_mutex_lock(&crew->lock);
-    while (crew->busy > 0)
-        pthread_cond_wait(&crew->finished, &crew->lock);
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_lock(&pool->lock);
+    while (pool->busy > 0)
+        pthread_cond_wait(&pool->finished, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
 }
 
-void crew_stop(Crew *crew)
+void thread_pool_stop(ThreadPool *pool)
 {
-    if (!crew)
+    if (!pool)
         return;
-    post(crew, NULL, NULL);
-    for (int h = 0; h < crew->hand_count; h++)
-        pthread_join(crew->hand[h].thread, NULL);
-    pthread_cond_destroy(&crew->posted);
-    pthread_cond_destroy(&crew->finished);
-    pthread_mutex_destroy(&crew->lock);
-    free(crew);
+    post(pool, NULL, NULL);
+    for (int h = 0; h < pool->hand_count; h++)
+        pthread_join(pool->hand[h].thread, NULL);
+    pthread_cond_destroy(&pool->posted);
+    pthread_cond_destroy(&pool->finished);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
 }

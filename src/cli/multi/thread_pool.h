@@ -4,13 +4,13 @@
 
 #include "core/status.h"
 
-typedef struct Crew Crew;
-typedef void CrewTask(void *argument, int index);
+typedef struct ThreadPool ThreadPool;
+typedef void ThreadPoolTask(void *argument, int index);
 
-bw_status crew_start(int count, Crew **crew, Error *error);
+bw_status thread_pool_start(int count, ThreadPool **pool, Error *error);
 /* Runs the task for every index at once, index 0 on the calling thread, and returns when all are done. */
-void crew_do(Crew *crew, CrewTask *task, void *argument);
+void thread_pool_do(ThreadPool *pool, ThreadPoolTask *task, void *argument);
 /* Takes NULL. */
-void crew_stop(Crew *crew);
+void thread_pool_stop(ThreadPool *pool);
 
 #endif

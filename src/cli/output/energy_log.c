@@ -10,12 +10,12 @@
 #define MDINFO_INTERVAL 2.0 /* seconds */
 #define SPEED_RULE "| -----------------------------------------------------\n"
 
-static bw_status file_failure(const Logbook *book, JobFile file, Error *error)
+static bw_status file_failure(const EnergyLog *book, JobFile file, Error *error)
 {
     return FAIL(error, BW_ERROR_IO, "%s: cannot write: %s", book->job->path[file], strerror(errno));
 }
 
-static bw_status flush(const Logbook *book, FILE *stream, JobFile file, Error *error)
+static bw_status flush(const EnergyLog *book, FILE *stream, JobFile file, Error *error)
 {
     return stream && (fflush(stream) != 0 || ferror(stream)) ? file_failure(book, file, error) : BW_OK;
 }
@@ -53,7 +53,7 @@ static bw_status count_parts(const Setup *setup, const bw_context *context, Mdou
     return bw_options_get_real(options, BW_OPTION_PME_EWALD_COEFFICIENT, &header->ewald_coefficient, error);
 }
 
-static bw_status write_header(Logbook *book, const Setup *setup, const bw_context *context,
+static bw_status write_header(EnergyLog *book, const Setup *setup, const bw_context *context,
                               const Problems *warnings, Error *error)
 {
     const char *label[JOB_FILES], *path[JOB_FILES];
@@ -85,11 +85,11 @@ static bw_status write_header(Logbook *book, const Setup *setup, const bw_contex
     return flush(book, book->mdout, FILE_MDOUT, error);
 }
 
-bw_status logbook_open(Logbook *book, const Job *job, const Setup *setup, const bw_context *context,
-                       const Problems *warnings, int writes_mdinfo, Error *error)
+bw_status energy_log_open(EnergyLog *book, const Job *job, const Setup *setup, const bw_context *context,
+                          const Problems *warnings, int writes_mdinfo, Error *error)
 {
     const Mdin *mdin = &setup->mdin;
-    *book = (Logbook){.job = job, .mdin = mdin, .writes_mdinfo = writes_mdinfo};
+    *book = (EnergyLog){.job = job, .mdin = mdin, .writes_mdinfo = writes_mdinfo};
     book->layout = (RecordLayout){.minimisation = mdin->imin != 0,
                                   .gb = mdin->igb > 0,
                                   .surface = mdin->gbsa != 0,
@@ -108,7 +108,7 @@ bw_status logbook_open(Logbook *book, const Job *job, const Setup *setup, const 
     return flush(book, book->mden, FILE_MDEN, error);
 }
 
-static void print_timing(FILE *file, const Logbook *book, Speed speed)
+static void print_timing(FILE *file, const EnergyLog *book, Speed speed)
 {
     const long long total = book->mdin->nstlim, left = total - speed.steps;
     const Speed recent = {speed.steps - book->at_mdinfo.steps, speed.seconds - book->at_mdinfo.seconds,
@@ -124,7 +124,7 @@ static void print_timing(FILE *file, const Logbook *book, Speed speed)
                   speed.seconds * (double)left / (double)speed.steps / 60);
 }
 
-static bw_status write_mdinfo(Logbook *book, Speed speed, Error *error)
+static bw_status write_mdinfo(EnergyLog *book, Speed speed, Error *error)
 {
     if (!book->writes_mdinfo || !book->has_record)
         return BW_OK;
@@ -139,7 +139,7 @@ static bw_status write_mdinfo(Logbook *book, Speed speed, Error *error)
     return fclose(file) != 0 || failed ? file_failure(book, FILE_MDINFO, error) : BW_OK;
 }
 
-static void print_minimum(const Logbook *book, const Snapshot *snapshot)
+static void print_minimum(const EnergyLog *book, const Snapshot *snapshot)
 {
     const EnergyRecord *record = &snapshot->record;
     if (!snapshot->converged)
@@ -153,7 +153,7 @@ static void print_minimum(const Logbook *book, const Snapshot *snapshot)
                       record->value[RECORD_POTENTIAL], record->rms_gradient);
 }
 
-bw_status logbook_write(Logbook *book, const Snapshot *snapshot, Error *error)
+bw_status energy_log_write(EnergyLog *book, const Snapshot *snapshot, Error *error)
 {
     const unsigned wanted = snapshot->wanted;
     const EnergyRecord *record = &snapshot->record;
@@ -186,7 +186,7 @@ bw_status logbook_write(Logbook *book, const Snapshot *snapshot, Error *error)
                   : BW_OK;
 }
 
-static void print_ending(const Logbook *book, const Ending *ending)
+static void print_ending(const EnergyLog *book, const Ending *ending)
 {
     FILE *file = book->mdout;
     if (book->averages.count > 0)
@@ -209,7 +209,7 @@ static void print_ending(const Logbook *book, const Ending *ending)
                   ending->setup_seconds, ending->setup_seconds + ending->speed.seconds);
 }
 
-bw_status logbook_close(Logbook *book, const Ending *ending, Error *error)
+bw_status energy_log_close(EnergyLog *book, const Ending *ending, Error *error)
 {
     if (!book->mdout)
         return BW_OK;

@@ -4,7 +4,7 @@
 
 #include "cli/output/snapshot.h"
 
-typedef struct Logbook {
+typedef struct EnergyLog {
     const Job *job;
     const Mdin *mdin;
     FILE *mdout, *mden;
@@ -15,7 +15,7 @@ typedef struct Logbook {
     int has_record;
     EnergyRecord record; /* the latest printed */
     Speed at_mdinfo;     /* from the start to the last mdinfo */
-} Logbook;
+} EnergyLog;
 
 /* How a run ended. */
 typedef struct Ending {
@@ -25,10 +25,10 @@ typedef struct Ending {
     const struct bw_team *team; /* or NULL */
 } Ending;
 
-/* Creates the files and writes their headers. Call logbook_close whatever the outcome. */
-bw_status logbook_open(Logbook *book, const Job *job, const Setup *setup, const bw_context *context,
-                       const Problems *warnings, int writes_mdinfo, Error *error);
-bw_status logbook_write(Logbook *book, const Snapshot *snapshot, Error *error);
-bw_status logbook_close(Logbook *book, const Ending *ending, Error *error);
+/* Creates the files and writes their headers. Call energy_log_close whatever the outcome. */
+bw_status energy_log_open(EnergyLog *book, const Job *job, const Setup *setup, const bw_context *context,
+                          const Problems *warnings, int writes_mdinfo, Error *error);
+bw_status energy_log_write(EnergyLog *book, const Snapshot *snapshot, Error *error);
+bw_status energy_log_close(EnergyLog *book, const Ending *ending, Error *error);
 
 #endif

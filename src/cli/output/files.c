@@ -30,7 +30,7 @@ bw_status output_open(Output *output, const Job *job, const Setup *setup, const 
         if (!output->wrapped)
             return BW_ERROR_MEMORY;
     }
-    TRY(logbook_open(&output->logbook, job, setup, context, warnings, writes_mdinfo, error));
+    TRY(energy_log_open(&output->energy_log, job, setup, context, warnings, writes_mdinfo, error));
     const unsigned replica = job->is_replica ? TRAJECTORY_REPLICA : 0U;
     const unsigned content = TRAJECTORY_POSITIONS | (mdin->ntb > 0 ? TRAJECTORY_CELL : 0U) |
                              (mdin->ntwv < 0 ? TRAJECTORY_VELOCITIES : 0U) |
@@ -76,7 +76,7 @@ bw_status output_write(Output *output, const Snapshot *snapshot, Error *error)
     const unsigned wanted = snapshot->wanted;
     if (output->job->silent)
         return BW_OK;
-    TRY(logbook_write(&output->logbook, snapshot, error));
+    TRY(energy_log_write(&output->energy_log, snapshot, error));
 
     Frame frame = {.time = snapshot->record.time,
                    .velocity = snapshot->velocity,
@@ -118,7 +118,7 @@ bw_status output_close(Output *output, const Ending *ending, Error *error)
     }
     if (status != BW_OK && !told.trouble)
         told.trouble = first.message;
-    const bw_status closed = logbook_close(&output->logbook, &told, error);
+    const bw_status closed = energy_log_close(&output->energy_log, &told, error);
     molecules_free(&output->molecules);
     free(output->wrapped);
     memset(output, 0, sizeof *output);

@@ -9,7 +9,7 @@
 typedef struct Output {
     const Job *job;
     const Setup *setup;
-    Logbook logbook;
+    EnergyLog energy_log;
     TrajectoryWriter *mdcrd, *mdvel, *mdfrc;
     Molecules molecules; /* with `wrapped`, only for iwrap */
     DVec *wrapped;

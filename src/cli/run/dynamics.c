@@ -31,13 +31,14 @@ bw_status run_dynamics(Run *run, long long last_step, Error *error)
 {
     const Mdin *mdin = &run->setup.mdin;
     while (run->step < last_step && !console_signal()) {
-        const long long steps = pace_next(&run->pace, schedule_steps_to_next(mdin, run->step, last_step));
+        const long long steps =
+            progress_next(&run->progress, schedule_steps_to_next(mdin, run->step, last_step));
         const unsigned wanted = due_in_dynamics(mdin, run->step + steps);
         TRY(advance(run, steps, snapshot_needs_report(mdin, wanted), error));
-        pace_took(&run->pace, steps);
+        progress_took(&run->progress, steps);
         run->step += steps;
         TRY(run_write(run, wanted, error));
-        pace_show(&run->pace, "step", run->step, mdin->nstlim, mdin->dt);
+        progress_show(&run->progress, "step", run->step, mdin->nstlim, mdin->dt);
     }
     run->finished = run->step == mdin->nstlim;
     return BW_OK;

@@ -95,7 +95,7 @@ int run_end(Run *run, bw_status status, Error *error)
     const Mdin *mdin = &run->setup.mdin;
     const int has_begun = run->writer != NULL;
     Error closing = {BW_OK, ""};
-    pace_hide(&run->pace);
+    progress_hide(&run->progress);
     if (writer_stop(run->writer, &closing) != BW_OK && status == BW_OK) {
         status = closing.status;
         *error = closing;
@@ -105,8 +105,8 @@ int run_end(Run *run, bw_status status, Error *error)
         warn_of_stretched_grid(run);
     const int exit_status =
         status == BW_OK && run->finished ? EXIT_SUCCESS : explain_unfinished(run, status, has_begun, error);
-    const Ending ending = {.speed = {run->step, pace_seconds(&run->pace), mdin->dt},
-                           .setup_seconds = run->pace.began - run->opened,
+    const Ending ending = {.speed = {run->step, progress_seconds(&run->progress), mdin->dt},
+                           .setup_seconds = run->progress.began - run->opened,
                            .team = run->setup.team,
                            .trouble = exit_status == EXIT_SUCCESS ? NULL : error->message};
     if (output_close(&run->output, &ending, &closing) == BW_OK || exit_status != EXIT_SUCCESS)

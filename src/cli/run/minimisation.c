@@ -29,10 +29,11 @@ static bw_status minimise(Run *run, int *is_done, Error *error)
         if (*is_done || console_signal())
             return BW_OK;
         if (mdin->imin == 1)
-            pace_show(&run->pace, "cycle", run->step, mdin->maxcyc, 0);
-        const long long more = pace_next(&run->pace, schedule_steps_to_next(mdin, run->step, mdin->maxcyc));
+            progress_show(&run->progress, "cycle", run->step, mdin->maxcyc, 0);
+        const long long more =
+            progress_next(&run->progress, schedule_steps_to_next(mdin, run->step, mdin->maxcyc));
         TRY(bw_context_minimise(run->context, more, error));
-        pace_took(&run->pace, more);
+        progress_took(&run->progress, more);
     }
 }
 
@@ -94,7 +95,7 @@ bw_status run_minimisation(Run *run, Error *error)
         TRY(minimise(run, &is_done, error));
         if (!is_done || console_signal())
             return BW_OK;
-        pace_show(&run->pace, "frame", run->frame, 0, 0);
+        progress_show(&run->progress, "frame", run->frame, 0, 0);
         TRY(run_load_frame(run, &found, error));
     }
     run->finished = 1;

@@ -10,37 +10,37 @@
 #define REDRAW_SECONDS 0.25
 #define MAX_GROWTH 16 /* of a call's length, since a few steps are timed poorly */
 
-void pace_start(Pace *pace, int shows_progress)
+void progress_start(Progress *progress, int shows_progress)
 {
-    *pace = (Pace){.began = console_clock(), .longest = 1, .shows_progress = shows_progress};
+    *progress = (Progress){.began = console_clock(), .longest = 1, .shows_progress = shows_progress};
 }
 
-double pace_seconds(const Pace *pace)
+double progress_seconds(const Progress *progress)
 {
-    return console_clock() - pace->began;
+    return console_clock() - progress->began;
 }
 
-long long pace_next(Pace *pace, long long left)
+long long progress_next(Progress *progress, long long left)
 {
-    pace->call_began = console_clock();
-    return left <= pace->longest + pace->longest / 2 ? left : pace->longest;
+    progress->call_began = console_clock();
+    return left <= progress->longest + progress->longest / 2 ? left : progress->longest;
 }
 
-void pace_took(Pace *pace, long long steps)
+void progress_took(Progress *progress, long long steps)
 {
-    const double fitting = (double)steps * CALL_SECONDS / fmax(console_clock() - pace->call_began, 1e-6);
+    const double fitting = (double)steps * CALL_SECONDS / fmax(console_clock() - progress->call_began, 1e-6);
     /* A short call before an output is mostly overhead, and says little about long ones. */
-    if (steps < pace->longest && fitting > (double)steps)
+    if (steps < progress->longest && fitting > (double)steps)
         return;
-    pace->longest = (long long)fmax(1, fmin(fitting, (double)steps * MAX_GROWTH));
+    progress->longest = (long long)fmax(1, fmin(fitting, (double)steps * MAX_GROWTH));
 }
 
-void pace_show(Pace *pace, const char *unit, long long done, long long total, double time_step)
+void progress_show(Progress *progress, const char *unit, long long done, long long total, double time_step)
 {
-    const double now = console_clock(), seconds = now - pace->began;
-    if (!pace->shows_progress || done == 0 || now - pace->shown_at < REDRAW_SECONDS)
+    const double now = console_clock(), seconds = now - progress->began;
+    if (!progress->shows_progress || done == 0 || now - progress->shown_at < REDRAW_SECONDS)
         return;
-    pace->shown_at = now;
+    progress->shown_at = now;
     char speed[48] = "", text[160] = "";
     if (time_step > 0)
         (void)snprintf(speed, sizeof speed, "  %.1f ns/day",
@@ -55,9 +55,9 @@ void pace_show(Pace *pace, const char *unit, long long done, long long total, do
     console_progress(text);
 }
 
-void pace_hide(Pace *pace)
+void progress_hide(Progress *progress)
 {
-    if (pace->shown_at != 0)
+    if (progress->shown_at != 0)
         console_progress(NULL);
-    pace->shown_at = 0;
+    progress->shown_at = 0;
 }

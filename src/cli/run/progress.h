@@ -3,23 +3,23 @@
 #ifndef BW_CLI_RUN_PROGRESS_H
 #define BW_CLI_RUN_PROGRESS_H
 
-typedef struct Pace {
+typedef struct Progress {
     double began; /* console_clock at the first step */
     double call_began;
     long long longest;  /* steps in a call */
     int shows_progress; /* is asked to */
     double shown_at;    /* 0 if there is no line on the terminal */
-} Pace;
+} Progress;
 
-void pace_start(Pace *pace, int shows_progress);
-double pace_seconds(const Pace *pace);
+void progress_start(Progress *progress, int shows_progress);
+double progress_seconds(const Progress *progress);
 
-/* How many of the `left` steps before the next output to take at once; pace_took follows the call. */
-long long pace_next(Pace *pace, long long left);
-void pace_took(Pace *pace, long long steps);
+/* How many of the `left` steps before the next output to take at once; progress_took follows the call. */
+long long progress_next(Progress *progress, long long left);
+void progress_took(Progress *progress, long long steps);
 
 /* `unit` is "step", "cycle" or "frame"; `total` is 0 if unknown; `time_step` is 0 outside dynamics. */
-void pace_show(Pace *pace, const char *unit, long long done, long long total, double time_step);
-void pace_hide(Pace *pace);
+void progress_show(Progress *progress, const char *unit, long long done, long long total, double time_step);
+void progress_hide(Progress *progress);
 
 #endif

@@ -71,7 +71,7 @@ bw_status run_snapshot(Run *run, unsigned wanted, Snapshot *snapshot, Error *err
     snapshot->wanted = wanted;
     snapshot->record.step = run->step;
     snapshot->record.time = setup->clock.origin + (double)steps * setup->clock.dt;
-    snapshot->seconds = pace_seconds(&run->pace);
+    snapshot->seconds = progress_seconds(&run->progress);
     snapshot->frame = run->frame;
     snapshot->record.replica = run->replica;
     memcpy(snapshot->length_before, run->length_before, sizeof run->length_before);
@@ -98,7 +98,7 @@ bw_status run_begin(Run *run, const Problems *warnings, Error *error)
     const Mdin *mdin = &run->setup.mdin;
     const bw_status status =
         output_open(&run->output, &run->job, &run->setup, run->context, warnings, run->writes_mdinfo, error);
-    pace_start(&run->pace, run->job.show_progress && !run->job.silent);
+    progress_start(&run->progress, run->job.show_progress && !run->job.silent);
     TRY(status);
     TRY(writer_start(&run->output, run->setup.start.atom_count, &run->writer, error));
     if (mdin->imin)

@@ -16,7 +16,7 @@ typedef struct Run {
     int writes_mdinfo;
     Output output;
     Writer *writer;
-    Pace pace;
+    Progress progress;
     double opened;           /* console_clock at run_prepare */
     long long step;          /* of this run; in a minimisation, the cycle */
     long long frame;         /* of imin=5, from 1 */

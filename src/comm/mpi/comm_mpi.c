@@ -59,12 +59,12 @@ static bw_status complete(Comm *comm, MPI_Request *requests, int count, Error *e
         if (is_done)
             break;
         const double waited = MPI_Wtime() - start;
-        if (comm->patience > 0 && waited > comm->patience)
+        if (comm->timeout > 0 && waited > comm->timeout)
             return FAIL(error, BW_ERROR_COMMUNICATION,
                         "a rank has not answered for %g s, so it or its network has failed. "
                         "BORNWALD_MPI_TIMEOUT sets this limit.",
-                        comm->patience);
-        if (comm->patience > 0 && waited > comm->grace && comm->is_stopping && comm->is_stopping())
+                        comm->timeout);
+        if (comm->timeout > 0 && waited > comm->grace && comm->is_stopping && comm->is_stopping())
             return FAIL(error, BW_ERROR_COMMUNICATION,
                         "a rank has died or does not answer, and the job is being stopped");
         if (waited < ((const MpiComm *)comm)->alert_seconds)

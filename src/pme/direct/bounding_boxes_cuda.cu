@@ -25,59 +25,62 @@ DEVICE_INLINE Box enclose(const Geometry &geometry, uint4 centre, Vec half, int 
         vec(lanes_max(r.x + half.x, lanes), lanes_max(r.y + half.y, lanes), lanes_max(r.z + half.z, lanes));
     const Vec low = vec(-lanes_max(half.x - r.x, lanes), -lanes_max(half.y - r.y, lanes),
                         -lanes_max(half.z - r.z, lanes));
-    const Vec middle = vec_scale(vec_add(high, low), 0.5f / SITE_UNIT), side = vec_sub(high, low);
+    const Vec middle = vec_scale(vec_add(high, low), 0.5f / FRACTIONAL_UNIT), side = vec_sub(high, low);
     return Box{make_uint4(origin.x + (unsigned)__float2ll_rn(middle.x / geometry.width[0]),
                           origin.y + (unsigned)__float2ll_rn(middle.y / geometry.width[1]),
                           origin.z + (unsigned)__float2ll_rn(middle.z / geometry.width[2]), 0),
                make_float4(0.5f * side.x, 0.5f * side.y, 0.5f * side.z, 0)};
 }
 
-/* A block owns a brick, and a thread a slot. An empty slot stands in for the last atom. */
-static __global__ void __launch_bounds__(BRICK) draw_boxes(DeviceSystem system, Sites sites, ClusterList list)
+/* A block owns a supercluster, and a thread a sorted index. An empty sorted index stands in for the last
+ * atom. */
+static __global__ void __launch_bounds__(SUPERCLUSTER)
+    draw_boxes(DeviceSystem system, SortedAtoms sorted, ClusterList list)
 {
     __shared__ Box boxes[WARP];
-    await_predecessor();
-    Geometry &geometry = *sites.geometry;
-    const int slot = thread_index();
+    grid_dependency_wait();
+    Geometry &geometry = *sorted.geometry;
+    const int sorted_index = thread_index();
     const bool stale = geometry.moved2 > geometry.slack2;
-    if (slot == 0)
+    if (sorted_index == 0)
         geometry.rebuilding = stale;
     if (!stale)
         return;
-    const uint4 site = sites.site[min(slot, system.atom_count - 1)];
-    sites.anchor[slot] = site;
-    Box box = enclose(geometry, site, vec(0, 0, 0), CLUSTER);
-    box.centre.w =
-        __float_as_uint(sqrtf(lanes_max(length2_of(site_offset(geometry.edges, site, box.centre)), CLUSTER)));
-    if (slot % CLUSTER == 0) {
-        list.cluster_box[slot / CLUSTER] = box;
+    const uint4 fractional = sorted.fractional[min(sorted_index, system.atom_count - 1)];
+    sorted.list_reference[sorted_index] = fractional;
+    Box box = enclose(geometry, fractional, vec(0, 0, 0), CLUSTER);
+    box.centre.w = __float_as_uint(
+        sqrtf(lanes_max(length2_of(separation(geometry.edges, fractional, box.centre)), CLUSTER)));
+    if (sorted_index % CLUSTER == 0) {
+        list.cluster_box[sorted_index / CLUSTER] = box;
         boxes[threadIdx.x / CLUSTER] = box;
     }
     __syncthreads();
     if (threadIdx.x < WARP) {
         box = enclose(geometry, boxes[threadIdx.x].centre, half_of(boxes[threadIdx.x]), WARP);
         if (threadIdx.x == 0)
-            list.brick_box[blockIdx.x] = box;
+            list.supercluster_box[blockIdx.x] = box;
     }
 }
 
-/* A warp owns a group of bricks. */
-static __global__ void __launch_bounds__(WARP) draw_group_boxes(Sites sites, ClusterList list)
+/* A warp owns a group of superclusters. */
+static __global__ void __launch_bounds__(WARP) draw_group_boxes(SortedAtoms sorted, ClusterList list)
 {
-    await_predecessor();
-    if (!sites.geometry->rebuilding)
+    grid_dependency_wait();
+    if (!sorted.geometry->rebuilding)
         return;
-    const Box brick = list.brick_box[min((int)(blockIdx.x * WARP + threadIdx.x), list.bricks - 1)];
-    const Box box = enclose(*sites.geometry, brick.centre, half_of(brick), WARP);
+    const Box supercluster =
+        list.supercluster_box[min((int)(blockIdx.x * WARP + threadIdx.x), list.superclusters - 1)];
+    const Box box = enclose(*sorted.geometry, supercluster.centre, half_of(supercluster), WARP);
     if (threadIdx.x == 0)
         list.group_box[blockIdx.x] = box;
 }
 
-void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
-                                Queue *queue)
+void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system,
+                                const SortedAtoms &sorted, Queue *queue)
 {
     queue_stage(queue, "pair list");
-    launch(queue, draw_boxes, shape(list.bricks, BRICK), system, sites, list);
+    launch(queue, draw_boxes, shape(list.superclusters, SUPERCLUSTER), system, sorted, list);
     if (list.groups)
-        launch(queue, draw_group_boxes, shape(list.groups, WARP), sites, list);
+        launch(queue, draw_group_boxes, shape(list.groups, WARP), sorted, list);
 }

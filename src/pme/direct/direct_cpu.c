@@ -44,14 +44,15 @@ typedef struct Unit {
     const Direct *direct;
     Cluster cluster;
     unsigned wanted;
-    const unsigned char *skip; /* PairBatch.skip, by slot */
-    Tally *tally;
+    const unsigned char *skip; /* PairBatch.skip, by sorted index */
+    ForceAccumulator *accumulator;
     double coulomb, lj, virial[TENSOR_SIZE];
     int lj_type[NEIGHBOUR_CAPACITY];
     PairBatch batch;
 } Unit;
 
-/* Sets, or clears, the bits by which the cluster's atoms skip their exclusions, themselves and earlier slots.
+/* Sets, or clears, the bits by which the cluster's atoms skip their exclusions, themselves and earlier sorted
+ * indices.
  */
 static void mark_skipped(const Direct *direct, Cluster cluster, int set, unsigned char *skip)
 {
@@ -73,9 +74,9 @@ static void load_neighbours(Unit *unit)
     Neighbours *neighbours = &batch->neighbours;
     const int count = neighbours->count;
     for (int j = 0; j < count; j++) {
-        const int atom = unit->direct->columns.atom[neighbours->slot[j]];
+        const int atom = unit->direct->columns.atom[neighbours->sorted_index[j]];
         batch->charge[j] = topology->charge[atom];
-        batch->skip[j] = unit->skip[neighbours->slot[j]];
+        batch->skip[j] = unit->skip[neighbours->sorted_index[j]];
         unit->lj_type[j] = topology->lj_type[atom];
     }
     batch->count = (count + PAIR_PADDING - 1) / PAIR_PADDING * PAIR_PADDING;
@@ -108,8 +109,8 @@ static void store_neighbours(Unit *unit)
     const Neighbours *neighbours = &batch->neighbours;
     const int *atom = unit->direct->columns.atom, count = neighbours->count;
     for (int j = 0; j < count; j++)
-        tally_force(unit->tally, atom[neighbours->slot[j]],
-                    vec(batch->force_x[j], batch->force_y[j], batch->force_z[j]));
+        accumulate_force(unit->accumulator, atom[neighbours->sorted_index[j]],
+                         vec(batch->force_x[j], batch->force_y[j], batch->force_z[j]));
     for (int j = 0; (unit->wanted & WANT_VIRIAL) && j < count; j++)
         virial_add(unit->virial, vec(neighbours->x[j], neighbours->y[j], neighbours->z[j]),
                    vec(batch->force_x[j], batch->force_y[j], batch->force_z[j]));
@@ -122,9 +123,9 @@ static void interact_with(Neighbours *neighbours, void *context)
     load_neighbours(unit);
     int loaded_type = -1;
     for (int i = 0; i < unit->cluster.count; i++) {
-        const int slot = unit->cluster.first + i, atom = direct->columns.atom[slot];
+        const int sorted_index = unit->cluster.first + i, atom = direct->columns.atom[sorted_index];
         const int type = direct->topology->lj_type[atom];
-        PairAtom sums = {.position = vec_between(direct->columns.position[slot], neighbours->centre),
+        PairAtom sums = {.position = vec_between(direct->columns.position[sorted_index], neighbours->centre),
                          .charge = direct->with_coulomb ? direct->topology->charge[atom] : 0,
                          .bit = 1LL << i,
                          .has_lj = direct->type_has_lj[type],
@@ -134,7 +135,7 @@ static void interact_with(Neighbours *neighbours, void *context)
             loaded_type = type;
         }
         direct->kernel(&direct->constants, &sums, &unit->batch);
-        tally_force(unit->tally, atom, sums.force);
+        accumulate_force(unit->accumulator, atom, sums.force);
         virial_add(unit->virial, sums.position, sums.force);
         unit->coulomb += sums.coulomb;
         unit->lj += sums.lj;
@@ -142,14 +143,15 @@ static void interact_with(Neighbours *neighbours, void *context)
     store_neighbours(unit);
 }
 
-void direct_run(const Direct *direct, int cluster, unsigned wanted, unsigned char *scratch, Tally *tally)
+void direct_run(const Direct *direct, int cluster, unsigned wanted, unsigned char *scratch,
+                ForceAccumulator *accumulator)
 {
     Unit unit; /* its arrays are too large to clear each time, and are written before they are read */
     unit.direct = direct;
     unit.cluster = direct->columns.cluster[cluster];
     unit.wanted = wanted;
     unit.skip = scratch;
-    unit.tally = tally;
+    unit.accumulator = accumulator;
     unit.coulomb = unit.lj = 0;
     for (int c = 0; c < TENSOR_SIZE; c++)
         unit.virial[c] = 0;
@@ -159,11 +161,11 @@ void direct_run(const Direct *direct, int cluster, unsigned wanted, unsigned cha
     mark_skipped(direct, unit.cluster, 0, scratch);
 
     if (wanted & WANT_ENERGY) {
-        sum_add(&tally->energy[ENERGY_COULOMB], unit.coulomb);
-        sum_add(&tally->energy[ENERGY_LJ], unit.lj);
+        sum_add(&accumulator->energy[ENERGY_COULOMB], unit.coulomb);
+        sum_add(&accumulator->energy[ENERGY_LJ], unit.lj);
     }
     if (wanted & WANT_VIRIAL)
-        tally_virial(tally, unit.virial);
+        accumulate_virial(accumulator, unit.virial);
 }
 
 /* A pair belongs to its later atom. */
@@ -180,7 +182,7 @@ size_t direct_excluded_partners(const Direct *direct, int atom, const int **part
 
 /* Excluded pairs are not imaged: like bonded terms, they need whole molecules. */
 void direct_correct_exclusions(const Direct *direct, int first, int end, const DVec *position,
-                               unsigned wanted, Tally *tally)
+                               unsigned wanted, ForceAccumulator *accumulator)
 {
     const double *charge = direct->topology->charge;
     double energy = 0, virial[TENSOR_SIZE] = {0};
@@ -193,14 +195,14 @@ void direct_correct_exclusions(const Direct *direct, int first, int end, const D
             const PairTerm term =
                 ewald_excluded_term(vec_dot(d, d), charge[i] * charge[j], direct->constants.beta);
             const Vec force = vec_scale(d, term.scale);
-            tally_force(tally, i, force);
-            tally_force(tally, j, vec_scale(force, -1));
+            accumulate_force(accumulator, i, force);
+            accumulate_force(accumulator, j, vec_scale(force, -1));
             virial_add(virial, d, force);
             energy += term.energy;
         }
     }
     if (wanted & WANT_ENERGY)
-        sum_add(&tally->energy[ENERGY_COULOMB], energy);
+        sum_add(&accumulator->energy[ENERGY_COULOMB], energy);
     if (wanted & WANT_VIRIAL)
-        tally_virial(tally, virial);
+        accumulate_virial(accumulator, virial);
 }

@@ -23,12 +23,13 @@ bw_status direct_init(Direct *direct, const Topology *topology, const Settings *
 void direct_free(Direct *direct);
 
 /* `scratch` is the calling thread's own: a byte per atom and one more, zero before and after. */
-void direct_run(const Direct *direct, int cluster, unsigned wanted, unsigned char *scratch, Tally *tally);
+void direct_run(const Direct *direct, int cluster, unsigned wanted, unsigned char *scratch,
+                ForceAccumulator *accumulator);
 
 /* The atoms of the excluded pairs that belong to `atom`. Returns their number. */
 size_t direct_excluded_partners(const Direct *direct, int atom, const int **partner);
 /* Takes the pairs that belong to the atoms from `first` to before `end` out of the reciprocal sum. */
 void direct_correct_exclusions(const Direct *direct, int first, int end, const DVec *position,
-                               unsigned wanted, Tally *tally);
+                               unsigned wanted, ForceAccumulator *accumulator);
 
 #endif

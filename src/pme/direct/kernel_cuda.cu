@@ -19,13 +19,13 @@ enum Totals {
     ALL_TOTALS
 };
 
-/* All times SITE_FORCE_SCALE. */
+/* All times SHORT_FORCE_SCALE. */
 struct PairSums {
     float coulomb, lj;
     float virial[TENSOR_SIZE]; /* sum of r (x) f */
 };
 
-/* Energies and PairTerm.scale, times SITE_FORCE_SCALE. */
+/* Energies and PairTerm.scale, times SHORT_FORCE_SCALE. */
 struct ScaledPair {
     PMEFloat coulomb, lj, scale;
 };
@@ -108,24 +108,26 @@ DEVICE_INLINE float root_of(float square)
 
 /* A cluster's atoms in shared memory. */
 struct OwnAtoms {
-    float4 atom[CLUSTER]; /* about the centre, or the site's bits if wide; w: charge times SITE_FORCE_SCALE */
+    float4 atom[CLUSTER]; /* about the centre, or the fractional position's bits if wide; w: charge times
+                             SHORT_FORCE_SCALE */
     unsigned lj_row[CLUSTER];
 };
 
 struct Neighbour {
     unsigned entry, lj_type;
-    uint4 site;
+    uint4 fractional;
 };
 
-DEVICE_INLINE Neighbour load_neighbour(const Sites &sites, unsigned entry)
+DEVICE_INLINE Neighbour load_neighbour(const SortedAtoms &sorted, unsigned entry)
 {
-    return Neighbour{entry, sites.lj_type[entry & ENTRY_SLOT], sites.site[entry & ENTRY_SLOT]};
+    return Neighbour{entry, sorted.lj_type[entry & ENTRY_INDEX], sorted.fractional[entry & ENTRY_INDEX]};
 }
 
 template <Totals TOTALS, bool GENERAL, bool WIDE, int LJ_ATOMS>
-DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &system, const Sites &sites,
-                         const Edges &edges, uint4 header, unsigned chunks, const unsigned *entries,
-                         Neighbour next, const OwnAtoms &own, Vec (&own_force)[CLUSTER], PairSums &sums)
+DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &system,
+                         const SortedAtoms &sorted, const Edges &edges, uint4 header, unsigned chunks,
+                         const unsigned *entries, Neighbour next, const OwnAtoms &own,
+                         Vec (&own_force)[CLUSTER], PairSums &sums)
 {
     const unsigned stride = WARP << parameters.split_bits;
     const unsigned last = (chunks - 1) * stride;
@@ -133,26 +135,26 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
 #pragma unroll 1
     for (unsigned chunk = 0; chunk <= last; chunk += stride) {
         const Neighbour other = next;
-        const Vec there = site_offset(edges, other.site, header);
-        next = load_neighbour(sites, entry_after);
+        const Vec there = separation(edges, other.fractional, header);
+        next = load_neighbour(sorted, entry_after);
         entry_after = entries[min(chunk + 2 * stride, last)];
 
         Vec other_force = vec(0, 0, 0);
 #pragma unroll
         for (int i = 0; i < CLUSTER; i++) {
             const float4 atom = own.atom[i];
-            const Vec r = WIDE ? site_offset(edges,
-                                             make_uint4(__float_as_uint(atom.x), __float_as_uint(atom.y),
-                                                        __float_as_uint(atom.z), 0),
-                                             other.site)
+            const Vec r = WIDE ? separation(edges,
+                                            make_uint4(__float_as_uint(atom.x), __float_as_uint(atom.y),
+                                                       __float_as_uint(atom.z), 0),
+                                            other.fractional)
                                : vec(__fsub_rn(atom.x, there.x), __fsub_rn(atom.y, there.y),
                                      __fsub_rn(atom.z, there.z));
             const PMEFloat r2 = length2_of(r);
-            const ScaledPair pair =
-                pair_of<TOTALS, GENERAL>(parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.site.w)),
-                                         i < LJ_ATOMS, own.lj_row[i] + other.lj_type);
+            const ScaledPair pair = pair_of<TOTALS, GENERAL>(
+                parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.fractional.w)), i < LJ_ATOMS,
+                own.lj_row[i] + other.lj_type);
             const auto counted = [&](float value) {
-                return if_paired(value, r2, parameters.cutoff2, other.entry & 1u << (SLOT_BITS + i));
+                return if_paired(value, r2, parameters.cutoff2, other.entry & 1u << (INDEX_BITS + i));
             };
             const PMEFloat scale = counted(pair.scale);
             own_force[i] = fused_add_scaled(own_force[i], r, scale);
@@ -166,7 +168,7 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
         }
         if (TOTALS != NO_TOTALS && !WIDE) /* each atom has one place, so the virial is a sum over atoms */
             add_outer_product(sums.virial, there, other_force);
-        add_site_force(system, sites, other.entry & ENTRY_SLOT, other_force);
+        add_short_force(system, sorted, other.entry & ENTRY_INDEX, other_force);
     }
 }
 
@@ -196,32 +198,33 @@ constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS - (TOTALS != NO_TOTALS || GENERAL) -
 template <Totals TOTALS, bool GENERAL>
 static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTALS, GENERAL>))
     sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system,
-              Sites sites)
+              SortedAtoms sorted)
 {
     __shared__ OwnAtoms shared[PAIR_WARPS];
-    await_predecessor();
+    grid_dependency_wait();
     OwnAtoms &own = shared[threadIdx.x / WARP];
     const int lane = (int)threadIdx.x % WARP;
-    const Edges edges = sites.geometry->edges;
-    const float cutoff = (float)sites.cutoff, stretch = sites.geometry->stretch;
-    const float reach = cutoff + root_of(sites.geometry->moved2);
-    const float shells_per_length = SHELLS * fast_inverse(sites.geometry->list_radius - cutoff);
+    const Edges edges = sorted.geometry->edges;
+    const float cutoff = (float)sorted.cutoff, stretch = sorted.geometry->stretch;
+    const float reach = cutoff + root_of(sorted.geometry->moved2);
+    const float shells_per_length = SHELLS * fast_inverse(sorted.geometry->list_radius - cutoff);
 
     const int unit = (list.first << parameters.split_bits) + thread_index() / WARP;
     if (unit >= list.end << parameters.split_bits)
         return;
     const int cluster = unit >> parameters.split_bits, part = unit - (cluster << parameters.split_bits);
     const unsigned *entries = list.entry + (size_t)cluster * (size_t)list.capacity + part * WARP + lane;
-    const unsigned slot = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
-    const uint4 header = list.header[cluster], site = sites.site[slot];
-    const unsigned lj_row = sites.lj_type[slot] * (unsigned)parameters.lj_types;
-    const uint4 anchor = sites.anchor[slot];
+    const unsigned sorted_index = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
+    const uint4 header = list.header[cluster], fractional = sorted.fractional[sorted_index];
+    const unsigned lj_row = sorted.lj_type[sorted_index] * (unsigned)parameters.lj_types;
+    const uint4 list_reference = sorted.list_reference[sorted_index];
     const unsigned shell_chunks = list.shell_chunks[cluster * SHELLS + lane % SHELLS];
-    const Neighbour first = load_neighbour(sites, first_entry);
+    const Neighbour first = load_neighbour(sorted, first_entry);
 
     /* A pair has closed in by no more than our own greatest displacement and the greatest of all. */
-    const float moved2 =
-        slot < (unsigned)system.atom_count ? length2_of(site_offset(edges, site, anchor)) : 0;
+    const float moved2 = sorted_index < (unsigned)system.atom_count
+                             ? length2_of(separation(edges, fractional, list_reference))
+                             : 0;
     const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
     const int shell = (int)fmaxf(fminf((radius - cutoff) * shells_per_length, SHELLS - 1), 0);
     const unsigned chunks =
@@ -229,11 +232,11 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
         parameters.split_bits;
     if (chunks == 0)
         return;
-    const Vec r = header.w & HEADER_WIDE
-                      ? vec(__uint_as_float(site.x), __uint_as_float(site.y), __uint_as_float(site.z))
-                      : site_offset(edges, site, header);
+    const Vec r = header.w & HEADER_WIDE ? vec(__uint_as_float(fractional.x), __uint_as_float(fractional.y),
+                                               __uint_as_float(fractional.z))
+                                         : separation(edges, fractional, header);
     if (lane % 4 == 0) {
-        own.atom[lane / 4] = make_float4(r.x, r.y, r.z, __uint_as_float(site.w) * SITE_FORCE_SCALE);
+        own.atom[lane / 4] = make_float4(r.x, r.y, r.z, __uint_as_float(fractional.w) * SHORT_FORCE_SCALE);
         own.lj_row[lane / 4] = lj_row;
     }
     __syncwarp();
@@ -241,27 +244,27 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     Vec force[CLUSTER] = {};
     PairSums sums = {};
     if (header.w & HEADER_WIDE)
-        sweep<TOTALS, GENERAL, true, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+        sweep<TOTALS, GENERAL, true, CLUSTER>(parameters, system, sorted, edges, header, chunks, entries,
                                               first, own, force, sums);
     else if (header.w & HEADER_HALF_LJ)
-        sweep<TOTALS, GENERAL, false, CLUSTER / 2>(parameters, system, sites, edges, header, chunks, entries,
+        sweep<TOTALS, GENERAL, false, CLUSTER / 2>(parameters, system, sorted, edges, header, chunks, entries,
                                                    first, own, force, sums);
     else
-        sweep<TOTALS, GENERAL, false, CLUSTER>(parameters, system, sites, edges, header, chunks, entries,
+        sweep<TOTALS, GENERAL, false, CLUSTER>(parameters, system, sorted, edges, header, chunks, entries,
                                                first, own, force, sums);
 
     const Vec total = sum_own_forces(force, lane);
-    if (lane % 4 == 0 && slot < (unsigned)system.atom_count)
-        add_site_force(system, sites, slot, total);
+    if (lane % 4 == 0 && sorted_index < (unsigned)system.atom_count)
+        add_short_force(system, sorted, sorted_index, total);
     ForceSums *totals = block_sums(system);
     if (TOTALS == ALL_TOTALS) {
-        warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SITE_FORCE_SCALE);
-        warp_sum_add(&totals->energy[ENERGY_LJ], sums.lj / SITE_FORCE_SCALE);
+        warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SHORT_FORCE_SCALE);
+        warp_sum_add(&totals->energy[ENERGY_LJ], sums.lj / SHORT_FORCE_SCALE);
     }
     if (TOTALS != NO_TOTALS) {
         if (lane % 4 == 0 && !(header.w & HEADER_WIDE))
             add_outer_product(sums.virial, r, total);
-        add_virial(totals, sums.virial, -0.5f / SITE_FORCE_SCALE);
+        add_virial(totals, sums.virial, -0.5f / SHORT_FORCE_SCALE);
     }
 }
 
@@ -303,7 +306,7 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     if (parameters->switched)
         parameters->force_switch = force_switch_between(settings->force_switch, settings->cutoff);
     parameters->general = parameters->beyond_rationals || parameters->switched || topology->lj_c;
-    return upload_lj(parameters, topology, settings->terms & TERM_LJ ? SITE_FORCE_SCALE : 0, arena, error);
+    return upload_lj(parameters, topology, settings->terms & TERM_LJ ? SHORT_FORCE_SCALE : 0, arena, error);
 }
 
 template <bool GENERAL> static auto kernel_for(unsigned wanted)
@@ -314,10 +317,11 @@ template <bool GENERAL> static auto kernel_for(unsigned wanted)
 }
 
 void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
-                           const DeviceSystem &system, const Sites &sites, unsigned wanted, Queue *queue)
+                           const DeviceSystem &system, const SortedAtoms &sorted, unsigned wanted,
+                           Queue *queue)
 {
     const auto kernel = parameters.general ? kernel_for<true>(wanted) : kernel_for<false>(wanted);
     const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
     queue_stage(queue, "pairs");
-    launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP), parameters, list, system, sites);
+    launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP), parameters, list, system, sorted);
 }

@@ -11,7 +11,7 @@ struct PairParameters {
     float cutoff2;
     EwaldRationals rationals;
     int lj_types;
-    float2 *lj;     /* 12 a and 6 b, times SITE_FORCE_SCALE */
+    float2 *lj;     /* 12 a and 6 b, times SHORT_FORCE_SCALE */
     int split_bits; /* log2 of the warps that share a list */
 
     /* The rarer terms have a kernel of their own. */
@@ -19,7 +19,7 @@ struct PairParameters {
     bool beyond_rationals, switched;
     float beta;
     ForceSwitch force_switch;
-    float *lj_c; /* times SITE_FORCE_SCALE; NULL without an r^-4 term */
+    float *lj_c; /* times SHORT_FORCE_SCALE; NULL without an r^-4 term */
 };
 
 bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,
@@ -27,6 +27,7 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
 
 /* Neither the forces nor the virial change a bit with what else is wanted. */
 void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
-                           const DeviceSystem &system, const Sites &sites, unsigned wanted, Queue *queue);
+                           const DeviceSystem &system, const SortedAtoms &sorted, unsigned wanted,
+                           Queue *queue);
 
 #endif

@@ -7,13 +7,13 @@ constexpr int BUILD_WARPS = 4;
 constexpr int CANDIDATES = 160;    /* clusters that a warp queues before it looks at their atoms */
 constexpr int OUTER_ENTRIES = 352; /* that a warp can sort into shells; any more count as the first shell */
 constexpr int BATCH = 4;           /* atoms that a lane has in flight */
-constexpr int FLAT_BRICKS = 256;
+constexpr int FLAT_SUPERCLUSTERS = 256;
 constexpr float ROUNDING_MARGIN = 1e-3f; /* A */
 
-/* After a step with a fault the sites may be anything, and a build could take for ever. */
-DEVICE_INLINE bool build_is_due(const DeviceSystem &system, const Sites &sites)
+/* After a step with a fault the fractional positions may be anything, and a build could take for ever. */
+DEVICE_INLINE bool build_is_due(const DeviceSystem &system, const SortedAtoms &sorted)
 {
-    return sites.geometry->rebuilding & !status_is_lost(*system.status);
+    return sorted.geometry->rebuilding & !status_is_lost(*system.status);
 }
 
 /* A warp's shared memory. */
@@ -21,7 +21,7 @@ struct Workspace {
     int candidate[CANDIDATES];  /* clusters, ascending */
     uint2 partners[CANDIDATES]; /* a byte for each of their atoms, a bit for each of ours */
     uint2 outer[OUTER_ENTRIES]; /* an entry, and its squared distance or later its shell */
-    uint4 site[CLUSTER];
+    uint4 fractional[CLUSTER];
     float4 own[CLUSTER]; /* -2 r and r^2, about the centre */
 };
 
@@ -69,7 +69,7 @@ DEVICE_INLINE bool is_candidate(const Search &search, const ClusterList &list, i
     if (search.skew < 0.9f) { /* the faces of a skewed cell bound a distance poorly */
         const float reach =
             search.radius + __uint_as_float(search.box.centre.w) + __uint_as_float(box.centre.w);
-        near &= length2_of(site_offset(search.edges, box.centre, search.box.centre)) < reach * reach ||
+        near &= length2_of(separation(search.edges, box.centre, search.box.centre)) < reach * reach ||
                 !has_one_image(search, vec_add(half_of(search.box), half_of(box)));
     }
     return near;
@@ -91,7 +91,7 @@ DEVICE_INLINE uint2 all_pairs(int cluster, int other, int atom_count)
 /* Pads the candidates to whole batches, and finds which pairs count. Four lanes share each of our atoms'
  * exclusions, and look each up among the candidates. */
 DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const DeviceSystem &system,
-                                 const Sites &sites, const ClusterList &list, int first, int last)
+                                 const SortedAtoms &sorted, const ClusterList &list, int first, int last)
 {
     __syncwarp();
     for (int k = search.lane; k < min(search.queued + BATCH * WARP / CLUSTER, CANDIDATES); k += WARP) {
@@ -102,27 +102,27 @@ DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const De
     }
     __syncwarp();
     for (int k = first + search.lane % 4; k < last; k += 4) {
-        const int slot = sites.slot_of[list.exclusion[k]];
+        const int sorted_index = sorted.sorted_index_of[list.exclusion[k]];
         int place = 0;
         BW_UNROLL
         for (int stride = 128; stride > 0; stride /= 2)
-            if (place + stride < search.queued && work.candidate[place + stride] <= slot / CLUSTER)
+            if (place + stride < search.queued && work.candidate[place + stride] <= sorted_index / CLUSTER)
                 place += stride;
-        const int byte = place * CLUSTER + slot % CLUSTER;
-        if (work.candidate[place] == slot / CLUSTER)
+        const int byte = place * CLUSTER + sorted_index % CLUSTER;
+        if (work.candidate[place] == sorted_index / CLUSTER)
             atomicAnd((unsigned *)work.partners + byte / 4, ~(1u << (byte % 4 * 8 + search.lane / 4)));
     }
     __syncwarp();
 }
 
-/* The squared distance from each site to the nearest of our atoms. */
-DEVICE_INLINE void find_nearest(const Search &search, const Workspace &work, const uint4 (&site)[BATCH],
+/* The squared distance from each fractional position to the nearest of our atoms. */
+DEVICE_INLINE void find_nearest(const Search &search, const Workspace &work, const uint4 (&fractional)[BATCH],
                                 float (&least)[BATCH])
 {
     Vec r[BATCH] = {};
     BW_UNROLL
     for (int b = 0; b < BATCH; b++) {
-        r[b] = site_offset(search.edges, site[b], search.box.centre);
+        r[b] = separation(search.edges, fractional[b], search.box.centre);
         least[b] = INFINITY;
     }
     if (search.wide) {
@@ -130,7 +130,8 @@ DEVICE_INLINE void find_nearest(const Search &search, const Workspace &work, con
         for (int i = 0; i < CLUSTER; i++) {
             BW_UNROLL
             for (int b = 0; b < BATCH; b++)
-                least[b] = fminf(least[b], length2_of(site_offset(search.edges, site[b], work.site[i])));
+                least[b] =
+                    fminf(least[b], length2_of(separation(search.edges, fractional[b], work.fractional[i])));
         }
         return;
     }
@@ -148,7 +149,7 @@ DEVICE_INLINE void find_nearest(const Search &search, const Workspace &work, con
 
 /* Appends the candidates' atoms that are in range: the first shell to the list, the others to the workspace.
  */
-DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const Sites &sites,
+DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const SortedAtoms &sorted,
                                    const ClusterList &list)
 {
     unsigned *entries = list.entry + (size_t)search.cluster * (size_t)list.capacity;
@@ -156,16 +157,18 @@ DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const Sites 
 #pragma unroll 1
     for (int k = search.lane; k - search.lane < search.queued * CLUSTER; k += BATCH * WARP) {
         unsigned entry[BATCH];
-        uint4 site[BATCH];
+        uint4 fractional[BATCH];
         float distance2[BATCH];
         BW_UNROLL
         for (int b = 0; b < BATCH; b++) {
-            const unsigned slot = (unsigned)(work.candidate[k / CLUSTER + b * (WARP / CLUSTER)] * CLUSTER +
-                                             search.lane % CLUSTER);
-            site[b] = sites.site[slot];
-            entry[b] = (unsigned)((const unsigned char *)work.partners)[k + b * WARP] << SLOT_BITS | slot;
+            const unsigned sorted_index =
+                (unsigned)(work.candidate[k / CLUSTER + b * (WARP / CLUSTER)] * CLUSTER +
+                           search.lane % CLUSTER);
+            fractional[b] = sorted.fractional[sorted_index];
+            entry[b] =
+                (unsigned)((const unsigned char *)work.partners)[k + b * WARP] << INDEX_BITS | sorted_index;
         }
-        find_nearest(search, work, site, distance2);
+        find_nearest(search, work, fractional, distance2);
         const float first_shell2 =
             search.outer <= OUTER_ENTRIES - BATCH * WARP ? search.first_shell2 : INFINITY;
         const bool has_room = search.listed + BATCH * WARP <= list.capacity;
@@ -173,7 +176,7 @@ DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const Sites 
         BW_UNROLL
         for (int b = 0; b < BATCH; b++) {
             const bool keep =
-                (distance2[b] < search.radius * search.radius) & (entry[b] > ENTRY_SLOT) & has_room;
+                (distance2[b] < search.radius * search.radius) & (entry[b] > ENTRY_INDEX) & has_room;
             const bool outer = keep & (distance2[b] > first_shell2), inner = keep & !outer;
             const unsigned inner_lanes = __ballot_sync(ALL_LANES, inner),
                            outer_lanes = __ballot_sync(ALL_LANES, outer);
@@ -234,50 +237,52 @@ DEVICE_INLINE void list_outer_shells(Search &search, Workspace &work, const Clus
     search.listed += search.outer;
 }
 
-/* Walks the tree, and stops with a brick in which the cluster may have neighbours; -1 after the last. */
+/* Walks the tree, and stops with a supercluster in which the cluster may have neighbours; -1 after the last.
+ */
 struct Walk {
-    int next_groups, group_base, brick_base;
-    unsigned groups, bricks; /* near ones that are still to be visited */
+    int next_groups, group_base, supercluster_base;
+    unsigned groups, superclusters; /* near ones that are still to be visited */
 };
 
-DEVICE_INLINE int next_brick(Walk &walk, const Search &search, const ClusterList &list)
+DEVICE_INLINE int next_supercluster(Walk &walk, const Search &search, const ClusterList &list)
 {
-    while (!walk.bricks) {
+    while (!walk.superclusters) {
         while (!walk.groups) {
-            if (walk.next_groups * WARP >= list.bricks)
+            if (walk.next_groups * WARP >= list.superclusters)
                 return -1;
             walk.group_base = walk.next_groups;
             walk.next_groups += WARP;
             const int group = walk.group_base + search.lane;
-            const bool near =
-                group * WARP < list.bricks && (!list.groups || boxes_are_near(search, list.group_box[group]));
+            const bool near = group * WARP < list.superclusters &&
+                              (!list.groups || boxes_are_near(search, list.group_box[group]));
             walk.groups = __ballot_sync(ALL_LANES, near);
         }
-        walk.brick_base = (walk.group_base + __ffs((int)walk.groups) - 1) * WARP;
+        walk.supercluster_base = (walk.group_base + __ffs((int)walk.groups) - 1) * WARP;
         walk.groups &= walk.groups - 1;
-        const int brick = walk.brick_base + search.lane;
-        walk.bricks =
-            __ballot_sync(ALL_LANES, brick < list.bricks && boxes_are_near(search, list.brick_box[brick]));
+        const int supercluster = walk.supercluster_base + search.lane;
+        walk.superclusters =
+            __ballot_sync(ALL_LANES, supercluster < list.superclusters &&
+                                         boxes_are_near(search, list.supercluster_box[supercluster]));
     }
-    const int brick = walk.brick_base + __ffs((int)walk.bricks) - 1;
-    walk.bricks &= walk.bricks - 1;
-    return brick;
+    const int supercluster = walk.supercluster_base + __ffs((int)walk.superclusters) - 1;
+    walk.superclusters &= walk.superclusters - 1;
+    return supercluster;
 }
 
 /* A warp owns a cluster. */
 static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
-    build_lists(DeviceSystem system, Sites sites, ClusterList list)
+    build_lists(DeviceSystem system, SortedAtoms sorted, ClusterList list)
 {
     __shared__ Workspace workspaces[BUILD_WARPS];
-    await_predecessor();
+    grid_dependency_wait();
     const int cluster = list.first + (int)(blockIdx.x * BUILD_WARPS + threadIdx.x / WARP),
               lane = (int)threadIdx.x % WARP;
-    if (cluster >= list.clusters || !__all_sync(ALL_LANES, build_is_due(system, sites)))
+    if (cluster >= list.clusters || !__all_sync(ALL_LANES, build_is_due(system, sorted)))
         return;
     Workspace &work = workspaces[threadIdx.x / WARP];
-    Geometry &geometry = *sites.geometry;
+    Geometry &geometry = *sorted.geometry;
     /* Within half the cell's width, a wrapped difference is the only image there is to find. */
-    const float cutoff = (float)sites.cutoff;
+    const float cutoff = (float)sorted.cutoff;
     const float radius = fminf(cutoff + list.skin,
                                0.5f * fminf(geometry.width[0], fminf(geometry.width[1], geometry.width[2])));
     const float shell = fmaxf(radius - cutoff, ROUNDING_MARGIN) / SHELLS,
@@ -302,17 +307,18 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
         geometry.moved2 = 0;
         for (int axis = 0; axis < 3; axis++)
             geometry.list_reciprocal[axis] = system.status->cell.reciprocal[axis];
-        geometry_set_slack(&geometry, system.status->cell, sites.cutoff);
+        geometry_set_slack(&geometry, system.status->cell, sorted.cutoff);
     }
     if (cluster >= list.end)
         return;
     search.wide = !has_one_image(search, half_of(search.box));
 
-    const int slot = min(cluster * CLUSTER + lane / 4, system.atom_count - 1), atom = sites.atom_of[slot];
-    const uint4 site = sites.site[slot];
-    const Vec r = site_offset(search.edges, site, search.box.centre);
+    const int sorted_index = min(cluster * CLUSTER + lane / 4, system.atom_count - 1),
+              atom = sorted.atom_of[sorted_index];
+    const uint4 fractional = sorted.fractional[sorted_index];
+    const Vec r = separation(search.edges, fractional, search.box.centre);
     if (lane % 4 == 0) {
-        work.site[lane / 4] = site;
+        work.fractional[lane / 4] = fractional;
         work.own[lane / 4] = make_float4(-2 * r.x, -2 * r.y, -2 * r.z, length2_of(r));
     }
     const int first_exclusion = list.exclusion_start[atom], last_exclusion = list.exclusion_start[atom + 1];
@@ -322,15 +328,15 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     for (bool more = true; more && !search.overflows;) {
         search.queued = 0;
         while (more && search.queued < CANDIDATES - WARP) {
-            /* Each half of the warp takes a brick. */
-            int brick[2] = {-1, -1};
+            /* Each half of the warp takes a supercluster. */
+            int supercluster[2] = {-1, -1};
 #pragma unroll 1
             for (int half = 0; half < 2 && more; half++) {
-                brick[0] = brick[1];
-                brick[1] = next_brick(walk, search, list);
-                more = brick[1] >= 0;
+                supercluster[0] = supercluster[1];
+                supercluster[1] = next_supercluster(walk, search, list);
+                more = supercluster[1] >= 0;
             }
-            const int mine = lane < WARP / 2 ? brick[0] : brick[1];
+            const int mine = lane < WARP / 2 ? supercluster[0] : supercluster[1];
             const int other = ours_of_couple(cluster, max(mine, 0) * (WARP / 2) + lane % (WARP / 2));
             const bool near = (mine >= 0) & is_candidate(search, list, other),
                        with_mate = near & (other == cluster) & (cluster % 2 == 0);
@@ -346,8 +352,8 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
         }
         if (search.queued == 0)
             break;
-        mark_partners(search, work, system, sites, list, first_exclusion, last_exclusion);
-        list_candidates(search, work, sites, list);
+        mark_partners(search, work, system, sorted, list, first_exclusion, last_exclusion);
+        list_candidates(search, work, sorted, list);
     }
 
     if (search.overflows || search.listed + search.outer > list.capacity) {
@@ -357,7 +363,8 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     list_outer_shells(search, work, list);
     const int chunks = (search.listed + WARP - 1) / WARP;
     if (search.listed + lane < chunks * WARP) /* the last chunk's spare entries have no partners */
-        list.entry[(size_t)cluster * (size_t)list.capacity + (size_t)(search.listed + lane)] = (unsigned)slot;
+        list.entry[(size_t)cluster * (size_t)list.capacity + (size_t)(search.listed + lane)] =
+            (unsigned)sorted_index;
     const bool half_lj = __all_sync(ALL_LANES, lane < WARP / 2 || lj_type < 0);
     if (lane == 0)
         list.header[cluster] = make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
@@ -385,25 +392,25 @@ static bw_status allocate_entries(ClusterList *list, double wanted, Arena *arena
     return cluster_list_resize(list, chunks * WARP, arena, error);
 }
 
-void cluster_list_own(ClusterList *list, int first_brick, int end_brick)
+void cluster_list_own(ClusterList *list, int first_supercluster, int end_supercluster)
 {
-    const bool any = first_brick < end_brick;
-    list->first = any ? first_brick * WARP : 0;
-    list->end = any ? min(end_brick * WARP, list->clusters) : 0;
+    const bool any = first_supercluster < end_supercluster;
+    list->first = any ? first_supercluster * WARP : 0;
+    list->end = any ? min(end_supercluster * WARP, list->clusters) : 0;
 }
 
-bw_status cluster_list_create(ClusterList *list, const Topology *topology, const Sites &sites,
+bw_status cluster_list_create(ClusterList *list, const Topology *topology, const SortedAtoms &sorted,
                               const Cell *cell, const int *marked_lj_type, Arena *arena, Error *error)
 {
     const size_t atoms = (size_t)topology->atom_count;
     list->clusters = ceil_div(topology->atom_count, CLUSTER);
-    list->bricks = sites.slots / BRICK;
-    cluster_list_own(list, 0, list->bricks);
-    list->groups = list->bricks > FLAT_BRICKS ? ceil_div(list->bricks, WARP) : 0;
+    list->superclusters = sorted.padded_count / SUPERCLUSTER;
+    cluster_list_own(list, 0, list->superclusters);
+    list->groups = list->superclusters > FLAT_SUPERCLUSTERS ? ceil_div(list->superclusters, WARP) : 0;
     list->skin = SKIN;
     list->marked_lj_type = marked_lj_type;
-    TRY(arena_allocate(arena, &list->cluster_box, (size_t)sites.slots / CLUSTER, FILL_WORK, error));
-    TRY(arena_allocate(arena, &list->brick_box, (size_t)list->bricks, FILL_WORK, error));
+    TRY(arena_allocate(arena, &list->cluster_box, (size_t)sorted.padded_count / CLUSTER, FILL_WORK, error));
+    TRY(arena_allocate(arena, &list->supercluster_box, (size_t)list->superclusters, FILL_WORK, error));
     TRY(arena_allocate(arena, &list->group_box, (size_t)list->groups, FILL_WORK, error));
     TRY(arena_allocate(arena, &list->header, (size_t)list->clusters, FILL_ZERO, error));
     TRY(arena_allocate(arena, &list->shell_chunks, (size_t)list->clusters * SHELLS, FILL_WORK, error));
@@ -412,7 +419,7 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, const
                      error));
 
     /* Half a sphere around a cluster that has spread out, with room for dense regions. */
-    const double reach = sites.cutoff + list->skin + 3, density = (double)atoms / cell->volume;
+    const double reach = sorted.cutoff + list->skin + 3, density = (double)atoms / cell->volume;
     return allocate_entries(list, 1.6 * (2 * PI / 3) * reach * reach * reach * density + WARP, arena, error);
 }
 
@@ -421,9 +428,9 @@ bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error)
     return allocate_entries(list, 1.5 * list->capacity, arena, error);
 }
 
-void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
-                                Queue *queue)
+void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system,
+                                const SortedAtoms &sorted, Queue *queue)
 {
-    launch(queue, build_lists, shape_for((list.end - list.first) * WARP, BUILD_WARPS * WARP), system, sites,
+    launch(queue, build_lists, shape_for((list.end - list.first) * WARP, BUILD_WARPS * WARP), system, sorted,
            list);
 }

@@ -4,20 +4,22 @@
  * the pair kernel takes in more shells as atoms move. So a wide skin, and with it rare builds, costs little.
  *
  * Every step queues a build, whose kernels return at once unless an atom has used up its share of the skin.
- * A build searches a tree of boxes (clusters, bricks, groups of 32 bricks) drawn around the present sites. */
+ * A build searches a tree of boxes (clusters, superclusters, groups of 32 superclusters) drawn around the
+ * present fractional positions. */
 #ifndef BW_PME_DIRECT_PAIRLIST_CUDA_CUH
 #define BW_PME_DIRECT_PAIRLIST_CUDA_CUH
 
 #include "device/fractional.cuh"
 #include "device/runtime.cuh"
 
-/* An entry is a slot, and above it one bit for each atom of the cluster that interacts with that slot. */
-constexpr unsigned ENTRY_SLOT = (1u << SLOT_BITS) - 1;
+/* An entry is a sorted index, and above it one bit for each atom of the cluster that interacts with that
+ * sorted index. */
+constexpr unsigned ENTRY_INDEX = (1u << INDEX_BITS) - 1;
 
 /* Shell s ends at cutoff + (s + 1) / SHELLS of the skin. */
 constexpr int SHELLS = 8;
 
-/* A cluster's header is its centre as a site, with these flags as w. */
+/* A cluster's header is its centre as a fractional position, with these flags as w. */
 constexpr unsigned HEADER_HALF_LJ = 1; /* atoms 4 to 7 have no Lennard-Jones terms */
 constexpr unsigned HEADER_WIDE = 2;    /* one image of a neighbour does not serve all eight atoms */
 
@@ -30,7 +32,7 @@ struct __align__(16) Box
 DEVICE_INLINE Vec fractional_offset(uint4 a, uint4 b)
 {
     return vec_scale(vec((float)(int)(a.x - b.x), (float)(int)(a.y - b.y), (float)(int)(a.z - b.z)),
-                     SITE_UNIT);
+                     FRACTIONAL_UNIT);
 }
 
 DEVICE_INLINE Vec half_of(const Box &box)
@@ -39,12 +41,12 @@ DEVICE_INLINE Vec half_of(const Box &box)
 }
 
 struct ClusterList {
-    int clusters, bricks;
+    int clusters, superclusters;
     int first, end; /* the clusters whose lists this GPU has */
-    int groups;     /* 0 if the bricks are few enough to be tested one and all */
+    int groups;     /* 0 if the superclusters are few enough to be tested one and all */
     int capacity;   /* entries per cluster, in whole chunks */
     float skin;
-    Box *cluster_box, *brick_box, *group_box;
+    Box *cluster_box, *supercluster_box, *group_box;
     uint4 *header;
     unsigned *entry;
     unsigned *shell_chunks; /* per cluster and shell: chunks of 32 entries that hold it and those before */
@@ -52,19 +54,19 @@ struct ClusterList {
     const int *marked_lj_type; /* Sorter.lj_type */
 };
 
-bw_status cluster_list_create(ClusterList *list, const Topology *topology, const Sites &sites,
+bw_status cluster_list_create(ClusterList *list, const Topology *topology, const SortedAtoms &sorted,
                               const Cell *cell, const int *marked_lj_type, Arena *arena, Error *error);
 
 /* After FAULT_LIST_FULL. Graphs that hold the old list must go. */
 bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error);
 bw_status cluster_list_resize(ClusterList *list, int capacity, Arena *arena, Error *error);
 
-/* A build must follow. At first a list has all bricks. */
-void cluster_list_own(ClusterList *list, int first_brick, int end_brick);
+/* A build must follow. At first a list has all superclusters. */
+void cluster_list_own(ClusterList *list, int first_supercluster, int end_supercluster);
 
-void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
-                                Queue *queue);
-void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system, const Sites &sites,
-                                Queue *queue);
+void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system,
+                                const SortedAtoms &sorted, Queue *queue);
+void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system,
+                                const SortedAtoms &sorted, Queue *queue);
 
 #endif

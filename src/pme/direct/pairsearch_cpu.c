@@ -65,7 +65,7 @@ void columns_begin(Columns *columns, const Cell *cell)
     }
 }
 
-/* The nearest bin, for a coordinate outside the brick. */
+/* The nearest bin, for a coordinate outside the supercluster. */
 static inline int bin_along(const Columns *columns, int axis, double coordinate)
 {
     const double bin = coordinate * columns->bin_density[axis];
@@ -89,18 +89,18 @@ void columns_place(Columns *columns, int atom, DVec position)
                             bin_along(columns, 2, r.z);
 }
 
-static inline int bin_of_slot(const Columns *columns, int slot)
+static inline int bin_of_index(const Columns *columns, int sorted_index)
 {
-    return columns->bin_of[columns->atom[slot]];
+    return columns->bin_of[columns->atom[sorted_index]];
 }
 
 static void cut_clusters(Columns *columns, int first, int end)
 {
     columns->cluster_count = 0;
     while (first < end) {
-        const int next_base = (bin_of_slot(columns, first) / columns->bins[2] + 1) * columns->bins[2];
+        const int next_base = (bin_of_index(columns, first) / columns->bins[2] + 1) * columns->bins[2];
         int count = end - first < CLUSTER_SIZE ? end - first : CLUSTER_SIZE;
-        while (bin_of_slot(columns, first + count - 1) >= next_base)
+        while (bin_of_index(columns, first + count - 1) >= next_base)
             count--;
         columns->cluster[columns->cluster_count++] = (Cluster){first, count};
         first += count;
@@ -109,9 +109,9 @@ static void cut_clusters(Columns *columns, int first, int end)
 
 static void fill_slots(Columns *columns)
 {
-    for (int slot = 0; slot < columns->slot_count; slot++) {
-        columns->slot_of[columns->atom[slot]] = slot;
-        columns->position[slot] = columns->wrapped[columns->atom[slot]];
+    for (int sorted_index = 0; sorted_index < columns->slot_count; sorted_index++) {
+        columns->slot_of[columns->atom[sorted_index]] = sorted_index;
+        columns->position[sorted_index] = columns->wrapped[columns->atom[sorted_index]];
     }
 }
 
@@ -126,8 +126,8 @@ void columns_sort(Columns *columns)
 
 void columns_hold(Columns *columns, const int *atom, int count)
 {
-    for (int slot = 0; slot < columns->slot_count; slot++)
-        columns->slot_of[columns->atom[slot]] = columns->atom_count;
+    for (int sorted_index = 0; sorted_index < columns->slot_count; sorted_index++)
+        columns->slot_of[columns->atom[sorted_index]] = columns->atom_count;
     memcpy(columns->atom, atom, (size_t)count * sizeof *atom);
     columns->slot_count = count;
 }
@@ -136,14 +136,14 @@ void columns_hold(Columns *columns, const int *atom, int count)
 void columns_adopt(Columns *columns, int first, int end)
 {
     const int bin_count = column_base(columns, columns->bins[0], 0), count = columns->slot_count;
-    int slot = 0;
+    int sorted_index = 0;
     for (int base = 0; base < bin_count; base += columns->bins[2]) {
         const int next_base = base + columns->bins[2];
-        const int is_empty = slot == count || bin_of_slot(columns, slot) >= next_base;
+        const int is_empty = sorted_index == count || bin_of_index(columns, sorted_index) >= next_base;
         for (int bin = base; bin < (is_empty ? base + 1 : next_base); bin++) {
-            columns->bin_start[bin] = slot;
-            while (slot < count && bin_of_slot(columns, slot) == bin)
-                slot++;
+            columns->bin_start[bin] = sorted_index;
+            while (sorted_index < count && bin_of_index(columns, sorted_index) == bin)
+                sorted_index++;
         }
     }
     columns->bin_start[bin_count] = count;
@@ -153,10 +153,10 @@ void columns_adopt(Columns *columns, int first, int end)
 
 typedef struct Search {
     const Columns *columns;
-    int first_slot;
+    int first_index;
     double range;
     DVec half;           /* of the bounding box */
-    unsigned char *mark; /* per slot; set in the place of a visit if there is no batch */
+    unsigned char *mark; /* per sorted index; set in the place of a visit if there is no batch */
     Neighbours *batch;
     NeighbourVisitor *visit;
     void *context;
@@ -174,19 +174,19 @@ static inline double gap_squared(double coordinate, double half)
     return gap * gap;
 }
 
-/* Keeps the slots in [slot, end) that lie in range of the box at `centre`. */
-static void scan_slots(const Search *search, DVec centre, int slot, int end)
+/* Keeps the sorted indices in [sorted index, end) that lie in range of the box at `centre`. */
+static void scan_slots(const Search *search, DVec centre, int sorted_index, int end)
 {
     Neighbours *batch = search->batch;
     const DVec *position = search->columns->position, half = search->half;
     const double range2 = search->range * search->range;
     int count = batch->count;
-    for (; slot < end; slot++) {
-        const DVec d = dvec_sub(position[slot], centre);
+    for (; sorted_index < end; sorted_index++) {
+        const DVec d = dvec_sub(position[sorted_index], centre);
         batch->x[count] = d.x;
         batch->y[count] = d.y;
         batch->z[count] = d.z;
-        batch->slot[count] = slot;
+        batch->sorted_index[count] = sorted_index;
         count += gap_squared(d.x, half.x) + gap_squared(d.y, half.y) + gap_squared(d.z, half.z) < range2;
         if (count == NEIGHBOUR_CAPACITY) {
             batch->count = count;
@@ -197,7 +197,7 @@ static void scan_slots(const Search *search, DVec centre, int slot, int end)
     batch->count = count;
 }
 
-/* Searches the brick around one image of the box. */
+/* Searches the supercluster around one image of the box. */
 static void scan_image(const Search *search, DVec centre)
 {
     const Columns *columns = search->columns;
@@ -210,7 +210,7 @@ static void scan_image(const Search *search, DVec centre)
     for (int x = bin_along(columns, 0, centre.x - half.x - range); x <= last_x; x++)
         for (int y = first_y; y <= last_y; y++) {
             const int *bin_start = columns->bin_start + column_base(columns, x, y);
-            if (bin_start[columns->bins[2]] <= search->first_slot ||
+            if (bin_start[columns->bins[2]] <= search->first_index ||
                 bin_start[columns->bins[2]] == bin_start[0])
                 continue;
             const double left = range * range -
@@ -220,7 +220,7 @@ static void scan_image(const Search *search, DVec centre)
                 continue;
             const double reach = half.z + sqrt(left);
             const int lowest = bin_start[bin_along(columns, 2, centre.z - reach)];
-            const int first = lowest > search->first_slot ? lowest : search->first_slot;
+            const int first = lowest > search->first_index ? lowest : search->first_index;
             const int end = bin_start[bin_along(columns, 2, centre.z + reach) + 1];
             if (search->batch)
                 scan_slots(search, centre, first, end);
@@ -239,7 +239,7 @@ static Images images_along(double centre, double reach, double period)
     return (Images){(int)floor((centre - reach) / period), (int)floor((centre + reach) / period)};
 }
 
-/* Draws the search's box around a run of slots, and returns its centre. */
+/* Draws the search's box around a run of sorted indices, and returns its centre. */
 static DVec surround(Search *search, int first, int end)
 {
     const DVec *position = search->columns->position;
@@ -248,7 +248,7 @@ static DVec surround(Search *search, int first, int end)
         low = dvec(-larger(-low.x, -r->x), -larger(-low.y, -r->y), -larger(-low.z, -r->z));
         high = dvec(larger(high.x, r->x), larger(high.y, r->y), larger(high.z, r->z));
     }
-    search->first_slot = first + 1;
+    search->first_index = first + 1;
     search->half = dvec_scale(dvec_sub(high, low), 0.5);
     return dvec_add(low, search->half);
 }
@@ -291,7 +291,7 @@ void columns_mark_neighbours(const Columns *columns, int first, int end, unsigne
     Search search = {.columns = columns, .range = columns->cutoff + WIDE_MARGIN};
     search.mark = mark;
     while (first < end) {
-        const int x = bin_of_slot(columns, first) / column_base(columns, 1, 0);
+        const int x = bin_of_index(columns, first) / column_base(columns, 1, 0);
         const int row_end = columns->bin_start[column_base(columns, x + 1, 0)];
         scan_images(&search, surround(&search, first, row_end < end ? row_end : end));
         first = row_end;

@@ -1,5 +1,5 @@
-/* A radix sort lays the atoms along a path that winds through columns one brick wide, so that each run of 256
- * is about a cube. Each such brick is then halved five times across its longest side. */
+/* A radix sort lays the atoms along a path that winds through columns one supercluster wide, so that each run
+ * of 256 is about a cube. Each such supercluster is then halved five times across its longest side. */
 #include "pme/direct/spatial_sort_cuda.cuh"
 
 #include <stdlib.h>
@@ -9,19 +9,20 @@
 /* A thread owns an atom. */
 static __global__ void place_on_path(DeviceSystem system, Sorter sorter)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int atom = (int)(blockIdx.x * blockDim.x + threadIdx.x);
     if (atom >= system.atom_count)
         return;
     const Cell &cell = system.status->cell;
-    const float side = cbrtf((float)cell.volume * BRICK / (float)system.atom_count);
+    const float side = cbrtf((float)cell.volume * SUPERCLUSTER / (float)system.atom_count);
     const unsigned slabs = (unsigned)fminf(fmaxf(rintf((float)cell.width[0] / side), 1), 1024);
     const unsigned rows = (unsigned)fminf(fmaxf(rintf((float)cell.length[1] / side), 1), 1024);
 
-    const uint4 site = site_at(cell.reciprocal, system.position[atom], 0);
-    const unsigned slab = __umulhi(site.x, slabs);
-    const unsigned column = slab * rows + __umulhi(slab % 2 ? ~site.y : site.y, rows);
-    const unsigned long long along = (unsigned long long)column << 32 | (column % 2 ? ~site.z : site.z);
+    const uint4 fractional = fractional_at(cell.reciprocal, system.position[atom], 0);
+    const unsigned slab = __umulhi(fractional.x, slabs);
+    const unsigned column = slab * rows + __umulhi(slab % 2 ? ~fractional.y : fractional.y, rows);
+    const unsigned long long along =
+        (unsigned long long)column << 32 | (column % 2 ? ~fractional.z : fractional.z);
     sorter.key[atom] = (unsigned)((along / (slabs * rows)) >> (32 - sorter.key_bits));
     sorter.atom[atom] = atom;
 }
@@ -29,7 +30,7 @@ static __global__ void place_on_path(DeviceSystem system, Sorter sorter)
 /* The sides of the box around each run of `size` threads' points. */
 DEVICE_INLINE Vec run_extent(Vec r, bool present, int size)
 {
-    __shared__ float corners[BRICK / WARP][6];
+    __shared__ float corners[SUPERCLUSTER / WARP][6];
     float corner[6] = {r.x, r.y, r.z, -r.x, -r.y, -r.z};
     const int warp = (int)threadIdx.x / WARP;
     BW_UNROLL
@@ -52,8 +53,8 @@ DEVICE_INLINE Vec run_extent(Vec r, bool present, int size)
 /* Sorts each run of `size` threads' points by a key of 24 bits; ties keep their order. */
 DEVICE_INLINE float4 sort_runs(float4 point, unsigned key, int size)
 {
-    __shared__ uint4 keys[BRICK / 4];
-    __shared__ float4 points[BRICK];
+    __shared__ uint4 keys[SUPERCLUSTER / 4];
+    __shared__ float4 points[SUPERCLUSTER];
     const unsigned mine = key << 8 | threadIdx.x;
     ((unsigned *)keys)[threadIdx.x] = mine;
     __syncthreads();
@@ -68,21 +69,23 @@ DEVICE_INLINE float4 sort_runs(float4 point, unsigned key, int size)
     return points[threadIdx.x];
 }
 
-/* A block owns a brick, and a thread one of its slots. */
-static __global__ void __launch_bounds__(BRICK) split_bricks(DeviceSystem system, Sites sites, Sorter sorter)
+/* A block owns a supercluster, and a thread one of its sorted indices. */
+static __global__ void __launch_bounds__(SUPERCLUSTER)
+    split_superclusters(DeviceSystem system, SortedAtoms sorted, Sorter sorter)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const Cell &cell = system.status->cell;
-    const int first = (int)blockIdx.x * BRICK, slot = first + (int)threadIdx.x;
-    const bool present = slot < system.atom_count; /* empty slots sort last, and so stay where they are */
-    int atom = sorter.sorted_atom[present ? slot : first];
-    const uint4 origin = site_at(cell.reciprocal, system.position[sorter.sorted_atom[first]], 0);
+    const int first = (int)blockIdx.x * SUPERCLUSTER, sorted_index = first + (int)threadIdx.x;
+    const bool present =
+        sorted_index < system.atom_count; /* empty sorted indices sort last, and so stay where they are */
+    int atom = sorter.sorted_atom[present ? sorted_index : first];
+    const uint4 origin = fractional_at(cell.reciprocal, system.position[sorter.sorted_atom[first]], 0);
     const Vec offset =
-        site_offset(sites.geometry->edges, site_at(cell.reciprocal, system.position[atom], 0), origin);
+        separation(sorted.geometry->edges, fractional_at(cell.reciprocal, system.position[atom], 0), origin);
     float4 point = make_float4(offset.x, offset.y, offset.z, __int_as_float(atom));
 
     const unsigned last = 0xffffff;
-    for (int size = BRICK; size > CLUSTER; size /= 2) {
+    for (int size = SUPERCLUSTER; size > CLUSTER; size /= 2) {
         const Vec side = run_extent(vec(point.x, point.y, point.z), present, size);
         const float along = side.x >= fmaxf(side.y, side.z) ? point.x : side.y >= side.z ? point.y : point.z;
         const unsigned key = (unsigned)fminf(fmaxf(along * 1024 + 8388608, 0), (float)last);
@@ -93,16 +96,16 @@ static __global__ void __launch_bounds__(BRICK) split_bricks(DeviceSystem system
 
     atom = __float_as_int(point.w);
     const int type = sorter.lj_type[atom];
-    const uint4 site =
-        site_at(cell.reciprocal, system.position[atom], present ? __float_as_uint(sorter.charge[atom]) : 0);
-    sites.site[slot] = site;
-    sites.anchor[slot] = site;
-    sites.lj_type[slot] = (unsigned short)(type < 0 ? ~type : type);
-    sites.atom_of[slot] = atom;
+    const uint4 fractional = fractional_at(cell.reciprocal, system.position[atom],
+                                           present ? __float_as_uint(sorter.charge[atom]) : 0);
+    sorted.fractional[sorted_index] = fractional;
+    sorted.list_reference[sorted_index] = fractional;
+    sorted.lj_type[sorted_index] = (unsigned short)(type < 0 ? ~type : type);
+    sorted.atom_of[sorted_index] = atom;
     if (present)
-        sites.slot_of[atom] = slot;
-    if (slot == 0)
-        sites.geometry->moved2 = INFINITY;
+        sorted.sorted_index_of[atom] = sorted_index;
+    if (sorted_index == 0)
+        sorted.geometry->moved2 = INFINITY;
 }
 
 static bool type_has_lj(const Topology *topology, int type)
@@ -144,30 +147,30 @@ bw_status sorter_load_charges(const Sorter *sorter, const Topology *topology, co
     return status;
 }
 
-static bw_status allocate_sites(Sites *sites, size_t atoms, Arena *arena, Error *error)
+static bw_status allocate_sorted_atoms(SortedAtoms *sorted, size_t atoms, Arena *arena, Error *error)
 {
-    sites->slots = ceil_div((long long)atoms, BRICK) * BRICK;
-    const size_t slots = (size_t)sites->slots;
-    TRY(arena_allocate(arena, &sites->site, slots, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sites->anchor, slots, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sites->lj_type, slots, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sites->atom_of, slots, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sites->slot_of, atoms, FILL_ZERO, error));
-    TRY(arena_allocate(arena, &sites->force, 3 * slots, FILL_ZERO, error));
-    return arena_allocate(arena, &sites->geometry, 1, FILL_ZERO, error);
+    sorted->padded_count = ceil_div((long long)atoms, SUPERCLUSTER) * SUPERCLUSTER;
+    const size_t padded_count = (size_t)sorted->padded_count;
+    TRY(arena_allocate(arena, &sorted->fractional, padded_count, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sorted->list_reference, padded_count, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sorted->lj_type, padded_count, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sorted->atom_of, padded_count, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sorted->sorted_index_of, atoms, FILL_ZERO, error));
+    TRY(arena_allocate(arena, &sorted->force, 3 * padded_count, FILL_ZERO, error));
+    return arena_allocate(arena, &sorted->geometry, 1, FILL_ZERO, error);
 }
 
-bw_status sorter_create(Sorter *sorter, Sites *sites, const Topology *topology, const Settings *settings,
-                        Arena *arena, Error *error)
+bw_status sorter_create(Sorter *sorter, SortedAtoms *sorted, const Topology *topology,
+                        const Settings *settings, Arena *arena, Error *error)
 {
     const size_t atoms = (size_t)topology->atom_count;
-    if (atoms > 1u << SLOT_BITS || topology->lj_type_count > 1 << 15)
+    if (atoms > 1u << INDEX_BITS || topology->lj_type_count > 1 << 15)
         return FAIL(
             error, BW_ERROR_UNSUPPORTED,
             "the system has %zu atoms of %d Lennard-Jones types; PME on the GPU takes at most %u of %d",
-            atoms, topology->lj_type_count, 1u << SLOT_BITS, 1 << 15);
-    sites->cutoff = settings->cutoff;
-    TRY(allocate_sites(sites, atoms, arena, error));
+            atoms, topology->lj_type_count, 1u << INDEX_BITS, 1 << 15);
+    sorted->cutoff = settings->cutoff;
+    TRY(allocate_sorted_atoms(sorted, atoms, arena, error));
 
     sorter->key_bits = atoms <= 1u << 19 ? 16 : 24; /* whole radix passes, and at most 8 atoms a key */
     TRY(arena_allocate(arena, &sorter->key, atoms, FILL_WORK, error));
@@ -183,7 +186,7 @@ bw_status sorter_create(Sorter *sorter, Sites *sites, const Topology *topology, 
     return sorter_load_charges(sorter, topology, settings, arena, error);
 }
 
-void sorter_enqueue(const Sorter *sorter, const DeviceSystem &system, const Sites &sites, Queue *queue)
+void sorter_enqueue(const Sorter *sorter, const DeviceSystem &system, const SortedAtoms &sorted, Queue *queue)
 {
     queue_stage(queue, "sort");
     launch(queue, place_on_path, shape_for(system.atom_count, 128), system, *sorter);
@@ -191,5 +194,6 @@ void sorter_enqueue(const Sorter *sorter, const DeviceSystem &system, const Site
     queue_note(queue, cub::DeviceRadixSort::SortPairs(sorter->workspace, bytes, sorter->key,
                                                       sorter->sorted_key, sorter->atom, sorter->sorted_atom,
                                                       system.atom_count, 0, sorter->key_bits, queue->stream));
-    launch(queue, split_bricks, shape(sites.slots / BRICK, BRICK), system, sites, *sorter);
+    launch(queue, split_superclusters, shape(sorted.padded_count / SUPERCLUSTER, SUPERCLUSTER), system,
+           sorted, *sorter);
 }

@@ -1,4 +1,4 @@
-/* Puts atoms into slots. The order is a function of the positions and the cell alone. */
+/* Puts atoms into sorted indices. The order is a function of the positions and the cell alone. */
 #ifndef BW_PME_DIRECT_SPATIAL_SORT_CUDA_CUH
 #define BW_PME_DIRECT_SPATIAL_SORT_CUDA_CUH
 
@@ -16,15 +16,17 @@ struct Sorter {
     int *lj_type;  /* per atom; complemented if the type has no Lennard-Jones terms at all */
 };
 
-/* Allocates the sites too. */
-bw_status sorter_create(Sorter *sorter, Sites *sites, const Topology *topology, const Settings *settings,
-                        Arena *arena, Error *error);
+/* Allocates the fractional positions too. */
+bw_status sorter_create(Sorter *sorter, SortedAtoms *sorted, const Topology *topology,
+                        const Settings *settings, Arena *arena, Error *error);
 
-/* The sites get the new charges with the next sort. */
+/* The fractional positions get the new charges with the next sort. */
 bw_status sorter_load_charges(const Sorter *sorter, const Topology *topology, const Settings *settings,
                               Arena *arena, Error *error);
 
-/* Fills the sites from the system's positions, and marks the pair list stale. No force may be pending. */
-void sorter_enqueue(const Sorter *sorter, const DeviceSystem &system, const Sites &sites, Queue *queue);
+/* Fills the fractional positions from the system's positions, and marks the pair list stale. No force may be
+ * pending. */
+void sorter_enqueue(const Sorter *sorter, const DeviceSystem &system, const SortedAtoms &sorted,
+                    Queue *queue);
 
 #endif

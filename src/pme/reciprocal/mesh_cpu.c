@@ -105,10 +105,10 @@ void mesh_sort(Mesh *mesh)
 
 SPECIALISED void weigh_plane(Mesh *mesh, int x, const DVec *position, int order)
 {
-    for (int slot = mesh->plane_start[x]; slot < mesh->plane_start[x + 1]; slot++) {
-        const int atom = mesh->atom[slot];
-        MeshPlace *place = &mesh->place[slot];
-        double *weight = mesh->weight + (size_t)slot * 3 * order;
+    for (int sorted_index = mesh->plane_start[x]; sorted_index < mesh->plane_start[x + 1]; sorted_index++) {
+        const int atom = mesh->atom[sorted_index];
+        MeshPlace *place = &mesh->place[sorted_index];
+        double *weight = mesh->weight + (size_t)sorted_index * 3 * order;
         for (int axis = 0; axis < 3; axis++) {
             place->first_node[axis] = place_along(mesh, axis, position[atom], &place->fraction[axis]);
             const Spline spline = spline_at(place->fraction[axis], order);
@@ -124,10 +124,10 @@ FLATTENED void mesh_weigh(Mesh *mesh, int x, const DVec *position)
 }
 
 /* Adds an atom's share to the plane that is number `layer` of those that it reaches. */
-SPECIALISED void spread_atom(const Mesh *mesh, double *restrict plane, int slot, int layer, int order)
+SPECIALISED void spread_atom(const Mesh *mesh, double *restrict plane, int sorted_index, int layer, int order)
 {
-    const int *size = mesh->grid.size, *first = mesh->place[slot].first_node;
-    const double *restrict weight = mesh->weight + (size_t)slot * 3 * order;
+    const int *size = mesh->grid.size, *first = mesh->place[sorted_index].first_node;
+    const double *restrict weight = mesh->weight + (size_t)sorted_index * 3 * order;
     const double *restrict along_z = weight + 2 * (size_t)order;
     for (int j = 0; j < order; j++) {
         double *row = plane + wrap_node(first[1] + j, size[1]) * mesh->grid.row_stride;
@@ -147,8 +147,9 @@ SPECIALISED void spread_plane(Mesh *mesh, int x, int order)
     memset(plane, 0, mesh->grid.plane_stride * sizeof *plane);
     for (int layer = 0; layer < order; layer++) {
         const int source = wrap_node(x - layer + mesh->grid.size[0], mesh->grid.size[0]);
-        for (int slot = mesh->plane_start[source]; slot < mesh->plane_start[source + 1]; slot++)
-            spread_atom(mesh, plane, slot, layer, order);
+        for (int sorted_index = mesh->plane_start[source]; sorted_index < mesh->plane_start[source + 1];
+             sorted_index++)
+            spread_atom(mesh, plane, sorted_index, layer, order);
     }
 }
 
@@ -195,7 +196,7 @@ static void update_influence(Mesh *mesh, int y)
     }
 }
 
-static void add_energy_and_virial(const Mesh *mesh, int y, unsigned wanted, Tally *tally)
+static void add_energy_and_virial(const Mesh *mesh, int y, unsigned wanted, ForceAccumulator *accumulator)
 {
     double total = 0, virial[TENSOR_SIZE] = {0};
     for (int x = 0; x < mesh->grid.size[0]; x++) {
@@ -214,16 +215,16 @@ static void add_energy_and_virial(const Mesh *mesh, int y, unsigned wanted, Tall
     }
     for (int d = XX; d <= ZZ; d++)
         virial[d] -= 0.5 * total;
-    sum_add(&tally->energy[ENERGY_COULOMB], total);
-    tally_virial(tally, virial);
+    sum_add(&accumulator->energy[ENERGY_COULOMB], total);
+    accumulate_virial(accumulator, virial);
 }
 
-void mesh_solve(Mesh *mesh, int y, unsigned wanted, Tally *tally)
+void mesh_solve(Mesh *mesh, int y, unsigned wanted, ForceAccumulator *accumulator)
 {
     update_influence(mesh, y);
     fft_slice(&mesh->grid, y, FFT_FORWARD);
     if (wanted)
-        add_energy_and_virial(mesh, y, wanted, tally);
+        add_energy_and_virial(mesh, y, wanted, accumulator);
     for (int x = 0; x < mesh->grid.size[0]; x++) {
         const double *influence = influence_row(mesh, x, y);
         double *mode = mode_row(mesh, x, y);
@@ -267,21 +268,22 @@ SPECIALISED DVec potential_slope(const Mesh *mesh, const MeshPlace *place, int o
     return slope;
 }
 
-SPECIALISED void gather_plane(const Mesh *mesh, int x, Tally *tally, int order)
+SPECIALISED void gather_plane(const Mesh *mesh, int x, ForceAccumulator *accumulator, int order)
 {
     const int *size = mesh->grid.size;
     const DVec *reciprocal = mesh->cell.reciprocal;
-    for (int slot = mesh->plane_start[x]; slot < mesh->plane_start[x + 1]; slot++) {
-        const int atom = mesh->atom[slot];
-        const DVec slope = potential_slope(mesh, &mesh->place[slot], order);
+    for (int sorted_index = mesh->plane_start[x]; sorted_index < mesh->plane_start[x + 1]; sorted_index++) {
+        const int atom = mesh->atom[sorted_index];
+        const DVec slope = potential_slope(mesh, &mesh->place[sorted_index], order);
         DVec field = dvec_scale(reciprocal[0], -size[0] * slope.x);
         field = dvec_add_scaled(field, reciprocal[1], -size[1] * slope.y);
         field = dvec_add_scaled(field, reciprocal[2], -size[2] * slope.z);
-        tally_force(tally, atom, vec_scale(vec(field.x, field.y, field.z), mesh->topology->charge[atom]));
+        accumulate_force(accumulator, atom,
+                         vec_scale(vec(field.x, field.y, field.z), mesh->topology->charge[atom]));
     }
 }
 
-FLATTENED void mesh_gather(const Mesh *mesh, int x, Tally *tally)
+FLATTENED void mesh_gather(const Mesh *mesh, int x, ForceAccumulator *accumulator)
 {
-    WITH_CONSTANT_ORDER(mesh->order, gather_plane, mesh, x, tally);
+    WITH_CONSTANT_ORDER(mesh->order, gather_plane, mesh, x, accumulator);
 }

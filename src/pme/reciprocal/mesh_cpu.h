@@ -27,12 +27,13 @@ typedef struct Mesh {
     double *influence;       /* [y][x][z] */
     double (*solved_for)[6]; /* per y: the lengths and angles for which `influence` holds */
 
-    /* Atoms are sorted by the first plane that their splines reach; a slot is a place in that order. */
+    /* Atoms are sorted by the first plane that their splines reach; a sorted index is a place in that order.
+     */
     int *plane_of;    /* per atom */
-    int *plane_start; /* its first slot */
-    int *atom;        /* per slot */
-    MeshPlace *place; /* per slot */
-    double *weight;   /* [slot][axis][order]; those along x carry the charge */
+    int *plane_start; /* its first sorted index */
+    int *atom;        /* per sorted index */
+    MeshPlace *place; /* per sorted index */
+    double *weight;   /* [sorted index][axis][order]; those along x carry the charge */
 } Mesh;
 
 /* The topology and settings are prepared, and the topology outlives the mesh. After a failure too, the mesh
@@ -49,8 +50,8 @@ void mesh_sort(Mesh *mesh);
 void mesh_weigh(Mesh *mesh, int x, const DVec *position);
 void mesh_spread(Mesh *mesh, int x);
 /* Transforms along x, multiplies by the influence function, and transforms back. */
-void mesh_solve(Mesh *mesh, int y, unsigned wanted, Tally *tally);
+void mesh_solve(Mesh *mesh, int y, unsigned wanted, ForceAccumulator *accumulator);
 /* Forces on the atoms whose splines begin at plane x. */
-void mesh_gather(const Mesh *mesh, int x, Tally *tally);
+void mesh_gather(const Mesh *mesh, int x, ForceAccumulator *accumulator);
 
 #endif

@@ -18,7 +18,7 @@ template <int ORDER> DEVICE_INLINE Stencil stencil_at(unsigned coordinate, int s
     const unsigned centred = coordinate ^ 0x80000000u; /* sander's half-cell shift */
     const int first = (int)__umulhi(centred, (unsigned)size) - (ORDER - 1);
     return Stencil{first < 0 ? first + size : first,
-                   spline_at((float)(centred * (unsigned)size) * SITE_UNIT, ORDER)};
+                   spline_at((float)(centred * (unsigned)size) * FRACTIONAL_UNIT, ORDER)};
 }
 
 DEVICE_INLINE int node_of(const Stencil &stencil, int k, int size)
@@ -66,11 +66,12 @@ DEVICE_INLINE void add_unless_zero(unsigned *word, unsigned value)
 #endif
 }
 
-/* A block owns a run of slots, and a thread one x layer of an atom's stencil. Atomics in shared memory are
- * several times cheaper than those on the grid, so the block sums its charges in a tile, and adds the tile.
- * An atom that lies outside the largest tile goes straight to the grid: the sums are the same. */
+/* A block owns a run of sorted indices, and a thread one x layer of an atom's stencil. Atomics in shared
+ * memory are several times cheaper than those on the grid, so the block sums its charges in a tile, and adds
+ * the tile. An atom that lies outside the largest tile goes straight to the grid: the sums are the same. */
 template <int ORDER>
-static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, Sites sites, int atoms)
+static __global__ void __launch_bounds__(SPREAD_THREADS)
+    spread_charges(Mesh mesh, SortedAtoms sorted, int atoms)
 {
     __shared__ __align__(16) unsigned tile[TILE_NODES];
     __shared__ int bounds[6];
@@ -79,17 +80,18 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
     if (threadIdx.x < 6)
         bounds[threadIdx.x] = 0;
     __syncthreads();
-    await_predecessor();
+    grid_dependency_wait();
     if (thread_index() < 3)
-        sites.geometry->net_force[thread_index()] = 0;
+        sorted.geometry->net_force[thread_index()] = 0;
 
     /* A warp's atoms are spread over the run, so that its lanes seldom meet on one node. */
-    const int first_slot = (int)blockIdx.x * SPREAD_ATOMS, member = (int)threadIdx.x % SPREAD_ATOMS;
-    const int slot = first_slot + member % WARP * (SPREAD_ATOMS / WARP) + member / WARP;
-    const uint4 site = sites.site[min(slot, atoms - 1)], origin = sites.site[first_slot];
-    const Stencil stencil[3] = {stencil_at<ORDER>(site.x, mesh.size[0]),
-                                stencil_at<ORDER>(site.y, mesh.size[1]),
-                                stencil_at<ORDER>(site.z, mesh.size[2])};
+    const int first_index = (int)blockIdx.x * SPREAD_ATOMS, member = (int)threadIdx.x % SPREAD_ATOMS;
+    const int sorted_index = first_index + member % WARP * (SPREAD_ATOMS / WARP) + member / WARP;
+    const uint4 fractional = sorted.fractional[min(sorted_index, atoms - 1)],
+                origin = sorted.fractional[first_index];
+    const Stencil stencil[3] = {stencil_at<ORDER>(fractional.x, mesh.size[0]),
+                                stencil_at<ORDER>(fractional.y, mesh.size[1]),
+                                stencil_at<ORDER>(fractional.z, mesh.size[2])};
     const int origin_node[3] = {stencil_at<ORDER>(origin.x, mesh.size[0]).first,
                                 stencil_at<ORDER>(origin.y, mesh.size[1]).first,
                                 stencil_at<ORDER>(origin.z, mesh.size[2]).first};
@@ -127,7 +129,7 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
     }
     const int row = reach[2].size | 1;
 
-    const PMEFloat charge = slot < atoms ? __uint_as_float(site.w) * mesh.charge_scale : 0;
+    const PMEFloat charge = sorted_index < atoms ? __uint_as_float(fractional.w) * mesh.charge_scale : 0;
 #pragma unroll 1
     for (int i = (int)threadIdx.x / SPREAD_ATOMS; i < ORDER && charge != 0;
          i += SPREAD_THREADS / SPREAD_ATOMS) {
@@ -189,19 +191,21 @@ DEVICE_INLINE void add_net_force(Geometry *geometry, Vec force)
  * sectors. */
 template <int ORDER, int LANES>
 static __global__ void __launch_bounds__(MESH_THREADS)
-    gather_forces(Mesh mesh, DeviceSystem system, Sites sites)
+    gather_forces(Mesh mesh, DeviceSystem system, SortedAtoms sorted)
 {
-    /* The sites and the cell are older than the kernel before this one, so they can be read at once. */
+    /* The fractional positions and the cell are older than the kernel before this one, so they can be read at
+     * once. */
     acquire_finished_work();
-    const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x, slot = thread / LANES;
+    const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x, sorted_index = thread / LANES;
     const int layer = (int)(thread % LANES);
-    const uint4 site = sites.site[slot];
-    const Stencil x = stencil_at<ORDER>(site.x, mesh.size[0]), y = stencil_at<ORDER>(site.y, mesh.size[1]);
-    const Stencil z = stencil_at<ORDER>(site.z, mesh.size[2]);
+    const uint4 fractional = sorted.fractional[sorted_index];
+    const Stencil x = stencil_at<ORDER>(fractional.x, mesh.size[0]),
+                  y = stencil_at<ORDER>(fractional.y, mesh.size[1]);
+    const Stencil z = stencil_at<ORDER>(fractional.z, mesh.size[2]);
     const int z_node = node_of(z, min(layer, ORDER - 1), mesh.size[2]);
-    const float3 a = sites.geometry->reciprocal[0], b = sites.geometry->reciprocal[1],
-                 c = sites.geometry->reciprocal[2];
-    await_predecessor();
+    const float3 a = sorted.geometry->reciprocal[0], b = sorted.geometry->reciprocal[1],
+                 c = sorted.geometry->reciprocal[2];
+    grid_dependency_wait();
 
     PMEFloat level = 0, by_x = 0, by_y = 0;
 #pragma unroll
@@ -218,7 +222,7 @@ static __global__ void __launch_bounds__(MESH_THREADS)
         by_x += x.spline.slope[i] * row;
         by_y += x.spline.weight[i] * row_by_y;
     }
-    const PMEFloat charge = -__uint_as_float(site.w),
+    const PMEFloat charge = -__uint_as_float(fractional.w),
                    weight = charge * entry_of<ORDER>(z.spline.weight, layer);
     const PMEFloat u = by_x * weight * (float)mesh.size[0], v = by_y * weight * (float)mesh.size[1];
     const PMEFloat w = level * charge * entry_of<ORDER>(z.spline.slope, layer) * (float)mesh.size[2];
@@ -228,10 +232,10 @@ static __global__ void __launch_bounds__(MESH_THREADS)
 #pragma unroll
     for (int distance = LANES / 2; distance > 0; distance /= 2)
         force = vec_add(force, vec_from_lane_xor(force, distance));
-    if (layer == 0 && slot < (unsigned)system.atom_count)
-        add_site_force(system, sites, slot, vec_scale(force, SITE_FORCE_SCALE));
+    if (layer == 0 && sorted_index < (unsigned)system.atom_count)
+        add_short_force(system, sorted, sorted_index, vec_scale(force, SHORT_FORCE_SCALE));
     if (mesh.sums_net_force)
-        add_net_force(sites.geometry, share);
+        add_net_force(sorted.geometry, share);
 }
 
 void mesh_fit_charges(Mesh *mesh, const Topology *topology)
@@ -264,22 +268,24 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
     return arena_allocate(arena, &mesh->potential, nodes, FILL_WORK, error);
 }
 
-void mesh_enqueue_spread(const Mesh &mesh, const DeviceSystem &system, const Sites &sites, Queue *queue)
+void mesh_enqueue_spread(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
+                         Queue *queue)
 {
     const auto kernel = mesh.order == 4   ? spread_charges<4>
                         : mesh.order == 5 ? spread_charges<5>
                                           : spread_charges<6>;
     queue_stage(queue, "spread");
-    launch(queue, kernel, shape(ceil_div(system.atom_count, SPREAD_ATOMS), SPREAD_THREADS), mesh, sites,
+    launch(queue, kernel, shape(ceil_div(system.atom_count, SPREAD_ATOMS), SPREAD_THREADS), mesh, sorted,
            system.atom_count);
 }
 
-void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const Sites &sites, Queue *queue)
+void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
+                         Queue *queue)
 {
     const auto kernel = mesh.order == 4   ? gather_forces<4, 4>
                         : mesh.order == 5 ? gather_forces<5, 8>
                                           : gather_forces<6, 8>;
     queue_stage(queue, "gather");
     launch(queue, kernel, shape_for((long long)system.atom_count * (mesh.order == 4 ? 4 : 8), MESH_THREADS),
-           mesh, system, sites);
+           mesh, system, sorted);
 }

@@ -22,7 +22,9 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
 /* Sets charge_scale for the topology's charges. */
 void mesh_fit_charges(Mesh *mesh, const Topology *topology);
 
-void mesh_enqueue_spread(const Mesh &mesh, const DeviceSystem &system, const Sites &sites, Queue *queue);
-void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const Sites &sites, Queue *queue);
+void mesh_enqueue_spread(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
+                         Queue *queue);
+void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
+                         Queue *queue);
 
 #endif

@@ -22,7 +22,7 @@ struct Solver {
 /* A thread owns a node. */
 static __global__ void take_charges(Mesh mesh)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int node = (int)(blockIdx.x * blockDim.x + threadIdx.x);
     if (node >= mesh.size[0] * mesh.size[1] * mesh.size[2])
         return;
@@ -34,7 +34,7 @@ static __global__ void take_charges(Mesh mesh)
 static __global__ void apply_influence(Spectrum spectrum, DeviceSystem system, const Geometry *geometry,
                                        bool with_sums)
 {
-    await_predecessor();
+    grid_dependency_wait();
     const int index = (int)(blockIdx.x * blockDim.x + threadIdx.x);
     const Column column = column_at(spectrum, *geometry, min(index, spectrum.plane - 1), 1);
     ModeSums sums = {};
@@ -203,8 +203,8 @@ static void note_library(Queue *queue, cufftResult result)
     queue_note(queue, result == CUFFT_SUCCESS ? cudaSuccess : cudaErrorUnknown);
 }
 
-void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &system, const Sites &sites,
-                    bool with_sums, Queue *queue)
+void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &system,
+                    const SortedAtoms &sorted, bool with_sums, Queue *queue)
 {
     const Spectrum &spectrum = solver->spectrum;
     queue_stage(queue, "FFT and solve");
@@ -215,7 +215,7 @@ void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &
         });
         with_x_axis(solver, [&](auto x) {
             launch(queue, solve_columns<decltype(x)>, solver->column_shape, x,
-                   solver->twiddle + mesh.size[1] + mesh.size[2], spectrum, mesh, system, sites.geometry,
+                   solver->twiddle + mesh.size[1] + mesh.size[2], spectrum, mesh, system, sorted.geometry,
                    with_sums);
         });
         with_plane(solver, [&](auto plane) {
@@ -229,7 +229,7 @@ void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &
     note_library(queue, cufftSetStream(forward, queue->stream));
     note_library(queue, cufftExecR2C(forward, mesh.potential, spectrum.mode));
     launch(queue, apply_influence, shape(dim3(ceil_div(spectrum.plane, 256), ceil_div(mesh.size[0], 8)), 256),
-           spectrum, system, sites.geometry, with_sums);
+           spectrum, system, sorted.geometry, with_sums);
     note_library(queue, cufftSetStream(backward, queue->stream));
     note_library(queue, cufftExecC2R(backward, spectrum.mode, mesh.potential));
 }

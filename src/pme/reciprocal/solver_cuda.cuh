@@ -16,7 +16,7 @@ bw_status solver_create(const Mesh &mesh, const Settings *settings, size_t share
 void solver_destroy(Solver *solver);
 
 /* Leaves the mesh's charges zero. `with_sums`: the reciprocal energy and virial too. */
-void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &system, const Sites &sites,
-                    bool with_sums, Queue *queue);
+void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &system,
+                    const SortedAtoms &sorted, bool with_sums, Queue *queue);
 
 #endif

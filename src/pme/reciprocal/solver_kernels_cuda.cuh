@@ -58,7 +58,7 @@ DEVICE_INLINE PlaneMemory begin_plane(const Plane &planes, const float2 *all_twi
     float2 *const first = twiddle + planes.y.size + planes.z.size;
     block_copy(twiddle, all_twiddles, planes.y.size + planes.z.size);
     __syncthreads();
-    await_predecessor();
+    grid_dependency_wait();
     return PlaneMemory{twiddle, twiddle + planes.z.size, first, first + buffers_for(planes).elements};
 }
 
@@ -126,7 +126,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     acquire_finished_work();
     const Column column = column_at(spectrum, *geometry, present ? index : 0, 0.5f / mesh.charge_scale);
     __syncthreads();
-    await_predecessor();
+    grid_dependency_wait();
 
     float2 *const mode = spectrum.mode + index;
     const int pitch = spectrum.plane;

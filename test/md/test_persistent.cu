@@ -39,7 +39,7 @@ static System *system_for(const Case &wanted)
 
 static bool is_resident(const Run *run)
 {
-    return engine_cuda(run->engine)->resident.update_groups > 0;
+    return engine_cuda(run->engine)->persistent.update_groups > 0;
 }
 
 static Snapshot alone, crowded;
