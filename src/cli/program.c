@@ -1,4 +1,5 @@
 /* From a command line to a command. Of several ranks, only the first speaks. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,20 +11,34 @@
 #include "cli/multi/multi.h"
 #include "cli/run/run.h"
 
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+} SUBCOMMANDS[] = {
+    {"bench", bench_command},
+    {"radii", radii_command},
+};
+
 static int lead(int argc, char **argv, Comm *world)
 {
-    if (argc > 1 && strcmp(argv[1], "bench") == 0) {
-        if (comm_size(world) == 1)
-            return bench_command(argc - 1, argv + 1);
+    const char *first = argc > 1 ? argv[1] : "";
+    if (strcmp(first, "bench") == 0 && comm_size(world) > 1) {
         console_error("bench times one process; to time several ranks, run the system and read its mdout");
         return EXIT_USAGE;
     }
-    if (argc > 1 && strcmp(argv[1], "radii") == 0)
-        return radii_command(argc - 1, argv + 1);
+    for (size_t i = 0; i < sizeof SUBCOMMANDS / sizeof *SUBCOMMANDS; i++) {
+        const char *name = SUBCOMMANDS[i].name;
+        if (strcmp(first, name) == 0)
+            return SUBCOMMANDS[i].run(argc - 1, argv + 1);
+        if (is_misspelling(first, name) && *first != '-') {
+            (void)fprintf(stderr, "bornwald: unknown argument %s. The nearest is %s.\n", first, name);
+            return EXIT_USAGE;
+        }
+    }
     Job job;
     Error error = {BW_OK, ""};
     job_default(&job);
-    if (job_parse(&job, argc - 1, argv + 1, &error) != BW_OK) {
+    if (job_parse(&job, NULL, argc - 1, argv + 1, &error) != BW_OK) {
         console_error(error.message);
         return EXIT_USAGE;
     }
@@ -52,7 +67,7 @@ static int follow(int argc, char **argv, Comm *world)
     Job job;
     Error error = {BW_OK, ""};
     job_default(&job);
-    if (job_parse(&job, argc - 1, argv + 1, &error) == BW_OK)
+    if (job_parse(&job, NULL, argc - 1, argv + 1, &error) == BW_OK)
         ranks_choose_device(&job, world);
     return ranks_follow(world, &job);
 }

@@ -47,51 +47,20 @@ typedef struct Survey {
     int *residue, *suspect;
 } Survey;
 
-static double *number_of(const char *flag, Request *request)
-{
-    if (strcmp(flag, "--igb") == 0)
-        return &request->model;
-    if (strcmp(flag, "--rgbmax") == 0)
-        return &request->radius_cutoff;
-    return strcmp(flag, "--offset") == 0 ? &request->offset : NULL;
-}
-
-static bw_status set_flag(const char *flag, const char *value, Request *request, Error *error)
-{
-    double *number = number_of(flag, request);
-    const int is_device = strcmp(flag, "--device") == 0;
-    if (!number && !is_device && strcmp(flag, "-p") != 0 && strcmp(flag, "-c") != 0)
-        return FAIL(error, BW_ERROR_ARGUMENT, "unknown option %s; \"bornwald radii --help\" lists them",
-                    flag);
-    if (!*value)
-        return FAIL(error, BW_ERROR_ARGUMENT, "%s needs a value", flag);
-    if (is_device)
-        return device_parse(value, &request->device, error);
-    if (!number) {
-        *(flag[1] == 'p' ? &request->prmtop : &request->inpcrd) = value;
-        return BW_OK;
-    }
-    char *end = NULL;
-    *number = strtod(value, &end);
-    if (*end || !isfinite(*number) || *number < 0)
-        return FAIL(error, BW_ERROR_ARGUMENT, "%s needs a number that is not negative, not \"%s\"", flag,
-                    value);
-    return BW_OK;
-}
-
 static bw_status parse(int argc, char **argv, Request *request, Error *error)
 {
     *request = (Request){"prmtop", "inpcrd", (double)NAN, (double)NAN, (double)NAN, BW_DEVICE_CPU, 0, 0};
-    for (int i = 1; i < argc; i++) {
-        if (strcmp(argv[i], "--csv") == 0) {
-            request->csv = 1;
-        } else if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
-            request->help = 1;
-        } else {
-            TRY(set_flag(argv[i], i + 1 < argc ? argv[i + 1] : "", request, error));
-            i++;
-        }
-    }
+    const Flag flags[] = {{"-p", flag_path, .target = (void *)&request->prmtop},
+                          {"-c", flag_path, .target = (void *)&request->inpcrd},
+                          {"--igb", flag_real, .target = &request->model, .most = HUGE_VAL},
+                          {"--rgbmax", flag_real, .target = &request->radius_cutoff, .most = HUGE_VAL},
+                          {"--offset", flag_real, .target = &request->offset, .most = HUGE_VAL},
+                          {"--csv", flag_switch, .target = &request->csv},
+                          {"--device", flag_device, .target = &request->device},
+                          {"--help", flag_switch, .target = &request->help},
+                          {"-h", flag_switch, .target = &request->help},
+                          {0}};
+    TRY(flags_parse("bornwald radii", flags, argc - 1, argv + 1, error));
     const double model = request->model;
     if (!request->help && model != 1 && model != 2 && model != 5 && model != 7 && model != 8)
         return FAIL(error, BW_ERROR_ARGUMENT, "--igb must name a model that has Born radii: 1, 2, 5, 7 or 8");

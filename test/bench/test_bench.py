@@ -141,10 +141,10 @@ def test_compare_passes_when_faster_and_fails_when_slower(bench, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["--step", "5"], 2, "unknown option --step"),
-        (["--steps"], 2, "--steps needs a number"),
+        (["--step", "5"], 2, "unknown argument --step. The nearest is --steps."),
+        (["--steps"], 2, "--steps needs a value"),
         (["--steps", "2.5"], 2, "whole number"),
-        (["--seconds", "nan"], 2, "--seconds needs a number"),
+        (["--seconds", "nan"], 2, "--seconds takes a number"),
         (["--seconds", "1", "--sustained", "1"], 2, "only one of"),
         (["--replicate", "2x2"], 2, "three counts"),
         (["--replicate", "2x0x2"], 2, "three counts"),

@@ -28,6 +28,7 @@ def test_help_and_version(gb):
         ("-cpin cpin", "constant pH"),
         ("-A", "appending"),
         ("stray", "unknown argument stray"),
+        ("--check=yes", "--check takes no value"),
     ],
 )
 def test_bad_command_lines(gb, flags, said):

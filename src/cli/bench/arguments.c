@@ -40,116 +40,44 @@ const char BENCH_HELP[] =
     "  --compare FILE         exit with status 4 if anything is slower than in this earlier JSON\n"
     "  --tolerance PERCENT    what --compare allows beyond the measured noise (default 5)\n";
 
-typedef struct Option {
-    const char *name, *value;
-} Option;
-
-static int is(Option option, const char *name)
+static bw_status add_system(const Flag *flag, const char *value, Error *error)
 {
-    return strcmp(option.name, name) == 0;
-}
-
-static bw_status read_real(Option option, double least, double most, double *value, Error *error)
-{
-    char *end = NULL;
-    *value = strtod(option.value, &end);
-    if (end == option.value || *end || !(*value >= least && *value <= most))
-        return FAIL(error, BW_ERROR_ARGUMENT, "%s needs a number from %g to %g, not \"%s\"", option.name,
-                    least, most, option.value);
+    BenchArguments *arguments = flag->target;
+    if (arguments->system_count == MAX_BENCH_SYSTEMS)
+        return FAIL(error, BW_ERROR_ARGUMENT, "at most %d systems may be named", MAX_BENCH_SYSTEMS);
+    arguments->system[arguments->system_count++] = value;
     return BW_OK;
 }
 
-static bw_status read_count(Option option, double least, double most, long long *count, Error *error)
+static bw_status add_tiling(const Flag *flag, const char *value, Error *error)
 {
-    double value = 0;
-    TRY(read_real(option, least, most, &value, error));
-    if (value != floor(value))
-        return FAIL(error, BW_ERROR_ARGUMENT, "%s needs a whole number, not \"%s\"", option.name,
-                    option.value);
-    *count = (long long)value;
-    return BW_OK;
-}
-
-static bw_status add_tiling(Option option, BenchArguments *arguments, Error *error)
-{
+    BenchArguments *arguments = flag->target;
     if (arguments->tiling_count == MAX_BENCH_TILINGS)
         return FAIL(error, BW_ERROR_ARGUMENT, "--replicate may be given at most %d times", MAX_BENCH_TILINGS);
     Tiling *tiling = &arguments->tiling[arguments->tiling_count++];
-    const char *next = option.value;
+    const char *next = value;
     for (int d = 0; d < 3; d++) {
         char *end = NULL;
         const long count = isdigit((unsigned char)*next) ? strtol(next, &end, 10) : 0;
         if (count < 1 || count > MAX_TILES_PER_AXIS || *end != (d < 2 ? 'x' : '\0'))
             return FAIL(error, BW_ERROR_ARGUMENT,
                         "--replicate needs three counts from 1 to %d, as in 2x2x1, not \"%s\"",
-                        MAX_TILES_PER_AXIS, option.value);
+                        MAX_TILES_PER_AXIS, value);
         tiling->count[d] = (int)count;
         next = end + 1;
     }
     return BW_OK;
 }
 
-static bw_status add_projection(Option option, BenchArguments *arguments, Error *error)
+static bw_status add_projection(const Flag *flag, const char *value, Error *error)
 {
-    const int is_link = is(option, "--link");
+    BenchArguments *arguments = flag->target;
+    const int is_link = strcmp(flag->name, "--link") == 0;
     if ((is_link ? arguments->link_count : arguments->rank_count) == MAX_BENCH_PROJECTIONS)
-        return FAIL(error, BW_ERROR_ARGUMENT, "%s may be given at most %d times", option.name,
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s may be given at most %d times", flag->name,
                     MAX_BENCH_PROJECTIONS);
-    return is_link ? read_real(option, 1e-3, 1e6, &arguments->link[arguments->link_count++], error)
-                   : read_count(option, 1, MAX_RANKS, &arguments->ranks[arguments->rank_count++], error);
-}
-
-static const char **text_of(Option option, BenchArguments *arguments)
-{
-    static const char *const FILE_FLAGS[BENCH_FILES] = {"-i", "-p", "-c", "-ref"};
-    for (int which = 0; which < BENCH_FILES; which++) {
-        if (is(option, FILE_FLAGS[which])) {
-            arguments->has_files = 1;
-            return &arguments->file[which];
-        }
-    }
-    return is(option, "--compare") ? &arguments->compare : NULL;
-}
-
-static bw_status set_option(Option option, BenchArguments *arguments, double *minutes, Error *error)
-{
-    BenchPlan *plan = &arguments->plan;
-    const char **text = text_of(option, arguments);
-    if (text) {
-        *text = option.value;
-        return *option.value ? BW_OK : FAIL(error, BW_ERROR_ARGUMENT, "%s needs a value", option.name);
-    }
-    if (is(option, "--device"))
-        return device_parse(option.value, &arguments->device, error);
-    if (is(option, "--seconds"))
-        return read_real(option, 1e-3, MAX_SECONDS, &plan->seconds, error);
-    if (is(option, "--sustained"))
-        return read_real(option, 1e-4, MAX_SECONDS / 100, minutes, error);
-    if (is(option, "--steps"))
-        return read_count(option, 2, MAX_STEPS, &plan->steps, error);
-    if (is(option, "--laps"))
-        return read_count(option, 2, MAX_LAPS, &plan->laps, error);
-    if (is(option, "--warm-up"))
-        return read_count(option, 1, MAX_STEPS, &plan->warm_up_steps, error);
-    if (is(option, "--stage-steps"))
-        return read_count(option, 1, MAX_STEPS, &plan->stage_steps, error);
-    if (is(option, "--tolerance"))
-        return read_real(option, 0, 1000, &arguments->tolerance, error);
-    if (is(option, "--replicate"))
-        return add_tiling(option, arguments, error);
-    if (is(option, "--ranks") || is(option, "--link"))
-        return add_projection(option, arguments, error);
-    return FAIL(error, BW_ERROR_ARGUMENT, "unknown option %s; \"bornwald bench --help\" lists them",
-                option.name);
-}
-
-static int *switch_of(const char *word, BenchArguments *arguments)
-{
-    if (strcmp(word, "--json") == 0)
-        return &arguments->json;
-    if (strcmp(word, "--list") == 0)
-        return &arguments->list;
-    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ? &arguments->help : NULL;
+    return is_link ? flag_parse_real(flag, value, &arguments->link[arguments->link_count++], error)
+                   : flag_parse_count(flag, value, &arguments->ranks[arguments->rank_count++], error);
 }
 
 static bw_status fill_defaults(BenchArguments *arguments, double minutes, Error *error)
@@ -187,19 +115,32 @@ bw_status bench_parse_arguments(int argc, char **argv, BenchArguments *arguments
 {
     double minutes = 0;
     *arguments = (BenchArguments){.device = DEVICE_AUTO, .tolerance = -1};
-    for (int i = 1; i < argc; i++) {
-        int *on = switch_of(argv[i], arguments);
-        if (on) {
-            *on = 1;
-        } else if (argv[i][0] == '-') {
-            const Option option = {argv[i], i + 1 < argc ? argv[i + 1] : ""};
-            TRY(set_option(option, arguments, &minutes, error));
-            i++;
-        } else if (arguments->system_count < MAX_BENCH_SYSTEMS) {
-            arguments->system[arguments->system_count++] = argv[i];
-        } else {
-            return FAIL(error, BW_ERROR_ARGUMENT, "at most %d systems may be named", MAX_BENCH_SYSTEMS);
-        }
-    }
+    BenchPlan *plan = &arguments->plan;
+    const Flag flags[] = {
+        {FLAG_OPERAND, add_system, .target = arguments},
+        {"-i", flag_path, .target = (void *)&arguments->file[BENCH_MDIN]},
+        {"-p", flag_path, .target = (void *)&arguments->file[BENCH_PRMTOP]},
+        {"-c", flag_path, .target = (void *)&arguments->file[BENCH_INPCRD]},
+        {"-ref", flag_path, .target = (void *)&arguments->file[BENCH_REFC]},
+        {"--list", flag_switch, .target = &arguments->list},
+        {"--device", flag_device, .target = &arguments->device},
+        {"--seconds", flag_real, .target = &plan->seconds, .least = 1e-3, .most = MAX_SECONDS},
+        {"--steps", flag_count, .target = &plan->steps, .least = 2, .most = MAX_STEPS},
+        {"--sustained", flag_real, .target = &minutes, .least = 1e-4, .most = MAX_SECONDS / 100},
+        {"--laps", flag_count, .target = &plan->laps, .least = 2, .most = MAX_LAPS},
+        {"--warm-up", flag_count, .target = &plan->warm_up_steps, .least = 1, .most = MAX_STEPS},
+        {"--stage-steps", flag_count, .target = &plan->stage_steps, .least = 1, .most = MAX_STEPS},
+        {"--replicate", add_tiling, .target = arguments},
+        {"--ranks", add_projection, .target = arguments, .least = 1, .most = MAX_RANKS},
+        {"--link", add_projection, .target = arguments, .least = 1e-3, .most = 1e6},
+        {"--json", flag_switch, .target = &arguments->json},
+        {"--compare", flag_path, .target = (void *)&arguments->compare},
+        {"--tolerance", flag_real, .target = &arguments->tolerance, .most = 1000},
+        {"--help", flag_switch, .target = &arguments->help},
+        {"-h", flag_switch, .target = &arguments->help},
+        {0}};
+    TRY(flags_parse("bornwald bench", flags, argc - 1, argv + 1, error));
+    for (int which = 0; which < BENCH_FILES; which++)
+        arguments->has_files |= arguments->file[which] != NULL;
     return fill_defaults(arguments, minutes, error);
 }

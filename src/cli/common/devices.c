@@ -19,6 +19,11 @@ bw_status device_parse(const char *text, int *device, Error *error)
     return BW_OK;
 }
 
+bw_status flag_device(const Flag *flag, const char *value, Error *error)
+{
+    return device_parse(value, flag->target, error);
+}
+
 bw_status device_parse_next(const char **list, int *device, Error *error)
 {
     char text[BW_TEXT_SIZE] = "";

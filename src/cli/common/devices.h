@@ -8,6 +8,7 @@
 
 /* "auto" gives DEVICE_AUTO, "cpu" BW_DEVICE_CPU, and a number that CUDA ordinal. */
 bw_status device_parse(const char *text, int *device, Error *error);
+FlagReader flag_device; /* into an int */
 /* The same for the first item of a list with commas. Moves `list` to the next, or to NULL after the last. */
 bw_status device_parse_next(const char **list, int *device, Error *error);
 

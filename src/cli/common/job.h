@@ -2,6 +2,7 @@
 #ifndef BW_CLI_COMMON_JOB_H
 #define BW_CLI_COMMON_JOB_H
 
+#include "cli/common/flags.h"
 #include "comm/comm.h"
 
 typedef enum JobFile {
@@ -56,8 +57,9 @@ typedef struct Job {
 void job_default(Job *job);
 bw_status job_set_path(Job *job, JobFile file, const char *path, Error *error);
 
-/* Applies flags, without the program's name, to a job that has its defaults. */
-bw_status job_parse(Job *job, int count, char *const *argument, Error *error);
+/* Applies flags, without the program's name, to a job that has its defaults. `extra`, which may be NULL,
+ * lists the caller's own flags, and has precedence. */
+bw_status job_parse(Job *job, const Flag *extra, int count, char *const *argument, Error *error);
 
 /* Whether mdout goes to standard output, as with sander's "-o stdout". */
 int job_prints_to_stdout(const Job *job);

@@ -1,6 +1,5 @@
 #include "cli/multi/groupfile.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +7,6 @@
 #include "cli/common/devices.h"
 #include "cli/multi/multi.h"
 #include "io/file.h"
-#include "io/namelist.h"
 
 enum {
     MAX_WORDS = 256 /* of a line */
@@ -33,15 +31,11 @@ int group_is_asked(int argc, char *const *argv)
     return 0;
 }
 
-static int whole_number(const char *text, long long *value)
+static bw_status read_rem(const Flag *flag, const char *value, Error *error)
 {
-    return namelist_integer((Token){text, (int)strnlen(text, JOB_PATH_SIZE)}, value);
-}
-
-static bw_status set_rem(GroupPlan *plan, const char *value, Error *error)
-{
+    GroupPlan *plan = flag->target;
     long long kind = 0;
-    if (!whole_number(value, &kind) || kind < 0 || kind > 1)
+    if (flag_parse_count(flag, value, &kind, error) != BW_OK)
         return FAIL(error, BW_ERROR_UNSUPPORTED,
                     "-rem takes 0, or 1 for temperature replica exchange, not \"%s\"; bornwald has no other "
                     "kind of exchange",
@@ -53,8 +47,9 @@ static bw_status set_rem(GroupPlan *plan, const char *value, Error *error)
     return BW_OK;
 }
 
-static bw_status set_remlog(GroupPlan *plan, const char *value, Error *error)
+static bw_status read_remlog(const Flag *flag, const char *value, Error *error)
 {
+    GroupPlan *plan = flag->target;
     if (*value == 0 || strlen(value) >= JOB_PATH_SIZE)
         return FAIL(error, BW_ERROR_ARGUMENT, "-remlog needs a file name of 1 to %d characters",
                     JOB_PATH_SIZE - 1);
@@ -66,29 +61,15 @@ static bw_status set_remlog(GroupPlan *plan, const char *value, Error *error)
     return BW_OK;
 }
 
-static bw_status set_group_flag(GroupPlan *plan, const char *flag, const char *value, Error *error)
+static bw_status refuse_on_line(const Flag *flag, const char *value, Error *error)
 {
-    long long count = 0;
-    if (strcmp(flag, "-rem") == 0)
-        return set_rem(plan, value, error);
-    if (strcmp(flag, "-remlog") == 0)
-        return set_remlog(plan, value, error);
-    if (strcmp(flag, "-remtype") == 0) /* AMBER's file about reservoirs, which has no counterpart here */
-        return BW_OK;
-    if (plan->member)
-        return FAIL(error, BW_ERROR_ARGUMENT, "%s belongs on the command line", flag);
-    if (strcmp(flag, "-groupfile") == 0)
-        plan->file = value;
-    else if (whole_number(value, &count) && count >= 1 && count <= MAX_MEMBERS)
-        plan->count = (int)count;
-    else
-        return FAIL(error, BW_ERROR_ARGUMENT, "-ng takes a number from 1 to %d, not \"%s\"", MAX_MEMBERS,
-                    value);
-    return BW_OK;
+    (void)value;
+    return FAIL(error, BW_ERROR_ARGUMENT, "%s belongs on the command line", flag->name);
 }
 
-static bw_status set_devices(GroupPlan *plan, const char *list, Error *error)
+static bw_status read_devices(const Flag *flag, const char *list, Error *error)
 {
+    GroupPlan *plan = flag->target;
     plan->device_count = 0;
     while (list) {
         if (plan->device_count == MAX_LISTED_DEVICES)
@@ -102,24 +83,16 @@ static bw_status set_devices(GroupPlan *plan, const char *list, Error *error)
  * before there are members, --device is the group's. */
 static bw_status parse_words(GroupPlan *plan, Job *job, int count, char *const *word, Error *error)
 {
-    static const char joined[] = "--device=";
-    char *others[MAX_WORDS] = {0};
-    int other_count = 0;
-    if (count > MAX_WORDS)
-        return FAIL(error, BW_ERROR_ARGUMENT, "more than %d arguments", MAX_WORDS);
-    for (int i = 0; i < count; i++) {
-        const char *flag = word[i];
-        const int is_devices = !plan->member && strcmp(flag, "--device") == 0;
-        if (!plan->member && strncmp(flag, joined, strlen(joined)) == 0)
-            TRY(set_devices(plan, flag + strlen(joined), error));
-        else if (!is_devices && !is_group_flag(flag))
-            others[other_count++] = word[i];
-        else if (++i == count || (word[i][0] == '-' && !isdigit((unsigned char)word[i][1])))
-            return FAIL(error, BW_ERROR_ARGUMENT, "%s needs a value after it", flag);
-        else
-            TRY(is_devices ? set_devices(plan, word[i], error) : set_group_flag(plan, flag, word[i], error));
-    }
-    return job_parse(job, other_count, others, error);
+    const int is_line = plan->member != NULL;
+    const Flag flags[] = {
+        {"-ng", is_line ? refuse_on_line : flag_int, .target = &plan->count, .least = 1, .most = MAX_MEMBERS},
+        {"-groupfile", is_line ? refuse_on_line : flag_path, .target = (void *)&plan->file},
+        {"-rem", read_rem, .target = plan, .most = 1},
+        {"-remlog", read_remlog, .target = plan},
+        {"-remtype", .read = flag_ignored}, /* AMBER's file about reservoirs */
+        {is_line ? NULL : "--device", read_devices, .target = plan},
+        {0}};
+    return job_parse(job, flags, count, word, error);
 }
 
 bw_status plan_parse_command(GroupPlan *plan, int argc, char *const *argv, Error *error)
