@@ -27,7 +27,7 @@ matching = $(filter $(1) $(addsuffix /%,$(1:/=)),$(TEST_PROGRAMS) $(call sources
 CHOSEN = $(filter-out $(call matching,$(SKIP_TESTS)),$(call matching,$(TESTS)))
 
 # These suites use an installation, which takes every library.
-NEEDS_STAGE = $(filter test/bridge/%.py test/tools/test_packaging.py test/mpi/%.py,$(CHOSEN))
+NEEDS_STAGE = $(filter test/bridge/%.py test/tools/test_packaging.py test/tools/test_manual.py test/mpi/%.py,$(CHOSEN))
 
 TEST_ENVIRONMENT = BORNWALD='$(CURDIR)/bin/bornwald' BORNWALD_CUDA=$(CUDA) \
     $(if $(MPI_CLI_OBJECTS),BORNWALD_MPI='$(CURDIR)/bin/bornwald.MPI') \

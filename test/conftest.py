@@ -1,4 +1,4 @@
-"""Fixtures for every suite. `make check` sets the variables; docs/building.md lists them."""
+"""Fixtures for every suite. `make check` sets the variables; docs/internals/testing.md lists them."""
 
 import ctypes
 import functools

@@ -1,5 +1,5 @@
 /* A CUDA emulator, for tests only: g++ compiles the project's .cu files against these headers, and kernels
- * run on the CPU. docs/building.md says what it catches and what it cannot. */
+ * run on the CPU. docs/internals/testing.md says what it catches and what it cannot. */
 #ifndef BW_EMULATOR_CUDA_RUNTIME_H
 #define BW_EMULATOR_CUDA_RUNTIME_H
 
