@@ -21,9 +21,10 @@ typedef struct Start {
 struct BondedCpu {
     const Topology *topology;
     double coulomb_factor; /* 1 over GB's solute dielectric */
-    Phase *phase;          /* per torsion */
-    double **patches;      /* per CMAP grid */
-    Start *start;          /* per atom, and one more */
+    TermList list[BONDED_KINDS];
+    Phase *phase[BONDED_KINDS]; /* per term of FORM_TORSION */
+    double **patches;           /* per CMAP grid */
+    Start *start;               /* per atom, and one more */
     Term *term;
     int *partner;
 };
@@ -51,33 +52,24 @@ static void push(Unit *unit, int atom, int pivot, Vec force)
     virial_add(unit->virial, arm(unit, pivot, atom), force);
 }
 
-static void add_spring(Unit *unit, const Bond *bond, EnergyTerm kind)
+/* The evaluators, one for each form, apply the forces and return the energy. */
+
+static double add_bond(Unit *unit, const Bond *bond)
 {
     const Vec d = arm(unit, bond->atom[1], bond->atom[0]);
     const PairTerm term = bond_term(vec_dot(d, d), bond->k, bond->length);
-    unit->energy[kind] += term.energy;
     push(unit, bond->atom[0], bond->atom[1], vec_scale(d, term.scale));
+    return term.energy;
 }
 
-static void add_bond(Unit *unit, int index)
+static double add_angle(Unit *unit, const Angle *angle)
 {
-    add_spring(unit, &unit->topology->bond[index], ENERGY_BOND);
-}
-
-static void add_urey_bradley(Unit *unit, int index)
-{
-    add_spring(unit, &unit->topology->urey_bradley[index], ENERGY_UREY_BRADLEY);
-}
-
-static void add_angle(Unit *unit, int index)
-{
-    const Angle *angle = &unit->topology->angle[index];
     const int *atom = angle->atom;
     const AngleTerm term =
         angle_term(arm(unit, atom[1], atom[0]), arm(unit, atom[1], atom[2]), angle->k, angle->angle);
-    unit->energy[ENERGY_ANGLE] += term.energy;
     push(unit, atom[0], atom[1], term.first);
     push(unit, atom[2], atom[1], term.last);
+    return term.energy;
 }
 
 static Dihedral dihedral_at(const Unit *unit, const int *atom)
@@ -91,41 +83,37 @@ static void twist(Unit *unit, const int *atom, const Dihedral *dihedral, double 
         push(unit, atom[i], atom[0], vec_scale(dihedral->gradient[i], torque));
 }
 
-static void add_torsion(Unit *unit, int index)
+static double add_torsion(Unit *unit, const Torsion *torsion, Phase phase)
 {
-    const Torsion *torsion = &unit->topology->torsion[index];
-    const Phase phase = unit->bonded->phase[index];
     const Dihedral dihedral = dihedral_at(unit, torsion->atom);
     const TorsionTerm term =
         torsion_term(dihedral, torsion->periodicity, torsion->k, phase.cosine, phase.sine);
-    unit->energy[ENERGY_TORSION] += term.energy;
     twist(unit, torsion->atom, &dihedral, term.torque);
+    return term.energy;
 }
 
-static void add_improper(Unit *unit, int index)
+static double add_improper(Unit *unit, const Improper *improper)
 {
-    const Improper *improper = &unit->topology->improper[index];
     const Dihedral dihedral = dihedral_at(unit, improper->atom);
     const TorsionTerm term = improper_term(dihedral, improper->k, improper->angle);
-    unit->energy[ENERGY_IMPROPER] += term.energy;
     twist(unit, improper->atom, &dihedral, term.torque);
+    return term.energy;
 }
 
-static void add_cmap(Unit *unit, int index)
+static double add_cmap(Unit *unit, const Cmap *cmap)
 {
-    const Cmap *cmap = &unit->topology->cmap[index];
     const Dihedral phi = dihedral_at(unit, cmap->atom), psi = dihedral_at(unit, cmap->atom + 1);
     const CmapTerm term = cmap_term(phi, psi, unit->bonded->patches[cmap->map],
                                     unit->topology->cmap_grid[cmap->map].resolution);
-    unit->energy[ENERGY_CMAP] += term.energy;
     twist(unit, cmap->atom, &phi, term.phi_torque);
     twist(unit, cmap->atom + 1, &psi, term.psi_torque);
+    return term.energy;
 }
 
-static void add_pair14(Unit *unit, int index)
+/* Returns the Lennard-Jones energy, and adds the Coulomb energy itself. */
+static double add_pair14(Unit *unit, const Pair14 *pair)
 {
     const Topology *topology = unit->topology;
-    const Pair14 *pair = &topology->pair14[index];
     const int i = pair->atom[0], j = pair->atom[1];
     const size_t types = (size_t)topology->lj_type[i] * topology->lj_type_count + topology->lj_type[j];
     const double a = (topology->lj14_a ? topology->lj14_a : topology->lj_a)[types] * pair->lj_scale;
@@ -136,16 +124,32 @@ static void add_pair14(Unit *unit, int index)
     const Pair14Term term = pair14_term(vec_dot(d, d), charge_product, a, b);
     /* When the atoms coincide, an infinite attraction must not cancel the infinite repulsion. */
     unit->energy[ENERGY_COULOMB_14] += isfinite(term.coulomb) ? term.coulomb : 0;
-    unit->energy[ENERGY_LJ_14] += term.lj;
     push(unit, i, j, vec_scale(d, term.scale));
+    return term.lj;
 }
 
-static void (*const ADD_TERM[])(Unit *, int index) = {add_torsion, add_cmap, add_improper,    add_angle,
-                                                      add_pair14,  add_bond, add_urey_bradley};
-
-enum {
-    TERM_KINDS = sizeof ADD_TERM / sizeof *ADD_TERM
-};
+static double add_term(Unit *unit, Term which)
+{
+    const TermList *list = &unit->bonded->list[which.kind];
+    const void *term = term_at(list, which.index);
+    switch (list->row->form) {
+    case FORM_BOND:
+        return add_bond(unit, term);
+    case FORM_ANGLE:
+        return add_angle(unit, term);
+    case FORM_TORSION:
+        return add_torsion(unit, term, unit->bonded->phase[which.kind][which.index]);
+    case FORM_IMPROPER:
+        return add_improper(unit, term);
+    case FORM_PAIR14:
+        return add_pair14(unit, term);
+    case FORM_CMAP:
+        return add_cmap(unit, term);
+    case FORM_RESTRAINT: /* see restraints_add */
+        break;
+    }
+    return 0;
+}
 
 void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *position, unsigned wanted,
                     ForceAccumulator *accumulator)
@@ -154,8 +158,10 @@ void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *pos
         return;
     Unit sums = {
         .bonded = bonded, .topology = bonded->topology, .position = position, .accumulator = accumulator};
-    for (size_t t = bonded->start[first].term; t < bonded->start[end].term; t++)
-        ADD_TERM[bonded->term[t].kind](&sums, bonded->term[t].index);
+    for (size_t t = bonded->start[first].term; t < bonded->start[end].term; t++) {
+        const double energy = add_term(&sums, bonded->term[t]);
+        sums.energy[LISTED_TERM[bonded->term[t].kind].energy] += energy;
+    }
     for (int term = 0; (wanted & WANT_ENERGY) && term < ENERGY_TERMS; term++)
         if (sums.energy[term] != 0)
             sum_add(&accumulator->energy[term], sums.energy[term]);
@@ -183,41 +189,26 @@ void restraints_add(const Topology *topology, const DVec *position, const DVec *
     sum_add(&accumulator->energy[ENERGY_RESTRAINT], energy);
 }
 
-/* An array of the topology. Each of its terms begins with its atoms. */
-typedef struct TermList {
-    const void *terms;
-    size_t term_bytes;
-    int count, partners;
-} TermList;
-
-#define TERM_LIST(topology, name)                                                                            \
-    {                                                                                                        \
-        (topology)->name, sizeof *(topology)->name, (topology)->name##_count,                                \
-            sizeof(topology)->name->atom / sizeof(int) - 1                                                   \
-    }
-
-static const int *atoms_of(const TermList *list, int index)
+/* An atom's torsions come first, then the other kinds in the table's order. This fixes how the virial rounds.
+ */
+static int kind_in_turn(int turn)
 {
-    return (const int *)((const char *)list->terms + (size_t)index * list->term_bytes);
+    return turn == 0 ? BONDED_TORSION : turn - (turn <= BONDED_TORSION);
 }
 
 /* Sorts the terms by their first atoms. */
 static bw_status index_terms(BondedCpu *bonded, Error *error)
 {
     const Topology *topology = bonded->topology;
-    /* In the order of ADD_TERM. */
-    const TermList list[TERM_KINDS] = {TERM_LIST(topology, torsion),     TERM_LIST(topology, cmap),
-                                       TERM_LIST(topology, improper),    TERM_LIST(topology, angle),
-                                       TERM_LIST(topology, pair14),      TERM_LIST(topology, bond),
-                                       TERM_LIST(topology, urey_bradley)};
+    const TermList *list = bonded->list;
     Start *start = bonded->start = allocate((size_t)topology->atom_count + 1, sizeof *start, error);
     if (!start)
         return BW_ERROR_MEMORY;
-    for (int kind = 0; kind < TERM_KINDS; kind++)
+    for (int kind = 0; kind < BONDED_RESTRAINT; kind++)
         for (int index = 0; index < list[kind].count; index++) {
-            Start *own = &start[atoms_of(&list[kind], index)[0]];
+            Start *own = &start[term_atoms(&list[kind], index)[0]];
             own->term++;
-            own->partner += list[kind].partners;
+            own->partner += list[kind].row->atom_count - 1;
         }
     for (int atom = 0; atom < topology->atom_count; atom++) {
         start[atom + 1].term += start[atom].term;
@@ -227,25 +218,41 @@ static bw_status index_terms(BondedCpu *bonded, Error *error)
     bonded->partner = allocate(start[topology->atom_count].partner, sizeof *bonded->partner, error);
     if (!bonded->term || !bonded->partner)
         return BW_ERROR_MEMORY;
-    for (int kind = TERM_KINDS - 1; kind >= 0; kind--)
+    for (int turn = BONDED_RESTRAINT - 1; turn >= 0; turn--) {
+        const int kind = kind_in_turn(turn);
         for (int index = list[kind].count - 1; index >= 0; index--) {
-            const int *atom = atoms_of(&list[kind], index);
+            const int *atom = term_atoms(&list[kind], index);
             bonded->term[--start[atom[0]].term] = (Term){kind, index};
-            for (int k = 1; k <= list[kind].partners; k++)
+            for (int k = 1; k < list[kind].row->atom_count; k++)
                 bonded->partner[--start[atom[0]].partner] = atom[k];
         }
+    }
+    return BW_OK;
+}
+
+static bw_status build_phases(const TermList *list, Phase **phase, Error *error)
+{
+    *phase = allocate(list->count, sizeof **phase, error);
+    if (!*phase)
+        return BW_ERROR_MEMORY;
+    for (int t = 0; t < list->count; t++) {
+        const Torsion *torsion = term_at(list, t);
+        (*phase)[t] = (Phase){cos(torsion->phase), sin(torsion->phase)};
+    }
     return BW_OK;
 }
 
 static bw_status build_tables(BondedCpu *bonded, Error *error)
 {
     const Topology *topology = bonded->topology;
-    bonded->phase = allocate(topology->torsion_count, sizeof *bonded->phase, error);
+    for (int kind = 0; kind < BONDED_KINDS; kind++) {
+        bonded->list[kind] = topology_terms(topology, kind);
+        if (LISTED_TERM[kind].form == FORM_TORSION)
+            TRY(build_phases(&bonded->list[kind], &bonded->phase[kind], error));
+    }
     bonded->patches = (double **)allocate(topology->cmap_grid_count, sizeof *bonded->patches, error);
-    if (!bonded->phase || !bonded->patches)
+    if (!bonded->patches)
         return BW_ERROR_MEMORY;
-    for (int t = 0; t < topology->torsion_count; t++)
-        bonded->phase[t] = (Phase){cos(topology->torsion[t].phase), sin(topology->torsion[t].phase)};
     for (int map = 0; map < topology->cmap_grid_count; map++) {
         const size_t resolution = topology->cmap_grid[map].resolution;
         bonded->patches[map] = allocate(resolution * resolution * CMAP_PATCH_SIZE, sizeof(double), error);
@@ -279,7 +286,8 @@ void bonded_cpu_destroy(BondedCpu *bonded)
     for (int map = 0; bonded->patches && map < bonded->topology->cmap_grid_count; map++)
         free(bonded->patches[map]);
     free((void *)bonded->patches);
-    free(bonded->phase);
+    for (int kind = 0; kind < BONDED_KINDS; kind++)
+        free(bonded->phase[kind]);
     free(bonded->start);
     free(bonded->term);
     free(bonded->partner);

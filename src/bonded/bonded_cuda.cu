@@ -66,40 +66,42 @@ static BondedTerm pair14_term_of(const Topology *topology, const Settings *setti
                    pair.lj_scale * (topology->lj14_b ? topology->lj14_b : topology->lj_b)[types]);
 }
 
-static BondedTerm pack_term(const Topology *topology, const Settings *settings, int kind, int n)
+/* The number of a restraint takes the place of a second atom. */
+static BondedTerm restraint_term_of(const Restraint &restraint, int number)
 {
-    switch (kind) {
-    case BONDED_CMAP:
-        return cmap_term_of(topology, topology->cmap[n]);
-    case BONDED_TORSION: {
-        const Torsion &torsion = topology->torsion[n];
+    const int atom_and_number[2] = {restraint.atom, number};
+    return term_of(atom_and_number, 2, restraint.weight);
+}
+
+static BondedTerm padding_term()
+{
+    const int nobody[2] = {-1, -1};
+    return term_of(nobody, 2, 0);
+}
+
+static BondedTerm pack_term(const Topology *topology, const Settings *settings, const TermList &list, int n)
+{
+    const void *term = term_at(&list, n);
+    switch (list.row->form) {
+    case FORM_BOND:
+    case FORM_ANGLE:
+    case FORM_IMPROPER: {
+        const double *parameter = term_parameters(&list, n);
+        return term_of(term_atoms(&list, n), list.row->atom_count, parameter[0], parameter[1]);
+    }
+    case FORM_TORSION: {
+        const Torsion &torsion = *(const Torsion *)term;
         return term_of(torsion.atom, 4, torsion.k, cos(torsion.phase), sin(torsion.phase),
                        torsion.periodicity);
     }
-    case BONDED_IMPROPER:
-        return term_of(topology->improper[n].atom, 4, topology->improper[n].k, topology->improper[n].angle);
-    case BONDED_ANGLE:
-        return term_of(topology->angle[n].atom, 3, topology->angle[n].k, topology->angle[n].angle);
-    case BONDED_PAIR14:
-        return pair14_term_of(topology, settings, topology->pair14[n]);
-    case BONDED_RESTRAINT: {
-        const int atom_and_number[2] = {topology->restraint[n].atom, n};
-        return term_of(atom_and_number, 2, topology->restraint[n].weight);
+    case FORM_PAIR14:
+        return pair14_term_of(topology, settings, *(const Pair14 *)term);
+    case FORM_CMAP:
+        return cmap_term_of(topology, *(const Cmap *)term);
+    case FORM_RESTRAINT:
+        return restraint_term_of(*(const Restraint *)term, n);
     }
-    default: {
-        const Bond &bond = kind == BONDED_BOND ? topology->bond[n] : topology->urey_bradley[n];
-        return term_of(bond.atom, 2, bond.k, bond.length);
-    }
-    }
-}
-
-static int count_of(const Topology *topology, int kind)
-{
-    const int count[BONDED_KINDS] = {topology->cmap_count,         topology->torsion_count,
-                                     topology->improper_count,     topology->angle_count,
-                                     topology->pair14_count,       topology->bond_count,
-                                     topology->urey_bradley_count, topology->restraint_count};
-    return count[kind];
+    return padding_term();
 }
 
 bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, const Settings *settings,
@@ -109,10 +111,11 @@ bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, con
     BondedTerm *term = (BondedTerm *)allocate(total, sizeof *term, error);
     if (!term)
         return BW_ERROR_MEMORY;
-    const int nobody[2] = {-1, -1};
-    for (int kind = 0, index = 0; kind < BONDED_KINDS; kind++)
-        for (int n = 0, count = count_of(topology, kind); index < bonded->end[kind]; n++)
-            term[index++] = n < count ? pack_term(topology, settings, kind, n) : term_of(nobody, 2, 0);
+    for (int kind = 0, index = 0; kind < BONDED_KINDS; kind++) {
+        const TermList list = topology_terms(topology, kind);
+        for (int n = 0; index < bonded->end[kind]; n++)
+            term[index++] = n < list.count ? pack_term(topology, settings, list, n) : padding_term();
+    }
     const bw_status status = arena_copy(arena, bonded->term, term, total * sizeof *term, error);
     free(term);
     return status;
@@ -154,7 +157,7 @@ bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Set
 {
     int total = 0;
     for (int kind = 0; kind < BONDED_KINDS; kind++)
-        bonded->end[kind] = total += ceil_div(count_of(topology, kind), WARP) * WARP;
+        bonded->end[kind] = total += ceil_div(topology_terms(topology, kind).count, WARP) * WARP;
     TRY(arena_allocate(arena, &bonded->term, (size_t)total, FILL_WORK, error));
     TRY(upload_patches(bonded, topology, arena, error));
     TRY(upload_references(bonded, topology, arena, error));

@@ -3,21 +3,9 @@
 #define BW_BONDED_BONDED_CUDA_CUH
 
 #include "core/settings.h"
+#include "core/topology.h"
 #include "device/runtime.cuh"
 #include "device/system.cuh"
-
-/* The slowest first, so that they start first. */
-enum BondedKind {
-    BONDED_CMAP,
-    BONDED_TORSION,
-    BONDED_IMPROPER,
-    BONDED_ANGLE,
-    BONDED_PAIR14,
-    BONDED_BOND,
-    BONDED_UREY_BRADLEY,
-    BONDED_RESTRAINT,
-    BONDED_KINDS
-};
 
 /* Terms of all kinds lie in one array, each kind padded to whole warps with terms whose first atom is -1. */
 struct BondedTerm {

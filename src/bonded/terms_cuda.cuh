@@ -40,70 +40,59 @@ DEVICE_INLINE int bonded_kind_at(const Bonded &bonded, int index)
     return kind;
 }
 
-DEVICE_INLINE int atoms_in(int kind)
+/* The three forms that begin with the dihedral of the first four atoms share its code. */
+DEVICE_INLINE void evaluate_dihedrals(TermForces &out, const Bonded &bonded, TermForm form, float4 p)
 {
-    if (kind <= BONDED_IMPROPER)
-        return kind == BONDED_CMAP ? 5 : 4;
-    return kind == BONDED_ANGLE ? 3 : kind == BONDED_RESTRAINT ? 1 : 2;
-}
-
-DEVICE_INLINE EnergyTerm energy_term_of(int kind)
-{
-    switch (kind) {
-    case BONDED_CMAP:
-        return ENERGY_CMAP;
-    case BONDED_TORSION:
-        return ENERGY_TORSION;
-    case BONDED_IMPROPER:
-        return ENERGY_IMPROPER;
-    case BONDED_ANGLE:
-        return ENERGY_ANGLE;
-    case BONDED_PAIR14:
-        return ENERGY_LJ_14;
-    case BONDED_BOND:
-        return ENERGY_BOND;
-    case BONDED_UREY_BRADLEY:
-        return ENERGY_UREY_BRADLEY;
-    default:
-        return ENERGY_RESTRAINT;
+    const Vec *place = out.place;
+    const Vec b2 = vec_sub(place[2], place[1]), b3 = vec_sub(place[3], place[2]);
+    const Dihedral phi = dihedral_of(place[1], b2, b3);
+    if (form == FORM_CMAP) {
+        const Dihedral psi = dihedral_of(b2, b3, vec_sub(place[4], place[3]));
+        const CmapTerm term =
+            cmap_term(phi, psi, bonded.cmap_patches + __float_as_int(p.y), __float_as_int(p.z));
+        out.energy = term.energy;
+        add_torque(out, 0, phi, term.phi_torque);
+        add_torque(out, 1, psi, term.psi_torque);
+    } else {
+        const TorsionTerm term =
+            form == FORM_TORSION ? torsion_term(phi, (int)p.w, p.x, p.y, p.z) : improper_term(phi, p.x, p.y);
+        out.energy = term.energy;
+        add_torque(out, 0, phi, term.torque);
     }
 }
 
-DEVICE_INLINE void evaluate_term(TermForces &out, const Bonded &bonded, int kind, float4 p)
+DEVICE_INLINE void evaluate_term(TermForces &out, const Bonded &bonded, TermForm form, float4 p)
 {
     const Vec *place = out.place;
-    if (kind <= BONDED_IMPROPER) {
-        const Vec b2 = vec_sub(place[2], place[1]), b3 = vec_sub(place[3], place[2]);
-        const Dihedral phi = dihedral_of(place[1], b2, b3);
-        if (kind == BONDED_CMAP) {
-            const Dihedral psi = dihedral_of(b2, b3, vec_sub(place[4], place[3]));
-            const CmapTerm term =
-                cmap_term(phi, psi, bonded.cmap_patches + __float_as_int(p.y), __float_as_int(p.z));
-            out.energy = term.energy;
-            add_torque(out, 0, phi, term.phi_torque);
-            add_torque(out, 1, psi, term.psi_torque);
-        } else {
-            const TorsionTerm term = kind == BONDED_TORSION ? torsion_term(phi, (int)p.w, p.x, p.y, p.z)
-                                                            : improper_term(phi, p.x, p.y);
-            out.energy = term.energy;
-            add_torque(out, 0, phi, term.torque);
-        }
-    } else if (kind == BONDED_ANGLE) {
+    switch (form) {
+    case FORM_CMAP:
+    case FORM_TORSION:
+    case FORM_IMPROPER:
+        evaluate_dihedrals(out, bonded, form, p);
+        break;
+    case FORM_ANGLE: {
         const AngleTerm term = angle_term(vec_scale(place[1], -1), vec_sub(place[2], place[1]), p.x, p.y);
         out.energy = term.energy;
         out.force[0] = term.first;
         out.force[1] = vec_scale(vec_add(term.first, term.last), -1);
         out.force[2] = term.last;
-    } else if (kind == BONDED_PAIR14) {
+        break;
+    }
+    case FORM_PAIR14: {
         const Pair14Term term = pair14_term(vec_dot(place[1], place[1]), p.x, p.y, p.z);
         out.energy = term.lj;
         out.coulomb = term.coulomb;
         set_central_force(out, term.scale);
-    } else {
+        break;
+    }
+    case FORM_BOND:
+    case FORM_RESTRAINT: {
         const PMEFloat r2 = vec_dot(place[1], place[1]);
-        const PairTerm term = kind == BONDED_RESTRAINT ? restraint_term(r2, p.x) : bond_term(r2, p.x, p.y);
+        const PairTerm term = form == FORM_RESTRAINT ? restraint_term(r2, p.x) : bond_term(r2, p.x, p.y);
         out.energy = term.energy;
         set_central_force(out, term.scale);
+        break;
+    }
     }
 }
 
@@ -112,7 +101,8 @@ DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &sys
                                    const BondedTerm &term, bool with_sums)
 {
     const int kind = bonded_kind_at(bonded, index);
-    const int atoms = atoms_in(kind);
+    const int atoms = listed_atom_count(kind);
+    const TermForm form = listed_form(kind);
     const int atom[5] = {term.atom.x, term.atom.y, term.atom.z, term.atom.w,
                          __float_as_int(term.parameter.x)};
 
@@ -125,7 +115,7 @@ DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &sys
                 out.place[k] = vec_between(system.position[atom[k]], first);
         if (kind == BONDED_RESTRAINT)
             out.place[1] = vec_between(bonded.reference[atom[1]], first);
-        evaluate_term(out, bonded, kind, term.parameter);
+        evaluate_term(out, bonded, form, term.parameter);
         BW_UNROLL
         for (int k = 0; k < 5; k++)
             if (k < atoms)
@@ -134,8 +124,8 @@ DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &sys
     if (!with_sums)
         return;
     ForceSums *sums = block_sums(system);
-    warp_sum_add(&sums->energy[energy_term_of(kind)], out.energy);
-    if (kind == BONDED_PAIR14)
+    warp_sum_add(&sums->energy[listed_energy(kind)], out.energy);
+    if (form == FORM_PAIR14)
         warp_sum_add(&sums->energy[ENERGY_COULOMB_14], out.coulomb);
     if (system.local_position || kind == BONDED_RESTRAINT)
         return;

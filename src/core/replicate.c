@@ -60,22 +60,14 @@ static int *repeat_starts(Copier *copier, const int *start, int count)
 }
 
 #define REPEAT(field, count, times) (to->field = repeat(copier, from->field, count, sizeof *to->field, times))
-#define REPEAT_TERMS(field, arity)                                                                           \
-    (to->field = repeat_terms(copier, from->field, from->field##_count, sizeof *to->field, arity,            \
-                              &to->field##_count))
 
 static void repeat_atoms(Copier *copier, const Topology *from, Topology *to)
 {
     const size_t atoms = (size_t)from->atom_count;
     const int copies = copier->copies;
-    REPEAT(charge, atoms, copies);
-    REPEAT(mass, atoms, copies);
-    REPEAT(atomic_number, atoms, copies);
-    REPEAT(atom_name, atoms, copies);
-    REPEAT(atom_type_name, atoms, copies);
-    REPEAT(gb_radius, atoms, copies);
-    REPEAT(gb_screen, atoms, copies);
-    REPEAT(lj_type, atoms, copies);
+#define REPEAT_ATOM_ARRAY(member) REPEAT(member, atoms, copies);
+    ATOM_ARRAYS(REPEAT_ATOM_ARRAY)
+#undef REPEAT_ATOM_ARRAY
     REPEAT(residue_name, (size_t)from->residue_count, copies);
     to->residue_start = repeat_starts(copier, from->residue_start, from->residue_count);
     if (from->exclusion_start) {
@@ -86,16 +78,15 @@ static void repeat_atoms(Copier *copier, const Topology *from, Topology *to)
     }
 }
 
-static void repeat_bonded_terms(Copier *copier, const Topology *from, Topology *to)
+static void repeat_listed_terms(Copier *copier, const Topology *from, Topology *to)
 {
-    REPEAT_TERMS(bond, 2);
-    REPEAT_TERMS(angle, 3);
-    REPEAT_TERMS(torsion, 4);
-    REPEAT_TERMS(urey_bradley, 2);
-    REPEAT_TERMS(improper, 4);
-    REPEAT_TERMS(pair14, 2);
-    REPEAT_TERMS(cmap, 5);
-    REPEAT_TERMS(restraint, 1);
+    for (int kind = 0; kind < BONDED_KINDS; kind++) {
+        const TermList list = topology_terms(from, kind);
+        int total = 0;
+        void *terms =
+            repeat_terms(copier, list.terms, list.count, list.row->size, list.row->atom_count, &total);
+        topology_set_terms(to, kind, terms, total);
+    }
 }
 
 static void copy_tables(Copier *copier, const Topology *from, Topology *to)
@@ -129,7 +120,7 @@ bw_status topology_replicate(const Topology *from, int copies, Topology *to, Err
     to->is_chamber = from->is_chamber;
     to->from_prmtop = from->from_prmtop;
     repeat_atoms(&copier, from, to);
-    repeat_bonded_terms(&copier, from, to);
+    repeat_listed_terms(&copier, from, to);
     copy_tables(&copier, from, to);
     if (copier.status != BW_OK)
         topology_free(to);

@@ -5,46 +5,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Every array of topology t but the CMAP grids, with its length. */
-#define FOR_EACH_ARRAY(X, t)                                                                                 \
-    X(charge, (t)->atom_count)                                                                               \
-    X(mass, (t)->atom_count)                                                                                 \
-    X(atomic_number, (t)->atom_count)                                                                        \
-    X(atom_name, (t)->atom_count)                                                                            \
-    X(atom_type_name, (t)->atom_count)                                                                       \
-    X(tree_class, (t)->atom_count)                                                                           \
-    X(gb_radius, (t)->atom_count)                                                                            \
-    X(gb_screen, (t)->atom_count)                                                                            \
-    X(residue_start, (t)->residue_count + 1)                                                                 \
-    X(residue_name, (t)->residue_count)                                                                      \
-    X(lj_type, (t)->atom_count)                                                                              \
-    X(lj_a, table_size(t))                                                                                   \
-    X(lj_b, table_size(t))                                                                                   \
-    X(lj_c, table_size(t))                                                                                   \
-    X(lj14_a, table_size(t))                                                                                 \
-    X(lj14_b, table_size(t))                                                                                 \
-    X(exclusion_start, (t)->atom_count + 1)                                                                  \
-    X(exclusion, (t)->exclusion_start ? (t)->exclusion_start[(t)->atom_count] : 0)                           \
-    X(bond, (t)->bond_count)                                                                                 \
-    X(angle, (t)->angle_count)                                                                               \
-    X(torsion, (t)->torsion_count)                                                                           \
-    X(urey_bradley, (t)->urey_bradley_count)                                                                 \
-    X(improper, (t)->improper_count)                                                                         \
-    X(pair14, (t)->pair14_count)                                                                             \
-    X(cmap, (t)->cmap_count)                                                                                 \
-    X(restraint, (t)->restraint_count)                                                                       \
-    X(extra_point, (t)->extra_point_count)                                                                   \
-    X(constraint, (t)->constraint_count)                                                                     \
-    X(molecule_start, (t)->molecule_count + 1)                                                               \
-    X(molecule_atom, (t)->molecule_start ? (t)->molecule_start[(t)->molecule_count] : 0)                     \
-    X(molecule_of, (t)->atom_count)
+/* VISIT(member, length) for every array of `topology` but the CMAP grids. */
+#define VISIT_ATOM_ARRAY(member) VISIT(member, topology->atom_count)
+#define VISIT_LIST(KIND, list, ...) VISIT(list, topology->list##_count)
+#define VISIT_ARRAYS                                                                                         \
+    ATOM_ARRAYS(VISIT_ATOM_ARRAY)                                                                            \
+    LISTED_TERMS(VISIT_LIST)                                                                                 \
+    VISIT(residue_start, topology->residue_count + 1)                                                        \
+    VISIT(residue_name, topology->residue_count)                                                             \
+    VISIT(lj_a, table_size(topology))                                                                        \
+    VISIT(lj_b, table_size(topology))                                                                        \
+    VISIT(lj_c, table_size(topology))                                                                        \
+    VISIT(lj14_a, table_size(topology))                                                                      \
+    VISIT(lj14_b, table_size(topology))                                                                      \
+    VISIT(exclusion_start, topology->atom_count + 1)                                                         \
+    VISIT(exclusion, topology->exclusion_start ? topology->exclusion_start[topology->atom_count] : 0)        \
+    VISIT(extra_point, topology->extra_point_count)                                                          \
+    VISIT(constraint, topology->constraint_count)                                                            \
+    VISIT(molecule_start, topology->molecule_count + 1)                                                      \
+    VISIT(molecule_atom, topology->molecule_start ? topology->molecule_start[topology->molecule_count] : 0)  \
+    VISIT(molecule_of, topology->atom_count)
 
 /* Then also the array of grids, and after it each grid's own. */
-#define FOR_EACH_ARRAY_AND_GRID(X, t)                                                                        \
-    FOR_EACH_ARRAY(X, t)                                                                                     \
-    X(cmap_grid, (t)->cmap_grid_count)                                                                       \
-    for (int g = 0; (t)->cmap_grid && g < (t)->cmap_grid_count; g++) {                                       \
-        X(cmap_grid[g].energy, grid_size(&(t)->cmap_grid[g]))                                                \
+#define VISIT_ARRAYS_AND_GRIDS                                                                               \
+    VISIT_ARRAYS                                                                                             \
+    VISIT(cmap_grid, topology->cmap_grid_count)                                                              \
+    for (int g = 0; topology->cmap_grid && g < topology->cmap_grid_count; g++) {                             \
+        VISIT(cmap_grid[g].energy, grid_size(&topology->cmap_grid[g]))                                       \
     }
 
 static size_t grid_size(const CmapGrid *grid)
@@ -59,9 +46,9 @@ static size_t table_size(const Topology *topology)
 
 void topology_free(Topology *topology)
 {
-#define FREE_ARRAY(member, count) free(topology->member);
-    FOR_EACH_ARRAY(FREE_ARRAY, topology)
-#undef FREE_ARRAY
+#define VISIT(member, count) free(topology->member);
+    VISIT_ARRAYS
+#undef VISIT
     for (int g = 0; topology->cmap_grid && g < topology->cmap_grid_count; g++)
         free(topology->cmap_grid[g].energy);
     free(topology->cmap_grid);
@@ -78,14 +65,14 @@ static void *copy_array(const void *items, size_t count, size_t size, int *faile
     return copy;
 }
 
-bw_status topology_copy(const Topology *from, Topology *to, Error *error)
+bw_status topology_copy(const Topology *topology, Topology *to, Error *error)
 {
     int failed = 0;
-    *to = *from;
-#define COPY_ARRAY(member, count)                                                                            \
-    to->member = copy_array(from->member, (size_t)(count), sizeof *from->member, &failed, error);
-    FOR_EACH_ARRAY_AND_GRID(COPY_ARRAY, to)
-#undef COPY_ARRAY
+    *to = *topology;
+#define VISIT(member, count)                                                                                 \
+    to->member = copy_array(topology->member, (size_t)(count), sizeof *topology->member, &failed, error);
+    VISIT_ARRAYS_AND_GRIDS
+#undef VISIT
     if (!failed)
         return BW_OK;
     topology_free(to);
@@ -108,10 +95,10 @@ static size_t pack_array(char *block, size_t offset, const void *items, size_t b
 size_t topology_pack(const Topology *topology, void *block)
 {
     size_t offset = pack_array(block, 0, topology, sizeof *topology);
-#define PACK_ARRAY(member, count)                                                                            \
+#define VISIT(member, count)                                                                                 \
     offset = pack_array(block, offset, topology->member, (size_t)(count) * sizeof *topology->member);
-    FOR_EACH_ARRAY_AND_GRID(PACK_ARRAY, topology)
-#undef PACK_ARRAY
+    VISIT_ARRAYS_AND_GRIDS
+#undef VISIT
     return offset;
 }
 
@@ -128,10 +115,10 @@ void topology_unpack(void *block, Topology *topology)
 {
     memcpy(topology, block, sizeof *topology);
     char *next = (char *)block + padded(sizeof *topology);
-#define UNPACK_ARRAY(member, count)                                                                          \
+#define VISIT(member, count)                                                                                 \
     topology->member = unpack_array(&next, topology->member, (size_t)(count) * sizeof *topology->member);
-    FOR_EACH_ARRAY_AND_GRID(UNPACK_ARRAY, topology)
-#undef UNPACK_ARRAY
+    VISIT_ARRAYS_AND_GRIDS
+#undef VISIT
 }
 
 static int compare_ints(const void *a, const void *b)

@@ -3,51 +3,11 @@
 #ifndef BW_CORE_TOPOLOGY_H
 #define BW_CORE_TOPOLOGY_H
 
-#include "core/status.h"
-#include "core/vector.h"
+#include "core/listed_terms.h"
 
 typedef struct Label {
     char text[8]; /* without blanks, NUL-terminated */
 } Label;
-
-/* k (r - length)^2; also a Urey-Bradley term */
-typedef struct Bond {
-    int atom[2];
-    int has_hydrogen;
-    double k, length;
-} Bond;
-
-/* k (theta - angle)^2 */
-typedef struct Angle {
-    int atom[3];
-    int has_hydrogen;
-    double k, angle;
-} Angle;
-
-/* k (1 + cos(periodicity phi - phase)) */
-typedef struct Torsion {
-    int atom[4];
-    int has_hydrogen;
-    int periodicity;
-    double k, phase;
-} Torsion;
-
-/* k (phi - angle)^2 */
-typedef struct Improper {
-    int atom[4];
-    double k, angle;
-} Improper;
-
-/* The scales multiply: 1/1.2 and 1/2 in AMBER's protein force fields. */
-typedef struct Pair14 {
-    int atom[2];
-    double coulomb_scale, lj_scale;
-} Pair14;
-
-typedef struct Cmap {
-    int atom[5];
-    int map;
-} Cmap;
 
 typedef struct CmapGrid {
     int resolution;
@@ -60,14 +20,6 @@ typedef struct ExtraPoint {
     int atom, parent, frame[2];
     double along, across;
 } ExtraPoint;
-
-/* weight |r - reference|^2 */
-typedef struct Restraint {
-    int atom;
-    double weight;
-    DVec reference;
-    DVec from_centre; /* of its molecule in the reference structure; see restraints_anchor in md/dynamics.h */
-} Restraint;
 
 /* A distance that dynamics holds fixed. */
 typedef struct Constraint {
@@ -100,20 +52,15 @@ typedef struct Topology {
      * and each pair listed under both its atoms. 1-4 pairs are among them. */
     int *exclusion_start, *exclusion;
 
-    int bond_count, angle_count, torsion_count, urey_bradley_count, improper_count, pair14_count;
-    Bond *bond;
-    Angle *angle;
-    Torsion *torsion;
-    Bond *urey_bradley;
-    Improper *improper;
-    Pair14 *pair14;
+    /* A list and its count for each listed term: bond and bond_count, angle and angle_count... */
+#define ROW(KIND, list, Type, ...)                                                                           \
+    Type *list; /* NOLINT(bugprone-macro-parentheses) */                                                     \
+    int list##_count;
+    LISTED_TERMS(ROW)
+#undef ROW
 
-    int cmap_count, cmap_grid_count;
-    Cmap *cmap;
+    int cmap_grid_count;
     CmapGrid *cmap_grid;
-
-    int restraint_count;
-    Restraint *restraint;
 
     int box_kind;    /* a prmtop's IFBOX: 0 if it was built without a cell */
     int is_chamber;  /* converted from CHARMM */
@@ -130,6 +77,12 @@ typedef struct Topology {
     int *molecule_of; /* per atom */
 } Topology;
 
+/* The arrays that are given with one entry for each atom. */
+#define ATOM_ARRAYS(X)                                                                                       \
+    X(charge)                                                                                                \
+    X(mass) X(atomic_number) X(atom_name) X(atom_type_name) X(tree_class) X(gb_radius) X(gb_screen)          \
+        X(lj_type)
+
 enum {
     ATOM_DESCRIPTION_SIZE = 64
 };
@@ -142,13 +95,17 @@ BW_BEGIN_C
 
 /* Frees the arrays and zeroes the struct. */
 void topology_free(Topology *topology);
-bw_status topology_copy(const Topology *from, Topology *to, Error *error);
+bw_status topology_copy(const Topology *topology, Topology *to, Error *error);
 
 /* Lays a topology out in one block, for another process of this program, and returns its size. With `block`
  * NULL it only returns the size. */
 size_t topology_pack(const Topology *topology, void *block);
 /* The result's arrays lie in the block, so it is not to be freed. */
 void topology_unpack(void *block, Topology *topology);
+
+/* `kind` is a BondedKind. The second only stores the pointer and the count, and frees nothing. */
+TermList topology_terms(const Topology *topology, int kind);
+void topology_set_terms(Topology *topology, int kind, void *terms, int count);
 
 /* Checks every index and that every parameter but the GB radii and screening factors is finite. */
 bw_status topology_validate(const Topology *topology, Error *error);

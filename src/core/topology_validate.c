@@ -66,57 +66,38 @@ static bw_status check_exclusions(const Topology *t, Error *error)
     return BW_OK;
 }
 
-/* One term of `size` different atoms, with two of its parameters. */
-static bw_status check_term(const Topology *t, const char *kind, int index, const int *atom, int size,
-                            double first, double second, Error *error)
+static bw_status check_term(const Topology *t, const TermList *list, int index, Error *error)
 {
-    for (int a = 0; a < size; a++) {
+    const ListedTerm *row = list->row;
+    const int *atom = term_atoms(list, index);
+    for (int a = 0; a < row->atom_count; a++) {
         if (atom[a] < 0 || atom[a] >= t->atom_count)
-            return FAIL(error, BW_ERROR_INPUT, "%s %d names atom %lld; the atoms are 1 to %d", kind,
+            return FAIL(error, BW_ERROR_INPUT, "%s %d names atom %lld; the atoms are 1 to %d", row->name,
                         index + 1, atom[a] + 1LL, t->atom_count);
-        for (int b = 0; b < a; b++)
+        /* Around a three-membered ring, a torsion ends where it began. */
+        for (int b = row->form == FORM_TORSION && a == 3 ? 1 : 0; b < a; b++)
             if (atom[a] == atom[b])
-                return FAIL(error, BW_ERROR_INPUT, "%s %d names %s twice", kind, index + 1,
+                return FAIL(error, BW_ERROR_INPUT, "%s %d names %s twice", row->name, index + 1,
                             topology_describe_atom(t, atom[a]).text);
     }
-    if (!isfinite(first) || !isfinite(second))
-        return FAIL(error, BW_ERROR_INPUT, "%s %d, at %s, has the parameters %g and %g; they must be finite",
-                    kind, index + 1, topology_describe_atom(t, atom[0]).text, first, second);
+    const double *parameter = term_parameters(list, index);
+    for (int p = 0; p < row->parameter_count; p++)
+        if (!isfinite(parameter[p]))
+            return FAIL(error, BW_ERROR_INPUT, "%s %d, at %s, has the parameter %g; it must be finite",
+                        row->name, index + 1, topology_describe_atom(t, atom[0]).text, parameter[p]);
+    const Torsion *torsion = row->form == FORM_TORSION ? term_at(list, index) : NULL;
+    if (torsion && torsion->periodicity < 0)
+        return FAIL(error, BW_ERROR_INPUT, "%s %d has periodicity %d; it must not be negative", row->name,
+                    index + 1, torsion->periodicity);
     return BW_OK;
 }
 
-static bw_status check_bonds(const Topology *t, const char *kind, const Bond *bond, int count, Error *error)
+static bw_status check_listed_terms(const Topology *t, Error *error)
 {
-    for (int n = 0; n < count; n++)
-        TRY(check_term(t, kind, n, bond[n].atom, 2, bond[n].k, bond[n].length, error));
-    return BW_OK;
-}
-
-static bw_status check_angles(const Topology *t, Error *error)
-{
-    for (int n = 0; n < t->angle_count; n++)
-        TRY(check_term(t, "angle", n, t->angle[n].atom, 3, t->angle[n].k, t->angle[n].angle, error));
-    for (int n = 0; n < t->improper_count; n++) {
-        const Improper *term = &t->improper[n];
-        TRY(check_term(t, "improper", n, term->atom, 4, term->k, term->angle, error));
-    }
-    return BW_OK;
-}
-
-static bw_status check_torsions(const Topology *t, Error *error)
-{
-    for (int n = 0; n < t->torsion_count; n++) {
-        /* Three atoms at a time: around a three-membered ring, a torsion ends where it began. */
-        const Torsion *term = &t->torsion[n];
-        TRY(check_term(t, "torsion", n, term->atom, 3, term->k, term->phase, error));
-        TRY(check_term(t, "torsion", n, term->atom + 1, 3, 0, 0, error));
-        if (term->periodicity < 0)
-            return FAIL(error, BW_ERROR_INPUT, "torsion %d has periodicity %d; it must not be negative",
-                        n + 1, term->periodicity);
-    }
-    for (int n = 0; n < t->pair14_count; n++) {
-        const Pair14 *term = &t->pair14[n];
-        TRY(check_term(t, "1-4 pair", n, term->atom, 2, term->coulomb_scale, term->lj_scale, error));
+    for (int kind = 0; kind < BONDED_KINDS; kind++) {
+        const TermList list = topology_terms(t, kind);
+        for (int index = 0; index < list.count; index++)
+            TRY(check_term(t, &list, index, error));
     }
     return BW_OK;
 }
@@ -124,7 +105,6 @@ static bw_status check_torsions(const Topology *t, Error *error)
 static bw_status check_cmaps(const Topology *t, Error *error)
 {
     for (int n = 0; n < t->cmap_count; n++) {
-        TRY(check_term(t, "CMAP term", n, t->cmap[n].atom, 5, 0, 0, error));
         if (t->cmap[n].map < 0 || t->cmap[n].map >= t->cmap_grid_count)
             return FAIL(error, BW_ERROR_INPUT, "CMAP term %d uses map %lld; the maps are 1 to %d", n + 1,
                         t->cmap[n].map + 1LL, t->cmap_grid_count);
@@ -142,16 +122,6 @@ static bw_status check_cmaps(const Topology *t, Error *error)
     return BW_OK;
 }
 
-static bw_status check_restraints(const Topology *t, Error *error)
-{
-    for (int n = 0; n < t->restraint_count; n++) {
-        const Restraint *term = &t->restraint[n];
-        TRY(check_term(t, "restraint", n, &term->atom, 1, term->weight, term->reference.x, error));
-        TRY(check_term(t, "restraint", n, &term->atom, 1, term->reference.y, term->reference.z, error));
-    }
-    return BW_OK;
-}
-
 bw_status topology_validate(const Topology *topology, Error *error)
 {
     const Topology *t = topology;
@@ -162,10 +132,6 @@ bw_status topology_validate(const Topology *topology, Error *error)
     for (size_t n = 0; n < sizeof table / sizeof *table; n++)
         TRY(check_lj_table(table[n], t->lj_type_count, name[n], error));
     TRY(check_exclusions(t, error));
-    TRY(check_bonds(t, "bond", t->bond, t->bond_count, error));
-    TRY(check_bonds(t, "Urey-Bradley term", t->urey_bradley, t->urey_bradley_count, error));
-    TRY(check_angles(t, error));
-    TRY(check_torsions(t, error));
-    TRY(check_cmaps(t, error));
-    return check_restraints(t, error);
+    TRY(check_listed_terms(t, error));
+    return check_cmaps(t, error);
 }

@@ -1,30 +1,40 @@
 #include "force/prepare.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "force/connectivity.h"
 
 /* A smaller net charge, in e, is taken for rounding in the force field's charges. */
 #define ROUNDING_CHARGE 0.01
 
-/* Keeps the terms of one of the topology's lists for which a condition on `term` holds. */
-#define KEEP_IF(topology, Type, list, condition)                                                             \
-    do {                                                                                                     \
-        int kept = 0;                                                                                        \
-        for (int index = 0; index < (topology)->list##_count; index++) {                                     \
-            const Type *term = &(topology)->list[index];                                                     \
-            if (condition)                                                                                   \
-                (topology)->list[kept++] = *term;                                                            \
-        }                                                                                                    \
-        (topology)->list##_count = kept;                                                                     \
-    } while (0)
+typedef int TermTest(const TermList *list, int index, const void *data);
 
-static int all_real(const unsigned char *is_point, const int *atom, int count)
+/* Keeps the terms of a kind that pass the test, in their order. */
+static void keep_terms(Topology *topology, int kind, TermTest *passes, const void *data)
 {
-    for (int i = 0; i < count; i++)
-        if (is_point[atom[i]])
+    const TermList list = topology_terms(topology, kind);
+    int kept = 0;
+    for (int index = 0; index < list.count; index++)
+        if (passes(&list, index, data))
+            memmove(term_at(&list, kept++), term_at(&list, index), list.row->size);
+    topology_set_terms(topology, kind, list.terms, kept);
+}
+
+static int has_only_real_atoms(const TermList *list, int index, const void *data)
+{
+    const unsigned char *is_point = data;
+    for (int i = 0; i < list->row->atom_count; i++)
+        if (is_point[term_atoms(list, index)[i]])
             return 0;
     return 1;
+}
+
+static int is_active(const TermList *list, int index, const void *data)
+{
+    const Settings *settings = data;
+    return (settings->terms & list->row->term_bit) &&
+           !(list->row->has_force_constant && term_parameters(list, index)[0] == 0);
 }
 
 static bw_status drop_terms_of_extra_points(Topology *topology, Error *error)
@@ -34,13 +44,8 @@ static bw_status drop_terms_of_extra_points(Topology *topology, Error *error)
         return BW_ERROR_MEMORY;
     for (int p = 0; p < topology->extra_point_count; p++)
         is_point[topology->extra_point[p].atom] = 1;
-    KEEP_IF(topology, Bond, bond, all_real(is_point, term->atom, 2));
-    KEEP_IF(topology, Bond, urey_bradley, all_real(is_point, term->atom, 2));
-    KEEP_IF(topology, Pair14, pair14, all_real(is_point, term->atom, 2));
-    KEEP_IF(topology, Angle, angle, all_real(is_point, term->atom, 3));
-    KEEP_IF(topology, Torsion, torsion, all_real(is_point, term->atom, 4));
-    KEEP_IF(topology, Improper, improper, all_real(is_point, term->atom, 4));
-    KEEP_IF(topology, Cmap, cmap, all_real(is_point, term->atom, 5));
+    for (int kind = 0; kind < BONDED_RESTRAINT; kind++)
+        keep_terms(topology, kind, has_only_real_atoms, is_point);
     for (int r = 0; r < topology->restraint_count; r++)
         if (is_point[topology->restraint[r].atom])
             topology->restraint[r].weight = 0;
@@ -71,22 +76,13 @@ static bw_status derive_constraints(Topology *topology, BondSet set, Error *erro
 
 static void drop_idle_terms(Topology *topology, const Settings *settings)
 {
-    const unsigned terms = settings->terms;
     for (int b = 0; b < topology->bond_count; b++)
-        if (!(terms & TERM_BOND) || in_set(&topology->bond[b], settings->omitted))
+        if (!(settings->terms & TERM_BOND) || in_set(&topology->bond[b], settings->omitted))
             topology->bond[b].k = 0;
     const int bonds_are_counted = settings->solvent == SOLVENT_GB && settings->gb.surface;
-    KEEP_IF(topology, Bond, bond, bonds_are_counted || term->k != 0);
-    KEEP_IF(topology, Bond, urey_bradley, (terms & TERM_BOND) && term->k != 0);
-    KEEP_IF(topology, Angle, angle, (terms & TERM_ANGLE) && term->k != 0);
-    KEEP_IF(topology, Torsion, torsion, (terms & TERM_TORSION) && term->k != 0);
-    KEEP_IF(topology, Improper, improper, (terms & TERM_TORSION) && term->k != 0);
-    if (!(terms & TERM_CMAP))
-        topology->cmap_count = 0;
-    if (!(terms & TERM_PAIR14))
-        topology->pair14_count = 0;
-    if (!(terms & TERM_RESTRAINT))
-        topology->restraint_count = 0;
+    for (int kind = 0; kind < BONDED_KINDS; kind++)
+        if (kind != BONDED_BOND || !bonds_are_counted)
+            keep_terms(topology, kind, is_active, settings);
     if (!settings->use_r4_term) {
         free(topology->lj_c);
         topology->lj_c = NULL;

@@ -71,7 +71,8 @@ static __global__ void find_atoms(Division division, const __grid_constant__ Who
                          __float_as_int(term.parameter.x)};
     BW_UNROLL
     for (int k = 0; k < 5; k++)
-        if (k < atoms_in(kind) && !(atomicOr(&division.needed_by[atom[k]], 1ull << rank) >> rank & 1))
+        if (k < listed_atom_count(kind) &&
+            !(atomicOr(&division.needed_by[atom[k]], 1ull << rank) >> rank & 1))
             division.atom[(size_t)rank * (size_t)whole.system.atom_count +
                           (size_t)atomicAdd(&division.sizes->atoms[rank], 1)] = atom[k];
 }
