@@ -33,6 +33,8 @@ program conventions
     call ok(bw_system_set_restraints(system, 1, [3], [2.0_dp], [0.0_dp, 0.0_dp, 0.0_dp], error))
 
     call refused(bw_system_set_exclusions(system, 1, [0, 1], error), 'counting from 0')
+    ! With integers of 64 bits, this index would wrap around to atom 3.
+    call refused(bw_system_set_exclusions(system, 1, [1, 3 + 2**(bit_size(1)/2)], error), 'atoms[1]')
     call refused(bw_system_set_amber_exclusions(system, 3, [1, 1, 1], 3, [2, 4, 0], error), 'natex: entry 2 is 4')
     call refused(bw_system_set_amber_exclusions(system, 3, [2, 1, 1], 3, [2, 3, 0], error), 'nnb')
     call refused(bw_system_set_amber_lj(system, 3, [1, 1, 1], 1, [2], k, k, error), 'ico: entry 1 is 2')

@@ -1,37 +1,19 @@
 """The example hosts build outside the tree against an installation, and agree with our engine."""
 
-import os
 import re
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
+from host_support import exported, need, package, run, sanitizer_flags
 from systems import copy_system
 
 SOLVENT = {"peptide_water": "ntb=1, cut=8.0", "peptide_gb": "ntb=0, igb=5, cut=999.0"}
 
 
-def run(command, folder):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def need(program):
-    if not shutil.which(program):
-        pytest.skip(f"there is no {program}")
-
-
-def package(prefix, *arguments):
-    return run(["env", f"PKG_CONFIG_PATH={prefix}/lib/pkgconfig", "pkg-config", *arguments], prefix).split()
-
-
 @pytest.fixture(scope="module")
 def sanitizers(prefix):
-    """A host of a library with sanitizers needs them too."""
-    return [flag for flag in package(prefix, "--libs", "--static", "bornwald") if "sanitize" in flag]
+    return sanitizer_flags(prefix)
 
 
 @pytest.fixture(scope="module")
@@ -109,25 +91,7 @@ def test_cmake_and_the_static_library_give_the_same_host(minimal, examples, pref
     assert len(outputs) == 1
 
 
-def test_fortran_conventions(prefix, source, sanitizers, tmp_path):
-    need("gfortran")
-    if not (prefix / "lib/pkgconfig/bornwald-fortran.pc").exists():
-        pytest.skip("built without Fortran")
-    flags = [
-        *package(prefix, "--cflags", "--libs", "bornwald-fortran"),
-        *sanitizers,
-    ]
-    run(
-        ["gfortran", "-std=f2003", "-Wall", "-Werror", source / "test/bridge/conventions.f90", *flags],
-        tmp_path,
-    )
-    assert run(["./a.out"], tmp_path) == "passed\n"
-
-
 def test_libraries_export_the_header_and_nothing_else(prefix):
     declared = set(re.findall(r"BW_API[^(;#]*?(bw_\w+)\(", (prefix / "include/bornwald.h").read_text()))
-    for library, flag in (("libbornwald.so", "--dynamic"), ("libbornwald.a", "--extern-only")):
-        symbols = run(
-            ["nm", flag, "--defined-only", "--format=just-symbols", library], prefix / "lib"
-        ).split()
-        assert {each for each in symbols if not each.endswith(":")} == declared
+    for library in ("libbornwald.so", "libbornwald.a"):
+        assert exported(prefix / "lib" / library) == declared

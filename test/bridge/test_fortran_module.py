@@ -1,81 +1,83 @@
-"""The Fortran module is in step with the header: every constant, every call, and each argument's type."""
+"""The Fortran module is generated from today's header, takes either size of integer, and serves two threads."""
 
-import re
+import shutil
+import subprocess
+import sys
 
 import pytest
+from host_support import need, package, run, sanitizer_flags
 
-HANDLES = ("bw_system", "bw_options", "bw_context")
-TYPES = {"double": "real(c_double)", "int64_t": "integer(c_int64_t)", "char": "character(kind=c_char)"}
-
-
-@pytest.fixture(scope="module")
-def header(source):
-    return re.sub(r"/\*.*?\*/", "", (source / "include/bornwald.h").read_text(), flags=re.S)
+GFORTRAN = ["gfortran", "-std=f2003", "-Wall", "-Werror"]
 
 
-@pytest.fixture(scope="module")
-def module(source):
-    return re.sub(r"&\n\s*", "", re.sub(r"!.*", "", (source / "src/bridge/bornwald.f90").read_text()))
+def test_the_generated_files_are_current(source):
+    run([sys.executable, "-B", "tools/generate-bindings", "--check"], source)
 
 
-def c_functions(header):
-    found = re.findall(r"BW_API\s+([\w ]+?\W+)(bw_\w+)\((.*?)\);", header, re.S)
-    assert len(found) == header.count("BW_API") - 2  # its two definitions
-    return {
-        name: (result.strip(), re.findall(r"(\w+)\s+(\**)(\w+)\s*(?:,|$)", text))
-        for result, name, text in found
-    }
+@pytest.fixture
+def extend(source, tmp_path):
+    """Adds declarations to the header in a copy of the tree, and runs the generator there."""
+    for folder in ("tools", "include", "src/bridge"):
+        shutil.copytree(source / folder, tmp_path / folder)
+
+    def generate(declarations, *flags):
+        header = (source / "include/bornwald.h").read_text()
+        (tmp_path / "include/bornwald.h").write_text(header + declarations)
+        command = [sys.executable, "tools/generate-bindings", *flags]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    return generate
 
 
-def fortran_interfaces(module):
-    """By C name: the result's type, and each argument's name, type and whether it goes by value."""
-    block = re.search(r"^ *interface$(.*?)end interface", module, re.S | re.M)[1]
-    heading = r"^ *(\S*) ?(?:function|subroutine) (\w+)\((.*?)\) *bind\(c(?:, name='(\w+)')?\)$"
-    interfaces = {}
-    for result, name, arguments, label, body in re.findall(heading + r"((?s:.*?))^ *end ", block, re.M):
-        declared = {
-            each: (kind, attribute == "value")
-            for kind, attribute, names in re.findall(r"(\S+), (\S+) :: (.*)", body)
-            for each in re.findall(r"\w+", names)
-        }
-        interfaces[label or name] = (
-            result,
-            [(each, *declared[each]) for each in re.findall(r"\w+", arguments)],
-        )
-    return interfaces
+def test_new_declarations_reach_the_module(extend, tmp_path):
+    need("gfortran")
+    new = """typedef int (*bw_hook)(void *data, const double *positions);
+        enum { BW_NEW_THING = 7 };
+        BW_API bw_status bw_new_call(bw_context *context, int count, const int *map, float *out,
+                                     bw_hook hook, void *data, bw_error *error);"""
+    assert "run tools/generate-bindings" in extend(new, "--check").stderr
+    assert extend(new).returncode == 0 and extend(new, "--check").returncode == 0
+    (tmp_path / "host.f90").write_text("use bornwald, only: bw_new_call, BW_NEW_THING\nend\n")
+    run([*GFORTRAN, "-fsyntax-only", "src/bridge/bornwald.f90", "host.f90"], tmp_path)
+    assert "to_c(map - 1)" in (tmp_path / "src/bridge/bornwald.f90").read_text().split("bw_new_call(")[1]
 
 
-def ways_to_pass(kind, stars):
-    if kind in HANDLES:
-        return [(f"type({kind})", stars == "*")]
-    fortran = "type(bw_error)" if kind == "bw_error" else TYPES.get(kind, "integer(c_int)")
-    if not stars:
-        return [(fortran, True)]
-    return [("type(c_ptr)", True)] + ([] if kind == "void" else [(fortran, False)])
+@pytest.mark.parametrize(
+    "declaration, words",
+    [
+        ("BW_API bw_status bw_new(int count, const int *atoms, bw_error *error);", "ATOMS_PER_TERM"),
+        ("BW_API bw_status bw_new(int count, const int *owners, bw_error *error);", "COUNTING_FROM_1"),
+        ("BW_API bw_status bw_new(double cell[6]);", "cell[6]"),
+        ("enum { BW_NEW };", "BW_NAME = number"),
+        ("int bw_new(void);", "BW_API"),
+    ],
+)
+def test_the_generator_never_guesses(extend, declaration, words):
+    done = extend(declaration)
+    assert done.returncode == 1 and words in done.stderr
 
 
-def test_constants(header, module):
-    expected = {name: float(value) for name, value in re.findall(r"\b(BW_\w+)(?: =)? (-?[\d.]+)", header)}
-    assert len(expected) == len(set(re.findall(r"\bBW_(?!API)\w+", header)))
-    for name in expected:
-        expected[name] += name.startswith(("BW_ENERGY_", "BW_STATE_")) and not name.endswith("_COUNT")
-    declarations = " ".join(re.findall(r"parameter, public :: (.*)", module))
-    assert {name: float(value) for name, value in re.findall(r"(\w+) = (-?[\d.]+)", declarations)} == expected
+def test_conventions(prefix, source, tmp_path):
+    need("gfortran")
+    if not (prefix / "lib/pkgconfig/bornwald-fortran.pc").exists():
+        pytest.skip("built without Fortran")
+    flags = [*package(prefix, "--cflags", "--libs", "bornwald-fortran"), *sanitizer_flags(prefix)]
+    run([*GFORTRAN, source / "test/bridge/conventions.f90", *flags], tmp_path)
+    assert run(["./a.out"], tmp_path) == "passed\n"
 
 
-def test_every_call_is_public(header, module):
-    public = set(re.findall(r"\w+", " ".join(re.findall(r"^ *public :: (.*)", module, re.M))))
-    assert set(c_functions(header)) <= public
+def build_with_the_source(host, flag, prefix, folder):
+    need("gfortran")
+    flags = [flag, *package(prefix, "--libs", "bornwald"), *sanitizer_flags(prefix)]
+    run([*GFORTRAN, prefix / "include/bornwald.f90", host, *flags], folder)
 
 
-def test_interfaces(header, module):
-    functions, interfaces = c_functions(header), fortran_interfaces(module)
-    assert set(interfaces) == {*functions, "strlen"}
-    for name, (result, parameters) in functions.items():
-        fortran_result, arguments = interfaces[name]
-        assert fortran_result == (
-            "type(c_ptr)" if "*" in result else "" if result == "void" else "integer(c_int)"
-        )
-        assert [each[0] for each in arguments] == [each[2] for each in parameters], name
-        for (kind, stars, parameter), argument in zip(parameters, arguments, strict=True):
-            assert argument[1:] in ways_to_pass(kind, stars), (name, parameter)
+def test_conventions_with_long_integers(prefix, source, tmp_path):
+    build_with_the_source(source / "test/bridge/conventions.f90", "-fdefault-integer-8", prefix, tmp_path)
+    assert run(["./a.out"], tmp_path) == "passed\n"
+
+
+def test_texts_from_two_threads(prefix, source, tmp_path):
+    build_with_the_source(source / "test/bridge/threads.f90", "-fopenmp", prefix, tmp_path)
+    assert run(["./a.out"], tmp_path) == "passed\n"
+    assert " slen." not in run(["nm", "a.out"], tmp_path)  # gfortran's static length of a text result
