@@ -1,4 +1,4 @@
-"""The Fortran module is generated from today's header, takes either size of integer, and serves two threads."""
+"""The Fortran module follows the header, takes either size of integer, and serves two threads."""
 
 import shutil
 import subprocess
