@@ -457,7 +457,7 @@ BW_API bw_status bw_context_set_references(bw_context *context, int restraint_co
 BW_API bw_status bw_context_get_references(bw_context *context, int restraint_count, double *references,
                                            bw_error *error);
 
-/* `count` is BW_STATE_COUNT. */
+/* `count` is BW_STATE_COUNT, of this release or an earlier one. */
 BW_API bw_status bw_context_set_state(bw_context *context, int count, const double *state, bw_error *error);
 BW_API bw_status bw_context_get_state(bw_context *context, int count, double *state, bw_error *error);
 
@@ -555,7 +555,7 @@ typedef enum bw_result {
 BW_API bw_status bw_context_get_forces(bw_context *context, int atom_count, double *forces, int flags,
                                        bw_error *error);
 
-/* `count` is BW_ENERGY_COUNT. */
+/* `count` is BW_ENERGY_COUNT, of this release or an earlier one. */
 BW_API bw_status bw_context_get_energies(const bw_context *context, int count, double *energies,
                                          bw_error *error);
 

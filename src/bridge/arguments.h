@@ -37,6 +37,10 @@
                         expected);                                                                           \
     } while (0)
 
+/* For a _COUNT that grows: a host passes that of the header that it was built with. */
+#define REQUIRE_RELEASED_COUNT(count, first, present)                                                        \
+    TRY(check_released_count(__func__, count, first, present, #present, error))
+
 #define REQUIRE_FINITE(values, count) TRY(check_finite(__func__, #values, values, (size_t)(count), error))
 
 /* Every entry is from 0 to limit - 1. */
@@ -46,6 +50,22 @@
 #define UNKNOWN_KEY(key)                                                                                     \
     FAIL(error, BW_ERROR_ARGUMENT, "%s: this call takes no key %d in bornwald %s", __func__, (int)(key),     \
          bw_version())
+
+/* The counts of the first release. */
+enum {
+    FIRST_ENERGY_COUNT = 13,
+    FIRST_STATE_COUNT = 11
+};
+
+static inline bw_status check_released_count(const char *call, int count, int first, int present,
+                                             const char *name, Error *error)
+{
+    if (count >= first && count <= present)
+        return BW_OK;
+    return FAIL(error, BW_ERROR_ARGUMENT, "%s: count is %d; pass %s, which is %d in bornwald %s%s", call,
+                count, name, present, bw_version(),
+                count > present ? ". A host built with a later header needs a later library" : "");
+}
 
 static inline bw_status check_finite(const char *call, const char *name, const double *values, size_t count,
                                      Error *error)

@@ -67,7 +67,7 @@ bw_status bw_context_get_energies(const bw_context *context, int count, double *
     ALLOW_NULL(error);
     REQUIRE(context);
     REQUIRE(energies);
-    REQUIRE_COUNT(count, BW_ENERGY_COUNT);
+    REQUIRE_RELEASED_COUNT(count, FIRST_ENERGY_COUNT, BW_ENERGY_COUNT);
     REQUIRE_KNOWN(KNOWN_ENERGIES);
     memcpy(energies, context->results.step.energies.term, (size_t)count * sizeof *energies);
     return BW_OK;

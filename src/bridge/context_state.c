@@ -181,17 +181,19 @@ bw_status bw_context_set_state(bw_context *context, int count, const double *sta
     ALLOW_NULL(error);
     REQUIRE_ENGINE(context);
     REQUIRE(state);
-    REQUIRE_COUNT(count, BW_STATE_COUNT);
+    REQUIRE_RELEASED_COUNT(count, FIRST_STATE_COUNT, BW_STATE_COUNT);
     for (int i = 0; i < count; i++)
         if (!state_entry_is_possible(i, state[i]))
             return FAIL(error, BW_ERROR_ARGUMENT, "%s: state[%d] is %g, which no run can have left", __func__,
                         i, state[i]);
-    DynamicsState inner = {.step = (long long)state[BW_STATE_STEP],
-                           .previous_kinetic = state[BW_STATE_PREVIOUS_KINETIC]};
+    double number[BW_STATE_COUNT] = {0}; /* 0 for those that the host's release lacks */
+    memcpy(number, state, (size_t)count * sizeof *state);
+    DynamicsState inner = {.step = (long long)number[BW_STATE_STEP],
+                           .previous_kinetic = number[BW_STATE_PREVIOUS_KINETIC]};
     for (int d = 0; d < 3; d++) {
-        inner.volume_step[d] = state[BW_STATE_VOLUME_STEP + d];
-        inner.volume_trials[d] = (int)state[BW_STATE_VOLUME_TRIALS + d];
-        inner.volume_accepts[d] = (int)state[BW_STATE_VOLUME_ACCEPTS + d];
+        inner.volume_step[d] = number[BW_STATE_VOLUME_STEP + d];
+        inner.volume_trials[d] = (int)number[BW_STATE_VOLUME_TRIALS + d];
+        inner.volume_accepts[d] = (int)number[BW_STATE_VOLUME_ACCEPTS + d];
     }
     return ENGINE(context, set_state, &inner, error);
 }
@@ -201,16 +203,18 @@ bw_status bw_context_get_state(bw_context *context, int count, double *state, bw
     ALLOW_NULL(error);
     REQUIRE_ENGINE(context);
     REQUIRE(state);
-    REQUIRE_COUNT(count, BW_STATE_COUNT);
+    REQUIRE_RELEASED_COUNT(count, FIRST_STATE_COUNT, BW_STATE_COUNT);
     DynamicsState inner = {0};
     TRY(ENGINE(context, get_state, &inner, error));
-    state[BW_STATE_STEP] = (double)inner.step;
-    state[BW_STATE_PREVIOUS_KINETIC] = inner.previous_kinetic;
+    double number[BW_STATE_COUNT] = {0};
+    number[BW_STATE_STEP] = (double)inner.step;
+    number[BW_STATE_PREVIOUS_KINETIC] = inner.previous_kinetic;
     for (int d = 0; d < 3; d++) {
-        state[BW_STATE_VOLUME_STEP + d] = inner.volume_step[d];
-        state[BW_STATE_VOLUME_TRIALS + d] = inner.volume_trials[d];
-        state[BW_STATE_VOLUME_ACCEPTS + d] = inner.volume_accepts[d];
+        number[BW_STATE_VOLUME_STEP + d] = inner.volume_step[d];
+        number[BW_STATE_VOLUME_TRIALS + d] = inner.volume_trials[d];
+        number[BW_STATE_VOLUME_ACCEPTS + d] = inner.volume_accepts[d];
     }
+    memcpy(state, number, (size_t)count * sizeof *state);
     return BW_OK;
 }
 

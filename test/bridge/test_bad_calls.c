@@ -1,6 +1,7 @@
 /* Every bad call gives a status and a message, and changes nothing. */
 #include <string.h>
 
+#include "bridge/arguments.h"
 #include "bridge/host.h"
 
 static void null_handles(void **state)
@@ -283,10 +284,36 @@ static void context_survives_a_clash(int device)
     host_close(host);
 }
 
+static void counts_of_earlier_releases(void **state)
+{
+    (void)state;
+    /* As it will be once a count has grown from 13 to 15. */
+    for (int count = 12; count <= 16; count++)
+        assert_int_equal(check_released_count("call", count, 13, 15, "COUNT", &(Error){0}) == BW_OK,
+                         count >= 13 && count <= 15);
+
+    Host *host = host_open(GB_SYSTEM, TEST_CPU);
+    double *numbers = host->scratch;
+    host_compute(host);
+    numbers[13] = -1;
+    OK(bw_context_get_energies, host->context, 13, numbers);
+    assert_true(numbers[BW_ENERGY_BOND] > 0 && numbers[13] == -1);
+    numbers[11] = -1;
+    OK(bw_context_get_state, host->context, 11, numbers);
+    assert_true(numbers[11] == -1);
+    OK(bw_context_set_state, host->context, 11, numbers);
+    REFUSED(ARGUMENT, "BW_ENERGY_COUNT", bw_context_get_energies, host->context, 12, numbers);
+    REFUSED(ARGUMENT, "later library", bw_context_get_energies, host->context, BW_ENERGY_COUNT + 1, numbers);
+    REFUSED(ARGUMENT, "BW_STATE_COUNT", bw_context_set_state, host->context, 10, numbers);
+    REFUSED(ARGUMENT, "later library", bw_context_get_state, host->context, BW_STATE_COUNT + 1, numbers);
+    host_close(host);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(null_handles),
                                        cmocka_unit_test(bad_systems),
+                                       cmocka_unit_test(counts_of_earlier_releases),
                                        cmocka_unit_test(bad_options_and_cells),
                                        ON_EVERY_BACKEND(calls_out_of_order),
                                        ON_EVERY_BACKEND(gb_context_survives_bad_calls),
