@@ -4,7 +4,8 @@
 
 #include "core/settings.h"
 #include "core/topology.h"
-#include "device/runtime.cuh"
+#include "device/launch.cuh"
+#include "device/memory.cuh"
 #include "device/system.cuh"
 
 /* Terms of all kinds lie in one array, each kind padded to whole warps with terms whose first atom is -1. */

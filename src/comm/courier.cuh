@@ -4,7 +4,8 @@
 #define BW_COMM_COURIER_CUH
 
 #include "comm/team.h"
-#include "device/runtime.cuh"
+#include "device/launch.cuh"
+#include "device/memory.cuh"
 
 constexpr int COURIER_MESSAGES = MAX_RANKS;
 

@@ -8,6 +8,8 @@
 /* When one step has several faults, the first in this list is the one reported. */
 typedef enum FaultKind {
     FAULT_NONE,
+    FAULT_RANK_LOST,   /* another rank has failed */
+    FAULT_JUMP,        /* the host has moved atoms so far that the GPU sorts them anew */
     FAULT_LIST_FULL,   /* a GPU list needs more room: the engine grows it and repeats the steps */
     FAULT_CELL,        /* the cell is no longer wider than twice the cutoff */
     FAULT_BORN_RADIUS, /* not positive, or not finite */
@@ -15,6 +17,12 @@ typedef enum FaultKind {
     FAULT_MOTION,      /* a position or velocity is not finite, or an atom moved absurdly far in one step */
     FAULT_CONSTRAINT   /* SHAKE or SETTLE has no solution */
 } FaultKind;
+
+/* Whether the engine can remove the cause, and repeat the work. */
+BW_INLINE int fault_is_mendable(FaultKind kind)
+{
+    return kind == FAULT_RANK_LOST || kind == FAULT_JUMP || kind == FAULT_LIST_FULL;
+}
 
 typedef struct Fault {
     FaultKind kind;

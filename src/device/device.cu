@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "device/runtime.cuh"
+#include "device/driver.cuh"
 
 int device_count(Error *why_none)
 {

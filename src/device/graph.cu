@@ -1,14 +1,5 @@
 #include "device/graph.cuh"
 
-void graph_cache_clear(GraphCache *cache)
-{
-    for (cudaGraphExec_t &graph : cache->graph) {
-        if (graph)
-            (void)cudaGraphExecDestroy(graph);
-        graph = NULL;
-    }
-}
-
 bw_status graph_begin(Queue *queue, Error *error)
 {
     TRY(queue_check(queue, error));

@@ -1,18 +1,30 @@
-/* Work as CUDA graphs: a sequence of launches is captured once, under a number, and replayed from then on. */
+/* Work as CUDA graphs: a sequence of launches is captured once, under a key, and replayed from then on. */
 #ifndef BW_DEVICE_GRAPH_CUH
 #define BW_DEVICE_GRAPH_CUH
 
-#include "device/runtime.cuh"
+#include <string.h>
 
-constexpr int GRAPH_SLOTS = 32;
+#include <type_traits>
 
-struct GraphCache {
-    cudaGraphExec_t graph[GRAPH_SLOTS];
+#include "device/launch.cuh"
+#include "device/memory.cuh"
+
+/* A key is a struct that says all that a sequence depends on, and is compared as bytes. */
+template <typename Key> struct GraphCache {
+    static_assert(std::has_unique_object_representations_v<Key>, "a key has no padding");
+    static constexpr int CAPACITY = 32;
+    Key key[CAPACITY];
+    cudaGraphExec_t graph[CAPACITY];
+    int count;
     bool is_bypassed; /* for work that cannot be captured: it is launched anew each time */
 };
 
 /* Call it when anything changes that a kernel takes by value. */
-void graph_cache_clear(GraphCache *cache);
+template <typename Key> void graph_cache_clear(GraphCache<Key> *cache)
+{
+    while (cache->count > 0)
+        (void)cudaGraphExecDestroy(cache->graph[--cache->count]);
+}
 
 /* Reports and clears the first error since the last check. */
 bw_status queue_check(Queue *queue, Error *error);
@@ -20,21 +32,28 @@ bw_status queue_check(Queue *queue, Error *error);
 bw_status graph_begin(Queue *queue, Error *error);
 bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error);
 
-/* Queues graph `slot`; `record` is called to make it, the first time. */
-template <typename Record>
-bw_status graph_run(GraphCache *cache, int slot, Queue *queue, Record record, Error *error)
+/* Queues the key's graph; `record` is called to make it, the first time. */
+template <typename Key, typename Record>
+bw_status graph_run(GraphCache<Key> *cache, const Key &key, Queue *queue, Record record, Error *error)
 {
     if (cache->is_bypassed) {
         queue->follows_kernel = 0;
         record();
         return queue_check(queue, error);
     }
-    if (!cache->graph[slot]) {
+    int place = 0;
+    while (place < cache->count && memcmp(&cache->key[place], &key, sizeof key) != 0)
+        place++;
+    if (place == cache->count) {
+        if (place == cache->CAPACITY)
+            graph_cache_clear(cache);
+        place = cache->count;
         TRY(graph_begin(queue, error));
         record();
-        TRY(graph_end(queue, &cache->graph[slot], error));
+        TRY(graph_end(queue, &cache->graph[place], error));
+        cache->key[cache->count++] = key;
     }
-    return cuda_status(cudaGraphLaunch(cache->graph[slot], queue->stream), "cudaGraphLaunch", error);
+    return cuda_status(cudaGraphLaunch(cache->graph[place], queue->stream), "cudaGraphLaunch", error);
 }
 
 /* A side stream, for work that runs beside a queue's. */

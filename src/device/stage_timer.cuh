@@ -3,7 +3,8 @@
 #ifndef BW_DEVICE_STAGE_TIMER_CUH
 #define BW_DEVICE_STAGE_TIMER_CUH
 
-#include "device/runtime.cuh"
+#include "device/launch.cuh"
+#include "device/memory.cuh"
 
 constexpr int TIMER_STAGES = 24;
 

@@ -23,7 +23,7 @@ constexpr unsigned ALL_LANES = 0xffffffffu;
 /* A fault packs its step, kind and atom into one word, so that atomicMin keeps the earliest. */
 constexpr unsigned long long NO_FAULT = ~0ull;
 constexpr int FAULT_ATOM_BITS = 25;
-constexpr int FAULT_KIND_BITS = 3;
+constexpr int FAULT_KIND_BITS = 4;
 
 constexpr int SUM_COPIES = 32;
 
@@ -108,7 +108,7 @@ BW_INLINE Fault unpack_fault(unsigned long long word)
 BW_INLINE bool status_is_lost(const Status &status)
 {
     const Fault fault = unpack_fault(status.fault);
-    return fault.kind == FAULT_LIST_FULL || (fault.kind != FAULT_NONE && fault.step < status.step);
+    return fault_is_mendable(fault.kind) || (fault.kind != FAULT_NONE && fault.step < status.step);
 }
 
 DEVICE_INLINE void add_force(const DeviceSystem &system, int atom, Vec force)
@@ -135,6 +135,13 @@ DEVICE_INLINE Vec vec_from_lane_xor(Vec v, int distance)
 {
     return vec(__shfl_xor_sync(ALL_LANES, v.x, distance), __shfl_xor_sync(ALL_LANES, v.y, distance),
                __shfl_xor_sync(ALL_LANES, v.z, distance));
+}
+
+/* Of two lanes `distance` apart, the lower gets their total of `low` and the upper that of `high`. */
+DEVICE_INLINE float fold(float low, float high, int distance)
+{
+    const bool is_upper = (int)(threadIdx.x % WARP) & distance;
+    return (is_upper ? high : low) + __shfl_xor_sync(ALL_LANES, is_upper ? low : high, distance);
 }
 
 DEVICE_INLINE int warp_max(int value)

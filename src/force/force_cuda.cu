@@ -36,7 +36,7 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refu
     }
     publish_displacement(atoms, frame, moved2);
     if (refuse_jumps && moved2 > JUMP * JUMP)
-        raise_fault(atoms.system.status, FAULT_LIST_FULL, -1);
+        raise_fault(atoms.system.status, FAULT_JUMP, -1);
 }
 
 /* A thread owns an extra point. */
@@ -98,22 +98,22 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
     if (threadIdx.x != 0)
         return;
 
-    const bool periodic = !system.local_position, with_virial = periodic && wanted & WANT_VIRIAL;
-    Energies energies = {};
+    const bool periodic = !system.local_position;
+    Energies constant = {}, energies = {};
     totals->volume = system.status->cell.volume;
     if (periodic)
-        ewald_constants_add(&constants, totals->volume, &energies);
+        ewald_constants_add(&constants, totals->volume, &constant);
     BW_UNROLL
-    for (int k = 0; k < TENSOR_SIZE; k++)
-        energies.virial[k] = with_virial ? energies.virial[k] + sum_value(all.virial[k]) : 0;
+    for (int t = 0; t < ENERGY_TERMS && wanted & WANT_ENERGY; t++)
+        energies.term[t] = constant.term[t] + sum_value(all.energy[t]);
+    BW_UNROLL
+    for (int k = 0; k < TENSOR_SIZE && periodic && wanted & WANT_VIRIAL; k++)
+        energies.virial[k] = constant.virial[k] + sum_value(all.virial[k]);
     BW_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         energies.molecular_virial[axis] = energies.virial[axis] + sum_value(all.internal_virial[axis]);
         totals->molecular_kinetic[axis] = sum_value(all.molecular_kinetic[axis]);
     }
-    BW_UNROLL
-    for (int t = 0; t < ENERGY_TERMS; t++)
-        energies.term[t] = wanted & WANT_ENERGY ? energies.term[t] + sum_value(all.energy[t]) : 0;
     totals->energies = energies;
 }
 
@@ -235,6 +235,12 @@ void force_cuda_sort(const ForceCuda *forces, Queue *queue)
 void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue)
 {
     launch(queue, publish_positions, per_atom(forces), forces->atoms, false, refuse_jumps);
+}
+
+void force_cuda_follow_moves(const ForceCuda *forces, Queue *queue)
+{
+    force_cuda_place_extra_points(forces, queue);
+    force_cuda_publish(forces, false, queue);
 }
 
 void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)

@@ -50,9 +50,12 @@ void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue);
 
 /* Either of these two makes new positions known to the kernels. After a sort, the forces owe nothing to
  * earlier positions. With `refuse_jumps`, atoms too far from where the pair list saw them raise
- * FAULT_LIST_FULL. */
+ * FAULT_JUMP. */
 void force_cuda_sort(const ForceCuda *forces, Queue *queue);
 void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue);
+
+/* After a kernel has moved atoms without publishing them: places the extra points, and publishes all. */
+void force_cuda_follow_moves(const ForceCuda *forces, Queue *queue);
 
 /* Leaves the forces in the accumulators (force/atoms_cuda.cuh); whoever takes them clears them. `wanted`
  * holds WANT_ENERGY and WANT_VIRIAL. */

@@ -3,7 +3,8 @@
 #define BW_FORCE_MOLECULES_CUDA_CUH
 
 #include "core/topology.h"
-#include "device/runtime.cuh"
+#include "device/launch.cuh"
+#include "device/memory.cuh"
 #include "force/atoms_cuda.cuh"
 
 /* The large molecules come first. */

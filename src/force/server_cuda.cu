@@ -123,7 +123,7 @@ bw_status server_create_cuda(Team *team, const TeamSystem *system, int device, S
     self->team = self->courier.team = team;
     self->device = device;
     TRY(queue_create(&self->queue, true, error));
-    self->arena.stream = self->queue.stream;
+    self->arena.waiter.stream = self->queue.stream;
     self->arena.poison = system->settings->poison_buffers;
     Status *status = NULL;
     TRY(arena_allocate(&self->arena, &status, 1, FILL_ZERO, error));

@@ -34,7 +34,7 @@ struct TeamCuda {
 static __global__ void ask_for_repeat(Status *status)
 {
     grid_dependency_wait();
-    raise_fault(status, FAULT_LIST_FULL, -1);
+    raise_fault(status, FAULT_RANK_LOST, -1);
 }
 
 bw_status team_cuda_create(ForceCuda *forces, Team *team, Error *error)

@@ -1,5 +1,5 @@
 /* An evaluation shared among GPUs, as rank 0 runs it. These calls wait for the GPU and for other ranks, so
- * they cannot be captured in a graph. If another rank fails they raise FAULT_LIST_FULL, on which the engine
+ * they cannot be captured in a graph. If another rank fails they raise FAULT_RANK_LOST, on which the engine
  * repeats its steps; from then on it does all the work. */
 #ifndef BW_FORCE_TEAM_CUDA_CUH
 #define BW_FORCE_TEAM_CUDA_CUH

@@ -3,7 +3,8 @@
 #define BW_GB_GB_CUDA_CUH
 
 #include "core/settings.h"
-#include "device/runtime.cuh"
+#include "device/launch.cuh"
+#include "device/memory.cuh"
 #include "device/system.cuh"
 
 struct GbCuda;

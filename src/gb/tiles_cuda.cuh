@@ -188,13 +188,6 @@ DEVICE_INLINE HeldAtoms<Atom> hold(StagedTile<Atom> &staged, const DeviceSystem 
     return held;
 }
 
-/* Of two lanes `distance` apart, the lower gets their total of `low` and the upper that of `high`. */
-DEVICE_INLINE float fold(float low, float high, int distance)
-{
-    const bool is_upper = lane_index() & distance;
-    return (is_upper ? high : low) + __shfl_xor_sync(ALL_LANES, is_upper ? low : high, distance);
-}
-
 /* The total over the rings, for the held atom that has this lane's number. */
 DEVICE_INLINE float ring_total(float k0, float k1, float k2, float k3)
 {

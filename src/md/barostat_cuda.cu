@@ -173,10 +173,8 @@ static void enqueue_shifts(const EngineCuda *gpu, Queue *queue)
                gpu->barostat.from_centre, restraints, gpu->integrator.scalars);
     launch(queue, shift_atoms, shape_for(gpu->topology->atom_count, BAROSTAT_THREADS), forces.atoms,
            forces.molecules, gpu->integrator.scalars, !has_extra_points);
-    if (has_extra_points) {
-        force_cuda_place_extra_points(&forces, queue);
-        force_cuda_publish(&forces, false, queue);
-    }
+    if (has_extra_points)
+        force_cuda_follow_moves(&forces, queue);
 }
 
 void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Queue *queue)

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "device/device.h"
+#include "device/driver.cuh"
 #include "force/team_cuda.cuh"
 
 /* Steps between sorts. Under PME clusters spread as atoms diffuse, and lists grow; without a cell a sort is
@@ -195,7 +196,7 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
     TRY(queue_create(&gpu->queue, true, error));
-    gpu->arena.stream = gpu->queue.stream;
+    gpu->arena.waiter.stream = gpu->queue.stream;
     gpu->arena.poison = gpu->settings->poison_buffers;
     gpu->sort_interval = cell                                      ? PME_SORT_INTERVAL
                          : gpu->topology->atom_count < SMALL_ATOMS ? SMALL_SORT_INTERVAL
@@ -204,8 +205,8 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
     CUDA_TRY(cudaEventCreateWithFlags(&gpu->host_mark, cudaEventDisableTiming));
     for (cudaEvent_t &sleeper : gpu->sleeper)
         CUDA_TRY(cudaEventCreateWithFlags(&sleeper, cudaEventDisableTiming | cudaEventBlockingSync));
-    gpu->arena.sleeper = gpu->sleeper[0];
-    gpu->arena.spin_seconds = gpu->settings->concurrent_contexts > 1 ? 0 : SPIN_SECONDS;
+    gpu->arena.waiter.sleeper = gpu->sleeper[0];
+    gpu->arena.waiter.spin_seconds = gpu->settings->concurrent_contexts > 1 ? 0 : SPIN_SECONDS;
     void *pinned = NULL;
     CUDA_TRY(cudaMallocHost(&pinned, sizeof(HostMirror) + vector_bytes(gpu->topology->atom_count)));
     gpu->host = (HostMirror *)pinned;

@@ -97,15 +97,15 @@ struct PersistentPlan {
     double step_seconds; /* in the last kernel */
 };
 
-/* Numbers in the graph cache. */
-enum GraphSlot {
-    GRAPH_SORT,
-    GRAPH_SORT_AND_SNAPSHOT,
-    GRAPH_NET_MOTION,
-    GRAPH_MINIMISER_CYCLE,
-    GRAPH_EVALUATION,                          /* plus `wanted`, plus 4 if it publishes first */
-    GRAPH_SPECIAL_STEP = GRAPH_EVALUATION + 8, /* plus 1 if reported, plus 2 with a volume trial */
-    GRAPH_STEPS = GRAPH_SPECIAL_STEP + 4       /* plus log2 of their number */
+/* What one graph does, and so its key in the cache. `enqueue` learns nothing of the call but this. */
+struct StepWorkload {
+    void (*enqueue)(struct EngineCuda *, const StepWorkload &, Queue *);
+    int steps;
+    unsigned wanted;    /* by an evaluation: WANT_ENERGY, WANT_VIRIAL */
+    int publishes;      /* positions that the host has changed, before an evaluation */
+    int is_reported;    /* a single step */
+    int tries_volume;   /* a single step */
+    int takes_snapshot; /* before a sort */
 };
 
 /* Pinned, so that copies need not wait. */
@@ -123,7 +123,7 @@ struct EngineCuda {
     Team *team; /* or NULL */
     Arena arena;
     Queue queue;
-    GraphCache graphs;
+    GraphCache<StepWorkload> graphs;
     ForceCuda forces;
     Integrator integrator;
     PersistentPlan persistent;
@@ -191,7 +191,7 @@ bw_status take_steps_persistent(EngineCuda *gpu, int steps, Error *error);
 
 constexpr int MOTION_SUMS = sizeof(MotionSums) / sizeof(double);
 void enqueue_velocity_scale(const EngineCuda *gpu, Queue *queue);
-void enqueue_net_motion_removal(const EngineCuda *gpu, Queue *queue);
+void enqueue_net_motion_removal(EngineCuda *gpu, const StepWorkload &, Queue *queue);
 
 /* ---- barostat_cuda.cu */
 
@@ -203,6 +203,7 @@ void enqueue_volume_trial(EngineCuda *gpu, Queue *queue);
 
 /* ---- run_cuda.cu */
 
+bw_status run_workload(EngineCuda *gpu, const StepWorkload &workload, Error *error);
 bw_status snapshot_create(EngineCuda *gpu, Error *error);
 /* Clears the fault, and makes room after FAULT_LIST_FULL. */
 bw_status clear_fault(EngineCuda *gpu, bool grow_list, Error *error);

@@ -84,7 +84,7 @@ static __global__ void __launch_bounds__(MINIMISER_THREADS)
     const FaultKind fault = unpack_fault(scalars->status.fault).kind;
     /* Any fault but a clash makes a trial worthless, and at the start leaves nothing to go back to. */
     const bool usable = fault == FAULT_NONE || fault == FAULT_FORCE;
-    const bool needs_host = fault == FAULT_LIST_FULL || (!usable && own.state.cycles == 0);
+    const bool needs_host = fault_is_mendable(fault) || (!usable && own.state.cycles == 0);
     own.decided = !needs_host && !own.state.finished;
     if (!needs_host)
         scalars->status.fault = NO_FAULT;
@@ -118,7 +118,7 @@ static __global__ void turn(MinimiserCuda minimiser, const DVec *position, const
         minimiser_direction(state, minimiser.direction[atom], minimiser.best_force[atom]);
 }
 
-static void enqueue_cycle(EngineCuda *gpu, Queue *queue)
+static void enqueue_cycle(EngineCuda *gpu, const StepWorkload &, Queue *queue)
 {
     const MinimiserCuda &minimiser = gpu->minimiser;
     const DeviceSystem &system = gpu->forces.atoms.system;
@@ -129,8 +129,7 @@ static void enqueue_cycle(EngineCuda *gpu, Queue *queue)
     launch(queue, place_trial, per_atom, minimiser, system.position, atoms);
     if (minimiser.coupled_count)
         launch(queue, restore_constraints, per_coupled, minimiser, system);
-    force_cuda_place_extra_points(&gpu->forces, queue);
-    force_cuda_publish(&gpu->forces, false, queue);
+    force_cuda_follow_moves(&gpu->forces, queue);
     force_cuda_evaluate(&gpu->forces, WANT_ENERGY, velocities_of(gpu), queue);
     force_cuda_export(&gpu->forces, force, queue);
     if (minimiser.coupled_count)
@@ -188,10 +187,10 @@ static bw_status run_cycles(EngineCuda *gpu, long long cycles, MinimiserScalars 
     if (to_next_sort == gpu->sort_interval || gpu->evaluations_since_sort >= gpu->sort_interval)
         TRY(sort_atoms(gpu, error));
     const long long count = min(min(cycles, to_next_sort), MOST_QUEUED_CYCLES);
+    StepWorkload workload = {};
+    workload.enqueue = enqueue_cycle;
     for (long long cycle = 0; cycle < count; cycle++)
-        TRY(graph_run(
-            &gpu->graphs, GRAPH_MINIMISER_CYCLE, &gpu->queue, [&] { enqueue_cycle(gpu, &gpu->queue); },
-            error));
+        TRY(run_workload(gpu, workload, error));
     TRY(finish_rounds(gpu, count, error));
     TRY(arena_copy(&gpu->arena, own, gpu->minimiser.scalars, sizeof *own, error));
     gpu->unpublished = true;
@@ -217,7 +216,7 @@ bw_status engine_cuda_minimise(Engine *engine, long long cycles, MinimiserReport
             continue;
         TRY(clear_fault(gpu, fault.kind == FAULT_LIST_FULL, error));
         fault.step = 0;
-        if (fault.kind != FAULT_LIST_FULL)
+        if (!fault_is_mendable(fault.kind))
             return report_fault(gpu, fault, error);
     }
 

@@ -120,9 +120,13 @@ bw_status take_steps_persistent(EngineCuda *gpu, int steps, Error *error)
     launch(queue, persistent_steps, plan.shape, gpu->integrator, PersistentRows{gb->device, gb->medium},
            gpu->forces.bonded, plan.update_groups, steps);
     TRY(queue_check(queue, error));
-    double seconds = plan.step_seconds * steps;
-    queue_note(queue, poll_stream(queue->stream, &seconds));
+    Waiter napping = {};
+    napping.stream = queue->stream;
+    napping.expected_seconds = plan.step_seconds * steps;
+    double seconds = 0;
+    queue->follows_kernel = 0;
+    TRY(wait_for_stream(napping, &seconds, error));
     if (steps >= TIMED_STEPS)
         plan.step_seconds = seconds / steps;
-    return queue_check(queue, error);
+    return BW_OK;
 }

@@ -53,15 +53,13 @@ bw_status snapshot_create(EngineCuda *gpu, Error *error)
     return arena_allocate(&gpu->arena, &snapshot.scalars, 1, FILL_WORK, error);
 }
 
-template <typename Record> static bw_status run_graph(EngineCuda *gpu, int slot, Record record, Error *error)
+bw_status run_workload(EngineCuda *gpu, const StepWorkload &workload, Error *error)
 {
-    return graph_run(
-        &gpu->graphs, slot, &gpu->queue,
-        [&] {
-            record(&gpu->queue);
-            queue_stages_end(&gpu->queue);
-        },
-        error);
+    const auto record = [&] {
+        workload.enqueue(gpu, workload, &gpu->queue);
+        queue_stages_end(&gpu->queue);
+    };
+    return graph_run(&gpu->graphs, workload, &gpu->queue, record, error);
 }
 
 static Fault fault_of(const EngineCuda *gpu)
@@ -81,31 +79,44 @@ bw_status clear_fault(EngineCuda *gpu, bool grow_list, Error *error)
     return cluster_list_grow(&gpu->forces.pme.list, &gpu->arena, error);
 }
 
+static void enqueue_sort(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
+{
+    if (workload.takes_snapshot) {
+        queue_stage(queue, "sort");
+        enqueue_state_copy(gpu, live_state(gpu), gpu->snapshot, queue);
+    }
+    force_cuda_sort(&gpu->forces, queue);
+}
+
 bw_status sort_atoms(EngineCuda *gpu, Error *error)
 {
     gpu->evaluations_since_sort = 0;
     gpu->steps_since_sort = gpu->sort_interval;
     gpu->unpublished = false;
-    return run_graph(
-        gpu, GRAPH_SORT, [&](Queue *queue) { force_cuda_sort(&gpu->forces, queue); }, error);
+    StepWorkload workload = {};
+    workload.enqueue = enqueue_sort;
+    return run_workload(gpu, workload, error);
 }
 
 /* ---- One evaluation */
 
+static void enqueue_evaluation(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
+{
+    if (workload.publishes)
+        force_cuda_publish(&gpu->forces, true, queue);
+    force_cuda_evaluate(&gpu->forces, workload.wanted, velocities_of(gpu), queue);
+    force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
+}
+
 static bw_status evaluate_once(EngineCuda *gpu, unsigned wanted, Error *error)
 {
-    const bool publishes = gpu->unpublished;
+    StepWorkload workload = {};
+    workload.enqueue = enqueue_evaluation;
+    workload.wanted = wanted;
+    workload.publishes = gpu->unpublished;
     gpu->unpublished = false;
-    gpu->evaluations_since_sort += publishes;
-    TRY(run_graph(
-        gpu, GRAPH_EVALUATION + (int)wanted + 4 * publishes,
-        [&](Queue *queue) {
-            if (publishes)
-                force_cuda_publish(&gpu->forces, true, queue);
-            force_cuda_evaluate(&gpu->forces, wanted, velocities_of(gpu), queue);
-            force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
-        },
-        error));
+    gpu->evaluations_since_sort += workload.publishes;
+    TRY(run_workload(gpu, workload, error));
     /* A host that gave its positions will ask for the forces: fetch them within the same wait. */
     gpu->staging_has_forces = gpu->host_gives_positions;
     if (gpu->staging_has_forces)
@@ -139,14 +150,13 @@ bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energi
         Fault fault = fault_of(gpu);
         if (fault.kind == FAULT_NONE)
             break;
-        if (fault.kind == FAULT_LIST_FULL && gpu->steps_since_sort < gpu->sort_interval &&
-            (!gpu->team || team_is_working(gpu->team))) {
+        if (fault.kind == FAULT_LIST_FULL && gpu->steps_since_sort < gpu->sort_interval) {
             TRY(grow_list_within_run(gpu, error));
             continue;
         }
         TRY(clear_fault(gpu, fault.kind == FAULT_LIST_FULL && sorts, error));
         fault.step = 0;
-        if (fault.kind != FAULT_LIST_FULL)
+        if (!fault_is_mendable(fault.kind))
             return report_fault(gpu, fault, error);
     }
     if (energies)
@@ -174,15 +184,24 @@ static void enqueue_step(EngineCuda *gpu, StepRole role, bool tries_volume, Queu
     if (tries_volume)
         enqueue_volume_trial(gpu, queue);
     enqueue_update(gpu, role, queue);
-    if (!gpu->integrator.publishes) {
-        force_cuda_place_extra_points(&gpu->forces, queue);
-        force_cuda_publish(&gpu->forces, false, queue);
-    }
+    if (!gpu->integrator.publishes)
+        force_cuda_follow_moves(&gpu->forces, queue);
 }
 
 static long long steps_to_multiple(long long step, long long interval)
 {
     return interval > 0 ? interval - step % interval : LLONG_MAX;
+}
+
+static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
+{
+    /* The virial comes with the molecules' kinetic energy, which needs the thermostat's factor. */
+    const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL;
+    for (int step = 0; step < workload.steps; step++) {
+        StepRole role = stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, workload.steps);
+        role.is_reported = workload.is_reported;
+        enqueue_step(gpu, role, workload.tries_volume, queue);
+    }
 }
 
 /* Queues from one to `most` steps, and tells how many. */
@@ -192,20 +211,13 @@ static bw_status enqueue_plain_steps(EngineCuda *gpu, int most, int *count, Erro
         *count = most;
         return take_steps_persistent(gpu, most, error);
     }
-    int power = 0;
-    while (2 << power <= min(most, GRAPH_MOST_STEPS))
-        power++;
-    *count = 1 << power;
-    return run_graph(
-        gpu, GRAPH_STEPS + power,
-        [&](Queue *queue) {
-            /* The virial comes with the molecules' kinetic energy, which needs the thermostat's factor. */
-            const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL;
-            for (int step = 0; step < *count; step++)
-                enqueue_step(gpu, stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, *count),
-                             false, queue);
-        },
-        error);
+    StepWorkload workload = {};
+    workload.enqueue = enqueue_run;
+    workload.steps = 1;
+    while (2 * workload.steps <= min(most, GRAPH_MOST_STEPS))
+        workload.steps *= 2;
+    *count = workload.steps;
+    return run_workload(gpu, workload, error);
 }
 
 /* Queues the next graph's worth of the `left` steps that follow step `chain_step`, and tells how many that
@@ -214,14 +226,10 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
                                     int *count, Error *error)
 {
     if (gpu->steps_since_sort >= gpu->sort_interval) {
-        TRY(run_graph(
-            gpu, GRAPH_SORT_AND_SNAPSHOT,
-            [&](Queue *queue) {
-                queue_stage(queue, "sort");
-                enqueue_state_copy(gpu, live_state(gpu), gpu->snapshot, queue);
-                force_cuda_sort(&gpu->forces, queue);
-            },
-            error));
+        StepWorkload sort = {};
+        sort.enqueue = enqueue_sort;
+        sort.takes_snapshot = true;
+        TRY(run_workload(gpu, sort, error));
         gpu->steps_since_sort = gpu->evaluations_since_sort = 0;
         gpu->unpublished = false;
     }
@@ -235,21 +243,21 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
         min(left - reports_last, (long long)(gpu->sort_interval - gpu->steps_since_sort)),
         min(steps_to_multiple(chain_step, volume_interval), steps_to_multiple(chain_step, motion_interval)));
     if (reported || tries_volume) {
-        *count = 1;
-        TRY(run_graph(
-            gpu, GRAPH_SPECIAL_STEP + reported + 2 * tries_volume,
-            [&](Queue *queue) {
-                enqueue_step(gpu, StepRole{0, reported, false, false}, tries_volume, queue);
-            },
-            error));
+        StepWorkload step = {};
+        step.enqueue = enqueue_run;
+        step.steps = *count = 1;
+        step.is_reported = reported;
+        step.tries_volume = tries_volume;
+        TRY(run_workload(gpu, step, error));
     } else {
         TRY(enqueue_plain_steps(gpu, plain, count, error));
     }
     gpu->steps_since_sort += *count;
-    if (net_motion_due(motion_interval, chain_step + *count))
-        TRY(run_graph(
-            gpu, GRAPH_NET_MOTION, [&](Queue *queue) { enqueue_net_motion_removal(gpu, queue); }, error));
-    return BW_OK;
+    if (!net_motion_due(motion_interval, chain_step + *count))
+        return BW_OK;
+    StepWorkload removal = {};
+    removal.enqueue = enqueue_net_motion_removal;
+    return run_workload(gpu, removal, error);
 }
 
 /* Asks for the fault word after the batch just queued, and sleeps until the batch before it is done. */
@@ -355,7 +363,7 @@ bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last,
         const Fault fault = fault_of(gpu);
         if (fault.kind == FAULT_NONE)
             break;
-        if (fault.kind != FAULT_LIST_FULL || (gpu->team && !team_is_working(gpu->team)))
+        if (fault.kind != FAULT_LIST_FULL)
             return stop_before(gpu, fault, error);
         TRY(roll_back(gpu, true, error));
     }

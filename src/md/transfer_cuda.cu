@@ -29,7 +29,7 @@ static bw_status wait_for_queue(EngineCuda *gpu, Error *error)
 {
     TRY(queue_check(&gpu->queue, error));
     gpu->queue.follows_kernel = 0;
-    TRY(arena_wait(&gpu->arena, error));
+    TRY(wait_for_stream(gpu->arena.waiter, NULL, error));
     gpu->staging_is_busy = false;
     return BW_OK;
 }
@@ -42,8 +42,11 @@ static void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t byt
 bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error)
 {
     enqueue_copy(gpu, &gpu->host->scalars, gpu->integrator.scalars, sizeof(Scalars));
-    if (rounds >= SLEEP_ROUNDS)
-        TRY(arena_sleep(&gpu->arena, error));
+    if (rounds >= SLEEP_ROUNDS) {
+        Waiter sleeping = gpu->arena.waiter;
+        sleeping.spin_seconds = 0;
+        TRY(wait_for_stream(sleeping, NULL, error));
+    }
     return wait_for_queue(gpu, error);
 }
 

@@ -71,7 +71,7 @@ void enqueue_velocity_scale(const EngineCuda *gpu, Queue *queue)
     launch(queue, forget_scale, shape(1, 1), integrator.scalars);
 }
 
-void enqueue_net_motion_removal(const EngineCuda *gpu, Queue *queue)
+void enqueue_net_motion_removal(EngineCuda *gpu, const StepWorkload &, Queue *queue)
 {
     const Shape size = shape_for(gpu->topology->atom_count, VELOCITY_THREADS);
     queue_stage(queue, "update and constraints");

@@ -7,7 +7,8 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cufft.h>
 
-#include "device/runtime.cuh"
+#include "device/launch.cuh"
+#include "device/memory.cuh"
 #include "device/system.cuh"
 #include "support/backends.h"
 

@@ -382,7 +382,8 @@ bw_status cluster_list_resize(ClusterList *list, int capacity, Arena *arena, Err
     list->capacity = capacity;
     /* A cluster whose build is cut short by a fault has no chunks. */
     CUDA_TRY(cudaMemsetAsync(list->shell_chunks, 0,
-                             (size_t)list->clusters * SHELLS * sizeof *list->shell_chunks, arena->stream));
+                             (size_t)list->clusters * SHELLS * sizeof *list->shell_chunks,
+                             arena->waiter.stream));
     return BW_OK;
 }
 

@@ -10,7 +10,8 @@
 #define BW_PME_DIRECT_PAIRLIST_CUDA_CUH
 
 #include "device/fractional.cuh"
-#include "device/runtime.cuh"
+#include "device/launch.cuh"
+#include "device/memory.cuh"
 
 /* An entry is a sorted index, and above it one bit for each atom of the cluster that interacts with that
  * sorted index. */

@@ -179,7 +179,7 @@ bw_status sorter_create(Sorter *sorter, SortedAtoms *sorted, const Topology *top
     TRY(arena_allocate(arena, &sorter->sorted_atom, atoms, FILL_WORK, error));
     CUDA_TRY(cub::DeviceRadixSort::SortPairs(NULL, sorter->workspace_bytes, sorter->key, sorter->sorted_key,
                                              sorter->atom, sorter->sorted_atom, topology->atom_count, 0,
-                                             sorter->key_bits, arena->stream));
+                                             sorter->key_bits, arena->waiter.stream));
     TRY(arena_allocate(arena, &sorter->workspace, sorter->workspace_bytes, FILL_WORK, error));
     TRY(arena_allocate(arena, &sorter->charge, atoms, FILL_WORK, error));
     TRY(upload_types(sorter, topology, arena, error));

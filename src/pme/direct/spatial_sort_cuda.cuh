@@ -4,7 +4,8 @@
 
 #include "core/settings.h"
 #include "device/fractional.cuh"
-#include "device/runtime.cuh"
+#include "device/launch.cuh"
+#include "device/memory.cuh"
 
 struct Sorter {
     unsigned *key, *sorted_key;

@@ -1,0 +1,72 @@
+/* Kernel launches and their shapes. */
+#ifndef BW_DEVICE_LAUNCH_CUH
+#define BW_DEVICE_LAUNCH_CUH
+
+#include "device/errors.cuh"
+
+/* Where kernels go. Launching never fails loudly: the first error stays in `result`, which whoever owns the
+ * queue checks after a run of launches. */
+struct Queue {
+    cudaStream_t stream;
+    int priority, urgent_priority;
+    /* Programmatic dependent launch (sm_90): a kernel may start while the one before it still runs, and so
+     * calls grid_dependency_wait() before it touches anything that a kernel of the step writes. */
+    int overlap_launches;
+    int runs_beside;    /* the next kernel needs nothing from the one before, and need not wait for it */
+    int follows_kernel; /* the last thing queued was a kernel of ours */
+    struct StageTimer *timer; /* NULL unless stages are being timed */
+    long long launches;
+    cudaError_t result;
+};
+
+struct Shape {
+    dim3 blocks, threads;
+    size_t shared_bytes;
+    bool is_cluster; /* all blocks form one; see device/cluster.cuh */
+};
+
+static inline Shape shape(dim3 blocks, dim3 threads, size_t shared_bytes = 0)
+{
+    return Shape{blocks, threads, shared_bytes, false};
+}
+
+static inline int ceil_div(long long count, int size)
+{
+    return (int)((count + size - 1) / size);
+}
+
+/* One thread per item, and at least one block. */
+static inline Shape shape_for(long long items, int threads)
+{
+    return shape(items > 0 ? ceil_div(items, threads) : 1, threads);
+}
+
+/* Keeps the result of a stream operation other than launch(). */
+static inline void queue_note(Queue *queue, cudaError_t result)
+{
+    if (queue->result == cudaSuccess)
+        queue->result = result;
+    queue->follows_kernel = 0;
+}
+
+/* Names the stage that the next launches belong to, for time_stages. `name` is a static string. */
+void queue_stage(Queue *queue, const char *name);
+
+/* If the grid would leave places empty, asks for so much shared memory that no multiprocessor takes more than
+ * its share of the blocks. */
+void spread_blocks_evenly(Queue *queue, const void *kernel, int blocks_per_sm, Shape *size);
+
+constexpr int LAUNCH_ATTRIBUTES = 3;
+cudaLaunchConfig_t launch_config(const Queue *queue, Shape size, cudaLaunchAttribute *attributes);
+
+template <typename... Parameters, typename... Arguments>
+void launch(Queue *queue, void (*kernel)(Parameters...), Shape size, const Arguments &...arguments)
+{
+    cudaLaunchAttribute attributes[LAUNCH_ATTRIBUTES] = {};
+    const cudaLaunchConfig_t config = launch_config(queue, size, attributes);
+    queue_note(queue, cudaLaunchKernelEx(&config, kernel, arguments...));
+    queue->follows_kernel = 1;
+    queue->launches++;
+}
+
+#endif
