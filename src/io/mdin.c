@@ -39,9 +39,9 @@ typedef struct Reader {
 #define REFUSE(reader, line, ...) problems_error((reader)->problems, (reader)->file, (line), __VA_ARGS__)
 #define WARN(reader, line, ...) problems_warning((reader)->problems, (reader)->file, (line), __VA_ARGS__)
 
-static int is_among(Token token, const char *const *words)
+static int is_among(Span word, const char *const *words)
 {
-    while (*words && !token_is(token, *words))
+    while (*words && !span_is(word, *words))
         words++;
     return *words != NULL;
 }
@@ -64,25 +64,24 @@ static void open_namelist(Reader *reader, const NamelistItem *item)
     static const char *const dormant[] = {"qmmm", "pb",  "rism", "emap", "amoeba", "adf", "gms",    "gau",
                                           "orc",  "qc",  "tc",   "mrcc", "quick",  "xtb", "sebomd", "apbs",
                                           "dprc", "smd", "pmd",  "abmd", "phmdin", NULL};
-    const Token name = item->name;
+    const Span name = item->name;
     reader->namelist = NULL;
     reader->open_line = item->line;
-    if (token_is(name, "cntrl")) {
+    if (span_is(name, "cntrl")) {
         open_once(reader, "cntrl", &reader->cntrl_line);
-    } else if (token_is(name, "ewald")) {
+    } else if (span_is(name, "ewald")) {
         open_once(reader, "ewald", &reader->ewald_line);
-    } else if (token_is(name, "wt")) {
+    } else if (span_is(name, "wt")) {
         reader->namelist = "wt";
         mdin_set_defaults(reader->mdin, "wt");
-    } else if (token_is(name, "rst")) {
+    } else if (span_is(name, "rst")) {
         /* An empty &rst only ends a list; its first assignment is what counts. */
     } else if (is_among(name, dormant)) {
-        WARN(reader, item->line, "&%.*s is not read", name.length, name.start);
+        WARN(reader, item->line, "&%.*s is not read", span_shown(name), name.text);
     } else {
-        const char *nearest =
-            token_distance(name, "ewald") < token_distance(name, "cntrl") ? "ewald" : "cntrl";
+        const char *nearest = span_distance(name, "ewald") < span_distance(name, "cntrl") ? "ewald" : "cntrl";
         REFUSE(reader, item->line, "the namelist &%.*s is not supported. The nearest that is: &%s.",
-               token_shown(name), name.start, token_distance(name, "wt") <= 1 ? "wt" : nearest);
+               span_shown(name), name.text, span_distance(name, "wt") <= 1 ? "wt" : nearest);
     }
 }
 
@@ -91,8 +90,8 @@ static void hold_assignment(Reader *reader, const NamelistItem *item)
 {
     int slot = 0;
     while (slot < reader->pending_count &&
-           (reader->pending[slot].name.length != item->name.length ||
-            strncasecmp(reader->pending[slot].name.start, item->name.start, (size_t)item->name.length) != 0))
+           (reader->pending[slot].name.size != item->name.size ||
+            strncasecmp(reader->pending[slot].name.text, item->name.text, item->name.size) != 0))
         slot++;
     if (slot == MAX_PENDING) {
         mdin_assign(reader->mdin, reader->namelist, item, reader->file, reader->problems);
@@ -144,15 +143,15 @@ static void end_passage(Reader *reader, int at_stray_end)
 {
     const Passage passage = reader->passage;
     reader->passage = (Passage){0};
-    const Token key = passage.setting.name;
+    const Span key = passage.setting.name;
     if (passage.setting.line && at_stray_end)
         REFUSE(reader, passage.setting.line,
                "%.*s is outside any namelist, since the last one ended on line %d. Remove that line's slash.",
-               key.length, key.start, reader->close_line);
+               span_shown(key), key.text, reader->close_line);
     else if (passage.setting.line && !passage.selects_atoms)
         WARN(reader, passage.setting.line,
              "%.*s has no effect: it is outside any namelist, since the last one ended on line %d",
-             key.length, key.start, reader->close_line);
+             span_shown(key), key.text, reader->close_line);
     if (!passage.selects_atoms)
         return;
     Mdin *mdin = reader->mdin;
@@ -167,24 +166,24 @@ static void end_passage(Reader *reader, int at_stray_end)
         REFUSE(reader, 0, "out of memory");
 }
 
-static int selects_atoms(Token line)
+static int selects_atoms(Span line)
 {
     static const char *const with_numbers[] = {"RES", "ATOM", "RRES", "LRES", NULL};
-    const char *first = line.start + strspn(line.start, " \t");
-    Token word = {first, 0};
-    while (isalpha((unsigned char)first[word.length]))
-        word.length++;
-    const char next = first[(size_t)word.length + strspn(first + word.length, " \t")];
-    if (token_is(word, "FIND"))
+    const char *first = line.text + strspn(line.text, " \t");
+    Span word = {first, 0};
+    while (isalpha((unsigned char)first[word.size]))
+        word.size++;
+    const char next = first[word.size + strspn(first + word.size, " \t")];
+    if (span_is(word, "FIND"))
         return next == '\n' || next == 0;
     return is_among(word, with_numbers) && (isdigit((unsigned char)next) || next == '-');
 }
 
-static void read_title(Mdin *mdin, Token line)
+static void read_title(Mdin *mdin, Span line)
 {
-    const int indent = (int)strspn(line.start, " \t");
+    const int indent = (int)strspn(line.text, " \t");
     if (!*mdin->title)
-        (void)snprintf(mdin->title, sizeof mdin->title, "%.*s", line.length - indent, line.start + indent);
+        (void)snprintf(mdin->title, sizeof mdin->title, "%.*s", (int)line.size - indent, line.text + indent);
 }
 
 static void read_text(Reader *reader, const NamelistItem *item)
@@ -198,19 +197,19 @@ static void read_text(Reader *reader, const NamelistItem *item)
     }
     if (is_among(item->name, listings) || is_among(item->name, nmr_files)) {
         end_passage(reader, 0);
-        if (!reader->nmr_restraints.line || token_is(item->name, "DISANG"))
+        if (!reader->nmr_restraints.line || span_is(item->name, "DISANG"))
             if (!is_among(item->name, listings))
                 reader->nmr_restraints = *item;
         return;
     }
     Passage *passage = &reader->passage;
     if (!passage->start) {
-        passage->start = item->value.start;
+        passage->start = item->value.text;
         passage->line = item->line;
     }
-    passage->end = item->value.start + item->value.length;
+    passage->end = item->value.text + item->value.size;
     passage->selects_atoms |= selects_atoms(item->value);
-    if (!passage->setting.line && item->name.length > 0 && mdin_key_matters(item->name))
+    if (!passage->setting.line && item->name.size > 0 && mdin_key_matters(item->name))
         passage->setting = *item;
 }
 
@@ -227,8 +226,8 @@ static void read_items(Reader *reader)
         case NAMELIST_ASSIGNMENT:
             if (reader->namelist)
                 hold_assignment(reader, &item);
-            else if (token_is(scanner.open_name, "rst") && !reader->nmr_restraints.line &&
-                     !(token_is(item.name, "iat") && token_is(item.value, "0")))
+            else if (span_is(scanner.open_name, "rst") && !reader->nmr_restraints.line &&
+                     !(span_is(item.name, "iat") && span_is(item.value, "0")))
                 reader->nmr_restraints = (NamelistItem){.line = item.line, .name = scanner.open_name};
             break;
         case NAMELIST_CLOSE:
@@ -252,15 +251,15 @@ static void read_items(Reader *reader)
 
 static void check_nmr_input(const Reader *reader)
 {
-    const Token name = reader->nmr_restraints.name;
+    const Span name = reader->nmr_restraints.name;
     const int line = reader->nmr_restraints.line;
     if (line && reader->mdin->nmropt)
         REFUSE(reader, line,
                "%.*s: NMR-style restraints (DISANG, &rst) are not supported. Positional restraints are, with "
                "ntr=1.",
-               name.length, name.start);
+               span_shown(name), name.text);
     else if (line)
-        WARN(reader, line, "%.*s has no effect, since nmropt=0", name.length, name.start);
+        WARN(reader, line, "%.*s has no effect, since nmropt=0", span_shown(name), name.text);
     if (reader->first_weight_line && !reader->mdin->nmropt)
         REFUSE(reader, reader->first_weight_line,
                "&wt acts only with nmropt=1, and sander would skip it. Add nmropt=1 to &cntrl, or remove the "

@@ -24,14 +24,14 @@ typedef struct Suggestion {
 #define REFUSE(assignment, ...)                                                                              \
     problems_error((assignment)->problems, (assignment)->file, (assignment)->item->line, __VA_ARGS__)
 
-static int list_has_name(const char *names, Token name)
+static int list_has_name(const char *names, Span name)
 {
     for (const char *word = names; *word; word += strspn(word, " ")) {
         const size_t length = strcspn(word, " ");
         const int open_ended = word[length - 1] == '*';
         const size_t fixed = length - (size_t)open_ended;
-        if ((open_ended ? (size_t)name.length >= fixed : (size_t)name.length == fixed) &&
-            strncasecmp(word, name.start, fixed) == 0)
+        if ((open_ended ? name.size >= fixed : name.size == fixed) &&
+            strncasecmp(word, name.text, fixed) == 0)
             return 1;
         word += length;
     }
@@ -40,19 +40,23 @@ static int list_has_name(const char *names, Token name)
 
 static int list_has_number(const char *numbers, double number)
 {
-    for (char *end = NULL; *numbers; numbers = end + strspn(end, ", "))
-        if (strtod(numbers, &end) == number)
+    Span rest = span_of(numbers);
+    for (Span word = {NULL, 0}; span_next_word(&rest, &word);) {
+        double listed = 0;
+        word.size -= word.text[word.size - 1] == ',';
+        if (span_to_real(word, &listed) && listed == number)
             return 1;
+    }
     return 0;
 }
 
-static void consider(Suggestion *best, Token name, const char *namelist, const char *names)
+static void consider(Suggestion *best, Span name, const char *namelist, const char *names)
 {
     for (const char *word = names; *word; word += strspn(word, " ")) {
         const size_t length = strcspn(word, " ");
         Suggestion candidate = {0, "", namelist};
         (void)snprintf(candidate.name, sizeof candidate.name, "%.*s", (int)length, word);
-        candidate.distance = token_distance(name, candidate.name);
+        candidate.distance = span_distance(name, candidate.name);
         if (word[length - 1] != '*' && candidate.distance < best->distance)
             *best = candidate;
         word += length;
@@ -61,7 +65,7 @@ static void consider(Suggestion *best, Token name, const char *namelist, const c
 
 static void refuse_unknown(const Assignment *assignment, const char *namelist)
 {
-    const Token name = assignment->item->name;
+    const Span name = assignment->item->name;
     Suggestion best = {INT_MAX, "", namelist};
     if (assignment->problems->kept < MAX_PROBLEMS) {
         for (const MdinKey *key = mdin_keys; key->namelist; key++)
@@ -71,14 +75,14 @@ static void refuse_unknown(const Assignment *assignment, const char *namelist)
         for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)
             consider(&best, name, row->namelist, row->names);
     }
-    const int shown = token_shown(name);
+    const int shown = span_shown(name);
     if (best.distance == 0)
-        REFUSE(assignment, "%.*s belongs in &%s, not in &%s", shown, name.start, best.namelist, namelist);
+        REFUSE(assignment, "%.*s belongs in &%s, not in &%s", shown, name.text, best.namelist, namelist);
     else if (strcmp(best.namelist, namelist) != 0)
-        REFUSE(assignment, "&%s has no key %.*s. The nearest is %s, in &%s.", namelist, shown, name.start,
+        REFUSE(assignment, "&%s has no key %.*s. The nearest is %s, in &%s.", namelist, shown, name.text,
                best.name, best.namelist);
     else
-        REFUSE(assignment, "&%s has no key %.*s. The nearest is %s.", namelist, shown, name.start, best.name);
+        REFUSE(assignment, "&%s has no key %.*s. The nearest is %s.", namelist, shown, name.text, best.name);
 }
 
 static int has_one_value(const Assignment *assignment, KeyType type)
@@ -177,11 +181,11 @@ void mdin_assign(Mdin *mdin, const char *namelist, const NamelistItem *item, con
                  Problems *problems)
 {
     Assignment assignment = {item, file, problems, ""};
-    (void)snprintf(assignment.shown, sizeof assignment.shown, "%.*s=%.*s", token_shown(item->name),
-                   item->name.start, token_shown(item->values), item->values.start);
+    (void)snprintf(assignment.shown, sizeof assignment.shown, "%.*s=%.*s", span_shown(item->name),
+                   item->name.text, span_shown(item->values), item->values.text);
 
     for (const MdinKey *key = mdin_keys; key->namelist; key++)
-        if (strcmp(key->namelist, namelist) == 0 && token_is(item->name, key->name)) {
+        if (strcmp(key->namelist, namelist) == 0 && span_is(item->name, key->name)) {
             store(&assignment, key, mdin);
             return;
         }
@@ -190,19 +194,18 @@ void mdin_assign(Mdin *mdin, const char *namelist, const NamelistItem *item, con
             check_switch(&assignment, row);
             return;
         }
-    const char *subscript = memchr(item->name.start, '(', (size_t)item->name.length);
-    const Token bare = {item->name.start,
-                        subscript ? (int)(subscript - item->name.start) : item->name.length};
+    const char *subscript = memchr(item->name.text, '(', item->name.size);
+    const Span bare = {item->name.text, subscript ? (size_t)(subscript - item->name.text) : item->name.size};
     for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)
         if (strcmp(row->namelist, namelist) == 0 && list_has_name(row->names, bare))
             return;
     refuse_unknown(&assignment, namelist);
 }
 
-int mdin_key_matters(Token name)
+int mdin_key_matters(Span name)
 {
     for (const MdinKey *key = mdin_keys; key->namelist; key++)
-        if (token_is(name, key->name))
+        if (span_is(name, key->name))
             return 1;
     for (const MdinSwitch *row = mdin_switches; row->namelist; row++)
         if (list_has_name(row->names, name))

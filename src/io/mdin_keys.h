@@ -49,6 +49,6 @@ void mdin_assign(Mdin *mdin, const char *namelist, const NamelistItem *item, con
                  Problems *problems);
 
 /* Whether the name is that of a key with a field, or of a switch, in any namelist. */
-int mdin_key_matters(Token name);
+int mdin_key_matters(Span name);
 
 #endif

@@ -1,17 +1,9 @@
 #include "io/namelist.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-enum {
-    LONGEST_NUMBER = 64,
-    LONGEST_WORD = 40,
-    LONGEST_SHOWN = 60
-};
 
 void namelist_normalise(char *text)
 {
@@ -41,48 +33,9 @@ void namelist_normalise(char *text)
     *out = 0;
 }
 
-int token_is(Token token, const char *word)
+static Span span_between(const char *start, const char *end)
 {
-    return strlen(word) == (size_t)token.length && strncasecmp(token.start, word, (size_t)token.length) == 0;
-}
-
-int token_shown(Token token)
-{
-    int length = 0;
-    while (length < token.length && length < LONGEST_SHOWN && token.start[length] != '\n')
-        length++;
-    return length;
-}
-
-static int least(int a, int b)
-{
-    return a < b ? a : b;
-}
-
-int token_distance(Token token, const char *word)
-{
-    const int n = least(token.length, LONGEST_WORD), m = least((int)strlen(word), LONGEST_WORD);
-    int cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
-    for (int i = 0; i <= n; i++)
-        for (int j = 0; j <= m; j++) {
-            if (i == 0 || j == 0) {
-                cost[i][j] = i + j;
-                continue;
-            }
-            const int letter = tolower((unsigned char)token.start[i - 1]);
-            int best = least(cost[i - 1][j - 1] + (letter != word[j - 1]),
-                             1 + least(cost[i - 1][j], cost[i][j - 1]));
-            if (i > 1 && j > 1 && letter == word[j - 2] &&
-                tolower((unsigned char)token.start[i - 2]) == word[j - 1])
-                best = least(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
-        }
-    return cost[n][m];
-}
-
-static Token token_between(const char *start, const char *end)
-{
-    return (Token){start, (int)(end - start)};
+    return (Span){start, (size_t)(end - start)};
 }
 
 static int is_one_of(char c, const char *set)
@@ -126,7 +79,7 @@ static const char *after_terminator(const char *at)
     if (*at != '&' && *at != '$')
         return NULL;
     const char *end = after_name(at + 1);
-    if (token_is(token_between(at + 1, end), "end"))
+    if (span_is(span_between(at + 1, end), "end"))
         return end;
     return *at == '$' && (*end == 0 || isspace((unsigned char)*end)) && end == at + 1 ? end : NULL;
 }
@@ -136,11 +89,10 @@ static int begins_namelist(const char *at)
 {
     if (*at != '&' && *at != '$')
         return 0;
-    const Token name = token_between(at + 1, after_name(at + 1));
+    const Span name = span_between(at + 1, after_name(at + 1));
     if (*at == '&')
-        return name.length > 0;
-    return token_is(name, "cntrl") || token_is(name, "ewald") || token_is(name, "wt") ||
-           token_is(name, "rst");
+        return name.size > 0;
+    return span_is(name, "cntrl") || span_is(name, "ewald") || span_is(name, "wt") || span_is(name, "rst");
 }
 
 static void move_to(NamelistScanner *scanner, const char *to)
@@ -170,7 +122,7 @@ static void finish_line(NamelistScanner *scanner)
 }
 
 /* Moves past one value. A string may run over several lines, and a doubled quote stands for one. */
-static Token scan_value(NamelistScanner *scanner)
+static Span scan_value(NamelistScanner *scanner)
 {
     const char *start = scanner->at, *end = start + 1;
     if (is_one_of(*start, "'\"")) {
@@ -180,15 +132,15 @@ static Token scan_value(NamelistScanner *scanner)
             end++;
         } else {
             end = start + strcspn(start, "\n");
-            const Token shown = token_between(start, end);
+            const Span shown = span_between(start, end);
             problems_error(scanner->problems, scanner->file, scanner->line, "the quotes of %.*s do not match",
-                           token_shown(shown), start);
+                           span_shown(shown), start);
         }
     } else {
         end += strcspn(end, " \t\f\v\n,;/!#&$");
     }
     move_to(scanner, end);
-    return token_between(start, end);
+    return span_between(start, end);
 }
 
 static int at_value(const NamelistScanner *scanner)
@@ -200,28 +152,28 @@ static int at_value(const NamelistScanner *scanner)
 static NamelistItem scan_assignment(NamelistScanner *scanner)
 {
     NamelistItem item = {.kind = NAMELIST_ASSIGNMENT, .line = scanner->line};
-    item.name = token_between(scanner->at, key_end(scanner->at));
+    item.name = span_between(scanner->at, key_end(scanner->at));
     move_to(scanner, strchr(scanner->at, '=') + 1);
-    item.value = item.values = token_between(scanner->at, scanner->at);
+    item.value = item.values = span_between(scanner->at, scanner->at);
     for (skip_separators(scanner); at_value(scanner); skip_separators(scanner)) {
         /* A word that begins a later line is a mistake of its own, and is reported there. */
         if (item.value_count > 0 && scanner->line > item.line && isalpha((unsigned char)*scanner->at))
             break;
-        const Token value = scan_value(scanner);
+        const Span value = scan_value(scanner);
         if (item.value_count++ == 0)
             item.value = value;
-        item.values = token_between(item.value.start, scanner->at);
+        item.values = span_between(item.value.text, scanner->at);
         const char *slash = after_blanks(scanner->at);
         if (*slash == '/' && (isdigit((unsigned char)*after_blanks(slash + 1)) || slash[1] == '.' ||
                               (slash == scanner->at && isalpha((unsigned char)slash[1])))) {
             const char *rest = after_blanks(slash + 1);
-            const Token whole = token_between(item.name.start, rest + strcspn(rest, " \t\n,"));
+            const Span whole = span_between(item.name.text, rest + strcspn(rest, " \t\n,"));
             problems_error(
                 scanner->problems, scanner->file, scanner->line,
                 "the slash in %.*s would end the namelist, and what follows would be lost. Write a "
                 "fraction as a decimal number, and a path in quotes.",
-                token_shown(whole), whole.start);
-            move_to(scanner, whole.start + whole.length);
+                span_shown(whole), whole.text);
+            move_to(scanner, whole.text + whole.size);
         }
     }
     return item;
@@ -230,12 +182,11 @@ static NamelistItem scan_assignment(NamelistScanner *scanner)
 static NamelistItem next_inside(NamelistScanner *scanner)
 {
     for (skip_separators(scanner); at_value(scanner); skip_separators(scanner)) {
-        const Token rest = {scanner->at, (int)strcspn(scanner->at, "\n")};
+        const Span rest = {scanner->at, strcspn(scanner->at, "\n")};
         problems_error(scanner->problems, scanner->file, scanner->line,
                        "\"%.*s\" inside &%.*s is not of the form key=value. A comment begins with !, and a "
                        "namelist ends with /.",
-                       token_shown(rest), rest.start, token_shown(scanner->open_name),
-                       scanner->open_name.start);
+                       span_shown(rest), rest.text, span_shown(scanner->open_name), scanner->open_name.text);
         const int line = scanner->line;
         for (; scanner->line == line && at_value(scanner); skip_separators(scanner))
             scanner->at += 1 + strcspn(scanner->at + 1, " \t\n,");
@@ -254,7 +205,7 @@ static NamelistItem next_inside(NamelistScanner *scanner)
         problems_error(
             scanner->problems, scanner->file, scanner->open_line,
             "&%.*s is never closed. Is the file cut short? End the namelist with a line that holds /.",
-            token_shown(item.name), item.name.start);
+            span_shown(item.name), item.name.text);
     }
     scanner->open_line = 0;
     return item;
@@ -273,14 +224,14 @@ static NamelistItem next_outside(NamelistScanner *scanner)
     } else if (begins_namelist(first)) {
         item.kind = NAMELIST_OPEN;
         scanner->at = after_name(first + 1);
-        scanner->open_name = item.name = token_between(first + 1, scanner->at);
+        scanner->open_name = item.name = span_between(first + 1, scanner->at);
         scanner->open_line = scanner->line;
     } else {
         item.kind = NAMELIST_TEXT;
         end = first + strcspn(first, "\n");
-        item.value = token_between(scanner->at, end);
+        item.value = span_between(scanner->at, end);
         const char *name_end = key_end(first);
-        item.name = token_between(first, name_end && name_end < end ? name_end : first);
+        item.name = span_between(first, name_end && name_end < end ? name_end : first);
         move_to(scanner, end + (*end == '\n'));
     }
     return item;
@@ -296,59 +247,34 @@ NamelistItem namelist_next(NamelistScanner *scanner)
     return scanner->open_line ? next_inside(scanner) : next_outside(scanner);
 }
 
-/* Copies a number for strtod, which must not see "nan", "inf" or hexadecimal. */
-static int copy_number(Token value, char text[LONGEST_NUMBER])
+int namelist_real(Span value, double *number)
 {
-    if (value.length == 0 || value.length >= LONGEST_NUMBER)
-        return 0;
-    for (int i = 0; i < value.length; i++) {
-        if (!is_one_of(value.start[i], "0123456789+-.eEdD"))
-            return 0;
-        text[i] = value.start[i];
-        if (is_one_of(text[i], "dD"))
-            text[i] = 'e';
-    }
-    text[value.length] = 0;
-    return 1;
+    return span_to_real(value, number) && isfinite(*number);
 }
 
-int namelist_real(Token value, double *number)
+int namelist_integer(Span value, long long *number)
 {
-    char text[LONGEST_NUMBER], *end = NULL;
-    if (!copy_number(value, text))
-        return 0;
-    *number = strtod(text, &end);
-    return *end == 0 && isfinite(*number);
-}
-
-int namelist_integer(Token value, long long *number)
-{
-    char text[LONGEST_NUMBER], *end = NULL;
-    if (!copy_number(value, text))
-        return 0;
-    errno = 0;
-    *number = strtoll(text, &end, 10);
-    if (*end == 0)
-        return errno == 0;
     double real = 0;
+    if (span_to_long(value, number))
+        return 1;
     if (!namelist_real(value, &real) || real != floor(real) || fabs(real) > 0x1p53)
         return 0;
     *number = (long long)real;
     return 1;
 }
 
-char *namelist_string(Token value)
+char *namelist_string(Span value)
 {
-    char *text = calloc((size_t)value.length + 1, 1);
+    char *text = calloc(value.size + 1, 1);
     if (!text)
         return NULL;
-    const int quoted = value.length >= 2 && is_one_of(*value.start, "'\"");
-    int length = 0;
-    for (int i = quoted; i < value.length - quoted; i++) {
-        const char c = value.start[i];
+    const size_t quoted = value.size >= 2 && is_one_of(*value.text, "'\"");
+    size_t length = 0;
+    for (size_t i = quoted; i < value.size - quoted; i++) {
+        const char c = value.text[i];
         if (c != '\n' && (length > 0 || !isspace((unsigned char)c)))
             text[length++] = c;
-        i += quoted && c == *value.start;
+        i += quoted && c == *value.text;
     }
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         text[--length] = 0;

@@ -4,12 +4,7 @@
 #define BW_IO_NAMELIST_H
 
 #include "io/problems.h"
-
-/* Part of the scanner's text; not NUL-terminated. */
-typedef struct Token {
-    const char *start;
-    int length;
-} Token;
+#include "io/text.h"
 
 typedef enum NamelistItemKind {
     NAMELIST_OPEN,       /* &name */
@@ -23,9 +18,9 @@ typedef enum NamelistItemKind {
 typedef struct NamelistItem {
     NamelistItemKind kind;
     int line;
-    Token name;   /* of a namelist or key; a key's includes any subscript */
-    Token value;  /* the first, with its quotes */
-    Token values; /* all of them, as written */
+    Span name;   /* of a namelist or key; a key's includes any subscript */
+    Span value;  /* the first, with its quotes */
+    Span values; /* all of them, as written */
     int value_count;
 } NamelistItem;
 
@@ -35,7 +30,7 @@ typedef struct NamelistScanner {
     const char *at;
     int line;
     int open_line; /* of the namelist that is open; 0 if none */
-    Token open_name;
+    Span open_name;
 } NamelistScanner;
 
 /* Rewrites in place what editors and web pages put in: a byte-order mark, CR line ends, non-breaking spaces,
@@ -47,16 +42,9 @@ NamelistScanner namelist_scanner(const char *text, const char *file, Problems *p
 NamelistItem namelist_next(NamelistScanner *scanner);
 
 /* These return 0 if the value is not of that kind. A whole real counts as an integer. */
-int namelist_real(Token value, double *number);
-int namelist_integer(Token value, long long *number);
+int namelist_real(Span value, double *number);
+int namelist_integer(Span value, long long *number);
 /* The value without its quotes and outer blanks, to be freed; NULL if memory ran out. */
-char *namelist_string(Token value);
-
-/* Ignores letter case. */
-int token_is(Token token, const char *word);
-/* Insertions, deletions, changes and swaps of neighbours that turn the token into the word, ignoring case. */
-int token_distance(Token token, const char *word);
-/* For "%.*s": the token's length, cut to suit a message. */
-int token_shown(Token token);
+char *namelist_string(Span value);
 
 #endif

@@ -9,7 +9,9 @@
 enum {
     MAX_EXACT_POWER = 22, /* of ten, in a double */
     MAX_EXACT_DIGITS = 15,
-    MAX_DIGITS = 80
+    MAX_DIGITS = 80,
+    LONGEST_WORD = 40, /* that span_distance compares */
+    LONGEST_SHOWN = 60
 };
 
 static const double power_of_ten[MAX_EXACT_POWER + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
@@ -89,6 +91,40 @@ Quote span_quote(Span span)
     return quote;
 }
 
+int span_shown(Span span)
+{
+    int length = 0;
+    while ((size_t)length < span.size && length < LONGEST_SHOWN && span.text[length] != '\n')
+        length++;
+    return length;
+}
+
+static int least(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+int span_distance(Span span, const char *word)
+{
+    const int n = (int)span_slice(span, 0, LONGEST_WORD).size, m = least((int)strlen(word), LONGEST_WORD);
+    int cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
+    for (int i = 0; i <= n; i++)
+        for (int j = 0; j <= m; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            const char letter = to_upper(span.text[i - 1]);
+            int best = least(cost[i - 1][j - 1] + (letter != to_upper(word[j - 1])),
+                             1 + least(cost[i - 1][j], cost[i][j - 1]));
+            if (i > 1 && j > 1 && letter == to_upper(word[j - 2]) &&
+                to_upper(span.text[i - 2]) == to_upper(word[j - 1]))
+                best = least(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    return cost[n][m];
+}
+
 int span_next_word(Span *rest, Span *word)
 {
     *rest = trim_start(*rest);
@@ -109,18 +145,27 @@ static int take_sign(Span *span)
     return sign;
 }
 
-int span_to_int(Span span, int *value)
+int span_to_long(Span span, long long *value)
 {
     span = span_trim(span);
     const int sign = take_sign(&span);
     long long size = 0;
     for (size_t i = 0; i < span.size; i++) {
-        size = 10 * size + (span.text[i] - '0');
-        if (!is_digit(span.text[i]) || size > INT_MAX)
+        if (!is_digit(span.text[i]) || size >= LLONG_MAX / 10)
             return 0;
+        size = 10 * size + (span.text[i] - '0');
     }
-    *value = sign * (int)size;
+    *value = sign * size;
     return span.size > 0;
+}
+
+int span_to_int(Span span, int *value)
+{
+    long long wide = 0;
+    if (!span_to_long(span, &wide) || llabs(wide) > INT_MAX)
+        return 0;
+    *value = (int)wide;
+    return 1;
 }
 
 /* What follows a real's digits: nothing, a letter and an integer, or a signed integer. */

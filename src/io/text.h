@@ -4,6 +4,7 @@
 
 #include "core/status.h"
 
+/* A view of text that something else owns. */
 typedef struct Span {
     const char *text;
     size_t size;
@@ -28,15 +29,20 @@ Span span_trim(Span span);
 int span_is(Span span, const char *word);
 int span_starts_with(Span span, const char *prefix);
 Quote span_quote(Span span);
+/* For "%.*s": the size of the span's first line, cut to suit a message. */
+int span_shown(Span span);
+/* Insertions, deletions, changes and swaps of neighbours that turn the span into the word, ignoring case. */
+int span_distance(Span span, const char *word);
 /* Copies as much as fits, and a terminator. */
 void span_copy(Span span, char *string, size_t capacity);
 
 /* Takes the next run of non-blanks from *rest. Returns 0 if there is none. */
 int span_next_word(Span *rest, Span *word);
 
-/* Both return 0 unless the whole span, blanks around it apart, is one number. A real may have a D exponent or
- * Fortran's 1.0-100, or be NaN or infinite. */
+/* These return 0 unless the whole span, blanks around it apart, is one number. A real may have a D exponent
+ * or Fortran's 1.0-100, or be NaN or infinite. */
 int span_to_int(Span span, int *value);
+int span_to_long(Span span, long long *value);
 int span_to_real(Span span, double *value);
 
 /* Starts on a file's content, past any byte-order mark. Refuses what is empty, compressed or binary. */

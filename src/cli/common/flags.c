@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/namelist.h"
+#include "io/text.h"
 
 bw_status flag_parse_real(const Flag *flag, const char *value, double *number, Error *error)
 {
@@ -96,7 +96,7 @@ static const Flag *find_flag(FlagTables tables, const char *argument)
 
 static int distance_to(const char *typed, const char *name)
 {
-    return token_distance((Token){typed, (int)strcspn(typed, "=")}, name);
+    return span_distance((Span){typed, strcspn(typed, "=")}, name);
 }
 
 int is_misspelling(const char *typed, const char *name)
