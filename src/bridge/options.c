@@ -1,10 +1,9 @@
-/* The public interface: options, as tables from keys to the fields of Settings. */
-#include <limits.h>
+/* The public interface: options. core/options.def lists them. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "bridge/arguments.h"
 #include "bridge/handles.h"
+#include "core/options.h"
 
 #define SAME(public_value, inner_value)                                                                      \
     _Static_assert((int)(public_value) == (int)(inner_value), #public_value " passes through unchanged")
@@ -35,89 +34,13 @@ SAME_NAME(SCALING_SEMI_ISOTROPIC);
 SAME_NAME(MINIMISER_DESCENT_THEN_CONJUGATE);
 SAME_NAME(MINIMISER_STEEPEST_DESCENT);
 
-/* A field of 32 or 64 bits, from 0 to `most`. */
-typedef struct IntOption {
-    const char *name;
-    size_t offset, size;
-    int64_t most;
-} IntOption;
-
-#define INT_OPTION(key, field, most)                                                                         \
-    [key] = {#key, offsetof(Settings, field), sizeof((Settings *)NULL)->field, most}
-
-static const IntOption int_options[] = {
-    INT_OPTION(BW_OPTION_SOLVENT, solvent, SOLVENT_GB),
-    INT_OPTION(BW_OPTION_TERMS, terms, TERM_ALL),
-    INT_OPTION(BW_OPTION_OMITTED_BONDS, omitted, BONDS_ALL),
-    INT_OPTION(BW_OPTION_USE_R4_TERM, use_r4_term, 1),
-    INT_OPTION(BW_OPTION_REBUILD_EXCLUSIONS, rebuild_exclusions, 1),
-    INT_OPTION(BW_OPTION_PME_GRID_X, pme.grid[0], INT_MAX),
-    INT_OPTION(BW_OPTION_PME_GRID_Y, pme.grid[1], INT_MAX),
-    INT_OPTION(BW_OPTION_PME_GRID_Z, pme.grid[2], INT_MAX),
-    INT_OPTION(BW_OPTION_PME_ORDER, pme.order, INT_MAX),
-    INT_OPTION(BW_OPTION_PME_OPTIMISE_INFLUENCE, pme.optimise_influence, 1),
-    INT_OPTION(BW_OPTION_TAIL_CORRECTION, pme.tail_correction, 1),
-    INT_OPTION(BW_OPTION_REMOVE_NET_FORCE, pme.remove_net_force, 1),
-    INT_OPTION(BW_OPTION_GB_MODEL, gb.model, INT_MAX),
-    INT_OPTION(BW_OPTION_GB_SURFACE, gb.surface, 1),
-    INT_OPTION(BW_OPTION_CONSTRAINED_BONDS, dynamics.constrained, BONDS_ALL),
-    INT_OPTION(BW_OPTION_MOMENTUM_INTERVAL, dynamics.momentum_interval, INT64_MAX),
-    INT_OPTION(BW_OPTION_SEED, dynamics.seed, INT64_MAX),
-    INT_OPTION(BW_OPTION_THERMOSTAT, dynamics.thermostat, THERMOSTAT_BUSSI),
-    INT_OPTION(BW_OPTION_BAROSTAT, dynamics.barostat, BAROSTAT_MONTE_CARLO),
-    INT_OPTION(BW_OPTION_CELL_SCALING, dynamics.scaling, SCALING_SEMI_ISOTROPIC),
-    INT_OPTION(BW_OPTION_VOLUME_INTERVAL, dynamics.volume_interval, INT_MAX),
-    INT_OPTION(BW_OPTION_INTERFACE_NORMAL, dynamics.interface_normal, 2),
-    INT_OPTION(BW_OPTION_INTERFACE_COUNT, dynamics.interface_count, INT_MAX),
-    INT_OPTION(BW_OPTION_MINIMISER, minimiser.method, MINIMISER_STEEPEST_DESCENT),
-    INT_OPTION(BW_OPTION_DESCENT_CYCLES, minimiser.descent_cycles, INT64_MAX),
-    INT_OPTION(BW_OPTION_THREADS, threads, 4096),
-    INT_OPTION(BW_OPTION_POISON_BUFFERS, poison_buffers, 1),
-    INT_OPTION(BW_OPTION_CONCURRENT_CONTEXTS, concurrent_contexts, INT_MAX),
-};
-
-typedef struct RealOption {
-    const char *name;
-    size_t offset;
-} RealOption;
-
-#define REAL_OPTION(key, field) [(key)-BW_OPTION_CUTOFF] = {#key, offsetof(Settings, field)}
-
-static const RealOption real_options[] = {
-    REAL_OPTION(BW_OPTION_CUTOFF, cutoff),
-    REAL_OPTION(BW_OPTION_FORCE_SWITCH, force_switch),
-    REAL_OPTION(BW_OPTION_DIELECTRIC, dielectric),
-    REAL_OPTION(BW_OPTION_PME_DIRECT_TOLERANCE, pme.direct_tolerance),
-    REAL_OPTION(BW_OPTION_PME_EWALD_COEFFICIENT, pme.ewald_coefficient),
-    REAL_OPTION(BW_OPTION_GB_SALT, gb.salt),
-    REAL_OPTION(BW_OPTION_GB_SOLUTE_DIELECTRIC, gb.solute_dielectric),
-    REAL_OPTION(BW_OPTION_GB_SOLVENT_DIELECTRIC, gb.solvent_dielectric),
-    REAL_OPTION(BW_OPTION_GB_RADIUS_CUTOFF, gb.radius_cutoff),
-    REAL_OPTION(BW_OPTION_GB_OFFSET, gb.offset),
-    REAL_OPTION(BW_OPTION_GB_SURFACE_TENSION, gb.surface_tension),
-    REAL_OPTION(BW_OPTION_TIME_STEP, dynamics.time_step),
-    REAL_OPTION(BW_OPTION_CONSTRAINT_TOLERANCE, dynamics.constraint_tolerance),
-    REAL_OPTION(BW_OPTION_VELOCITY_LIMIT, dynamics.velocity_limit),
-    REAL_OPTION(BW_OPTION_TEMPERATURE, dynamics.temperature),
-    REAL_OPTION(BW_OPTION_TEMPERATURE_TIME, dynamics.temperature_time),
-    REAL_OPTION(BW_OPTION_FRICTION, dynamics.friction),
-    REAL_OPTION(BW_OPTION_PRESSURE, dynamics.pressure),
-    REAL_OPTION(BW_OPTION_PRESSURE_TIME, dynamics.pressure_time),
-    REAL_OPTION(BW_OPTION_COMPRESSIBILITY, dynamics.compressibility),
-    REAL_OPTION(BW_OPTION_INTERFACE_TENSION, dynamics.surface_tension),
-    REAL_OPTION(BW_OPTION_MINIMISER_FIRST_STEP, minimiser.first_step),
-    REAL_OPTION(BW_OPTION_GRADIENT_TOLERANCE, minimiser.gradient_tolerance),
-};
-
-static const IntOption *find_int_option(bw_int_option key)
+/* A flag or an enumerator can be judged at once. Any other integer need only fit its field, since a host may
+ * set the options of a method that it does not use. */
+static int64_t largest_settable(const Option *option)
 {
-    return (size_t)key < sizeof int_options / sizeof int_options[0] ? &int_options[key] : NULL;
-}
-
-static const RealOption *find_real_option(bw_real_option key)
-{
-    const size_t index = (size_t)key - BW_OPTION_CUTOFF;
-    return index < sizeof real_options / sizeof real_options[0] ? &real_options[index] : NULL;
+    if (option->least == option->shift && option->most != 0)
+        return (int64_t)option->most - option->shift;
+    return option->size == sizeof(int64_t) ? INT64_MAX : INT32_MAX;
 }
 
 bw_status bw_options_create(bw_options **options, bw_error *error)
@@ -140,17 +63,13 @@ bw_status bw_options_set_int(bw_options *options, bw_int_option key, int64_t val
 {
     ALLOW_NULL(error);
     REQUIRE(options);
-    const IntOption *option = find_int_option(key);
+    const Option *option = option_find(OPTION_INTEGER, (int)key);
     if (!option)
         return UNKNOWN_KEY(key);
-    if (value < 0 || value > option->most)
-        return FAIL(error, BW_ERROR_ARGUMENT, "%s is %lld; it must be from 0 to %lld", option->name,
-                    (long long)value, (long long)option->most);
-    char *field = (char *)&options->settings + option->offset;
-    if (option->size == sizeof value)
-        memcpy(field, &value, sizeof value);
-    else
-        memcpy(field, &(int32_t){(int32_t)value}, sizeof(int32_t));
+    if (value < 0 || value > largest_settable(option))
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s is %lld; it must be from 0 to %lld", option->api_name,
+                    (long long)value, (long long)largest_settable(option));
+    option_set_int(option, &options->settings, value);
     return BW_OK;
 }
 
@@ -159,17 +78,10 @@ bw_status bw_options_get_int(const bw_options *options, bw_int_option key, int64
     ALLOW_NULL(error);
     REQUIRE(options);
     REQUIRE(value);
-    const IntOption *option = find_int_option(key);
+    const Option *option = option_find(OPTION_INTEGER, (int)key);
     if (!option)
         return UNKNOWN_KEY(key);
-    const char *field = (const char *)&options->settings + option->offset;
-    if (option->size == sizeof *value) {
-        memcpy(value, field, sizeof *value);
-    } else {
-        int32_t narrow = 0;
-        memcpy(&narrow, field, sizeof narrow);
-        *value = narrow;
-    }
+    *value = option_get_int(option, &options->settings);
     return BW_OK;
 }
 
@@ -177,12 +89,12 @@ bw_status bw_options_set_real(bw_options *options, bw_real_option key, double va
 {
     ALLOW_NULL(error);
     REQUIRE(options);
-    const RealOption *option = find_real_option(key);
+    const Option *option = option_find(OPTION_REAL, (int)key);
     if (!option)
         return UNKNOWN_KEY(key);
-    if (!isfinite(value) && !(key == BW_OPTION_CUTOFF && value > 0))
-        return FAIL(error, BW_ERROR_ARGUMENT, "%s is %g; it must be finite", option->name, value);
-    memcpy((char *)&options->settings + option->offset, &value, sizeof value);
+    if (!isfinite(value) && *option_broken_rule(option, value).text)
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s is %g; it must be finite", option->api_name, value);
+    option_set_real(option, &options->settings, value);
     return BW_OK;
 }
 
@@ -191,10 +103,10 @@ bw_status bw_options_get_real(const bw_options *options, bw_real_option key, dou
     ALLOW_NULL(error);
     REQUIRE(options);
     REQUIRE(value);
-    const RealOption *option = find_real_option(key);
+    const Option *option = option_find(OPTION_REAL, (int)key);
     if (!option)
         return UNKNOWN_KEY(key);
-    memcpy(value, (const char *)&options->settings + option->offset, sizeof *value);
+    *value = option_get_real(option, &options->settings);
     return BW_OK;
 }
 

@@ -1,4 +1,5 @@
-/* What to compute and how to move: everything that is not the force field or the state. */
+/* What to compute and how to move: everything that is not the force field or the state. core/options.def has
+ * each field's default and range. */
 #ifndef BW_CORE_SETTINGS_H
 #define BW_CORE_SETTINGS_H
 

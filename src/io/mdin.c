@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "io/mdin_assign.h"
 #include "io/mdin_keys.h"
 
 /* Lines that follow one another outside any namelist. */
@@ -26,6 +27,7 @@ typedef struct Reader {
     Mdin *mdin;
     const char *file;
     Problems *problems;
+    unsigned run;         /* see mdin_assign */
     const char *namelist; /* that is open: "cntrl", "ewald" or "wt"; NULL if it is skipped */
     int open_line, close_line;
     int cntrl_line, ewald_line, weights_end_line;
@@ -94,7 +96,7 @@ static void hold_assignment(Reader *reader, const NamelistItem *item)
             strncasecmp(reader->pending[slot].name.text, item->name.text, item->name.size) != 0))
         slot++;
     if (slot == MAX_PENDING) {
-        mdin_assign(reader->mdin, reader->namelist, item, reader->file, reader->problems);
+        mdin_assign(reader->mdin, reader->run, reader->namelist, item, reader->file, reader->problems);
         return;
     }
     reader->pending[slot] = *item;
@@ -104,7 +106,8 @@ static void hold_assignment(Reader *reader, const NamelistItem *item)
 static void apply_assignments(Reader *reader)
 {
     for (int i = 0; i < reader->pending_count; i++)
-        mdin_assign(reader->mdin, reader->namelist, &reader->pending[i], reader->file, reader->problems);
+        mdin_assign(reader->mdin, reader->run, reader->namelist, &reader->pending[i], reader->file,
+                    reader->problems);
     reader->pending_count = 0;
 }
 
@@ -266,17 +269,11 @@ static void check_nmr_input(const Reader *reader)
                "&wt.");
 }
 
-static void start(Mdin *mdin)
+static void parse_for_run(const char *text, size_t size, unsigned run, const char *file, Mdin *mdin,
+                          Problems *problems)
 {
-    memset(mdin, 0, sizeof *mdin);
-    mdin_set_defaults(mdin, "cntrl");
-    mdin_set_defaults(mdin, "ewald");
-}
-
-void mdin_parse(const char *text, size_t size, const char *file, Mdin *mdin, Problems *problems)
-{
-    Reader reader = {.mdin = mdin, .file = file, .problems = problems};
-    start(mdin);
+    Reader reader = {.mdin = mdin, .file = file, .problems = problems, .run = run};
+    mdin_default(mdin);
     if (size > MAX_MDIN_BYTES) {
         REFUSE(&reader, 0, "is larger than %d MiB, the limit for an mdin file", MAX_MDIN_BYTES >> 20);
         return;
@@ -301,9 +298,21 @@ void mdin_parse(const char *text, size_t size, const char *file, Mdin *mdin, Pro
     mdin_resolve(mdin, file, problems);
 }
 
+/* A value is judged only if the run uses it, which any later key may decide. So a first reading finds the
+ * methods in use. */
+void mdin_parse(const char *text, size_t size, const char *file, Mdin *mdin, Problems *problems)
+{
+    Problems ignored = {0};
+    parse_for_run(text, size, 0, file, mdin, &ignored);
+    const unsigned run = mdin_scope(mdin);
+    problems_free(&ignored);
+    mdin_free(mdin);
+    parse_for_run(text, size, run, file, mdin, problems);
+}
+
 void mdin_read(const char *path, Mdin *mdin, Problems *problems)
 {
-    start(mdin);
+    mdin_default(mdin);
     FILE *file = fopen(path, "rb");
     char *text = file ? malloc(MAX_MDIN_BYTES + 1) : NULL;
     const size_t size = text ? fread(text, 1, MAX_MDIN_BYTES + 1, file) : 0;
@@ -314,13 +323,4 @@ void mdin_read(const char *path, Mdin *mdin, Problems *problems)
     free(text);
     if (file)
         (void)fclose(file);
-}
-
-void mdin_free(Mdin *mdin)
-{
-    free(mdin->restraintmask);
-    free(mdin->weight.type);
-    free(mdin->text);
-    free(mdin->group_text);
-    memset(mdin, 0, sizeof *mdin);
 }

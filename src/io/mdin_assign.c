@@ -1,17 +1,21 @@
-/* One assignment of an mdin file against the tables of keys. */
-#include "io/mdin_keys.h"
+#include "io/mdin_assign.h"
 
-#include <float.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "io/mdin_keys.h"
+
+#define MOST_STEPS 1e15 /* the library hands out step counts as doubles, which are exact below 9e15 */
+
 typedef struct Assignment {
     const NamelistItem *item;
     const char *file;
     Problems *problems;
+    unsigned run;
     char shown[128]; /* key=value */
 } Assignment;
 
@@ -68,8 +72,9 @@ static void refuse_unknown(const Assignment *assignment, const char *namelist)
     const Span name = assignment->item->name;
     Suggestion best = {INT_MAX, "", namelist};
     if (assignment->problems->kept < MAX_PROBLEMS) {
-        for (const MdinKey *key = mdin_keys; key->namelist; key++)
-            consider(&best, name, key->namelist, key->name);
+        for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++)
+            if (option->key)
+                consider(&best, name, mdin_namelist(option), option->key);
         for (const MdinSwitch *row = mdin_switches; row->namelist; row++)
             consider(&best, name, row->namelist, row->names);
         for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)
@@ -85,35 +90,33 @@ static void refuse_unknown(const Assignment *assignment, const char *namelist)
         REFUSE(assignment, "&%s has no key %.*s. The nearest is %s.", namelist, shown, name.text, best.name);
 }
 
-static int has_one_value(const Assignment *assignment, KeyType type)
+static int has_one_value(const Assignment *assignment, OptionType type)
 {
     const int count = assignment->item->value_count;
     if (count == 0)
         REFUSE(assignment, "%s has no value. Give one, or remove the key.", assignment->shown);
     else if (count > 1)
         REFUSE(assignment, "%s gives %d values to a key that takes one. %s", assignment->shown, count,
-               type == KEY_TEXT
+               type == OPTION_TEXT
                    ? "Put the text in quotes."
                    : "Write a number with no comma, blank or unit in it, and begin a comment with !.");
     return count == 1;
 }
 
-static int is_allowed(const Assignment *assignment, const MdinKey *key, double value)
+static int is_allowed(const Assignment *assignment, const Option *option, double value)
 {
-    if (key->choices) {
-        if (list_has_number(key->choices, value))
-            return 1;
-        REFUSE(assignment, "%s is not supported; %s takes %s%s%s%s", assignment->shown, key->name,
-               key->choices, key->others ? " (" : "", key->others ? key->others : "", key->others ? ")" : "");
-    } else if (value > key->most) {
-        REFUSE(assignment, "%s must be at most %g", assignment->shown, key->most);
-    } else if (value >= key->least) {
-        return 1;
-    } else if (key->least == DBL_MIN) {
-        REFUSE(assignment, "%s must be above 0", assignment->shown);
-    } else {
-        REFUSE(assignment, "%s must be at least %g", assignment->shown, key->least);
-    }
+    OptionRule rule = option_broken_rule(option, value);
+    const double widest = option->size == sizeof(int) ? INT_MAX : MOST_STEPS;
+    if (!*rule.text && option->type == OPTION_INTEGER && option->most == 0 && fabs(value) > widest)
+        (void)snprintf(rule.text, sizeof rule.text, "at most %.0f in size", widest);
+    if (!*rule.text || !option_is_used(option->scope, assignment->run))
+        return !*rule.text;
+    const char *others = option->others;
+    if (option_is_choice(option))
+        REFUSE(assignment, "%s is not supported; %s takes %s%s%s%s", assignment->shown, option->key,
+               rule.text, others ? " (" : "", others ? others : "", others ? ")" : "");
+    else
+        REFUSE(assignment, "%s must be %s", assignment->shown, rule.text);
     return 0;
 }
 
@@ -129,26 +132,26 @@ static void store_text(const Assignment *assignment, char **field)
     }
 }
 
-static void store(const Assignment *assignment, const MdinKey *key, Mdin *mdin)
+static void store(const Assignment *assignment, const Option *option, Mdin *mdin)
 {
-    if (!has_one_value(assignment, key->type))
+    if (!has_one_value(assignment, option->type))
         return;
-    void *field = (char *)mdin + key->offset;
+    void *field = mdin_field(mdin, option);
     long long integer = 0;
     double real = 0;
-    if (key->type == KEY_TEXT) {
+    if (option->type == OPTION_TEXT) {
         store_text(assignment, (char **)field);
     } else if (!namelist_real(assignment->item->value, &real)) {
         REFUSE(assignment, "%s is not a number", assignment->shown);
-    } else if (key->type == KEY_REAL) {
-        if (is_allowed(assignment, key, real))
+    } else if (option->type == OPTION_REAL) {
+        if (is_allowed(assignment, option, real))
             *(double *)field = real;
     } else if (!namelist_integer(assignment->item->value, &integer)) {
         REFUSE(assignment, "%s must be a whole number below 2^63", assignment->shown);
-    } else if (is_allowed(assignment, key, real)) {
+    } else if (is_allowed(assignment, option, real)) {
         *(long long *)field = integer;
     }
-    mdin->line[key - mdin_keys] = assignment->item->line;
+    mdin->line[option - option_table] = assignment->item->line;
 }
 
 static int is_off(const MdinSwitch *row, const NamelistItem *item)
@@ -177,16 +180,16 @@ static void check_switch(const Assignment *assignment, const MdinSwitch *row)
                row->feature);
 }
 
-void mdin_assign(Mdin *mdin, const char *namelist, const NamelistItem *item, const char *file,
+void mdin_assign(Mdin *mdin, unsigned run, const char *namelist, const NamelistItem *item, const char *file,
                  Problems *problems)
 {
-    Assignment assignment = {item, file, problems, ""};
+    Assignment assignment = {item, file, problems, run, ""};
     (void)snprintf(assignment.shown, sizeof assignment.shown, "%.*s=%.*s", span_shown(item->name),
                    item->name.text, span_shown(item->values), item->values.text);
 
-    for (const MdinKey *key = mdin_keys; key->namelist; key++)
-        if (strcmp(key->namelist, namelist) == 0 && span_is(item->name, key->name)) {
-            store(&assignment, key, mdin);
+    for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++)
+        if (option->key && span_is(item->name, option->key) && strcmp(mdin_namelist(option), namelist) == 0) {
+            store(&assignment, option, mdin);
             return;
         }
     for (const MdinSwitch *row = mdin_switches; row->namelist; row++)
@@ -204,37 +207,11 @@ void mdin_assign(Mdin *mdin, const char *namelist, const NamelistItem *item, con
 
 int mdin_key_matters(Span name)
 {
-    for (const MdinKey *key = mdin_keys; key->namelist; key++)
-        if (span_is(name, key->name))
+    for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++)
+        if (option->key && span_is(name, option->key))
             return 1;
     for (const MdinSwitch *row = mdin_switches; row->namelist; row++)
         if (list_has_name(row->names, name))
             return 1;
-    return 0;
-}
-
-void mdin_set_defaults(Mdin *mdin, const char *namelist)
-{
-    for (const MdinKey *key = mdin_keys; key->namelist; key++) {
-        if (strcmp(key->namelist, namelist) != 0)
-            continue;
-        void *field = (char *)mdin + key->offset;
-        mdin->line[key - mdin_keys] = 0;
-        if (key->type == KEY_INTEGER) {
-            *(long long *)field = (long long)key->fallback;
-        } else if (key->type == KEY_REAL) {
-            *(double *)field = key->fallback;
-        } else {
-            free(*(char **)field);
-            *(char **)field = NULL;
-        }
-    }
-}
-
-int mdin_line(const Mdin *mdin, const void *field)
-{
-    for (const MdinKey *key = mdin_keys; key->namelist; key++)
-        if ((const char *)mdin + key->offset == (const char *)field)
-            return mdin->line[key - mdin_keys];
     return 0;
 }

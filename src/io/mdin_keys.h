@@ -1,26 +1,9 @@
-/* Every mdin key that bornwald knows, and what it accepts. A key is refused for its value, never its name. */
+/* mdin's keys: the fields of those in core/options.def, and the lists of those that bornwald does not act on.
+ * A key is refused for its value, never its name. */
 #ifndef BW_IO_MDIN_KEYS_H
 #define BW_IO_MDIN_KEYS_H
 
 #include "io/mdin.h"
-#include "io/namelist.h"
-
-typedef enum KeyType {
-    KEY_INTEGER,
-    KEY_REAL,
-    KEY_TEXT
-} KeyType;
-
-/* A key with a field in Mdin. */
-typedef struct MdinKey {
-    const char *namelist, *name;
-    KeyType type;
-    size_t offset;
-    double fallback;
-    double least, most;  /* inclusive */
-    const char *choices; /* if not NULL, the values that work, such as "0, 1, 5", and the range is not used */
-    const char *others;  /* what the other values mean in AMBER; may be NULL */
-} MdinKey;
 
 /* Keys that switch on what bornwald does not do, and the values at which they leave it off. */
 typedef struct MdinSwitch {
@@ -37,18 +20,15 @@ typedef struct MdinIdleKeys {
 } MdinIdleKeys;
 
 /* Each ends with an entry whose namelist is NULL. */
-extern const MdinKey mdin_keys[];
 extern const MdinSwitch mdin_switches[];
 extern const MdinIdleKeys mdin_idle_keys[];
 
+/* "cntrl", "ewald" or "wt"; NULL if the option is no mdin key. */
+const char *mdin_namelist(const Option *option);
+/* The key's field, of the MDIN_ type that matches its own. */
+void *mdin_field(Mdin *mdin, const Option *option);
+
 /* Gives the namelist's keys their defaults. */
 void mdin_set_defaults(Mdin *mdin, const char *namelist);
-
-/* Checks an assignment in "cntrl", "ewald" or "wt", and stores it. */
-void mdin_assign(Mdin *mdin, const char *namelist, const NamelistItem *item, const char *file,
-                 Problems *problems);
-
-/* Whether the name is that of a key with a field, or of a switch, in any namelist. */
-int mdin_key_matters(Span name);
 
 #endif

@@ -110,8 +110,6 @@ static void check_thermostat(const Rules *rules)
                mdin->gamma_ln, mdin->ntt);
     if (mdin->gamma_ln == 0 && mdin->ntt == 3)
         WARN(ntt, "ntt=3 with gamma_ln=0 does not control the temperature");
-    if (mdin->tautp == 0 && (mdin->ntt == 1 || mdin->ntt == 11))
-        REFUSE(tautp, "ntt=%lld needs tautp above 0", mdin->ntt);
     if (mdin->ntt == 0 && mdin->temp0 != 300 && mdin->temp0 != mdin->tempi && !is_monte_carlo(mdin))
         WARN(temp0, "temp0=%g has no effect without a thermostat (ntt=0)", mdin->temp0);
     if (mdin->ntx >= 4 && mdin->tempi > 0 && mdin->tempi != mdin->temp0)
@@ -138,8 +136,6 @@ static void check_barostat(const Rules *rules)
                mdin->csurften);
     if (mdin->gamma_ten != 0 && (mdin->csurften == 0 || mdin->ntp == 0))
         WARN(gamma_ten, "gamma_ten=%g has no effect without csurften and ntp", mdin->gamma_ten);
-    if (mdin->ntp > 0 && mdin->barostat == 1 && mdin->taup == 0)
-        REFUSE(taup, "the Berendsen barostat needs taup above 0");
 }
 
 static void check_dynamics(const Rules *rules)
@@ -175,6 +171,20 @@ static void check_minimisation(const Rules *rules)
     mdin->ramp_count = 0;
     if (mdin->ntwf < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0))
         mdin->ntwf = 0;
+}
+
+unsigned mdin_scope(const Mdin *mdin)
+{
+    unsigned run = (mdin->igb > 0 ? WITH_GB : WITHOUT_GB) | (mdin->imin ? IN_MINIMISATION : IN_DYNAMICS);
+    run |= mdin->igb == 8 ? WITH_GBN2 : 0U;
+    run |= mdin->ntb > 0 ? WITH_PME : 0U;
+    run |= mdin->ntc > 1 ? WITH_SHAKE : 0U;
+    run |= mdin->ntr && mdin->restraintmask ? WITH_RESTRAINT_MASK : 0U;
+    run |= mdin->ntt == 1 || mdin->ntt == 11 ? WITH_RESCALING_THERMOSTAT : 0U;
+    if (mdin->ntp == 0)
+        return run;
+    run |= mdin->barostat == 1 ? WITH_BERENDSEN_BAROSTAT : WITH_MONTE_CARLO_BAROSTAT;
+    return run | WITH_BAROSTAT | (mdin->ntp > 1 && mdin->csurften > 0 ? WITH_INTERFACES : 0U);
 }
 
 void mdin_resolve(Mdin *mdin, const char *file, Problems *problems)

@@ -1,6 +1,7 @@
 /* The top of mdout: the files, the input, and the settings in force. */
 #include "io/mdout.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <time.h>
@@ -49,65 +50,62 @@ static void print_sizes(FILE *file, const MdoutHeader *header)
          header->torsions, header->extra_points);
 }
 
-static void print_general(FILE *file, const Mdin *m)
+/* Scripts find a key by the heading above it, so the headings are sander's. */
+static const char *section_heading(const Mdin *mdin, OptionSection section)
 {
-    line(file, "General flags:\n     imin    = %7lld, nmropt  = %7lld", m->imin, m->nmropt);
-    line(file, "\nNature and format of input:\n     ntx     = %7lld, irest   = %7lld", m->ntx, m->irest);
-    line(file, "\nNature and format of output:\n     ntxo    = %7lld, ntpr    = %7lld, ntwr    = %7lld",
-         m->ntxo, m->ntpr, m->ntwr);
-    line(file, "     iwrap   = %7lld, ntwx    = %7lld, ntwv    = %7lld, ntwe    = %7lld", m->iwrap, m->ntwx,
-         m->ntwv, m->ntwe);
-    line(file, "     ioutfm  = %7lld, ntwprt  = %7lld, ntwf    = %7lld", m->ioutfm, m->ntwprt, m->ntwf);
-    line(file,
-         "\nPotential function:\n     ntf     = %7lld, ntb     = %7lld, igb     = %7lld, gbsa    = %7lld",
-         m->ntf, m->ntb, m->igb, m->gbsa);
-    line(file, "     dielc   =%10.5f, cut     =%10.5f, intdiel =%10.5f", m->dielc, m->cut, m->intdiel);
-    if (m->fswitch > 0)
-        line(file, "     fswitch =%10.5f", m->fswitch);
-    if (m->igb > 0) {
-        line(file, "     saltcon =%10.5f, offset  =%10.5f, surften =%10.5f", m->saltcon, m->offset,
-             m->surften);
-        line(file, "     rgbmax  =%10.5f, extdiel =%10.5f", m->rgbmax, m->extdiel);
-    }
-    line(file, "\nFrozen or restrained atoms:\n     ibelly  = %7d, ntr     = %7lld", 0, m->ntr);
-    if (m->ntr && m->restraintmask)
-        line(file, "     restraint_wt =%10.5f", m->restraint_wt);
+    static const char *const heading[SECTION_WT] = {[SECTION_GENERAL] = "General flags",
+                                                    [SECTION_INPUT] = "Nature and format of input",
+                                                    [SECTION_OUTPUT] = "Nature and format of output",
+                                                    [SECTION_POTENTIAL] = "Potential function",
+                                                    [SECTION_RESTRAINTS] = "Frozen or restrained atoms",
+                                                    [SECTION_MINIMISATION] = "Energy minimization",
+                                                    [SECTION_DYNAMICS] = "Molecular dynamics",
+                                                    [SECTION_THERMOSTAT] = "No temperature regulation",
+                                                    [SECTION_BAROSTAT] = "Pressure regulation",
+                                                    [SECTION_SHAKE] = "SHAKE",
+                                                    [SECTION_EWALD] = "Ewald parameters"};
+    if (section != SECTION_THERMOSTAT || mdin->ntt == 0)
+        return heading[section];
+    if (mdin->ntt == 3)
+        return "Langevin dynamics temperature regulation";
+    return mdin->ntt == 1 ? "Berendsen (weak-coupling) temperature regulation"
+                          : "Bussi (stochastic rescaling) temperature regulation";
 }
 
-static void print_dynamics(FILE *file, const Mdin *m, long long seed)
+static void print_key(FILE *file, const MdoutHeader *header, const Option *option)
 {
-    line(file, "\nMolecular dynamics:\n     nstlim  = %9lld, nscm    = %9lld, nrespa  = %9d", m->nstlim,
-         m->nscm, 1);
-    line(file, "     t       =%10.5f, dt      =%10.5f, vlimit  =%10.5f", m->t, m->dt,
-         m->vlimit > 0 ? m->vlimit : -1);
-    line(file, "     ig      = %9lld", seed);
-    if (m->ntt == 3)
-        line(file,
-             "\nLangevin dynamics temperature regulation:\n     temp0   =%10.5f, tempi   =%10.5f, "
-             "gamma_ln=%10.5f",
-             m->temp0, m->tempi, m->gamma_ln);
-    else if (m->ntt > 0)
-        line(file, "\n%s temperature regulation:\n     temp0   =%10.5f, tempi   =%10.5f, tautp   =%10.5f",
-             m->ntt == 1 ? "Berendsen (weak-coupling)" : "Bussi (stochastic rescaling)", m->temp0, m->tempi,
-             m->tautp);
-    if (m->ntp > 0) {
-        line(file, "\nPressure regulation:\n     ntp     = %7lld", m->ntp);
-        line(file, "     pres0   =%10.5f, comp    =%10.5f, taup    =%10.5f", m->pres0, m->comp, m->taup);
-        if (m->barostat == 2)
-            line(file, "     Monte-Carlo Barostat:\n     mcbarint  = %7lld", m->mcbarint);
-        if (m->csurften > 0)
-            line(file, "     csurften  = %7lld, gamma_ten =%10.5f, ninterface = %7lld", m->csurften,
-                 m->gamma_ten, m->ninterface);
+    const double value = mdin_number(header->mdin, option);
+    if (option->type == OPTION_INTEGER)
+        (void)fprintf(file, "%-8s= %9lld", option->key,
+                      strcmp(option->key, "ig") == 0 ? header->seed : (long long)value);
+    else if (value != 0 && fabs(value) < 1e-4)
+        (void)fprintf(file, "%-8s=%10.3E", option->key, value);
+    else
+        (void)fprintf(file, "%-8s=%10.5f", option->key, value);
+}
+
+/* The numbers that the run uses, three to a line. */
+static void print_section(FILE *file, const MdoutHeader *header, OptionSection section)
+{
+    const unsigned run = mdin_scope(header->mdin);
+    int count = 0;
+    for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++) {
+        if (!option->key || option->section != section || option->type == OPTION_TEXT ||
+            !option_is_used(option->scope, run))
+            continue;
+        if (count == 0)
+            (void)fprintf(file, "\n%s:", section_heading(header->mdin, section));
+        (void)fputs(count++ % 3 ? ", " : "\n     ", file);
+        print_key(file, header, option);
     }
-    if (m->ntc > 1)
-        line(file, "\nSHAKE:\n     ntc     = %7lld\n     tol     =%10.3E", m->ntc, m->tol);
+    if (count > 0)
+        (void)fputc('\n', file);
 }
 
 static void print_ewald(FILE *file, const MdoutHeader *header)
 {
     const Mdin *m = header->mdin;
     const double *length = header->cell_length, *angle = header->cell_angle;
-    line(file, "\nEwald parameters:\n     vdwmeth = %7lld, netfrc  = %7lld", m->vdwmeth, m->netfrc);
     line(file, "     Box X = %8.3f   Box Y = %8.3f   Box Z = %8.3f", length[0], length[1], length[2]);
     line(file, "     Alpha = %8.3f   Beta  = %8.3f   Gamma = %8.3f", angle[0], angle[1], angle[2]);
     line(file, "     NFFT1 = %4d       NFFT2 = %4d       NFFT3 = %4d", header->grid[0], header->grid[1],
@@ -124,15 +122,9 @@ void mdout_header(FILE *file, const MdoutHeader *header)
     print_sizes(file, header);
 
     mdout_heading(file, "2.  CONTROL  DATA  FOR  THE  RUN");
-    line(file, "%s\n", header->title);
-    print_general(file, m);
-    if (m->imin == 0) {
-        print_dynamics(file, m, header->seed);
-    } else {
-        line(file, "\nEnergy minimization:\n     maxcyc  = %7lld, ncyc    = %7lld, ntmin   = %7lld",
-             m->maxcyc, m->ncyc, m->ntmin);
-        line(file, "     dx0     =%10.5f, drms    =%10.5f", m->dx0, m->drms);
-    }
+    line(file, "%s", header->title);
+    for (OptionSection section = 0; section < SECTION_WT; section++)
+        print_section(file, header, section);
     if (m->ntb > 0)
         print_ewald(file, header);
     if (m->ntr && m->restraintmask)

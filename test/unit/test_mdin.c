@@ -282,14 +282,9 @@ static void random_spellings_read_alike(void **state)
 
 static void assert_in_ranges(const Mdin *mdin)
 {
-    for (const MdinKey *key = mdin_keys; key->namelist; key++) {
-        const void *field = (const char *)mdin + key->offset;
-        if (key->type == KEY_TEXT || key->choices)
-            continue;
-        const double value =
-            key->type == KEY_REAL ? *(const double *)field : (double)*(const long long *)field;
-        assert_true(value >= key->least && value <= key->most);
-    }
+    for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++)
+        if (option->key && option->type != OPTION_TEXT)
+            assert_string_equal(option_broken_rule(option, mdin_number(mdin, option)).text, "");
 }
 
 static void damaged_files_are_refused_or_in_range(void **state)
@@ -354,14 +349,17 @@ static void the_manual_lists_every_key(void **state)
 
     /* The tables of supported keys have a row each, which begins "| `key` | default | ". */
     int keys = 0, rows = 0;
-    for (const MdinKey *key = mdin_keys; key->namelist; key++, keys++) {
+    for (const Option *key = option_table; key < option_table + OPTION_COUNT; key++) {
+        if (!key->key)
+            continue;
+        keys++;
         char start[64];
-        (void)snprintf(start, sizeof start, "\n| `%s` | ", key->name);
+        (void)snprintf(start, sizeof start, "\n| `%s` | ", key->key);
         const char *row = strstr(page, start);
         const char *fallback = row ? row + strlen(start) : "0";
         if (!row || ((isdigit((unsigned char)*fallback) || *fallback == '-') &&
                      strtod(fallback, NULL) != key->fallback))
-            fail_msg("docs/mdin.md has no row for %s with the default %g", key->name, key->fallback);
+            fail_msg("docs/mdin.md has no row for %s with the default %g", key->key, key->fallback);
     }
     const char *end = strstr(page, "\n## Keys that are refused");
     for (const char *row = strstr(page, "\n| `"); row && row < end; row = strstr(row + 1, "\n| `"))

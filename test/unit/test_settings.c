@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/settings.h"
+#include "core/options.h"
 #include "support/backends.h"
 
 static Settings settings;
@@ -73,10 +73,29 @@ static void bad_combinations_are_refused(void **state)
     assert_refused("istep2");
 }
 
+/* A row left out, or given twice, would leave an enumerator without a field of its own. */
+static void every_api_key_has_one_row(void **state)
+{
+    (void)state;
+    int count[2] = {0, 0};
+    for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++) {
+        if (!option->api_name)
+            continue;
+        const int first = option->type == OPTION_REAL ? BW_OPTION_CUTOFF : BW_OPTION_SOLVENT;
+        assert_non_null(option_find(option->type, first + count[option->type]++));
+        assert_ptr_equal(option_find(option->type, option->api_key), option);
+        assert_true(option->size == sizeof(double) || option->type == OPTION_INTEGER);
+        for (const Option *earlier = option_table; earlier < option; earlier++)
+            assert_true(!earlier->api_name || earlier->offset != option->offset);
+    }
+    assert_true(count[OPTION_INTEGER] > BW_OPTION_CONCURRENT_CONTEXTS);
+    assert_true(BW_OPTION_CUTOFF + count[OPTION_REAL] > BW_OPTION_GRADIENT_TOLERANCE);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(defaults_are_valid_for_each_solvent),
-                                       cmocka_unit_test(bad_numbers_are_refused),
-                                       cmocka_unit_test(bad_combinations_are_refused)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(defaults_are_valid_for_each_solvent), cmocka_unit_test(every_api_key_has_one_row),
+        cmocka_unit_test(bad_numbers_are_refused), cmocka_unit_test(bad_combinations_are_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/mdin_options.h"
 #include "io/restart.h"
 
 SanderText sander_text(const char *field)
@@ -110,38 +111,26 @@ bw_status sander_input_check(const SanderInput *input, Error *error)
     return BW_OK;
 }
 
+/* The struct's fields are mdin keys. */
 static bw_status set_options(const SanderInput *input, bw_options *options, Error *error)
 {
-    const int periodic = sander_is_periodic(input), gb = input->igb != 0;
-    const int solvent = periodic ? BW_SOLVENT_PME : BW_SOLVENT_VACUUM;
-    const struct {
-        int applies;
-        bw_int_option key;
-        int value;
-    } ints[] = {{1, BW_OPTION_SOLVENT, gb ? BW_SOLVENT_GB : solvent},
-                {1, BW_OPTION_OMITTED_BONDS, input->ntf - 1},
-                {1, BW_OPTION_USE_R4_TERM, input->lj1264 != 0},
-                {periodic, BW_OPTION_REMOVE_NET_FORCE, !input->ntr},
-                {gb, BW_OPTION_GB_MODEL, input->igb},
-                {gb, BW_OPTION_GB_SURFACE, input->gbsa && input->igb != 6}};
-    const struct {
-        int applies;
-        bw_real_option key;
-        double value;
-    } reals[] = {{1, BW_OPTION_CUTOFF, input->cut},
-                 {!(input->fswitch <= 0), BW_OPTION_FORCE_SWITCH, input->fswitch},
-                 {!gb, BW_OPTION_DIELECTRIC, input->dielc},
-                 {gb, BW_OPTION_GB_SALT, input->saltcon},
-                 {gb, BW_OPTION_GB_SOLUTE_DIELECTRIC, input->intdiel},
-                 {gb, BW_OPTION_GB_SOLVENT_DIELECTRIC, input->extdiel},
-                 {gb, BW_OPTION_GB_RADIUS_CUTOFF, input->rgbmax}};
-    for (size_t i = 0; i < sizeof ints / sizeof ints[0]; i++)
-        if (ints[i].applies)
-            TRY(bw_options_set_int(options, ints[i].key, ints[i].value, error));
-    for (size_t i = 0; i < sizeof reals / sizeof reals[0]; i++)
-        if (reals[i].applies)
-            TRY(bw_options_set_real(options, reals[i].key, reals[i].value, error));
-    return BW_OK;
+    Mdin mdin;
+    mdin_default(&mdin);
+    mdin.ntb = sander_is_periodic(input);
+    mdin.igb = input->igb;
+    mdin.gbsa = input->gbsa && input->igb != 6;
+    mdin.netfrc = !input->ntr;
+    mdin.ntf = input->ntf;
+    mdin.lj1264 = input->lj1264;
+    mdin.fswitch = input->fswitch;
+    mdin.dielc = input->dielc;
+    mdin.saltcon = input->saltcon;
+    mdin.intdiel = input->intdiel;
+    mdin.extdiel = input->extdiel;
+    mdin.rgbmax = input->rgbmax;
+    TRY(mdin_set_options(&mdin, options, error));
+    /* Here even a cut of 999 or more is a cutoff. */
+    return bw_options_set_real(options, BW_OPTION_CUTOFF, input->cut, error);
 }
 
 /* `atoms` and `weights` have room for every atom. The references are packed at the front of their array. */

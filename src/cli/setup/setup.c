@@ -8,6 +8,7 @@
 #include "cli/common/ranks.h"
 #include "cli/setup/bond_check.h"
 #include "cli/setup/restart_state.h"
+#include "io/mdin_options.h"
 
 static int is_wanted(const Job *job, JobFile file)
 {
@@ -143,6 +144,16 @@ static bw_status keep_grid(const Setup *setup, Error *error)
                                    error));
     }
     return BW_OK;
+}
+
+static bw_status options_from_mdin(const Mdin *mdin, long long seed, bw_options *options, Error *error)
+{
+    TRY(mdin_set_options(mdin, options, error));
+    TRY(bw_options_set_int(options, BW_OPTION_SEED, seed, error));
+    for (const TemperatureRamp *ramp = mdin->ramp; ramp < mdin->ramp + mdin->ramp_count; ramp++)
+        TRY(bw_options_add_temperature_ramp(options, ramp->first_step, ramp->last_step, ramp->from, ramp->to,
+                                            error));
+    return bw_options_check(options, error);
 }
 
 static bw_status make_options(const Job *job, Setup *setup, Error *error)

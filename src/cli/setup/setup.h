@@ -44,7 +44,6 @@ bw_status setup_create_context(Setup *setup, int device, bw_context **context, E
 bw_status setup_first_energy(const Setup *setup, bw_context *context, Error *error);
 
 /* The parts of setup_read and setup_create_context that have files of their own. */
-bw_status options_from_mdin(const Mdin *mdin, long long seed, bw_options *options, Error *error);
 bw_status restraints_check_syntax(const Job *job, const Mdin *mdin, Error *error);
 bw_status restraints_read(const Job *job, Setup *setup, Error *error);
 bw_status restraints_place(Setup *setup, bw_context *context, Error *error);
