@@ -236,8 +236,8 @@ int main(void)
                                        ON_EVERY_BACKEND(an_ageing_list_misses_no_pair_as_the_cell_shrinks),
                                        ON_GPUS(an_evaluation_that_grows_the_list_leaves_the_trajectory),
                                        ON_EVERY_BACKEND(a_large_system_has_the_forces_of_its_tile),
-                                       ON_EVERY_BACKEND(every_fft_radix_agrees_with_the_cpu),
-                                       ON_EVERY_BACKEND(every_specialised_fft_agrees_with_the_cpu),
+                                       ON_GPUS(every_fft_radix_agrees_with_the_cpu),
+                                       ON_GPUS(every_specialised_fft_agrees_with_the_cpu),
                                        cmocka_unit_test(the_rational_functions_follow_erfc)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -130,9 +130,18 @@ static int is_excluded(const Topology *topology, int i, int j)
     return 0;
 }
 
-/* Forces of -c/r^4 over all pairs. An image within the cutoff is less than half a cell away along each edge.
- */
-static DVec *r4_forces(const Synthetic *system, double c)
+/* A pair energy of strength / r^power, the same for all atoms. It falls so slowly that even a pair at the
+ * cutoff pulls far harder than rounding. */
+typedef struct Probe {
+    int power;
+    double strength;
+} Probe;
+
+static const Probe COULOMB_PROBE = {1, 100}; /* runs the GPU's plain pair kernel, as the benchmarks do */
+static const Probe R4_PROBE = {4, -1000};    /* runs its general one */
+
+/* Over all pairs. An image within the cutoff is less than half a cell away along each edge. */
+static DVec *probe_forces(const Synthetic *system, Probe probe)
 {
     const int atoms = system->topology.atom_count;
     DVec *force = calloc(atoms, sizeof *force);
@@ -142,32 +151,45 @@ static DVec *r4_forces(const Synthetic *system, double c)
             const DVec d = synthetic_separation(system, i, j);
             const double r2 = dvec_dot(d, d);
             if (r2 < pow(system->settings.cutoff, 2) && !is_excluded(&system->topology, i, j)) {
-                force[i] = dvec_add_scaled(force[i], d, -4 * c / (r2 * r2 * r2));
-                force[j] = dvec_add_scaled(force[j], d, 4 * c / (r2 * r2 * r2));
+                const double scale = probe.power * probe.strength / pow(r2, 0.5 * probe.power + 1);
+                force[i] = dvec_add_scaled(force[i], d, scale);
+                force[j] = dvec_add_scaled(force[j], d, -scale);
             }
         }
     return force;
 }
 
-/* With only an r^-4 term, the same for all atoms, even a pair at the cutoff pulls far harder than rounding.
- */
-static void expect_every_pair_once(const char *name, Recipe recipe, int device)
+static Synthetic build_probe(Recipe recipe, Probe probe)
 {
-    const double c = 1000;
-    recipe.r4_term = 1;
+    recipe.r4_term = probe.power == 4;
     recipe.water_points = 0;
     Synthetic system = synthetic_build(recipe);
-    for (int pair = 0; pair < system.given.lj_type_count * system.given.lj_type_count; pair++) {
-        system.given.lj_a[pair] = system.given.lj_b[pair] = 0;
-        system.given.lj_c[pair] = c;
+    if (recipe.r4_term) {
+        for (int pair = 0; pair < system.given.lj_type_count * system.given.lj_type_count; pair++) {
+            system.given.lj_a[pair] = system.given.lj_b[pair] = 0;
+            system.given.lj_c[pair] = -probe.strength;
+        }
+        system.settings.terms = TERM_LJ;
+    } else {
+        for (int atom = 0; atom < system.given.atom_count; atom++)
+            system.given.charge[atom] = sqrt(probe.strength);
+        system.settings.terms = TERM_COULOMB;
+        system.settings.pme.ewald_coefficient =
+            1e-4; /* the direct sum is Coulomb's law, and the mesh is idle */
     }
-    system.settings.terms = TERM_LJ;
     system.settings.pme.remove_net_force = 0;
+    system.settings.pme.grid[0] = system.settings.pme.grid[1] = system.settings.pme.grid[2] = 12;
     synthetic_prepare(&system);
+    return system;
+}
 
+static void expect_every_pair_once(const char *name, Recipe recipe, Probe probe, int device)
+{
+    Synthetic system = build_probe(recipe, probe);
     const Evaluation got = synthetic_evaluate(&system, device);
-    DVec *expected = r4_forces(&system, c);
-    const double weakest_pair = 4 * c / pow(system.settings.cutoff, 5);
+    DVec *expected = probe_forces(&system, probe);
+    const double weakest_pair =
+        probe.power * fabs(probe.strength) / pow(system.settings.cutoff, probe.power + 1);
     for (int atom = 0; atom < system.topology.atom_count; atom++) {
         const DVec d = dvec_sub(got.force[atom], expected[atom]);
         expect_within(name, "an atom's force", sqrt(dvec_dot(d, d)),
@@ -180,8 +202,10 @@ static void expect_every_pair_once(const char *name, Recipe recipe, int device)
 
 static void finds_every_pair_in_special_cells(int device)
 {
-    for (int c = 0; c < CASE_COUNT; c++)
-        expect_every_pair_once(cases[c].name, cases[c].recipe, device);
+    for (int c = 0; c < CASE_COUNT; c++) {
+        expect_every_pair_once(cases[c].name, cases[c].recipe, COULOMB_PROBE, device);
+        expect_every_pair_once(cases[c].name, cases[c].recipe, R4_PROBE, device);
+    }
 }
 
 static void finds_every_pair_in_random_cells(int device)
@@ -199,7 +223,8 @@ static void finds_every_pair_in_random_cells(int device)
         recipe.cutoff = fmin(10, cell_least_width(&cell) * (found % 2 ? 0.4995 : 0.35));
         recipe.waters = (int)fmin(200, cell.volume / 80);
         recipe.ions = found % 5;
-        expect_every_pair_once("a random cell", recipe, device);
+        expect_every_pair_once("a random cell", recipe, COULOMB_PROBE, device);
+        expect_every_pair_once("a random cell", recipe, R4_PROBE, device);
         found++;
     }
 }
