@@ -1,6 +1,7 @@
 /* Every method gives one trajectory: on either back end, however it is cut into calls, and across restarts.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "fixture.h"
 
@@ -133,6 +134,25 @@ static void a_run_goes_on_after_memory_ran_out(int device)
     }
 }
 
+/* A missing barrier, or a missing event in a graph, would let the order of threads or kernels show. */
+static void the_order_of_threads_changes_nothing(int device)
+{
+    if (!device_is_emulated(device))
+        skip();
+    const char *order = getenv("BORNWALD_EMULATOR_ORDER");
+    const bool was_reversed = order && strcmp(order, "reverse") == 0;
+    for (int m = 0; m < METHOD_COUNT; m++) {
+        System *system = system_for(&METHODS[m]);
+        assert_int_equal(setenv("BORNWALD_EMULATOR_ORDER", was_reversed ? "forward" : "reverse", 1), 0);
+        const StepReport first = simulate(system, device, 7, &expected);
+        assert_int_equal(setenv("BORNWALD_EMULATOR_ORDER", was_reversed ? "reverse" : "forward", 1), 0);
+        const StepReport second = simulate(system, device, 7, &found);
+        assert_same_bits(&found, &expected);
+        assert_memory_equal(&second, &first, sizeof first);
+        system_destroy(system);
+    }
+}
+
 static void noise_depends_on_the_seed_and_the_step(int device)
 {
     for (int m = METHOD_COUNT - 2; m < METHOD_COUNT; m++) {
@@ -167,6 +187,7 @@ int main(void)
                                        ON_EVERY_BACKEND(calls_reports_and_evaluations_change_nothing),
                                        ON_EVERY_BACKEND(a_new_engine_continues_exactly),
                                        ON_GPUS(a_run_goes_on_after_memory_ran_out),
+                                       ON_GPUS(the_order_of_threads_changes_nothing),
                                        ON_EVERY_BACKEND(noise_depends_on_the_seed_and_the_step),
                                        ON_CPU(threads_change_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);

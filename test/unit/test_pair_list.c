@@ -24,11 +24,11 @@ enum {
 #define CUTOFF 8.0
 #define STRIDE 0.1 /* A per step: two atoms use up the list's skin in 13 steps */
 #define TIME_STEP 0.001
-#define MASS 1e8
+#define MASS 1e9
 
 /* At the cutoff, both terms pull with WEAKEST_PAIR. The Ewald coefficient is so small that the direct sum is
  * Coulomb's law and the mesh exerts no force. */
-#define WEAKEST_PAIR 0.01
+#define WEAKEST_PAIR 0.1
 #define CHARGE (CUTOFF * sqrt(WEAKEST_PAIR))
 #define DISPERSION (WEAKEST_PAIR * pow(CUTOFF, 7) / 6)
 #define EWALD_COEFFICIENT 1e-3
