@@ -18,7 +18,7 @@ $(basename $(TEST_C)): %: obj/%.o obj/$$(@D)/helpers.a $(TEST_ARCHIVES)
 $(basename $(TEST_CU)): %: obj/%.cu.o obj/$$(@D)/helpers.a $(TEST_ARCHIVES)
 	$(call step,LINK) $(LINK) $(PROGRAM_LIBS) $(CMOCKA_LIBS)
 
-.PHONY: check check-gb check-ptxas test-programs lint-flags
+.PHONY: check check-gb check-reversed check-layers check-ptxas test-programs lint-flags
 
 # Suites (test/gb), programs (test/unit/test_cell) or pytest files (test/cli/test_flags.py).
 TESTS = test
@@ -42,6 +42,16 @@ check: $(filter-out %.py,$(CHOSEN)) $(if $(filter %.py,$(CHOSEN)),$(PROGRAMS)) $
 
 check-gb:
 	@$(MAKE) --no-print-directory check TESTS=test/gb
+
+# Between them, these tests launch the kernels of a single GPU.
+KERNEL_TESTS = test/unit/test_periodic_forces test/unit/test_gpu_pme test/gb/test_gb_kernels test/md/test_leapfrog \
+    test/md/test_repeatable test/md/test_minimiser test/md/test_persistent test/bridge/test_gpu_host
+check-reversed:
+	@test $(CUDA) = emulator || { echo 'check-reversed needs configure --enable-cuda-emulator' >&2; exit 1; }
+	@BORNWALD_EMULATOR_ORDER=reverse BORNWALD_TEST_DEVICES=gpu $(MAKE) --no-print-directory check TESTS='$(KERNEL_TESTS)'
+
+check-layers: $(PROGRAMS) $(SANDER_OBJECTS)
+	@$(or $(PYTHON),python3) $(srcdir)/tools/layers.py .
 
 ifneq ($(filter check check-gb,$(MAKECMDGOALS)),)
 ifeq ($(and $(PYTHON),$(CMOCKA_LIBS)),)
