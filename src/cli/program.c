@@ -1,4 +1,4 @@
-/* From a command line to a command. Of several ranks, only the first speaks. */
+/* From a command line to a command. With several ranks, only rank 0 prints messages. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

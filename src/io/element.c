@@ -61,7 +61,7 @@ static int is_hydrogen(const Topology *topology, int atom)
     return fabs(mass - element[1].mass) < 0.1;
 }
 
-/* `restored` is the mass with what its hydrogens took given back. */
+/* `restored` is the atom's mass with hydrogen mass repartitioning undone. */
 static int guess_heavy(Span name, double mass, double restored)
 {
     int by_letter = 0, nearest = 2;

@@ -172,7 +172,8 @@ static bw_status read_group(Reader *reader, Span line)
     return BW_OK;
 }
 
-/* sander reads nothing after the last END, where people keep notes. A range there was meant to count. */
+/* sander reads nothing after the last END, where people keep notes. A RES or ATOM line there is a mistake,
+ * and is refused. */
 static bw_status check_tail(Reader *reader)
 {
     for (Span line = next_line(&reader->lines); line.size; line = next_line(&reader->lines)) {

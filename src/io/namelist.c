@@ -84,7 +84,8 @@ static const char *after_terminator(const char *at)
     return *at == '$' && (*end == 0 || isspace((unsigned char)*end)) && end == at + 1 ? end : NULL;
 }
 
-/* A title may begin with a dollar, so only the namelists that old files write that way count. */
+/* Any &name opens a namelist. A title may begin with $, so $name does only for the names that old files use.
+ */
 static int begins_namelist(const char *at)
 {
     if (*at != '&' && *at != '$')
@@ -156,7 +157,8 @@ static NamelistItem scan_assignment(NamelistScanner *scanner)
     move_to(scanner, strchr(scanner->at, '=') + 1);
     item.value = item.values = span_between(scanner->at, scanner->at);
     for (skip_separators(scanner); at_value(scanner); skip_separators(scanner)) {
-        /* A word that begins a later line is a mistake of its own, and is reported there. */
+        /* A word at the start of a later line is not one more value; next_inside reports it with its own
+         * line. */
         if (item.value_count > 0 && scanner->line > item.line && isalpha((unsigned char)*scanner->at))
             break;
         const Span value = scan_value(scanner);

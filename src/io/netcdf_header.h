@@ -1,5 +1,5 @@
-/* netcdf-c believes a classic file's header: it allocates whatever the counts ask for, and reads zeros where
- * a truncated file has no data. So the header is first held against the file's size. */
+/* netcdf-c does not check a classic file's header: it allocates whatever the counts ask for, and reads zeros
+ * where a truncated file has no data. So the header is first checked against the file's size. */
 #ifndef BW_IO_NETCDF_HEADER_H
 #define BW_IO_NETCDF_HEADER_H
 

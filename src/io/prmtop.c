@@ -126,7 +126,7 @@ static bw_status read_radii(Sections *sections, Topology *t, Error *error)
     return BW_OK;
 }
 
-/* A negative place points into the 10-12 tables, whose terms must be empty. */
+/* A negative NONBONDED_PARM_INDEX points into the 10-12 tables, where the coefficients must be 0. */
 static bw_status check_lj_places(Sections *sections, const int *place, Error *error)
 {
     const int types = sections->pointer[NTYPES], hbond_types = sections->pointer[NPHB];

@@ -59,7 +59,7 @@ typedef struct Restart {
     int continuation_stale;  /* extra state was dropped, as another program has changed the file */
 } Restart;
 
-/* What the reader may take for granted. */
+/* What the caller knows of the system. */
 typedef struct RestartExpectation {
     int atom_count; /* another count is an error; 0: any */
     int periodic; /* with one or two atoms, takes the third line of an ASCII file as a box, not velocities */

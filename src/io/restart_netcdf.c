@@ -1,4 +1,4 @@
-/* AMBER's NetCDF restart, and the continuation state that rides in it under names that other programs ignore.
+/* AMBER's NetCDF restart, and the continuation state that it holds under names that other programs ignore.
  * docs/files.md specifies that state. Released files must open for ever: add to it under a new version. */
 #include <stdio.h>
 #include <stdlib.h>

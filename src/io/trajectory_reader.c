@@ -112,8 +112,8 @@ static bw_status next_of_netcdf(TrajectoryReader *reader, Frame *frame, unsigned
     return BW_OK;
 }
 
-/* A box line has three numbers, or six from cpptraj. With one or two atoms, a frame of that many is taken for
- * a frame. */
+/* A box line has three numbers, or six from cpptraj. With one or two atoms a frame has as many numbers, and
+ * such a line is read as a frame. */
 static bw_status read_box_line(TrajectoryReader *reader, Frame *frame, unsigned *content, Error *error)
 {
     Lines ahead = reader->lines;

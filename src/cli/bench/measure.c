@@ -113,7 +113,8 @@ static bw_status warm_up(Meter *meter, const BenchPlan *plan, Error *error)
     const double end = console_clock() + fmin(WARM_UP_SHARE * plan->seconds, MAX_WARM_UP_SECONDS);
     do {
         const long long fitting = steps_lasting(meter, end - console_clock());
-        /* The first steps are slow, so the laps grow towards the time that is left, and never shrink. */
+        /* The first steps are slow, so each warm-up lap is at least as long as the last, up to the time that
+         * is left. */
         TRY(run_lap(meter, fitting > meter->step / 4 ? fitting : meter->step / 4, error));
     } while (console_clock() < end);
     return BW_OK;
@@ -177,7 +178,7 @@ static bw_status time_laps(Meter *meter, const BenchPlan *plan, json_t *result, 
         spread_add(&speed, ns_per_day(meter));
         spread_add(&microseconds, 1e6 * meter->step_seconds);
     }
-    /* The headline is all the steps over all the time; a mean of the laps' speeds would flatter it. */
+    /* The headline is all the steps over all the time; a mean of the laps' speeds would be too high. */
     meter->step_seconds = (console_clock() - began) / (double)(meter->step - first_step);
     speed.mean = ns_per_day(meter);
     microseconds.mean = 1e6 * meter->step_seconds;
@@ -227,7 +228,7 @@ static bw_status time_stages(Meter *meter, const BenchPlan *plan, long long time
         plan->stage_steps ? plan->stage_steps : steps_lasting(meter, seconds / STAGE_LAPS);
     StageRecord records[MAX_TIMED_STAGES] = {0};
     int count = 0;
-    TRY(bw_context_time_stages(meter->context, 1, error)); /* pays for the timers' set-up */
+    TRY(bw_context_time_stages(meter->context, 1, error)); /* not counted, since it sets up the timers */
     for (int lap = 0; lap < STAGE_LAPS; lap++) {
         TRY(bw_context_time_stages(meter->context, steps, error));
         TRY(record_stages(meter->context, lap, records, &count, error));

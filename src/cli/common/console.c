@@ -50,7 +50,7 @@ void console_catch_signals(void)
     action.sa_handler = note_signal;
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);
-    /* nohup has asked for the run to go on. */
+    /* Under nohup SIGHUP is ignored, and stays so. */
     if (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
         sigaction(SIGHUP, &action, NULL);
     action.sa_handler = SIG_IGN;

@@ -39,13 +39,13 @@ enum {
 /* Owns no memory, so it may be copied. */
 typedef struct Job {
     char path[JOB_FILES][JOB_PATH_SIZE];
-    int named[JOB_FILES]; /* by a flag */
+    int named[JOB_FILES]; /* a flag gave the path */
     int overwrite;
     int device;                                 /* a CUDA ordinal, BW_DEVICE_CPU or DEVICE_AUTO */
     int device_count, device_list[JOB_DEVICES]; /* all that --device names; `device` is the first */
-    Comm *comm;  /* whose other ranks compute forces for this run (cli/common/ranks.h); or NULL */
-    int threads; /* of the CPU back end; 0: OpenMP's choice */
-    int crowd;   /* jobs of this process on its device; 0: it is alone */
+    Comm *comm;          /* whose other ranks compute forces for this run (cli/common/ranks.h); or NULL */
+    int threads;         /* of the CPU back end; 0: OpenMP's choice */
+    int concurrent_jobs; /* jobs of this process that share its device, itself included; 0 outside a group */
     int check, help, version;
     int show_progress;
     long long seed; /* for ig=-1; negative: the run draws one */

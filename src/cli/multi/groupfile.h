@@ -13,14 +13,14 @@ enum {
 typedef struct PlannedMember {
     Job job;
     int line;         /* in the group file */
-    int names_device; /* on that line */
+    int names_device; /* that line has a --device */
     Mdin mdin;
     int mdin_is_good;
 } PlannedMember;
 
 /* All zero at first. */
 typedef struct GroupPlan {
-    Job common; /* the command line's flags, from which each member's start */
+    Job common; /* the command line's flags, which are each member's defaults */
     const char *file;
     int count;
     PlannedMember *member;

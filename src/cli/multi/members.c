@@ -60,11 +60,12 @@ static void share_threads(Group *group)
             group->member[m].job.threads = share;
 }
 
-static void count_crowds(Group *group)
+static void count_concurrent_jobs(Group *group)
 {
     for (int m = 0; m < group->count; m++)
         for (int other = 0; other < group->count; other++)
-            group->member[m].job.crowd += group->member[other].job.device == group->member[m].job.device;
+            group->member[m].job.concurrent_jobs +=
+                group->member[other].job.device == group->member[m].job.device;
 }
 
 static bw_status list_members(Group *group, Error *error)
@@ -87,11 +88,11 @@ static bw_status list_members(Group *group, Error *error)
             member->job.device = choose_device(group, m);
     }
     share_threads(group);
-    count_crowds(group);
+    count_concurrent_jobs(group);
     return thread_pool_start(count, &group->pool, error);
 }
 
-/* One draw for the group, so that no two members have one seed. */
+/* Rank 0 draws one seed and each member adds its index, so that no two seeds are equal. */
 static int hand_out_seeds(Group *group)
 {
     Error error = {BW_OK, ""};
@@ -148,7 +149,7 @@ static int has_problem(const Problems *problems, const char *message)
     return 0;
 }
 
-/* Copies of one system would repeat their warnings; each mdout has them all the same. */
+/* A warning that the previous member also has is not printed again. Each mdout still has all of its own. */
 static void show_problems(const Group *group, int local)
 {
     const Member *member = &group->member[local];
@@ -188,7 +189,7 @@ void member_end(const Group *group, Member *member)
         say(group, member, "", member->error.message);
 }
 
-/* Only when all have ended, since freeing GPU memory stalls the other members. */
+/* Called only when every member has ended, since freeing GPU memory stalls the other members. */
 void members_release(Group *group)
 {
     for (int m = 0; m < group->count; m++) {

@@ -21,20 +21,20 @@ typedef struct Member {
 typedef struct Group {
     const GroupPlan *plan;
     Comm *world;
-    int is_first; /* rank 0, which speaks for the group */
+    int is_first; /* this is rank 0, which prints the group's messages */
     /* With more ranks than members, each member has a team, whose first rank runs it and is a leader. */
     Comm *team, *leaders;
     Comm *peers; /* the world; while teams run their members, the leaders */
     int count;
     Member *member;
     ThreadPool *pool;
-    int failed; /* outside any member */
+    int failed; /* something failed that belongs to no one member */
 } Group;
 
-/* Gives all peers the whole of a table of 8-byte words, each of which is 0 on all but one of them. A failure
- * is printed and noted in group->failed. Returns whether it succeeded. */
+/* Collective: sums a table of 8-byte words over the peers. Each word is set by one peer and 0 on the rest, so
+ * all get the whole table. A failure is printed and noted in group->failed. Returns whether it succeeded. */
 int group_merge(Group *group, void *table, size_t size);
-/* Whether every process says yes. */
+/* Collective: whether `yes` is true on every peer. */
 int group_agree(Group *group, int yes);
 
 /* Chooses this process's members, with their devices, threads and seeds. Returns whether every process could.

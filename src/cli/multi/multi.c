@@ -22,7 +22,8 @@ void group_prepare_process(void)
     }
 }
 
-/* The first process speaks for all, unless only others have errors, as when a node lacks a file. */
+/* Rank 0 prints the problems. Other ranks print theirs only if it has no error, as when one node lacks a
+ * file. */
 static int settle_plan(Group *group, GroupPlan *plan)
 {
     const int is_first = group->is_first;
@@ -99,7 +100,8 @@ static void lead(Group *group)
         prints |= job_prints_to_stdout(&group->member[m].job);
     group->member[0].job.show_progress = comm_size(group->world) == 1 && !prints && isatty(STDERR_FILENO);
     const int all_are_ready = members_prepare(group);
-    /* Until now there was nothing to save, and a signal ended the process at once. */
+    /* Signals are caught from here on. During set-up there is nothing to save, so they end the process at
+     * once. */
     console_catch_signals();
     if (!group->plan->rem)
         thread_pool_do(group->pool, run_alone, group);

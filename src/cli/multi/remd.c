@@ -16,7 +16,7 @@ typedef struct Report {
     int64_t signal; /* that its process has caught */
 } Report;
 
-/* The same, before the first step. */
+/* One replica's row of the table that the ranks merge once, before the first step. */
 typedef struct Origin {
     double temperature; /* in its restart; 0 if it does not go on from one that has it */
     long long seed, step, atoms;
@@ -26,7 +26,7 @@ typedef struct Exchange {
     Group *group;
     Ladder ladder;
     Replica *replica; /* of this process's members */
-    Report *report;   /* this and the next two, of all replicas */
+    Report *report;   /* `report`, `reading` and `origin` have an entry for every replica */
     Reading *reading;
     Origin *origin;
     FILE *log;
@@ -75,7 +75,7 @@ static bw_status allocate_parts(Exchange *exchange, Error *error)
     }
     double temperature[MAX_MEMBERS] = {0};
     for (size_t r = 0; r < count; r++) {
-        if (!plan->member[r].mdin_is_good) /* though its own rank has read it */
+        if (!plan->member[r].mdin_is_good) /* the replica's own rank could read it, but this one cannot */
             return FAIL(error, BW_ERROR_INPUT,
                         "%s: rank %d cannot read it; under -rem 1 every rank needs every mdin",
                         plan->member[r].job.path[FILE_MDIN], comm_rank(group->world));
@@ -109,7 +109,8 @@ static void resume(Exchange *exchange)
     }
 }
 
-/* The first process's last checks, and the first change to a file. */
+/* On rank 0: checks that the replicas are of one size, then opens rem.log, before any other file is changed.
+ */
 static void open_log(Exchange *exchange)
 {
     const GroupPlan *plan = exchange->group->plan;
@@ -147,7 +148,8 @@ static int set_up(Exchange *exchange)
     return group_agree(group, !group->failed);
 }
 
-/* Takes a replica from one attempt to the next; before the first, from its start to that. */
+/* Sets a replica's temperature, runs it to the next exchange attempt and reads its energy. Attempt 0 takes no
+ * steps. */
 static bw_status take_leg(const Exchange *exchange, Member *member, Replica *replica)
 {
     Run *run = &member->run;
@@ -174,7 +176,7 @@ static void advance(void *argument, int local)
 }
 
 /* Returns whether all can go on. A signal that one process caught becomes every process's. */
-static int confer(Exchange *exchange)
+static int share_reports(Exchange *exchange)
 {
     Group *group = exchange->group;
     Report *own = &exchange->report[group->member[0].index];
@@ -197,7 +199,7 @@ static void end(void *argument, int local)
     member_end(exchange->group, &exchange->group->member[local]);
 }
 
-static void take_turns(Exchange *exchange)
+static void run_attempts(Exchange *exchange)
 {
     Group *group = exchange->group;
     /* Rounds count along the chain of runs, so that two legs make the attempts that one would. */
@@ -205,7 +207,7 @@ static void take_turns(Exchange *exchange)
     for (;;) {
         memset(exchange->report, 0, (size_t)group->plan->count * sizeof(Report));
         thread_pool_do(group->pool, advance, exchange);
-        if (exchange->attempt == exchange->attempts || !confer(exchange))
+        if (exchange->attempt == exchange->attempts || !share_reports(exchange))
             break;
         ladder_attempt(&exchange->ladder, exchange->reading, (unsigned long long)exchange->origin[0].seed,
                        first_round + exchange->attempt++);
@@ -223,7 +225,7 @@ void exchange_run(Group *group)
     const Mdin *mdin = &group->plan->member[0].mdin;
     Exchange exchange = {.group = group, .attempts = mdin->numexchg, .interval = mdin->nstlim};
     if (set_up(&exchange))
-        take_turns(&exchange);
+        run_attempts(&exchange);
     if (exchange.log && fclose(exchange.log) != 0)
         fail_on_log(&exchange);
     for (int m = 0; exchange.replica && m < group->count; m++)

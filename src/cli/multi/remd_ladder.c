@@ -37,7 +37,7 @@ void ladder_free(Ladder *ladder)
     free(ladder->place_before);
 }
 
-/* -1 unless exactly one replica wants it. */
+/* The replica that wants rung k's temperature; -1 if none or several do. */
 static int find_taker(const Ladder *ladder, const double *wanted, int k)
 {
     const double temperature = ladder->rung[k].temperature;
@@ -98,7 +98,8 @@ void ladder_log_header(FILE *file, const char *name, long long attempts)
                   attempts, name);
 }
 
-/* Readers take ten columns for a number, so a large one gives up decimals to keep its blank. */
+/* Readers take ten columns for a number, so a large one has fewer decimals, and a blank always precedes it.
+ */
 static void print_field(FILE *file, double value)
 {
     const double size = fabs(value);

@@ -24,7 +24,7 @@ typedef struct Ladder {
     int count;
     Rung *rung;        /* from the coldest */
     int *place;        /* each replica's rung */
-    int *place_before; /* the last attempt */
+    int *place_before; /* its rung before the last attempt */
 } Ladder;
 
 /* Replica r begins at temperature[r]. Call ladder_free whatever the outcome. */

@@ -47,7 +47,7 @@ bw_status replica_read(Replica *replica, Reading *reading, Error *error)
     bw_context *context = replica->run->context;
     const Mdin *mdin = &replica->run->setup.mdin;
     double volume = 0;
-    /* A step reports the energy before its move, which is not that of the state to be traded. */
+    /* A step reports the energy before its move, but the exchange needs that of the present positions. */
     TRY(bw_context_evaluate(context, BW_WANT_ENERGY, error));
     TRY(bw_context_get_result(context, BW_RESULT_POTENTIAL_ENERGY, &reading->potential, error));
     if (mdin->ntp > 0)

@@ -94,7 +94,7 @@ bw_status output_write(Output *output, const Snapshot *snapshot, Error *error)
     if (wanted & WRITE_MDFRC)
         TRY(trajectory_append(output->mdfrc, &frame, error));
 
-    /* Last, so that the other files never lack a step that comes before the restart's. */
+    /* The restart is written last, so that after a kill the other files hold every step up to it. */
     const FileFormat format = output->setup->mdin.ntxo == 1 ? FORMAT_ASCII : FORMAT_NETCDF;
     if (wanted & WRITE_NUMBERED_RESTART) {
         char path[NUMBERED_PATH_SIZE];

@@ -9,7 +9,7 @@ static int is_due(long long step, long long interval)
     return interval > 0 && step % interval == 0;
 }
 
-unsigned schedule_due(const Mdin *mdin, long long step)
+unsigned intervals_due(const Mdin *mdin, long long step)
 {
     unsigned wanted = 0;
     wanted |= is_due(step, mdin->ntpr) ? WRITE_MDOUT : 0U;
@@ -23,7 +23,7 @@ unsigned schedule_due(const Mdin *mdin, long long step)
     return wanted;
 }
 
-long long schedule_steps_to_next(const Mdin *mdin, long long step, long long last_step)
+long long intervals_steps_to_next(const Mdin *mdin, long long step, long long last_step)
 {
     const long long interval[] = {mdin->ntpr, mdin->ntave, mdin->ntwe,       mdin->ntwx,
                                   mdin->ntwv, mdin->ntwf,  llabs(mdin->ntwr)};

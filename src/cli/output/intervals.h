@@ -5,9 +5,9 @@
 #include "io/mdin.h"
 
 /* The WRITE_ bits (cli/output/snapshot.h) of the files whose interval divides this step. */
-unsigned schedule_due(const Mdin *mdin, long long step);
+unsigned intervals_due(const Mdin *mdin, long long step);
 
 /* From this step to the next at which a file is due, or to `last_step` if that comes first. */
-long long schedule_steps_to_next(const Mdin *mdin, long long step, long long last_step);
+long long intervals_steps_to_next(const Mdin *mdin, long long step, long long last_step);
 
 #endif

@@ -24,7 +24,7 @@ typedef struct Snapshot {
     EnergyRecord record; /* its step and time always; the rest if energies were needed */
     double seconds;      /* since the first step began */
     long long frame;     /* of imin=5, from 1; otherwise 0 */
-    int converged;       /* of WRITE_MINIMUM */
+    int converged;       /* with WRITE_MINIMUM: the minimiser stopped before maxcyc */
     double cell_length[3], cell_angle[3];
     double length_before[3]; /* of the cell before the step; only with snapshot_has_tension */
     DVec *position, *velocity, *force, *reference; /* allocated when first needed, and kept */

@@ -9,7 +9,7 @@ enum {
     ATOMS_IN_FLIGHT = 2000000 /* over all slots, but never fewer than two slots */
 };
 
-/* Snapshots numbered from `written` up to `submitted` are the thread's; number n is in slot n % slot_count.
+/* Snapshots numbered from `written` up to `submitted` wait to be written; number n is in slot n % slot_count.
  */
 struct Writer {
     Output *output;

@@ -5,8 +5,9 @@
 
 static unsigned due_in_dynamics(const Mdin *mdin, long long step)
 {
-    unsigned wanted = schedule_due(mdin, step);
-    /* Energies cost time, so averages are over the printed steps; a run that prints none has its last. */
+    unsigned wanted = intervals_due(mdin, step);
+    /* Energies cost time, so averages are over the printed steps; a run that prints none averages its last
+     * step alone. */
     if ((wanted & WRITE_MDOUT) || (step == mdin->nstlim && (mdin->ntpr == 0 || mdin->ntpr > step)))
         wanted |= WRITE_SAMPLE;
     if (step == mdin->nstlim)
@@ -16,7 +17,7 @@ static unsigned due_in_dynamics(const Mdin *mdin, long long step)
 
 static bw_status advance(Run *run, long long steps, int reports, Error *error)
 {
-    /* The surface tension goes with the cell in which the pressure was computed. */
+    /* The surface tension needs the cell from before the last step, in which the pressure is computed. */
     if (reports && snapshot_has_tension(&run->setup.mdin)) {
         double angle[3] = {0};
         if (steps > 1)
@@ -32,7 +33,7 @@ bw_status run_dynamics(Run *run, long long last_step, Error *error)
     const Mdin *mdin = &run->setup.mdin;
     while (run->step < last_step && !console_signal()) {
         const long long steps =
-            progress_next(&run->progress, schedule_steps_to_next(mdin, run->step, last_step));
+            progress_next(&run->progress, intervals_steps_to_next(mdin, run->step, last_step));
         const unsigned wanted = due_in_dynamics(mdin, run->step + steps);
         TRY(advance(run, steps, snapshot_needs_report(mdin, wanted), error));
         progress_took(&run->progress, steps);

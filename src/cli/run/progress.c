@@ -8,11 +8,11 @@
 
 #define CALL_SECONDS 0.4
 #define REDRAW_SECONDS 0.25
-#define MAX_GROWTH 16 /* of a call's length, since a few steps are timed poorly */
+#define MAX_GROWTH 16 /* how many times longer than the last a call may be; a short one is timed poorly */
 
-void progress_start(Progress *progress, int shows_progress)
+void progress_start(Progress *progress, int is_visible)
 {
-    *progress = (Progress){.began = console_clock(), .longest = 1, .shows_progress = shows_progress};
+    *progress = (Progress){.began = console_clock(), .longest = 1, .is_visible = is_visible};
 }
 
 double progress_seconds(const Progress *progress)
@@ -38,7 +38,7 @@ void progress_took(Progress *progress, long long steps)
 void progress_show(Progress *progress, const char *unit, long long done, long long total, double time_step)
 {
     const double now = console_clock(), seconds = now - progress->began;
-    if (!progress->shows_progress || done == 0 || now - progress->shown_at < REDRAW_SECONDS)
+    if (!progress->is_visible || done == 0 || now - progress->shown_at < REDRAW_SECONDS)
         return;
     progress->shown_at = now;
     char speed[48] = "", text[160] = "";

@@ -6,12 +6,12 @@
 typedef struct Progress {
     double began; /* console_clock at the first step */
     double call_began;
-    long long longest;  /* steps in a call */
-    int shows_progress; /* is asked to */
-    double shown_at;    /* 0 if there is no line on the terminal */
+    long long longest; /* the most steps to take in one call */
+    int is_visible;    /* the progress line is wanted */
+    double shown_at;   /* 0 if there is no line on the terminal */
 } Progress;
 
-void progress_start(Progress *progress, int shows_progress);
+void progress_start(Progress *progress, int is_visible);
 double progress_seconds(const Progress *progress);
 
 /* How many of the `left` steps before the next output to take at once; progress_took follows the call. */

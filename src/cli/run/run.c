@@ -7,6 +7,7 @@
 #include "cli/common/console.h"
 #include "cli/common/devices.h"
 #include "cli/common/paths.h"
+#include "cli/setup/bond_check.h"
 
 bw_context *run_try_context(const Job *job, Setup *setup, int device, Problems *problems)
 {
@@ -27,6 +28,55 @@ bw_context *run_try_context(const Job *job, Setup *setup, int device, Problems *
         error_prefix(&error, "%s", job->path[FILE_INPCRD]);
     problems_note(problems, status, &error);
     return context;
+}
+
+static bw_status refuse_split_molecules(const Run *run, const Frame *frame, Error *error)
+{
+    Cell cell;
+    Problems problems = {0};
+    if (cell_init(&cell, frame->cell_length, frame->cell_angle))
+        bond_check(run->setup.system, frame->position, &cell, 0, NULL, &problems);
+    const bw_status status = problems.error_count == 0 ? BW_OK
+                                                       : FAIL(error, BW_ERROR_INPUT, "%s",
+                                                              problems.kept ? problems.item[0].message : "");
+    problems_free(&problems);
+    return status;
+}
+
+static bw_status load_frame(Run *run, const Frame *frame, unsigned content, Error *error)
+{
+    if (run->setup.mdin.ntb > 0 && !(content & TRAJECTORY_CELL))
+        return FAIL(error, BW_ERROR_INPUT, "has no periodic box, which ntb=%lld needs", run->setup.mdin.ntb);
+    if (content & TRAJECTORY_CELL)
+        TRY(refuse_split_molecules(run, frame, error));
+    if (run->setup.mdin.ntb > 0) {
+        double cell[6] = {0};
+        memcpy(cell, frame->cell_length, sizeof frame->cell_length);
+        memcpy(cell + 3, frame->cell_angle, sizeof frame->cell_angle);
+        TRY(bw_context_set_cell(run->context, cell, error));
+    }
+    TRY(bw_context_set_positions(run->context, run->setup.start.atom_count, (const double *)frame->position,
+                                 0, error));
+    return bw_context_minimise(run->context, 1, error);
+}
+
+bw_status run_load_frame(Run *run, int *found, Error *error)
+{
+    const Restart *start = &run->setup.start;
+    Frame frame = {.time = (double)(run->frame + 1), .cell_angle = {90, 90, 90}};
+    unsigned content = 0;
+    if (start->has_cell)
+        memcpy(frame.cell_angle, start->cell_angle, sizeof frame.cell_angle);
+    TRY(trajectory_next(run->frames, &frame, &content, error));
+    *found = content != 0;
+    if (!*found)
+        return BW_OK;
+    run->frame++;
+    run->setup.clock.origin = frame.time;
+    const bw_status status = load_frame(run, &frame, content, error);
+    if (status != BW_OK)
+        error_prefix(error, "%s: frame %lld", run->job.path[FILE_INPTRAJ], run->frame);
+    return status;
 }
 
 static bw_status open_frames(Run *run, Error *error)
@@ -106,10 +156,10 @@ bw_status run_begin(Run *run, const Problems *warnings, Error *error)
     memcpy(run->length_before, run->setup.start.cell_length, sizeof run->length_before);
     run->finished = mdin->nstlim == 0;
     if (run->finished)
-        return run_write(run,
-                         WRITE_MDOUT |
-                             (schedule_due(mdin, 0) & (WRITE_MDEN | WRITE_MDCRD | WRITE_MDVEL | WRITE_MDFRC)),
-                         error);
+        return run_write(
+            run,
+            WRITE_MDOUT | (intervals_due(mdin, 0) & (WRITE_MDEN | WRITE_MDCRD | WRITE_MDVEL | WRITE_MDFRC)),
+            error);
     return run_write(run, mdin->irest ? 0 : WRITE_MDOUT, error);
 }
 
@@ -118,35 +168,4 @@ void run_free(Run *run)
     trajectory_reader_free(run->frames);
     bw_context_destroy(run->context);
     setup_free(&run->setup);
-}
-
-static int carry_out(Run *run, const Problems *warnings)
-{
-    Error error = {BW_OK, ""};
-    const Mdin *mdin = &run->setup.mdin;
-    /* Until now there was nothing to save, and a signal ended the process at once. */
-    console_catch_signals();
-    if (console_signal()) {
-        console_error("stopped by a signal before the first step; no file was changed");
-        return EXIT_SIGNAL + console_signal();
-    }
-    bw_status status = run_begin(run, warnings, &error);
-    if (status == BW_OK)
-        status = mdin->imin ? run_minimisation(run, &error) : run_dynamics(run, mdin->nstlim, &error);
-    const int exit_status = run_end(run, status, &error);
-    if (exit_status != EXIT_SUCCESS)
-        console_error(error.message);
-    return exit_status;
-}
-
-int run_job(const Job *job)
-{
-    Run run;
-    Problems problems = {0};
-    const int is_ready = run_prepare(&run, job, &problems);
-    console_problems(&problems, !job->silent);
-    const int exit_status = is_ready ? carry_out(&run, &problems) : EXIT_REFUSED;
-    run_free(&run);
-    problems_free(&problems);
-    return exit_status;
 }

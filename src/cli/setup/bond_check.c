@@ -5,7 +5,8 @@
 
 #include "cli/setup/imaging.h"
 
-/* A beyond the bond's own length. With a usual force constant the second stores over 2,000 kcal/mol. */
+/* In A beyond the equilibrium length. With a usual force constant, FATAL_STRETCH stores over 2,000 kcal/mol.
+ */
 #define ODD_STRETCH 1.5
 #define FATAL_STRETCH 3.0
 
@@ -60,8 +61,8 @@ static void find(const Bonds *bonds, const DVec *position, const Cell *cell, Fin
     }
 }
 
-void long_bonds_check(const bw_system *system, const DVec *position, const Cell *cell, int for_dynamics,
-                      const char *file, Problems *problems)
+void bond_check(const bw_system *system, const DVec *position, const Cell *cell, int for_dynamics,
+                const char *file, Problems *problems)
 {
     Error text = {BW_OK, ""};
     Bonds bonds = {0};

@@ -9,7 +9,7 @@
 /* A molecule split across the cell is an error. Any other long bond is a warning, as minimisation can mend
  * it, or an error if it is too long for dynamics and `for_dynamics` is set. `cell` is NULL without
  * periodicity. */
-void long_bonds_check(const bw_system *system, const DVec *position, const Cell *cell, int for_dynamics,
-                      const char *file, Problems *problems);
+void bond_check(const bw_system *system, const DVec *position, const Cell *cell, int for_dynamics,
+                const char *file, Problems *problems);
 
 #endif

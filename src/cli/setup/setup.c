@@ -78,8 +78,8 @@ static void check_bonds(const Job *job, const Setup *setup, Problems *problems)
     Cell cell;
     const int has_cell =
         setup->start.has_cell && cell_init(&cell, setup->start.cell_length, setup->start.cell_angle);
-    long_bonds_check(setup->system, setup->start.position, has_cell ? &cell : NULL,
-                     mdin->imin == 0 && mdin->nstlim > 0, job->path[FILE_INPCRD], problems);
+    bond_check(setup->system, setup->start.position, has_cell ? &cell : NULL,
+               mdin->imin == 0 && mdin->nstlim > 0, job->path[FILE_INPCRD], problems);
 }
 
 static void check_system(const Job *job, const Setup *setup, Problems *problems)
@@ -120,8 +120,8 @@ static bw_status choose_seed(const Job *job, Setup *setup, Error *error)
     return BW_OK;
 }
 
-/* A restart without our step count starts a new chain at step 0. With the chain's starting time in the key, a
- * repeated ig gives new noise there too. */
+/* The seed for the library. A run from a restart without our step count begins at step 0 again, so the
+ * starting time is mixed in: otherwise a repeated ig would replay the same random numbers. */
 static long long noise_key(const Setup *setup)
 {
     if (setup->clock.origin == 0)
@@ -162,7 +162,7 @@ static bw_status make_options(const Job *job, Setup *setup, Error *error)
     TRY(bw_options_create(&setup->options, error));
     TRY(ranks_lead(job->comm, setup->options, &setup->team, error));
     TRY(bw_options_set_int(setup->options, BW_OPTION_THREADS, job->threads, error));
-    TRY(bw_options_set_int(setup->options, BW_OPTION_CONCURRENT_CONTEXTS, job->crowd, error));
+    TRY(bw_options_set_int(setup->options, BW_OPTION_CONCURRENT_CONTEXTS, job->concurrent_jobs, error));
     bw_status status = options_from_mdin(&setup->mdin, noise_key(setup), setup->options, error);
     if (status == BW_OK)
         status = keep_grid(setup, error);
