@@ -36,7 +36,8 @@ TEST_ENVIRONMENT = BORNWALD='$(CURDIR)/bin/bornwald' BORNWALD_CUDA=$(CUDA) \
 
 test-programs: $(TEST_PROGRAMS)
 
-check: $(filter-out %.py,$(CHOSEN)) $(if $(filter %.py,$(CHOSEN)),$(PROGRAMS)) $(if $(NEEDS_STAGE),stage)
+check: $(filter-out %.py,$(CHOSEN)) $(if $(filter %.py,$(CHOSEN)),$(PROGRAMS)) $(if $(NEEDS_STAGE),stage) \
+    $(if $(filter test/python/%,$(CHOSEN)),lib/libbornwald.so)
 	@$(TEST_ENVIRONMENT) $(PYTHON) $(srcdir)/tools/run_tests.py $(filter-out %.py,$(CHOSEN)) \
 	    $(addprefix $(srcdir)/,$(filter %.py,$(CHOSEN)))
 

@@ -223,6 +223,18 @@ BW_API bw_status bw_system_get_bonds(const bw_system *system, int count, int *at
 BW_API bw_status bw_system_select(const bw_system *system, const char *mask, int atom_count,
                                   const double *positions, int *selected, bw_error *error);
 
+/* Bits that tell what a coordinate file holds besides positions. */
+enum {
+    BW_RESTART_VELOCITIES = 1,
+    BW_RESTART_CELL = 2
+};
+
+/* Reads an inpcrd or a restart of this system, ASCII or NetCDF, and sets `contents` to a sum of those bits.
+ * `cell` has six numbers. It and `velocities` may be NULL, and stay as they are if the file lacks them. */
+BW_API bw_status bw_system_read_restart(const bw_system *system, const char *path, int atom_count,
+                                        double *positions, double *velocities, double *cell, int *contents,
+                                        bw_error *error);
+
 /* ---- Options: a method ---- */
 
 typedef struct bw_options bw_options;

@@ -33,6 +33,7 @@ module bornwald
         BW_SYSTEM_BONDS = 3, BW_SYSTEM_ANGLES = 4, BW_SYSTEM_TORSIONS = 5, BW_SYSTEM_UREY_BRADLEYS = 6, &
         BW_SYSTEM_IMPROPERS = 7, BW_SYSTEM_PAIRS_14 = 8, BW_SYSTEM_CMAPS = 9, BW_SYSTEM_RESTRAINTS = 10, &
         BW_SYSTEM_BOX_KIND = 11, BW_SYSTEM_IS_CHAMBER = 12, BW_SYSTEM_HAS_R4_TERM = 13, BW_SYSTEM_HAS_GB_RADII = 14
+    integer, parameter, public :: BW_RESTART_VELOCITIES = 1, BW_RESTART_CELL = 2
     integer, parameter, public :: BW_SOLVENT_PME = 0, BW_SOLVENT_VACUUM = 1, BW_SOLVENT_GB = 2
     integer, parameter, public :: BW_TERM_BOND = 1, BW_TERM_ANGLE = 2, BW_TERM_TORSION = 4, BW_TERM_CMAP = 8, &
         BW_TERM_PAIR_14 = 16, BW_TERM_LJ = 32, BW_TERM_COULOMB = 64, BW_TERM_GB = 128, BW_TERM_SURFACE = 256, &
@@ -102,20 +103,20 @@ module bornwald
         bw_system_set_lj, bw_system_set_lj_14, bw_system_set_lj_r4, bw_system_set_exclusions, bw_system_set_pairs_14, &
         bw_system_set_bonds, bw_system_set_angles, bw_system_set_torsions, bw_system_set_urey_bradleys, &
         bw_system_set_impropers, bw_system_set_cmaps, bw_system_set_restraints, bw_system_set_reference_structure, &
-        bw_system_get_int, bw_system_get_atom_reals, bw_system_get_name, bw_system_get_bonds, bw_options_create, &
-        bw_options_destroy, bw_options_set_int, bw_options_set_real, bw_options_get_int, bw_options_get_real, &
-        bw_options_add_temperature_ramp, bw_options_check, bw_context_destroy, bw_context_get_int, bw_context_options, &
-        bw_context_warning, bw_context_check_dynamics, bw_context_get_suspects, bw_context_set_positions, &
-        bw_context_get_positions, bw_context_set_velocities, bw_context_get_velocities, bw_context_draw_velocities, &
-        bw_context_set_cell, bw_context_get_cell, bw_context_set_references, bw_context_get_references, &
-        bw_context_set_state, bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, &
-        bw_context_set_temperature, bw_context_set_stream, bw_context_compute, bw_context_evaluate, bw_context_start, &
-        bw_context_advance, bw_context_minimise, bw_context_time_stages, bw_context_get_forces, &
-        bw_context_get_energies, bw_context_get_virial, bw_context_get_born_radii, bw_context_get_stage, bw_message, &
-        bw_system_set_atom_ints, bw_system_get_atom_ints, bw_system_set_names, bw_system_select, bw_context_create, &
-        bw_context_get_molecules, bw_context_get_result, bw_system_set_amber_lj, bw_system_set_amber_exclusions, &
-        bw_system_set_amber_bonds, bw_system_set_amber_angles, bw_system_set_amber_dihedrals, &
-        bw_system_set_amber_residues
+        bw_system_get_int, bw_system_get_atom_reals, bw_system_get_name, bw_system_get_bonds, bw_system_read_restart, &
+        bw_options_create, bw_options_destroy, bw_options_set_int, bw_options_set_real, bw_options_get_int, &
+        bw_options_get_real, bw_options_add_temperature_ramp, bw_options_check, bw_context_destroy, &
+        bw_context_get_int, bw_context_options, bw_context_warning, bw_context_check_dynamics, &
+        bw_context_get_suspects, bw_context_set_positions, bw_context_get_positions, bw_context_set_velocities, &
+        bw_context_get_velocities, bw_context_draw_velocities, bw_context_set_cell, bw_context_get_cell, &
+        bw_context_set_references, bw_context_get_references, bw_context_set_state, bw_context_get_state, &
+        bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_temperature, bw_context_set_stream, &
+        bw_context_compute, bw_context_evaluate, bw_context_start, bw_context_advance, bw_context_minimise, &
+        bw_context_time_stages, bw_context_get_forces, bw_context_get_energies, bw_context_get_virial, &
+        bw_context_get_born_radii, bw_context_get_stage, bw_message, bw_system_set_atom_ints, bw_system_get_atom_ints, &
+        bw_system_set_names, bw_system_select, bw_context_create, bw_context_get_molecules, bw_context_get_result, &
+        bw_system_set_amber_lj, bw_system_set_amber_exclusions, bw_system_set_amber_bonds, bw_system_set_amber_angles, &
+        bw_system_set_amber_dihedrals, bw_system_set_amber_residues
 
     interface
         pure type(c_ptr) function c_version() bind(c, name='bw_version')
@@ -375,6 +376,18 @@ module bornwald
             integer(c_int), value, intent(in) :: atom_count
             type(c_ptr), value, intent(in) :: positions
             integer(c_int), intent(inout) :: selected(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_system_read_restart(system, path, atom_count, positions, velocities, cell, contents, &
+            error) bind(c, name='bw_system_read_restart')
+            import
+            type(bw_system), value, intent(in) :: system
+            character(kind=c_char), intent(in) :: path(*)
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_double), intent(inout) :: positions(*)
+            real(c_double), intent(inout) :: velocities(*)
+            real(c_double), intent(inout) :: cell(*)
+            integer(c_int), intent(inout) :: contents
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_options_create(options, error) bind(c, name='bw_options_create')
@@ -1032,6 +1045,22 @@ contains
         status = c_system_get_bonds(system, to_c(count), c_atoms, k, length, c_has_hydrogen, error)
         if (status == BW_OK) atoms = c_atoms + 1
         if (status == BW_OK) has_hydrogen = c_has_hydrogen
+    end function
+
+    integer function bw_system_read_restart(system, path, atom_count, positions, velocities, cell, contents, error) &
+        result(status)
+        type(bw_system), intent(in) :: system
+        character(len=*), intent(in) :: path
+        integer, intent(in) :: atom_count
+        real(c_double), intent(inout) :: positions(*)
+        real(c_double), intent(inout) :: velocities(*)
+        real(c_double), intent(inout) :: cell(*)
+        integer, intent(inout) :: contents
+        type(bw_error), intent(inout) :: error
+        integer(c_int) :: c_contents
+        status = c_system_read_restart(system, trim(path)//c_null_char, to_c(atom_count), positions, velocities, cell, &
+            c_contents, error)
+        if (status == BW_OK) contents = c_contents
     end function
 
     integer function bw_options_create(options, error) result(status)

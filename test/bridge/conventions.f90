@@ -11,7 +11,8 @@ program conventions
     type(bw_context) :: context
     type(bw_error) :: error
     character(len=40) :: text
-    integer :: numbers(3), atoms(2, 1), has_hydrogen(1)
+    integer :: numbers(3), atoms(2, 1), has_hydrogen(1), contents
+    real(dp) :: velocities(3, 3), cell(6)
     integer(c_int64_t) :: seed
     real(dp) :: k(1), length(1), value, frc(3, 3), energies(BW_ENERGY_COUNT), state(BW_STATE_COUNT)
 
@@ -40,6 +41,12 @@ program conventions
     call refused(bw_system_set_amber_lj(system, 3, [1, 1, 1], 1, [2], k, k, error), 'ico: entry 1 is 2')
     call refused(bw_system_set_amber_lj(system, 3, [1, 0, 1], 1, [1], k, k, error), 'iac: entry 2 is 0')
     call refused(bw_system_set_amber_bonds(system, 0, 1, [0, 3, 2], 1, k, length, error), 'bond types')
+
+    open (10, file='inpcrd')
+    write (10, '(a/i5/(6f12.7))') 'title', 3, crd
+    close (10)
+    call ok(bw_system_read_restart(system, 'inpcrd   ', 3, frc, velocities, cell, contents, error))
+    call expect(contents == 0 .and. all(abs(frc - crd) < 1e-7_dp), 'restart')
 
     call ok(bw_options_create(options, error))
     call ok(bw_options_set_int(options, BW_OPTION_SOLVENT, BW_SOLVENT_VACUUM, error))

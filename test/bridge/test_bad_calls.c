@@ -18,6 +18,7 @@ static void null_handles(void **state)
     NULL_REFUSED(bw_device_get_text, 0, BW_DEVICE_NAME, NULL);
     NULL_REFUSED(bw_system_create, 1, NULL);
     NULL_REFUSED(bw_system_read_prmtop, NULL, &system);
+    NULL_REFUSED(bw_system_read_restart, NULL, "inpcrd", 1, reals, reals, reals, ints);
     NULL_REFUSED(bw_system_replicate, NULL, 2, &system);
     NULL_REFUSED(bw_system_set_atom_reals, NULL, BW_ATOM_MASS, 1, reals);
     NULL_REFUSED(bw_system_set_atom_ints, NULL, BW_ATOM_LJ_TYPE, 1, ints);

@@ -17,7 +17,7 @@ def test_the_generated_files_are_current(source):
 @pytest.fixture
 def extend(source, tmp_path):
     """Adds declarations to the header in a copy of the tree, and runs the generator there."""
-    for folder in ("tools", "include", "src/bridge"):
+    for folder in ("tools", "include", "src/bridge", "src/python"):
         shutil.copytree(source / folder, tmp_path / folder)
 
     def generate(declarations, *flags):

@@ -174,3 +174,24 @@ def test_vacuum_has_no_surface_term(sander, capfd):
     sander.input.gbsa = 1
     assert sander.setup() == 0
     assert sander.energy_forces() == bare and "gbsa=1 has no effect" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["peptide_gb", "peptide_water"])
+def test_a_gpu_gives_what_the_cpu_does(sander, prefix, source, gpu, name, tmp_path, monkeypatch, capfd):
+    """It needs no AmberTools."""
+    host = Sander(prefix / "lib/bornwald/libsander.so", source, copy_system(name, tmp_path))
+    if name == "peptide_water":
+        host.call("pme_sander_input", host.input)
+    monkeypatch.setenv("BORNWALD_VERBOSE", "1")
+    answers = []
+    for device in ("cpu", gpu):
+        monkeypatch.setenv("BORNWALD_DEVICE", device)
+        assert host.setup() == 0
+        energies, forces = (ctypes.c_double * 27)(), (ctypes.c_double * (3 * host.atoms))()
+        host.call("energy_forces", energies, forces)
+        host.call("sander_cleanup")
+        answers.append((list(energies), list(forces)))
+        assert ("atoms on the CPU" in capfd.readouterr().err) == (device == "cpu")
+    (expected_energies, expected_forces), (energies, forces) = answers
+    assert energies == pytest.approx(expected_energies, abs=1e-5 * max(map(abs, expected_energies)))
+    assert 0 < math.dist(forces, expected_forces) < 2e-5 * math.hypot(*expected_forces)

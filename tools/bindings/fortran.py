@@ -8,13 +8,12 @@ import textwrap
 from dataclasses import dataclass, field
 from string import Template
 
-from bindings.header import BindingError, Function, Header, Variable
+from bindings.header import SCALAR_OUTPUTS, BindingError, Function, Header, Variable
 
-# What C's types do not tell. Each array of int is in one of the first two sets, and is as long as the last
+# What C's types do not tell. Each array of int is in one of these two sets, and is as long as the last
 # count before it, times ATOMS_PER_TERM if it is called "atoms".
 COUNTING_FROM_1 = {"atoms", "map", "molecule", "index"}
 PLAIN_INT_ARRAYS = {"has_hydrogen", "periodicity", "resolution", "suspect"}
-SCALAR_OUTPUTS = {"value", "microseconds"}
 ATOMS_PER_TERM = {
     "bw_system_set_restraints": 1,
     "bw_system_set_exclusions": 2,
@@ -134,8 +133,8 @@ def extent(function: Function, array: Variable) -> str:
     place = f"{function.name}: in tools/bindings/fortran.py"
     if array.name not in COUNTING_FROM_1 | PLAIN_INT_ARRAYS or not counts:
         raise BindingError(
-            f'{place}, add "{array.name}" to COUNTING_FROM_1, PLAIN_INT_ARRAYS or SCALAR_OUTPUTS; '
-            "an array follows its count"
+            f'{place}, add "{array.name}" to COUNTING_FROM_1 or PLAIN_INT_ARRAYS, and give the array a count '
+            "before it; or, for a single number, add it to SCALAR_OUTPUTS in tools/bindings/header.py"
         )
     if array.name != "atoms":
         return counts[-1]

@@ -3,6 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+# The parameters that point to a single number, and not to an array.
+SCALAR_OUTPUTS = {"value", "microseconds", "contents"}
+
 
 class BindingError(Exception):
     """The header has something that a generator cannot translate."""
