@@ -147,7 +147,10 @@ AS_IF([test "$CUDA" = yes], [
   for bw_flag in `sed -n 's/^#\$ LIBRARIES=//p' conftest.txt`; do
     AS_CASE([$bw_flag], [*/stubs], [], [-L*], [
       bw_dir=`cd "${bw_flag#-L}" 2>/dev/null && pwd` || continue
-      CUDA_LIBS="$CUDA_LIBS -L$bw_dir -Wl,-rpath,$bw_dir"])
+      CUDA_LIBS="$CUDA_LIBS -L$bw_dir"
+      dnl The loader searches the system's folders anyway. In an RPATH they would come before a host's own.
+      AS_CASE([`cd "$bw_dir" && pwd -P`], [/lib|/lib64|/lib/*-linux-gnu|/usr/lib|/usr/lib64|/usr/lib/*-linux-gnu], [],
+        [CUDA_LIBS="$CUDA_LIBS -Wl,-rpath,$bw_dir"])])
   done
   CUDA_LIBS="$CUDA_LIBS -lcufft -lcudart_static -lstdc++ -lrt"
   AC_CHECK_LIB([cufft], [cufftPlan3d], [:],

@@ -23,7 +23,9 @@ LINKER = $(CC)
 LINK = $(LINKER) $(OPENMP_CFLAGS) -pthread $(SANITIZE) $(CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@ \
     $(filter %.o,$^) $(filter %.a,$^) $(DEPENDENCY_LIBS)
 # A RUNPATH would hide the host's own RPATH, and load the system's libstdc++ into a conda Python that needs a newer.
-LINK_SHARED = $(LINK) -shared -Wl,--no-undefined -Wl,--disable-new-dtags -Wl,--version-script=$(filter %.map,$^)
+# The library is never unloaded, since FFTW's planner keeps pointers to the lock that it brought in.
+LINK_SHARED = $(LINK) -shared -Wl,--no-undefined -Wl,--disable-new-dtags -Wl,-z,nodelete \
+    -Wl,--version-script=$(filter %.map,$^)
 ARCHIVE = rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 # Changes when a source is removed, which no time stamp shows.

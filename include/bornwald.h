@@ -12,8 +12,9 @@
  * refused call changes nothing. After BW_ERROR_DEVICE or BW_ERROR_MEMORY a context can at least be destroyed.
  * Threads: the library has no global state. Any number of threads may read one object through a const
  * pointer; a call that changes an object must be the only call on it.
- * Compatibility: functions and enumerators are only ever added. A _COUNT enumerator grows, and the library
- * accepts the counts of earlier releases. */
+ * Arithmetic: a call masks the host's floating-point traps and rounds to nearest, on OpenMP's threads too,
+ * and then puts the host's environment back. Compatibility: functions and enumerators are only ever added. A
+ * _COUNT enumerator grows, and the library accepts the counts of earlier releases. */
 #ifndef BORNWALD_H
 #define BORNWALD_H
 
@@ -298,7 +299,7 @@ typedef enum bw_int_option {
     BW_OPTION_OMITTED_BONDS = 2,      /* ntf: the BW_BONDS_ whose energy and force are left out */
     BW_OPTION_USE_R4_TERM = 3,        /* lj1264: 0 or 1 */
     BW_OPTION_REBUILD_EXCLUSIONS = 4, /* chngmask: 0 or 1; acts on a prmtop without GB */
-    BW_OPTION_PME_GRID_X = 5,         /* nfft1; 0: chosen for the first cell */
+    BW_OPTION_PME_GRID_X = 5,         /* nfft1; 0: chosen for the cell, and again if that changes much */
     BW_OPTION_PME_GRID_Y = 6,
     BW_OPTION_PME_GRID_Z = 7,
     BW_OPTION_PME_ORDER = 8,              /* order: 4 to 6 */
@@ -397,8 +398,9 @@ BW_API bw_status bw_context_get_int(const bw_context *context, bw_context_int ke
  * They belong to the context. */
 BW_API const bw_options *bw_context_options(const bw_context *context);
 
-/* What is legal but odd about the input, for the host to show; NULL past the last. The text lasts until the
- * context's radii change or it is destroyed. */
+/* What is legal but odd about the input, or departs from sander, for the host to show; NULL past the last.
+ * The first positions, or a cell, may add to the end of the list. A text lasts until the context's radii
+ * change or it is destroyed. */
 BW_API const char *bw_context_warning(const bw_context *context, int index);
 
 /* Refuses now what the first step would: a system that has forces but no dynamics, as with a massless atom.
@@ -420,6 +422,39 @@ enum {
 BW_API bw_status bw_context_get_suspects(const bw_context *context, int atom_count, int *suspect,
                                          bw_error *error);
 
+/* Why an atom's energy or force is not sander's. */
+enum {
+    BW_DEPARTURE_ENGULFED = 1,         /* its core lies inside a neighbour's screened GB sphere */
+    BW_DEPARTURE_RESTRAINED_POINT = 2, /* an extra point, whose restraint does not count */
+    BW_DEPARTURE_TORSION_SERIES = 4    /* in a 1-4 pair that sander counts more than once under GB */
+};
+
+/* For each atom at these positions, a sum of BW_DEPARTURE_ bits; `departure` may be NULL. Adds to the
+ * warnings. It works on BW_DEVICE_NONE too, and leaves the context's own positions alone. */
+BW_API bw_status bw_context_find_departures(bw_context *context, int atom_count, const double *positions,
+                                            int *departure, bw_error *error);
+
+typedef enum bw_gb_parameter {
+    BW_GB_CORE_RADIUS = 0,     /* the intrinsic radius less the offset */
+    BW_GB_SCREENED_RADIUS = 1, /* the core times the screening factor in use */
+    BW_GB_ALPHA = 2,           /* these three rescale the Born radius; 0 for model 1 */
+    BW_GB_BETA = 3,
+    BW_GB_GAMMA = 4
+} bw_gb_parameter;
+
+/* What the GB model makes of each atom's radius, element and residue. */
+BW_API bw_status bw_context_get_gb_parameters(const bw_context *context, bw_gb_parameter key, int atom_count,
+                                              double *values, bw_error *error);
+/* The peak of the neck term by which a neighbour descreens an atom, given their intrinsic radii. Its height
+ * includes the model's scale, and is 0 for a model without that term. */
+BW_API bw_status bw_context_get_gb_neck(const bw_context *context, double radius, double neighbour_radius,
+                                        double *distance, double *height, bw_error *error);
+
+/* An estimate of PME's error: the rms length of an atom's force less that of a converged Ewald sum. It is for
+ * the last cell that the host gave, or for which a grid was chosen. Until positions have shown the molecules'
+ * shapes, it is up to five times too high. */
+BW_API bw_status bw_context_get_pme_error(const bw_context *context, double *force_error, bw_error *error);
+
 /* ---- Contexts: state ---- */
 
 /* Bits of a `flags` argument. A call refuses those that mean nothing to it. */
@@ -438,7 +473,8 @@ enum {
     BW_STATE_VOLUME_STEP = 2,      /* three numbers each, for the Monte Carlo barostat */
     BW_STATE_VOLUME_TRIALS = 5,
     BW_STATE_VOLUME_ACCEPTS = 8,
-    BW_STATE_COUNT = 11
+    BW_STATE_PME_GRID = 11, /* three sizes, of which those that the options fix are ignored; 0: as it is */
+    BW_STATE_COUNT = 14
 };
 
 /* Molecules must be whole, and may lie anywhere; the library never wraps them. It places extra points, and
@@ -459,7 +495,8 @@ BW_API bw_status bw_context_get_velocities(bw_context *context, int atom_count, 
  */
 BW_API bw_status bw_context_draw_velocities(bw_context *context, double temperature, bw_error *error);
 
-/* Six numbers, as for bw_context_create. Atoms do not move, and the PME grid keeps its size. */
+/* Six numbers, as for bw_context_create. Atoms do not move. Where the options leave the PME grid open,
+ * a spacing beyond 0.7 to 1.15 A gives a new grid; a barostat's cell is looked at every 100 steps. */
 BW_API bw_status bw_context_set_cell(bw_context *context, const double *cell, bw_error *error);
 BW_API bw_status bw_context_get_cell(bw_context *context, double *cell, bw_error *error);
 
@@ -469,7 +506,7 @@ BW_API bw_status bw_context_set_references(bw_context *context, int restraint_co
 BW_API bw_status bw_context_get_references(bw_context *context, int restraint_count, double *references,
                                            bw_error *error);
 
-/* `count` is BW_STATE_COUNT, of this release or an earlier one. */
+/* `count` is BW_STATE_COUNT, of this release or an earlier one. Set the state after the cell. */
 BW_API bw_status bw_context_set_state(bw_context *context, int count, const double *state, bw_error *error);
 BW_API bw_status bw_context_get_state(bw_context *context, int count, double *state, bw_error *error);
 

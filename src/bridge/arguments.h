@@ -4,10 +4,13 @@
 
 #include <math.h>
 
+#include "bridge/host_thread.h"
 #include "core/status.h"
 
-/* The first statement of a public function: the layers below always have somewhere to leave a message. */
+/* The first statement of a public function. The layers below always have somewhere to leave a message, and
+ * the default floating-point environment. */
 #define ALLOW_NULL(error)                                                                                    \
+    USE_DEFAULT_FENV();                                                                                      \
     (error) = (error) ? (error) : &(Error)                                                                   \
     {                                                                                                        \
         BW_OK, ""                                                                                            \

@@ -66,9 +66,13 @@ module bornwald
         BW_CONTEXT_EXTRA_POINTS = 3, BW_CONTEXT_CONSTRAINTS = 4, BW_CONTEXT_DEGREES_OF_FREEDOM = 5, &
         BW_CONTEXT_RESTRAINTS = 6, BW_CONTEXT_WARNINGS = 7, BW_CONTEXT_DEVICE_BYTES = 8, BW_CONTEXT_STAGES = 9
     integer, parameter, public :: BW_SUSPECT_SMALL_RADIUS = 1, BW_SUSPECT_LARGE_RADIUS = 2, BW_SUSPECT_SCREEN = 4
+    integer, parameter, public :: BW_DEPARTURE_ENGULFED = 1, BW_DEPARTURE_RESTRAINED_POINT = 2, &
+        BW_DEPARTURE_TORSION_SERIES = 4
+    integer, parameter, public :: BW_GB_CORE_RADIUS = 0, BW_GB_SCREENED_RADIUS = 1, BW_GB_ALPHA = 2, BW_GB_BETA = 3, &
+        BW_GB_GAMMA = 4
     integer, parameter, public :: BW_ON_DEVICE = 1, BW_ADD_FORCES = 2, BW_WANT_ENERGY = 4, BW_WANT_VIRIAL = 8
     integer, parameter, public :: BW_STATE_STEP = 1, BW_STATE_PREVIOUS_KINETIC = 2, BW_STATE_VOLUME_STEP = 3, &
-        BW_STATE_VOLUME_TRIALS = 6, BW_STATE_VOLUME_ACCEPTS = 9, BW_STATE_COUNT = 11
+        BW_STATE_VOLUME_TRIALS = 6, BW_STATE_VOLUME_ACCEPTS = 9, BW_STATE_PME_GRID = 12, BW_STATE_COUNT = 14
     integer, parameter, public :: BW_ENERGY_BOND = 1, BW_ENERGY_ANGLE = 2, BW_ENERGY_TORSION = 3, &
         BW_ENERGY_UREY_BRADLEY = 4, BW_ENERGY_IMPROPER = 5, BW_ENERGY_CMAP = 6, BW_ENERGY_LJ_14 = 7, &
         BW_ENERGY_COULOMB_14 = 8, BW_ENERGY_LJ = 9, BW_ENERGY_COULOMB = 10, BW_ENERGY_GB = 11, BW_ENERGY_SURFACE = 12, &
@@ -107,7 +111,8 @@ module bornwald
         bw_options_create, bw_options_destroy, bw_options_set_int, bw_options_set_real, bw_options_get_int, &
         bw_options_get_real, bw_options_add_temperature_ramp, bw_options_check, bw_context_destroy, &
         bw_context_get_int, bw_context_options, bw_context_warning, bw_context_check_dynamics, &
-        bw_context_get_suspects, bw_context_set_positions, bw_context_get_positions, bw_context_set_velocities, &
+        bw_context_get_suspects, bw_context_find_departures, bw_context_get_gb_parameters, bw_context_get_gb_neck, &
+        bw_context_get_pme_error, bw_context_set_positions, bw_context_get_positions, bw_context_set_velocities, &
         bw_context_get_velocities, bw_context_draw_velocities, bw_context_set_cell, bw_context_get_cell, &
         bw_context_set_references, bw_context_get_references, bw_context_set_state, bw_context_get_state, &
         bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_temperature, bw_context_set_stream, &
@@ -491,6 +496,41 @@ module bornwald
             type(bw_context), value, intent(in) :: context
             integer(c_int), value, intent(in) :: atom_count
             integer(c_int), intent(inout) :: suspect(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_find_departures(context, atom_count, positions, departure, error) bind(c, &
+            name='bw_context_find_departures')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_double), intent(in) :: positions(*)
+            integer(c_int), intent(inout) :: departure(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_get_gb_parameters(context, key, atom_count, values, error) bind(c, &
+            name='bw_context_get_gb_parameters')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: key
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_double), intent(inout) :: values(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_get_gb_neck(context, radius, neighbour_radius, distance, height, error) &
+            bind(c, name='bw_context_get_gb_neck')
+            import
+            type(bw_context), value, intent(in) :: context
+            real(c_double), value, intent(in) :: radius
+            real(c_double), value, intent(in) :: neighbour_radius
+            real(c_double), intent(inout) :: distance
+            real(c_double), intent(inout) :: height
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_get_pme_error(context, force_error, error) bind(c, &
+            name='bw_context_get_pme_error')
+            import
+            type(bw_context), value, intent(in) :: context
+            real(c_double), intent(inout) :: force_error
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_context_set_positions(context, atom_count, positions, flags, error) bind(c, &
@@ -1164,6 +1204,45 @@ contains
         if (out_of_memory(status, error)) return
         status = c_context_get_suspects(context, to_c(atom_count), c_suspect, error)
         if (status == BW_OK) suspect = c_suspect
+    end function
+
+    integer function bw_context_find_departures(context, atom_count, positions, departure, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: atom_count
+        real(c_double), intent(in) :: positions(*)
+        integer, intent(inout) :: departure(atom_count)
+        type(bw_error), intent(inout) :: error
+        integer(c_int), allocatable :: c_departure(:)
+        allocate (c_departure(atom_count), stat=status)
+        if (out_of_memory(status, error)) return
+        status = c_context_find_departures(context, to_c(atom_count), positions, c_departure, error)
+        if (status == BW_OK) departure = c_departure
+    end function
+
+    integer function bw_context_get_gb_parameters(context, key, atom_count, values, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: key
+        integer, intent(in) :: atom_count
+        real(c_double), intent(inout) :: values(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_get_gb_parameters(context, to_c(key), to_c(atom_count), values, error)
+    end function
+
+    integer function bw_context_get_gb_neck(context, radius, neighbour_radius, distance, height, error) result(status)
+        type(bw_context), intent(in) :: context
+        real(c_double), intent(in) :: radius
+        real(c_double), intent(in) :: neighbour_radius
+        real(c_double), intent(inout) :: distance
+        real(c_double), intent(inout) :: height
+        type(bw_error), intent(inout) :: error
+        status = c_context_get_gb_neck(context, radius, neighbour_radius, distance, height, error)
+    end function
+
+    integer function bw_context_get_pme_error(context, force_error, error) result(status)
+        type(bw_context), intent(in) :: context
+        real(c_double), intent(inout) :: force_error
+        type(bw_error), intent(inout) :: error
+        status = c_context_get_pme_error(context, force_error, error)
     end function
 
     integer function bw_context_set_positions(context, atom_count, positions, flags, error) result(status)

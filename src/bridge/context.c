@@ -1,18 +1,13 @@
 /* The public interface: making a context, and questions about its set-up. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "bridge/arguments.h"
-#include "bridge/handles.h"
+#include "bridge/departures.h"
 #include "device/device.h"
 #include "force/prepare.h"
+#include "force/threads_cpu.h"
 #include "md/dynamics.h"
-
-_Static_assert((int)BW_SUSPECT_SMALL_RADIUS == (int)SUSPECT_SMALL_RADIUS &&
-                   (int)BW_SUSPECT_LARGE_RADIUS == (int)SUSPECT_LARGE_RADIUS &&
-                   (int)BW_SUSPECT_SCREEN == (int)SUSPECT_SCREEN,
-               "the bits pass through unchanged");
 
 bw_status cell_from_host(const char *call, const double *numbers, Cell *cell, Error *error)
 {
@@ -59,11 +54,40 @@ static bw_status join_team(bw_context *context, const Cell *cell, Error *error)
     return BW_OK;
 }
 
-static bw_status create_engine(bw_context *context, const Cell *cell, Error *error)
+/* An engine counts a ramp's steps from its own first one. A ramp that ends there is over, since a last step
+ * of 0 would mean that it has no end. */
+static void shift_ramps(DynamicsSettings *dynamics, long long steps)
 {
+    int kept = 0;
+    for (int r = 0; r < dynamics->ramp_count; r++) {
+        TemperatureRamp ramp = dynamics->ramp[r];
+        if (ramp.last_step != 0 && ramp.last_step <= steps)
+            continue;
+        ramp.first_step -= steps;
+        ramp.last_step -= ramp.last_step != 0 ? steps : 0;
+        dynamics->ramp[kept++] = ramp;
+    }
+    dynamics->ramp_count = kept;
+}
+
+static void make_engine_settings(bw_context *context)
+{
+    Settings *settings = &context->engine_settings;
+    *settings = context->options.settings;
+    settings->minimiser.gradient_tolerance /= context_gradient_scale(context);
+    shift_ramps(&settings->dynamics, context->run_steps);
+    context->steps_before_engine = context->run_steps;
+    if (context->device == BW_DEVICE_CPU)
+        context->thread_count =
+            settings->threads > 0 ? settings->threads : threads_count(context->topology.atom_count, settings);
+}
+
+bw_status context_create_engine(bw_context *context, const Cell *cell, Error *error)
+{
+    make_engine_settings(context);
     TRY(join_team(context, cell, error));
     const EngineInput input = {.topology = &context->topology,
-                               .settings = &context->options.settings,
+                               .settings = &context->engine_settings,
                                .cell = cell,
                                .device = context->device,
                                .team = context->team};
@@ -83,37 +107,35 @@ static bw_status create_engine(bw_context *context, const Cell *cell, Error *err
     return BW_OK;
 }
 
-/* Preparation has taken the weight off the restraints on extra points. */
-static void warn_of_restrained_points(bw_context *context, const Topology *given)
+void context_destroy_engine(bw_context *context)
 {
-    const Topology *prepared = &context->topology;
-    int count = 0, first = 0;
-    for (int r = 0; r < prepared->restraint_count; r++)
-        if (prepared->restraint[r].weight != given->restraint[r].weight && count++ == 0)
-            first = prepared->restraint[r].atom;
-    if (count > 0)
-        (void)snprintf(
-            context->restraint_warning, sizeof context->restraint_warning,
-            "%d of the %d restraints are on extra points and have no effect, the first on %s. An "
-            "extra point follows the atoms of its molecule; \"& !@%%EP\" leaves them out of a mask.",
-            count, prepared->restraint_count, topology_describe_atom(prepared, first).text);
+    if (context->engine)
+        context->engine->ops->destroy(context->engine);
+    if (context->team)
+        context->team->has_context = 0;
+    context->engine = NULL;
+    context->team = NULL;
 }
 
 static bw_status set_up(bw_context *context, const bw_system *system, const Cell *cell, Error *error)
 {
     Settings *settings = &context->options.settings;
+    for (int axis = 0; cell && axis < 3; axis++) {
+        context->options.grid_is_chosen[axis] |= settings->pme.grid[axis] == 0;
+        context->first_length[axis] = cell->length[axis];
+    }
     TRY(settings_prepare(settings, cell, error));
     TRY(topology_validate(&system->topology, error));
     TRY(topology_prepare(&system->topology, settings, &context->topology, error));
-    TRY(gb_check_radii(&context->topology, settings, &context->warnings, NULL, error));
+    TRY(context_check_radii(context, &context->topology, error));
     TRY(restraints_anchor(&context->topology, system->reference_structure, error));
-    warn_of_restrained_points(context, &system->topology);
+    TRY(departures_at_set_up(context, &system->topology, error));
     context->has_masses = system->has_masses;
     context->total_mass = total_mass(&context->topology);
     context->volume = cell ? cell->volume : 0;
     if (cell)
         context->host_cell = *cell;
-    return create_engine(context, cell, error);
+    return context_create_engine(context, cell, error);
 }
 
 bw_status bw_context_create(const bw_system *system, const bw_options *options, const double *cell,
@@ -153,11 +175,10 @@ void bw_context_destroy(bw_context *context)
 {
     if (!context)
         return;
-    if (context->engine)
-        context->engine->ops->destroy(context->engine);
-    if (context->team)
-        context->team->has_context = 0;
+    USE_DEFAULT_FENV();
+    context_destroy_engine(context);
     topology_free(&context->topology);
+    free(context->departure);
     free(context);
 }
 
@@ -168,15 +189,9 @@ const bw_options *bw_context_options(const bw_context *context)
 
 const char *bw_context_warning(const bw_context *context, int index)
 {
-    if (!context)
+    if (!context || index < 0 || index >= context->warnings.count)
         return NULL;
-    const char *const texts[] = {context->warnings.odd_values, context->warnings.unsuited_set,
-                                 context->restraint_warning};
-    int count = 0;
-    for (size_t i = 0; i < sizeof texts / sizeof texts[0]; i++)
-        if (texts[i][0] && count++ == index)
-            return texts[i];
-    return NULL;
+    return context->warnings.text[context->warnings.order[index]];
 }
 
 bw_status bw_context_get_int(const bw_context *context, bw_context_int key, int64_t *value, bw_error *error)
@@ -185,9 +200,6 @@ bw_status bw_context_get_int(const bw_context *context, bw_context_int key, int6
     REQUIRE(context);
     REQUIRE(value);
     const Topology *topology = &context->topology;
-    int warning_count = 0;
-    while (bw_context_warning(context, warning_count))
-        warning_count++;
     const Engine *engine = context->engine;
     const int64_t values[] = {
         [BW_CONTEXT_DEVICE] = context->device,
@@ -197,7 +209,7 @@ bw_status bw_context_get_int(const bw_context *context, bw_context_int key, int6
         [BW_CONTEXT_CONSTRAINTS] = topology->constraint_count,
         [BW_CONTEXT_DEGREES_OF_FREEDOM] = (int64_t)degrees_of_freedom(topology, &context->options.settings),
         [BW_CONTEXT_RESTRAINTS] = topology->restraint_count,
-        [BW_CONTEXT_WARNINGS] = warning_count,
+        [BW_CONTEXT_WARNINGS] = context->warnings.count,
         [BW_CONTEXT_DEVICE_BYTES] = engine ? (int64_t)engine->ops->device_bytes(engine) : 0,
         [BW_CONTEXT_STAGES] = context->stages.count};
     if ((size_t)key >= sizeof values / sizeof values[0])
@@ -222,14 +234,4 @@ bw_status bw_context_get_molecules(const bw_context *context, int atom_count, in
     REQUIRE_COUNT(atom_count, context->topology.atom_count);
     memcpy(molecule, context->topology.molecule_of, (size_t)atom_count * sizeof *molecule);
     return BW_OK;
-}
-
-bw_status bw_context_get_suspects(const bw_context *context, int atom_count, int *suspect, bw_error *error)
-{
-    ALLOW_NULL(error);
-    REQUIRE(context);
-    REQUIRE(suspect);
-    REQUIRE_COUNT(atom_count, context->topology.atom_count);
-    memset(suspect, 0, (size_t)atom_count * sizeof *suspect);
-    return gb_check_radii(&context->topology, &context->options.settings, NULL, suspect, error);
 }

@@ -1,6 +1,9 @@
 /* The public interface: evaluations, dynamics and minimisation. Each records which results it leaves. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "bridge/arguments.h"
-#include "bridge/handles.h"
+#include "bridge/pme_grid.h"
 
 enum {
     WANT_FLAGS = BW_WANT_ENERGY | BW_WANT_VIRIAL
@@ -39,6 +42,7 @@ bw_status bw_context_evaluate(bw_context *context, int flags, bw_error *error)
     ALLOW_NULL(error);
     REQUIRE_POSITIONS(context);
     TRY(context_check_flags(__func__, context, flags, WANT_FLAGS, error));
+    USE_OPENMP_THREADS(context->thread_count);
     return evaluate(context, flags, error);
 }
 
@@ -52,6 +56,7 @@ bw_status bw_context_compute(bw_context *context, int atom_count, const double *
     REQUIRE_COUNT(atom_count, context->topology.atom_count);
     TRY(context_check_flags(__func__, context, flags, BW_ON_DEVICE | BW_ADD_FORCES | WANT_FLAGS, error));
     TRY(bw_context_set_positions(context, atom_count, positions, flags & BW_ON_DEVICE, error));
+    USE_OPENMP_THREADS(context->thread_count);
     TRY(evaluate(context, flags, error));
     return ENGINE(context, get_forces, (DVec *)forces, memory_of(flags), (flags & BW_ADD_FORCES) != 0, error);
 }
@@ -71,6 +76,48 @@ static void record_step(bw_context *context)
         context->results.known |= KNOWN_VIRIAL | KNOWN_PRESSURE;
 }
 
+/* An engine's message begins "step N: ", and counts from the first step of that engine. */
+static void renumber_fault(const bw_context *context, Error *error)
+{
+    static const char PREFIX[] = "step ";
+    if (context->steps_before_engine == 0 || strncmp(error->message, PREFIX, strlen(PREFIX)) != 0)
+        return;
+    const Error fault = *error;
+    char *rest = NULL;
+    const long long step = strtoll(fault.message + strlen(PREFIX), &rest, 10);
+    error_set(error, fault.status, "%s%lld%s", PREFIX, context->steps_before_engine + step, rest);
+}
+
+/* Follows a call that was to take these steps, and returns its status. */
+static bw_status count_steps(bw_context *context, long long steps, bw_status status, Error *error)
+{
+    if (status != BW_OK) {
+        DynamicsState state = {0};
+        Error ignored = {BW_OK, ""};
+        const int has_state =
+            status == BW_ERROR_UNSTABLE && ENGINE(context, get_state, &state, &ignored) == BW_OK;
+        steps = has_state ? state.step - context->step : 0;
+        renumber_fault(context, error);
+    }
+    context->step += steps;
+    context->run_steps += steps;
+    return status;
+}
+
+/* Stops wherever the grid may have to change. */
+static bw_status advance(bw_context *context, long long steps, StepReport *last, Error *error)
+{
+    while (steps > 0) {
+        TRY(grid_before_step(context, error));
+        const long long to_next = GRID_INTERVAL - context->step % GRID_INTERVAL;
+        const long long leg = grid_may_change(context) && to_next < steps ? to_next : steps;
+        steps -= leg;
+        TRY(count_steps(context, leg, ENGINE_AND_TEAM(context, advance, leg, steps == 0 ? last : NULL),
+                        error));
+    }
+    return BW_OK;
+}
+
 static bw_status check_length(const char *call, const char *name, int64_t length, int least, Error *error)
 {
     if (length < least || length > INT64_C(1) << 52)
@@ -85,6 +132,7 @@ bw_status bw_context_start(bw_context *context, bw_error *error)
     REQUIRE_POSITIONS(context);
     REQUIRE_MASSES(context);
     before_steps(context);
+    USE_OPENMP_THREADS(context->thread_count);
     TRY(ENGINE_AND_TEAM(context, start, &context->results.step));
     record_step(context);
     return BW_OK;
@@ -100,7 +148,8 @@ bw_status bw_context_advance(bw_context *context, int64_t steps, int flags, bw_e
     if (steps == 0)
         return BW_OK;
     before_steps(context);
-    TRY(ENGINE_AND_TEAM(context, advance, steps, flags ? &context->results.step : NULL));
+    USE_OPENMP_THREADS(context->thread_count);
+    TRY(advance(context, steps, flags ? &context->results.step : NULL, error));
     if (flags)
         record_step(context);
     return BW_OK;
@@ -114,7 +163,9 @@ bw_status bw_context_minimise(bw_context *context, int64_t cycles, bw_error *err
     Results *results = &context->results;
     results->known = 0;
     TRY(record_volume(context, error));
+    USE_OPENMP_THREADS(context->thread_count);
     TRY(ENGINE_AND_TEAM(context, minimise, cycles, &results->minimum));
+    results->minimum.rms_gradient *= context_gradient_scale(context);
     results->step.energies = results->minimum.energies;
     results->known = KNOWN_ENERGIES | KNOWN_MINIMUM;
     return BW_OK;
@@ -128,7 +179,8 @@ bw_status bw_context_time_stages(bw_context *context, int64_t steps, bw_error *e
     TRY(check_length(__func__, "steps", steps, 1, error));
     before_steps(context);
     StageTimes stages = {0};
-    TRY(ENGINE_AND_TEAM(context, time_stages, steps, &stages));
+    USE_OPENMP_THREADS(context->thread_count);
+    TRY(count_steps(context, steps, ENGINE_AND_TEAM(context, time_stages, steps, &stages), error));
     context->stages = stages;
     return BW_OK;
 }

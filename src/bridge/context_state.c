@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "bridge/arguments.h"
-#include "bridge/handles.h"
+#include "bridge/departures.h"
+#include "bridge/pme_grid.h"
 #include "bridge/whole_molecules.h"
 #include "force/prepare.h"
 #include "md/dynamics.h"
@@ -50,9 +51,10 @@ bw_status bw_context_set_positions(bw_context *context, int atom_count, const do
     if (context_is_periodic(context) && !(flags & BW_ON_DEVICE))
         TRY(check_some_molecules(context, (const DVec *)positions, error));
     TRY(ENGINE(context, set_positions, (const DVec *)positions, memory_of(flags), error));
+    const int is_first = !context->has_positions;
     context->has_positions = 1;
     context->results.known = 0;
-    return BW_OK;
+    return is_first && !(flags & BW_ON_DEVICE) ? departures_in_engine(context, error) : BW_OK;
 }
 
 bw_status bw_context_get_positions(bw_context *context, int atom_count, double *positions, int flags,
@@ -124,7 +126,7 @@ bw_status bw_context_set_cell(bw_context *context, const double *cell, bw_error 
     TRY(cell_from_host(__func__, cell, &periodic, error));
     Settings trial = context->options.settings;
     TRY(settings_prepare(&trial, &periodic, error));
-    TRY(ENGINE(context, set_cell, &periodic, error));
+    TRY(grid_set_cell(context, &periodic, error));
     context->volume = periodic.volume;
     context->host_cell = periodic;
     context->results.known = 0;
@@ -190,12 +192,17 @@ bw_status bw_context_set_state(bw_context *context, int count, const double *sta
     memcpy(number, state, (size_t)count * sizeof *state);
     DynamicsState inner = {.step = (long long)number[BW_STATE_STEP],
                            .previous_kinetic = number[BW_STATE_PREVIOUS_KINETIC]};
+    int grid[3] = {0};
     for (int d = 0; d < 3; d++) {
+        grid[d] = (int)number[BW_STATE_PME_GRID + d];
         inner.volume_step[d] = number[BW_STATE_VOLUME_STEP + d];
         inner.volume_trials[d] = (int)number[BW_STATE_VOLUME_TRIALS + d];
         inner.volume_accepts[d] = (int)number[BW_STATE_VOLUME_ACCEPTS + d];
     }
-    return ENGINE(context, set_state, &inner, error);
+    TRY(grid_resume(context, grid, error));
+    TRY(ENGINE(context, set_state, &inner, error));
+    context->step = inner.step;
+    return grid_before_step(context, error);
 }
 
 bw_status bw_context_get_state(bw_context *context, int count, double *state, bw_error *error)
@@ -213,6 +220,8 @@ bw_status bw_context_get_state(bw_context *context, int count, double *state, bw
         number[BW_STATE_VOLUME_STEP + d] = inner.volume_step[d];
         number[BW_STATE_VOLUME_TRIALS + d] = inner.volume_trials[d];
         number[BW_STATE_VOLUME_ACCEPTS + d] = inner.volume_accepts[d];
+        number[BW_STATE_PME_GRID + d] =
+            context_is_periodic(context) ? context->options.settings.pme.grid[d] : 0;
     }
     memcpy(state, number, (size_t)count * sizeof *state);
     return BW_OK;
@@ -222,6 +231,7 @@ bw_status bw_context_checkpoint(bw_context *context, bw_error *error)
 {
     ALLOW_NULL(error);
     REQUIRE_POSITIONS(context);
+    TRY(grid_warn_if_stretched(context, error));
     return ENGINE(context, checkpoint, error);
 }
 
@@ -236,15 +246,15 @@ static bw_status change_parameters(bw_context *context, bw_atom_real key, double
             return FAIL(error, BW_ERROR_ARGUMENT, "bw_context_set_atom_reals: this context uses no GB radii");
         Topology trial = *topology;
         *(key == BW_ATOM_GB_RADIUS ? &trial.gb_radius : &trial.gb_screen) = values;
-        RadiusWarnings warnings = {"", ""};
-        TRY(gb_check_radii(&trial, settings, &warnings, NULL, error));
-        context->warnings = warnings;
+        TRY(context_check_radii(context, &trial, error));
         memcpy(array, values, (size_t)topology->atom_count * sizeof *values);
     } else {
         topology_prepare_charges(values, settings, topology);
     }
     context->results.known = 0;
     TRY(ENGINE(context, reload_parameters, error));
+    if (context->has_positions && (key == BW_ATOM_GB_RADIUS || key == BW_ATOM_GB_SCREEN))
+        TRY(departures_in_engine(context, error));
     if (!context->team)
         return BW_OK;
     Cell cell = {0};
@@ -272,8 +282,10 @@ bw_status bw_context_set_stream(bw_context *context, void *cuda_stream, bw_error
 {
     ALLOW_NULL(error);
     REQUIRE_ENGINE(context);
-    if (context->device >= 0)
-        return ENGINE(context, set_stream, cuda_stream, error);
-    return cuda_stream ? FAIL(error, BW_ERROR_ARGUMENT, "%s: a stream needs a context on a GPU", __func__)
-                       : BW_OK;
+    if (context->device < 0)
+        return cuda_stream ? FAIL(error, BW_ERROR_ARGUMENT, "%s: a stream needs a context on a GPU", __func__)
+                           : BW_OK;
+    TRY(ENGINE(context, set_stream, cuda_stream, error));
+    context->stream = cuda_stream;
+    return BW_OK;
 }

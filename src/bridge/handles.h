@@ -2,8 +2,9 @@
 #ifndef BW_BRIDGE_HANDLES_H
 #define BW_BRIDGE_HANDLES_H
 
+#include "bridge/warnings.h"
 #include "comm/team.h"
-#include "gb/radius_check.h"
+#include "force/pme_error.h"
 #include "md/engine.h"
 
 struct bw_system {
@@ -14,7 +15,9 @@ struct bw_system {
 
 struct bw_options {
     Settings settings;
-    Team *team; /* or NULL */
+    Team *team;            /* or NULL */
+    int grid_is_chosen[3]; /* of a context's options: by us, so that it may change, also in a context made
+                              from them */
 };
 
 /* Bits of Results.known. */
@@ -39,15 +42,23 @@ struct bw_context {
     bw_options options; /* prepared */
     Topology topology;  /* prepared */
     int device;
-    Engine *engine; /* NULL on BW_DEVICE_NONE */
-    Team *team;     /* NULL unless other ranks share the forces */
+    Engine *engine;           /* NULL on BW_DEVICE_NONE */
+    Settings engine_settings; /* the options' in the engine's terms; see context_create_engine */
+    void *stream;             /* the host's */
+    Team *team;               /* NULL unless other ranks share the forces */
     int has_masses, has_positions;
-    Cell host_cell;   /* the last that the host gave */
+    Cell host_cell;   /* the last that the host gave, or for which a grid was chosen */
     int next_checked; /* the atom at which the search for split molecules goes on */
     double total_mass;
-    double volume; /* of the engine's cell; 0 if a barostat may have changed it */
-    RadiusWarnings warnings;
-    char restraint_warning[2 * BW_TEXT_SIZE]; /* or empty */
+    double volume;                            /* of the engine's cell; 0 if a barostat may have changed it */
+    double first_length[3];                   /* of each edge, when it got its grid */
+    long long step;                           /* the engine's, in the chain of runs */
+    long long run_steps, steps_before_engine; /* taken by this context: all, and by engines before this one */
+    int thread_count;                         /* the most that a call may use */
+    int *departure;         /* per atom, the BW_DEPARTURE_ bits that do not depend on positions */
+    FormFactor form_factor; /* from the first positions */
+    int has_form_factor;
+    Warnings warnings;
     Results results;
     StageTimes stages;
 };
@@ -86,6 +97,24 @@ struct bw_context {
 static inline bw_status context_heed_team(const bw_context *context, bw_status status, Error *error)
 {
     return status == BW_OK ? team_status(context->team, error) : status;
+}
+
+/* Every engine comes from here, the first and any that replaces it. It starts without positions, at step 0.
+ */
+bw_status context_create_engine(bw_context *context, const Cell *cell, Error *error);
+void context_destroy_engine(bw_context *context);
+
+/* Refuses GB radii that the model cannot take, in this topology or a trial copy; otherwise renews their
+ * warnings. */
+bw_status context_check_radii(bw_context *context, const Topology *topology, Error *error);
+
+/* With the first positions, adds a warning if PME's estimated force error is poor. */
+bw_status context_warn_of_pme_error(bw_context *context, const DVec *position, Error *error);
+
+/* An engine's rms gradient is over the atoms that move. Times this it is sander's, over extra points too. */
+static inline double context_gradient_scale(const bw_context *context)
+{
+    return sqrt(1 - (double)context->topology.extra_point_count / context->topology.atom_count);
 }
 
 /* Hands the system, as it now is, to the other ranks. */

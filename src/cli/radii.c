@@ -25,7 +25,8 @@ static const char HELP[] =
 /* Reasons that join the library's BW_SUSPECT_ bits. */
 enum {
     SUSPECT_BURIED = 1 << 16,
-    SUSPECT_UNUSABLE = 1 << 17
+    SUSPECT_UNUSABLE = 1 << 17,
+    SUSPECT_ENGULFED = 1 << 18
 };
 
 /* More than any atom of a protein reaches with a standard set, in A. */
@@ -44,7 +45,7 @@ typedef struct Survey {
     Restart restart;
     int atoms;
     double *radius, *born;
-    int *residue, *suspect;
+    int *residue, *suspect, *departure;
 } Survey;
 
 static bw_status parse(int argc, char **argv, Request *request, Error *error)
@@ -106,13 +107,18 @@ static bw_status collect(Survey *survey, Error *error)
     survey->born = allocate((size_t)atoms, sizeof(double), error);
     survey->residue = allocate((size_t)atoms, sizeof(int), error);
     survey->suspect = allocate((size_t)atoms, sizeof(int), error);
-    if (!survey->radius || !survey->born || !survey->residue || !survey->suspect)
+    survey->departure = allocate((size_t)atoms, sizeof(int), error);
+    if (!survey->radius || !survey->born || !survey->residue || !survey->suspect || !survey->departure)
         return BW_ERROR_MEMORY;
     TRY(bw_system_get_atom_reals(survey->system, BW_ATOM_GB_RADIUS, atoms, survey->radius, error));
     TRY(bw_system_get_atom_ints(survey->system, BW_ATOM_RESIDUE, atoms, survey->residue, error));
     TRY(bw_context_get_suspects(survey->context, atoms, survey->suspect, error));
     TRY(bw_context_get_born_radii(survey->context, atoms, survey->born, error));
+    TRY(bw_context_find_departures(survey->context, atoms, &survey->restart.position->x, survey->departure,
+                                   error));
     for (int i = 0; i < atoms; i++) {
+        if (survey->departure[i] & BW_DEPARTURE_ENGULFED)
+            survey->suspect[i] |= SUSPECT_ENGULFED;
         if (!(survey->born[i] > 0 && isfinite(survey->born[i])))
             survey->suspect[i] |= SUSPECT_UNUSABLE;
         else if (survey->born[i] > BURIED_RADIUS)
@@ -126,11 +132,9 @@ static void print_reasons(int suspect, const char *before)
     static const struct {
         int bit;
         const char *word;
-    } REASONS[] = {{BW_SUSPECT_SMALL_RADIUS, "small"},
-                   {BW_SUSPECT_LARGE_RADIUS, "large"},
-                   {BW_SUSPECT_SCREEN, "screen"},
-                   {SUSPECT_BURIED, "buried"},
-                   {SUSPECT_UNUSABLE, "unusable"}};
+    } REASONS[] = {{BW_SUSPECT_SMALL_RADIUS, "small"}, {BW_SUSPECT_LARGE_RADIUS, "large"},
+                   {BW_SUSPECT_SCREEN, "screen"},      {SUSPECT_ENGULFED, "engulfed"},
+                   {SUSPECT_BURIED, "buried"},         {SUSPECT_UNUSABLE, "unusable"}};
     for (size_t n = 0; n < sizeof REASONS / sizeof REASONS[0]; n++)
         if (suspect & REASONS[n].bit) {
             (void)printf("%s%s", before, REASONS[n].word);
@@ -222,6 +226,7 @@ int radii_command(int argc, char **argv)
     free(survey.born);
     free(survey.residue);
     free(survey.suspect);
+    free(survey.departure);
     restart_free(&survey.restart);
     bw_context_destroy(survey.context);
     bw_options_destroy(survey.options);

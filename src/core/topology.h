@@ -34,6 +34,7 @@ typedef struct Topology {
     int *atomic_number; /* 0 for an extra point; guessed where a file lacks it */
     Label *atom_name, *atom_type_name;
     Label *tree_class;             /* AMBER's M, S, B, E, 3..., which only GROUP input uses */
+    unsigned char *ends_series;    /* in the 1-4 pair of a prmtop's torsion with a negative periodicity */
     double *gb_radius, *gb_screen; /* as given, NaN included: GB's set-up checks them */
     char radius_set[81];
 
@@ -80,8 +81,9 @@ typedef struct Topology {
 /* The arrays that are given with one entry for each atom. */
 #define ATOM_ARRAYS(X)                                                                                       \
     X(charge)                                                                                                \
-    X(mass) X(atomic_number) X(atom_name) X(atom_type_name) X(tree_class) X(gb_radius) X(gb_screen)          \
-        X(lj_type)
+    X(mass)                                                                                                  \
+    X(atomic_number)                                                                                         \
+    X(atom_name) X(atom_type_name) X(tree_class) X(ends_series) X(gb_radius) X(gb_screen) X(lj_type)
 
 enum {
     ATOM_DESCRIPTION_SIZE = 64

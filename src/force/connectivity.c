@@ -76,6 +76,8 @@ static int mark_points(const Topology *topology, Site *site)
     for (int atom = 0; atom < topology->atom_count; atom++) {
         if (has_type_name(topology, atom))
             site[atom].is_point = strcmp(topology->atom_type_name[atom].text, "EP") == 0;
+        if (topology->from_prmtop && topology->mass[atom] == 0 && topology->charge[atom] != 0)
+            site[atom].is_point = 1;
         site[atom].parent_bond = -1;
         count += site[atom].is_point;
     }
@@ -110,9 +112,10 @@ static void survey_bonds(const Topology *topology, Site *site)
 
 static bw_status add_point(Topology *topology, Site *site, int atom, Error *error)
 {
+    const char *reason = topology->mass[atom] == 0 ? "has mass 0 and " : "";
     if (site[atom].parent_bond < 0)
-        return FAIL(error, BW_ERROR_INPUT, "%s is an extra point, but has no bond to a real atom",
-                    topology_describe_atom(topology, atom).text);
+        return FAIL(error, BW_ERROR_INPUT, "%s %sis an extra point, but has no bond to a real atom",
+                    topology_describe_atom(topology, atom).text, reason);
     if (topology->mass[atom] != 0)
         return FAIL(error, BW_ERROR_INPUT, "%s is an extra point, so its mass must be 0, not %g",
                     topology_describe_atom(topology, atom).text, topology->mass[atom]);
@@ -122,10 +125,11 @@ static bw_status add_point(Topology *topology, Site *site, int atom, Error *erro
     if (frame->neighbours != 2 || frame->hydrogens != 2 || frame->points > 2)
         return FAIL(
             error, BW_ERROR_UNSUPPORTED,
-            "%s is an extra point on %s, which has %d extra points and %d other bonds, %d of them with "
+            "%s %sis an extra point on %s, which has %d extra points and %d other bonds, %d of them with "
             "hydrogen. Only water's frame is supported: two hydrogens, and one or two points.",
-            topology_describe_atom(topology, atom).text, topology_describe_atom(topology, parent).text,
-            frame->points, frame->neighbours, frame->hydrogens);
+            topology_describe_atom(topology, atom).text, reason,
+            topology_describe_atom(topology, parent).text, frame->points, frame->neighbours,
+            frame->hydrogens);
 
     const int swap = frame->frame[0] > frame->frame[1];
     ExtraPoint point = {atom, parent, {frame->frame[swap], frame->frame[!swap]}, bond->length, 0};
@@ -154,6 +158,42 @@ bw_status derive_extra_points(Topology *topology, Error *error)
     }
     free(site);
     return status;
+}
+
+static int is_water(const Topology *topology, int molecule)
+{
+    int hydrogens = 0, oxygens = 0, others = 0;
+    for (int m = topology->molecule_start[molecule]; m < topology->molecule_start[molecule + 1]; m++) {
+        const int atom = topology->molecule_atom[m], element = topology->atomic_number[atom];
+        hydrogens += element == 1;
+        oxygens += element == 8;
+        others += element != 1 && element != 8 && topology->mass[atom] != 0;
+    }
+    return hydrogens == 2 && oxygens == 1 && others == 0;
+}
+
+bw_status refuse_shapeless_water(const Topology *topology, Error *error)
+{
+    if (!topology->atomic_number)
+        return BW_OK;
+    int *terms = allocate(topology->molecule_count, sizeof *terms, error);
+    if (!terms)
+        return BW_ERROR_MEMORY;
+    for (int b = 0; b < topology->bond_count; b++)
+        terms[topology->molecule_of[topology->bond[b].atom[0]]]++;
+    for (int a = 0; a < topology->angle_count; a++)
+        terms[topology->molecule_of[topology->angle[a].atom[0]]]++;
+    int molecule = 0;
+    while (molecule < topology->molecule_count && !(terms[molecule] == 2 && is_water(topology, molecule)))
+        molecule++;
+    free(terms);
+    if (molecule == topology->molecule_count)
+        return BW_OK;
+    return FAIL(
+        error, BW_ERROR_INPUT,
+        "%s is in a water that has neither an H-O-H angle nor a bond between its hydrogens, so nothing "
+        "holds its shape. Write the prmtop again with flexible water, or with rigid water's three bonds.",
+        topology_describe_atom(topology, topology->molecule_atom[topology->molecule_start[molecule]]).text);
 }
 
 static int lower_atom(const Pair14 *pair)

@@ -83,10 +83,22 @@ static void drop_idle_terms(Topology *topology, const Settings *settings)
     for (int kind = 0; kind < BONDED_KINDS; kind++)
         if (kind != BONDED_BOND || !bonds_are_counted)
             keep_terms(topology, kind, is_active, settings);
-    if (!settings->use_r4_term) {
+    if (!settings->use_r4_term || (topology->from_prmtop && settings->solvent == SOLVENT_GB)) {
         free(topology->lj_c);
         topology->lj_c = NULL;
     }
+}
+
+/* The models have no parameters for a charge that is not at the centre of an atom. */
+static bw_status refuse_points_under_gb(const Topology *topology, const Settings *settings, Error *error)
+{
+    if (topology->extra_point_count == 0 || settings->solvent != SOLVENT_GB || settings->gb.model == 6)
+        return BW_OK;
+    return FAIL(
+        error, BW_ERROR_INPUT,
+        "%s is an extra point, for which igb=%d has no meaning. Strip the water, or use a periodic cell "
+        "or vacuum (igb=6).",
+        topology_describe_atom(topology, topology->extra_point[0].atom).text, settings->gb.model);
 }
 
 static bw_status prepare_copy(Topology *topology, const Settings *settings, Error *error)
@@ -95,6 +107,10 @@ static bw_status prepare_copy(Topology *topology, const Settings *settings, Erro
     TRY(derive_extra_points(topology, error));
     if (topology->extra_point_count > 0)
         TRY(drop_terms_of_extra_points(topology, error));
+    if (topology->from_prmtop) {
+        TRY(refuse_points_under_gb(topology, settings, error));
+        TRY(refuse_shapeless_water(topology, error));
+    }
     if (topology->from_prmtop && settings->solvent != SOLVENT_GB) {
         TRY(drop_repeated_pairs14(topology, error));
         if (settings->rebuild_exclusions)

@@ -19,7 +19,7 @@ bw_status settings_prepare(Settings *settings, const Cell *cell, Error *error);
  * - bonded terms that are not asked for, are omitted, have k = 0 or involve extra points are gone; but GB's
  *   surface term counts bonds, so with it such bonds between real atoms stay, with k = 0;
  * - a restraint on an extra point stays, with weight 0;
- * - lj_c is NULL unless the r^-4 term is used;
+ * - lj_c is NULL unless the r^-4 term is used, which a prmtop's is not under GB;
  * - charges are as topology_prepare_charges leaves them.
  * The back ends still obey TERM_LJ, TERM_COULOMB, TERM_GB and TERM_SURFACE, and GB's solute dielectric. */
 bw_status topology_prepare(const Topology *given, const Settings *settings, Topology *prepared, Error *error);

@@ -14,12 +14,18 @@ enum {
     ATOMS_PER_THREAD = 64 /* with fewer, a thread costs more than it gives */
 };
 
+int threads_count(int atom_count, const Settings *settings)
+{
+    const int useful = atom_count / ATOMS_PER_THREAD + 1;
+    const int asked = settings->threads > 0 ? settings->threads : omp_get_max_threads();
+    return asked < useful ? asked : useful;
+}
+
 bw_status threads_init(Threads *workers, int atom_count, const Settings *settings, Error *error)
 {
     const size_t atoms = (size_t)atom_count;
-    const int useful = atom_count / ATOMS_PER_THREAD + 1, has_born_force = settings->solvent != SOLVENT_PME;
-    const int asked = settings->threads > 0 ? settings->threads : omp_get_max_threads();
-    *workers = (Threads){.count = asked < useful ? asked : useful, .words = (3 + has_born_force) * atoms};
+    const int has_born_force = settings->solvent != SOLVENT_PME;
+    *workers = (Threads){.count = threads_count(atom_count, settings), .words = (3 + has_born_force) * atoms};
     workers->worker = allocate(workers->count, sizeof *workers->worker, error);
     if (!workers->worker)
         return BW_ERROR_MEMORY;

@@ -22,6 +22,9 @@ typedef struct Threads {
     Team *team;     /* whose messages are kept moving; or NULL */
 } Threads;
 
+/* How many threads compute the forces. */
+int threads_count(int atom_count, const Settings *settings);
+
 /* After a failure too, the workers are to be freed. */
 bw_status threads_init(Threads *workers, int atom_count, const Settings *settings, Error *error);
 void threads_free(Threads *workers);

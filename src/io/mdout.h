@@ -73,7 +73,7 @@ typedef struct MdoutHeader {
     int extra_points, constraints, restraints, references_imaged;
     long long degrees_of_freedom, first_step;
     double start_time;
-    double cell_length[3], cell_angle[3], ewald_coefficient; /* with `grid`, only if periodic */
+    double cell_length[3], cell_angle[3], ewald_coefficient, force_error; /* with `grid`, only if periodic */
     int grid[3];
 } MdoutHeader;
 

@@ -113,6 +113,22 @@ static void print_ewald(FILE *file, const MdoutHeader *header)
     line(file, "     Cutoff= %8.3f   Tol   =%9.3E", m->cut, m->dsum_tol);
     line(file, "     Ewald Coefficient = %8.5f\n     Interpolation order = %4lld", header->ewald_coefficient,
          m->order);
+    line(file, "| Estimated rms force error of PME: %.2E kcal/mol/A", header->force_error);
+}
+
+/* Departures from sander that change the path of a run, but not what it samples or seeks. */
+static void print_departures(FILE *file, const Mdin *m)
+{
+    const int moves = m->imin == 0 && m->nstlim > 0;
+    if (m->imin && m->maxcyc > 1)
+        line(file, "| Unlike sander: the minimiser has its own line search, and takes another path.");
+    if (m->imin == 0 &&
+        ((m->ntx < 4 && m->tempi > 0) || (moves && (m->ntt > 1 || (m->ntp && m->barostat == 2)))))
+        line(file, "| Unlike sander: the same ig gives other random numbers.");
+    if (moves && m->ntb == 0 && m->ntt == 3 && m->gamma_ln > 0 && m->nscm > 0)
+        line(file, "| Unlike sander: nscm does not move a Langevin run back to its first centre.");
+    if (moves && !mdin_line(m, &m->vlimit))
+        line(file, "| Unlike sander: velocities are not clipped unless vlimit is given.");
 }
 
 void mdout_header(FILE *file, const MdoutHeader *header)
@@ -143,5 +159,6 @@ void mdout_header(FILE *file, const MdoutHeader *header)
     if (m->imin == 0)
         line(file, "| Constraints: %d. Degrees of freedom: %lld.", header->constraints,
              header->degrees_of_freedom);
+    print_departures(file, m);
     mdout_heading(file, "4.  RESULTS");
 }

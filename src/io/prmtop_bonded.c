@@ -192,7 +192,8 @@ static bw_status read_torsions(Sections *sections, Topology *t, Error *error)
     TRY(count_torsions(&terms, periodicity, p[NPTRA], &count, error));
     t->torsion = allocate(count, sizeof *t->torsion, error);
     t->pair14 = allocate(count, sizeof *t->pair14, error);
-    if (!t->torsion || !t->pair14)
+    t->ends_series = allocate((size_t)t->atom_count, sizeof *t->ends_series, error);
+    if (!t->torsion || !t->pair14 || !t->ends_series)
         return BW_ERROR_MEMORY;
     for (int n = 0; n < terms.count; n++) {
         const Entry e = terms.entry[n];
@@ -203,6 +204,8 @@ static bw_status read_torsions(Sections *sections, Topology *t, Error *error)
                                                        (int)lrint(fabs(periodicity[type])),
                                                        terms.k[type],
                                                        exact_phase(terms.value[type])};
+            if (!e.marked && more)
+                t->ends_series[e.atom[0]] = t->ends_series[e.atom[3]] = 1;
             if (!e.marked && !more)
                 t->pair14[t->pair14_count++] =
                     (Pair14){{e.atom[0], e.atom[3]}, coulomb_scale[type], lj_scale[type]};

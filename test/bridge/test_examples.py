@@ -77,6 +77,16 @@ def test_fortran_host_matches_the_engine(leapfrog, bornwald, device, name, tmp_p
     )
 
 
+@pytest.mark.parametrize("name", SOLVENT)
+def test_a_fortran_host_may_trap_exceptions(leapfrog, prefix, sanitizers, device, name, tmp_path):
+    folder = copy_system(name, tmp_path)
+    flags = [*package(prefix, "--cflags", "--libs", "bornwald-fortran"), *sanitizers]
+    sources = [leapfrog.with_name(f"{each}.f90") for each in ("amber_files", "leapfrog")]
+    run(["gfortran", "-ffpe-trap=invalid,zero,overflow", *sources, *flags], folder)
+    trapping = run(["./a.out", "prmtop", "inpcrd", "trapping.rst7", "2", device], folder)
+    assert trapping == run([leapfrog, "prmtop", "inpcrd", "plain.rst7", "2", device], folder)
+
+
 def test_cmake_and_the_static_library_give_the_same_host(minimal, examples, prefix, sanitizers, tmp_path):
     need("cmake")
     folder = copy_system("peptide_gb", tmp_path)

@@ -109,6 +109,20 @@ def sander(prefix, source, tmp_path, monkeypatch):
     host.call("sander_cleanup")
 
 
+def test_a_host_may_trap_floating_point_exceptions(sander):
+    assert sander.setup() == 0
+    expected = sander.energy_forces()
+    sander.call("sander_cleanup")
+    child = os.fork()
+    if child == 0:
+        try:
+            ctypes.CDLL("libm.so.6").feenableexcept(0x1D)  # on x86: invalid, zero, overflow and underflow
+            os._exit(0 if sander.setup() == 0 and sander.energy_forces() == expected else 1)
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+
+
 @pytest.mark.parametrize(
     "field, value, words",
     [

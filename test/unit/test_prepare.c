@@ -149,6 +149,7 @@ static void a_prmtops_exclusions_are_rebuilt_except_under_gb(void **state)
     for (int variant = 0; variant < 8; variant++) {
         const int from_prmtop = variant & 1, rebuild = variant >> 1 & 1, gb = variant >> 2;
         given->from_prmtop = from_prmtop;
+        system.settings.gb.model = 6; /* the only one that takes a prmtop's extra points */
         system.settings.rebuild_exclusions = rebuild;
         system.settings.solvent = gb ? SOLVENT_GB : SOLVENT_PME;
         synthetic_prepare(&system);

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 # The parameters that point to a single number, and not to an array.
-SCALAR_OUTPUTS = {"value", "microseconds", "contents"}
+SCALAR_OUTPUTS = {"value", "microseconds", "contents", "distance", "height", "force_error"}
 
 
 class BindingError(Exception):

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bridge/host_thread.h"
 #include "bridge/sander/input.h"
 
 typedef struct Calculation {
@@ -66,6 +67,7 @@ static bw_status make_context(const SanderInput *input, const double *positions,
 static bw_status set_up(const char *prmtop, const double *positions, const double *box,
                         const SanderInput *input, Error *error)
 {
+    USE_DEFAULT_FENV();
     if (!prmtop || !positions || !input)
         return FAIL(error, BW_ERROR_ARGUMENT, "sander_setup needs a prmtop, coordinates and input options");
     TRY(sander_input_check(input, error));

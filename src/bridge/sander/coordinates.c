@@ -1,11 +1,13 @@
 /* libsander's readers of coordinate files. */
 #include <string.h>
 
+#include "bridge/host_thread.h"
 #include "bridge/sander/input.h"
 #include "io/restart.h"
 
 static int read_file(const char *path, Restart *restart)
 {
+    USE_DEFAULT_FENV();
     Error error = {BW_OK, ""};
     if (restart_read(sander_text(path).text, (RestartExpectation){0, 0}, restart, &error) == BW_OK)
         return 1;

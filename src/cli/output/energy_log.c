@@ -50,6 +50,8 @@ static bw_status count_parts(const Setup *setup, const bw_context *context, Mdou
         header->cell_length[d] = setup->start.cell_length[d];
         header->cell_angle[d] = setup->start.cell_angle[d];
     }
+    if (setup->mdin.ntb > 0)
+        TRY(bw_context_get_pme_error(context, &header->force_error, error));
     return bw_options_get_real(options, BW_OPTION_PME_EWALD_COEFFICIENT, &header->ewald_coefficient, error);
 }
 
@@ -160,6 +162,7 @@ bw_status energy_log_write(EnergyLog *book, const Snapshot *snapshot, Error *err
     if (snapshot->frame > book->frame)
         (void)fprintf(book->mdout, "minimizing coord set # %5lld\n", snapshot->frame);
     book->frame = snapshot->frame;
+    (void)fputs(snapshot->news, book->mdout);
     if (wanted & WRITE_MDOUT)
         mdout_record(book->mdout, &book->layout, record);
     if (wanted & WRITE_MINIMUM)

@@ -29,6 +29,7 @@ typedef struct Snapshot {
     double length_before[3]; /* of the cell before the step; only with snapshot_has_tension */
     DVec *position, *velocity, *force, *reference; /* allocated when first needed, and kept */
     Continuation continuation;
+    char news[BW_MESSAGE_SIZE]; /* whole lines for mdout, before the record */
 } Snapshot;
 
 /* Whether records have a surface tension. */

@@ -69,27 +69,6 @@ static int explain_unfinished(Run *run, bw_status status, int has_begun, Error *
     return status == BW_ERROR_UNSTABLE ? EXIT_UNSTABLE : EXIT_REFUSED;
 }
 
-/* The PME grid keeps its size through a run, so its accuracy falls as the cell grows. */
-static void warn_of_stretched_grid(const Run *run)
-{
-    const double tolerated = 1.25;
-    double length[3] = {0}, angle[3] = {0}, stretch = 0;
-    Error error = {BW_OK, ""};
-    if (run->setup.mdin.ntp == 0 || state_get_cell(run->context, length, angle, &error) != BW_OK)
-        return;
-    for (int d = 0; d < 3; d++)
-        stretch = fmax(stretch, length[d] / run->setup.start.cell_length[d]);
-    if (stretch <= tolerated)
-        return;
-    Problems problems = {0};
-    problems_warning(&problems, run->job.path[FILE_MDOUT], 0,
-                     "an edge of the cell has grown to %.2f times its first length on a fixed PME grid, so "
-                     "the electrostatics have lost accuracy. A run from the restart chooses a new grid.",
-                     stretch);
-    console_problems(&problems, !run->job.silent);
-    problems_free(&problems);
-}
-
 int run_end(Run *run, bw_status status, Error *error)
 {
     const Mdin *mdin = &run->setup.mdin;
@@ -101,8 +80,6 @@ int run_end(Run *run, bw_status status, Error *error)
         *error = closing;
     }
     run->writer = NULL;
-    if (has_begun && status == BW_OK)
-        warn_of_stretched_grid(run);
     const int exit_status =
         status == BW_OK && run->finished ? EXIT_SUCCESS : explain_unfinished(run, status, has_begun, error);
     const Ending ending = {.speed = {run->step, progress_seconds(&run->progress), mdin->dt},

@@ -7,6 +7,7 @@
 #include "cli/common/console.h"
 #include "cli/common/devices.h"
 #include "cli/common/paths.h"
+#include "cli/run/departures.h"
 #include "cli/setup/bond_check.h"
 
 bw_context *run_try_context(const Job *job, Setup *setup, int device, Problems *problems)
@@ -18,8 +19,8 @@ bw_context *run_try_context(const Job *job, Setup *setup, int device, Problems *
         error_prefix(&error, "%s with %s", job->path[FILE_PRMTOP], job->path[FILE_MDIN]);
     if (!problems_note(problems, status, &error))
         return NULL;
-    for (int i = 0; bw_context_warning(context, i); i++)
-        problems_warning(problems, job->path[FILE_PRMTOP], 0, "%s", bw_context_warning(context, i));
+    if (!problems_note(problems, departures_at_start(job, setup, context, problems, &error), &error))
+        return context;
     if (setup->mdin.imin == 0 && setup->mdin.nstlim > 0)
         status = bw_context_check_dynamics(context, &error);
     if (status == BW_OK && device != BW_DEVICE_NONE && setup->mdin.imin != 5)
@@ -109,6 +110,7 @@ int run_prepare(Run *run, const Job *job, Problems *problems)
     if (search.fell_back)
         problems_warning(problems, NULL, 0, "running on the CPU: %s", search.reason.message);
     run->context = run_try_context(job, &run->setup, search.device, problems);
+    departures_note_start(run);
     if (problems->error_count == 0 && run->setup.mdin.imin == 5)
         problems_note(problems, open_frames(run, &error), &error);
     return problems->error_count == 0;
@@ -136,11 +138,15 @@ bw_status run_write(Run *run, unsigned wanted, Error *error)
     Snapshot *snapshot = NULL;
     TRY(writer_acquire(run->writer, &snapshot, error));
     TRY(run_snapshot(run, wanted, snapshot, error));
-    writer_submit(run->writer);
+    bw_status status = BW_OK;
+    snapshot->news[0] = '\0';
     /* A run that goes on from this restart must give the bits that this one will. */
     if ((wanted & WRITE_RESTART) && run->setup.mdin.imin == 0)
-        TRY(bw_context_checkpoint(run->context, error));
-    return BW_OK;
+        status = bw_context_checkpoint(run->context, error);
+    if (status == BW_OK)
+        status = departures_on_the_way(run, snapshot, error);
+    writer_submit(run->writer);
+    return status;
 }
 
 bw_status run_begin(Run *run, const Problems *warnings, Error *error)
@@ -150,6 +156,7 @@ bw_status run_begin(Run *run, const Problems *warnings, Error *error)
         output_open(&run->output, &run->job, &run->setup, run->context, warnings, run->writes_mdinfo, error);
     progress_start(&run->progress, run->job.show_progress && !run->job.silent);
     TRY(status);
+    TRY(departures_note_grid(run, error));
     TRY(writer_start(&run->output, run->setup.start.atom_count, &run->writer, error));
     if (mdin->imin)
         return BW_OK;

@@ -7,6 +7,13 @@
 #include "cli/output/writer_thread.h"
 #include "cli/run/progress.h"
 
+/* What mdout has said so far. */
+typedef struct Told {
+    int warnings; /* of the context's */
+    int grid[3];
+    int velocity_limit;
+} Told;
+
 /* Must not move between run_prepare and run_free. */
 typedef struct Run {
     Job job;
@@ -22,6 +29,7 @@ typedef struct Run {
     long long frame;         /* of imin=5, from 1 */
     double length_before[3]; /* see Snapshot */
     int finished;
+    Told told; /* see cli/run/departures.h */
     ReplicaLabel replica;
 } Run;
 

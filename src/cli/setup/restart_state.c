@@ -7,10 +7,7 @@ bw_status state_get(bw_context *context, Continuation *state, Error *error)
     state->step = (long long)number[BW_STATE_STEP];
     state->previous_kinetic = number[BW_STATE_PREVIOUS_KINETIC];
     for (int d = 0; d < 3; d++) {
-        int64_t points = 0;
-        TRY(bw_options_get_int(bw_context_options(context), (bw_int_option)(BW_OPTION_PME_GRID_X + d),
-                               &points, error));
-        state->pme_grid[d] = (int)points;
+        state->pme_grid[d] = (int)number[BW_STATE_PME_GRID + d];
         state->volume_step[d] = number[BW_STATE_VOLUME_STEP + d];
         state->volume_trials[d] = (int)number[BW_STATE_VOLUME_TRIALS + d];
         state->volume_accepts[d] = (int)number[BW_STATE_VOLUME_ACCEPTS + d];
@@ -18,7 +15,7 @@ bw_status state_get(bw_context *context, Continuation *state, Error *error)
     return BW_OK;
 }
 
-bw_status state_set(bw_context *context, const Continuation *state, Error *error)
+bw_status state_set(bw_context *context, const Continuation *state, int keeps_grid, Error *error)
 {
     double number[BW_STATE_COUNT] = {0};
     number[BW_STATE_STEP] = (double)state->step;
@@ -27,6 +24,7 @@ bw_status state_set(bw_context *context, const Continuation *state, Error *error
         number[BW_STATE_VOLUME_STEP + d] = state->volume_step[d];
         number[BW_STATE_VOLUME_TRIALS + d] = state->volume_trials[d];
         number[BW_STATE_VOLUME_ACCEPTS + d] = state->volume_accepts[d];
+        number[BW_STATE_PME_GRID + d] = keeps_grid ? state->pme_grid[d] : 0;
     }
     return bw_context_set_state(context, BW_STATE_COUNT, number, error);
 }

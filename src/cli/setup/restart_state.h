@@ -7,7 +7,9 @@
 /* These carry the step, the thermostat's and the barostat's numbers, and leave the other members alone;
  * state_get also gives the PME grid. */
 bw_status state_get(bw_context *context, Continuation *state, Error *error);
-bw_status state_set(bw_context *context, const Continuation *state, Error *error);
+/* Under a barostat a later leg keeps the PME grid of the one before, which its own first cell might not give.
+ */
+bw_status state_set(bw_context *context, const Continuation *state, int keeps_grid, Error *error);
 
 bw_status state_get_cell(bw_context *context, double length[3], double angle[3], Error *error);
 

@@ -129,23 +129,6 @@ static long long noise_key(const Setup *setup)
     return (long long)(restart_checksum((unsigned long long)setup->seed, &setup->clock.origin, 1) >> 1);
 }
 
-/* The default PME grid follows the cell, so under a barostat a later leg keeps the grid of the one before,
- * for as long as its spacing is near the default's 0.8 to 1.05 A. */
-static bw_status keep_grid(const Setup *setup, Error *error)
-{
-    const long long given[3] = {setup->mdin.nfft1, setup->mdin.nfft2, setup->mdin.nfft3};
-    const int *grid = setup->start.continuation.pme_grid;
-    if (!setup->start.has_continuation || setup->mdin.ntp == 0)
-        return BW_OK;
-    for (int d = 0; d < 3; d++) {
-        const double length = setup->start.cell_length[d];
-        if (given[d] == 0 && length > 0.7 * grid[d] && length < 1.15 * grid[d])
-            TRY(bw_options_set_int(setup->options, (bw_int_option)(BW_OPTION_PME_GRID_X + d), grid[d],
-                                   error));
-    }
-    return BW_OK;
-}
-
 static bw_status options_from_mdin(const Mdin *mdin, long long seed, bw_options *options, Error *error)
 {
     TRY(mdin_set_options(mdin, options, error));
@@ -163,9 +146,7 @@ static bw_status make_options(const Job *job, Setup *setup, Error *error)
     TRY(ranks_lead(job->comm, setup->options, &setup->team, error));
     TRY(bw_options_set_int(setup->options, BW_OPTION_THREADS, job->threads, error));
     TRY(bw_options_set_int(setup->options, BW_OPTION_CONCURRENT_CONTEXTS, job->concurrent_jobs, error));
-    bw_status status = options_from_mdin(&setup->mdin, noise_key(setup), setup->options, error);
-    if (status == BW_OK)
-        status = keep_grid(setup, error);
+    const bw_status status = options_from_mdin(&setup->mdin, noise_key(setup), setup->options, error);
     if (status != BW_OK) {
         error_prefix(error, "%s", job->path[FILE_MDIN]);
         bw_options_destroy(setup->options);
@@ -245,7 +226,7 @@ static bw_status load_state(Setup *setup, bw_context *context, Error *error)
         TRY(bw_context_set_velocities(context, start->atom_count, (const double *)start->velocity, 0, error));
     else if (mdin->tempi > 0)
         TRY(bw_context_draw_velocities(context, mdin->tempi, error));
-    return start->has_continuation ? state_set(context, &start->continuation, error) : BW_OK;
+    return start->has_continuation ? state_set(context, &start->continuation, mdin->ntp > 0, error) : BW_OK;
 }
 
 bw_status setup_create_context(Setup *setup, int device, bw_context **context, Error *error)

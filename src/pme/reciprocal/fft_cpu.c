@@ -8,8 +8,29 @@ typedef struct FftPlans {
     fftw_plan plane[2], slice[2]; /* by FftDirection */
 } FftPlans;
 
-/* FFTW's planner is not reentrant. */
+/* New in FFTW 3.3.9; an older one cannot tell how many threads the host has asked for. */
+extern int fftw_planner_nthreads(void) __attribute__((weak));
+
+/* FFTW has one planner for the whole process. Its own lock keeps our plans and the host's apart, and must be
+ * in place before either plans. Ours covers the thread count too, and a host that links FFTW's OpenMP
+ * library, in which the first does nothing. */
 static pthread_mutex_t planner_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_planner(void)
+{
+    pthread_mutex_lock(&planner_lock);
+}
+
+static void unlock_planner(void)
+{
+    pthread_mutex_unlock(&planner_lock);
+}
+
+__attribute__((constructor)) static void share_planner(void)
+{
+    fftw_make_planner_thread_safe();
+    (void)pthread_atfork(lock_planner, unlock_planner, unlock_planner);
+}
 
 /* FFTW_ESTIMATE times nothing, so every run gets the same plan and the same bits. */
 static void make_plans(const FftGrid *grid)
@@ -26,6 +47,17 @@ static void make_plans(const FftGrid *grid)
                                direction == FFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD, FFTW_ESTIMATE);
 }
 
+/* Our threads each take whole planes, so a plan must not start more. */
+static void make_serial_plans(const FftGrid *grid)
+{
+    const int host_threads = fftw_planner_nthreads ? fftw_planner_nthreads() : 1;
+    if (host_threads > 1)
+        fftw_plan_with_nthreads(1);
+    make_plans(grid);
+    if (host_threads > 1)
+        fftw_plan_with_nthreads(host_threads);
+}
+
 bw_status fft_grid_init(FftGrid *grid, const int size[3], Error *error)
 {
     *grid = (FftGrid){.size = {size[0], size[1], size[2]}, .row_stride = 2 * (size_t)(size[2] / 2 + 1)};
@@ -35,9 +67,9 @@ bw_status fft_grid_init(FftGrid *grid, const int size[3], Error *error)
     if (!grid->plans || !grid->value)
         return FAIL(error, BW_ERROR_MEMORY, "no memory for a PME grid of %d x %d x %d", size[0], size[1],
                     size[2]);
-    pthread_mutex_lock(&planner_lock);
-    make_plans(grid);
-    pthread_mutex_unlock(&planner_lock);
+    lock_planner();
+    make_serial_plans(grid);
+    unlock_planner();
     for (int direction = FFT_FORWARD; direction <= FFT_BACKWARD; direction++)
         if (!grid->plans->plane[direction] || !grid->plans->slice[direction])
             return FAIL(error, BW_ERROR_UNSUPPORTED, "FFTW has no plan for a PME grid of %d x %d x %d",
@@ -47,14 +79,14 @@ bw_status fft_grid_init(FftGrid *grid, const int size[3], Error *error)
 
 void fft_grid_free(FftGrid *grid)
 {
-    pthread_mutex_lock(&planner_lock);
+    lock_planner();
     for (int direction = FFT_FORWARD; grid->plans && direction <= FFT_BACKWARD; direction++) {
         if (grid->plans->plane[direction])
             fftw_destroy_plan(grid->plans->plane[direction]);
         if (grid->plans->slice[direction])
             fftw_destroy_plan(grid->plans->slice[direction]);
     }
-    pthread_mutex_unlock(&planner_lock);
+    unlock_planner();
     free(grid->plans);
     fftw_free(grid->value);
     *grid = (FftGrid){0};

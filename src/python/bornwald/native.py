@@ -159,6 +159,14 @@ BW_CONTEXT_STAGES = 9
 BW_SUSPECT_SMALL_RADIUS = 1
 BW_SUSPECT_LARGE_RADIUS = 2
 BW_SUSPECT_SCREEN = 4
+BW_DEPARTURE_ENGULFED = 1
+BW_DEPARTURE_RESTRAINED_POINT = 2
+BW_DEPARTURE_TORSION_SERIES = 4
+BW_GB_CORE_RADIUS = 0
+BW_GB_SCREENED_RADIUS = 1
+BW_GB_ALPHA = 2
+BW_GB_BETA = 3
+BW_GB_GAMMA = 4
 BW_ON_DEVICE = 1
 BW_ADD_FORCES = 2
 BW_WANT_ENERGY = 4
@@ -168,7 +176,8 @@ BW_STATE_PREVIOUS_KINETIC = 1
 BW_STATE_VOLUME_STEP = 2
 BW_STATE_VOLUME_TRIALS = 5
 BW_STATE_VOLUME_ACCEPTS = 8
-BW_STATE_COUNT = 11
+BW_STATE_PME_GRID = 11
+BW_STATE_COUNT = 14
 BW_ENERGY_BOND = 0
 BW_ENERGY_ANGLE = 1
 BW_ENERGY_TORSION = 2
@@ -483,12 +492,27 @@ class Suspect(enum.IntFlag):
     SCREEN = BW_SUSPECT_SCREEN
 
 
+class Departure(enum.IntFlag):
+    ENGULFED = BW_DEPARTURE_ENGULFED
+    RESTRAINED_POINT = BW_DEPARTURE_RESTRAINED_POINT
+    TORSION_SERIES = BW_DEPARTURE_TORSION_SERIES
+
+
+class GbParameter(enum.IntEnum):
+    CORE_RADIUS = BW_GB_CORE_RADIUS
+    SCREENED_RADIUS = BW_GB_SCREENED_RADIUS
+    ALPHA = BW_GB_ALPHA
+    BETA = BW_GB_BETA
+    GAMMA = BW_GB_GAMMA
+
+
 class State(enum.IntEnum):
     STEP = BW_STATE_STEP
     PREVIOUS_KINETIC = BW_STATE_PREVIOUS_KINETIC
     VOLUME_STEP = BW_STATE_VOLUME_STEP
     VOLUME_TRIALS = BW_STATE_VOLUME_TRIALS
     VOLUME_ACCEPTS = BW_STATE_VOLUME_ACCEPTS
+    PME_GRID = BW_STATE_PME_GRID
 
 
 class Energy(enum.IntEnum):
@@ -775,6 +799,27 @@ def bw_context_get_molecules(context: Pointer, atom_count: int, molecule: Pointe
 
 def bw_context_get_suspects(context: Pointer, atom_count: int, suspect: Pointer) -> None:
     _library.call("bw_context_get_suspects", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(suspect))
+
+
+def bw_context_find_departures(context: Pointer, atom_count: int, positions: Pointer, departure: Pointer) -> None:
+    _library.call("bw_context_find_departures", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(positions), _library.as_pointer(departure))
+
+
+def bw_context_get_gb_parameters(context: Pointer, key: int, atom_count: int, values: Pointer) -> None:
+    _library.call("bw_context_get_gb_parameters", _library.as_pointer(context), _library.as_int(key), _library.as_int(atom_count), _library.as_pointer(values))
+
+
+def bw_context_get_gb_neck(context: Pointer, radius: float, neighbour_radius: float) -> tuple[float, float]:
+    distance = ctypes.c_double()
+    height = ctypes.c_double()
+    _library.call("bw_context_get_gb_neck", _library.as_pointer(context), ctypes.c_double(radius), ctypes.c_double(neighbour_radius), ctypes.byref(distance), ctypes.byref(height))
+    return distance.value, height.value
+
+
+def bw_context_get_pme_error(context: Pointer) -> float:
+    force_error = ctypes.c_double()
+    _library.call("bw_context_get_pme_error", _library.as_pointer(context), ctypes.byref(force_error))
+    return force_error.value
 
 
 def bw_context_set_positions(context: Pointer, atom_count: int, positions: Pointer, flags: int) -> None:
