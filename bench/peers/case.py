@@ -36,7 +36,7 @@ class Case:
 
     @property
     def has_thermostat(self) -> bool:
-        return "temp0" in self.settings
+        return self.whole("ntt") > 0
 
 
 class Record(NamedTuple):

@@ -33,6 +33,7 @@ def run(program: str, folder: Path, device: str, threads: int) -> tuple[Case, Re
     execute(program, f"-O -ref inpcrd --device {device} --threads {threads}", folder)
     mdout = (folder / "mdout").read_text(errors="replace")
     echo = mdout.partition("CONTROL  DATA")[2].partition("ATOMIC COORDINATES")[0]
+    echo = echo.replace(" Tol ", " dsum_tol ")  # or it would pass for SHAKE's tol
     settings = {key.lower(): float(value) for key, value in re.findall(r"(\w+) *= *(-?\d[\d.eE+-]*)", echo)}
     if settings["imin"] or not settings["irest"] or settings["ntr"] or settings["nmropt"]:
         raise CannotRun("the comparison needs dynamics with irest=1, and neither restraints nor ramps")

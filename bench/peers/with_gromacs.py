@@ -51,7 +51,11 @@ def parameters(case: Case, tight: bool) -> dict[str, object]:
         # temperature sizes the list's buffer.
         mdp |= {"ref-t": case.temperature, "tau-t": 1e9, "nsttcouple": interval}
     if case.whole("ntp"):
-        mdp |= {"pcoupl": "C-rescale", "ref-p": settings["pres0"], "compressibility": settings["comp"] * 1e-6}
+        mdp |= {
+            "pcoupl": "C-rescale",
+            "ref-p": settings["pres0"],
+            "compressibility": settings.get("comp", 44.6) * 1e-6,
+        }
     return mdp
 
 

@@ -24,7 +24,7 @@ def create_context(case: Case, precision: str) -> Any:
     )
     if case.whole("nscm") > 0:
         system.addForce(openmm.CMMotionRemover(case.whole("nscm")))
-    temperature = case.settings.get("temp0", case.temperature)
+    temperature = case.settings["temp0"]
     if case.whole("ntp"):
         interval = case.whole("mcbarint") or 100
         system.addForce(openmm.MonteCarloBarostat(case.settings["pres0"], temperature, interval))

@@ -29,6 +29,14 @@ def test_gromacs_gets_the_physics_of_the_mdin(module, bornwald, dat, tmp_path):
     assert min(mdp[f"fourier-n{axis}"] for axis in "xyz") >= math.cbrt(901 * 29)  # a point per angstrom
     assert (mdp["pme-order"], mdp["dispcorr"], mdp["tau-t"]) == (4, "EnerPres", 1e9)
     assert mdp["ref-t"] == pytest.approx(300, abs=20)
+    assert case.settings["tol"] == 1e-6
+
+
+def test_gromacs_gets_the_ensemble(module, bornwald, dat, tmp_path):
+    ensemble = {"ntb": 2, "ntp": 1, "barostat": 2, "pres0": 5, "ntt": 1, "temp0": 310, "tautp": 2}
+    case, _ = run_case(module, bornwald, dat / "peptide_water", tmp_path, **ensemble)
+    mdp = module("with_gromacs").parameters(case, tight=False)
+    assert (mdp["ref-t"], mdp["tau-t"], mdp["pcoupl"], mdp["ref-p"]) == (310, 2, "C-rescale", 5)
 
 
 def test_a_gb_case_can_take_all_pairs(module, bornwald, dat, tmp_path):
