@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "io/input_limits.h"
+#include "io/xz.h"
 
 enum {
     MAX_LINKS = 40,
@@ -51,6 +52,17 @@ static bw_status read_stream(int descriptor, FileView *view, Error *error)
     }
 }
 
+static bw_status unpack_view(FileView *view, Error *error)
+{
+    FileView packed = *view;
+    char *plain = NULL;
+    const bw_status status = xz_unpack(packed.content, &plain, &view->content.size, error);
+    view->content.text = view->memory = plain;
+    view->mapped = 0;
+    file_view_close(&packed);
+    return status;
+}
+
 bw_status file_view_open(const char *path, FileView *view, Error *error)
 {
     *view = (FileView){{"", 0}, NULL, 0};
@@ -63,8 +75,10 @@ bw_status file_view_open(const char *path, FileView *view, Error *error)
         if (memory != MAP_FAILED)
             *view = (FileView){{memory, (size_t)info.st_size}, memory, 1};
     }
-    const bw_status status = view->mapped ? BW_OK : read_stream(descriptor, view, error);
+    bw_status status = view->mapped ? BW_OK : read_stream(descriptor, view, error);
     (void)close(descriptor);
+    if (status == BW_OK && xz_recognise(view->content))
+        status = unpack_view(view, error);
     if (status != BW_OK)
         file_view_close(view);
     return status;

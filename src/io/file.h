@@ -6,7 +6,8 @@
 
 #include "io/text.h"
 
-/* A file's content. A regular file is mapped, so a huge one costs only what is read of it. */
+/* A file's content, unpacked if it is xz. A regular file is mapped, so a huge one costs only what is read of
+ * it. */
 typedef struct FileView {
     Span content;
     void *memory;

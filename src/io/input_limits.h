@@ -10,7 +10,7 @@ enum {
     MAX_FILE_CMAP_RESOLUTION = 360,
     MAX_FILE_PERIODICITY = 100,
     MAX_PRMTOP_SECTIONS = 2000,
-    MAX_STREAM_BYTES = 1 << 30, /* of input from a pipe, which must be held in memory */
+    MAX_STREAM_BYTES = 1 << 30, /* of input from a pipe or from xz, which must be held in memory */
     MAX_MASK_LENGTH = 65536,
     MAX_MASK_NESTING = 32
 };

@@ -1,6 +1,7 @@
 """`bornwald radii`, and what a run says about radii."""
 
 import csv
+import lzma
 import re
 import subprocess
 
@@ -33,6 +34,23 @@ def radii(bornwald, work, *flags, stdout=subprocess.PIPE):
 
 def table(done):
     return list(csv.DictReader(done.stdout.splitlines()))
+
+
+def test_compressed_files_give_the_same_table(bornwald, work):
+    (work / "packed").write_bytes(lzma.compress((work / "inpcrd").read_bytes()))
+    done = radii(bornwald, work, "-p", FOLDERS / "protein/prmtop.xz", "-c", "packed", "--igb", "5")
+    assert (done.returncode, done.stdout) == (0, radii(bornwald, work, "--igb", "5").stdout)
+    (work / "packed").write_bytes((work / "packed").read_bytes()[:-20])
+    assert "packed: is cut short or damaged" in radii(bornwald, work, "-c", "packed", "--igb", "5").stderr
+
+
+def test_engulfed_atoms_are_flagged(bornwald, work):
+    rows = table(radii(bornwald, work, "--igb", "5", "--csv"))
+    oxygen = next(int(row["atom"]) for row in rows if row["name"] == "OG")
+    set_value(work, "RADII", oxygen, 2.9)  # a sphere of 2.39 A holds HG's core, but not that of CB
+    done = radii(bornwald, work, "--igb", "5", "--csv")
+    assert [(row["name"], row["suspect"]) for row in table(done) if row["suspect"]] == [("HG", "engulfed")]
+    assert done.returncode == 0 and "is engulfed" in done.stderr
 
 
 def test_printed_radii_give_sanders_energy(bornwald, device, work):

@@ -65,11 +65,8 @@ static bw_status measure(const Bench *bench, BenchFiles *files, Tiling tiling, j
 {
     bw_context *context = NULL;
     long long report_interval = 0;
-    bw_status status = bench_unpack(files, error);
     const double began = console_clock();
-    if (status == BW_OK)
-        status = bench_load(files, tiling, bench->device, NULL, &context, &report_interval, error);
-    bench_remove_unpacked(files);
+    bw_status status = bench_load(files, tiling, bench->device, NULL, &context, &report_interval, error);
     if (status == BW_OK)
         status = bench_measure(context, &bench->arguments.plan, report_interval, began, result, error);
     bw_context_destroy(context);
@@ -126,13 +123,8 @@ static bw_status run_system(Bench *bench, const char *name, Tiling tiling, Error
 static bw_status project_system(Bench *bench, const char *name, Tiling tiling, Error *error)
 {
     BenchFiles files = {0};
-    bw_status status = find_files(&bench->arguments, name, &files, error);
-    if (status == BW_OK)
-        status = bench_unpack(&files, error);
-    if (status == BW_OK)
-        status = bench_project(&bench->arguments, name, &files, tiling, bench->device, error);
-    bench_remove_unpacked(&files);
-    return status;
+    TRY(find_files(&bench->arguments, name, &files, error));
+    return bench_project(&bench->arguments, name, &files, tiling, bench->device, error);
 }
 
 static bw_status start(Bench *bench, Error *error)

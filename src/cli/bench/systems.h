@@ -4,10 +4,10 @@
 
 #include <jansson.h>
 
-#include "core/status.h"
+#include "cli/common/job.h"
 
 enum {
-    BENCH_PATH_SIZE = 4096
+    BENCH_PATH_SIZE = JOB_PATH_SIZE
 };
 
 typedef enum BenchFile {
@@ -20,7 +20,6 @@ typedef enum BenchFile {
 
 typedef struct BenchFiles {
     char path[BENCH_FILES][BENCH_PATH_SIZE];
-    char scratch[BENCH_PATH_SIZE]; /* the folder of unpacked copies; empty if there are none */
 } BenchFiles;
 
 /* Appends the name of every system in dat/ to a JSON array: "jac" for jac/mdin, "jac:npt" for jac/mdin.npt.
@@ -31,9 +30,5 @@ bw_status bench_list_systems(json_t *names, Error *error);
 bw_status bench_find_system(const char *name, BenchFiles *files, Error *error);
 
 bw_status bench_set_path(BenchFiles *files, BenchFile which, const char *path, Error *error);
-
-/* Points each path that ends in .xz to a plain copy. Call bench_remove_unpacked whatever the outcome. */
-bw_status bench_unpack(BenchFiles *files, Error *error);
-void bench_remove_unpacked(BenchFiles *files);
 
 #endif
