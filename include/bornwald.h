@@ -236,6 +236,11 @@ BW_API bw_status bw_system_read_restart(const bw_system *system, const char *pat
                                         double *positions, double *velocities, double *cell, int *contents,
                                         bw_error *error);
 
+/* The same for GROUP input, as it follows an mdin file's namelists. Sets weights[i] to the weight of atom i's
+ * group in kcal/mol/A^2, or to -1 if it is in none. Messages number the text's lines from `first_line`. */
+BW_API bw_status bw_system_select_group(const bw_system *system, const char *text, int first_line,
+                                        int atom_count, double *weights, bw_error *error);
+
 /* ---- Options: a method ---- */
 
 typedef struct bw_options bw_options;

@@ -108,9 +108,9 @@ module bornwald
         bw_system_set_bonds, bw_system_set_angles, bw_system_set_torsions, bw_system_set_urey_bradleys, &
         bw_system_set_impropers, bw_system_set_cmaps, bw_system_set_restraints, bw_system_set_reference_structure, &
         bw_system_get_int, bw_system_get_atom_reals, bw_system_get_name, bw_system_get_bonds, bw_system_read_restart, &
-        bw_options_create, bw_options_destroy, bw_options_set_int, bw_options_set_real, bw_options_get_int, &
-        bw_options_get_real, bw_options_add_temperature_ramp, bw_options_check, bw_context_destroy, &
-        bw_context_get_int, bw_context_options, bw_context_warning, bw_context_check_dynamics, &
+        bw_system_select_group, bw_options_create, bw_options_destroy, bw_options_set_int, bw_options_set_real, &
+        bw_options_get_int, bw_options_get_real, bw_options_add_temperature_ramp, bw_options_check, &
+        bw_context_destroy, bw_context_get_int, bw_context_options, bw_context_warning, bw_context_check_dynamics, &
         bw_context_get_suspects, bw_context_find_departures, bw_context_get_gb_parameters, bw_context_get_gb_neck, &
         bw_context_get_pme_error, bw_context_set_positions, bw_context_get_positions, bw_context_set_velocities, &
         bw_context_get_velocities, bw_context_draw_velocities, bw_context_set_cell, bw_context_get_cell, &
@@ -393,6 +393,16 @@ module bornwald
             real(c_double), intent(inout) :: velocities(*)
             real(c_double), intent(inout) :: cell(*)
             integer(c_int), intent(inout) :: contents
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_system_select_group(system, text, first_line, atom_count, weights, error) bind(c, &
+            name='bw_system_select_group')
+            import
+            type(bw_system), value, intent(in) :: system
+            character(kind=c_char), intent(in) :: text(*)
+            integer(c_int), value, intent(in) :: first_line
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_double), intent(inout) :: weights(*)
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_options_create(options, error) bind(c, name='bw_options_create')
@@ -1101,6 +1111,17 @@ contains
         status = c_system_read_restart(system, trim(path)//c_null_char, to_c(atom_count), positions, velocities, cell, &
             c_contents, error)
         if (status == BW_OK) contents = c_contents
+    end function
+
+    integer function bw_system_select_group(system, text, first_line, atom_count, weights, error) result(status)
+        type(bw_system), intent(in) :: system
+        character(len=*), intent(in) :: text
+        integer, intent(in) :: first_line
+        integer, intent(in) :: atom_count
+        real(c_double), intent(inout) :: weights(*)
+        type(bw_error), intent(inout) :: error
+        status = c_system_select_group(system, trim(text)//c_null_char, to_c(first_line), to_c(atom_count), weights, &
+            error)
     end function
 
     integer function bw_options_create(options, error) result(status)

@@ -69,6 +69,8 @@ bw_status departures_at_set_up(bw_context *context, const Topology *given, Error
     context->departure = allocate((size_t)given->atom_count, sizeof *context->departure, error);
     if (!context->departure)
         return BW_ERROR_MEMORY;
+    warnings_add(&context->warnings, WARNING_ODD_FILE, "%s", given->file_warning);
+    warnings_add(&context->warnings, WARNING_GUESSED_ELEMENTS, "%s", given->element_warning);
     find_restrained_points(context, given);
     find_unnamed_points(context);
     find_torsion_series(context);

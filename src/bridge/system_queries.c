@@ -5,6 +5,7 @@
 
 #include "bridge/arguments.h"
 #include "bridge/handles.h"
+#include "io/group_input.h"
 #include "io/mask.h"
 
 #define NOT_SET(what) FAIL(error, BW_ERROR_ORDER, "%s: the system has no %s", __func__, what)
@@ -154,6 +155,26 @@ bw_status bw_system_select(const bw_system *system, const char *mask, int atom_c
         mask_select(mask, &system->topology, (const DVec *)positions, marks, &count, error);
     for (int i = 0; status == BW_OK && i < atom_count; i++)
         selected[i] = marks[i];
+    free(marks);
+    return status;
+}
+
+bw_status bw_system_select_group(const bw_system *system, const char *text, int first_line, int atom_count,
+                                 double *weights, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE(system);
+    REQUIRE(text);
+    REQUIRE(weights);
+    REQUIRE_COUNT(atom_count, system->topology.atom_count);
+    unsigned char *marks = allocate((size_t)atom_count, sizeof *marks, error);
+    if (!marks)
+        return BW_ERROR_MEMORY;
+    int count = 0;
+    const bw_status status = group_select((GroupText){text, strlen(text), first_line}, &system->topology,
+                                          marks, weights, &count, error);
+    for (int i = 0; status == BW_OK && i < atom_count; i++)
+        weights[i] = marks[i] ? weights[i] : -1;
     free(marks);
     return status;
 }

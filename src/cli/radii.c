@@ -88,7 +88,8 @@ static bw_status load(const Request *request, Survey *survey, Error *error)
     TRY(make_options(request, &survey->options, error));
     TRY(bw_system_read_prmtop(request->prmtop, &survey->system, error));
     TRY(bw_system_get_int(survey->system, BW_SYSTEM_ATOMS, &survey->atoms, error));
-    TRY(restart_read(request->inpcrd, (RestartExpectation){survey->atoms, 0}, &survey->restart, error));
+    TRY(restart_read(request->inpcrd, (RestartExpectation){survey->atoms, 0, UNUSED_ALL_BUT_POSITIONS},
+                     &survey->restart, error));
     DeviceSearch search;
     device_search_start(&search, request->device);
     TRY(device_search_finish(&search, error));

@@ -31,6 +31,7 @@ typedef enum OptionSection {
 /* What a run does, as bits. An option that belongs to a method is checked, applied and echoed only in a run
  * that uses the method. */
 enum {
+    ALWAYS = 0,
     WITH_PME = 1 << 0,
     WITH_GB = 1 << 1,
     WITHOUT_GB = 1 << 2,
@@ -43,7 +44,9 @@ enum {
     WITH_MONTE_CARLO_BAROSTAT = 1 << 9,
     WITH_INTERFACES = 1 << 10,
     WITH_RESTRAINT_MASK = 1 << 11,
-    WITH_GBN2 = 1 << 12 /* igb=8 */
+    WITH_GBN = 1 << 12,  /* igb=7 */
+    WITH_GBN2 = 1 << 13, /* igb=8 */
+    WITH_NMROPT = 1 << 14
 };
 
 typedef struct Option {
@@ -56,6 +59,7 @@ typedef struct Option {
 
     const char *key; /* in mdin; NULL if it has none */
     OptionSection section;
+    double most_unused; /* in mdin, a run that does not use the key also takes any value from 0 to this */
     const char *others; /* what the values that we refuse mean in AMBER; may be NULL */
 
     const char *api_name; /* NULL if the API has no such option */

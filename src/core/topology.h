@@ -37,6 +37,8 @@ typedef struct Topology {
     unsigned char *ends_series;    /* in the 1-4 pair of a prmtop's torsion with a negative periodicity */
     double *gb_radius, *gb_screen; /* as given, NaN included: GB's set-up checks them */
     char radius_set[81];
+    /* What the reader of a prmtop had to assume; empty if nothing. */
+    char file_warning[BW_MESSAGE_SIZE], element_warning[BW_MESSAGE_SIZE];
 
     int residue_count;
     int *residue_start; /* residue_count + 1 entries */

@@ -93,10 +93,10 @@ static bw_status check_presence(const Check *check, Error *error)
     if (!topology->gb_radius || (!topology->gb_screen && !check->model.screens_by_element))
         return FAIL(error, BW_ERROR_INPUT,
                     "%s has no GB %s, nor has any other atom; igb=%d needs one for each. ParmEd's "
-                    "\"changeRadii %s\" sets a standard set.",
+                    "\"changeRadii %s\" sets a standard set.%s%s",
                     topology_describe_atom(topology, 0).text,
                     topology->gb_radius ? "screening factor (SCREEN)" : "radius (RADII)", check->igb,
-                    customary_set(check->igb));
+                    customary_set(check->igb), *topology->file_warning ? " " : "", topology->file_warning);
     if (check->model.screens_by_element && !topology->atomic_number)
         return FAIL(error, BW_ERROR_INPUT,
                     "the system has no atomic numbers; igb=%d takes its screening factors from the elements. "

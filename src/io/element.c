@@ -1,5 +1,6 @@
 #include "io/element.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,6 +92,7 @@ bw_status element_guess_missing(Topology *topology, Error *error)
             if (is_hydrogen(topology, other))
                 restored[atom] += topology->mass[other] - element[1].mass;
         }
+    int guessed = 0, first = 0;
     for (int i = 0; i < topology->atom_count; i++) {
         if (topology->atomic_number[i] > 0)
             continue;
@@ -101,7 +103,17 @@ bw_status element_guess_missing(Topology *topology, Error *error)
         else
             topology->atomic_number[i] =
                 guess_heavy(name_letters(topology, i), topology->mass[i], restored[i]);
+        if (topology->atomic_number[i] > 0 && guessed++ == 0)
+            first = i;
     }
     free(restored);
+    if (guessed > 0)
+        (void)snprintf(topology->element_warning, sizeof topology->element_warning,
+                       "ATOMIC_NUMBER gives no element for %d atom%s, so it was guessed from the name and "
+                       "the mass, as %s for %s. "
+                       "Elements matter to igb=7 and 8, gbsa, rigid water and @/ masks. ParmEd's "
+                       "\"addAtomicNumber\" writes the section.",
+                       guessed, guessed == 1 ? "" : "s", element_symbol(topology->atomic_number[first]),
+                       topology_describe_atom(topology, first).text);
     return BW_OK;
 }

@@ -8,7 +8,8 @@
 const char *element_symbol(int atomic_number);
 
 /* Replaces each atomic number below 1 by a guess from the atom's name and its mass before any hydrogen mass
- * repartitioning. The topology has been validated, and has names, masses and atomic numbers. */
+ * repartitioning, and says so in element_warning. The topology has been validated, and has names, masses and
+ * atomic numbers. */
 bw_status element_guess_missing(Topology *topology, Error *error);
 
 #endif

@@ -15,9 +15,13 @@ Title title_line(const char *title)
     const Span given = span_trim(span_of(title ? title : ""));
     if (given.size)
         span_copy(given, line.text, sizeof line.text);
-    for (char *c = line.text; *c; c++)
-        if (*c < ' ' || *c > '~')
+    for (char *c = line.text; *c; c++) {
+        const size_t size = span_character_size(span_of(c));
+        if (size > 1)
+            c += size - 1;
+        else if (*c < ' ' || *c > '~')
             *c = ' ';
+    }
     return line;
 }
 

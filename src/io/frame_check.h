@@ -8,7 +8,7 @@ typedef struct Title {
     char text[TITLE_SIZE];
 } Title;
 
-/* One line of printing ASCII, never empty. Takes NULL. */
+/* One line of UTF-8, with a blank for each control character or stray byte; never empty. Takes NULL. */
 Title title_line(const char *title);
 
 /* 0 for what is no temperature, as some programs leave the field empty. */

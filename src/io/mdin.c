@@ -31,7 +31,7 @@ typedef struct Reader {
     const char *namelist; /* that is open: "cntrl", "ewald" or "wt"; NULL if it is skipped */
     int open_line, close_line;
     int cntrl_line, ewald_line, weights_end_line;
-    int first_weight_line;       /* of the first &wt that is not END */
+    int warned_line;             /* of the last &wt that was skipped with a warning */
     NamelistItem nmr_restraints; /* the first &rst, DISANG or the like; line 0 if none */
     Passage passage;
     int pending_count;
@@ -74,7 +74,8 @@ static void open_namelist(Reader *reader, const NamelistItem *item)
     } else if (span_is(name, "ewald")) {
         open_once(reader, "ewald", &reader->ewald_line);
     } else if (span_is(name, "wt")) {
-        reader->namelist = "wt";
+        const int is_read = option_is_used(WITH_NMROPT, reader->run) && !reader->weights_end_line;
+        reader->namelist = is_read ? "wt" : NULL;
         mdin_set_defaults(reader->mdin, "wt");
     } else if (span_is(name, "rst")) {
         /* An empty &rst only ends a list; its first assignment is what counts. */
@@ -118,19 +119,14 @@ static void close_weight(Reader *reader)
     const int line = reader->open_line;
     if (weight->type ? strcasecmp(weight->type, "END") == 0
                      : weight->value1 == 0 && weight->value2 == 0 && weight->istep2 == 0) {
-        if (weight->type && !reader->weights_end_line)
+        if (weight->type)
             reader->weights_end_line = line;
         return;
     }
-    if (!reader->first_weight_line)
-        reader->first_weight_line = line;
     if (!weight->type)
         REFUSE(reader, line, "&wt has no type. Give type='TEMP0' or type='END'.");
     else if (strcasecmp(weight->type, "TEMP0") != 0)
         REFUSE(reader, line, "&wt type='%.40s' is not supported; bornwald can vary only TEMP0", weight->type);
-    else if (reader->weights_end_line)
-        REFUSE(reader, line, "this &wt follows type='END' on line %d, so sander would skip it. Put END last.",
-               reader->weights_end_line);
     else if (weight->istep2 != 0 && weight->istep2 < weight->istep1)
         REFUSE(reader, line, "&wt ends at istep2=%lld, before it begins at istep1=%lld", weight->istep2,
                weight->istep1);
@@ -139,6 +135,24 @@ static void close_weight(Reader *reader)
     else
         mdin->ramp[mdin->ramp_count++] =
             (TemperatureRamp){weight->istep1, weight->istep2, weight->value1, weight->value2};
+}
+
+/* sander reads no &wt without nmropt, nor after type='END'. A card that says only END passes in silence. */
+static void skip_weight(Reader *reader, const NamelistItem *item)
+{
+    char *value = namelist_string(item->value);
+    const int is_end = value && strcasecmp(value, "END") == 0;
+    free(value);
+    if (is_end || reader->warned_line == reader->open_line)
+        return;
+    reader->warned_line = reader->open_line;
+    if (reader->weights_end_line)
+        WARN(reader, reader->open_line,
+             "this &wt is skipped, as in sander, since it follows type='END' on line %d",
+             reader->weights_end_line);
+    else
+        WARN(reader, reader->open_line,
+             "this &wt is skipped, as in sander, since nmropt=0. Set nmropt=1 for it to act.");
 }
 
 /* `at_stray_end`: a slash follows, which suggests that the passage was meant to be inside the namelist. */
@@ -182,22 +196,13 @@ static int selects_atoms(Span line)
     return is_among(word, with_numbers) && (isdigit((unsigned char)next) || next == '-');
 }
 
-static void read_title(Mdin *mdin, Span line)
-{
-    const int indent = (int)strspn(line.text, " \t");
-    if (!*mdin->title)
-        (void)snprintf(mdin->title, sizeof mdin->title, "%.*s", (int)line.size - indent, line.text + indent);
-}
-
 static void read_text(Reader *reader, const NamelistItem *item)
 {
     static const char *const listings[] = {"LISTIN", "LISTOUT", NULL};
     static const char *const nmr_files[] = {"DISANG",  "DUMPAVE", "NOESY", "NOEEXP", "SHIFTS",
                                             "PCSHIFT", "DIPOLE",  "CSA",   NULL};
-    if (!reader->close_line) {
-        read_title(reader->mdin, item->value);
+    if (!reader->close_line) /* the title */
         return;
-    }
     if (is_among(item->name, listings) || is_among(item->name, nmr_files)) {
         end_passage(reader, 0);
         if (!reader->nmr_restraints.line || span_is(item->name, "DISANG"))
@@ -229,6 +234,8 @@ static void read_items(Reader *reader)
         case NAMELIST_ASSIGNMENT:
             if (reader->namelist)
                 hold_assignment(reader, &item);
+            else if (span_is(scanner.open_name, "wt"))
+                skip_weight(reader, &item);
             else if (span_is(scanner.open_name, "rst") && !reader->nmr_restraints.line &&
                      !(span_is(item.name, "iat") && span_is(item.value, "0")))
                 reader->nmr_restraints = (NamelistItem){.line = item.line, .name = scanner.open_name};
@@ -263,10 +270,6 @@ static void check_nmr_input(const Reader *reader)
                span_shown(name), name.text);
     else if (line)
         WARN(reader, line, "%.*s has no effect, since nmropt=0", span_shown(name), name.text);
-    if (reader->first_weight_line && !reader->mdin->nmropt)
-        REFUSE(reader, reader->first_weight_line,
-               "&wt acts only with nmropt=1, and sander would skip it. Add nmropt=1 to &cntrl, or remove the "
-               "&wt.");
 }
 
 static void parse_for_run(const char *text, size_t size, unsigned run, const char *file, Mdin *mdin,

@@ -32,9 +32,8 @@ typedef struct Mdin {
     int ramp_count;
     TemperatureRamp ramp[MAX_TEMPERATURE_RAMPS];
 
-    char *text;    /* the whole file, normalised */
-    int has_cntrl; /* if not, the file is no mdin and the fields say nothing */
-    char title[81];
+    char *text;       /* the whole file, normalised */
+    int has_cntrl;    /* if not, the file is no mdin and the fields say nothing */
     char *group_text; /* GROUP input; NULL if there is none */
     int group_line;   /* its first line in the file */
 

@@ -103,13 +103,16 @@ static int has_one_value(const Assignment *assignment, OptionType type)
     return count == 1;
 }
 
+/* Whether to store the value. */
 static int is_allowed(const Assignment *assignment, const Option *option, double value)
 {
     OptionRule rule = option_broken_rule(option, value);
     const double widest = option->size == sizeof(int) ? INT_MAX : MOST_STEPS;
     if (!*rule.text && option->type == OPTION_INTEGER && option->most == 0 && fabs(value) > widest)
         (void)snprintf(rule.text, sizeof rule.text, "at most %.0f in size", widest);
-    if (!*rule.text || !option_is_used(option->scope, assignment->run))
+    const int is_harmless =
+        !option_is_used(option->scope, assignment->run) && value >= 0 && value <= option->most_unused;
+    if (!*rule.text || is_harmless)
         return !*rule.text;
     const char *others = option->others;
     if (option_is_choice(option))
@@ -168,10 +171,8 @@ static int is_off(const MdinSwitch *row, const NamelistItem *item)
     return empty;
 }
 
-static void check_switch(const Assignment *assignment, const MdinSwitch *row)
+static void refuse_switch(const Assignment *assignment, const MdinSwitch *row)
 {
-    if (is_off(row, assignment->item))
-        return;
     if (row->off && *row->off)
         REFUSE(assignment, "%s asks for %s, which bornwald does not support; the key may only be %s",
                assignment->shown, row->feature, row->off);
@@ -192,11 +193,18 @@ void mdin_assign(Mdin *mdin, unsigned run, const char *namelist, const NamelistI
             store(&assignment, option, mdin);
             return;
         }
-    for (const MdinSwitch *row = mdin_switches; row->namelist; row++)
-        if (strcmp(row->namelist, namelist) == 0 && list_has_name(row->names, item->name)) {
-            check_switch(&assignment, row);
-            return;
+    int is_switch = 0;
+    for (const MdinSwitch *row = mdin_switches; row->namelist; row++) {
+        if (strcmp(row->namelist, namelist) != 0 || !list_has_name(row->names, item->name))
+            continue;
+        is_switch = 1;
+        if (option_is_used(row->scope, run) && !is_off(row, item)) {
+            refuse_switch(&assignment, row);
+            break;
         }
+    }
+    if (is_switch)
+        return;
     const char *subscript = memchr(item->name.text, '(', item->name.size);
     const Span bare = {item->name.text, subscript ? (size_t)(subscript - item->name.text) : item->name.size};
     for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)

@@ -5,8 +5,8 @@
 #include "io/mdin.h"
 #include "io/namelist.h"
 
-/* Checks an assignment in "cntrl", "ewald" or "wt", and stores it. `run` is the file's mdin_scope: a key of a
- * method outside it keeps its default if its value is out of range. */
+/* Checks an assignment in "cntrl", "ewald" or "wt", and stores it. `run` is the file's mdin_scope. A key of a
+ * method outside it may have a value that we do not support, and then keeps its default. */
 void mdin_assign(Mdin *mdin, unsigned run, const char *namelist, const NamelistItem *item, const char *file,
                  Problems *problems);
 

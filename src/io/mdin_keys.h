@@ -11,6 +11,7 @@ typedef struct MdinSwitch {
     const char *names; /* separated by blanks */
     const char *off;   /* numbers such as "0, 2"; "" for an empty string; NULL if no value is harmless */
     const char *feature;
+    unsigned scope; /* as in Option. A key may have several rows, for different scopes. */
 } MdinSwitch;
 
 /* Keys that cannot change a result: they tune speed, or belong to a switch that must be off. */

@@ -24,8 +24,10 @@ static void fill_defaults(Mdin *mdin)
         mdin->offset = 0.195141;
     if (!GIVEN(netfrc))
         mdin->netfrc = mdin->imin == 0 && mdin->ntr == 0;
-    if (mdin->ntr)
+    if (mdin->ntr || mdin->nscm < 0)
         mdin->nscm = 0;
+    if (mdin->ntwprt < 0)
+        mdin->ntwprt = 0;
 }
 
 static void check_solvent(const Rules *rules)
@@ -150,8 +152,6 @@ static void check_dynamics(const Rules *rules)
         REFUSE(dt, "dt must be above 0");
     if (mdin->ntwv < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0))
         REFUSE(ntwv, "ntwv=-1 adds velocities to a NetCDF trajectory, so it needs ntwx above 0 and ioutfm=1");
-    if (mdin->ntwf < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0))
-        REFUSE(ntwf, "ntwf=-1 adds forces to a NetCDF trajectory, so it needs ntwx above 0 and ioutfm=1");
     check_thermostat(rules);
     check_barostat(rules);
 }
@@ -166,16 +166,26 @@ static void check_minimisation(const Rules *rules)
         WARN(ntwv, "ntwv has no effect: a minimisation has no velocities to write");
     if (mdin->ntwe)
         WARN(ntwe, "ntwe has no effect: a minimisation writes no mden");
+    if (mdin->irest && mdin->ntx < 4)
+        WARN(irest, "irest=1 has no effect in a minimisation, and dynamics would refuse it with ntx=%lld",
+             mdin->ntx);
+    if (mdin->gamma_ln > 0 && mdin->ntt != 3)
+        WARN(gamma_ln,
+             "gamma_ln has no effect in a minimisation, and dynamics would refuse it without ntt=3");
+    if (mdin->ntwf < 0 && mdin->ntwx == 0) {
+        WARN(ntwf, "ntwf=-1 has no effect: it adds forces to the trajectory, and ntwx=0 writes none");
+        mdin->ntwf = 0;
+    }
     mdin->ntp = mdin->ntt = 0;
     mdin->ntwv = mdin->ntwe = 0;
     mdin->ramp_count = 0;
-    if (mdin->ntwf < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0))
-        mdin->ntwf = 0;
 }
 
 unsigned mdin_scope(const Mdin *mdin)
 {
     unsigned run = (mdin->igb > 0 ? WITH_GB : WITHOUT_GB) | (mdin->imin ? IN_MINIMISATION : IN_DYNAMICS);
+    run |= mdin->nmropt ? WITH_NMROPT : 0U;
+    run |= mdin->igb == 7 ? WITH_GBN : 0U;
     run |= mdin->igb == 8 ? WITH_GBN2 : 0U;
     run |= mdin->ntb > 0 ? WITH_PME : 0U;
     run |= mdin->ntc > 1 ? WITH_SHAKE : 0U;
@@ -198,4 +208,7 @@ void mdin_resolve(Mdin *mdin, const char *file, Problems *problems)
         check_minimisation(&rules);
     else
         check_dynamics(&rules);
+    if (mdin->ntwf < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0))
+        problems_error(problems, file, GIVEN(ntwf),
+                       "ntwf=-1 adds forces to a NetCDF trajectory, so it needs ntwx above 0 and ioutfm=1");
 }

@@ -23,7 +23,11 @@ void namelist_normalise(char *text)
         while (k < count && strncmp(in, spelling[k].from, strlen(spelling[k].from)) != 0)
             k++;
         if (k == count) {
-            *out++ = *in++;
+            /* A character is copied whole, since its last byte may be that of Latin-1's non-breaking space.
+             */
+            size_t size = span_character_size((Span){in, strnlen(in, 4)});
+            for (size += size == 0; size > 0; size--)
+                *out++ = *in++;
             continue;
         }
         in += strlen(spelling[k].from);

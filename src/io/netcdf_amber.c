@@ -115,16 +115,40 @@ bw_status amber_atom_count(Netcdf *file, int expected, int *count, Error *error)
     return BW_OK;
 }
 
+/* Takes the next unit's name from *rest, in the convention's spelling if it is a known one. Punctuation,
+ * exponents and "per" are skipped. Empty at the end. */
+static Span next_unit(Span *rest)
+{
+    static const char *const spelling[][2] = {{"angstroms", "angstrom"}, {"A", "angstrom"},
+                                              {"\xC3\x85", "angstrom"},  {"picoseconds", "picosecond"},
+                                              {"ps", "picosecond"},      {"psec", "picosecond"},
+                                              {"degrees", "degree"},     {"deg", "degree"}};
+    static const char separators[] = " /*^.()-_1";
+    *rest = span_slice(*rest, strspn(rest->text, separators), rest->size);
+    const Span word = {rest->text, strcspn(rest->text, separators)};
+    *rest = span_slice(*rest, word.size, rest->size);
+    for (size_t s = 0; s < sizeof spelling / sizeof *spelling; s++)
+        if (span_is(word, spelling[s][0]))
+            return span_of(spelling[s][1]);
+    return span_is(word, "per") ? next_unit(rest) : word;
+}
+
+static int is_same_unit(const char *given, const char *required)
+{
+    Span one = span_of(given), other = span_of(required);
+    while (one.size || other.size)
+        if (!span_is(next_unit(&one), span_quote(next_unit(&other)).text))
+            return 0;
+    return 1;
+}
+
 static bw_status check_units(Netcdf *file, const char *name, Error *error)
 {
     char units[64];
     netcdf_get_text(file, name, "units", units, sizeof units);
     for (int v = 0; v < CONVENTION_SIZE && units[0]; v++) {
         const NetcdfVariable *variable = &convention[v].variable;
-        /* Some programs write the plural. */
-        Span first = span_of(variable->units);
-        first.size = strcspn(variable->units, "/");
-        if (strcmp(name, variable->name) == 0 && !span_starts_with(span_of(units), span_quote(first).text))
+        if (strcmp(name, variable->name) == 0 && !is_same_unit(units, variable->units))
             return FAIL(error, BW_ERROR_INPUT, "the unit of %s is \"%s\"; AMBER's convention requires \"%s\"",
                         name, span_quote(span_of(units)).text, variable->units);
     }
@@ -162,11 +186,14 @@ bw_status amber_get_cell(Netcdf *file, size_t index, double length[3], double an
     memset(length, 0, 3 * sizeof *length);
     if (!netcdf_has_variable(file, "cell_lengths"))
         return BW_OK;
-    TRY(amber_get(file, "cell_lengths", index, 3, length, error));
-    if (!cell_is_given(length))
+    double found[3] = {0};
+    TRY(amber_get(file, "cell_lengths", index, 3, found, error));
+    if (!cell_is_given(found))
         return BW_OK;
     TRY(amber_get(file, "cell_angles", index, 3, angle, error));
-    return check_cell(length, angle, error);
+    TRY(check_cell(found, angle, error));
+    memcpy(length, found, sizeof found);
+    return BW_OK;
 }
 
 bw_status amber_get_time(Netcdf *file, size_t index, double *time, Error *error)
@@ -177,5 +204,7 @@ bw_status amber_get_time(Netcdf *file, size_t index, double *time, Error *error)
     netcdf_get(file, "time", index, 1, &stored);
     if (stored >= UNWRITTEN) /* some converters define the variable and leave it empty */
         return BW_OK;
-    return amber_get(file, "time", index, 1, time, error);
+    TRY(amber_get(file, "time", index, 1, &stored, error));
+    *time = stored;
+    return BW_OK;
 }

@@ -24,10 +24,10 @@ bw_status amber_atom_count(Netcdf *file, int expected, int *count, Error *error)
 /* Reads a variable of the convention in the library's units. Every value is finite and has been written. */
 bw_status amber_get(Netcdf *file, const char *name, size_t index, size_t count, double *values, Error *error);
 
-/* Leaves *time alone if the file has none. */
+/* Leaves *time alone if the file has none, and on failure. */
 bw_status amber_get_time(Netcdf *file, size_t index, double *time, Error *error);
 
-/* Leaves the lengths 0 if the file has no cell. */
+/* Leaves the lengths 0 if the file has no cell, and on failure. */
 bw_status amber_get_cell(Netcdf *file, size_t index, double length[3], double angle[3], Error *error);
 
 #endif

@@ -1,5 +1,7 @@
+#define _GNU_SOURCE /* NOLINT: for RTLD_DEFAULT */
 #include "io/netcdf_file.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <netcdf.h>
 #include <netcdf_mem.h>
@@ -53,12 +55,34 @@ bw_status netcdf_status(const Netcdf *file, bw_status kind, Error *error)
     return kind;
 }
 
+bw_status netcdf_excuse(Netcdf *file, bw_status status, int is_needed)
+{
+    if (is_needed || status != BW_ERROR_INPUT)
+        return status;
+    file->code = NC_NOERR;
+    return BW_OK;
+}
+
+/* netcdf-c asks HDF5 for attributes that may be absent, and HDF5 prints each miss unless told not to.
+ * netcdf-c tells it so once, but the setting is per thread. HDF5 is netcdf-c's dependency and may be absent.
+ */
+static void silence_hdf5_on_this_thread(void)
+{
+    const void *symbol = dlsym(RTLD_DEFAULT, "H5Eset_auto2");
+    int (*set_printer)(int64_t stack, void *printer, void *data) = NULL;
+    memcpy((void *)&set_printer, (const void *)&symbol, sizeof symbol);
+    if (set_printer)
+        (void)LOCKED(set_printer(0, NULL, NULL));
+}
+
 bw_status netcdf_open_memory(Span content, Netcdf *file, Error *error)
 {
     *file = (Netcdf){0};
     size_t header_size = content.size;
     if (is_classic(content))
         TRY(netcdf_header_check(content, &header_size, error));
+    else
+        silence_hdf5_on_this_thread();
     if (is_classic(content) && content.size < 2 * header_size + READ_AHEAD) {
         const size_t size = 2 * header_size + READ_AHEAD;
         file->padded = allocate(size, 1, error);
@@ -257,6 +281,12 @@ void netcdf_get_text(Netcdf *file, const char *owner, const char *name, char *te
     const size_t length = attribute_length(file, id, name, &type);
     if (type == NC_CHAR && length <= MAX_ATTRIBUTE_TEXT)
         CALL(file, nc_get_att_text(file->id, id, name, whole));
+    char *string = NULL;
+    if (type == NC_STRING && length == 1 &&
+        CALL(file, nc_get_att_string(file->id, id, name, &string)) == NC_NOERR) {
+        span_copy(span_of(string ? string : ""), whole, sizeof whole);
+        CALL(file, nc_free_string(1, &string));
+    }
     span_copy(span_trim(span_of(whole)), text, capacity);
 }
 

@@ -38,6 +38,8 @@ Netcdf netcdf_open_to_append(const char *path, size_t least_frame_size);
 Netcdf netcdf_create_in_memory(void);
 
 bw_status netcdf_status(const Netcdf *file, bw_status kind, Error *error);
+/* Clears a failure to read a part that the caller can do without. Returns `status` if `is_needed`. */
+bw_status netcdf_excuse(Netcdf *file, bw_status status, int is_needed);
 void netcdf_close(Netcdf *file);
 /* Closes a file made in memory and puts it at `path` with file_replace. */
 bw_status netcdf_save(Netcdf *file, const char *path, Error *error);

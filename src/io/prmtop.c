@@ -20,8 +20,6 @@ static bw_status refuse_by_section(const Sections *sections, Error *error)
     } unsupported[] = {
         {"AMOEBA_", "the AMOEBA force field"},
         {"LES_", "locally enhanced sampling, LES"},
-        {"CAP_INFO", "a solvent cap"},
-        {"PERT_", "perturbed atoms"},
         {"TI_", "thermodynamic integration"},
         {"POL_GAUSS", "the polarisable Gaussian multipole model, pGM"},
         {"DRUDE", "Drude particles"},
@@ -87,6 +85,25 @@ static bw_status keep_indices(Sections *sections, const char *name, int count, i
     return BW_OK;
 }
 
+/* Takes the outcome of reading a section that only some runs use. If it is damaged the topology goes without
+ * it, and a run that needs it says so. But damage in the last section means a truncated file, which may have
+ * lost whole terms, such as CMAP. */
+static bw_status tolerate(Sections *sections, const char *name, bw_status status, const Error *error)
+{
+    if (status != BW_ERROR_INPUT || sections_find(sections, name) == &sections->section[sections->count - 1])
+        return status;
+    if (!*sections->oddity.message)
+        error_set(&sections->oddity, BW_OK, "%s is left out: %s", name, error->message);
+    return BW_OK;
+}
+
+static bw_status keep_optional_reals(Sections *sections, const char *name, double **kept, Error *error)
+{
+    if (!sections_find(sections, name))
+        return BW_OK;
+    return tolerate(sections, name, keep_reals(sections, name, sections->pointer[NATOM], kept, error), error);
+}
+
 static bw_status read_atoms(Sections *sections, Topology *t, Error *error)
 {
     const int count = t->atom_count;
@@ -94,11 +111,13 @@ static bw_status read_atoms(Sections *sections, Topology *t, Error *error)
     TRY(keep_reals(sections, "MASS", count, &t->mass, error));
     TRY(keep_labels(sections, "ATOM_NAME", count, &t->atom_name, error));
     TRY(keep_labels(sections, "AMBER_ATOM_TYPE", count, &t->atom_type_name, error));
-    if (sections_find(sections, "TREE_CHAIN_CLASSIFICATION"))
-        TRY(keep_labels(sections, "TREE_CHAIN_CLASSIFICATION", count, &t->tree_class, error));
+    const char *name = "TREE_CHAIN_CLASSIFICATION";
+    if (sections_find(sections, name))
+        TRY(tolerate(sections, name, keep_labels(sections, name, count, &t->tree_class, error), error));
     const int *number = NULL;
-    if (sections_find(sections, "ATOMIC_NUMBER"))
-        TRY(sections_ints(sections, "ATOMIC_NUMBER", count, &number, error));
+    name = "ATOMIC_NUMBER";
+    if (sections_find(sections, name))
+        TRY(tolerate(sections, name, sections_ints(sections, name, count, &number, error), error));
     t->atomic_number = number ? duplicate(number, (size_t)count, sizeof(int), error)
                               : allocate((size_t)count, sizeof(int), error);
     return t->atomic_number ? BW_OK : BW_ERROR_MEMORY;
@@ -109,15 +128,22 @@ static bw_status read_residues(Sections *sections, Topology *t, Error *error)
     t->residue_count = sections->pointer[NRES];
     TRY(keep_indices(sections, "RESIDUE_POINTER", t->residue_count, &t->residue_start, error));
     t->residue_start[t->residue_count] = t->atom_count;
+    /* OpenFF Interchange lists no residue for a molecule that has none, such as a ligand before the protein.
+     */
+    if (t->residue_start[0] > 0 && t->residue_start[0] < t->residue_start[1]) {
+        if (!*sections->oddity.message)
+            error_set(&sections->oddity, BW_OK,
+                      "the first %d atoms are in no residue. They count as part of residue 1, also in masks.",
+                      t->residue_start[0]);
+        t->residue_start[0] = 0;
+    }
     return keep_labels(sections, "RESIDUE_LABEL", t->residue_count, &t->residue_name, error);
 }
 
 static bw_status read_radii(Sections *sections, Topology *t, Error *error)
 {
-    if (sections_find(sections, "RADII"))
-        TRY(keep_reals(sections, "RADII", t->atom_count, &t->gb_radius, error));
-    if (sections_find(sections, "SCREEN"))
-        TRY(keep_reals(sections, "SCREEN", t->atom_count, &t->gb_screen, error));
+    TRY(keep_optional_reals(sections, "RADII", &t->gb_radius, error));
+    TRY(keep_optional_reals(sections, "SCREEN", &t->gb_screen, error));
     const Section *set = sections_find(sections, "RADIUS_SET");
     Lines lines = set ? set->body : (Lines){{"", 0}, 0, 0};
     Span line = {NULL, 0};
@@ -132,11 +158,12 @@ static bw_status check_lj_places(Sections *sections, const int *place, Error *er
     const int types = sections->pointer[NTYPES], hbond_types = sections->pointer[NPHB];
     const double *a = NULL, *b = NULL;
     for (int n = 0; n < types * types; n++) {
-        if (place[n] == 0 || place[n] > types * (types + 1) / 2 || place[n] < -hbond_types)
+        if (place[n] == 0 || place[n] > types * (types + 1) / 2 ||
+            (hbond_types > 0 && place[n] < -hbond_types))
             return FAIL(error, BW_ERROR_INPUT,
                         "value %d of NONBONDED_PARM_INDEX is %d, which is outside the tables", n + 1,
                         place[n]);
-        if (place[n] > 0)
+        if (place[n] > 0 || hbond_types == 0)
             continue;
         if (!b) {
             TRY(sections_reals(sections, "HBOND_ACOEF", hbond_types, &a, error));
@@ -198,15 +225,16 @@ static bw_status read_exclusions(Sections *sections, Topology *t, Error *error)
                 "value %d of NUMBER_EXCLUDED_ATOMS is %d, and EXCLUDED_ATOMS_LIST has %d entries left", i + 1,
                 count[i], total - used);
         for (const int last = used + count[i]; used < last; used++)
-            if (partner[used] != 0) {
+            if (partner[used] != 0 && partner[used] != i + 1) {
                 pair[pair_count][0] = i;
                 pair[pair_count++][1] = partner[used] - 1;
             }
     }
-    if (used != total)
-        return FAIL(error, BW_ERROR_INPUT,
-                    "NUMBER_EXCLUDED_ATOMS adds up to %d, but EXCLUDED_ATOMS_LIST has %d entries", used,
-                    total);
+    for (; used < total; used++) /* padding is harmless */
+        if (partner[used] != 0)
+            return FAIL(error, BW_ERROR_INPUT,
+                        "NUMBER_EXCLUDED_ATOMS leaves entry %d of EXCLUDED_ATOMS_LIST without an atom",
+                        used + 1);
     return topology_set_exclusions(t, (const int(*)[2])pair, pair_count, error);
 }
 
@@ -239,7 +267,9 @@ static bw_status read_topology(Sections *sections, Topology *t, Error *error)
     TRY(prmtop_read_bonded(sections, t, error));
     TRY(read_exclusions(sections, t, error));
     TRY(read_radii(sections, t, error));
+    const Error oddity = sections->oddity;
     TRY(check_last_section(sections, error));
+    span_copy(span_of(oddity.message), t->file_warning, sizeof t->file_warning);
     TRY(topology_validate(t, error));
     return element_guess_missing(t, error);
 }

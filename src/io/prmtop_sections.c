@@ -91,9 +91,9 @@ static size_t first_odd_column(Span line)
     return 0;
 }
 
-/* Reads `count` values. More are an error unless `open_ended`. */
-static bw_status read_fields(const Section *section, FieldFormat format, size_t count, int open_ended,
-                             void *values, Error *error)
+/* Reads the first `count` values, and counts them all. */
+static bw_status read_fields(const Section *section, FieldFormat format, size_t count, void *values,
+                             size_t *total, Error *error)
 {
     const Quote name = span_quote(section->name);
     Lines lines = section->body;
@@ -122,10 +122,11 @@ static bw_status read_fields(const Section *section, FieldFormat format, size_t 
             }
         }
     }
-    if (found < count || (found > count && !open_ended))
+    *total = found;
+    if (found < count)
         return FAIL(error, BW_ERROR_INPUT,
-                    "line %lld: %s holds %zu values and should hold %zu; the file is %s", section->line,
-                    name.text, found, count, found < count ? "truncated or damaged" : "damaged");
+                    "line %lld: %s holds %zu values and should hold %zu; the file is truncated or damaged",
+                    section->line, name.text, found, count);
     return BW_OK;
 }
 
@@ -137,6 +138,10 @@ static bw_status read_section(Sections *sections, const char *name, FieldKind ki
     if (!section && count > 0)
         return FAIL(error, BW_ERROR_INPUT, "there is no %s section; the file is truncated or incomplete",
                     name);
+    if (section && section->rival_line)
+        return FAIL(error, BW_ERROR_INPUT,
+                    "lines %lld and %lld both begin %s, and differ; remove one of the sections",
+                    section->line, section->rival_line, name);
     FieldFormat format = {kind, 1, 1};
     if (count > 0 && !(parse_format(section->format, &format) && format.kind == kind))
         return FAIL(error, BW_ERROR_INPUT,
@@ -152,7 +157,14 @@ static bw_status read_section(Sections *sections, const char *name, FieldKind ki
         return BW_ERROR_MEMORY;
     if (!section || (count == 0 && !parse_format(section->format, &format)))
         return BW_OK;
-    return read_fields(section, format, (size_t)count, strcmp(name, "POINTERS") == 0, *values, error);
+    size_t total = 0;
+    TRY(read_fields(section, format, (size_t)count, *values, &total, error));
+    if (total > (size_t)count && strcmp(name, "POINTERS") != 0 && !*sections->oddity.message)
+        error_set(&sections->oddity, BW_OK,
+                  "line %lld: %s holds %zu values and should hold %d. As in sander the rest are not read; "
+                  "check that the file is not damaged.",
+                  section->line, name, total, count);
+    return BW_OK;
 }
 
 bw_status sections_ints(Sections *sections, const char *name, int count, const int **values, Error *error)
@@ -197,6 +209,12 @@ const Section *sections_find(const Sections *sections, const char *name)
     return NULL;
 }
 
+/* The others are NHPARM, the counts of perturbed terms and the size of the largest residue. */
+static int is_used_pointer(int place)
+{
+    return place != NHPARM && place != NMXRS && (place <= IFPERT || place >= IFBOX);
+}
+
 static bw_status read_pointers(Sections *sections, Error *error)
 {
     const int *pointer = NULL;
@@ -206,7 +224,7 @@ static bw_status read_pointers(Sections *sections, Error *error)
         const int least = p == NATOM || p == NRES;
         const int most = least ? MAX_FILE_ATOMS : p == NTYPES ? MAX_FILE_LJ_TYPES : MAX_FILE_TERMS;
         const char *meaning = p == NATOM ? " (atoms)" : p == NTYPES ? " (atom types)" : "";
-        if (pointer[p] < least || pointer[p] > most)
+        if (is_used_pointer(p) && (pointer[p] < least || pointer[p] > most))
             return FAIL(error, BW_ERROR_INPUT, "value %d of POINTERS%s is %d; the limits are %d and %d",
                         p + 1, meaning, pointer[p], least, most);
     }
@@ -218,15 +236,26 @@ static bw_status begin_flagged(Sections *sections, Span line, Lines lines, Error
     Span rest = span_slice(line, strlen("%FLAG"), line.size), name = {NULL, 0};
     if (!span_next_word(&rest, &name))
         return FAIL(error, BW_ERROR_INPUT, "line %lld: %%FLAG has no name", lines.number);
-    const Section *earlier = sections_find(sections, span_quote(name).text);
-    if (earlier)
-        return FAIL(error, BW_ERROR_INPUT, "lines %lld and %lld both begin %s; remove one of the sections",
-                    earlier->line, lines.number, span_quote(name).text);
     if (sections->count == MAX_PRMTOP_SECTIONS)
         return FAIL(error, BW_ERROR_INPUT, "line %lld: more than %d sections", lines.number,
                     MAX_PRMTOP_SECTIONS);
-    sections->section[sections->count++] = (Section){name, {NULL, 0}, lines.number, lines};
+    sections->section[sections->count++] = (Section){name, {NULL, 0}, lines.number, lines, 0};
     return BW_OK;
+}
+
+/* A repeated section is ambiguous only if it differs from the first, and is then refused if it is read. */
+static void find_rivals(Sections *sections)
+{
+    for (Section *first = sections->section; first < sections->section + sections->count; first++)
+        for (const Section *later = first + 1; later < sections->section + sections->count; later++) {
+            if (later->name.size != first->name.size || !span_is(later->name, span_quote(first->name).text))
+                continue;
+            const Span one = span_trim(first->body.rest), other = span_trim(later->body.rest);
+            if (one.size != other.size || memcmp(one.text, other.text, one.size) != 0)
+                first->rival_line = later->line;
+            if (first->rival_line)
+                break;
+        }
 }
 
 static bw_status index_flagged(Sections *sections, Lines lines, Error *error)
@@ -258,7 +287,7 @@ static void take_unflagged(Sections *sections, Lines *lines, const char *name, F
     static const char *const format[] = {"(12I6)", "(5E16.8)", "(20A4)"};
     static const int per_line[] = {12, 5, 20};
     Section *section = &sections->section[sections->count++];
-    *section = (Section){span_of(name), span_of(format[kind]), lines->number + 1, *lines};
+    *section = (Section){span_of(name), span_of(format[kind]), lines->number + 1, *lines, 0};
     Span line = {NULL, 0};
     while (lines_next(lines, &line) && count > per_line[kind])
         count -= per_line[kind];
@@ -340,6 +369,7 @@ bw_status sections_open(Span text, Sections *sections, Error *error)
     if (!has_flags(lines))
         return index_unflagged(sections, lines, error);
     TRY(index_flagged(sections, lines, error));
+    find_rivals(sections);
     return read_pointers(sections, error);
 }
 

@@ -15,6 +15,7 @@ enum {
     MTHETA = 5,
     NPHIH = 6,
     MPHIA = 7,
+    NHPARM = 8,
     NPARM = 9,
     NNB = 10,
     NRES = 11,
@@ -28,6 +29,7 @@ enum {
     NPHB = 19,
     IFPERT = 20,
     IFBOX = 27,
+    NMXRS = 28,
     IFCAP = 29,
     POINTER_COUNT = 30 /* later ones are optional, and not needed */
 };
@@ -37,6 +39,7 @@ typedef struct Section {
     Span format;    /* what follows %FORMAT */
     long long line; /* where messages point */
     Lines body;
+    long long rival_line; /* of a later section with this name and other content; 0 if none */
 } Section;
 
 /* Owns every array read through it, until sections_close. */
@@ -45,6 +48,7 @@ typedef struct Sections {
     int count;
     Section *section;
     struct SectionArray *arrays;
+    Error oddity; /* the first thing that was read as sander does, but may be damage; or empty */
 } Sections;
 
 /* Call sections_close whatever the result. */
@@ -54,8 +58,8 @@ void sections_close(Sections *sections);
 /* NULL if the file has no such section. */
 const Section *sections_find(const Sections *sections, const char *name);
 
-/* The section must hold exactly `count` values, and may be absent if that is none. Nothing is allocated for a
- * count that its text could not hold. */
+/* The section must hold at least `count` values, and may be absent if that is none. Nothing is allocated for
+ * a count that its text could not hold. */
 bw_status sections_ints(Sections *sections, const char *name, int count, const int **values, Error *error);
 bw_status sections_reals(Sections *sections, const char *name, int count, const double **values,
                          Error *error);

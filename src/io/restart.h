@@ -59,10 +59,19 @@ typedef struct Restart {
     int continuation_stale;  /* extra state was dropped, as another program has changed the file */
 } Restart;
 
+/* Bits of RestartExpectation.unused. */
+enum {
+    UNUSED_VELOCITIES = 1, /* and the continuation state */
+    UNUSED_CELL = 2,
+    UNUSED_TIME = 4,
+    UNUSED_ALL_BUT_POSITIONS = 7
+};
+
 /* What the caller knows of the system. */
 typedef struct RestartExpectation {
     int atom_count; /* another count is an error; 0: any */
     int periodic; /* with one or two atoms, takes the third line of an ASCII file as a box, not velocities */
+    unsigned unused; /* such a part is read if it is sound, and otherwise left out instead of refused */
 } RestartExpectation;
 
 BW_BEGIN_C

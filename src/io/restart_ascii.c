@@ -16,7 +16,7 @@ int restart_is_ascii(Lines lines)
     return lines_next(&lines, &line) && span_next_word(&line, &word) && span_to_int(word, &count);
 }
 
-static bw_status read_header(Lines *lines, int expected, Restart *restart, Error *error)
+static bw_status read_header(Lines *lines, RestartExpectation expected, Restart *restart, Error *error)
 {
     Span line = {NULL, 0}, word = {NULL, 0};
     (void)lines_next(lines, &line);
@@ -34,9 +34,12 @@ static bw_status read_header(Lines *lines, int expected, Restart *restart, Error
             error, BW_ERROR_INPUT,
             "line 2 is \"%s\"; after one title line, an inpcrd or a restart gives its number of atoms",
             span_quote(line).text);
-    TRY(check_atom_count(count, expected, error));
+    TRY(check_atom_count(count, expected.atom_count, error));
     restart->atom_count = (int)count;
-    if (span_next_word(&rest, &word) && !(span_to_real(word, &restart->time) && isfinite(restart->time)))
+    double time = 0;
+    if (!span_next_word(&rest, &word) || (span_to_real(word, &time) && isfinite(time)))
+        restart->time = time;
+    else if (!(expected.unused & UNUSED_TIME))
         return FAIL(error, BW_ERROR_INPUT, "line 2: \"%s\" is not a time", span_quote(word).text);
     double third = 0;
     if (span_next_word(&rest, &word) && span_to_real(word, &third))
@@ -70,13 +73,13 @@ static bw_status read_box(Lines *lines, Restart *restart, Error *error)
                     lines->number, count);
     if (!cell_is_given(row))
         return BW_OK;
-    restart->has_cell = 1;
     restart->cell_angles_assumed = count == 3;
     for (int d = 0; d < 3; d++) {
         restart->cell_length[d] = row[d];
         restart->cell_angle[d] = count == 3 ? 90 : row[3 + d];
     }
     const bw_status status = check_cell(restart->cell_length, restart->cell_angle, error);
+    restart->has_cell = status == BW_OK;
     if (status != BW_OK)
         error_prefix(error, "line %lld, the last, should be the box, unless the file is truncated",
                      lines->number);
@@ -101,19 +104,41 @@ static int lone_line_is_box(Lines lines, RestartExpectation expected, int atom_c
     return atom_count > 2 || expected.periodic || has_six != (atom_count == 2);
 }
 
+/* Damaged velocities that are not used are passed over by their number of lines. */
+static bw_status read_velocities(Lines *lines, unsigned unused, Restart *restart, Error *error)
+{
+    const Lines before = *lines;
+    const bw_status status =
+        read_vectors(lines, "velocities", restart->atom_count, &restart->velocity, error);
+    if (status != BW_ERROR_INPUT || !(unused & UNUSED_VELOCITIES))
+        return status;
+    free(restart->velocity);
+    restart->velocity = NULL;
+    *lines = before;
+    Span line = {NULL, 0};
+    int left = (restart->atom_count + 1) / 2;
+    while (left > 0 && lines_next(lines, &line))
+        left--;
+    /* If they are cut short, the box is lost with them. */
+    return left == 0 || (unused & UNUSED_CELL) ? BW_OK : status;
+}
+
 bw_status restart_parse_ascii(Span content, RestartExpectation expected, Restart *restart, Error *error)
 {
     Lines lines = {content, 0, 0};
     TRY(lines_begin(content, &lines, error));
-    TRY(read_header(&lines, expected.atom_count, restart, error));
+    TRY(read_header(&lines, expected, restart, error));
     TRY(read_vectors(&lines, "coordinates", restart->atom_count, &restart->position, error));
     const int left = lines_left(lines, 2);
     if (left == 2 || (left == 1 && !lone_line_is_box(lines, expected, restart->atom_count)))
-        TRY(read_vectors(&lines, "velocities", restart->atom_count, &restart->velocity, error));
+        TRY(read_velocities(&lines, expected.unused, restart, error));
+    bw_status status = BW_OK;
     if (lines_left(lines, 2) == 2)
-        return FAIL(error, BW_ERROR_INPUT,
-                    "more than a box line follows the velocities, which end at line %lld", lines.number);
-    return lines_left(lines, 1) ? read_box(&lines, restart, error) : BW_OK;
+        status = FAIL(error, BW_ERROR_INPUT,
+                      "more than a box line follows the velocities, which end at line %lld", lines.number);
+    else if (lines_left(lines, 1))
+        status = read_box(&lines, restart, error);
+    return expected.unused & UNUSED_CELL ? BW_OK : status;
 }
 
 static bw_status format_restart(char **cursor, size_t header_size, const Restart *restart, Error *error)

@@ -225,10 +225,15 @@ static bw_status get_vectors(Netcdf *file, const char *name, int count, DVec **v
     *vector = allocate((size_t)count, sizeof **vector, error);
     if (!*vector)
         return BW_ERROR_MEMORY;
-    return amber_get(file, name, 0, 3 * (size_t)count, (double *)*vector, error);
+    const bw_status status = amber_get(file, name, 0, 3 * (size_t)count, (double *)*vector, error);
+    if (status != BW_OK) {
+        free(*vector);
+        *vector = NULL;
+    }
+    return status;
 }
 
-static bw_status read_restart(Netcdf *file, int expected, Restart *restart, Error *error)
+static bw_status read_restart(Netcdf *file, RestartExpectation expected, Restart *restart, Error *error)
 {
     const AmberFileKind kind = amber_kind(file);
     if (kind == AMBER_TRAJECTORY)
@@ -238,19 +243,24 @@ static bw_status read_restart(Netcdf *file, int expected, Restart *restart, Erro
     if (kind != AMBER_RESTART)
         return FAIL(error, BW_ERROR_INPUT,
                     "this NetCDF file is no AMBER restart: its Conventions are not AMBERRESTART");
-    TRY(amber_atom_count(file, expected, &restart->atom_count, error));
+    TRY(amber_atom_count(file, expected.atom_count, &restart->atom_count, error));
     netcdf_get_text(file, NULL, "title", restart->title, sizeof restart->title);
     TRY(get_vectors(file, "coordinates", restart->atom_count, &restart->position, error));
     if (netcdf_has_variable(file, "velocities"))
-        TRY(get_vectors(file, "velocities", restart->atom_count, &restart->velocity, error));
-    TRY(amber_get_time(file, 0, &restart->time, error));
-    TRY(amber_get_cell(file, 0, restart->cell_length, restart->cell_angle, error));
+        TRY(netcdf_excuse(file,
+                          get_vectors(file, "velocities", restart->atom_count, &restart->velocity, error),
+                          !(expected.unused & UNUSED_VELOCITIES)));
+    TRY(netcdf_excuse(file, amber_get_time(file, 0, &restart->time, error),
+                      !(expected.unused & UNUSED_TIME)));
+    TRY(netcdf_excuse(file, amber_get_cell(file, 0, restart->cell_length, restart->cell_angle, error),
+                      !(expected.unused & UNUSED_CELL)));
     if (netcdf_has_variable(file, "temp0"))
         netcdf_get(file, "temp0", 0, 1, &restart->temperature);
-    TRY(netcdf_status(file, BW_ERROR_INPUT, error));
+    TRY(netcdf_excuse(file, netcdf_status(file, BW_ERROR_INPUT, error),
+                      !(expected.unused & UNUSED_VELOCITIES)));
     restart->temperature = replica_temperature(restart->temperature);
     restart->has_cell = restart->cell_length[0] > 0;
-    return read_state(file, restart, error);
+    return expected.unused & UNUSED_VELOCITIES ? BW_OK : read_state(file, restart, error);
 }
 
 bw_status restart_parse_netcdf(Span content, RestartExpectation expected, Restart *restart, Error *error)
@@ -258,7 +268,7 @@ bw_status restart_parse_netcdf(Span content, RestartExpectation expected, Restar
     Netcdf file;
     bw_status status = netcdf_open_memory(content, &file, error);
     if (status == BW_OK)
-        status = read_restart(&file, expected.atom_count, restart, error);
+        status = read_restart(&file, expected, restart, error);
     netcdf_close(&file);
     return status;
 }

@@ -71,9 +71,35 @@ int span_is(Span span, const char *word)
     return span.size == strlen(word) && span_starts_with(span, word);
 }
 
+static int is_continuation(char c)
+{
+    return ((unsigned char)c & 0xC0) == 0x80;
+}
+
+size_t span_character_size(Span span)
+{
+    const unsigned char lead = span.size ? (unsigned char)*span.text : 0xFF;
+    if (lead < 0x80)
+        return 1;
+    const size_t size = lead < 0xC2 || lead > 0xF4 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    for (size_t i = 1; i < size; i++)
+        if (i == span.size || !is_continuation(span.text[i]))
+            return 0;
+    return size;
+}
+
+/* At most `size` bytes from the start, and fewer if that would cut a UTF-8 character. */
+static Span whole_characters(Span span, size_t size)
+{
+    for (size_t back = 1; back <= 3 && back <= size; back++)
+        if (span_character_size(span_slice(span, size - back, span.size)) > back)
+            return span_slice(span, 0, size - back);
+    return span_slice(span, 0, size);
+}
+
 void span_copy(Span span, char *string, size_t capacity)
 {
-    const size_t size = span.size < capacity ? span.size : capacity - 1;
+    const size_t size = span.size < capacity ? span.size : whole_characters(span, capacity - 1).size;
     if (size)
         memcpy(string, span.text, size);
     string[size] = '\0';
@@ -96,7 +122,7 @@ int span_shown(Span span)
     int length = 0;
     while ((size_t)length < span.size && length < LONGEST_SHOWN && span.text[length] != '\n')
         length++;
-    return length;
+    return (int)whole_characters(span, (size_t)length).size;
 }
 
 static int least(int a, int b)

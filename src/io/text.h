@@ -33,7 +33,9 @@ Quote span_quote(Span span);
 int span_shown(Span span);
 /* Insertions, deletions, changes and swaps of neighbours that turn the span into the word, ignoring case. */
 int span_distance(Span span, const char *word);
-/* Copies as much as fits, and a terminator. */
+/* The bytes of the UTF-8 character that the span begins with; 0 if it begins with none. */
+size_t span_character_size(Span span);
+/* Copies the whole characters that fit, and a terminator. */
 void span_copy(Span span, char *string, size_t capacity);
 
 /* Takes the next run of non-blanks from *rest. Returns 0 if there is none. */

@@ -49,12 +49,13 @@ bw_status trajectory_append(TrajectoryWriter *writer, const Frame *frame, Error 
 bw_status trajectory_close(TrajectoryWriter *writer, Error *error);
 
 /* Opens a trajectory of the positions of `atom_count` atoms; a restart file counts as one frame. The format
- * is told from the content. */
-bw_status trajectory_open(const char *path, int atom_count, TrajectoryReader **reader, Error *error);
+ * is told from the content. Unless `periodic`, a damaged cell is left out instead of refused. */
+bw_status trajectory_open(const char *path, int atom_count, int periodic, TrajectoryReader **reader,
+                          Error *error);
 
 /* The same from bytes in memory, which must outlive the reader. Messages name no file. */
-bw_status trajectory_parse(const void *bytes, size_t size, int atom_count, TrajectoryReader **reader,
-                           Error *error);
+bw_status trajectory_parse(const void *bytes, size_t size, int atom_count, int periodic,
+                           TrajectoryReader **reader, Error *error);
 
 /* Reads the next frame. *content gets TRAJECTORY_POSITIONS, with TRAJECTORY_CELL if the frame has one, or 0
  * at the end of the file. frame->position lasts until the next call. Where an ASCII frame gives lengths only,

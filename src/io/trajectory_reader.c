@@ -10,7 +10,7 @@
 struct TrajectoryReader {
     char *path; /* NULL for bytes in memory */
     FileView view;
-    int atom_count;
+    int atom_count, periodic;
     size_t frames_read;
     DVec *position;
     /* The source is the restart if it has positions, the NetCDF file if it is open, and otherwise the lines.
@@ -39,20 +39,22 @@ static bw_status open_source(TrajectoryReader *reader, Span content, Error *erro
         is_restart = restart_is_ascii(reader->lines);
         (void)lines_next(&reader->lines, &title);
     }
+    const unsigned unused = UNUSED_VELOCITIES | UNUSED_TIME | (reader->periodic ? 0U : UNUSED_CELL);
     if (is_restart)
-        return restart_parse(content.text, content.size, (RestartExpectation){reader->atom_count, 1},
+        return restart_parse(content.text, content.size, (RestartExpectation){reader->atom_count, 1, unused},
                              &reader->restart, error);
     reader->position = allocate((size_t)reader->atom_count, sizeof *reader->position, error);
     return reader->position ? BW_OK : BW_ERROR_MEMORY;
 }
 
-bw_status trajectory_parse(const void *bytes, size_t size, int atom_count, TrajectoryReader **reader,
-                           Error *error)
+bw_status trajectory_parse(const void *bytes, size_t size, int atom_count, int periodic,
+                           TrajectoryReader **reader, Error *error)
 {
     *reader = allocate(1, sizeof **reader, error);
     if (!*reader)
         return BW_ERROR_MEMORY;
     (*reader)->atom_count = atom_count;
+    (*reader)->periodic = periodic;
     const bw_status status = open_source(*reader, (Span){bytes, size}, error);
     if (status != BW_OK) {
         trajectory_reader_free(*reader);
@@ -61,14 +63,15 @@ bw_status trajectory_parse(const void *bytes, size_t size, int atom_count, Traje
     return status;
 }
 
-bw_status trajectory_open(const char *path, int atom_count, TrajectoryReader **reader, Error *error)
+bw_status trajectory_open(const char *path, int atom_count, int periodic, TrajectoryReader **reader,
+                          Error *error)
 {
     *reader = NULL;
     FileView view;
     TRY(file_blame(path, file_view_open(path, &view, error), error));
     char *name = duplicate(path, strlen(path) + 1, 1, error);
     const bw_status status =
-        name ? trajectory_parse(view.content.text, view.content.size, atom_count, reader, error)
+        name ? trajectory_parse(view.content.text, view.content.size, atom_count, periodic, reader, error)
              : BW_ERROR_MEMORY;
     if (status == BW_OK) {
         (*reader)->path = name;
@@ -103,8 +106,8 @@ static bw_status next_of_netcdf(TrajectoryReader *reader, Frame *frame, unsigned
     double length[3] = {0};
     TRY(amber_get(file, "coordinates", index, 3 * (size_t)reader->atom_count, (double *)reader->position,
                   error));
-    TRY(amber_get_time(file, index, &frame->time, error));
-    TRY(amber_get_cell(file, index, length, frame->cell_angle, error));
+    TRY(netcdf_excuse(file, amber_get_time(file, index, &frame->time, error), 0));
+    TRY(netcdf_excuse(file, amber_get_cell(file, index, length, frame->cell_angle, error), reader->periodic));
     frame->position = reader->position;
     *content = TRAJECTORY_POSITIONS | (cell_is_given(length) ? TRAJECTORY_CELL : 0U);
     if (cell_is_given(length))
@@ -134,7 +137,8 @@ static bw_status read_box_line(TrajectoryReader *reader, Frame *frame, unsigned 
     reader->lines = ahead;
     if (!cell_is_given(row))
         return BW_OK;
-    TRY(check_cell(row, count == 6 ? row + 3 : (const double[]){90, 90, 90}, error));
+    if (check_cell(row, count == 6 ? row + 3 : (const double[]){90, 90, 90}, error) != BW_OK)
+        return reader->periodic ? BW_ERROR_INPUT : BW_OK;
     memcpy(frame->cell_length, row, sizeof frame->cell_length);
     if (count == 6)
         memcpy(frame->cell_angle, row + 3, sizeof frame->cell_angle);

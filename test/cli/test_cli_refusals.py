@@ -102,7 +102,7 @@ def test_output_may_be_discarded_or_piped(gb):
         ("igb=5", "-c prmtop", "prmtop"),
         ("igb=5", "-i prmtop", "&cntrl"),
         ("ntb=1", "", "no periodic box"),
-        ("igb=5, ntwprt=500", "", "only 118 atoms"),
+        ("igb=5, ntwx=1, ntwprt=500", "", "only 118 atoms"),
         ("igb=5, lj1264=1", "", "LENNARD_JONES_CCOEF"),
         ("igb=5, imin=5", "-y absent", "-y"),
         ("igb=5, ntr=1, restraint_wt=1, restraintmask=':1'", "", "-ref"),
@@ -159,7 +159,7 @@ def test_check_writes_nothing_and_reads_only_what_is_named(gb):
 
 def test_check_names_every_problem(gb):
     said = gb.refuse(
-        "ntb=1, nstlin=5,\n ifqnt=1,\n dt=fast,\n ntr=1, restraintmask=':99', ntf=2",
+        "ntb=1, nstlin=5,\n ifqnt=1,\n dt=fast,\n ntr=1, restraintmask=':99', ntf=2, nmropt=1",
         "--check -i mdin -p prmtop -c inpcrd",
         " &wt type='REST', value1=1 /\n",
     )

@@ -57,7 +57,7 @@ static int read_as_trajectory(const char *bytes, size_t size, int atom_count)
 {
     Error error = {BW_OK, ""};
     TrajectoryReader *reader = NULL;
-    int sound = accepted(trajectory_parse(bytes, size, atom_count, &reader, &error), &error);
+    int sound = accepted(trajectory_parse(bytes, size, atom_count, (int)(size % 2), &reader, &error), &error);
     for (unsigned content = 1; sound && content;) {
         Frame frame = {0};
         sound = accepted(trajectory_next(reader, &frame, &content, &error), &error);
@@ -72,8 +72,10 @@ int fuzz_coordinates(const char *bytes, size_t size)
     Error error = {BW_OK, ""};
     Restart restart;
     Cell cell;
-    const int is_restart =
-        accepted(restart_parse(bytes, size, (RestartExpectation){0, 1}, &restart, &error), &error);
+    const int is_restart = accepted(
+        restart_parse(bytes, size, (RestartExpectation){0, 1, (unsigned)size & UNUSED_ALL_BUT_POSITIONS},
+                      &restart, &error),
+        &error);
     REQUIRE(is_restart == (restart.position != NULL) && isfinite(restart.time));
     require_finite(restart.position, restart.atom_count);
     require_finite(restart.velocity, restart.atom_count);

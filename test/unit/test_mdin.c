@@ -155,8 +155,6 @@ static void traps_are_errors(void **state)
         {"&cntrl gama_ln=1 /", "The nearest is gamma_ln"},
         {"&cntrl nstilm=1 /", "The nearest is nstlim"},
         {"&cntrl skinnb=1 /", "belongs in &ewald"},
-        {"&cntrl ntt=1 /\n&wt type='TEMP0', value1=3 /", "nmropt=1"},
-        {"&cntrl nmropt=1 /\n&wt type='END' /\n&wt type='TEMP0' /", "follows type='END'"},
         {"&cntrl nmropt=1 /\n&wt type='TEMP0', istep1=9, istep2=3 /", "before it begins"},
         {"&cntrl nmropt=1 /\n&wt type='TEMP0', iinc=5 /", "iinc=5"},
         {"&cntrl nmropt=1 /\n&wt type='TAUTP' /", "TAUTP"},
@@ -176,11 +174,20 @@ static void traps_are_errors(void **state)
         {"&cntrl icfe=1 /", "thermodynamic integration"},
         {"&cntrl igamd=3 /", "GaMD"},
         {"&cntrl icnstph=2 /", "constant pH"},
-        {"&cntrl temp0les=100 /", "LES"},
         {"&cntrl iamoeba=1 /", "AMOEBA"},
         {"&cntrl scee=2 /", "scee=2"},
-        {"&cntrl gbalphaH=1 /", "GB model"},
-        {"&cntrl noshakemask=':1' /", "SHAKE"},
+        {"&cntrl igb=8, gbalphaH=1 /", "GB model"},
+        {"&cntrl igb=7, gbneckscale=0.826836 /", "may only be 0.361825"},
+        {"&cntrl ntb=0 / &ewald eedmeth=5 /", "Coulomb's law"},
+        {"&cntrl vv=1 /", "velocity Verlet"},
+        {"&cntrl vdwscale=0.5 /", "van der Waals"},
+        {"&cntrl ntt=1, tautp=0 /", "tautp=0 must be above 0"},
+        {"&cntrl rgbmax=0, igb=1 /", "rgbmax=0 must be above 0"},
+        {"&cntrl imin=1, ntt=77 /", "ntt=77"},
+        {"&cntrl imin=1, temp0=-5 /", "at least 0"},
+        {"&cntrl ntmin=9 /", "ntmin=9"},
+        {"&cntrl imin=1, ntwx=1, ntwf=-1, ioutfm=0 /", "ioutfm=1"},
+        {"&cntrl ntc=2, noshakemask=':1' /", "SHAKE"},
     };
     (void)state;
     for (size_t i = 0; i < COUNT(row); i++)
@@ -208,10 +215,56 @@ static void settings_without_effect_are_warnings(void **state)
         {"&cntrl igb=1, iwrap=1 /", "iwrap"},
         {"&cntrl imin=1, ntp=1 /", "keeps the cell"},
         {"&cntrl /\nDISANG=x", "nmropt=0"},
+        {"&cntrl imin=1, irest=1 /", "dynamics would refuse"},
+        {"&cntrl imin=1, gamma_ln=2 /", "dynamics would refuse"},
+        {"&cntrl imin=1, ntwf=-1 /", "ntwx=0"},
+        {"&cntrl ntt=1 /\n&wt type='REST', iinc=5 /",
+         "line 2: this &wt is skipped, as in sander, since nmropt=0"},
+        {"&cntrl nmropt=1 /\n&wt type='END' /\n&wt type='TAUTP' /", "line 3: this &wt is skipped"},
     };
     (void)state;
     for (size_t i = 0; i < COUNT(row); i++)
         assert_says(row[i][0], 0, row[i][1]);
+}
+
+static void skipped_cards_make_no_ramp(void **state)
+{
+    (void)state;
+    Parsed parsed = parse("&wt type='TEMP0', value1=1 /\n&wt type='END' /\n&wt type='TEMP0', value1=2 /\n"
+                          "&wt type='END' /\n&cntrl ntt=1, nmropt=1 /");
+    assert_true(parsed.mdin.ramp_count == 1 && parsed.mdin.ramp[0].from == 1 && parsed.problems.kept == 1);
+    release(&parsed);
+    parsed = parse("&cntrl ntt=1 /\n&wt type='TEMP0', value1=1 /\n&wt type='END' /");
+    assert_true(parsed.mdin.ramp_count == 0 && parsed.problems.kept == 1);
+    release(&parsed);
+}
+
+static void a_value_that_is_not_used_passes(void **state)
+{
+    static const char *const texts[] = {
+        "&cntrl rgbmax=0, extdiel=0, tol=0, tautp=0, barostat=0, mcbarint=0, ntmin=3, dx0=0, alpb=1 /",
+        "&cntrl ntt=2, nrespa=2, ischeme=1, noshakemask=':1', baroscalingdir=1, imin=1 /",
+        "&ewald order=8, vdwmeth=2, eedmeth=5, use_pme=0 / &cntrl igb=5, dielc=0, gbalphaH=2, sh=2 /",
+        "&cntrl ntb=0, nscm=-1, ntwprt=-1 / &ewald eedmeth=4 /",
+        "&cntrl igb=8, gbalphaH=0.788440, gbgammaP=.1064245, Ss=-0.703469, gbneckscale=0.826836 /",
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        Parsed parsed = parse_cleanly(texts[i]);
+        const Mdin *mdin = &parsed.mdin;
+        assert_true(mdin->rgbmax == 25 && mdin->ntt == 0 && mdin->order == 4 && mdin->nscm >= 0 &&
+                    mdin->ntwprt == 0);
+        release(&parsed);
+    }
+}
+
+static void the_text_keeps_its_characters(void **state)
+{
+    static const char text[] = "d\xC3\xA9j\xC3\xA0 vu\n&cntrl /";
+    (void)state;
+    Parsed parsed = parse_cleanly(text);
+    assert_string_equal(parsed.mdin.text, text);
+    release(&parsed);
 }
 
 static void what_is_no_text_or_too_large_is_refused(void **state)
@@ -375,6 +428,9 @@ int main(void)
         cmocka_unit_test(ramps_and_groups_are_kept),
         cmocka_unit_test(traps_are_errors),
         cmocka_unit_test(settings_without_effect_are_warnings),
+        cmocka_unit_test(skipped_cards_make_no_ramp),
+        cmocka_unit_test(a_value_that_is_not_used_passes),
+        cmocka_unit_test(the_text_keeps_its_characters),
         cmocka_unit_test(what_is_no_text_or_too_large_is_refused),
         cmocka_unit_test(random_spellings_read_alike),
         cmocka_unit_test(damaged_files_are_refused_or_in_range),

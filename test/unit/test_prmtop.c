@@ -107,8 +107,31 @@ static void guesses_the_elements_that_tleap_writes(void **state)
     Topology given = parsed(file_content(path));
     Topology guessed = parsed(edited(file_content(path), "ATOMIC_NUMBER", "UNUSED"));
     assert_memory_equal(given.atomic_number, guessed.atomic_number, (size_t)given.atom_count * sizeof(int));
+    assert_string_equal(given.element_warning, "");
+    assert_non_null(strstr(guessed.element_warning, "guessed from the name and the mass, as H for atom 1 ("));
     topology_free(&given);
     topology_free(&guessed);
+}
+
+static void reads_what_sander_reads(void **state)
+{
+    (void)state;
+    const char *const change[][3] = {
+        {"%FLAG SOLTY", "%FLAG CAP_INFO", ""},
+        {"%FLAG SOLTY", "%FLAG NOTE\n%FORMAT(a80)\none\n%FLAG NOTE\n%FORMAT(a80)\ntwo\n%FLAG SOLTY", ""},
+        {"%FLAG SOLTY", "%FLAG IPOL\n%FORMAT(10I8)\n       0\n%FLAG SOLTY", ""},
+        {"  2.29900000E+01", "  2.29900000E+01\n  1.00000000E+00", "MASS holds 11 values and should hold 10"},
+        {"       1       7      10", "       3       7      10", "the first 2 atoms are in no residue"},
+        {"  1.25000000E+00", "****************", "RADII is left out: line"},
+    };
+    for (size_t c = 0; c < sizeof change / sizeof *change; c++) {
+        const Span text = edited(fixture("chamber"), change[c][0], change[c][1]);
+        check_molecule(text);
+        Topology t = parsed(text);
+        assert_true(*change[c][2] ? strstr(t.file_warning, change[c][2]) != NULL : !*t.file_warning);
+        assert_true(t.residue_start[0] == 0 && !t.gb_radius == (strstr(change[c][2], "RADII") != NULL));
+        topology_free(&t);
+    }
 }
 
 static void names_each_fault(void **state)
@@ -117,26 +140,24 @@ static void names_each_fault(void **state)
     const char *const fault[][3] = {
         {"%FLAG SOLTY", "%FLAG AMOEBA_FORCEFIELD", "AMOEBA"},
         {"%FLAG SOLTY", "%FLAG LES_NTYP", "LES"},
-        {"%FLAG SOLTY", "%FLAG CAP_INFO", "cap"},
         {"IPOL\n%FORMAT(10I8)\n       0", "IPOL\n%FORMAT(10I8)\n       1", "polarisable"},
         {"HBOND_BCOEF\n%FORMAT(5E16.8)\n  0.", "HBOND_BCOEF\n%FORMAT(5E16.8)\n  1.", "10-12"},
         {"      10       2       4", "99999999       2       4", "too few for the 99999999 values"},
         {"      10       2       4", "      10 9999999       4", "(atom types) is 9999999"},
         {"GLY WAT", "GLY\xC2\xA0WAT", "column 4: RESIDUE_LABEL holds a tab or a character"},
         {"%FLAG MASS", "%FLAG WEIGHT", "no MASS section"},
-        {"%FLAG MASS", "%FLAG CHARGE", "both begin CHARGE"},
+        {"%FLAG MASS", "%FLAG CHARGE", "both begin CHARGE, and differ"},
         {"MASS\n%FORMAT(5E16.8)", "MASS\n%FORMAT(10I8)", "MASS has the format"},
         {" -9.11115000E+00", "             NaN", "atom 1 (N of GLY 1) has charge nan"},
         {" -9.11115000E+00", "              -9", "no decimal point"},
         {" -9.11115000E+00", "****************", "line 16, column 1, in CHARGE"},
-        {"  2.29900000E+01", "  2.29900000E+01\n  1.00000000E+00", "MASS holds 11 values and should hold 10"},
         {"       0       3       1      18", "       0      30       1      18", "bond 1 names atom 11"},
         {"       0       3       1      18", "       0       4       1      18", "not three times"},
         {"       0       3       1      18", "       0       3       3      18", "has type 3"},
         {"       1       7      10", "       1       7       7", "residue 2"},
         {"       1      -1      -1       3", "       1       2      -1       3", "symmetric"},
         {"-3.00000000E+00  2.0", "-3.00000000E+00  2.5", "whole number"},
-        {"       5       2       3       2", "       4       2       3       2", "adds up to 18"},
+        {"       5       2       3       2", "       2       2       3       2", "without an atom"},
     };
     for (size_t f = 0; f < sizeof fault / sizeof *fault; f++) {
         const Span text = edited(fixture("chamber"), fault[f][0], fault[f][1]);
@@ -176,9 +197,9 @@ static void names_the_file(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(reads_every_layout),   cmocka_unit_test(reads_every_spelling),
-        cmocka_unit_test(reads_optional_terms), cmocka_unit_test(guesses_the_elements_that_tleap_writes),
-        cmocka_unit_test(names_each_fault),     cmocka_unit_test(refuses_every_truncation),
-        cmocka_unit_test(names_the_file)};
+        cmocka_unit_test(reads_every_layout),       cmocka_unit_test(reads_every_spelling),
+        cmocka_unit_test(reads_optional_terms),     cmocka_unit_test(guesses_the_elements_that_tleap_writes),
+        cmocka_unit_test(reads_what_sander_reads),  cmocka_unit_test(names_each_fault),
+        cmocka_unit_test(refuses_every_truncation), cmocka_unit_test(names_the_file)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

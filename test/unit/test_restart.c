@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <netcdf.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,7 +8,7 @@
 #include "unit/file_support.h"
 
 static Error error;
-static const RestartExpectation any = {0, 1};
+static const RestartExpectation any = {0, 1, 0};
 
 static DVec position[] = {{1.5, -100.1234567, 1000.7654321}, {0, 2, 3}, {4, 5, 6}};
 static DVec velocity[] = {{0, 0.1, 0.2}, {0.3, 0.4, 0.5}, {0.6, 0.7, 0.8}};
@@ -130,7 +131,7 @@ static void names_each_ascii_fault(void **state)
         assert_null(r.position);
     }
     const Span text = ascii_fixture();
-    assert_refused(restart_parse(text.text, text.size, (RestartExpectation){5, 1}, &r, &error), &error,
+    assert_refused(restart_parse(text.text, text.size, (RestartExpectation){5, 1, 0}, &r, &error), &error,
                    "3 atoms and the topology has 5");
 }
 
@@ -145,7 +146,7 @@ static void round_trips_every_shape(void **state)
         assert_ok(
             restart_write(scratch("shape").text, shape & 4 ? FORMAT_ASCII : FORMAT_NETCDF, &given, &error),
             &error);
-        assert_ok(restart_read(scratch("shape").text, (RestartExpectation){0, given.has_cell}, &r, &error),
+        assert_ok(restart_read(scratch("shape").text, (RestartExpectation){0, given.has_cell, 0}, &r, &error),
                   &error);
         assert_true(r.has_cell == given.has_cell && !r.velocity == !given.velocity &&
                     r.has_continuation == !(shape & 4));
@@ -204,6 +205,117 @@ static void names_each_netcdf_fault(void **state)
         assert_refused(restart_parse(file.text, size, any, &r, &error), &error, "truncated");
 }
 
+/* The damage is refused unless its part is unused, and then the rest is whole. */
+static void check_unused(Span content, unsigned part)
+{
+    Restart r;
+    const RestartExpectation others = {0, 1, UNUSED_ALL_BUT_POSITIONS & ~part};
+    assert_int_equal(restart_parse(content.text, content.size, others, &r, &error), BW_ERROR_INPUT);
+    r = parsed(content, (RestartExpectation){0, 1, part});
+    assert_memory_equal(r.position, position, sizeof position);
+    assert_true(!r.velocity == (part == UNUSED_VELOCITIES) && r.time == (part == UNUSED_TIME ? 0 : 12.5));
+    assert_true(part == UNUSED_CELL ? !r.has_cell : r.has_cell && r.cell_length[2] == 32);
+    restart_free(&r);
+}
+
+static void a_damaged_part_stops_only_its_user(void **state)
+{
+    (void)state;
+    check_unused(edited(ascii_fixture(), "   0.7000000", "************"), UNUSED_VELOCITIES);
+    check_unused(edited(ascii_fixture(), " 109.4712190", "5156.6201562"), UNUSED_CELL);
+    check_unused(edited(ascii_fixture(), "190\n", "190\nEND\n"), UNUSED_CELL);
+    check_unused(edited(ascii_fixture(), "0.1250000E+02", "atoms"), UNUSED_TIME);
+    check_unused(changed_netcdf("velocities", NULL, NAN), UNUSED_VELOCITIES);
+    check_unused(changed_netcdf("cell_angles", NULL, 0), UNUSED_CELL);
+    check_unused(changed_netcdf("time", NULL, NAN), UNUSED_TIME);
+}
+
+static Span with_velocity_unit(const char *unit)
+{
+    const Path path = scratch("unit");
+    int id = 0, owner = 0;
+    save(path.text, stored_version_1());
+    assert_true(nc_open(path.text, NC_WRITE, &id) == 0 && nc_redef(id) == 0 &&
+                nc_inq_varid(id, "velocities", &owner) == 0);
+    assert_true(nc_put_att_text(id, owner, "units", strlen(unit), unit) == 0 && nc_close(id) == 0);
+    return file_content(path.text);
+}
+
+static void judges_the_whole_unit(void **state)
+{
+    (void)state;
+    const char *const same[] = {"Angstroms/picoseconds", "angstrom/ps", "angstrom per picosecond",
+                                "A ps**-1"};
+    const char *const other[] = {"angstrom/femtosecond", "angstrom", "nanometer/picosecond",
+                                 "angstrom/picosecond2"};
+    for (int u = 0; u < 4; u++) {
+        Restart r;
+        check_sample(with_velocity_unit(same[u]));
+        const Span file = with_velocity_unit(other[u]);
+        assert_refused(restart_parse(file.text, file.size, any, &r, &error), &error, other[u]);
+    }
+}
+
+/* A NetCDF-4 restart of one atom, whose attributes are strings, as h5netcdf writes them. */
+static Span netcdf_4(const char *unit)
+{
+    const Path path = scratch("hdf5");
+    int id = 0, dimension[2] = {0}, variable = 0;
+    assert_true(nc_create(path.text, NC_NETCDF4, &id) == 0 && nc_def_dim(id, "atom", 1, dimension) == 0 &&
+                nc_def_dim(id, "spatial", 3, dimension + 1) == 0 &&
+                nc_def_var(id, "coordinates", NC_DOUBLE, 2, dimension, &variable) == 0);
+    assert_true(nc_put_att_string(id, NC_GLOBAL, "Conventions", 1, (const char *[]){"AMBERRESTART"}) == 0 &&
+                nc_put_att_string(id, variable, "units", 1, &unit) == 0);
+    assert_true(nc_put_var_double(id, variable, &position->x) == 0 && nc_close(id) == 0);
+    return file_content(path.text);
+}
+
+static void *read_netcdf_4(void *content)
+{
+    const Span *file = content;
+    Restart r;
+    const int is_right =
+        restart_parse(file->text, file->size, any, &r, &error) == BW_OK && r.position->z == position->z;
+    restart_free(&r);
+    return is_right ? content : NULL;
+}
+
+static void reads_netcdf_4_strings_in_silence_on_any_thread(void **state)
+{
+    (void)state;
+    Restart r;
+    Span file = netcdf_4("nanometer");
+    assert_refused(restart_parse(file.text, file.size, any, &r, &error), &error, "nanometer");
+
+    file = netcdf_4("angstrom");
+    const int real_stderr = dup(STDERR_FILENO), log = open(scratch("log").text, O_WRONLY | O_CREAT, 0600);
+    assert_true(real_stderr >= 0 && log >= 0 && dup2(log, STDERR_FILENO) >= 0);
+    pthread_t thread = 0;
+    void *result = NULL;
+    const int ran =
+        pthread_create(&thread, NULL, read_netcdf_4, &file) == 0 && pthread_join(thread, &result) == 0;
+    assert_true(dup2(real_stderr, STDERR_FILENO) >= 0 && close(real_stderr) == 0);
+    assert_true(ran && result && lseek(log, 0, SEEK_END) == 0 && close(log) == 0);
+}
+
+static void a_title_keeps_whole_characters(void **state)
+{
+    (void)state;
+    char title[100] = "\xC3\x85 voil\xC3\xA0 ", expected[100] = "";
+    memset(title + strlen(title), 'x', 78 - strlen(title));
+    memcpy(expected, title, 78);
+    memcpy(title + 78, "\xE2\x82\xAC", sizeof "\xE2\x82\xAC"); /* in bytes 79 to 81 */
+    Restart r = parsed(edited(ascii_fixture(), "three atoms", title), any);
+    assert_string_equal(r.title, expected);
+    for (FileFormat format = FORMAT_NETCDF; format <= FORMAT_ASCII; format++) {
+        assert_ok(restart_write(scratch("title").text, format, &r, &error), &error);
+        Restart again = parsed(file_content(scratch("title").text), any);
+        assert_string_equal(again.title, expected);
+        restart_free(&again);
+    }
+    restart_free(&r);
+}
+
 static void a_failed_write_keeps_the_last_good_file(void **state)
 {
     (void)state;
@@ -257,6 +369,10 @@ int main(void)
                                        cmocka_unit_test(round_trips_every_shape),
                                        cmocka_unit_test(drops_state_that_another_program_outdated),
                                        cmocka_unit_test(names_each_netcdf_fault),
+                                       cmocka_unit_test(a_damaged_part_stops_only_its_user),
+                                       cmocka_unit_test(judges_the_whole_unit),
+                                       cmocka_unit_test(reads_netcdf_4_strings_in_silence_on_any_thread),
+                                       cmocka_unit_test(a_title_keeps_whole_characters),
                                        cmocka_unit_test(a_failed_write_keeps_the_last_good_file),
                                        cmocka_unit_test(keeps_links_permissions_and_pipes)};
     return cmocka_run_group_tests(tests, make_scratch, remove_scratch);

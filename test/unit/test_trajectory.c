@@ -46,7 +46,7 @@ static void append_frames(TrajectoryWriter *writer, int first, int count)
 static int read_frames(const char *name, unsigned expected, int atoms, bw_status *status)
 {
     TrajectoryReader *reader = NULL;
-    assert_ok(trajectory_open(scratch(name).text, atoms, &reader, &error), &error);
+    assert_ok(trajectory_open(scratch(name).text, atoms, 1, &reader, &error), &error);
     for (int n = 0;; n++) {
         const Frame written = frame_number(n);
         Frame frame = {.time = written.time, .cell_angle = {60, 60, 90}};
@@ -104,7 +104,7 @@ static void writes_velocities_and_forces(void **state)
     assert_true(nc_get_att_double(id, variable, "scale_factor", &value) == 0 && value == 20.455 &&
                 nc_close(id) == 0);
     TrajectoryReader *reader = NULL;
-    assert_refused(trajectory_open(scratch("all").text, 2, &reader, &error), &error, "no coordinates");
+    assert_refused(trajectory_open(scratch("all").text, 2, 1, &reader, &error), &error, "no coordinates");
 
     writer = created("mdvel", FORMAT_ASCII, TRAJECTORY_VELOCITIES | TRAJECTORY_CELL, 1);
     append_frames(writer, 0, 1);
@@ -158,7 +158,7 @@ static void refuses_other_systems_and_cut_frames(void **state)
         assert_refused(status, &error, "cut: frame 3");
     }
     assert_ok(trajectory_close(created("other", FORMAT_NETCDF, WITH_CELL, 7), &error), &error);
-    assert_refused(trajectory_open(scratch("other").text, 8, &reader, &error), &error,
+    assert_refused(trajectory_open(scratch("other").text, 8, 1, &reader, &error), &error,
                    "7 atoms and the topology has 8");
     assert_int_equal(mkfifo(scratch("pipe").text, 0600), 0);
     assert_refused(trajectory_create(scratch("pipe").text,

@@ -9,7 +9,8 @@ static int read_file(const char *path, Restart *restart)
 {
     USE_DEFAULT_FENV();
     Error error = {BW_OK, ""};
-    if (restart_read(sander_text(path).text, (RestartExpectation){0, 0}, restart, &error) == BW_OK)
+    if (restart_read(sander_text(path).text, (RestartExpectation){.unused = UNUSED_ALL_BUT_POSITIONS},
+                     restart, &error) == BW_OK)
         return 1;
     sander_report("%s", error.message);
     return 0;

@@ -160,7 +160,7 @@ static bw_status add_restraints(const SanderInput *input, const double *position
     const SanderText path = sander_text(input->refc);
     if (!path.text[0] || !sander_text(input->restraintmask).text[0])
         return FAIL(error, BW_ERROR_ARGUMENT, "ntr=1 needs restraintmask, and a coordinate file in refc");
-    RestartExpectation expected = {.periodic = sander_is_periodic(input)};
+    RestartExpectation expected = {.periodic = sander_is_periodic(input), .unused = UNUSED_ALL_BUT_POSITIONS};
     TRY(bw_system_get_int(system, BW_SYSTEM_ATOMS, &expected.atom_count, error));
     Restart reference = {0};
     TRY(restart_read(path.text, expected, &reference, error));

@@ -26,7 +26,8 @@ static void check_frames(const Job *job, const Setup *setup, Problems *problems)
     TrajectoryReader *reader = NULL;
     if (setup->mdin.imin == 5 && job->named[FILE_INPTRAJ] && setup->start.atom_count > 0)
         problems_note(problems,
-                      trajectory_open(job->path[FILE_INPTRAJ], setup->start.atom_count, &reader, &error),
+                      trajectory_open(job->path[FILE_INPTRAJ], setup->start.atom_count, setup->mdin.ntb > 0,
+                                      &reader, &error),
                       &error);
     trajectory_reader_free(reader);
 }

@@ -84,7 +84,8 @@ static bw_status open_frames(Run *run, Error *error)
 {
     const char *path = run->job.path[FILE_INPTRAJ];
     int found = 0;
-    if (trajectory_open(path, run->setup.start.atom_count, &run->frames, error) != BW_OK) {
+    if (trajectory_open(path, run->setup.start.atom_count, run->setup.mdin.ntb > 0, &run->frames, error) !=
+        BW_OK) {
         error_prefix(error, "imin=5 needs a trajectory (-y)");
         return error->status;
     }

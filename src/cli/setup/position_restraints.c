@@ -6,7 +6,6 @@
 #include "cli/setup/setup.h"
 #include "io/group_input.h"
 #include "io/mask.h"
-#include "io/prmtop.h"
 
 static GroupText group_of(const Mdin *mdin)
 {
@@ -51,23 +50,14 @@ static bw_status select_by_mask(const Setup *setup, int atom_count, const DVec *
     return BW_OK;
 }
 
-/* FIND filters need the prmtop itself: the library's interface does not hand out a topology. */
-static bw_status select_by_group(const Job *job, const Mdin *mdin, int atom_count, int *selected,
-                                 double *weight, Error *error)
+static bw_status select_by_group(const Setup *setup, int atom_count, int *selected, double *weight,
+                                 Error *error)
 {
-    Topology topology = {0};
-    int count = 0;
-    unsigned char *chosen = allocate((size_t)atom_count, 1, error);
-    bw_status status = chosen ? prmtop_read(job->path[FILE_PRMTOP], &topology, error) : BW_ERROR_MEMORY;
-    if (status == BW_OK && topology.atom_count != atom_count)
-        status = FAIL(error, BW_ERROR_INPUT, "%s changed while it was read", job->path[FILE_PRMTOP]);
-    if (status == BW_OK)
-        status = group_select(group_of(mdin), &topology, chosen, weight, &count, error);
-    for (int i = 0; status == BW_OK && i < atom_count; i++)
-        selected[i] = chosen[i];
-    topology_free(&topology);
-    free(chosen);
-    return status;
+    TRY(bw_system_select_group(setup->system, setup->mdin.group_text, setup->mdin.group_line, atom_count,
+                               weight, error));
+    for (int i = 0; i < atom_count; i++)
+        selected[i] = weight[i] >= 0;
+    return BW_OK;
 }
 
 /* Keeps the selected atoms, packing `weight` in place. */
@@ -101,7 +91,7 @@ static bw_status keep_selected(Setup *setup, int atom_count, const int *selected
 static bw_status restrain(const Job *job, Setup *setup, int atom_count, const DVec *reference, Error *error)
 {
     const Mdin *mdin = &setup->mdin;
-    const DVec *position = reference ? reference : setup->start.position;
+    const DVec *position = mdin->mask_from_ref ? reference : setup->start.position;
     if (!position && mdin->restraintmask && strpbrk(mdin->restraintmask, "<>"))
         return BW_OK;
     int *selected = allocate((size_t)atom_count, sizeof *selected, error);
@@ -109,7 +99,7 @@ static bw_status restrain(const Job *job, Setup *setup, int atom_count, const DV
     bw_status status = BW_ERROR_MEMORY;
     if (selected && weight)
         status = mdin->restraintmask ? select_by_mask(setup, atom_count, position, selected, weight, error)
-                                     : select_by_group(job, mdin, atom_count, selected, weight, error);
+                                     : select_by_group(setup, atom_count, selected, weight, error);
     if (place_in_mdin(job, mdin, status, error) == BW_OK && reference)
         status = keep_selected(setup, atom_count, selected, weight, reference, error);
     free(selected);
@@ -122,7 +112,7 @@ bw_status restraints_read(const Job *job, Setup *setup, Error *error)
     int atom_count = 0;
     Restart reference = {0};
     TRY(bw_system_get_int(setup->system, BW_SYSTEM_ATOMS, &atom_count, error));
-    const RestartExpectation expected = {atom_count, setup->mdin.ntb > 0};
+    const RestartExpectation expected = {atom_count, setup->mdin.ntb > 0, UNUSED_ALL_BUT_POSITIONS};
     if ((!job->check || job->named[FILE_REFC]) &&
         restart_read(job->path[FILE_REFC], expected, &reference, error) != BW_OK) {
         error_prefix(error, "ntr=1 needs reference coordinates (-ref)");

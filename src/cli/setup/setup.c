@@ -16,11 +16,20 @@ static int is_wanted(const Job *job, JobFile file)
     return !job->check || job->named[file] || !any_named;
 }
 
+/* Without an mdin file, --check judges every part. */
+static unsigned unused_parts(const Mdin *mdin)
+{
+    if (!mdin->has_cntrl)
+        return 0;
+    return (mdin->imin || mdin->ntx < 4 ? UNUSED_VELOCITIES : 0U) | (mdin->ntb == 0 ? UNUSED_CELL : 0U) |
+           (mdin->imin || !mdin->irest ? UNUSED_TIME : 0U);
+}
+
 /* Returns whether there are coordinates. */
 static int read_start(const Job *job, Setup *setup, Problems *problems)
 {
     Error error = {BW_OK, ""};
-    RestartExpectation expected = {0, setup->mdin.ntb > 0};
+    RestartExpectation expected = {0, setup->mdin.ntb > 0, unused_parts(&setup->mdin)};
     if (setup->system &&
         !problems_note(problems,
                        bw_system_get_int(setup->system, BW_SYSTEM_ATOMS, &expected.atom_count, &error),
@@ -87,7 +96,7 @@ static void check_system(const Job *job, const Setup *setup, Problems *problems)
     const Mdin *mdin = &setup->mdin;
     const char *file = job->path[FILE_MDIN], *prmtop = job->path[FILE_PRMTOP];
     const int atom_count = system_count(setup, BW_SYSTEM_ATOMS, problems);
-    if (mdin->ntwprt > atom_count)
+    if (mdin->ntwprt > atom_count && (mdin->ntwx > 0 || mdin->ntwv > 0 || mdin->ntwf > 0))
         problems_error(problems, file, mdin_line(mdin, &mdin->ntwprt),
                        "ntwprt=%lld, but %s has only %d atoms", mdin->ntwprt, prmtop, atom_count);
     if (mdin->lj1264 == 1 && !system_count(setup, BW_SYSTEM_HAS_R4_TERM, problems))

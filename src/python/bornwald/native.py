@@ -727,6 +727,10 @@ def bw_system_read_restart(system: Pointer, path: Text, atom_count: int, positio
     return contents.value
 
 
+def bw_system_select_group(system: Pointer, text: Text, first_line: int, atom_count: int, weights: Pointer) -> None:
+    _library.call("bw_system_select_group", _library.as_pointer(system), _library.as_text(text), _library.as_int(first_line), _library.as_int(atom_count), _library.as_pointer(weights))
+
+
 def bw_options_create() -> ctypes.c_void_p:
     options = ctypes.c_void_p()
     _library.call("bw_options_create", ctypes.byref(options))
