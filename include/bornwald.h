@@ -110,7 +110,8 @@ typedef enum bw_atom_real {
 typedef enum bw_atom_int {
     BW_ATOM_ATOMIC_NUMBER = 0, /* needed by GB models 7 and 8 and the surface term; 0 for an extra point */
     BW_ATOM_LJ_TYPE = 1,
-    BW_ATOM_RESIDUE = 2 /* 0 for the first atom, then the same as the atom before or one more */
+    BW_ATOM_RESIDUE = 2, /* 0 for the first atom, then the same as the atom before or one more */
+    BW_ATOM_MOLECULE = 3 /* in any order, and below the atom count; without it, bonds define molecules */
 } bw_atom_int;
 
 typedef enum bw_name {
@@ -326,7 +327,8 @@ typedef enum bw_int_option {
     BW_OPTION_DESCENT_CYCLES = 24,        /* ncyc */
     BW_OPTION_THREADS = 25,               /* of BW_DEVICE_CPU; 0: OpenMP's choice */
     BW_OPTION_POISON_BUFFERS = 26,        /* 1: fill work buffers with NaN first, to expose unwritten reads */
-    BW_OPTION_CONCURRENT_CONTEXTS = 27 /* that this process advances on the GPU at once; changes no result */
+    BW_OPTION_CONCURRENT_CONTEXTS = 27,   /* that this process runs on the GPU at once; changes no result */
+    BW_OPTION_SPREAD_NET_CHARGE = 28      /* 1: at set-up without GB, remove a net charge under 0.01 e */
 } bw_int_option;
 
 typedef enum bw_real_option {
@@ -412,7 +414,7 @@ BW_API const char *bw_context_warning(const bw_context *context, int index);
  */
 BW_API bw_status bw_context_check_dynamics(const bw_context *context, bw_error *error);
 
-/* Each atom's molecule: a set of atoms joined by bonds. */
+/* Each atom's molecule, numbered in the order of their first atoms. */
 BW_API bw_status bw_context_get_molecules(const bw_context *context, int atom_count, int *molecule,
                                           bw_error *error);
 
@@ -519,7 +521,8 @@ BW_API bw_status bw_context_get_state(bw_context *context, int count, double *st
  * a restart. */
 BW_API bw_status bw_context_checkpoint(bw_context *context, bw_error *error);
 
-/* Changes charges, GB radii or screening factors, which are checked as at set-up. Masses cannot change. */
+/* Changes charges, GB radii or screening factors, which are checked as at set-up. Masses cannot change.
+ * Charges are taken as given: no net charge is spread. */
 BW_API bw_status bw_context_set_atom_reals(bw_context *context, bw_atom_real key, int atom_count,
                                            const double *values, bw_error *error);
 

@@ -4,6 +4,7 @@
 
 #include "bridge/arguments.h"
 #include "bridge/departures.h"
+#include "bridge/molecules.h"
 #include "device/device.h"
 #include "force/prepare.h"
 #include "force/threads_cpu.h"
@@ -126,7 +127,10 @@ static bw_status set_up(bw_context *context, const bw_system *system, const Cell
     }
     TRY(settings_prepare(settings, cell, error));
     TRY(topology_validate(&system->topology, error));
-    TRY(topology_prepare(&system->topology, settings, &context->topology, error));
+    Topology given = system->topology;
+    given.exclusions_join_molecules = molecules_follow_exclusions(system, settings);
+    TRY(topology_prepare(&given, settings, &context->topology, error));
+    TRY(check_molecules(context, system, error));
     TRY(context_check_radii(context, &context->topology, error));
     TRY(restraints_anchor(&context->topology, system->reference_structure, error));
     TRY(departures_at_set_up(context, &system->topology, error));

@@ -249,7 +249,10 @@ static bw_status change_parameters(bw_context *context, bw_atom_real key, double
         TRY(context_check_radii(context, &trial, error));
         memcpy(array, values, (size_t)topology->atom_count * sizeof *values);
     } else {
-        topology_prepare_charges(values, settings, topology);
+        /* Spreading would make the energy jump where a host's net charge passes the limit. */
+        Settings as_given = *settings;
+        as_given.spread_net_charge = 0;
+        topology_prepare_charges(values, &as_given, topology);
     }
     context->results.known = 0;
     TRY(ENGINE(context, reload_parameters, error));

@@ -184,16 +184,20 @@ bw_status bw_system_set_atom_ints(bw_system *system, bw_atom_int key, int atom_c
     REQUIRE_COUNT(atom_count, topology->atom_count);
     if (key == BW_ATOM_RESIDUE)
         return set_residues(topology, values, error);
-    if (key != BW_ATOM_ATOMIC_NUMBER && key != BW_ATOM_LJ_TYPE)
-        return UNKNOWN_KEY(key);
     /* Types may come before their tables, so bw_context_create checks the one against the other. */
-    REQUIRE_INDICES(values, atom_count, key == BW_ATOM_LJ_TYPE ? INT32_MAX : 119);
+    const struct {
+        int **array, limit;
+    } kinds[] = {[BW_ATOM_ATOMIC_NUMBER] = {&topology->atomic_number, 119},
+                 [BW_ATOM_LJ_TYPE] = {&topology->lj_type, INT32_MAX},
+                 [BW_ATOM_MOLECULE] = {&topology->named_molecule, atom_count}};
+    if ((size_t)key >= sizeof kinds / sizeof kinds[0])
+        return UNKNOWN_KEY(key);
+    REQUIRE_INDICES(values, atom_count, kinds[key].limit);
     int *copy = duplicate(values, (size_t)atom_count, sizeof *values, error);
     if (!copy)
         return BW_ERROR_MEMORY;
-    int **array = key == BW_ATOM_LJ_TYPE ? &topology->lj_type : &topology->atomic_number;
-    free(*array);
-    *array = copy;
+    free(*kinds[key].array);
+    *kinds[key].array = copy;
     return BW_OK;
 }
 

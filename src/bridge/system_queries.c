@@ -79,6 +79,11 @@ bw_status bw_system_get_atom_ints(const bw_system *system, bw_atom_int key, int 
     case BW_ATOM_LJ_TYPE:
         memcpy(values, topology->lj_type, (size_t)atom_count * sizeof *values);
         return BW_OK;
+    case BW_ATOM_MOLECULE:
+        if (!topology->named_molecule)
+            return NOT_SET("named molecules; bw_context_get_molecules gives those that its bonds make");
+        memcpy(values, topology->named_molecule, (size_t)atom_count * sizeof *values);
+        return BW_OK;
     case BW_ATOM_RESIDUE:
         if (topology->residue_count == 0)
             return NOT_SET("residues");

@@ -14,6 +14,7 @@ typedef enum WarningKind {
     WARNING_TORSION_SERIES,
     WARNING_PME_ERROR,
     WARNING_STRETCHED_GRID,
+    WARNING_MOLECULES,
     WARNING_KINDS
 } WarningKind;
 

@@ -61,6 +61,17 @@ static int *repeat_starts(Copier *copier, const int *start, int count)
 
 #define REPEAT(field, count, times) (to->field = repeat(copier, from->field, count, sizeof *to->field, times))
 
+/* Each copy's molecules get numbers of their own. */
+static void renumber_molecules(const Topology *from, Topology *to)
+{
+    int count = 0;
+    for (int atom = 0; atom < from->atom_count; atom++)
+        if (from->named_molecule[atom] >= count)
+            count = from->named_molecule[atom] + 1;
+    for (int atom = from->atom_count; atom < to->atom_count; atom++)
+        to->named_molecule[atom] = to->named_molecule[atom - from->atom_count] + count;
+}
+
 static void repeat_atoms(Copier *copier, const Topology *from, Topology *to)
 {
     const size_t atoms = (size_t)from->atom_count;
@@ -68,6 +79,8 @@ static void repeat_atoms(Copier *copier, const Topology *from, Topology *to)
 #define REPEAT_ATOM_ARRAY(member) REPEAT(member, atoms, copies);
     ATOM_ARRAYS(REPEAT_ATOM_ARRAY)
 #undef REPEAT_ATOM_ARRAY
+    if (to->named_molecule)
+        renumber_molecules(from, to);
     REPEAT(residue_name, (size_t)from->residue_count, copies);
     to->residue_start = repeat_starts(copier, from->residue_start, from->residue_count);
     if (from->exclusion_start) {

@@ -131,6 +131,7 @@ typedef struct Settings {
     BondSet omitted;   /* bonds whose energy and force are left out */
     int use_r4_term;   /* of a 12-6-4 topology */
     int rebuild_exclusions; /* from the bonds, as sander does for a prmtop without GB */
+    int spread_net_charge;  /* a small one, over all atoms, as sander does without GB */
     PmeSettings pme;
     GbSettings gb;
     DynamicsSettings dynamics;

@@ -40,6 +40,9 @@ typedef struct Topology {
     /* What the reader of a prmtop had to assume; empty if nothing. */
     char file_warning[BW_MESSAGE_SIZE], element_warning[BW_MESSAGE_SIZE];
 
+    int *named_molecule; /* per atom, below atom_count; NULL unless a host has named the molecules */
+    int exclusions_join_molecules; /* as bonds do */
+
     int residue_count;
     int *residue_start; /* residue_count + 1 entries */
     Label *residue_name;
@@ -81,11 +84,11 @@ typedef struct Topology {
 } Topology;
 
 /* The arrays that are given with one entry for each atom. */
+/* clang-format off */
 #define ATOM_ARRAYS(X)                                                                                       \
-    X(charge)                                                                                                \
-    X(mass)                                                                                                  \
-    X(atomic_number)                                                                                         \
-    X(atom_name) X(atom_type_name) X(tree_class) X(ends_series) X(gb_radius) X(gb_screen) X(lj_type)
+    X(charge) X(mass) X(atomic_number) X(atom_name) X(atom_type_name) X(tree_class) X(ends_series)           \
+    X(gb_radius) X(gb_screen) X(named_molecule) X(lj_type)
+/* clang-format on */
 
 enum {
     ATOM_DESCRIPTION_SIZE = 64

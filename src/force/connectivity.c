@@ -18,6 +18,21 @@ static int root_of(int *parent, int atom)
     return atom;
 }
 
+static void join(int *parent, int atom, int other)
+{
+    const int i = root_of(parent, atom), j = root_of(parent, other);
+    parent[i > j ? i : j] = i > j ? j : i;
+}
+
+/* `first` is work space: for each name, its first atom. */
+static void join_named(const Topology *topology, int *parent, int *first)
+{
+    for (int atom = topology->atom_count - 1; atom >= 0; atom--)
+        first[topology->named_molecule[atom]] = atom;
+    for (int atom = 0; atom < topology->atom_count; atom++)
+        join(parent, atom, first[topology->named_molecule[atom]]);
+}
+
 bw_status derive_molecules(Topology *topology, Error *error)
 {
     const int atoms = topology->atom_count;
@@ -29,11 +44,13 @@ bw_status derive_molecules(Topology *topology, Error *error)
     /* A forest in which every atom points to a lower one, and a root to itself. */
     for (int atom = 0; atom < atoms; atom++)
         molecule_of[atom] = atom;
-    for (int b = 0; b < topology->bond_count; b++) {
-        const int i = root_of(molecule_of, topology->bond[b].atom[0]);
-        const int j = root_of(molecule_of, topology->bond[b].atom[1]);
-        molecule_of[i > j ? i : j] = i > j ? j : i;
-    }
+    for (int b = 0; b < topology->bond_count; b++)
+        join(molecule_of, topology->bond[b].atom[0], topology->bond[b].atom[1]);
+    if (topology->named_molecule)
+        join_named(topology, molecule_of, topology->molecule_atom);
+    for (int atom = 0; topology->exclusions_join_molecules && atom < atoms; atom++)
+        for (int e = topology->exclusion_start[atom]; e < topology->exclusion_start[atom + 1]; e++)
+            join(molecule_of, atom, topology->exclusion[e]);
     int count = 0;
     for (int atom = 0; atom < atoms; atom++)
         molecule_of[atom] = molecule_of[atom] == atom ? count++ : molecule_of[molecule_of[atom]];

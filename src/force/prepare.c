@@ -142,7 +142,7 @@ void topology_prepare_charges(const double *given, const Settings *settings, Top
         double net = 0;
         for (int atom = 0; atom < prepared->atom_count; atom++)
             net += given[atom];
-        if (fabs(net) < ROUNDING_CHARGE * CHARGE_FACTOR)
+        if (settings->spread_net_charge && fabs(net) < ROUNDING_CHARGE * CHARGE_FACTOR)
             shift = net / prepared->atom_count;
         scale = 1 / sqrt(settings->dielectric);
     }

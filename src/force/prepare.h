@@ -24,7 +24,8 @@ bw_status settings_prepare(Settings *settings, const Cell *cell, Error *error);
  * The back ends still obey TERM_LJ, TERM_COULOMB, TERM_GB and TERM_SURFACE, and GB's solute dielectric. */
 bw_status topology_prepare(const Topology *given, const Settings *settings, Topology *prepared, Error *error);
 
-/* Writes prepared->charge: without GB, a net charge under 0.01 e is removed and the dielectric is folded in.
+/* Writes prepared->charge: without GB, the dielectric is folded in, and a net charge under 0.01 e is removed
+ * if the settings ask for that.
  */
 void topology_prepare_charges(const double *given, const Settings *settings, Topology *prepared);
 

@@ -72,6 +72,13 @@ program conventions
     call refused(bw_context_get_stage(context, 0, text, value, error), 'index')
 
     call bw_context_destroy(context)
+    call ok(bw_system_set_atom_ints(system, BW_ATOM_MOLECULE, 3, [3, 3, 3], error))
+    call ok(bw_options_set_int(options, BW_OPTION_SPREAD_NET_CHARGE, 0, error))
+    call ok(bw_context_create(system, options, BW_DEVICE_NONE, context, error))
+    call ok(bw_context_get_molecules(context, 3, numbers, error))
+    call expect(all(numbers == 1), 'named molecules')
+
+    call bw_context_destroy(context)
     call bw_options_destroy(options)
     call bw_system_destroy(system)
     print '(a)', 'passed'

@@ -142,6 +142,8 @@ static void change(Host *host, bw_atom_real key, double factor)
         host->scratch[i] *= factor;
     OK(bw_system_set_atom_reals, host->system, key, host->atoms, host->scratch);
     OK(bw_context_set_atom_reals, host->context, key, host->atoms, host->scratch);
+    /* A live context takes charges as given, and so must the new one. */
+    OK(bw_options_set_int, host->options, BW_OPTION_SPREAD_NET_CHARGE, 0);
 }
 
 static void charges_and_radii_can_change(int device)

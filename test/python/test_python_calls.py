@@ -260,6 +260,13 @@ def test_warnings(load):
     options.gb_model = 8
     with pytest.warns(bw.SetupWarning, match="mbondi3"):
         bw.Context(system, options, device="none")
+    pair = bw.System(2)
+    pair.set_atoms(charge=[1, -1], gb_radius=[1, 2.5], gb_screen=1)
+    context, inside = bw.Context(pair, bw.Options(solvent="gb"), device="cpu"), [[0, 0, 0], [1, 0, 0]]
+    with pytest.warns(bw.SetupWarning, match="engulfed"):  # only positions show this
+        context.compute(inside)
+    assert context.find_departures(inside).tolist() == [bw.Departure.ENGULFED, 0]
+    assert 1e-4 < connect(*load("peptide_water"), "cpu").get_pme_error() < 0.1
     if not bw.gpu_names():
         with pytest.warns(bw.SetupWarning, match="on the CPU"):
             assert bw.Context(system, bw.Options(solvent="vacuum")).info.device == -1

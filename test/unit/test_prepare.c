@@ -227,6 +227,10 @@ static void only_a_small_net_charge_is_removed(void **state)
     assert_close(charge[0], 10.09 / 2, 1e-14);
     topology_prepare_charges((double[]){10.19, -10}, &settings, &prepared);
     assert_close(charge[0], 10.19 / 2, 1e-14);
+    settings.spread_net_charge = 0;
+    topology_prepare_charges((double[]){10.18, -10}, &settings, &prepared);
+    assert_close(charge[0], 10.18 / 2, 1e-14);
+    settings.spread_net_charge = 1;
     settings.solvent = SOLVENT_GB;
     topology_prepare_charges((double[]){10.18, -10}, &settings, &prepared);
     assert_close(charge[0], 10.18, 0);

@@ -20,7 +20,7 @@ from bornwald.errors import (
     UnsupportedError,
 )
 from bornwald.examples import copy_example
-from bornwald.native import Barostat, Bonds, Minimiser, Scaling, Solvent, Suspect, Term, Thermostat
+from bornwald.native import Barostat, Bonds, Departure, Minimiser, Scaling, Solvent, Suspect, Term, Thermostat
 from bornwald.options import Options
 from bornwald.system import Restart, System
 
@@ -33,6 +33,7 @@ __all__ = [
     "Bonds",
     "CommunicationError",
     "Context",
+    "Departure",
     "DeviceError",
     "Error",
     "FileError",

@@ -74,7 +74,7 @@ class Bornwald(Calculator):  # type: ignore[misc]
         self._options.remove_net_force = 0  # so that the forces are the energy's exact gradient
         self._is_periodic = self._options.solvent == Solvent.PME
         self._parent = _bond_tree(system) if self._is_periodic else None
-        self.context: Context | None = None  # made at the first calculation, whose cell fixes the PME grid
+        self.context: Context | None = None  # made at the first calculation
 
     def calculate(
         self,

@@ -1,6 +1,7 @@
 """Context: a system and a method, with positions, velocities and a cell on one device."""
 
 import ctypes
+import itertools
 import operator
 import time
 import warnings
@@ -84,7 +85,8 @@ class Context:
         self.info = ContextInfo(self._handle, native.ContextInt, native.bw_context_get_int)
         self.results = Results(self._handle, native.Result, native.bw_context_get_result)
         self.atom_count = system.atom_count
-        self._warn([])
+        self._warned: set[str] = set()
+        self._warn()
         if positions is not None:
             self.set_positions(positions)
         if velocities is not None:
@@ -110,11 +112,14 @@ class Context:
     def get_warnings(self) -> list[str]:
         """What is legal but odd about the input. Each has been given as a SetupWarning."""
         with self._handle as context:
-            return [native.bw_context_warning(context, index) for index in range(self.info.warnings)]
+            texts = (native.bw_context_warning(context, index) for index in itertools.count())
+            return list(itertools.takewhile(bool, texts))
 
-    def _warn(self, known: list[str]) -> None:
+    def _warn(self) -> None:
+        """Positions, cells and radii may each add to the library's list."""
         for text in self.get_warnings():
-            if text not in known:
+            if text not in self._warned:
+                self._warned.add(text)
                 warnings.warn(text, SetupWarning, stacklevel=3)
 
     def check_dynamics(self) -> None:
@@ -137,6 +142,19 @@ class Context:
         """For each atom, the Suspect bits that say why its GB parameters are odd."""
         suspects: Integers = self._fetch(native.bw_context_get_suspects, self.atom_count, dtype=np.int32)
         return suspects
+
+    def find_departures(self, positions: ArrayLike) -> Integers:
+        """For each atom at these positions, the Departure bits that say why its result is not sander's."""
+        where, found = reals("positions", positions, self.atom_count, 3), np.empty(self.atom_count, np.int32)
+        with self._handle as context:
+            native.bw_context_find_departures(context, self.atom_count, pointer(where), pointer(found))
+        self._warn()
+        return found
+
+    def get_pme_error(self) -> float:
+        """An estimate of the rms error of an atom's force, against a converged Ewald sum."""
+        with self._handle as context:
+            return native.bw_context_get_pme_error(context)
 
     # ---- State
 
@@ -162,6 +180,7 @@ class Context:
     def set_positions(self, positions: ArrayLike | DLPackArray) -> None:
         """Molecules must be whole, and may lie anywhere."""
         self._set_vectors(native.bw_context_set_positions, "positions", positions)
+        self._warn()
 
     @overload
     def get_positions(self) -> Reals: ...
@@ -187,9 +206,10 @@ class Context:
             native.bw_context_draw_velocities(context, temperature)
 
     def set_cell(self, cell: ArrayLike) -> None:
-        """Atoms do not move, and the PME grid keeps its size."""
+        """Atoms do not move. The PME grid follows the cell, unless the options fix it."""
         with self._handle as context:
             native.bw_context_set_cell(context, pointer(reals("cell", cell, 6)))
+        self._warn()
 
     def get_cell(self) -> Reals:
         cell = np.empty(6)
@@ -210,7 +230,7 @@ class Context:
         return references
 
     def set_state(self, state: ArrayLike) -> None:
-        """Takes what get_state gave, in this release or an earlier one."""
+        """Takes what get_state gave, in this release or an earlier one. Set the cell first."""
         numbers = reals("state", state, -1)
         with self._handle as context:
             native.bw_context_set_state(context, len(numbers), pointer(numbers))
@@ -229,18 +249,18 @@ class Context:
         """From here on the context gives the same bits as a new one that is handed its state."""
         with self._handle as context:
             native.bw_context_checkpoint(context)
+        self._warn()
 
     def set_atoms(self, **values: ArrayLike) -> None:
         """Changes charge, gb_radius or gb_screen."""
         with self._handle as context:
-            known = self.get_warnings()
             for name, each in values.items():
                 key, array = (
                     key_named(native.AtomReal, name, "the keyword"),
                     reals(name, each, self.atom_count),
                 )
                 native.bw_context_set_atom_reals(context, key, self.atom_count, pointer(array))
-            self._warn(known)
+        self._warn()
 
     def set_temperature(self, temperature: float) -> None:
         """The target of the thermostat and the Monte Carlo barostat."""
@@ -284,6 +304,7 @@ class Context:
                 native.bw_context_set_positions(context, count, source.address, _memory(source))
                 native.bw_context_evaluate(context, wanted)
                 native.bw_context_get_forces(context, count, target.address, delivery)
+        self._warn()
         return out
 
     def evaluate(self, *, energy: bool = True, virial: bool = False) -> None:
@@ -311,6 +332,7 @@ class Context:
         with self._handle as context:
             for length, is_last in self._calls(operator.index(steps)):
                 native.bw_context_advance(context, length, _wanted(report and is_last, False))
+        self._warn()
 
     def minimise(self, cycles: int) -> None:
         """Goes on with a minimisation for at most so many evaluations. See results.finished."""

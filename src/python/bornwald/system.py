@@ -80,7 +80,7 @@ class System:
     # ---- Atoms
 
     def set_atoms(self, **values: ArrayLike) -> None:
-        """Each keyword is a BW_ATOM_ key in lower case: charge, mass, gb_radius, lj_type, residue..."""
+        """Each keyword is a BW_ATOM_ key in lower case: charge, mass, gb_radius, lj_type, molecule..."""
         count = self.atom_count
         with self._handle as system:
             for name, each in values.items():
