@@ -4,6 +4,7 @@ import ctypes
 import math
 import os
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -42,7 +43,9 @@ def test_structs_match_the_installed_header(amberhome, source, tmp_path):
     (tmp_path / "layout.c").write_text("\n".join(lines) + "\n")
     includes = [f"-I{source}/src", f"-I{amberhome}/include"]
     subprocess.run(
-        [os.environ.get("CC", "cc"), "-fsyntax-only", *includes, "layout.c"], cwd=tmp_path, check=True
+        [*shlex.split(os.environ.get("CC") or "cc"), "-fsyntax-only", *includes, "layout.c"],
+        cwd=tmp_path,
+        check=True,
     )
 
 
