@@ -433,7 +433,8 @@ BW_API bw_status bw_context_get_suspects(const bw_context *context, int atom_cou
 enum {
     BW_DEPARTURE_ENGULFED = 1,         /* its core lies inside a neighbour's screened GB sphere */
     BW_DEPARTURE_RESTRAINED_POINT = 2, /* an extra point, whose restraint does not count */
-    BW_DEPARTURE_TORSION_SERIES = 4    /* in a 1-4 pair that sander counts more than once under GB */
+    BW_DEPARTURE_TORSION_SERIES = 4,   /* in a 1-4 pair that sander counts more than once under GB */
+    BW_DEPARTURE_COARSE_GRID = 8       /* all atoms: the PME grid's highest frequency counts */
 };
 
 /* For each atom at these positions, a sum of BW_DEPARTURE_ bits; `departure` may be NULL. Adds to the

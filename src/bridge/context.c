@@ -133,12 +133,12 @@ static bw_status set_up(bw_context *context, const bw_system *system, const Cell
     TRY(check_molecules(context, system, error));
     TRY(context_check_radii(context, &context->topology, error));
     TRY(restraints_anchor(&context->topology, system->reference_structure, error));
-    TRY(departures_at_set_up(context, &system->topology, error));
     context->has_masses = system->has_masses;
     context->total_mass = total_mass(&context->topology);
     context->volume = cell ? cell->volume : 0;
     if (cell)
         context->host_cell = *cell;
+    TRY(departures_at_set_up(context, &system->topology, error));
     return context_create_engine(context, cell, error);
 }
 

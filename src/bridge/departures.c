@@ -64,6 +64,33 @@ static void find_torsion_series(bw_context *context)
     }
 }
 
+/* sander's treatment of the highest frequency differs along the first axis, and along any of odd size. */
+static void find_coarse_grid(bw_context *context)
+{
+    const double visible_weight =
+        5e-6; /* of that frequency in the Ewald sum; forces then differ by about 4e-5 */
+    const Settings *settings = &context->options.settings;
+    const int *grid = settings->pme.grid;
+    if (!context_is_periodic(context) || !context->topology.from_prmtop || !(settings->terms & TERM_COULOMB))
+        return;
+    double weight = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double wave = PI * (grid[axis] - grid[axis] % 2) / context->host_cell.length[axis];
+        if (axis == 0 || grid[axis] % 2 == 1)
+            weight = fmax(weight, exp(-pow(wave / (2 * settings->pme.ewald_coefficient), 2)));
+    }
+    if (weight < visible_weight)
+        return;
+    for (int atom = 0; atom < context->topology.atom_count; atom++)
+        context->departure[atom] |= BW_DEPARTURE_COARSE_GRID;
+    warnings_add(
+        &context->warnings, WARNING_COARSE_GRID,
+        "a PME grid of %d x %d x %d is so coarse for a cutoff of %g A that its highest frequency counts. "
+        "There sander's forces are not the gradient of its energy, so they differ from ours, by less than "
+        "PME's own error.",
+        grid[0], grid[1], grid[2], settings->cutoff);
+}
+
 bw_status departures_at_set_up(bw_context *context, const Topology *given, Error *error)
 {
     context->departure = allocate((size_t)given->atom_count, sizeof *context->departure, error);
@@ -74,6 +101,7 @@ bw_status departures_at_set_up(bw_context *context, const Topology *given, Error
     find_restrained_points(context, given);
     find_unnamed_points(context);
     find_torsion_series(context);
+    find_coarse_grid(context);
     if (given->lj_c && context->options.settings.use_r4_term && !context->topology.lj_c)
         warnings_add(
             &context->warnings, WARNING_R4_TERM,

@@ -17,6 +17,7 @@ static const struct {
 } SUBCOMMANDS[] = {
     {"bench", bench_command},
     {"radii", radii_command},
+    {"regress", regress_command},
 };
 
 static int lead(int argc, char **argv, Comm *world)

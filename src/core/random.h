@@ -18,7 +18,8 @@ typedef enum RandomPurpose {
     RANDOM_BUSSI,
     RANDOM_BUSSI_GAMMA,
     RANDOM_VOLUME,
-    RANDOM_EXCHANGE
+    RANDOM_EXCHANGE,
+    RANDOM_RADII
 } RandomPurpose;
 
 typedef struct RandomKey {

@@ -96,7 +96,8 @@ static void check_estimates(Host *host, double least, double most)
         const double ratio = estimate / sqrt(squares / host->atoms);
         print_message("method %zu: estimate %.2e, %.2f times the error\n", m, estimate, ratio);
         assert_true(ratio > least && ratio < most);
-        assert_int_equal(bw_context_warning(host->context, 0) != NULL, estimate > 0.1);
+        const char *last = bw_context_warning(host->context, (int)host_count(host, BW_CONTEXT_WARNINGS) - 1);
+        assert_int_equal(last && strstr(last, "PME is inaccurate"), estimate > 0.1);
     }
     host_close(host);
 }

@@ -118,6 +118,7 @@ def test_extra_points_run_in_vacuum(take):
         ("imin=1, cut=0.001", "", "PME is inaccurate"),
         ("imin=1", " &ewald nfft1=8, nfft2=8, nfft3=8 /\n", "comes from the grid"),
         ("imin=1", " &ewald dsum_tol=1e-2 /\n", "comes from the direct sum"),
+        ("imin=1", " &ewald nfft1=16 /\n", "its highest frequency counts"),
         ("imin=1, ntc=2", "", "out of RMS and GMAX"),
         ("nstlim=1, ntt=11, tempi=100", "", "ntt=11 relaxes"),
     ],

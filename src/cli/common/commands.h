@@ -4,6 +4,7 @@
 
 int bench_command(int argc, char **argv);
 int radii_command(int argc, char **argv);
+int regress_command(int argc, char **argv);
 
 /* All that either program does with its command line. `world` is NULL in the serial one. Returns the exit
  * status. */

@@ -12,7 +12,8 @@ void print_help(void)
                "       bornwald -ng N -groupfile FILE [-rem 1] [-remlog rem.log] [options]\n"
                "       bornwald --check -i mdin [-p prmtop] [-c inpcrd] [-ref refc]\n"
                "       bornwald bench --help    measure speed\n"
-               "       bornwald radii --help    list generalized-Born radii");
+               "       bornwald radii --help    list generalized-Born radii\n"
+               "       bornwald regress --help  check results against references");
     for (int f = 0; f < JOB_FILES; f++) {
         const JobFileKind *kind = &job_file_kind[f];
         if (f == FILE_MDIN || f == FILE_MDOUT)
