@@ -116,7 +116,8 @@ static void print_ewald(FILE *file, const MdoutHeader *header)
     line(file, "| Estimated rms force error of PME: %.2E kcal/mol/A", header->force_error);
 }
 
-/* Departures from sander that change the path of a run, but not what it samples or seeks. */
+/* Departures from sander that change the path or the statistics of a run, but not what it samples or seeks.
+ */
 static void print_departures(FILE *file, const Mdin *m)
 {
     const int moves = m->imin == 0 && m->nstlim > 0;
@@ -127,6 +128,8 @@ static void print_departures(FILE *file, const Mdin *m)
         line(file, "| Unlike sander: the same ig gives other random numbers.");
     if (moves && m->ntb == 0 && m->ntt == 3 && m->gamma_ln > 0 && m->nscm > 0)
         line(file, "| Unlike sander: nscm does not move a Langevin run back to its first centre.");
+    if (moves && m->nstlim > 1 && m->ntpr != 1)
+        line(file, "| Unlike sander: averages and fluctuations are over the printed steps alone.");
     if (moves && !mdin_line(m, &m->vlimit))
         line(file, "| Unlike sander: velocities are not clipped unless vlimit is given.");
 }

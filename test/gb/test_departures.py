@@ -140,8 +140,8 @@ def test_a_speed_that_sander_would_clip(take):
 
 def test_mdout_names_what_takes_another_path(take):
     folder = take("c4_with_gb")
-    folder.run("igb=5, nstlim=1, ntt=3, gamma_ln=1")
-    assert len(re.findall(r"Unlike sander: (the same ig|nscm|velocities)", folder.text())) == 3
+    folder.run("igb=5, nstlim=2, ntt=3, gamma_ln=1")
+    assert len(re.findall(r"Unlike sander: (the same ig|nscm|averages|velocities)", folder.text())) == 4
     folder.run("igb=5, imin=1, maxcyc=2")
     assert re.findall(r"Unlike sander: (the \w+)", folder.text()) == ["the minimiser"]
 

@@ -137,6 +137,7 @@ def test_a_record_is_a_reference(regress, case):
     record = json.loads((case / "reference.json").read_text())
     assert (record["format"], len(record["forces"]), len(record["born_radii"])) == (1, 267, 89)
     record["born_radii"][24] *= 1.00001
+    record["atoms"] = 89.0  # as some programs write every number
     (case / "reference.json").write_text(json.dumps(record))
     assert "Born radii differ from the record's: atom 25 (SG of CYS 3)" in regress("case", status=DIFFERS)
     assert "nothing was recorded" in regress("case", "--record", "-O", "--tolerance", "0", status=1)

@@ -45,16 +45,16 @@ static bw_status read_energies(const json_t *energies, Results *results, Error *
 
 static bw_status read_fields(const json_t *record, int atom_count, Results *results, Error *error)
 {
-    const long long format = json_integer_value(json_object_get(record, "format"));
-    const long long atoms = json_integer_value(json_object_get(record, "atoms"));
+    const double format = json_number_value(json_object_get(record, "format"));
+    const double atoms = json_number_value(json_object_get(record, "atoms"));
     if (format < 1)
         return FAIL(error, BW_ERROR_INPUT,
                     "has no \"format\", so it does not come from \"regress --record\"");
     if (format > RECORD_FORMAT)
-        return FAIL(error, BW_ERROR_UNSUPPORTED, "has format %lld, which needs a later release than %s",
-                    format, bw_version());
+        return FAIL(error, BW_ERROR_UNSUPPORTED, "has format %g, which needs a later release than %s", format,
+                    bw_version());
     if (atoms != atom_count)
-        return FAIL(error, BW_ERROR_INPUT, "is for %lld atoms, but the prmtop has %d", atoms, atom_count);
+        return FAIL(error, BW_ERROR_INPUT, "is for %.0f atoms, but the prmtop has %d", atoms, atom_count);
     results->stopped = json_is_true(json_object_get(record, "stops"));
     if (results->stopped)
         return BW_OK;
