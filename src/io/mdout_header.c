@@ -130,6 +130,8 @@ static void print_departures(FILE *file, const Mdin *m)
         line(file, "| Unlike sander: nscm does not move a Langevin run back to its first centre.");
     if (moves && m->nstlim > 1 && m->ntpr != 1)
         line(file, "| Unlike sander: averages and fluctuations are over the printed steps alone.");
+    if (m->imin == 0 && m->ntp && m->barostat == 2)
+        line(file, "| Unlike sander: the Monte Carlo barostat computes no pressure or virial, and prints 0.");
     if (moves && !mdin_line(m, &m->vlimit))
         line(file, "| Unlike sander: velocities are not clipped unless vlimit is given.");
 }

@@ -144,6 +144,9 @@ def test_mdout_names_what_takes_another_path(take):
     assert len(re.findall(r"Unlike sander: (the same ig|nscm|averages|velocities)", folder.text())) == 4
     folder.run("igb=5, imin=1, maxcyc=2")
     assert re.findall(r"Unlike sander: (the \w+)", folder.text()) == ["the minimiser"]
+    folder = take("rms_with_extra_points")
+    folder.run("nstlim=1, ntp=1, barostat=2, ntt=3, gamma_ln=1")
+    assert "Unlike sander: the Monte Carlo barostat computes no pressure" in folder.text()
 
 
 def test_mdout_estimates_the_pme_error(bornwald, tmp_path):
