@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,21 +12,19 @@
 #include "io/input_limits.h"
 #include "io/xz.h"
 
-enum {
-    MAX_LINKS = 40,
-    MAX_TEMPORARY_NAMES = 1000
-};
-
 bw_status file_error(const char *action, Error *error)
 {
     char cause[256] = "";
     const int code = errno;
     if (strerror_r(code, cause, sizeof cause) != 0)
         (void)snprintf(cause, sizeof cause, "error %d", code);
-    return FAIL(error, BW_ERROR_IO, "cannot %s: %s", action, cause);
+    error_set(error, BW_ERROR_IO, "cannot %s: %s", action, cause);
+    errno = code;
+    return BW_ERROR_IO;
 }
 
-static bw_status read_stream(int descriptor, FileView *view, Error *error)
+/* `expected` is the size of a regular file, or 0. */
+static bw_status read_stream(int descriptor, size_t expected, FileView *view, Error *error)
 {
     size_t size = 0, capacity = 0;
     for (;;) {
@@ -35,7 +32,7 @@ static bw_status read_stream(int descriptor, FileView *view, Error *error)
             if (capacity >= MAX_STREAM_BYTES)
                 return FAIL(error, BW_ERROR_INPUT, "a pipe may supply under %d MiB; use a regular file",
                             MAX_STREAM_BYTES >> 20);
-            capacity = capacity ? 2 * capacity : 1 << 16;
+            capacity = capacity ? 2 * capacity : expected + (1 << 16);
             void *larger = realloc(view->memory, capacity);
             if (!larger)
                 return FAIL(error, BW_ERROR_MEMORY, "out of memory for %zu bytes of input", capacity);
@@ -70,12 +67,13 @@ bw_status file_view_open(const char *path, FileView *view, Error *error)
     if (descriptor < 0)
         return file_error("open", error);
     struct stat info;
-    if (fstat(descriptor, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0) {
-        void *memory = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    const size_t size = fstat(descriptor, &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
+    if (size >= MAX_STREAM_BYTES) {
+        void *memory = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
         if (memory != MAP_FAILED)
-            *view = (FileView){{memory, (size_t)info.st_size}, memory, 1};
+            *view = (FileView){{memory, size}, memory, 1};
     }
-    bw_status status = view->mapped ? BW_OK : read_stream(descriptor, view, error);
+    bw_status status = view->mapped ? BW_OK : read_stream(descriptor, size, view, error);
     (void)close(descriptor);
     if (status == BW_OK && xz_recognise(view->content))
         status = unpack_view(view, error);
@@ -93,101 +91,79 @@ void file_view_close(FileView *view)
     *view = (FileView){{"", 0}, NULL, 0};
 }
 
-bw_status file_write(int descriptor, Span bytes, Error *error)
+static bw_status hold_whole(const char *path, FileWindow *window, Error *error)
 {
-    while (bytes.size) {
-        const ssize_t written = write(descriptor, bytes.text, bytes.size);
-        if (written < 0 && errno != EINTR)
-            return file_error("write", error);
-        bytes = span_slice(bytes, written > 0 ? (size_t)written : 0, bytes.size);
-    }
+    file_window_close(window);
+    TRY(file_view_open(path, &window->view, error));
+    window->content = window->view.content;
+    window->file_size = window->end = window->content.size;
+    window->is_whole = 1;
     return BW_OK;
 }
 
-/* A network file system may report a failed write only here. Pipes and devices refuse fsync with EINVAL. */
-bw_status file_close_written(int descriptor, bw_status status, Error *error)
+bw_status file_window_open(const char *path, size_t size, FileWindow *window, Error *error)
 {
-    if (status == BW_OK && fsync(descriptor) != 0 && errno != EINVAL)
-        status = file_error("write", error);
-    return close(descriptor) != 0 && status == BW_OK ? file_error("write", error) : status;
+    struct stat info;
+    *window = (FileWindow){.content = {"", 0}, .is_whole = 1};
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        return hold_whole(path, window, error);
+    window->descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (window->descriptor < 0)
+        return file_error("open", error);
+    window->is_regular = 1;
+    window->is_whole = 0;
+    window->file_size = (size_t)info.st_size;
+    TRY(file_window_move(window, 0, size, error));
+    return xz_recognise(window->content) ? hold_whole(path, window, error) : BW_OK;
 }
 
-/* The length of the path's directory part, with its slash. */
-static size_t directory_length(const char *path)
+static bw_status refuse_shrunk(Error *error)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? (size_t)(slash - path) + 1 : 0;
+    return FAIL(error, BW_ERROR_INPUT,
+                "the file has shrunk since it was opened; is another program rewriting it?");
 }
 
-bw_status file_follow_links(const char *path, char target[PATH_MAX], Error *error)
+bw_status file_window_move(FileWindow *window, size_t kept, size_t size, Error *error)
 {
-    span_copy(span_of(path), target, PATH_MAX);
-    int too_long = strlen(path) >= PATH_MAX;
-    for (int hop = 0; hop < MAX_LINKS && !too_long; hop++) {
-        char link[PATH_MAX];
-        const ssize_t size = readlink(target, link, sizeof link);
-        if (size <= 0)
-            return BW_OK;
-        const size_t kept = link[0] == '/' ? 0 : directory_length(target);
-        too_long = kept + (size_t)size >= PATH_MAX;
-        span_copy((Span){link, (size_t)size}, target + kept, PATH_MAX - kept);
+    if (window->is_whole || size <= kept)
+        return BW_OK;
+    const size_t left = window->file_size - window->end;
+    size = size - kept < left ? size : kept + left;
+    char *memory = allocate(size, 1, error);
+    if (!memory)
+        return BW_ERROR_MEMORY;
+    memcpy(memory, window->content.text + window->content.size - kept, kept);
+    free(window->view.memory);
+    window->view.memory = memory;
+    window->content = (Span){memory, kept};
+    while (window->content.size < size) {
+        const ssize_t got =
+            read(window->descriptor, memory + window->content.size, size - window->content.size);
+        if (got == 0)
+            return refuse_shrunk(error);
+        if (got < 0 && errno != EINTR)
+            return file_error("read", error);
+        window->content.size += got > 0 ? (size_t)got : 0;
     }
-    errno = too_long ? ENAMETOOLONG : ELOOP;
-    return file_error("write", error);
+    window->end += size - kept;
+    window->is_whole = window->end == window->file_size;
+    return BW_OK;
 }
 
-/* Makes a rename outlast a power cut. The file is already in place, and some file systems refuse this, so a
- * failure is no error. */
-static void sync_directory(const char *path)
+bw_status file_window_check(const FileWindow *window, Error *error)
 {
-    char directory[PATH_MAX] = ".";
-    if (directory_length(path))
-        span_copy((Span){path, directory_length(path)}, directory, sizeof directory);
-    const int descriptor = open(directory, O_RDONLY | O_CLOEXEC);
-    if (descriptor >= 0) {
-        (void)fsync(descriptor);
-        (void)close(descriptor);
-    }
+    struct stat info;
+    if (!window->is_regular)
+        return BW_OK;
+    if (fstat(window->descriptor, &info) != 0)
+        return file_error("read", error);
+    return (size_t)info.st_size < window->file_size ? refuse_shrunk(error) : BW_OK;
 }
 
-/* `old` describes the file being replaced, or is NULL. */
-static bw_status replace_regular(const char *target, const struct stat *old, Span bytes, Error *error)
+void file_window_close(FileWindow *window)
 {
-    char temporary[PATH_MAX + 64];
-    const int directory = (int)directory_length(target);
-    int descriptor = -1;
-    for (int attempt = 0; descriptor < 0; attempt++) {
-        (void)snprintf(temporary, sizeof temporary, "%.*s.%.200s.%ld-%d.tmp", directory, target,
-                       target + directory, (long)getpid(), attempt);
-        descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor < 0 && (errno != EEXIST || attempt == MAX_TEMPORARY_NAMES))
-            return file_error("create a file in its directory", error);
-    }
-    if (old)
-        (void)fchmod(descriptor, old->st_mode & 0777); /* not every file system has permissions */
-    bw_status status = file_close_written(descriptor, file_write(descriptor, bytes, error), error);
-    if (status == BW_OK && rename(temporary, target) != 0)
-        status = file_error("replace the file", error);
-    if (status == BW_OK)
-        sync_directory(target);
-    else
-        (void)unlink(temporary);
-    return status;
-}
-
-bw_status file_replace(const char *path, Span bytes, Error *error)
-{
-    struct stat old;
-    const int exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
-        const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-        if (descriptor < 0)
-            return file_error("write", error);
-        return file_close_written(descriptor, file_write(descriptor, bytes, error), error);
-    }
-    if (exists && access(path, W_OK) != 0) /* a rename would pass over the protection */
-        return file_error("write", error);
-    char target[PATH_MAX];
-    TRY(file_follow_links(path, target, error));
-    return replace_regular(target, exists ? &old : NULL, bytes, error);
+    if (window->is_regular)
+        (void)close(window->descriptor);
+    file_view_close(&window->view);
+    *window = (FileWindow){0};
 }

@@ -1,13 +1,12 @@
-/* Whole files in and out. Messages give the cause, and leave the path to the caller. */
+/* Reading files. Messages give the cause, and leave the path to the caller. */
 #ifndef BW_IO_FILE_H
 #define BW_IO_FILE_H
 
-#include <limits.h>
-
 #include "io/text.h"
 
-/* A file's content, unpacked if it is xz. A regular file is mapped, so a huge one costs only what is read of
- * it. */
+/* A file's content, unpacked if it is xz. It is a copy, since a mapped file that another program shortens
+ * ends the process with SIGBUS. Only a file over MAX_STREAM_BYTES is mapped, so that a trajectory named by
+ * mistake does not fill the memory. */
 typedef struct FileView {
     Span content;
     void *memory;
@@ -17,18 +16,24 @@ typedef struct FileView {
 bw_status file_view_open(const char *path, FileView *view, Error *error);
 void file_view_close(FileView *view);
 
-/* Writes all the bytes at the descriptor's position. */
-bw_status file_write(int descriptor, Span bytes, Error *error);
+/* A moving part of a regular file, for one that is read over a long time. A pipe or an xz file is held whole.
+ */
+typedef struct FileWindow {
+    Span content;
+    int is_whole;     /* nothing follows the content */
+    size_t file_size; /* when it was opened; what is added later is not read */
+    int is_regular, descriptor;
+    size_t end; /* of the content in the file */
+    FileView view;
+} FileWindow;
 
-/* Syncs and closes. Returns `status` if that is a failure already. */
-bw_status file_close_written(int descriptor, bw_status status, Error *error);
-
-/* Unlike realpath, also takes a link whose target does not exist yet. */
-bw_status file_follow_links(const char *path, char target[PATH_MAX], Error *error);
-
-/* At every moment the path holds its old content or all of the new. A symbolic link stays, and its target is
- * replaced; permissions are kept. A device or a pipe is written in place. */
-bw_status file_replace(const char *path, Span bytes, Error *error);
+/* Reads the first `size` bytes. Call file_window_close whatever the outcome; it takes a zeroed window too. */
+bw_status file_window_open(const char *path, size_t size, FileWindow *window, Error *error);
+/* Keeps the last `kept` bytes of the content, and reads on until it has `size`. */
+bw_status file_window_move(FileWindow *window, size_t kept, size_t size, Error *error);
+/* Fails if the file is now shorter than it was. */
+bw_status file_window_check(const FileWindow *window, Error *error);
+void file_window_close(FileWindow *window);
 
 /* Sets "cannot <action>: <errno's text>", and returns BW_ERROR_IO. */
 bw_status file_error(const char *action, Error *error);

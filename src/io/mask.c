@@ -7,13 +7,22 @@
  *   list         = (":" | "@" | "@%" | "@/") item { "," item } */
 #include "io/mask.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "io/element.h"
 #include "io/input_limits.h"
 #include "io/mask_distance.h"
-#include "io/text.h"
+#include "io/name_index.h"
+
+typedef enum ListKind {
+    LIST_RESIDUES,
+    LIST_ATOMS,
+    LIST_TYPES,
+    LIST_ELEMENTS,
+    LIST_KINDS
+} ListKind;
 
 typedef struct Parser {
     const char *mask, *at;
@@ -21,14 +30,9 @@ typedef struct Parser {
     const Topology *topology;
     const DVec *position;
     Error *error;
+    NameIndex names[LIST_KINDS]; /* each built when first needed */
+    int list_count;              /* so far; the mark of a name that the present list has selected already */
 } Parser;
-
-typedef enum ListKind {
-    LIST_RESIDUES,
-    LIST_ATOMS,
-    LIST_TYPES,
-    LIST_ELEMENTS
-} ListKind;
 
 typedef unsigned char *Selection;
 typedef bw_status Rule(Parser *, Selection);
@@ -103,7 +107,7 @@ static void select_range(const Topology *t, ListKind kind, int first, int last, 
     memset(selected + from, 1, (size_t)(to - from));
 }
 
-static bw_status select_name(const Parser *parser, ListKind kind, Span pattern, Selection selected)
+static bw_status index_names(Parser *parser, ListKind kind)
 {
     const Topology *t = parser->topology;
     const Label *label = kind == LIST_RESIDUES ? t->residue_name
@@ -112,10 +116,37 @@ static bw_status select_name(const Parser *parser, ListKind kind, Span pattern, 
     if (t->atom_count > 0 && (kind == LIST_ELEMENTS ? !t->atomic_number : !label))
         return complain(parser, "the system was given no such names");
     const int count = kind == LIST_RESIDUES ? t->residue_count : t->atom_count;
+    TRY(name_index_create(&parser->names[kind], count, parser->error));
     for (int n = 0; n < count; n++)
-        if (name_matches(pattern, kind == LIST_ELEMENTS ? element_symbol(t->atomic_number[n]) : label[n].text,
-                         kind == LIST_TYPES))
-            select_range(t, kind, n + 1, n + 1, selected);
+        name_index_add(&parser->names[kind], n,
+                       kind == LIST_ELEMENTS ? element_symbol(t->atomic_number[n]) : label[n].text);
+    return BW_OK;
+}
+
+static void select_entry(const Parser *parser, ListKind kind, NameEntry *entry, Selection selected)
+{
+    if (!entry || entry->mark == parser->list_count)
+        return;
+    entry->mark = parser->list_count;
+    for (int n = entry->first; n >= 0; n = parser->names[kind].next[n])
+        select_range(parser->topology, kind, n + 1, n + 1, selected);
+}
+
+static bw_status select_name(Parser *parser, ListKind kind, Span pattern, Selection selected)
+{
+    const NameIndex *names = &parser->names[kind];
+    if (!names->slot)
+        TRY(index_names(parser, kind));
+    size_t plain = 0;
+    while (plain < pattern.size && !strchr("=*?\\", pattern.text[plain]))
+        plain++;
+    if (plain == pattern.size) {
+        select_entry(parser, kind, name_index_find(names, pattern), selected);
+        return BW_OK;
+    }
+    for (NameEntry *entry = names->entry; entry < names->entry + names->count; entry++)
+        if (name_matches(pattern, entry->name.text, kind == LIST_TYPES))
+            select_entry(parser, kind, entry, selected);
     return BW_OK;
 }
 
@@ -180,6 +211,7 @@ static bw_status parse_list(Parser *parser, Selection selected)
         return complain(
             parser, "cpptraj's chains and original residue numbers are not supported; count residues from 1");
     memset(selected, 0, atom_count(parser));
+    parser->list_count++;
     TRY(parse_item(parser, kind, selected));
     while (accept(parser, ','))
         if (!strchr("&|)<>@", peek(parser))) /* a last comma is harmless */
@@ -194,7 +226,15 @@ static bw_status combine(Parser *parser, Rule *rule, char operation, Selection s
     if (!other)
         return BW_ERROR_MEMORY;
     const bw_status status = rule(parser, other);
-    for (size_t i = 0; i < atom_count(parser); i++)
+    size_t i = 0;
+    for (uint64_t a = 0, b = 0; i + sizeof a <= atom_count(parser);
+         i += sizeof a) { /* eight atoms at a time */
+        memcpy(&a, selected + i, sizeof a);
+        memcpy(&b, other + i, sizeof b);
+        a = operation == '&' ? a & b : a | b;
+        memcpy(selected + i, &a, sizeof a);
+    }
+    for (; i < atom_count(parser); i++)
         selected[i] = operation == '&' ? selected[i] && other[i] : selected[i] || other[i];
     free(other);
     return status;
@@ -307,8 +347,11 @@ bw_status mask_select(const char *mask, const Topology *topology, const DVec *po
     if (strlen(mask) > MAX_MASK_LENGTH)
         return FAIL(error, BW_ERROR_INPUT, "the mask has %zu characters; the limit is %d", strlen(mask),
                     MAX_MASK_LENGTH);
-    Parser parser = {mask, mask, 0, topology, position, error};
-    TRY(parse_union(&parser, selected));
+    Parser parser = {.mask = mask, .at = mask, .topology = topology, .position = position, .error = error};
+    const bw_status status = parse_union(&parser, selected);
+    for (int kind = 0; kind < LIST_KINDS; kind++)
+        name_index_free(&parser.names[kind]);
+    TRY(status);
     if (peek(&parser))
         return complain(&parser, peek(&parser) == ')' ? "this bracket was never opened"
                                                       : "a comma, & or | is needed before this");

@@ -155,6 +155,32 @@ static bw_status check_units(Netcdf *file, const char *name, Error *error)
     return BW_OK;
 }
 
+bw_status amber_check_layout(Netcdf *file, const TrajectoryLayout *layout, Error *error)
+{
+    if (amber_kind(file) != AMBER_TRAJECTORY)
+        return FAIL(error, BW_ERROR_INPUT, "it is no AMBER trajectory");
+    const size_t atoms = netcdf_dimension(file, "atom");
+    if (atoms != (size_t)layout->atom_count)
+        return FAIL(error, BW_ERROR_INPUT, "its frames have %zu atoms, and this run's have %d", atoms,
+                    layout->atom_count);
+    for (int v = 0; v < CONVENTION_SIZE; v++) {
+        const char *name = convention[v].variable.name;
+        const int is_wanted = (convention[v].content & layout->content) == convention[v].content;
+        if (netcdf_has_variable(file, name) != is_wanted)
+            return FAIL(error, BW_ERROR_INPUT, "it has %s%s, which this run %s", is_wanted ? "no " : "", name,
+                        is_wanted ? "writes" : "does not write");
+        if (!is_wanted)
+            continue;
+        TRY(check_units(file, name, error));
+        const char *first = convention[v].variable.dimension[0];
+        netcdf_check_count(file, name, !first ? 1 : strcmp(first, "atom") == 0 ? 3 * atoms : 3);
+        const double scale = netcdf_get_number(file, name, "scale_factor", 1);
+        if (fabs(scale - (convention[v].content == TRAJECTORY_VELOCITIES ? TIME_FACTOR : 1)) > 1e-5)
+            return FAIL(error, BW_ERROR_INPUT, "its %s have another scale_factor, %g", name, scale);
+    }
+    return netcdf_status(file, BW_ERROR_INPUT, error);
+}
+
 bw_status amber_get(Netcdf *file, const char *name, size_t index, size_t count, double *values, Error *error)
 {
     TRY(check_units(file, name, error));

@@ -21,6 +21,9 @@ AmberFileKind amber_kind(Netcdf *file);
 /* The number of atoms with coordinates, which must be `expected` unless that is 0. */
 bw_status amber_atom_count(Netcdf *file, int expected, int *count, Error *error);
 
+/* Fails unless the file is a trajectory that amber_define could have made for this layout. */
+bw_status amber_check_layout(Netcdf *file, const TrajectoryLayout *layout, Error *error);
+
 /* Reads a variable of the convention in the library's units. Every value is finite and has been written. */
 bw_status amber_get(Netcdf *file, const char *name, size_t index, size_t count, double *values, Error *error);
 

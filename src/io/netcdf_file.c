@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/file.h"
+#include "io/file_output.h"
 #include "io/netcdf_header.h"
 
 enum {
@@ -75,14 +75,19 @@ static void silence_hdf5_on_this_thread(void)
         (void)LOCKED(set_printer(0, NULL, NULL));
 }
 
+static bw_status prepare_to_open(Span head, size_t file_size, size_t *header_size, Error *error)
+{
+    if (is_classic(head))
+        return netcdf_header_check(head, file_size, header_size, error);
+    silence_hdf5_on_this_thread();
+    return BW_OK;
+}
+
 bw_status netcdf_open_memory(Span content, Netcdf *file, Error *error)
 {
     *file = (Netcdf){0};
     size_t header_size = content.size;
-    if (is_classic(content))
-        TRY(netcdf_header_check(content, &header_size, error));
-    else
-        silence_hdf5_on_this_thread();
+    TRY(prepare_to_open(content, content.size, &header_size, error));
     if (is_classic(content) && content.size < 2 * header_size + READ_AHEAD) {
         const size_t size = 2 * header_size + READ_AHEAD;
         file->padded = allocate(size, 1, error);
@@ -100,19 +105,33 @@ bw_status netcdf_open_memory(Span content, Netcdf *file, Error *error)
     return netcdf_status(file, BW_ERROR_INPUT, error);
 }
 
-Netcdf netcdf_open_to_append(const char *path, size_t least_frame_size)
+static void open_path(const char *path, int mode, size_t block, Netcdf *file)
 {
     /* netcdf-c takes some relative paths for URLs, and drops their leading blanks. */
     char plain[PATH_MAX + 2];
     (void)snprintf(plain, sizeof plain, "%s%s", path[0] == '/' ? "" : "./", path);
+    CALL(file, nc__open(plain, mode, &block, &file->id));
+    file->is_open = file->code == NC_NOERR;
+}
+
+bw_status netcdf_open_path(const char *path, Span head, size_t file_size, Netcdf *file, Error *error)
+{
+    *file = (Netcdf){0};
+    size_t header_size = 0;
+    TRY(prepare_to_open(head, file_size, &header_size, error));
+    open_path(path, NC_NOWRITE, READ_AHEAD, file);
+    return netcdf_status(file, BW_ERROR_INPUT, error);
+}
+
+Netcdf netcdf_open_to_append(const char *path, size_t least_frame_size)
+{
     Netcdf file = {0};
     /* netcdf-c writes two blocks at a time, and a kill can cut a write between pages. So no write of more
      * than a page may hold both the header's count of frames and the end of a frame. */
     size_t block = SMALLEST_BLOCK;
     while (block < LARGEST_BLOCK && 4 * block < least_frame_size)
         block *= 2;
-    CALL(&file, nc__open(plain, NC_WRITE, &block, &file.id));
-    file.is_open = file.code == NC_NOERR;
+    open_path(path, NC_WRITE, block, &file);
     CALL(&file, nc_set_fill(file.id, NC_NOFILL, NULL));
     return file;
 }

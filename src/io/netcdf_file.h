@@ -34,6 +34,8 @@ int netcdf_recognise(Span content);
 
 /* Call netcdf_close after each of these, whatever the result. The content must outlive the handle. */
 bw_status netcdf_open_memory(Span content, Netcdf *file, Error *error);
+/* `head` is the beginning of the file, with all of its header. */
+bw_status netcdf_open_path(const char *path, Span head, size_t file_size, Netcdf *file, Error *error);
 Netcdf netcdf_open_to_append(const char *path, size_t least_frame_size);
 Netcdf netcdf_create_in_memory(void);
 

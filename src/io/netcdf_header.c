@@ -103,7 +103,7 @@ static void take_variable(Header *header)
     }
 }
 
-bw_status netcdf_header_check(Span content, size_t *header_size, Error *error)
+bw_status netcdf_header_check(Span content, size_t file_size, size_t *header_size, Error *error)
 {
     const char version = content.text[3];
     Header header = {.rest = span_slice(content, 4, content.size),
@@ -125,9 +125,9 @@ bw_status netcdf_header_check(Span content, size_t *header_size, Error *error)
 
     const double stride = header.record_variables == 1 ? header.last_unpadded : header.record_size;
     const double needed = fmax(header.data_end, records > 0 ? header.record_end + (records - 1) * stride : 0);
-    if (needed > (double)content.size)
+    if (needed > (double)file_size)
         return FAIL(error, BW_ERROR_INPUT,
                     "the file is truncated: it has %zu bytes, and its NetCDF header describes %.0f",
-                    content.size, needed);
+                    file_size, needed);
     return BW_OK;
 }

@@ -5,7 +5,7 @@
 
 #include "io/text.h"
 
-/* `content` begins with the magic number of CDF-1, CDF-2 or CDF-5. */
-bw_status netcdf_header_check(Span content, size_t *header_size, Error *error);
+/* `content` is the file or its beginning, and starts with the magic number of CDF-1, CDF-2 or CDF-5. */
+bw_status netcdf_header_check(Span content, size_t file_size, size_t *header_size, Error *error);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/file.h"
+#include "io/file_output.h"
 #include "io/frame_check.h"
 #include "io/restart_formats.h"
 #include "io/rows.h"

@@ -37,15 +37,19 @@ typedef struct TrajectoryReader TrajectoryReader;
 
 BW_BEGIN_C
 
-/* Creates the file, or empties an existing one. */
-bw_status trajectory_create(const char *path, const TrajectoryLayout *layout, TrajectoryWriter **writer,
-                            Error *error);
+/* Opens the file and changes nothing in it. If it `appends`, an existing file must have this layout. */
+bw_status trajectory_create(const char *path, const TrajectoryLayout *layout, int appends,
+                            TrajectoryWriter **writer, Error *error);
+/* Replaces the file's content by a header, unless there are frames to append to. Takes NULL. */
+bw_status trajectory_begin(TrajectoryWriter *writer, Error *error);
 
-/* Once this returns, the frame survives the death of the process. A frame that fails (a full disk, a value
- * that is not finite or too wide for ASCII) is left out whole, and the earlier ones stay readable. */
+/* Follows trajectory_begin. Once this returns, the frame survives the death of the process. A frame that
+ * fails (a full disk, a value that is not finite or too wide for ASCII) is left out whole, and the earlier
+ * ones stay readable. */
 bw_status trajectory_append(TrajectoryWriter *writer, const Frame *frame, Error *error);
 
-/* Frees the writer whatever the result. Takes NULL. */
+/* Frees the writer whatever the result. Before trajectory_begin, leaves the file as it was found. Takes NULL.
+ */
 bw_status trajectory_close(TrajectoryWriter *writer, Error *error);
 
 /* Opens a trajectory of the positions of `atom_count` atoms; a restart file counts as one frame. The format

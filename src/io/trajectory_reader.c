@@ -7,9 +7,14 @@
 #include "io/restart_formats.h"
 #include "io/rows.h"
 
+enum {
+    HEAD_SIZE = 1 << 20,       /* holds any NetCDF header, or an ASCII title */
+    MOST_BYTES_PER_NUMBER = 32 /* of ASCII; AMBER's take 8 */
+};
+
 struct TrajectoryReader {
     char *path; /* NULL for bytes in memory */
-    FileView view;
+    FileWindow window;
     int atom_count, periodic;
     size_t frames_read;
     DVec *position;
@@ -21,12 +26,16 @@ struct TrajectoryReader {
     int has_box_lines;
 };
 
-static bw_status open_source(TrajectoryReader *reader, Span content, Error *error)
+static bw_status open_source(TrajectoryReader *reader, Error *error)
 {
+    FileWindow *window = &reader->window;
+    const Span content = window->content;
     TRY(check_atom_count(reader->atom_count, 0, error));
     int is_restart = 0;
     if (netcdf_recognise(content)) {
-        TRY(netcdf_open_memory(content, &reader->netcdf, error));
+        TRY(window->is_whole
+                ? netcdf_open_memory(content, &reader->netcdf, error)
+                : netcdf_open_path(reader->path, content, window->file_size, &reader->netcdf, error));
         const AmberFileKind kind = amber_kind(&reader->netcdf);
         if (kind == AMBER_OTHER)
             return FAIL(error, BW_ERROR_INPUT,
@@ -40,47 +49,48 @@ static bw_status open_source(TrajectoryReader *reader, Span content, Error *erro
         (void)lines_next(&reader->lines, &title);
     }
     const unsigned unused = UNUSED_VELOCITIES | UNUSED_TIME | (reader->periodic ? 0U : UNUSED_CELL);
-    if (is_restart)
-        return restart_parse(content.text, content.size, (RestartExpectation){reader->atom_count, 1, unused},
-                             &reader->restart, error);
+    if (is_restart) {
+        TRY(file_window_move(window, content.size, window->file_size, error));
+        return restart_parse(window->content.text, window->content.size,
+                             (RestartExpectation){reader->atom_count, 1, unused}, &reader->restart, error);
+    }
     reader->position = allocate((size_t)reader->atom_count, sizeof *reader->position, error);
     return reader->position ? BW_OK : BW_ERROR_MEMORY;
+}
+
+/* `path` is NULL if the file is `bytes`. */
+static bw_status create_reader(const char *path, Span bytes, int atom_count, int periodic,
+                               TrajectoryReader **made, Error *error)
+{
+    TrajectoryReader *reader = *made = allocate(1, sizeof *reader, error);
+    if (!reader)
+        return BW_ERROR_MEMORY;
+    *reader = (TrajectoryReader){
+        .window = {.content = bytes, .is_whole = 1}, .atom_count = atom_count, .periodic = periodic};
+    bw_status status = BW_OK;
+    if (path) {
+        reader->path = duplicate(path, strlen(path) + 1, 1, error);
+        status = reader->path ? file_window_open(path, HEAD_SIZE, &reader->window, error) : BW_ERROR_MEMORY;
+    }
+    if (status == BW_OK)
+        status = open_source(reader, error);
+    if (status != BW_OK) {
+        trajectory_reader_free(reader);
+        *made = NULL;
+    }
+    return status;
 }
 
 bw_status trajectory_parse(const void *bytes, size_t size, int atom_count, int periodic,
                            TrajectoryReader **reader, Error *error)
 {
-    *reader = allocate(1, sizeof **reader, error);
-    if (!*reader)
-        return BW_ERROR_MEMORY;
-    (*reader)->atom_count = atom_count;
-    (*reader)->periodic = periodic;
-    const bw_status status = open_source(*reader, (Span){bytes, size}, error);
-    if (status != BW_OK) {
-        trajectory_reader_free(*reader);
-        *reader = NULL;
-    }
-    return status;
+    return create_reader(NULL, (Span){bytes, size}, atom_count, periodic, reader, error);
 }
 
 bw_status trajectory_open(const char *path, int atom_count, int periodic, TrajectoryReader **reader,
                           Error *error)
 {
-    *reader = NULL;
-    FileView view;
-    TRY(file_blame(path, file_view_open(path, &view, error), error));
-    char *name = duplicate(path, strlen(path) + 1, 1, error);
-    const bw_status status =
-        name ? trajectory_parse(view.content.text, view.content.size, atom_count, periodic, reader, error)
-             : BW_ERROR_MEMORY;
-    if (status == BW_OK) {
-        (*reader)->path = name;
-        (*reader)->view = view;
-    } else {
-        free(name);
-        file_view_close(&view);
-    }
-    return file_blame(path, status, error);
+    return file_blame(path, create_reader(path, span_of(""), atom_count, periodic, reader, error), error);
 }
 
 static void next_of_restart(const TrajectoryReader *reader, Frame *frame, unsigned *content)
@@ -146,8 +156,23 @@ static bw_status read_box_line(TrajectoryReader *reader, Frame *frame, unsigned 
     return BW_OK;
 }
 
+/* Moves the window until it holds the next frame, however many blank lines end the file. */
+static bw_status read_ahead(TrajectoryReader *reader, Error *error)
+{
+    const size_t frame_size = 3 * (size_t)reader->atom_count * MOST_BYTES_PER_NUMBER + HEAD_SIZE / 16;
+    Span *rest = &reader->lines.rest;
+    while (!reader->window.is_whole && (rest->size < frame_size || span_trim(*rest).size == 0)) {
+        const bw_status status =
+            file_window_move(&reader->window, rest->size, rest->size + 2 * frame_size, error);
+        *rest = reader->window.content;
+        TRY(status);
+    }
+    return BW_OK;
+}
+
 static bw_status next_of_ascii(TrajectoryReader *reader, Frame *frame, unsigned *content, Error *error)
 {
+    TRY(read_ahead(reader, error));
     if (span_trim(reader->lines.rest).size == 0)
         return BW_OK;
     Span replica = {NULL, 0};
@@ -170,6 +195,9 @@ bw_status trajectory_next(TrajectoryReader *reader, Frame *frame, unsigned *cont
         status = next_of_netcdf(reader, frame, content, error);
     else
         status = next_of_ascii(reader, frame, content, error);
+    /* netcdf-c reads zeros where a file has been cut off. */
+    if (!reader->window.is_whole && file_window_check(&reader->window, error) != BW_OK)
+        status = error->status;
     if (status != BW_OK) {
         *content = 0;
         error_prefix(error, "frame %zu", reader->frames_read + 1);
@@ -184,7 +212,7 @@ void trajectory_reader_free(TrajectoryReader *reader)
         return;
     netcdf_close(&reader->netcdf);
     restart_free(&reader->restart);
-    file_view_close(&reader->view);
+    file_window_close(&reader->window);
     free(reader->position);
     free(reader->path);
     free(reader);

@@ -26,7 +26,6 @@ def test_help_and_version(gb):
         ("-o", "-o needs a value"),
         ("-o -p prmtop", "-o needs a value"),
         ("-cpin cpin", "constant pH"),
-        ("-A", "appending"),
         ("stray", "unknown argument stray"),
         ("--check=yes", "--check takes no value"),
     ],

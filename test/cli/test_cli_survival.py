@@ -119,7 +119,7 @@ def test_a_full_disk_is_an_error_and_leaves_the_last_restart(gb):
     assert (gb / "restrt").read_bytes() == good
 
 
-@pytest.mark.parametrize("flag", ["-o", "-e", "-inf"])
+@pytest.mark.parametrize("flag", ["-o", "-e"])
 def test_a_full_disk_under_a_text_file_is_noticed(gb, flag):
     done = gb.attempt(f"{ENDLESS}, nstlim=2, ntpr=1, ntwe=1", f"-O {flag} /dev/full")
     assert done.returncode == 1 and "/dev/full: cannot write" in done.stderr

@@ -257,7 +257,7 @@ def test_other_refusals(gb):
     assert "at least two" in gb.refuse(None, write_ladder(gb, SHORT, ladder=[300]))
     flags = write_ladder(gb, SHORT)
     assert "name one file" in gb.refuse(None, f"{flags} -remlog mdout.001")
-    assert "absent/log: cannot write" in gb.refuse(None, f"{flags} -remlog absent/log")
+    assert "absent/log: cannot be written" in gb.refuse(None, f"{flags} -remlog absent/log")
     assert "/dev/full: cannot write" in gb.refuse(None, f"{flags} -remlog /dev/full")
     (gb / "rem.log").write_text("precious")
     (gb / "groupfile").write_text(gb.text("groupfile").replace("-O", "", 1))

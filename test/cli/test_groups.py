@@ -198,3 +198,11 @@ def test_the_benchmark_counts_every_copy(bornwald, source, dat):
     copies, total, slowest, with_start_up = map(float, row.split()[:4])
     assert copies == 3 and total == pytest.approx(3 * slowest, abs=0.3)
     assert 0 < with_start_up < total
+
+
+def test_one_clash_is_found_among_thousands_of_members(gb):
+    write_group(gb, [f"{GB}, nstlim=2, ntwx=1, ntwr=-1"])
+    lines = ["-O -i mdin.0"] * 4095 + ["-O -i mdin.0 -x restrt.2047_2"]
+    (gb / "groupfile").write_text("\n".join(lines))
+    said = gb.refuse(None, "--check -ng 4096 -groupfile groupfile").splitlines()
+    assert len(said) == 1 and "line 4096: -x restrt.2047_2 and -r restrt.2047 of line 2048" in said[0]

@@ -1,4 +1,5 @@
 /* Masks and GROUP input, on GLY (N H CA C O OXT), WAT (O H1 H2) and Na+, laid 1 A apart along a line. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -224,9 +225,38 @@ static void groups_name_their_faults(void **state)
         &error, "line 7: this GROUP matches no atom");
 }
 
+/* Atom i is named after i modulo 10,000, and the mask names the first 9,000 of those. */
+static void thousands_of_names_select_among_a_million_atoms(void **state)
+{
+    enum {
+        MANY = 1000003,
+        NAMES = 10000,
+        NAMED = 9000
+    };
+    static Label name[MANY];
+    static unsigned char selected[MANY];
+    static char mask[MAX_MASK_LENGTH];
+    (void)state;
+    for (int i = 0; i < MANY; i++)
+        (void)snprintf(name[i].text, sizeof name[i].text, "%c%03d", 'A' + i % NAMES / 1000, i % 1000);
+    const Topology large = {.atom_count = MANY, .atom_name = name};
+    for (int per_list = NAMED; per_list >= NAMED / 100; per_list /= 100) {
+        size_t used = 0;
+        for (int n = 0; n < NAMED; n++)
+            used += (size_t)snprintf(mask + used, sizeof mask - used, "%s%s", n % per_list ? "," : "|@",
+                                     name[n].text);
+        int count = 0;
+        assert_ok(mask_select(mask + 1, &large, NULL, selected, &count, &error), &error);
+        for (int i = 0; i < MANY; i++)
+            if (selected[i] != (i % NAMES < NAMED))
+                fail_msg("atom %d", i + 1);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(masks_select_the_right_atoms),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(thousands_of_names_select_among_a_million_atoms),
+                                       cmocka_unit_test(masks_select_the_right_atoms),
                                        cmocka_unit_test(masks_name_their_faults),
                                        cmocka_unit_test(masks_have_limits),
                                        cmocka_unit_test(distances_agree_with_brute_force),

@@ -30,7 +30,8 @@ static TrajectoryWriter *created(const char *name, FileFormat format, unsigned c
 {
     TrajectoryWriter *writer = NULL;
     const TrajectoryLayout layout = {format, content, atoms, "a title\nof two lines"};
-    assert_ok(trajectory_create(scratch(name).text, &layout, &writer, &error), &error);
+    assert_ok(trajectory_create(scratch(name).text, &layout, 0, &writer, &error), &error);
+    assert_ok(trajectory_begin(writer, &error), &error);
     return writer;
 }
 
@@ -162,8 +163,33 @@ static void refuses_other_systems_and_cut_frames(void **state)
                    "7 atoms and the topology has 8");
     assert_int_equal(mkfifo(scratch("pipe").text, 0600), 0);
     assert_refused(trajectory_create(scratch("pipe").text,
-                                     &(TrajectoryLayout){FORMAT_NETCDF, WITH_CELL, 7, NULL}, &writer, &error),
+                                     &(TrajectoryLayout){FORMAT_NETCDF, WITH_CELL, 7, NULL}, 0, &writer,
+                                     &error),
                    &error, "pipe");
+}
+
+/* The frames are too many to be read at once, so that the file is cut while it is in use. */
+static void a_file_that_shrinks_is_an_error(void **state)
+{
+    (void)state;
+    for (FileFormat format = FORMAT_NETCDF; format <= FORMAT_ASCII; format++) {
+        TrajectoryWriter *writer = created("shrinks", format, WITH_CELL, 1000);
+        append_frames(writer, 0, 200);
+        assert_ok(trajectory_close(writer, &error), &error);
+        bw_status status = BW_OK;
+        assert_int_equal(read_frames("shrinks", WITH_CELL, 1000, &status), 200);
+        assert_ok(status, &error);
+
+        TrajectoryReader *reader = NULL;
+        Frame frame = {0};
+        unsigned content = 0;
+        assert_ok(trajectory_open(scratch("shrinks").text, 1000, 1, &reader, &error), &error);
+        assert_ok(trajectory_next(reader, &frame, &content, &error), &error);
+        assert_int_equal(truncate(scratch("shrinks").text, 0), 0);
+        assert_refused(trajectory_next(reader, &frame, &content, &error), &error,
+                       "frame 2: the file has shrunk");
+        trajectory_reader_free(reader);
+    }
 }
 
 static bw_status write_first_frame_as_restart(const char *name, FileFormat format, int atoms, Error *own)
@@ -177,7 +203,9 @@ static void write_for_ever(FileFormat format, int with_restarts, int report)
 {
     TrajectoryWriter *writer = NULL;
     const TrajectoryLayout layout = {format, WITH_CELL, MANY_ATOMS, NULL};
-    bw_status status = trajectory_create(scratch("killed").text, &layout, &writer, &error);
+    bw_status status = trajectory_create(scratch("killed").text, &layout, 0, &writer, &error);
+    if (status == BW_OK)
+        status = trajectory_begin(writer, &error);
     for (int n = 0; status == BW_OK && n < 200; n++) {
         const Frame frame = frame_number(n);
         status = trajectory_append(writer, &frame, &error);
@@ -226,9 +254,11 @@ static void *write_in_thread(void *argument)
     Run *run = argument;
     for (int round = 0; round < 10 && run->status == BW_OK; round++) {
         TrajectoryWriter *writer = NULL;
-        run->status =
-            trajectory_create(scratch(run->name).text,
-                              &(TrajectoryLayout){FORMAT_NETCDF, WITH_CELL, 50, NULL}, &writer, &run->error);
+        run->status = trajectory_create(scratch(run->name).text,
+                                        &(TrajectoryLayout){FORMAT_NETCDF, WITH_CELL, 50, NULL}, 0, &writer,
+                                        &run->error);
+        if (run->status == BW_OK)
+            run->status = trajectory_begin(writer, &run->error);
         for (int n = 0; n < 20 && run->status == BW_OK; n++) {
             const Frame frame = frame_number(n);
             run->status = trajectory_append(writer, &frame, &run->error);
@@ -259,7 +289,8 @@ int main(void)
 {
     for (size_t i = 0; i < sizeof line_of_atoms / sizeof *line_of_atoms; i++)
         line_of_atoms[i] = dvec((double)(i % 999) / 8, -100.0 - (double)(i % 800), 1000.0 + (double)(i % 7));
-    const struct CMUnitTest tests[] = {cmocka_unit_test(frames_can_be_read_as_soon_as_written),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_file_that_shrinks_is_an_error),
+                                       cmocka_unit_test(frames_can_be_read_as_soon_as_written),
                                        cmocka_unit_test(writes_velocities_and_forces),
                                        cmocka_unit_test(a_frame_that_fails_is_left_out_whole),
                                        cmocka_unit_test(refuses_other_systems_and_cut_frames),

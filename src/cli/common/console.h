@@ -12,6 +12,7 @@ enum {
 };
 
 void console_error(const char *message);
+void console_warning(const char *message);
 void console_problems(const Problems *problems, int with_warnings);
 
 /* Seconds from an arbitrary start. */
@@ -20,10 +21,10 @@ double console_clock(void);
 /* Rewrites the progress line on standard error; NULL removes it. */
 void console_progress(const char *text);
 
-/* From here on SIGTERM, SIGINT and SIGHUP only set a flag, and a closed pipe or a limit on file size is an
- * error of the write that meets it. */
+/* From here on SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2 and SIGXCPU only set a flag and limit the wait for
+ * pipes, and a closed pipe or a limit on file size is an error of the write that meets it. */
 void console_catch_signals(void);
-/* The first of those three that came; 0 if none. Any thread may ask. */
+/* The first of those signals that came; 0 if none. Any thread may ask. */
 int console_signal(void);
 const char *console_signal_name(int number);
 

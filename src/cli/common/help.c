@@ -23,6 +23,7 @@ void print_help(void)
     (void)puts(
         "\nOptions:\n"
         "  -O                     overwrite output files that exist\n"
+        "  -A                     append to logs and trajectories that exist, and replace the restart\n"
         "  -suffix TEXT           add .TEXT to the default names of output files\n"
         "  --device auto|cpu|N    GPU number N, as CUDA_VISIBLE_DEVICES leaves them; auto, the default,\n"
         "                         takes the first GPU, or the CPU if there is none\n"

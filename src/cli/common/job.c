@@ -20,8 +20,7 @@ const JobFileKind job_file_kind[JOB_FILES] = {
     [FILE_MDINFO] = {"-inf", "mdinfo", "MDINFO", "latest energies and speed"},
 };
 
-static const Flag UNSUPPORTED_FLAGS[] = {{"-A", .unsupported = "appending to output files"},
-                                         {"-cpin", .unsupported = "constant pH"},
+static const Flag UNSUPPORTED_FLAGS[] = {{"-cpin", .unsupported = "constant pH"},
                                          {"-cpout", .unsupported = "constant pH"},
                                          {"-cprestrt", .unsupported = "constant pH"},
                                          {"-cein", .unsupported = "constant redox potential"},
@@ -92,6 +91,7 @@ bw_status job_parse(Job *job, const Flag *extra, int count, char *const *argumen
     for (int f = 0; f < JOB_FILES; f++)
         files[f] = (Flag){job_file_kind[f].flag, flag_path, .target = (void *)&path[f]};
     const Flag own[] = {{"-O", flag_switch, .target = &job->overwrite},
+                        {"-A", flag_switch, .target = &job->append},
                         {"--check", flag_switch, .target = &job->check},
                         {"--device", read_devices, .target = job},
                         {"--threads", flag_int, .target = &job->threads, .least = 1, .most = 4096},

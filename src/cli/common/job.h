@@ -39,8 +39,8 @@ enum {
 /* Owns no memory, so it may be copied. */
 typedef struct Job {
     char path[JOB_FILES][JOB_PATH_SIZE];
-    int named[JOB_FILES]; /* a flag gave the path */
-    int overwrite;
+    int named[JOB_FILES];                       /* a flag gave the path */
+    int overwrite, append;                      /* -O and -A */
     int device;                                 /* a CUDA ordinal, BW_DEVICE_CPU or DEVICE_AUTO */
     int device_count, device_list[JOB_DEVICES]; /* all that --device names; `device` is the first */
     Comm *comm;          /* whose other ranks compute forces for this run (cli/common/ranks.h); or NULL */

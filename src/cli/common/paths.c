@@ -1,41 +1,20 @@
 #include "cli/common/paths.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-typedef struct SplitPath {
-    char folder[NUMBERED_PATH_SIZE];
-    const char *name;
-} SplitPath;
+#include "io/file_identity.h"
+#include "io/file_output.h"
 
-static void split(const char *path, SplitPath *parts)
-{
-    const char *slash = strrchr(path, '/');
-    parts->name = slash ? slash + 1 : path;
-    (void)snprintf(parts->folder, sizeof parts->folder, "%.*s.", (int)(parts->name - path), path);
-}
+enum {
+    MOST_NAMES_TO_TRY = 256 /* of numbered restarts; if there are more, their folder is listed instead */
+};
 
-static int same_inode(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-/* Whether two names lead to one regular file, present or yet to be made. */
 static int is_same_file(const char *first, const char *second)
 {
-    struct stat a, b;
-    if (stat(first, &a) == 0)
-        return S_ISREG(a.st_mode) && stat(second, &b) == 0 && same_inode(&a, &b);
-    SplitPath one, other;
-    split(first, &one);
-    split(second, &other);
-    return strcmp(one.name, other.name) == 0 && stat(one.folder, &a) == 0 && stat(other.folder, &b) == 0 &&
-           same_inode(&a, &b);
+    const FileIdentity one = file_identify(first), other = file_identify(second);
+    return file_holds_data(&one) && file_holds_data(&other) && file_key_compare(&one.key, &other.key) == 0;
 }
 
 int paths_in_use(const Mdin *mdin, JobFile file)
@@ -71,7 +50,8 @@ static int collides(const Job *job, const Mdin *mdin, JobFile file, const char *
 {
     for (int other = 0; other < limit; other++) {
         /* Scripts go on from a restart into the same file, which is replaced only by a later state. */
-        const int continues = path == job->path[FILE_RESTRT] && other == FILE_INPCRD && job->overwrite;
+        const int continues =
+            path == job->path[FILE_RESTRT] && other == FILE_INPCRD && (job->overwrite || job->append);
         const int matters = paths_in_use(mdin, (JobFile)other) || (other < FILE_MDOUT && job->named[other]);
         if (continues || !matters || !is_same_file(path, job->path[other]))
             continue;
@@ -82,27 +62,21 @@ static int collides(const Job *job, const Mdin *mdin, JobFile file, const char *
     return 0;
 }
 
-static void check_writable(const Job *job, JobFile file, Problems *problems)
+static bw_status check_writable(const Job *job, const Mdin *mdin, JobFile file, Error *error)
 {
     const char *path = job->path[file];
-    struct stat found;
-    SplitPath parts;
-    split(path, &parts);
-    const int exists = stat(path, &found) == 0;
-    /* A restart is written beside the old one and renamed, so it needs the folder too. */
-    const int needs_folder = !exists || (file == FILE_RESTRT && S_ISREG(found.st_mode) &&
-                                         lstat(path, &found) == 0 && !S_ISLNK(found.st_mode));
-    if (exists && S_ISDIR(found.st_mode))
-        problems_error(problems, path, 0, "is a folder; %s takes a file", job_file_kind[file].flag);
-    else if ((exists && access(path, W_OK) != 0) || (needs_folder && access(parts.folder, W_OK | X_OK) != 0))
-        problems_error(problems, path, 0, "cannot be written (%s): %s", job_file_kind[file].flag,
-                       strerror(errno));
+    const FileIdentity found = file_identify(path);
+    if (found.exists && S_ISDIR(found.info.st_mode))
+        return FAIL(error, BW_ERROR_IO, "is a folder; %s takes a file", job_file_kind[file].flag);
+    /* These are written beside the old file and renamed, so they need the folder too. */
+    const int is_netcdf = mdin->ioutfm && (file == FILE_MDCRD || file == FILE_MDVEL || file == FILE_MDFRC);
+    return file_try(path, file == FILE_RESTRT || (is_netcdf && !job->append), error);
 }
 
-static int is_in_the_way(const Job *job, const char *path)
+int paths_is_in_the_way(const char *path)
 {
-    struct stat found;
-    return !job->overwrite && stat(path, &found) == 0 && S_ISREG(found.st_mode);
+    const FileIdentity found = file_identify(path);
+    return found.exists && found.descriptor < 0 && file_holds_data(&found);
 }
 
 static void refuse_existing(const char *path, Problems *problems)
@@ -110,48 +84,84 @@ static void refuse_existing(const char *path, Problems *problems)
     problems_error(problems, path, 0, "exists. Give -O to overwrite it, or another name.");
 }
 
-/* A negative ntwr writes NAME_STEP; there may be too many of those to try one by one. */
+/* Each leg counts its steps from 0, so not even -A lets one replace the numbered restarts of another. */
+static void check_numbered_restart(const Job *job, const Mdin *mdin, long long step, Problems *problems)
+{
+    char path[NUMBERED_PATH_SIZE];
+    paths_numbered_restart(job, step, path);
+    if (!collides(job, mdin, FILE_RESTRT, path, JOB_FILES, problems) && !job->overwrite &&
+        paths_is_in_the_way(path))
+        refuse_existing(path, problems);
+}
+
+/* The step in a name of the form STEM_STEP, if the run writes that restart; otherwise 0. */
+static long long step_in_name(const char *name, const char *stem, const Mdin *mdin, long long last)
+{
+    const size_t length = strlen(stem);
+    long long step = 0;
+    if (strncmp(name, stem, length) != 0 || name[length] != '_' ||
+        !span_to_long(span_of(name + length + 1), &step))
+        return 0;
+    return step >= 1 && step <= last && (step % mdin->ntwr == 0 || step == last) ? step : 0;
+}
+
+/* A negative ntwr writes NAME_STEP. A name that exists may lead anywhere; one that does not may be another
+ * output's. */
 static void check_numbered_restarts(const Job *job, const Mdin *mdin, Problems *problems)
 {
-    SplitPath parts;
-    split(job->path[FILE_RESTRT], &parts);
-    DIR *folder = opendir(parts.folder);
+    const char *path = job->path[FILE_RESTRT];
+    const int length = path_folder_length(path);
+    const long long last = mdin->imin ? mdin->maxcyc : mdin->nstlim, interval = -mdin->ntwr;
+    for (JobFile file = FILE_MDOUT; file < JOB_FILES; file++) {
+        const FileIdentity other = file_identify(job->path[file]);
+        const long long step = other.exists ? 0 : step_in_name(other.place.name, path + length, mdin, last);
+        if (step > 0)
+            check_numbered_restart(job, mdin, step, problems);
+    }
+    char name[NUMBERED_PATH_SIZE];
+    if (last / interval <= MOST_NAMES_TO_TRY) {
+        for (long long step = interval; step < last + interval; step += interval) {
+            struct stat info;
+            paths_numbered_restart(job, step < last ? step : last, name);
+            if (lstat(name, &info) == 0)
+                check_numbered_restart(job, mdin, step < last ? step : last, problems);
+        }
+        return;
+    }
+    (void)snprintf(name, sizeof name, "%.*s.", length, path);
+    DIR *folder = opendir(name);
     if (!folder)
         return;
-    const size_t length = strlen(parts.name);
-    const long long last = mdin->imin ? mdin->maxcyc : mdin->nstlim;
     for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
-        if (strncmp(entry->d_name, parts.name, length) != 0 || entry->d_name[length] != '_')
-            continue;
-        char *end = NULL, path[NUMBERED_PATH_SIZE];
-        const long long step = strtoll(entry->d_name + length + 1, &end, 10);
-        if (*end != 0 || step < 1 || step > last || (step % mdin->ntwr != 0 && step != last))
-            continue;
-        paths_numbered_restart(job, step, path);
-        if (!collides(job, mdin, FILE_RESTRT, path, JOB_FILES, problems) && is_in_the_way(job, path))
-            refuse_existing(path, problems);
+        const long long step = step_in_name(entry->d_name, path + length, mdin, last);
+        if (step > 0)
+            check_numbered_restart(job, mdin, step, problems);
     }
     (void)closedir(folder);
 }
 
 int paths_check(const Job *job, const Mdin *mdin, Problems *problems)
 {
-    int may_write_mdinfo = 1;
+    Error why_no_mdinfo = {BW_OK, ""};
     for (JobFile file = FILE_MDOUT; file < JOB_FILES; file++) {
         const char *path = job->path[file];
         if (!paths_in_use(mdin, file) || (file == FILE_MDOUT && job_prints_to_stdout(job)) ||
             collides(job, mdin, file, path, (int)file, problems))
             continue;
-        if (!is_in_the_way(job, path))
-            check_writable(job, file, problems);
+        const int is_in_the_way = !job->overwrite && !job->append && paths_is_in_the_way(path);
+        Error error = {BW_OK, ""};
+        if (file == FILE_MDINFO && is_in_the_way)
+            error_set(&why_no_mdinfo, BW_ERROR_IO, "exists, and without -O it is left as it is");
         else if (file == FILE_MDINFO)
-            may_write_mdinfo = 0;
-        else
+            (void)check_writable(job, mdin, file, &why_no_mdinfo);
+        else if (is_in_the_way)
             refuse_existing(path, problems);
+        else if (check_writable(job, mdin, file, &error) != BW_OK)
+            problems_error(problems, path, 0, "%s", error.message);
     }
     if (mdin->ntwr < 0 && paths_in_use(mdin, FILE_RESTRT))
         check_numbered_restarts(job, mdin, problems);
-    if (!may_write_mdinfo && problems->error_count == 0)
-        problems_warning(problems, job->path[FILE_MDINFO], 0, "exists, and without -O it is left as it is");
-    return may_write_mdinfo;
+    if (why_no_mdinfo.status != BW_OK && problems->error_count == 0)
+        problems_warning(problems, job->path[FILE_MDINFO], 0, "%s", why_no_mdinfo.message);
+    return why_no_mdinfo.status == BW_OK;
 }

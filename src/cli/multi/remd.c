@@ -1,6 +1,5 @@
 #include "cli/multi/remd.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +42,7 @@ static void fail(Exchange *exchange, const Error *error)
 static void fail_on_log(Exchange *exchange)
 {
     Error error = {BW_OK, ""};
-    error_set(&error, BW_ERROR_IO, "%s: cannot write: %s", exchange->group->plan->remlog, strerror(errno));
+    (void)file_blame(exchange->group->plan->remlog, file_error("write", &error), &error);
     if (!exchange->group->failed)
         fail(exchange, &error);
 }
@@ -125,11 +124,41 @@ static void open_log(Exchange *exchange)
             fail(exchange, &error);
             return;
         }
-    exchange->log = fopen(plan->remlog, "w");
-    if (exchange->log)
+    Error error = {BW_OK, ""};
+    OpenFile file = {0};
+    const int appends = plan->member[0].job.append;
+    bw_status status = file_open(plan->remlog, 1, &file, &error);
+    const int has_header = appends && file_has_content(&file);
+    if (status == BW_OK)
+        status = file_begin_stream(&file, appends, &exchange->log, &error);
+    file_abandon(plan->remlog, &file);
+    if (file_blame(plan->remlog, status, &error) != BW_OK) {
+        fail(exchange, &error);
+        return;
+    }
+    if (!has_header)
         ladder_log_header(exchange->log, plan->remlog, exchange->attempts);
-    if (!exchange->log || fflush(exchange->log) != 0)
+    if (fflush(exchange->log) != 0)
         fail_on_log(exchange);
+}
+
+static void open_files(void *argument, int local)
+{
+    Member *member = &((Group *)argument)->member[local];
+    member->status = run_open(&member->run, &member->error);
+}
+
+/* If one replica cannot open its files none runs, so none may empty its own before that is known. */
+static int open_everywhere(Group *group)
+{
+    int all_are_open = 1;
+    thread_pool_do(group->pool, open_files, group);
+    for (Member *member = group->member; member < group->member + group->count; member++)
+        if (member->status != BW_OK) {
+            member_end(group, member);
+            all_are_open = 0;
+        }
+    return group_agree(group, all_are_open);
 }
 
 static int set_up(Exchange *exchange)
@@ -143,6 +172,8 @@ static int set_up(Exchange *exchange)
         !group_merge(group, exchange->origin, (size_t)group->plan->count * sizeof(Origin)))
         return 0;
     resume(exchange);
+    if (!open_everywhere(group))
+        return 0;
     if (group->is_first)
         open_log(exchange);
     return group_agree(group, !group->failed);

@@ -1,7 +1,8 @@
 /* What replica exchange asks of its input. */
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "cli/common/paths.h"
 #include "cli/multi/remd.h"
 
 enum {
@@ -30,35 +31,72 @@ static void check_replica(const PlannedMember *member, Problems *problems)
         REFUSE(gamma_ten, "replica exchange under a surface tension is not supported; set gamma_ten=0");
 }
 
-static void check_pair(const GroupPlan *plan, int earlier, int later, Problems *problems)
+/* A number of one replica's, for finding repeats by sorting. */
+typedef struct Labelled {
+    double value;
+    int replica;
+} Labelled;
+
+static int by_value(const void *first, const void *second)
 {
-    const Mdin *other = &plan->member[earlier].mdin, *mdin = &plan->member[later].mdin;
-    const char *other_file = plan->member[earlier].job.path[FILE_MDIN];
-    const char *file = plan->member[later].job.path[FILE_MDIN];
-    char printed[2][32] = {""};
-    (void)snprintf(printed[0], sizeof printed[0], "%.2f", other->temp0);
-    (void)snprintf(printed[1], sizeof printed[1], "%.2f", mdin->temp0);
-    if (strcmp(printed[0], printed[1]) == 0)
-        REFUSE(temp0, "temp0 is %s, as in %s; each replica needs its own, to 0.01 K", printed[0], other_file);
-    if (earlier == 0 && (mdin->nstlim != other->nstlim || mdin->numexchg != other->numexchg))
+    const Labelled *a = first, *b = second;
+    return a->value != b->value ? (a->value > b->value) - (a->value < b->value) : a->replica - b->replica;
+}
+
+/* rem.log tells replicas apart by their temperatures, as it prints them. */
+static void check_temperatures(const GroupPlan *plan, Problems *problems)
+{
+    Labelled sorted[MAX_MEMBERS] = {{0}};
+    for (int m = 0; m < plan->count; m++)
+        sorted[m] = (Labelled){plan->member[m].mdin.temp0, m};
+    qsort(sorted, (size_t)plan->count, sizeof *sorted, by_value);
+    for (int k = 1; k < plan->count; k++) {
+        const PlannedMember *member = &plan->member[sorted[k].replica];
+        const Mdin *mdin = &member->mdin;
+        const char *file = member->job.path[FILE_MDIN];
+        char printed[2][32] = {""};
+        (void)snprintf(printed[0], sizeof printed[0], "%.2f", sorted[k - 1].value);
+        (void)snprintf(printed[1], sizeof printed[1], "%.2f", sorted[k].value);
+        if (strcmp(printed[0], printed[1]) == 0)
+            REFUSE(temp0, "temp0 is %s, as in %s; each replica needs its own, to 0.01 K", printed[0],
+                   plan->member[sorted[k - 1].replica].job.path[FILE_MDIN]);
+    }
+}
+
+static void check_length(const PlannedMember *member, const PlannedMember *first, Problems *problems)
+{
+    const Mdin *mdin = &member->mdin, *other = &first->mdin;
+    const char *file = member->job.path[FILE_MDIN];
+    if (mdin->nstlim != other->nstlim || mdin->numexchg != other->numexchg)
         REFUSE(nstlim, "nstlim=%lld and numexchg=%lld, but %s has %lld and %lld; replicas must agree on both",
-               mdin->nstlim, mdin->numexchg, other_file, other->nstlim, other->numexchg);
+               mdin->nstlim, mdin->numexchg, first->job.path[FILE_MDIN], other->nstlim, other->numexchg);
+}
+
+static int has_repeated_seed(const GroupPlan *plan)
+{
+    Labelled sorted[MAX_MEMBERS] = {{0}};
+    for (int m = 0; m < plan->count; m++)
+        sorted[m] = (Labelled){(double)plan->member[m].mdin.ig, m};
+    qsort(sorted, (size_t)plan->count, sizeof *sorted, by_value);
+    for (int k = 1; k < plan->count; k++)
+        if (sorted[k].value >= 0 &&
+            plan->member[sorted[k].replica].mdin.ig == plan->member[sorted[k - 1].replica].mdin.ig)
+            return 1;
+    return 0;
 }
 
 static void warn_of_habits(const GroupPlan *plan, Problems *problems)
 {
-    int is_weakly_coupled = 0, shares_seed = 0;
+    int is_weakly_coupled = 0;
     for (int m = 0; m < plan->count; m++) {
         const Mdin *mdin = &plan->member[m].mdin;
         is_weakly_coupled |= mdin->ntt == 1 || (mdin->ntp > 0 && mdin->barostat == 1);
-        for (int other = 0; other < m; other++)
-            shares_seed |= mdin->ig >= 0 && mdin->ig == plan->member[other].mdin.ig;
     }
     if (is_weakly_coupled)
         problems_warning(problems, plan->file, 0,
                          "Berendsen coupling (ntt=1, barostat=1) does not give the fluctuations that replica "
                          "exchange assumes; use ntt=3 or ntt=11, and barostat=2");
-    if (shares_seed)
+    if (has_repeated_seed(plan))
         problems_warning(problems, plan->file, 0,
                          "replicas with the same ig feel the same random forces, which biases the exchanges; "
                          "give each its own, or ig=-1");
@@ -69,13 +107,19 @@ static void warn_of_habits(const GroupPlan *plan, Problems *problems)
 
 static void check_log(const GroupPlan *plan, Problems *problems)
 {
-    struct stat found;
-    int overwrites = 1;
-    for (int m = 0; m < plan->count; m++)
-        overwrites = overwrites && plan->member[m].job.overwrite;
-    if (stat(plan->remlog, &found) == 0 && S_ISREG(found.st_mode) && !overwrites)
+    int may_change = 1;
+    for (int m = 0; m < plan->count; m++) {
+        const Job *job = &plan->member[m].job;
+        may_change =
+            may_change && (job->overwrite || job->append) && job->append == plan->member[0].job.append;
+    }
+    Error error = {BW_OK, ""};
+    if (!may_change && paths_is_in_the_way(plan->remlog))
         problems_error(problems, plan->remlog, 0,
-                       "exists. Give -O to every replica to overwrite it, or another name to -remlog.");
+                       "exists. Give -O to every replica to overwrite it, -A to append to it, or another "
+                       "name to -remlog.");
+    else
+        problems_note(problems, file_blame(plan->remlog, file_try(plan->remlog, 0, &error), &error), &error);
 }
 
 void exchange_check(const GroupPlan *plan, Problems *problems)
@@ -88,8 +132,8 @@ void exchange_check(const GroupPlan *plan, Problems *problems)
             return;
     for (int m = 0; m < plan->count; m++) {
         check_replica(&plan->member[m], problems);
-        for (int earlier = 0; earlier < m; earlier++)
-            check_pair(plan, earlier, m, problems);
+        check_length(&plan->member[m], &plan->member[0], problems);
     }
+    check_temperatures(plan, problems);
     warn_of_habits(plan, problems);
 }

@@ -1,8 +1,8 @@
 #include "cli/output/energy_log.h"
 
-#include <errno.h>
 #include <string.h>
 
+#include "cli/common/console.h"
 #include "cli/common/devices.h"
 #include "cli/common/paths.h"
 #include "cli/common/ranks.h"
@@ -10,14 +10,14 @@
 #define MDINFO_INTERVAL 2.0 /* seconds */
 #define SPEED_RULE "| -----------------------------------------------------\n"
 
-static bw_status file_failure(const EnergyLog *book, JobFile file, Error *error)
+static bw_status file_failure(const EnergyLog *log, JobFile file, Error *error)
 {
-    return FAIL(error, BW_ERROR_IO, "%s: cannot write: %s", book->job->path[file], strerror(errno));
+    return file_blame(log->job->path[file], file_error("write", error), error);
 }
 
-static bw_status flush(const EnergyLog *book, FILE *stream, JobFile file, Error *error)
+static bw_status flush(const EnergyLog *log, FILE *stream, JobFile file, Error *error)
 {
-    return stream && (fflush(stream) != 0 || ferror(stream)) ? file_failure(book, file, error) : BW_OK;
+    return stream && (fflush(stream) != 0 || ferror(stream)) ? file_failure(log, file, error) : BW_OK;
 }
 
 static bw_status count_parts(const Setup *setup, const bw_context *context, MdoutHeader *header,
@@ -55,7 +55,7 @@ static bw_status count_parts(const Setup *setup, const bw_context *context, Mdou
     return bw_options_get_real(options, BW_OPTION_PME_EWALD_COEFFICIENT, &header->ewald_coefficient, error);
 }
 
-static bw_status write_header(EnergyLog *book, const Setup *setup, const bw_context *context,
+static bw_status write_header(EnergyLog *log, const Setup *setup, const bw_context *context,
                               const Problems *warnings, Error *error)
 {
     const char *label[JOB_FILES], *path[JOB_FILES];
@@ -74,46 +74,57 @@ static bw_status write_header(EnergyLog *book, const Setup *setup, const bw_cont
                           .start_time = setup->mdin.irest ? setup->start.time : setup->mdin.t};
     for (JobFile file = 0; file < JOB_FILES; file++) {
         label[header.file_count] = job_file_kind[file].label;
-        path[header.file_count] = book->job->path[file];
-        header.file_count += paths_in_use(book->mdin, file);
+        path[header.file_count] = log->job->path[file];
+        header.file_count += paths_in_use(log->mdin, file);
     }
     int64_t ordinal = 0;
     TRY(bw_context_get_int(context, BW_CONTEXT_DEVICE, &ordinal, error));
     TRY(device_label((int)ordinal, device, error));
-    TRY(count_parts(setup, context, &header, &book->layout, error));
-    mdout_header(book->mdout, &header);
-    if (book->mdin->imin == 5)
-        (void)fputs(" POST-PROCESSING OF TRAJECTORY ENERGIES\n", book->mdout);
-    return flush(book, book->mdout, FILE_MDOUT, error);
+    TRY(count_parts(setup, context, &header, &log->layout, error));
+    mdout_header(log->mdout, &header);
+    if (log->mdin->imin == 5)
+        (void)fputs(" POST-PROCESSING OF TRAJECTORY ENERGIES\n", log->mdout);
+    return flush(log, log->mdout, FILE_MDOUT, error);
 }
 
-bw_status energy_log_open(EnergyLog *book, const Job *job, const Setup *setup, const bw_context *context,
-                          const Problems *warnings, int writes_mdinfo, Error *error)
+bw_status energy_log_open(EnergyLog *log, const Job *job, const Mdin *mdin, int writes_mdinfo, Error *error)
 {
-    const Mdin *mdin = &setup->mdin;
-    *book = (EnergyLog){.job = job, .mdin = mdin, .writes_mdinfo = writes_mdinfo};
-    book->layout = (RecordLayout){.minimisation = mdin->imin != 0,
-                                  .gb = mdin->igb > 0,
-                                  .surface = mdin->gbsa != 0,
-                                  .pressure = mdin->ntp > 0,
-                                  .surface_tension = snapshot_has_tension(mdin)};
-    book->mdout = job_prints_to_stdout(job) ? stdout : fopen(job->path[FILE_MDOUT], "w");
-    if (!book->mdout)
-        return file_failure(book, FILE_MDOUT, error);
-    TRY(write_header(book, setup, context, warnings, error));
-    if (!paths_in_use(mdin, FILE_MDEN))
+    *log = (EnergyLog){.job = job, .mdin = mdin, .writes_mdinfo = writes_mdinfo};
+    log->layout = (RecordLayout){.minimisation = mdin->imin != 0,
+                                 .gb = mdin->igb > 0,
+                                 .surface = mdin->gbsa != 0,
+                                 .pressure = mdin->ntp > 0,
+                                 .surface_tension = snapshot_has_tension(mdin)};
+    const char *mdout = job->path[FILE_MDOUT], *mden = job->path[FILE_MDEN];
+    TRY(file_blame(mdout,
+                   file_open(job_prints_to_stdout(job) ? "/dev/fd/1" : mdout, 1, &log->opened_mdout, error),
+                   error));
+    return paths_in_use(mdin, FILE_MDEN)
+               ? file_blame(mden, file_open(mden, 1, &log->opened_mden, error), error)
+               : BW_OK;
+}
+
+bw_status energy_log_begin(EnergyLog *log, const Setup *setup, const bw_context *context,
+                           const Problems *warnings, Error *error)
+{
+    const Job *job = log->job;
+    TRY(file_blame(job->path[FILE_MDOUT],
+                   file_begin_stream(&log->opened_mdout, job->append, &log->mdout, error), error));
+    TRY(write_header(log, setup, context, warnings, error));
+    if (!log->opened_mden.is_open)
         return BW_OK;
-    book->mden = fopen(job->path[FILE_MDEN], "w");
-    if (!book->mden)
-        return file_failure(book, FILE_MDEN, error);
-    mden_header(book->mden);
-    return flush(book, book->mden, FILE_MDEN, error);
+    const int has_header = job->append && file_has_content(&log->opened_mden);
+    TRY(file_blame(job->path[FILE_MDEN], file_begin_stream(&log->opened_mden, job->append, &log->mden, error),
+                   error));
+    if (!has_header)
+        mden_header(log->mden);
+    return flush(log, log->mden, FILE_MDEN, error);
 }
 
-static void print_timing(FILE *file, const EnergyLog *book, Speed speed)
+static void print_timing(FILE *file, const EnergyLog *log, Speed speed)
 {
-    const long long total = book->mdin->nstlim, left = total - speed.steps;
-    const Speed recent = {speed.steps - book->at_mdinfo.steps, speed.seconds - book->at_mdinfo.seconds,
+    const long long total = log->mdin->nstlim, left = total - speed.steps;
+    const Speed recent = {speed.steps - log->at_mdinfo.steps, speed.seconds - log->at_mdinfo.seconds,
                           speed.time_step};
     char steps[64] = "";
     (void)snprintf(steps, sizeof steps, "last %7lld steps", recent.steps);
@@ -126,83 +137,99 @@ static void print_timing(FILE *file, const EnergyLog *book, Speed speed)
                   speed.seconds * (double)left / (double)speed.steps / 60);
 }
 
-static bw_status write_mdinfo(EnergyLog *book, Speed speed, Error *error)
+static bw_status try_mdinfo(const EnergyLog *log, Speed speed, Error *error)
 {
-    if (!book->writes_mdinfo || !book->has_record)
-        return BW_OK;
-    FILE *file = fopen(book->job->path[FILE_MDINFO], "w");
-    if (!file)
-        return file_failure(book, FILE_MDINFO, error);
-    mdout_record(file, &book->layout, &book->record);
-    if (book->mdin->imin == 0 && speed.steps > 0)
-        print_timing(file, book, speed);
-    book->at_mdinfo = speed;
+    const char *path = log->job->path[FILE_MDINFO];
+    OpenFile opened = {0};
+    FILE *file = NULL;
+    bw_status status = file_open(path, 0, &opened, error);
+    if (status == BW_OK)
+        status = file_begin_stream(&opened, 0, &file, error);
+    file_abandon(path, &opened);
+    TRY(file_blame(path, status, error));
+    mdout_record(file, &log->layout, &log->record);
+    if (log->mdin->imin == 0 && speed.steps > 0)
+        print_timing(file, log, speed);
     const int failed = ferror(file);
-    return fclose(file) != 0 || failed ? file_failure(book, FILE_MDINFO, error) : BW_OK;
+    return fclose(file) != 0 || failed ? file_failure(log, FILE_MDINFO, error) : BW_OK;
 }
 
-static void print_minimum(const EnergyLog *book, const Snapshot *snapshot)
+/* mdinfo holds no result, so a failure is a warning, given once, and the next write is tried all the same. */
+static void write_mdinfo(EnergyLog *log, Speed speed)
+{
+    Error error = {BW_OK, ""};
+    if (!log->writes_mdinfo || !log->has_record)
+        return;
+    if (try_mdinfo(log, speed, &error) != BW_OK && !log->mdinfo_has_failed) {
+        log->mdinfo_has_failed = 1;
+        console_warning(error.message);
+    }
+    log->at_mdinfo = speed;
+}
+
+static void print_minimum(const EnergyLog *log, const Snapshot *snapshot)
 {
     const EnergyRecord *record = &snapshot->record;
     if (!snapshot->converged)
-        (void)fputs("\n\n  Maximum number of minimization cycles reached.\n", book->mdout);
-    else if (record->rms_gradient > book->mdin->drms)
-        (void)fputs("\n\n  No lower energy can be found.\n", book->mdout);
-    (void)fputs("\n\n                    FINAL RESULTS\n\n", book->mdout);
-    mdout_record(book->mdout, &book->layout, record);
+        (void)fputs("\n\n  Maximum number of minimization cycles reached.\n", log->mdout);
+    else if (record->rms_gradient > log->mdin->drms)
+        (void)fputs("\n\n  No lower energy can be found.\n", log->mdout);
+    (void)fputs("\n\n                    FINAL RESULTS\n\n", log->mdout);
+    mdout_record(log->mdout, &log->layout, record);
     if (snapshot->frame > 0)
-        (void)fprintf(book->mdout, "minimization completed, ENE= %.8E RMS= %.6E\n",
+        (void)fprintf(log->mdout, "minimization completed, ENE= %.8E RMS= %.6E\n",
                       record->value[RECORD_POTENTIAL], record->rms_gradient);
 }
 
-bw_status energy_log_write(EnergyLog *book, const Snapshot *snapshot, Error *error)
+bw_status energy_log_write(EnergyLog *log, const Snapshot *snapshot, Error *error)
 {
     const unsigned wanted = snapshot->wanted;
     const EnergyRecord *record = &snapshot->record;
-    if (snapshot->frame > book->frame)
-        (void)fprintf(book->mdout, "minimizing coord set # %5lld\n", snapshot->frame);
-    book->frame = snapshot->frame;
-    (void)fputs(snapshot->news, book->mdout);
+    if (snapshot->frame > log->frame)
+        (void)fprintf(log->mdout, "minimizing coord set # %5lld\n", snapshot->frame);
+    log->frame = snapshot->frame;
+    (void)fputs(snapshot->news, log->mdout);
     if (wanted & WRITE_MDOUT)
-        mdout_record(book->mdout, &book->layout, record);
+        mdout_record(log->mdout, &log->layout, record);
     if (wanted & WRITE_MINIMUM)
-        print_minimum(book, snapshot);
+        print_minimum(log, snapshot);
     if (wanted & WRITE_SAMPLE) {
-        averages_add(&book->averages, record);
-        averages_add(&book->recent, record);
+        averages_add(&log->averages, record);
+        averages_add(&log->recent, record);
     }
-    if ((wanted & WRITE_AVERAGES) && book->recent.count > 0) {
-        mdout_averages(book->mdout, &book->layout, &book->recent);
-        book->recent = (Averages){0};
+    if ((wanted & WRITE_AVERAGES) && log->recent.count > 0) {
+        mdout_averages(log->mdout, &log->layout, &log->recent);
+        log->recent = (Averages){0};
     }
-    TRY(flush(book, book->mdout, FILE_MDOUT, error));
+    TRY(flush(log, log->mdout, FILE_MDOUT, error));
     if (wanted & WRITE_MDEN) {
-        mden_record(book->mden, record);
-        TRY(flush(book, book->mden, FILE_MDEN, error));
+        mden_record(log->mden, record);
+        TRY(flush(log, log->mden, FILE_MDEN, error));
     }
     if (!(wanted & (WRITE_MDOUT | WRITE_SAMPLE | WRITE_MINIMUM)))
         return BW_OK;
-    const int is_due = !book->has_record || snapshot->seconds - book->at_mdinfo.seconds >= MDINFO_INTERVAL;
-    book->has_record = 1;
-    book->record = *record;
-    return is_due ? write_mdinfo(book, (Speed){record->step, snapshot->seconds, book->mdin->dt}, error)
-                  : BW_OK;
+    const int is_due = !log->has_record || snapshot->seconds - log->at_mdinfo.seconds >= MDINFO_INTERVAL;
+    log->has_record = 1;
+    log->record = *record;
+    if (is_due)
+        write_mdinfo(log, (Speed){record->step, snapshot->seconds, log->mdin->dt});
+    return BW_OK;
 }
 
-static void print_ending(const EnergyLog *book, const Ending *ending)
+static void print_ending(const EnergyLog *log, const Ending *ending)
 {
-    FILE *file = book->mdout;
-    if (book->averages.count > 0)
-        mdout_averages(file, &book->layout, &book->averages);
+    FILE *file = log->mdout;
+    if (log->averages.count > 0)
+        mdout_averages(file, &log->layout, &log->averages);
     /* Scripts take the last section as the sign of a finished run, so an unfinished one has none. */
     if (ending->trouble) {
         (void)fprintf(file, "\n| ERROR: the run is unfinished: %s\n", ending->trouble);
         return;
     }
-    if (book->mdin->imin == 5)
+    if (log->mdin->imin == 5)
         (void)fputs("TRAJENE: Trajectory file ended\nTRAJENE: Trajene complete.\n", file);
     mdout_heading(file, "5.  TIMINGS");
-    if (book->mdin->imin == 0 && ending->speed.steps > 0) {
+    if (log->mdin->imin == 0 && ending->speed.steps > 0) {
         (void)fputs("| Final Performance Info:\n" SPEED_RULE, file);
         mdout_speed(file, "all steps", ending->speed);
         (void)fputs(SPEED_RULE "\n", file);
@@ -212,18 +239,24 @@ static void print_ending(const EnergyLog *book, const Ending *ending)
                   ending->setup_seconds, ending->setup_seconds + ending->speed.seconds);
 }
 
-bw_status energy_log_close(EnergyLog *book, const Ending *ending, Error *error)
+bw_status energy_log_close(EnergyLog *log, const Ending *ending, Error *error)
 {
-    if (!book->mdout)
+    if (!log->job)
         return BW_OK;
-    bw_status status = ending->trouble ? BW_OK : write_mdinfo(book, ending->speed, error);
-    if (book->mden && fclose(book->mden) != 0)
-        status = file_failure(book, FILE_MDEN, error);
-    print_ending(book, ending);
-    if (flush(book, book->mdout, FILE_MDOUT, error) != BW_OK)
+    file_abandon(log->job->path[FILE_MDOUT], &log->opened_mdout);
+    file_abandon(log->job->path[FILE_MDEN], &log->opened_mden);
+    if (!log->mdout)
+        return BW_OK;
+    if (!ending->trouble)
+        write_mdinfo(log, ending->speed);
+    bw_status status = BW_OK;
+    if (log->mden && fclose(log->mden) != 0)
+        status = file_failure(log, FILE_MDEN, error);
+    print_ending(log, ending);
+    if (flush(log, log->mdout, FILE_MDOUT, error) != BW_OK)
         status = BW_ERROR_IO;
-    if (book->mdout != stdout && fclose(book->mdout) != 0)
-        status = file_failure(book, FILE_MDOUT, error);
-    book->mdout = book->mden = NULL;
+    if (fclose(log->mdout) != 0)
+        status = file_failure(log, FILE_MDOUT, error);
+    log->mdout = log->mden = NULL;
     return status;
 }

@@ -3,12 +3,14 @@
 #define BW_CLI_OUTPUT_ENERGY_LOG_H
 
 #include "cli/output/snapshot.h"
+#include "io/file_output.h"
 
 typedef struct EnergyLog {
     const Job *job;
     const Mdin *mdin;
+    OpenFile opened_mdout, opened_mden; /* until energy_log_begin */
     FILE *mdout, *mden;
-    int writes_mdinfo;
+    int writes_mdinfo, mdinfo_has_failed;
     RecordLayout layout;
     Averages averages, recent; /* the second since ntave's last block */
     long long frame;           /* of imin=5: the last one announced */
@@ -25,10 +27,13 @@ typedef struct Ending {
     const struct bw_team *team; /* or NULL */
 } Ending;
 
-/* Creates the files and writes their headers. Call energy_log_close whatever the outcome. */
-bw_status energy_log_open(EnergyLog *book, const Job *job, const Setup *setup, const bw_context *context,
-                          const Problems *warnings, int writes_mdinfo, Error *error);
-bw_status energy_log_write(EnergyLog *book, const Snapshot *snapshot, Error *error);
-bw_status energy_log_close(EnergyLog *book, const Ending *ending, Error *error);
+/* Opens the files and changes nothing in them. Call energy_log_close whatever the outcome. */
+bw_status energy_log_open(EnergyLog *log, const Job *job, const Mdin *mdin, int writes_mdinfo, Error *error);
+/* Empties the files, unless the job appends, and writes their headers. */
+bw_status energy_log_begin(EnergyLog *log, const Setup *setup, const bw_context *context,
+                           const Problems *warnings, Error *error);
+bw_status energy_log_write(EnergyLog *log, const Snapshot *snapshot, Error *error);
+/* Before energy_log_begin, leaves the files as they were found. */
+bw_status energy_log_close(EnergyLog *log, const Ending *ending, Error *error);
 
 #endif

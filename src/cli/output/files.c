@@ -14,11 +14,11 @@ static bw_status open_trajectory(const Output *output, JobFile file, unsigned co
         return BW_OK;
     const TrajectoryLayout layout = {mdin->ioutfm ? FORMAT_NETCDF : FORMAT_ASCII, content,
                                      mdin->ntwprt > 0 ? (int)mdin->ntwprt : start->atom_count, start->title};
-    return trajectory_create(output->job->path[file], &layout, writer, error);
+    return trajectory_create(output->job->path[file], &layout, output->job->append, writer, error);
 }
 
 bw_status output_open(Output *output, const Job *job, const Setup *setup, const bw_context *context,
-                      const Problems *warnings, int writes_mdinfo, Error *error)
+                      int writes_mdinfo, Error *error)
 {
     const Mdin *mdin = &setup->mdin;
     *output = (Output){.job = job, .setup = setup};
@@ -30,7 +30,7 @@ bw_status output_open(Output *output, const Job *job, const Setup *setup, const 
         if (!output->wrapped)
             return BW_ERROR_MEMORY;
     }
-    TRY(energy_log_open(&output->energy_log, job, setup, context, warnings, writes_mdinfo, error));
+    TRY(energy_log_open(&output->energy_log, job, mdin, writes_mdinfo, error));
     const unsigned replica = job->is_replica ? TRAJECTORY_REPLICA : 0U;
     const unsigned content = TRAJECTORY_POSITIONS | (mdin->ntb > 0 ? TRAJECTORY_CELL : 0U) |
                              (mdin->ntwv < 0 ? TRAJECTORY_VELOCITIES : 0U) |
@@ -38,6 +38,16 @@ bw_status output_open(Output *output, const Job *job, const Setup *setup, const 
     TRY(open_trajectory(output, FILE_MDCRD, content, &output->mdcrd, error));
     TRY(open_trajectory(output, FILE_MDVEL, TRAJECTORY_VELOCITIES | replica, &output->mdvel, error));
     return open_trajectory(output, FILE_MDFRC, TRAJECTORY_FORCES | replica, &output->mdfrc, error);
+}
+
+bw_status output_begin(Output *output, const bw_context *context, const Problems *warnings, Error *error)
+{
+    if (output->job->silent)
+        return BW_OK;
+    TRY(energy_log_begin(&output->energy_log, output->setup, context, warnings, error));
+    TRY(trajectory_begin(output->mdcrd, error));
+    TRY(trajectory_begin(output->mdvel, error));
+    return trajectory_begin(output->mdfrc, error);
 }
 
 /* Wrapping changes the files only, never the run. */

@@ -15,9 +15,12 @@ typedef struct Output {
     DVec *wrapped;
 } Output;
 
-/* The job and the set-up outlive the output. Call output_close whatever the outcome. */
+/* Opens every file but the restart, and changes none. The job and the set-up outlive the output. Call
+ * output_close whatever the outcome: before output_begin it leaves the files as they were found. */
 bw_status output_open(Output *output, const Job *job, const Setup *setup, const bw_context *context,
-                      const Problems *warnings, int writes_mdinfo, Error *error);
+                      int writes_mdinfo, Error *error);
+/* Empties the files, unless the job appends, and writes their headers. */
+bw_status output_begin(Output *output, const bw_context *context, const Problems *warnings, Error *error);
 bw_status output_write(Output *output, const Snapshot *snapshot, Error *error);
 bw_status output_write_restart(Output *output, const Snapshot *snapshot, const char *path, FileFormat format,
                                Error *error);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/file.h"
+#include "io/file_output.h"
 
 enum {
     RECORD_FORMAT = 1 /* goes up if a field changes its meaning */

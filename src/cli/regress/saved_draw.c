@@ -8,7 +8,7 @@
 
 #include "cli/common/data_folder.h"
 #include "cli/regress/record.h"
-#include "io/file.h"
+#include "io/file_output.h"
 
 /* An earlier folder of the same name stays as it is. */
 static bw_status make_folder(const Case *subject, const Sweep *sweep, int draw, char *path, Error *error)

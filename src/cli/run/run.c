@@ -150,11 +150,17 @@ bw_status run_write(Run *run, unsigned wanted, Error *error)
     return status;
 }
 
+bw_status run_open(Run *run, Error *error)
+{
+    return output_open(&run->output, &run->job, &run->setup, run->context, run->writes_mdinfo, error);
+}
+
 bw_status run_begin(Run *run, const Problems *warnings, Error *error)
 {
     const Mdin *mdin = &run->setup.mdin;
-    const bw_status status =
-        output_open(&run->output, &run->job, &run->setup, run->context, warnings, run->writes_mdinfo, error);
+    bw_status status = run->output.job ? BW_OK : run_open(run, error);
+    if (status == BW_OK)
+        status = output_begin(&run->output, run->context, warnings, error);
     progress_start(&run->progress, run->job.show_progress && !run->job.silent);
     TRY(status);
     TRY(departures_note_grid(run, error));
@@ -173,6 +179,9 @@ bw_status run_begin(Run *run, const Problems *warnings, Error *error)
 
 void run_free(Run *run)
 {
+    Error ignored;
+    if (run->output.job) /* opened, but never begun */
+        (void)output_close(&run->output, &(Ending){0}, &ignored);
     trajectory_reader_free(run->frames);
     bw_context_destroy(run->context);
     setup_free(&run->setup);

@@ -21,7 +21,7 @@ typedef struct Run {
     bw_context *context;
     TrajectoryReader *frames; /* of imin=5 */
     int writes_mdinfo;
-    Output output;
+    Output output; /* its job is NULL unless it is open */
     Writer *writer;
     Progress progress;
     double opened;           /* console_clock at run_prepare */
@@ -43,7 +43,10 @@ int check_job(const Job *job);
  * file. Returns whether `problems` has no error. Call run_free whatever the outcome. */
 int run_prepare(Run *run, const Job *job, Problems *problems);
 
-/* Creates the output files, with the warnings in mdout. */
+/* Opens the output files, and changes none. */
+bw_status run_open(Run *run, Error *error);
+/* Does run_open if that is yet to be done, then empties the files and writes mdout's header with the
+ * warnings. */
 bw_status run_begin(Run *run, const Problems *warnings, Error *error);
 
 /* Takes dynamics up to this step, writing what falls due; or does a whole minimisation. Comes back early,
