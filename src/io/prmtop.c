@@ -43,8 +43,10 @@ static bw_status refuse_unsupported(Sections *sections, Error *error)
         return refuse("locally enhanced sampling, LES", "NPARM = 1", error);
     if (p[IFCAP])
         return refuse("a solvent cap", "IFCAP is set", error);
-    if (p[IFPERT])
-        return refuse("perturbed atoms", "IFPERT is set", error);
+    if (p[IFPERT] && !*sections->oddity.message)
+        error_set(&sections->oddity, BW_OK,
+                  "the topology has perturbed atoms (IFPERT is set). As in sander, only the unperturbed "
+                  "state is read.");
     if (p[NBONA] != p[MBONA] || p[NTHETA] != p[MTHETA] || p[NPHIA] != p[MPHIA])
         return refuse("constraint terms", "NBONA, NTHETA or NPHIA differs from MBONA, MTHETA or MPHIA",
                       error);

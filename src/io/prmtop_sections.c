@@ -91,6 +91,16 @@ static size_t first_odd_column(Span line)
     return 0;
 }
 
+/* Fortran reads no further than the format's last column, so people leave notes there. */
+static Span without_note(Span line, FieldFormat format)
+{
+    const size_t end = format.per_line * format.width;
+    const Span rest = span_slice(line, end, line.size), note = span_trim(rest);
+    const int is_note = format.kind != FIELD_LABEL && note.size && note.text > rest.text &&
+                        !is_digit(*note.text) && !strchr("+-.*", *note.text);
+    return is_note ? span_slice(line, 0, end) : line;
+}
+
 /* Reads the first `count` values, and counts them all. */
 static bw_status read_fields(const Section *section, FieldFormat format, size_t count, void *values,
                              size_t *total, Error *error)
@@ -98,9 +108,11 @@ static bw_status read_fields(const Section *section, FieldFormat format, size_t 
     const Quote name = span_quote(section->name);
     Lines lines = section->body;
     size_t found = 0;
+    long long overlong = 0; /* a line with more values than the format has */
     for (Span line = {NULL, 0}; lines_next(&lines, &line);) {
         if (span_starts_with(line, "%COMMENT"))
             continue;
+        line = without_note(line, format);
         if (first_odd_column(line))
             return FAIL(error, BW_ERROR_INPUT,
                         "line %lld, column %zu: %s holds a tab or a character that is not plain ASCII, which "
@@ -113,6 +125,8 @@ static bw_status read_fields(const Section *section, FieldFormat format, size_t 
             return FAIL(error, BW_ERROR_INPUT,
                         "line %lld: the file ends inside a number of %s; it is truncated", lines.number,
                         name.text);
+        if (fields > format.per_line && found + format.per_line < count)
+            overlong = lines.number;
         for (size_t f = 0; f < fields; f++, found++) {
             const Span field = span_slice(line, f * format.width, format.width);
             if (found < count && store_field(field, format.kind, values, found, error) != BW_OK) {
@@ -123,6 +137,11 @@ static bw_status read_fields(const Section *section, FieldFormat format, size_t 
         }
     }
     *total = found;
+    if (found > count && overlong && !span_is(section->name, "POINTERS"))
+        return FAIL(error, BW_ERROR_INPUT,
+                    "line %lld is longer than the format of %s, which holds %zu values and should hold %zu; "
+                    "each value must keep to its columns",
+                    overlong, name.text, found, count);
     if (found < count)
         return FAIL(error, BW_ERROR_INPUT,
                     "line %lld: %s holds %zu values and should hold %zu; the file is truncated or damaged",

@@ -206,3 +206,10 @@ def test_one_clash_is_found_among_thousands_of_members(gb):
     (gb / "groupfile").write_text("\n".join(lines))
     said = gb.refuse(None, "--check -ng 4096 -groupfile groupfile").splitlines()
     assert len(said) == 1 and "line 4096: -x restrt.2047_2 and -r restrt.2047 of line 2048" in said[0]
+
+
+def test_a_line_pasted_with_non_breaking_spaces(gb):
+    flags = write_group(gb, [f"{GB}, nstlim=1"])
+    (gb / "groupfile").write_bytes("-i\xa0mdin.0 \xa0-o\xa0voil\xe0\xa0-r 'a\xa0b'\xa0\n".encode())
+    gb.run(None, flags)
+    assert {"voil\xe0", "a\xa0b"} < set(gb.contents())

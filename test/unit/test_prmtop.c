@@ -118,6 +118,10 @@ static void reads_what_sander_reads(void **state)
     (void)state;
     const char *const change[][3] = {
         {"%FLAG SOLTY", "%FLAG CAP_INFO", ""},
+        {"2.29900000E+01", "2.29900000E+01   ! was 1.0, \xC3\xA0 voir", ""},
+        {"       0       0       0       0       0       0       0       0       6",
+         "       1       0       0       0       0       0       0       0      -1",
+         "only the unperturbed state"},
         {"%FLAG SOLTY", "%FLAG NOTE\n%FORMAT(a80)\none\n%FLAG NOTE\n%FORMAT(a80)\ntwo\n%FLAG SOLTY", ""},
         {"%FLAG SOLTY", "%FLAG IPOL\n%FORMAT(10I8)\n       0\n%FLAG SOLTY", ""},
         {"  2.29900000E+01", "  2.29900000E+01\n  1.00000000E+00", "MASS holds 11 values and should hold 10"},
@@ -145,6 +149,7 @@ static void names_each_fault(void **state)
         {"      10       2       4", "99999999       2       4", "too few for the 99999999 values"},
         {"      10       2       4", "      10 9999999       4", "(atom types) is 9999999"},
         {"GLY WAT", "GLY\xC2\xA0WAT", "column 4: RESIDUE_LABEL holds a tab or a character"},
+        {"  1.20100000E+01", "  1.20100000E+01  1.20100000E+01", "is longer than the format of MASS"},
         {"%FLAG MASS", "%FLAG WEIGHT", "no MASS section"},
         {"%FLAG MASS", "%FLAG CHARGE", "both begin CHARGE, and differ"},
         {"MASS\n%FORMAT(5E16.8)", "MASS\n%FORMAT(10I8)", "MASS has the format"},

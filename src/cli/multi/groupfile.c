@@ -108,16 +108,32 @@ bw_status plan_parse_command(GroupPlan *plan, int argc, char *const *argv, Error
     return BW_OK;
 }
 
+/* The bytes of the blank that the text begins with, or 0. A line pasted from a web page has non-breaking
+ * spaces. */
+static size_t blank_size(const char *text)
+{
+    if (strncmp(text, "\xC2\xA0", 2) == 0)
+        return 2;
+    return *text == ' ' || *text == '\t';
+}
+
+static char *after_blanks(char *text)
+{
+    while (blank_size(text))
+        text += blank_size(text);
+    return text;
+}
+
 /* Cuts the text into words in place. Quotes keep blanks in a word, and a word that begins with # ends the
  * line. */
 static bw_status split_words(char *text, char **word, int *count, Error *error)
 {
     *count = 0;
-    for (text += strspn(text, " \t\r"); *text && *text != '#'; text += strspn(text, " \t\r")) {
+    for (text = after_blanks(text); *text && *text != '#'; text = after_blanks(text)) {
         if (*count == MAX_WORDS)
             return FAIL(error, BW_ERROR_INPUT, "more than %d arguments", MAX_WORDS);
         char *end = word[(*count)++] = text, quote = 0;
-        for (; *text && (quote || !strchr(" \t\r", *text)); text++)
+        for (; *text && (quote || !blank_size(text)); text++)
             if (*text == quote)
                 quote = 0;
             else if (!quote && (*text == '"' || *text == '\''))
@@ -126,7 +142,7 @@ static bw_status split_words(char *text, char **word, int *count, Error *error)
                 *end++ = *text;
         if (quote)
             return FAIL(error, BW_ERROR_INPUT, "a quote (%c) is not closed", quote);
-        text += *text != 0;
+        text += blank_size(text);
         *end = 0;
     }
     return BW_OK;
