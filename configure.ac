@@ -9,6 +9,8 @@ AC_ARG_WITH([cuda-arch], [AS_HELP_STRING([--with-cuda-arch=LIST],
   [GPU architectures, such as 90 or 80,90 @<:@default: the common cards@:>@])], [], [with_cuda_arch=])
 AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi],
   [build bornwald.MPI @<:@default: if MPI is found@:>@])], [], [with_mpi=check])
+AC_ARG_WITH([nccl], [AS_HELP_STRING([--with-nccl@<:@=DIR@:>@],
+  [carry messages between GPUs by NCCL @<:@default: if it is found@:>@])], [], [with_nccl=check])
 AC_ARG_WITH([fortran], [AS_HELP_STRING([--with-fortran],
   [build the Fortran module @<:@default: if a compiler is found@:>@])], [], [with_fortran=check])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
@@ -98,10 +100,8 @@ dnl ---- CUDA
 CUDA=no
 bw_cuda="no: the CPU back end only"
 AS_IF([test "$enable_cuda_emulator" = yes], [
-  BW_LIBRARY([FFTWF], [fftw3f], [#include <fftw3.h>], [fftwf_cleanup();],
-    [AC_MSG_ERROR([the emulator needs FFTW in single precision])])
   CUDA=emulator
-  CUDA_LIBS="$FFTWF_LIBS -lstdc++"
+  CUDA_LIBS=-lstdc++
   bw_cuda="emulated on the CPU, for tests only"
 ], [test "$with_cuda" != no], [
   AS_CASE([$with_cuda],
@@ -152,9 +152,9 @@ AS_IF([test "$CUDA" = yes], [
       AS_CASE([`cd "$bw_dir" && pwd -P`], [/lib|/lib64|/lib/*-linux-gnu|/usr/lib|/usr/lib64|/usr/lib/*-linux-gnu], [],
         [CUDA_LIBS="$CUDA_LIBS -Wl,-rpath,$bw_dir"])])
   done
-  CUDA_LIBS="$CUDA_LIBS -lcufft -lcudart_static -lstdc++ -lrt"
-  AC_CHECK_LIB([cufft], [cufftPlan3d], [:],
-    [AC_MSG_ERROR([cuFFT or the static CUDA runtime is missing from the toolkit])], [$CUDA_LIBS -ldl -pthread])
+  CUDA_LIBS="$CUDA_LIBS -lcudart_static -lstdc++ -lrt"
+  AC_CHECK_LIB([cudart_static], [cudaGetDeviceCount], [:],
+    [AC_MSG_ERROR([the static CUDA runtime is missing from the toolkit])], [$CUDA_LIBS -ldl -pthread])
   bw_cuda="$bw_release ($NVCC), for sm $CUDA_ARCHS, plus PTX"
 ])
 AC_SUBST([CUDA])
@@ -179,6 +179,30 @@ AS_IF([test "$with_mpi" != no], [
     [AC_MSG_ERROR([no working mpicc; install libopenmpi-dev, or set MPICC])])
 ])
 AC_SUBST([MPI])
+
+dnl ---- NCCL, for the programs and libraries that have MPI
+bw_nccl=no
+AS_IF([test "$with_nccl" != no && test "$CUDA" = yes && test "$MPI" = yes], [
+  AC_MSG_CHECKING([for NCCL 2.14 or later])
+  bw_root=${NCCL_HOME:-}
+  AS_CASE([$with_nccl], [yes|check], [], [bw_root=$with_nccl])
+  for bw_flag in `$NVCC --dryrun -c conftest.cu 2>&1 | tr -d '"' | sed -n 's/^#\$ INCLUDES=//p'`; do
+    NCCL_CFLAGS="$NCCL_CFLAGS `echo $bw_flag | sed 's/^-I/-isystem /'`"
+  done
+  NCCL_CFLAGS="${bw_root:+-isystem $bw_root/include} $NCCL_CFLAGS -DBW_HAVE_NCCL"
+  NCCL_LIBS="${bw_root:+-L$bw_root/lib -Wl,-rpath,$bw_root/lib} -lnccl"
+  bw_saved_cppflags=$CPPFLAGS bw_saved_libs=$LIBS
+  CPPFLAGS="$CPPFLAGS $NCCL_CFLAGS" LIBS="$NCCL_LIBS $CUDA_LIBS $LIBS"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <nccl.h>
+#if NCCL_VERSION_CODE < 21400
+#error
+#endif]], [[return ncclGroupStart();]])], [bw_nccl=yes], [NCCL_CFLAGS= NCCL_LIBS=])
+  CPPFLAGS=$bw_saved_cppflags LIBS=$bw_saved_libs
+  AC_MSG_RESULT([$bw_nccl])])
+AS_IF([test "$bw_nccl" = no && test "$with_nccl" != no && test "$with_nccl" != check],
+  [AC_MSG_ERROR([NCCL needs CUDA, MPI and libnccl-dev; name its folder with --with-nccl=DIR])])
+AC_SUBST([NCCL_CFLAGS])
+AC_SUBST([NCCL_LIBS])
 
 dnl ---- Fortran
 FORTRAN=no
@@ -224,6 +248,7 @@ $PACKAGE_STRING will be installed in $prefix
   NetCDF      $bw_netcdf
   FFTW        $bw_fftw3
   MPI         $bw_mpi
+  NCCL        $bw_nccl
   Fortran     $bw_fortran
   Tests       $bw_tests
 END

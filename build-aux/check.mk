@@ -46,7 +46,7 @@ check-gb:
 
 # Between them, these tests launch the kernels of a single GPU.
 KERNEL_TESTS = test/unit/test_periodic_forces test/unit/test_gpu_pme test/gb/test_gb_kernels test/md/test_leapfrog \
-    test/md/test_repeatable test/md/test_minimiser test/md/test_persistent test/bridge/test_gpu_host
+    test/md/test_repeatable test/md/test_minimiser test/md/test_persistent test/bridge/test_gpu_host test/mpi/test_team
 check-reversed:
 	@test $(CUDA) = emulator || { echo 'check-reversed needs configure --enable-cuda-emulator' >&2; exit 1; }
 	@BORNWALD_EMULATOR_ORDER=reverse BORNWALD_TEST_DEVICES=gpu $(MAKE) --no-print-directory check TESTS='$(KERNEL_TESTS)'
@@ -66,5 +66,5 @@ check-ptxas: $(KERNEL_OBJECTS)
 	    --budgets $(srcdir)/tools/kernel_budgets.txt $(KERNEL_OBJECTS:.o=.ptxas)
 
 lint-flags: obj/build_info.h
-	@echo -std=c11 $(OPENMP_CFLAGS) $(PROJECT_CPPFLAGS) $(TEST_CPPFLAGS) \
+	@echo -std=c11 $(OPENMP_CFLAGS) $(PROJECT_CPPFLAGS) $(TEST_CPPFLAGS) $(NCCL_CFLAGS) \
 	    $(call when,$(MPI),$$($(MPICC) -show | tr ' ' '\n' | sed -n 's/^-I/-isystem /p'))

@@ -31,7 +31,7 @@ obj/%.o: $(srcdir)/%.c obj/flags | obj/build_info.h
 	$(call step,CC) $(CC) $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) $(DEPEND) -c $< -o $@
 
 obj/mpi/%.o: $(srcdir)/%.c obj/flags | obj/build_info.h
-	$(call step,MPICC) $(MPICC) -DBW_HAVE_MPI $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) $(DEPEND) -c $< -o $@
+	$(call step,MPICC) $(MPICC) -DBW_HAVE_MPI $(NCCL_CFLAGS) $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) $(DEPEND) -c $< -o $@
 
 ifeq ($(CUDA),emulator)
 EMULATOR_FLAGS = -std=c++17 -I$(srcdir)/test/emulator/include $(HOST_FLAGS) -fno-strict-aliasing \
@@ -70,7 +70,7 @@ replace_if_changed = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 obj/flags: FORCE
 	@mkdir -p $(@D); echo '$(subst ',,$(FLAGS_TEXT))' > $@.new; $(replace_if_changed)
 FLAGS_TEXT := $(CC) $(CXX) $(FC) $(MPICC) $(NVCC) $(PROJECT_CPPFLAGS) $(PROJECT_CFLAGS) $(PROJECT_NVCCFLAGS) \
-    $(EMULATOR_FLAGS) $(FCFLAGS) $(LDFLAGS)
+    $(EMULATOR_FLAGS) $(NCCL_CFLAGS) $(FCFLAGS) $(LDFLAGS)
 
 # An archive from "make dist" has its commit in build-aux/commit.
 COMMIT = $(shell cat $(srcdir)/build-aux/commit 2>/dev/null || \

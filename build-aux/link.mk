@@ -42,6 +42,7 @@ bin/bornwald: obj/src/cli/main.o obj/cli.a obj/internal.a
 	$(call step,LINK) $(LINK) $(PROGRAM_LIBS)
 
 bin/bornwald.MPI lib/libbornwald_mpi.so.$(VERSION): private LINKER = $(MPICC)
+bin/bornwald.MPI lib/libbornwald_mpi.so.$(VERSION): private DEPENDENCY_LIBS += $(NCCL_LIBS)
 bin/bornwald.MPI: $(MPI_CLI_OBJECTS) $(MPI_LIBRARY_OBJECTS) obj/cli.a obj/internal.a
 	$(call step,LINK) $(LINK) $(PROGRAM_LIBS)
 

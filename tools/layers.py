@@ -28,8 +28,8 @@ MAY_USE: dict[str, set[str]] = {
     "md": {*BELOW_FORCE, "force"},
     "io": {"core"},
     "bridge": {*BELOW_FORCE, "force", "md", "io"},
-    **{folder: {"core", "io", *CLI[:place]} for place, folder in enumerate(CLI)},
-    "cli/mpi": {"core", "io", *CLI},
+    **{folder: {"core", "comm", "io", *CLI[:place]} for place, folder in enumerate(CLI)},
+    "cli/mpi": {"core", "comm", "io", *CLI},
 }
 COMPILED = (".c", ".cu")
 

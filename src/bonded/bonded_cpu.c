@@ -175,18 +175,18 @@ size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const in
     return bonded->start[end].partner - bonded->start[first].partner;
 }
 
-void restraints_add(const Topology *topology, const DVec *position, const DVec *reference,
+void restraints_add(const Topology *topology, Home home, const DVec *position, const DVec *reference,
                     ForceAccumulator *accumulator)
 {
-    double energy = 0;
     for (int r = 0; r < topology->restraint_count; r++) {
         const Restraint *restraint = &topology->restraint[r];
+        if (!is_home(home, restraint->atom))
+            continue;
         const Vec d = vec_between(position[restraint->atom], reference ? reference[r] : restraint->reference);
         const PairTerm term = restraint_term(vec_dot(d, d), restraint->weight);
-        energy += term.energy;
+        sum_add(&accumulator->energy[ENERGY_RESTRAINT], term.energy);
         accumulate_force(accumulator, restraint->atom, vec_scale(d, term.scale));
     }
-    sum_add(&accumulator->energy[ENERGY_RESTRAINT], energy);
 }
 
 /* An atom's torsions come first, then the other kinds in the table's order. This fixes how the virial rounds.

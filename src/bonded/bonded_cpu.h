@@ -4,6 +4,7 @@
 #define BW_BONDED_BONDED_CPU_H
 
 #include "core/accumulator_cpu.h"
+#include "core/home.h"
 #include "core/settings.h"
 #include "core/topology.h"
 
@@ -22,7 +23,7 @@ void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *pos
 size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const int **partner);
 
 /* `reference` has one entry per restraint, or is NULL for the topology's own. */
-void restraints_add(const Topology *topology, const DVec *position, const DVec *reference,
+void restraints_add(const Topology *topology, Home home, const DVec *position, const DVec *reference,
                     ForceAccumulator *accumulator);
 
 #endif

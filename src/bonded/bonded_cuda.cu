@@ -13,14 +13,16 @@ static __global__ void __launch_bounds__(BONDED_THREADS)
     add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool with_sums, bool runs_beside)
 {
     const int index = begin + thread_index();
-    const BondedTerm term = bonded.term[min(index, end - 1)];
+    const int entry = min(index, end - 1), number = bonded.chosen ? bonded.chosen[entry] : entry;
+    BondedTerm term = bonded.term[max(number, 0)];
+    term.atom.x = number < 0 ? -1 : term.atom.x;
     if (runs_beside) {
         launch_dependents();
         acquire_finished_work();
     } else {
         grid_dependency_wait();
     }
-    if (index < end && (!bonded.warp_owner || bonded.warp_owner[index / WARP] == bonded.rank))
+    if (index < end)
         add_bonded_term(bonded, system, index, term, with_sums);
     if (runs_beside)
         grid_dependency_wait();
@@ -158,6 +160,7 @@ bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Set
     int total = 0;
     for (int kind = 0; kind < BONDED_KINDS; kind++)
         bonded->end[kind] = total += ceil_div(topology_terms(topology, kind).count, WARP) * WARP;
+    bonded->part = Range{0, total};
     TRY(arena_allocate(arena, &bonded->term, (size_t)total, FILL_WORK, error));
     TRY(upload_patches(bonded, topology, arena, error));
     TRY(upload_references(bonded, topology, arena, error));
@@ -167,8 +170,9 @@ bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Set
 void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, BondedKind first, BondedKind last,
                          bool with_sums, Queue *queue)
 {
-    const int begin = first ? bonded.end[first - 1] : 0, end = bonded.end[last - 1];
-    if (begin == end)
+    const int begin = max(first ? bonded.end[first - 1] : 0, bonded.part.first),
+              end = min(bonded.end[last - 1], bonded.part.end);
+    if (begin >= end)
         return;
     queue_stage(queue, "bonded");
     launch(queue, add_bonded_terms, shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end,

@@ -2,6 +2,7 @@
 #ifndef BW_BONDED_BONDED_CUDA_CUH
 #define BW_BONDED_BONDED_CUDA_CUH
 
+#include "core/range.h"
 #include "core/settings.h"
 #include "core/topology.h"
 #include "device/launch.cuh"
@@ -19,9 +20,9 @@ struct Bonded {
     BondedTerm *term;
     const float *cmap_patches;
     DVec *reference; /* per restraint */
-    /* Where ranks share the terms: whose each warp of them is. Else NULL. */
-    unsigned char *warp_owner;
-    int rank;
+    /* If not NULL, only the terms that it lists are added, or none for -1; `end` then counts its entries. */
+    const int *chosen;
+    Range part; /* of the entries, in whole warps, beyond which none is added */
 };
 
 bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Settings *settings, Arena *arena,

@@ -124,16 +124,16 @@ DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &sys
     if (!with_sums)
         return;
     ForceSums *sums = block_sums(system);
-    warp_sum_add(&sums->energy[listed_energy(kind)], out.energy);
+    add_each(&sums->energy[listed_energy(kind)], out.energy);
     if (form == FORM_PAIR14)
-        warp_sum_add(&sums->energy[ENERGY_COULOMB_14], out.coulomb);
+        add_each(&sums->energy[ENERGY_COULOMB_14], out.coulomb);
     if (system.local_position || kind == BONDED_RESTRAINT)
         return;
     float virial[TENSOR_SIZE] = {};
     BW_UNROLL
     for (int k = 1; k < 5; k++)
         add_outer_product(virial, out.place[k], out.force[k]);
-    add_virial(sums, virial, -0.5f);
+    add_each_virial(sums, virial, -0.5f);
 }
 
 #endif

@@ -5,7 +5,7 @@
 #include "bridge/arguments.h"
 #include "bridge/departures.h"
 #include "bridge/molecules.h"
-#include "device/device.h"
+
 #include "force/prepare.h"
 #include "force/threads_cpu.h"
 #include "md/dynamics.h"
@@ -29,29 +29,6 @@ bw_status context_check_flags(const char *call, const bw_context *context, int f
         return FAIL(error, BW_ERROR_ARGUMENT, "%s: BW_ON_DEVICE needs a context on a GPU", call);
     if ((flags & BW_WANT_VIRIAL) && !context_is_periodic(context))
         return FAIL(error, BW_ERROR_ARGUMENT, "%s: BW_WANT_VIRIAL needs a periodic system", call);
-    return BW_OK;
-}
-
-bw_status context_load_team(const bw_context *context, Team *team, const Cell *cell, Error *error)
-{
-    TeamSystem system = {.topology = &context->topology,
-                         .settings = &context->options.settings,
-                         .on_gpu = context->device >= 0};
-    if (cell)
-        system.cell = *cell;
-    return team_load(team, &system, error);
-}
-
-static bw_status join_team(bw_context *context, const Cell *cell, Error *error)
-{
-    Team *team = context->options.team;
-    if (!team || team->size == 1 || context->device == BW_DEVICE_NONE)
-        return BW_OK;
-    if (team->has_context)
-        return FAIL(error, BW_ERROR_ORDER, "a team works for one context at a time; destroy the other first");
-    TRY(context_load_team(context, team, cell, error));
-    context->team = team;
-    team->has_context = 1;
     return BW_OK;
 }
 
@@ -86,36 +63,24 @@ static void make_engine_settings(bw_context *context)
 bw_status context_create_engine(bw_context *context, const Cell *cell, Error *error)
 {
     make_engine_settings(context);
-    TRY(join_team(context, cell, error));
+
     const EngineInput input = {.topology = &context->topology,
                                .settings = &context->engine_settings,
                                .cell = cell,
-                               .device = context->device,
-                               .team = context->team};
+                               .device = context->device};
+    Team *team = context->options.team;
     if (context->device == BW_DEVICE_NONE)
         return BW_OK;
-    Engine *engine = NULL;
-    if (context->device == BW_DEVICE_CPU) {
-        TRY(engine_create_cpu(&input, &engine, error));
-    } else {
-        DeviceInfo info = {0};
-        TRY(device_describe(context->device, &info, error));
-#ifdef BW_HAVE_CUDA
-        TRY(engine_create_cuda(&input, &engine, error));
-#endif
-    }
-    context->engine = engine;
-    return BW_OK;
+    return team && team->comm->size > 1 ? team_engine_create(team, &input, &context->engine, error)
+                                        : engine_create(&input, &context->engine, error);
 }
 
 void context_destroy_engine(bw_context *context)
 {
     if (context->engine)
         context->engine->ops->destroy(context->engine);
-    if (context->team)
-        context->team->has_context = 0;
+
     context->engine = NULL;
-    context->team = NULL;
 }
 
 static bw_status set_up(bw_context *context, const bw_system *system, const Cell *cell, Error *error)

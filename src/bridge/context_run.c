@@ -28,7 +28,7 @@ static bw_status evaluate(bw_context *context, int flags, Error *error)
     results->known = 0;
     TRY(record_volume(context, error));
     const unsigned wanted = (energy ? WANT_ENERGY : 0U) | (virial ? WANT_VIRIAL : 0U);
-    const bw_status status = ENGINE_AND_TEAM(context, evaluate, wanted, &results->step.energies);
+    const bw_status status = ENGINE(context, evaluate, wanted, &results->step.energies, error);
     if (status == BW_OK)
         results->known =
             KNOWN_FORCES | KNOWN_BORN_RADII | (energy ? KNOWN_ENERGIES : 0U) | (virial ? KNOWN_VIRIAL : 0U);
@@ -112,8 +112,7 @@ static bw_status advance(bw_context *context, long long steps, StepReport *last,
         const long long to_next = GRID_INTERVAL - context->step % GRID_INTERVAL;
         const long long leg = grid_may_change(context) && to_next < steps ? to_next : steps;
         steps -= leg;
-        TRY(count_steps(context, leg, ENGINE_AND_TEAM(context, advance, leg, steps == 0 ? last : NULL),
-                        error));
+        TRY(count_steps(context, leg, ENGINE(context, advance, leg, steps == 0 ? last : NULL, error), error));
     }
     return BW_OK;
 }
@@ -133,7 +132,7 @@ bw_status bw_context_start(bw_context *context, bw_error *error)
     REQUIRE_MASSES(context);
     before_steps(context);
     USE_OPENMP_THREADS(context->thread_count);
-    TRY(ENGINE_AND_TEAM(context, start, &context->results.step));
+    TRY(ENGINE(context, start, &context->results.step, error));
     record_step(context);
     return BW_OK;
 }
@@ -164,7 +163,7 @@ bw_status bw_context_minimise(bw_context *context, int64_t cycles, bw_error *err
     results->known = 0;
     TRY(record_volume(context, error));
     USE_OPENMP_THREADS(context->thread_count);
-    TRY(ENGINE_AND_TEAM(context, minimise, cycles, &results->minimum));
+    TRY(ENGINE(context, minimise, cycles, &results->minimum, error));
     results->minimum.rms_gradient *= context_gradient_scale(context);
     results->step.energies = results->minimum.energies;
     results->known = KNOWN_ENERGIES | KNOWN_MINIMUM;
@@ -180,7 +179,7 @@ bw_status bw_context_time_stages(bw_context *context, int64_t steps, bw_error *e
     before_steps(context);
     StageTimes stages = {0};
     USE_OPENMP_THREADS(context->thread_count);
-    TRY(count_steps(context, steps, ENGINE_AND_TEAM(context, time_stages, steps, &stages), error));
+    TRY(count_steps(context, steps, ENGINE(context, time_stages, steps, &stages, error), error));
     context->stages = stages;
     return BW_OK;
 }

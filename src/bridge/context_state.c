@@ -258,11 +258,7 @@ static bw_status change_parameters(bw_context *context, bw_atom_real key, double
     TRY(ENGINE(context, reload_parameters, error));
     if (context->has_positions && (key == BW_ATOM_GB_RADIUS || key == BW_ATOM_GB_SCREEN))
         TRY(departures_in_engine(context, error));
-    if (!context->team)
-        return BW_OK;
-    Cell cell = {0};
-    TRY(ENGINE(context, get_cell, &cell, error));
-    return context_load_team(context, context->team, &cell, error);
+    return BW_OK;
 }
 
 bw_status bw_context_set_atom_reals(bw_context *context, bw_atom_real key, int atom_count,

@@ -3,9 +3,9 @@
 #define BW_BRIDGE_HANDLES_H
 
 #include "bridge/warnings.h"
-#include "comm/team.h"
+
 #include "force/pme_error.h"
-#include "md/engine.h"
+#include "md/team.h"
 
 struct bw_system {
     Topology topology;
@@ -45,7 +45,6 @@ struct bw_context {
     Engine *engine;           /* NULL on BW_DEVICE_NONE */
     Settings engine_settings; /* the options' in the engine's terms; see context_create_engine */
     void *stream;             /* the host's */
-    Team *team;               /* NULL unless other ranks share the forces */
     int has_masses, has_positions;
     Cell host_cell;   /* the last that the host gave, or for which a grid was chosen */
     int next_checked; /* the atom at which the search for split molecules goes on */
@@ -90,15 +89,6 @@ struct bw_context {
 /* Calls one of the EngineOps. */
 #define ENGINE(context, operation, ...) (context)->engine->ops->operation((context)->engine, __VA_ARGS__)
 
-/* Calls one that computes forces. If another rank fails, so does the call, with a good state. */
-#define ENGINE_AND_TEAM(context, operation, ...)                                                             \
-    context_heed_team((context), ENGINE(context, operation, __VA_ARGS__, error), error)
-
-static inline bw_status context_heed_team(const bw_context *context, bw_status status, Error *error)
-{
-    return status == BW_OK ? team_status(context->team, error) : status;
-}
-
 /* Every engine comes from here, the first and any that replaces it. It starts without positions, at step 0.
  */
 bw_status context_create_engine(bw_context *context, const Cell *cell, Error *error);
@@ -116,9 +106,6 @@ static inline double context_gradient_scale(const bw_context *context)
 {
     return sqrt(1 - (double)context->topology.extra_point_count / context->topology.atom_count);
 }
-
-/* Hands the system, as it now is, to the other ranks. */
-bw_status context_load_team(const bw_context *context, Team *team, const Cell *cell, Error *error);
 
 static inline int context_is_periodic(const bw_context *context)
 {

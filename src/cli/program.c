@@ -20,7 +20,7 @@ static const struct {
     {"regress", regress_command},
 };
 
-static int lead(int argc, char **argv, Comm *world)
+static int lead(int argc, char **argv, const Comm *world, bw_team *team)
 {
     const char *first = argc > 1 ? argv[1] : "";
     if (strcmp(first, "bench") == 0 && comm_size(world) > 1) {
@@ -58,28 +58,36 @@ static int lead(int argc, char **argv, Comm *world)
     if (job.check)
         return check_job(&job);
     job.show_progress = isatty(STDERR_FILENO) && !job_prints_to_stdout(&job);
-    job.comm = world;
+    job.team = team;
     ranks_share_cores(&job, world);
     return run_job(&job);
 }
 
-static int follow(int argc, char **argv, Comm *world)
+static int follow(int argc, char **argv, Comm *world, bw_team *team)
 {
     Job job;
     Error error = {BW_OK, ""};
     job_default(&job);
     if (job_parse(&job, NULL, argc - 1, argv + 1, &error) == BW_OK)
         ranks_choose_device(&job, world);
-    return ranks_follow(world, &job);
+    ranks_follow(world, team, &job);
+    return EXIT_SUCCESS;
 }
 
 int program_run(int argc, char **argv, Comm *world)
 {
     if (group_is_asked(argc, argv))
         return group_command(argc, argv, world);
+    bw_team *team = NULL;
+    Error error = {BW_OK, ""};
+    if (ranks_join(world, 1, &team, &error) != BW_OK) {
+        if (comm_rank(world) == 0)
+            console_error(error.message);
+        return EXIT_REFUSED;
+    }
     if (comm_rank(world) > 0)
-        return follow(argc, argv, world);
-    const int exit_status = lead(argc, argv, world);
-    ranks_dismiss(world);
+        return follow(argc, argv, world, team);
+    const int exit_status = lead(argc, argv, world, team);
+    ranks_dismiss(world, team);
     return exit_status;
 }

@@ -95,10 +95,6 @@ bw_status fault_report(Fault fault, const Topology *topology, const DVec *positi
                   "add solvent, or "
                   "shorten the cutoff.",
                   cell ? cell_least_width(cell) : 0);
-    else if (fault.kind == FAULT_LIST_FULL)
-        error_set(error, BW_ERROR_UNSTABLE,
-                  "the pair list cannot hold all neighbours. Atoms are packed far beyond any real density: "
-                  "check the structure and the cell.");
     else
         describe_atom_fault(fault, topology, position, cell, error);
     if (fault.step > 0)

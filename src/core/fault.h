@@ -8,9 +8,10 @@
 /* When one step has several faults, the first in this list is the one reported. */
 typedef enum FaultKind {
     FAULT_NONE,
-    FAULT_RANK_LOST,   /* another rank has failed */
     FAULT_JUMP,        /* the host has moved atoms so far that the GPU sorts them anew */
+    FAULT_HALO,        /* an atom has drifted further than the ranks' halos allow for */
     FAULT_LIST_FULL,   /* a GPU list needs more room: the engine grows it and repeats the steps */
+    FAULT_LONG_FORCE,  /* a pair force may be too large for the words in which ranks return forces */
     FAULT_CELL,        /* the cell is no longer wider than twice the cutoff */
     FAULT_BORN_RADIUS, /* not positive, or not finite */
     FAULT_FORCE,       /* NaN, or beyond FORCE_LIMIT */
@@ -21,7 +22,7 @@ typedef enum FaultKind {
 /* Whether the engine can remove the cause, and repeat the work. */
 BW_INLINE int fault_is_mendable(FaultKind kind)
 {
-    return kind == FAULT_RANK_LOST || kind == FAULT_JUMP || kind == FAULT_LIST_FULL;
+    return kind == FAULT_JUMP || kind == FAULT_HALO || kind == FAULT_LIST_FULL || kind == FAULT_LONG_FORCE;
 }
 
 typedef struct Fault {

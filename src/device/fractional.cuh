@@ -1,13 +1,13 @@
 /* Atoms as the PME kernels see them.
  *
  * A fractional position is an atom's fractional coordinates as three 32-bit integers, with its charge.
- * Integer subtraction wraps, so a difference of fractional positions is already the nearest image, to 2^-32
- * of the cell, anywhere in any cell. Sites lie in sorted indices, sorted so that each cluster of 8 and each
- * supercluster of 256 is compact in space. The order bears on speed and rounding only: no result relies on it
- * being fresh. */
+ * Integer subtraction wraps, so a difference is already the nearest image, to 2^-32 of the cell, anywhere in
+ * any cell. The atoms are sorted so that each cluster of 8 and each supercluster of 256 is compact in space.
+ * The order bears on speed and rounding only: no result relies on it being fresh. */
 #ifndef BW_DEVICE_FRACTIONAL_CUH
 #define BW_DEVICE_FRACTIONAL_CUH
 
+#include "core/range.h"
 #include "device/system.cuh"
 
 constexpr int CLUSTER = 8;
@@ -41,21 +41,38 @@ struct Geometry {
     float slack2; /* the list is stale once moved2 exceeds this */
     float moved2; /* the greatest squared displacement of any atom since then */
     int rebuilding;
+    int has_long_force;      /* a term went to the 64-bit words; whoever needs to know clears this */
     DVec list_reciprocal[3]; /* of the cell in which the list was built */
 
     Fixed net_force[3]; /* of the reciprocal sum, the only term that has one */
 };
 
+/* A GPU may hold only a part of the order: all but one run of whole superclusters, the gap. Sorted indices
+ * count what it holds. */
 struct SortedAtoms {
-    int padded_count;      /* whole superclusters; those past the last atom are empty */
+    Range gap;             /* of places in the whole order */
+    int count;             /* atoms held */
+    int padded_count;      /* whole superclusters; the indices from `count` on are empty */
+    Range own;             /* the indices whose pairs and charges are this GPU's work */
     double cutoff;         /* A */
     uint4 *fractional;     /* w: the bits of the charge */
-    uint4 *list_reference; /* the fractional positions when the list was built */
+    uint4 *list_reference; /* the same when the list was built */
     unsigned short *lj_type;
-    int *atom_of, *sorted_index_of;
-    unsigned *force; /* [axis * sorted indices + sorted index] */
+    int *atom_of;
+    int *sorted_index_of; /* per atom; beyond all indices for one that is not held */
+    unsigned *force;      /* [axis * padded_count + sorted index] */
     Geometry *geometry;
 };
+
+BW_INLINE int sorted_index_at(Range gap, int place)
+{
+    return place < gap.first ? place : place - (gap.end - gap.first);
+}
+
+BW_INLINE int place_in_order(Range gap, int sorted_index)
+{
+    return sorted_index < gap.first ? sorted_index : sorted_index + (gap.end - gap.first);
+}
 
 DEVICE_INLINE uint4 fractional_at(const DVec *reciprocal, DVec r, unsigned charge_bits)
 {
@@ -85,6 +102,7 @@ DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms
 {
     const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
     if (!(size < SHORT_FORCE_LIMIT)) {
+        sorted.geometry->has_long_force = 1;
         add_force(system, sorted.atom_of[sorted_index], vec_scale(force, 1 / SHORT_FORCE_SCALE));
     } else if (size != 0) {
         unsigned *word = sorted.force + sorted_index;

@@ -15,6 +15,8 @@ bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error)
     if (queue->result == cudaSuccess)
         queue_note(queue,
                    cudaGraphInstantiateWithFlags(graph, captured, cudaGraphInstantiateFlagUseNodePriority));
+    if (queue->result == cudaSuccess)
+        queue_note(queue, cudaGraphUpload(*graph, queue->stream));
     if (captured)
         queue_note(queue, cudaGraphDestroy(captured));
     return queue_check(queue, error);
@@ -56,7 +58,7 @@ bw_status queue_create(Queue *queue, bool urgent, Error *error)
 
 void queue_destroy(Queue *queue)
 {
-    if (queue->stream)
+    if (queue->stream && !queue->is_borrowed)
         (void)cudaStreamDestroy(queue->stream);
 }
 

@@ -16,7 +16,6 @@ template <typename Key> struct GraphCache {
     Key key[CAPACITY];
     cudaGraphExec_t graph[CAPACITY];
     int count;
-    bool is_bypassed; /* for work that cannot be captured: it is launched anew each time */
 };
 
 /* Call it when anything changes that a kernel takes by value. */
@@ -32,15 +31,11 @@ bw_status queue_check(Queue *queue, Error *error);
 bw_status graph_begin(Queue *queue, Error *error);
 bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error);
 
-/* Queues the key's graph; `record` is called to make it, the first time. */
+/* Gives the key's graph; `record` is called to make it, the first time. */
 template <typename Key, typename Record>
-bw_status graph_run(GraphCache<Key> *cache, const Key &key, Queue *queue, Record record, Error *error)
+bw_status graph_find(GraphCache<Key> *cache, const Key &key, Queue *queue, Record record,
+                     cudaGraphExec_t *graph, Error *error)
 {
-    if (cache->is_bypassed) {
-        queue->follows_kernel = 0;
-        record();
-        return queue_check(queue, error);
-    }
     int place = 0;
     while (place < cache->count && memcmp(&cache->key[place], &key, sizeof key) != 0)
         place++;
@@ -53,7 +48,8 @@ bw_status graph_run(GraphCache<Key> *cache, const Key &key, Queue *queue, Record
         TRY(graph_end(queue, &cache->graph[place], error));
         cache->key[cache->count++] = key;
     }
-    return cuda_status(cudaGraphLaunch(cache->graph[place], queue->stream), "cudaGraphLaunch", error);
+    *graph = cache->graph[place];
+    return BW_OK;
 }
 
 /* A side stream, for work that runs beside a queue's. */

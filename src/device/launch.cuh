@@ -8,6 +8,7 @@
  * queue checks after a run of launches. */
 struct Queue {
     cudaStream_t stream;
+    int is_borrowed; /* the stream is destroyed by someone else */
     int priority, urgent_priority;
     /* Programmatic dependent launch (sm_90): a kernel may start while the one before it still runs, and so
      * calls grid_dependency_wait() before it touches anything that a kernel of the step writes. */
@@ -47,6 +48,11 @@ static inline void queue_note(Queue *queue, cudaError_t result)
     if (queue->result == cudaSuccess)
         queue->result = result;
     queue->follows_kernel = 0;
+}
+
+static inline void queue_fill(Queue *queue, void *memory, int byte, size_t bytes)
+{
+    queue_note(queue, cudaMemsetAsync(memory, byte, bytes, queue->stream));
 }
 
 /* Names the stage that the next launches belong to, for time_stages. `name` is a static string. */

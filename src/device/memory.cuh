@@ -34,6 +34,16 @@ bw_status arena_allocate(Arena *arena, T **pointer, size_t count, Fill fill, Err
     return BW_OK;
 }
 
+/* Frees *pointer first, if it is not NULL. */
+template <typename T>
+bw_status arena_replace(Arena *arena, T **pointer, size_t count, Fill fill, Error *error)
+{
+    void *old = (void *)*pointer;
+    *pointer = NULL;
+    TRY(arena_release(arena, old, error));
+    return arena_allocate(arena, pointer, count, fill, error);
+}
+
 template <typename T, typename Host>
 bw_status arena_upload(Arena *arena, T **pointer, const Host *host, size_t count, Error *error)
 {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "device/system.cuh"
+
 constexpr int STAGE_EMPTY = TIMER_STAGES, STAGE_NONE = TIMER_STAGES + 1;
 
 struct StageClock {
@@ -12,10 +14,7 @@ struct StageClock {
 
 static __global__ void stamp_stage(StageClock *clock, int next_stage)
 {
-    unsigned long long now = clock->last + 1;
-#ifdef __CUDA_ARCH__
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-#endif
+    const unsigned long long now = device_nanoseconds();
     clock->total[clock->stage] += now - clock->last;
     clock->visits[clock->stage]++;
     clock->last = now;

@@ -8,6 +8,7 @@
 #include "core/energy.h"
 #include "core/fault.h"
 #include "core/fixed.h"
+#include "core/home.h"
 
 #define DEVICE_INLINE static __device__ __forceinline__
 
@@ -53,6 +54,9 @@ struct DeviceSystem {
     Fixed *force;    /* [axis * stride + atom]; zero when an evaluation starts */
     ForceSums *sums; /* SUM_COPIES of them, to be added up: atomics on one address would queue */
     Status *status;
+    Home home;
+    const int *home_atom; /* ascending, and then -1; NULL if all are at home */
+    int home_count;       /* the length of that list, or else atom_count */
 };
 
 /* Every kernel calls this before it touches anything that a kernel of the step writes; see Queue. */
@@ -160,6 +164,26 @@ DEVICE_INLINE int thread_index()
     return (int)(blockIdx.x * blockDim.x + threadIdx.x);
 }
 
+/* In a launch over system.home_count: this thread's atom, or -1. */
+DEVICE_INLINE int thread_home_atom(const DeviceSystem &system)
+{
+    const int index = thread_index();
+    return index >= system.home_count ? -1 : system.home_atom ? system.home_atom[index] : index;
+}
+
+DEVICE_INLINE unsigned long long device_nanoseconds()
+{
+#ifdef __CUDA_ARCH__
+    unsigned long long now = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+#elif defined(BW_CUDA_EMULATOR)
+    return emulator::nanoseconds();
+#else
+    return 0; /* nvcc's pass over the host's code */
+#endif
+}
+
 DEVICE_INLINE void atomic_sum_add(Sum *sum, double value)
 {
     const Sum term = sum_term(value);
@@ -168,7 +192,44 @@ DEVICE_INLINE void atomic_sum_add(Sum *sum, double value)
         atomicAdd(&sum->high, term.high);
 }
 
-/* Adds the values of a whole warp. */
+/* Of numbers below 2^46 in size. */
+DEVICE_INLINE long long warp_sum_counts(long long counts)
+{
+#if __CUDA_ARCH__ >= 800
+    const unsigned low = __reduce_add_sync(ALL_LANES, (unsigned)counts & 0xffffff);
+    return (long long)__reduce_add_sync(ALL_LANES, (int)(counts >> 24)) * 0x1000000 + low;
+#else
+    return warp_sum(counts);
+#endif
+}
+
+/* A whole warp adds its lanes' values to N sums in a row. Each value is rounded on its own, so a sum does not
+ * depend on which atoms or terms share a warp. */
+template <typename T, int N> DEVICE_INLINE void add_each(Sum *sums, const T (&value)[N])
+{
+    bool is_small = true;
+    BW_UNROLL
+    for (int k = 0; k < N; k++)
+        is_small &= fabs(value[k]) < (T)32768;
+    long long mine = 0;
+    BW_UNROLL
+    for (int k = 0; k < N; k++) {
+        if (!is_small)
+            atomic_sum_add(sums + k, (double)value[k]);
+        const long long total = warp_sum_counts(is_small ? llrint(value[k] * (T)1073741824) : 0);
+        mine = (int)threadIdx.x % WARP == k ? total : mine;
+    }
+    if (mine != 0)
+        atomicAdd(&sums[threadIdx.x % WARP].low, (Fixed)mine);
+}
+
+template <typename T> DEVICE_INLINE void add_each(Sum *sum, T value)
+{
+    const T one[1] = {value};
+    add_each(sum, one);
+}
+
+/* Adds the total of a warp whose work is fixed by the system alone. */
 DEVICE_INLINE void warp_sum_add(Sum *sum, double value)
 {
     const double total = warp_sum(value);
@@ -192,7 +253,16 @@ DEVICE_INLINE void add_outer_product(float (&tensor)[TENSOR_SIZE], Vec r, Vec fo
     tensor[YZ] = fmaf(r.y, force.z, tensor[YZ]);
 }
 
-/* Adds a whole warp's tensors, times a factor. */
+/* Adds each lane's tensor, times a factor, as add_each does. */
+DEVICE_INLINE void add_each_virial(ForceSums *sums, float (&tensor)[TENSOR_SIZE], float factor)
+{
+    BW_UNROLL
+    for (int k = 0; k < TENSOR_SIZE; k++)
+        tensor[k] *= factor;
+    add_each(sums->virial, tensor);
+}
+
+/* The same as warp_sum_add does. */
 DEVICE_INLINE void add_virial(ForceSums *sums, const float (&tensor)[TENSOR_SIZE], float factor)
 {
     float mine = 0;

@@ -24,6 +24,8 @@ bw_status wait_for_stream(const Waiter &waiter, double *busy_seconds, Error *err
         const double waited = monotonic_seconds() - start;
         if (busy_seconds)
             *busy_seconds = waited;
+        if (waiter.watch)
+            TRY(waiter.watch(waiter.context, waited, error));
         if (waited < waiter.spin_seconds)
             continue;
         if (waiter.sleeper) {

@@ -11,6 +11,9 @@ struct Waiter {
     double spin_seconds;
     cudaEvent_t sleeper;     /* made with cudaEventBlockingSync; or NULL */
     double expected_seconds; /* most of which the first naps take; or 0 */
+    /* Called between looks, if there is no event; its failure ends the wait. Or NULL. */
+    bw_status (*watch)(void *context, double waited, Error *);
+    void *context;
 };
 
 /* `busy_seconds`, unless NULL, gets the time for which the stream was seen busy. */

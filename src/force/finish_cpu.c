@@ -1,12 +1,13 @@
 #include "force/finish_cpu.h"
 
 #include "force/extra_point_math.h"
-#include "force/force_cpu.h"
 
-void extra_points_place(const Topology *topology, DVec *position)
+void extra_points_place(const Topology *topology, Home home, DVec *position)
 {
     for (int p = 0; p < topology->extra_point_count; p++) {
         const ExtraPoint *point = &topology->extra_point[p];
+        if (!is_home(home, point->atom))
+            continue;
         const DVec parent = position[point->parent];
         const DVec first = dvec_sub(position[point->frame[0]], parent),
                    second = dvec_sub(position[point->frame[1]], parent);
@@ -23,11 +24,14 @@ static void clear_extra_points(const Topology *topology, ForceAccumulator *accum
     }
 }
 
-void extra_points_hand_over(const Topology *topology, const DVec *position, ForceAccumulator *accumulator)
+void extra_points_hand_over(const Topology *topology, Home home, const DVec *position,
+                            ForceAccumulator *accumulator)
 {
     double virial[TENSOR_SIZE] = {0};
     for (int p = 0; p < topology->extra_point_count; p++) {
         const ExtraPoint *point = &topology->extra_point[p];
+        if (!is_home(home, point->atom))
+            continue;
         const Vec first_arm = vec_between(position[point->frame[0]], position[point->parent]);
         const Vec second_arm = vec_between(position[point->frame[1]], position[point->parent]);
         const Vec force = accumulated_force(accumulator, point->atom);
@@ -44,15 +48,26 @@ void extra_points_hand_over(const Topology *topology, const DVec *position, Forc
     accumulate_virial(accumulator, virial);
 }
 
-void remove_net_force(const Topology *topology, ForceAccumulator *accumulator)
+void sum_net_force(const Topology *topology, const ForceAccumulator *accumulator, Fixed net[3])
+{
+    Fixed x = 0, y = 0, z = 0;
+    for (const Fixed *force = accumulator->force;
+         force < accumulator->force + 3 * (size_t)topology->atom_count; force += 3) {
+        x += force[0];
+        y += force[1];
+        z += force[2];
+    }
+    net[0] = x;
+    net[1] = y;
+    net[2] = z;
+}
+
+void remove_net_force(const Topology *topology, const Fixed net[3], ForceAccumulator *accumulator)
 {
     const size_t atoms = topology->atom_count;
     Fixed mean[3] = {0, 0, 0};
-    for (size_t atom = 0; atom < atoms; atom++)
-        for (int axis = 0; axis < 3; axis++)
-            mean[axis] += accumulator->force[3 * atom + axis];
     for (int axis = 0; axis < 3; axis++)
-        mean[axis] = (Fixed)((long long)mean[axis] / (topology->atom_count - topology->extra_point_count));
+        mean[axis] = (Fixed)((long long)net[axis] / (topology->atom_count - topology->extra_point_count));
     for (size_t atom = 0; atom < atoms; atom++)
         for (int axis = 0; axis < 3; axis++)
             accumulator->force[3 * atom + axis] -= mean[axis];

@@ -4,17 +4,21 @@
 #include <string.h>
 
 #include "force/finish_cpu.h"
-#include "force/team_cpu.h"
+
 #include "force/terms_cpu.h"
 
 /* Farther from the origin than this, in A, a double no longer places an atom in its cell. */
 #define POSITION_LIMIT 1e9
 
+enum {
+    BALANCED_EVALUATIONS = 4 /* whose times revise the shares */
+};
+
 static bw_status create_parts(ForceCpu *forces, Error *error)
 {
     const Topology *topology = forces->topology;
     const Settings *settings = forces->settings;
-    TRY(threads_init(&forces->workers, topology->atom_count, settings, error));
+    TRY(threads_init(&forces->threads, topology->atom_count, settings, error));
     TRY(bonded_cpu_create(topology, settings, &forces->bonded, error));
     if (settings->solvent != SOLVENT_PME)
         return gb_cpu_create(topology, settings, &forces->gb, error);
@@ -46,9 +50,10 @@ void force_cpu_destroy(ForceCpu *forces)
 {
     if (!forces)
         return;
-    if (forces->division)
-        forces->division->destroy(forces->division);
-    threads_free(&forces->workers);
+    if (forces->domain)
+        domain_cpu_free(forces->domain);
+    free(forces->domain);
+    threads_free(&forces->threads);
     bonded_cpu_destroy(forces->bonded);
     gb_cpu_destroy(forces->gb);
     free(forces->group_size);
@@ -57,17 +62,35 @@ void force_cpu_destroy(ForceCpu *forces)
     free(forces);
 }
 
-bw_status force_cpu_join(ForceCpu *forces, Team *team, Error *error)
+bw_status force_cpu_join(ForceCpu *forces, Shares *shares, Error *error)
 {
-    if (team->size == 1)
+    forces->shares = shares;
+    if (forces->gb)
         return BW_OK;
-    forces->workers.team = team;
-    if (team->rank > 0) {
-        forces->with_mesh = 0;
-        mesh_free(&forces->mesh);
-        memset(&forces->mesh, 0, sizeof forces->mesh);
-    }
-    return forces->gb ? divide_by_tiles(forces, team, error) : divide_by_slabs(forces, team, error);
+    forces->domain = allocate(1, sizeof *forces->domain, error);
+    if (!forces->domain)
+        return BW_ERROR_MEMORY;
+    return domain_cpu_init(forces->domain, shares, &forces->direct, forces->with_mesh ? &forces->mesh : NULL,
+                           error);
+}
+
+Home force_cpu_home(const ForceCpu *forces)
+{
+    return forces->domain ? domain_cpu_home(forces->domain) : (Home){0};
+}
+
+bw_status force_cpu_compare(ForceCpu *forces, Fault *fault, Error *error)
+{
+    if (!forces->shares)
+        return BW_OK;
+    unsigned long long word = fault->kind == FAULT_NONE
+                                  ? ~0ULL
+                                  : (unsigned long long)fault->kind << 32 | (unsigned)(fault->atom + 1);
+    TRY(shares_compare(forces->shares, forces->effort, &word, error));
+    forces->effort = (Effort){0};
+    if (word != ~0ULL)
+        *fault = (Fault){(FaultKind)(word >> 32), (int)(unsigned)word - 1, 0};
+    return BW_OK;
 }
 
 bw_status force_cpu_reload(ForceCpu *forces, Error *error)
@@ -92,68 +115,120 @@ double force_cpu_stage_seconds(const ForceCpu *forces, ForceStage stage)
 const char *force_stage_name(ForceStage stage)
 {
     static const char *const name[FORCE_STAGES] = {
-        [FORCE_STAGE_BONDED] = "bonded", [FORCE_STAGE_PAIR_LIST] = "sort",  [FORCE_STAGE_PAIRS] = "pairs",
-        [FORCE_STAGE_SPREAD] = "spread", [FORCE_STAGE_SOLVE] = "FFT",       [FORCE_STAGE_GATHER] = "gather",
-        [FORCE_STAGE_GB] = "non-bonded", [FORCE_STAGE_FINISH] = "force sum"};
+        [FORCE_STAGE_BONDED] = "bonded",    [FORCE_STAGE_PAIR_LIST] = "sort",
+        [FORCE_STAGE_PAIRS] = "pairs",      [FORCE_STAGE_SPREAD] = "spread",
+        [FORCE_STAGE_SOLVE] = "FFT",        [FORCE_STAGE_GATHER] = "gather",
+        [FORCE_STAGE_GB] = "non-bonded",    [FORCE_STAGE_FINISH] = "force sum",
+        [FORCE_STAGE_MESSAGES] = "messages"};
     return name[stage];
 }
 
-/* Leaves all terms but the restraints in the first worker's accumulator. Once another rank has failed, this
- * one does all the work. */
-static void add_terms(ForceCpu *forces)
+/* Leaves all terms but the restraints in the first thread's accumulator. */
+static bw_status add_terms(ForceCpu *forces, Error *error)
 {
-    Threads *workers = &forces->workers;
-    if (team_is_working(workers->team)) {
-        team_cpu_lead(forces);
-        if (team_is_working(workers->team))
-            return;
-    }
-    workers->team = NULL;
-    threads_clear_forces(workers);
-    threads_clear_sums(workers);
-    if (forces->gb)
-        isolated_add_all(forces);
-    else
-        periodic_add_all(forces);
-    threads_merge_forces(workers);
-    threads_merge_sums(workers);
+    Threads *threads = &forces->threads;
+    threads_clear_forces(threads);
+    threads_clear_sums(threads);
+    TRY(forces->gb ? isolated_add_all(forces, error) : periodic_add_all(forces, error));
+    threads_merge_forces(threads);
+    threads_merge_sums(threads);
+    return BW_OK;
+}
+
+static bw_status add_over_ranks(const ForceCpu *forces, void *words, size_t bytes, Error *error)
+{
+    return comm_sum(forces->shares->comm, words, bytes / sizeof(Fixed), error);
+}
+
+/* Gives the atoms that this rank finishes their whole forces. If those are all atoms, it gets all sums too.
+ */
+static bw_status join_forces(ForceCpu *forces, ForceAccumulator *total, Error *error)
+{
+    if (forces->input.home_only)
+        return halo_cpu_reverse(forces->domain, total->force, error);
+    TRY(add_over_ranks(forces, total->force, 3 * (size_t)forces->topology->atom_count * sizeof(Fixed),
+                       error));
+    if (!forces->input.wanted)
+        return BW_OK;
+    TRY(add_over_ranks(forces, total->energy, sizeof total->energy, error));
+    return add_over_ranks(forces, total->virial, sizeof total->virial, error);
 }
 
 /* As in sander, restraints count neither in the net force nor in the virial. */
-static Energies finish(ForceCpu *forces, const ForceInput *input)
+static bw_status finish(ForceCpu *forces, const ForceInput *input, Energies *energies, Error *error)
 {
     const Topology *topology = forces->topology;
-    ForceAccumulator *total = threads_total(&forces->workers);
-    Energies energies = {{0}, {0}, {0}};
-    extra_points_hand_over(topology, input->position, total);
-    if (!forces->gb) {
-        if (forces->settings->pme.remove_net_force)
-            remove_net_force(topology, total);
-        ewald_constants_add(&forces->constants, input->cell->volume, &energies);
+    const Home home = input->home_only ? force_cpu_home(forces) : (Home){0};
+    ForceAccumulator *total = threads_total(&forces->threads);
+    extra_points_hand_over(topology, home, input->position, total);
+    if (!forces->gb && forces->settings->pme.remove_net_force) {
+        Fixed net[3] = {0, 0, 0};
+        sum_net_force(topology, total, net);
+        if (input->home_only)
+            TRY(add_over_ranks(forces, net, sizeof net, error));
+        remove_net_force(topology, net, total);
     }
+    if (!forces->gb)
+        ewald_constants_add(&forces->constants, input->cell->volume, energies);
     const int with_virial = !forces->gb && (input->wanted & WANT_VIRIAL);
     for (int c = 0; c < TENSOR_SIZE; c++)
-        energies.virial[c] = with_virial ? energies.virial[c] + sum_value(total->virial[c]) : 0;
+        energies->virial[c] = with_virial ? energies->virial[c] + sum_value(total->virial[c]) : 0;
     if (with_virial)
-        derive_molecular_virial(topology, input->position, total, &energies);
+        derive_molecular_virial(topology, input->position, total, energies);
 
-    restraints_add(topology, input->position, input->reference, total);
+    restraints_add(topology, home, input->position, input->reference, total);
+    if (input->home_only && input->wanted)
+        TRY(add_over_ranks(forces, total->energy, sizeof total->energy, error));
     for (int term = 0; term < ENERGY_TERMS; term++)
-        energies.term[term] =
-            input->wanted & WANT_ENERGY ? energies.term[term] + sum_value(total->energy[term]) : 0;
-    return energies;
+        energies->term[term] =
+            input->wanted & WANT_ENERGY ? energies->term[term] + sum_value(total->energy[term]) : 0;
+    return BW_OK;
 }
 
 static Fault check_input(const ForceCpu *forces, const ForceInput *input)
 {
     if (!forces->gb && !(cell_least_width(input->cell) > 2 * forces->settings->cutoff))
         return (Fault){FAULT_CELL, -1, 0};
-    for (int atom = 0; atom < forces->topology->atom_count; atom++) {
+    /* Steps move atoms little, so between two divisions no rank needs to look. */
+    for (int atom = 0; !input->home_only && atom < forces->topology->atom_count; atom++) {
         const DVec r = input->position[atom];
         if (!(fabs(r.x) + fabs(r.y) + fabs(r.z) < POSITION_LIMIT))
             return (Fault){FAULT_MOTION, atom, 0};
     }
     return (Fault){FAULT_NONE, -1, 0};
+}
+
+Fault force_cpu_divide(ForceCpu *forces, const ForceInput *input)
+{
+    const Fault fault = check_input(forces, input);
+    if (fault.kind != FAULT_NONE)
+        return fault;
+    (void)shares_revise(forces->shares, BALANCED_EVALUATIONS);
+    if (forces->domain) {
+        columns_begin(&forces->direct.columns, input->cell);
+        domain_cpu_draw(forces->domain, input->position, forces->bonded, forces->group_size);
+    }
+    return fault;
+}
+
+static double working_seconds(const ForceCpu *forces)
+{
+    double seconds = 0;
+    for (int stage = 0; stage < FORCE_STAGE_FINISH; stage++)
+        seconds += forces->stage_seconds[stage];
+    return seconds;
+}
+
+static bw_status add_shared_terms(ForceCpu *forces, Error *error)
+{
+    const double seconds = working_seconds(forces), bytes = forces->shares->comm->bytes_sent;
+    TRY(add_terms(forces, error));
+    TRY(join_forces(forces, threads_total(&forces->threads), error));
+    end_stage(forces, FORCE_STAGE_MESSAGES);
+    forces->effort.evaluations++;
+    forces->effort.seconds += working_seconds(forces) - seconds;
+    forces->effort.bytes += forces->shares->comm->bytes_sent - bytes;
+    return BW_OK;
 }
 
 bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *force, Energies *energies,
@@ -170,20 +245,23 @@ bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *fo
         return BW_OK;
     }
 
-    const ForceAccumulator *total = threads_total(&forces->workers);
+    const ForceAccumulator *total = threads_total(&forces->threads);
     forces->input = *input;
-    add_terms(forces);
+    TRY(forces->shares ? add_shared_terms(forces, error) : add_terms(forces, error));
     if (forces->gb)
         *fault = gb_cpu_check_born_radii(forces->gb);
-    const Energies result = finish(forces, input);
+    Energies result = {{0}, {0}, {0}};
+    TRY(finish(forces, input, &result, error));
     if (energies)
         *energies = result;
-    for (int atom = 0; atom < forces->topology->atom_count; atom++) {
+    const int count = input->home_only ? forces->domain->home_count : forces->topology->atom_count;
+    for (int k = 0; k < count; k++) {
+        const int atom = input->home_only ? forces->domain->home[k] : k;
         const Vec sum = accumulated_force(total, atom);
         force[atom] = dvec(sum.x, sum.y, sum.z);
     }
     if (fault->kind == FAULT_NONE && total->clipped_atom != NO_CLIPPED_ATOM)
         *fault = (Fault){FAULT_FORCE, total->clipped_atom, 0};
     end_stage(forces, FORCE_STAGE_FINISH);
-    return BW_OK;
+    return force_cpu_compare(forces, fault, error);
 }

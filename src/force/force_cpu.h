@@ -3,21 +3,25 @@
 #ifndef BW_FORCE_FORCE_CPU_H
 #define BW_FORCE_FORCE_CPU_H
 
-#include "comm/team.h"
 #include "core/accumulator_cpu.h"
 #include "core/cell.h"
 #include "core/energy.h"
 #include "core/fault.h"
+#include "core/home.h"
 #include "core/settings.h"
 #include "core/topology.h"
+#include "domdec/shares.h"
 
 typedef struct ForceCpu ForceCpu;
 
 typedef struct ForceInput {
-    const DVec *position;  /* anywhere in space, with extra points placed */
+    DVec *position;        /* anywhere in space, with extra points placed */
     const Cell *cell;      /* NULL unless SOLVENT_PME */
     const DVec *reference; /* one per restraint; NULL: the topology's own */
     unsigned wanted;       /* WANT_ENERGY, WANT_VIRIAL */
+    /* Only the home atoms' positions are known, and only their forces are wanted. The halo's positions are
+     * then written. It does not go with WANT_VIRIAL. */
+    int home_only;
 } ForceInput;
 
 typedef enum ForceStage {
@@ -29,6 +33,7 @@ typedef enum ForceStage {
     FORCE_STAGE_GATHER,
     FORCE_STAGE_GB,
     FORCE_STAGE_FINISH,
+    FORCE_STAGE_MESSAGES,
     FORCE_STAGES
 } ForceStage;
 
@@ -48,8 +53,14 @@ void force_cpu_destroy(ForceCpu *forces);
 bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *force, Energies *energies,
                              Fault *fault, Error *error);
 
-/* From now on, evaluations are shared with the team, which outlives `forces`. */
-bw_status force_cpu_join(ForceCpu *forces, Team *team, Error *error);
+/* From now on every rank makes the same calls. The shares outlive `forces`. */
+bw_status force_cpu_join(ForceCpu *forces, Shares *shares, Error *error);
+/* Lets the shares follow the ranks' times, and under PME gives each atom a home, from all positions. It must
+ * come before the first evaluation. If the input has a fault, it returns that and does nothing. */
+Fault force_cpu_divide(ForceCpu *forces, const ForceInput *input);
+/* Tells every rank of the others' efforts so far, and of the first among their faults. */
+bw_status force_cpu_compare(ForceCpu *forces, Fault *fault, Error *error);
+Home force_cpu_home(const ForceCpu *forces);
 
 /* After a change of charge, gb_radius or gb_screen in the topology. */
 bw_status force_cpu_reload(ForceCpu *forces, Error *error);
@@ -61,9 +72,6 @@ bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error 
 double force_cpu_stage_seconds(const ForceCpu *forces, ForceStage stage);
 /* A static string. */
 const char *force_stage_name(ForceStage stage);
-
-/* Puts each extra point where its frame says. */
-void extra_points_place(const Topology *topology, DVec *position);
 
 BW_END_C
 

@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 
+#include <initializer_list>
+
 #include "force/extra_point_math.h"
-#include "force/team_cuda.cuh"
 
 constexpr int ATOM_THREADS = 128;
 constexpr int ONE_STREAM_ATOMS = 900;
-constexpr float JUMP = 4; /* A */
+constexpr int BALANCED_GB_EVALUATIONS = 512; /* whose times revise the shares */
+constexpr float JUMP = 4;                    /* A */
 
 static __global__ void follow_cell(SortedAtoms sorted, Status *status)
 {
@@ -19,7 +21,7 @@ static __global__ void follow_cell(SortedAtoms sorted, Status *status)
 static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refuse_jumps)
 {
     grid_dependency_wait();
-    const int atom = thread_index();
+    const int atom = thread_home_atom(atoms.system);
     Frame frame = {};
     if (new_origin) {
         frame.reciprocal[0] = atoms.system.position[atoms.system.atom_count / 2];
@@ -29,7 +31,7 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refu
         frame = load_frame(atoms);
     }
     float moved2 = 0;
-    if (atom < atoms.system.atom_count) {
+    if (atom >= 0) {
         const int sorted_index = sorted_index_of(atoms, atom);
         moved2 = publish_position(atoms, frame, atom, sorted_index, load_list_reference(atoms, sorted_index),
                                   atoms.system.position[atom]);
@@ -40,10 +42,10 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refu
 }
 
 /* A thread owns an extra point. */
-static __global__ void place_extra_points(DVec *position, const ExtraPoint *points, int count)
+static __global__ void place_extra_points(DVec *position, Home home, const ExtraPoint *points, int count)
 {
     grid_dependency_wait();
-    if (thread_index() >= count)
+    if (thread_index() >= count || !is_home(home, points[thread_index()].atom))
         return;
     const ExtraPoint point = points[thread_index()];
     const DVec parent = position[point.parent];
@@ -58,7 +60,7 @@ static __global__ void hand_over_forces(Atoms atoms, const ExtraPoint *points, i
     grid_dependency_wait();
     const DeviceSystem &system = atoms.system;
     float virial[TENSOR_SIZE] = {};
-    if (thread_index() < count) {
+    if (thread_index() < count && is_home(system.home, points[thread_index()].atom)) {
         const ExtraPoint point = points[thread_index()];
         const int sorted_index = sorted_index_of(atoms, point.atom);
         const Vec force =
@@ -77,7 +79,7 @@ static __global__ void hand_over_forces(Atoms atoms, const ExtraPoint *points, i
         add_outer_product(virial, vec_between(parent, system.position[point.atom]), force);
     }
     if (with_virial)
-        add_virial(block_sums(system), virial, -0.5f);
+        add_each_virial(block_sums(system), virial, -0.5f);
 }
 
 constexpr int SUM_FIELDS = sizeof(ForceSums) / sizeof(Sum);
@@ -121,8 +123,8 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
 static __global__ void export_forces(Atoms atoms, const bool *is_extra_point, DVec *force)
 {
     grid_dependency_wait();
-    const int atom = thread_index();
-    if (atom >= atoms.system.atom_count)
+    const int atom = thread_home_atom(atoms.system);
+    if (atom < 0)
         return;
     const int sorted_index = sorted_index_of(atoms, atom);
     const DVec total = dvec_sub(force_value(read_force(atoms, atom, sorted_index)), mean_force(atoms));
@@ -146,55 +148,131 @@ static bw_status upload_extra_points(ForceCuda *forces, Error *error)
                         (size_t)topology->extra_point_count, error);
 }
 
-bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const Settings *settings,
-                            const Cell *cell, Status *status, ForceTotals *totals, Arena *arena, Error *error)
+/* A graph without branches launches faster, and an idle stream would still take a turn when the streams of
+ * many small systems are dealt out to the GPU's 32 queues. A borrowed stream is the only one to be used. */
+static bw_status create_branches(ForceCuda *forces, const Queue *queue, Error *error)
 {
+    const bool is_periodic = forces->settings->solvent == SOLVENT_PME;
+    bool can_overlap = false;
+    TRY(launches_can_overlap(&can_overlap, error));
+    if (queue->is_borrowed)
+        return BW_OK;
+    if (is_periodic || forces->topology->atom_count >= ONE_STREAM_ATOMS || !can_overlap)
+        TRY(branch_create(&forces->bonded_branch, error));
+    return is_periodic ? branch_create(&forces->direct_branch, error) : BW_OK;
+}
+
+static bw_status create_isolated(ForceCuda *forces, Error *error)
+{
+    DeviceSystem &system = forces->atoms.system;
+    TRY(arena_allocate(forces->arena, &system.local_position, (size_t)system.stride, FILL_ZERO, error));
+    TRY(gb_cuda_create(forces->topology, forces->settings, &system, forces->arena, &forces->gb, error));
+    if (forces->ranks && gb_cuda_divisible_tiles(forces->gb) == 0) {
+        forces->ranks->shares->carrier = NULL;
+        forces->ranks = NULL;
+    }
+    if (!forces->ranks)
+        return BW_OK;
+    const Shares *shares = forces->ranks->shares;
+    const Range warps = shares_own(shares, forces->bonded.part.end / WARP);
+    forces->own_bonded.part = Range{warps.first * WARP, warps.end * WARP};
+    gb_cuda_own(forces->gb, shares_own(shares, gb_cuda_divisible_tiles(forces->gb)));
+    return BW_OK;
+}
+
+static bw_status create_domain(ForceCuda *forces, Error *error)
+{
+    static_assert(BONDED_KINDS + 8 <= MOST_SELECTIONS, "the atoms and the integrator have selections too");
+    PeriodicCuda &pme = forces->pme;
+    forces->domain = (DomainCuda *)allocate(1, sizeof(DomainCuda), error);
+    if (!forces->domain)
+        return BW_ERROR_MEMORY;
+    TRY(domain_create(
+        forces->domain, forces->ranks,
+        DomainParts{&forces->atoms.system, &pme.sorted, &pme.sorter, &pme.list, &pme.mesh, &pme.solver},
+        forces->topology, forces->settings->dynamics.time_step, forces->arena, error));
+    for (int kind = 0; kind < BONDED_KINDS; kind++)
+        domain_select(forces->domain, (const int *)forces->bonded.term, sizeof(BondedTerm) / sizeof(int),
+                      listed_atom_count(kind),
+                      Range{kind ? forces->bonded.end[kind - 1] : 0, forces->bonded.end[kind]});
+    return BW_OK;
+}
+
+static bw_status create_periodic(ForceCuda *forces, const Cell *cell, Queue *queue, Error *error)
+{
+    const Topology *topology = forces->topology;
+    TRY(periodic_cuda_create(&forces->pme, topology, forces->settings, cell, forces->arena, error));
+    TRY(forces->ranks
+            ? create_domain(forces, error)
+            : periodic_cuda_hold_all(&forces->pme, topology->atom_count, forces->arena, queue, error));
+    forces->atoms.sorted = forces->pme.sorted;
+    if (forces->settings->pme.remove_net_force)
+        forces->atoms.net_share = 1.0 / (topology->atom_count - topology->extra_point_count);
+    return BW_OK;
+}
+
+bw_status force_cuda_create(ForceCuda *forces, const Cell *cell, Status *status, Queue *queue, Error *error)
+{
+    const Topology *topology = forces->topology;
     if (topology->atom_count >= (1 << FAULT_ATOM_BITS) - 1)
         return FAIL(error, BW_ERROR_UNSUPPORTED, "the system has %d atoms; the GPU takes fewer than %d",
                     topology->atom_count, (1 << FAULT_ATOM_BITS) - 1);
-    forces->topology = topology;
-    forces->settings = settings;
-    forces->arena = arena;
-    forces->totals = totals;
+    Arena *arena = forces->arena;
     const size_t atoms = (size_t)topology->atom_count;
     DeviceSystem &system = forces->atoms.system;
-    system.atom_count = topology->atom_count;
+    system.atom_count = system.home_count = topology->atom_count;
     system.stride = ceil_div(topology->atom_count, WARP) * WARP;
     system.status = status;
     TRY(arena_allocate(arena, &system.position, atoms, FILL_ZERO, error));
     TRY(arena_allocate(arena, &system.force, 3 * (size_t)system.stride, FILL_ZERO, error));
-    TRY(arena_allocate(arena, &system.sums, SUM_COPIES, FILL_ZERO, error));
+    /* With the words that ranks_enqueue_totals needs. */
+    TRY(arena_allocate(arena, &system.sums,
+                       SUM_COPIES + ceil_div(MAX_RANKS * sizeof(Fixed), sizeof(ForceSums)), FILL_ZERO,
+                       error));
     TRY(arena_upload(arena, &forces->atoms.mass, topology->mass, atoms, error));
     TRY(upload_extra_points(forces, error));
-    TRY(bonded_cuda_create(&forces->bonded, topology, settings, arena, error));
-    /* A graph without branches launches faster, and an idle stream would still take a turn when the streams
-     * of many small systems are dealt out to the GPU's 32 queues. */
-    bool can_overlap = false;
-    TRY(launches_can_overlap(&can_overlap, error));
-    if (settings->solvent == SOLVENT_PME || topology->atom_count >= ONE_STREAM_ATOMS || !can_overlap)
-        TRY(branch_create(&forces->bonded_branch, error));
-
-    if (settings->solvent != SOLVENT_PME) {
-        TRY(arena_allocate(arena, &system.local_position, (size_t)system.stride, FILL_ZERO, error));
-        return gb_cuda_create(topology, settings, &system, arena, &forces->gb, error);
-    }
-    TRY(branch_create(&forces->direct_branch, error));
-    TRY(molecules_create(&forces->molecules, topology, arena, error));
-    TRY(periodic_cuda_create(&forces->pme, topology, settings, cell, arena, error));
-    forces->atoms.sorted = forces->pme.sorted;
-    if (settings->pme.remove_net_force)
-        forces->atoms.net_share = 1.0 / (topology->atom_count - topology->extra_point_count);
-    return BW_OK;
+    TRY(bonded_cuda_create(&forces->bonded, topology, forces->settings, arena, error));
+    forces->own_bonded = forces->bonded;
+    TRY(create_branches(forces, queue, error));
+    return cell ? create_periodic(forces, cell, queue, error) : create_isolated(forces, error);
 }
 
 void force_cuda_destroy(ForceCuda *forces)
 {
     if (forces->gb)
         gb_cuda_destroy(forces->gb);
-    team_cuda_destroy(forces->team_cuda);
+    free(forces->domain);
     periodic_cuda_destroy(&forces->pme);
     branch_destroy(&forces->direct_branch);
     branch_destroy(&forces->bonded_branch);
+}
+
+bw_status force_cuda_need_molecules(ForceCuda *forces, Error *error)
+{
+    if (forces->gb || forces->molecules.centre)
+        return BW_OK;
+    return molecules_create(&forces->molecules, forces->topology, forces->domain != NULL, forces->arena,
+                            error);
+}
+
+bw_status force_cuda_divide(ForceCuda *forces, bool sorts, const Cell &cell, Queue *queue, bool *has_changed,
+                            Error *error)
+{
+    Shares *shares = forces->ranks->shares;
+    if (forces->gb) {
+        *has_changed = shares_revise(shares, BALANCED_GB_EVALUATIONS);
+        gb_cuda_own(forces->gb, shares_own(shares, gb_cuda_divisible_tiles(forces->gb)));
+        return BW_OK;
+    }
+    TRY(domain_draw(forces->domain, sorts, cell, queue, has_changed, error));
+    forces->atoms.sorted = forces->pme.sorted;
+    Bonded &own = forces->own_bonded;
+    const Selection *of_kind = forces->domain->selection + 1;
+    own.chosen = of_kind->chosen;
+    for (int kind = 0, end = 0; kind < BONDED_KINDS; kind++)
+        own.end[kind] = end += of_kind[kind].capacity;
+    own.part = Range{0, own.end[BONDED_KINDS - 1]};
+    return BW_OK;
 }
 
 bw_status force_cuda_reload(ForceCuda *forces, Error *error)
@@ -211,25 +289,33 @@ void force_cuda_follow_cell(const ForceCuda *forces, Queue *queue)
         launch(queue, follow_cell, shape(1, 1), forces->atoms.sorted, forces->atoms.system.status);
 }
 
-void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue)
+static void place_extra_points_of(const ForceCuda *forces, Home home, Queue *queue)
 {
     const int count = forces->topology->extra_point_count;
     if (count)
-        launch(queue, place_extra_points, shape_for(count, ATOM_THREADS), forces->atoms.system.position,
+        launch(queue, place_extra_points, shape_for(count, ATOM_THREADS), forces->atoms.system.position, home,
                forces->extra_point, count);
+}
+
+void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue)
+{
+    place_extra_points_of(forces, Home{}, queue);
 }
 
 static Shape per_atom(const ForceCuda *forces)
 {
-    return shape_for(forces->topology->atom_count, ATOM_THREADS);
+    return shape_for(forces->atoms.system.home_count, ATOM_THREADS);
 }
 
 void force_cuda_sort(const ForceCuda *forces, Queue *queue)
 {
-    if (forces->gb)
+    const PeriodicCuda &pme = forces->pme;
+    if (forces->gb) {
         launch(queue, publish_positions, per_atom(forces), forces->atoms, true, false);
-    else
-        sorter_enqueue(&forces->pme.sorter, forces->atoms.system, forces->atoms.sorted, queue);
+        return;
+    }
+    sorter_enqueue(pme.sorter, forces->atoms.system, pme.sorted.geometry, pme.sort_scratch, queue);
+    sorter_enqueue_fill(pme.sorter, forces->atoms.system, pme.sorted, queue);
 }
 
 void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue)
@@ -239,42 +325,86 @@ void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue
 
 void force_cuda_follow_moves(const ForceCuda *forces, Queue *queue)
 {
-    force_cuda_place_extra_points(forces, queue);
+    place_extra_points_of(forces, forces->atoms.system.home, queue);
     force_cuda_publish(forces, false, queue);
 }
 
-void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)
+/* Large molecules lie on many ranks. */
+static void join_centres(const ForceCuda *forces, bool with_kinetic, Queue *queue)
+{
+    const Molecules &molecules = forces->molecules;
+    if (!molecules.partial)
+        return;
+    ranks_enqueue_sum(forces->ranks, molecules.partial, molecules.large_count * sizeof(LargeSums), queue);
+    molecules_enqueue_large_centres(molecules, forces->atoms, with_kinetic, queue);
+}
+
+void force_cuda_find_centres(const ForceCuda *forces, Queue *queue)
+{
+    molecules_enqueue_centres(forces->molecules, forces->atoms, Velocities{}, queue);
+    join_centres(forces, false, queue);
+}
+
+/* The shares follow the energy pass, the longest. */
+static void add_gb_passes(const ForceCuda *forces, bool with_sums, Queue *queue)
+{
+    RanksCuda *ranks = forces->ranks;
+    for (const GbPass pass : {PASS_RADII, PASS_ENERGY, PASS_CHAIN}) {
+        if (ranks && pass == PASS_ENERGY)
+            ranks_enqueue_stopwatch(ranks, true, queue);
+        gb_cuda_enqueue(forces->gb, pass, with_sums, queue);
+        if (ranks && pass == PASS_ENERGY)
+            ranks_enqueue_stopwatch(ranks, false, queue);
+        if (Fixed *sums = ranks ? gb_cuda_pass_sums(forces->gb, pass) : NULL)
+            ranks_enqueue_sum(ranks, sums, forces->atoms.system.stride * sizeof *sums, queue);
+    }
+}
+
+/* The terms that run side by side, to before the kind `late`. */
+static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velocities, BondedKind late,
+                         Queue *queue)
 {
     const DeviceSystem &system = forces->atoms.system;
-    const bool with_sums = wanted != 0, with_virial = !forces->gb && wanted & WANT_VIRIAL;
-    const long long launches = queue->launches;
-    if (forces->team_cuda)
-        team_cuda_begin(forces, wanted, queue);
+    const bool with_sums = wanted != 0;
     Queue *const bonded = branch_fork(&forces->bonded_branch, queue);
-    if (with_virial) {
+    if (!forces->gb && wanted & WANT_VIRIAL) {
         queue_stage(bonded, "energy and virial");
         molecules_enqueue_centres(forces->molecules, forces->atoms, velocities, bonded);
     }
     const long long bonded_launches = bonded->launches;
     if (forces->gb) {
-        gb_cuda_enqueue(forces->gb, queue, with_sums);
+        add_gb_passes(forces, with_sums, queue);
     } else {
         /* The reciprocal sum is a chain of short kernels. It stays on the urgent stream, and the pairs fill
          * the GPU around it. */
         Queue *const direct = branch_fork(&forces->direct_branch, queue);
-        periodic_cuda_enqueue_reciprocal(&forces->pme, system, with_sums, queue);
+        periodic_cuda_enqueue_reciprocal(&forces->pme, forces->domain, system, with_sums, queue);
         periodic_cuda_enqueue_direct(&forces->pme, system, wanted, direct);
         branch_join(&forces->direct_branch, queue);
         periodic_cuda_enqueue_exclusions(&forces->pme, system, with_sums, bonded);
     }
-    /* As in sander, restraints stay out of the virial, so they are added after it is taken. */
-    const BondedKind late = with_virial ? BONDED_RESTRAINT : BONDED_KINDS;
     bonded->runs_beside = queue->overlap_launches && bonded->launches > bonded_launches;
-    bonded_cuda_enqueue(forces->bonded, system, BONDED_CMAP, late, with_sums, bonded);
+    bonded_cuda_enqueue(forces->own_bonded, system, BONDED_CMAP, late, with_sums, bonded);
     bonded->runs_beside = 0;
     branch_join(&forces->bonded_branch, queue);
-    if (forces->team_cuda)
-        team_cuda_finish(forces, queue);
+}
+
+void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)
+{
+    const DeviceSystem &system = forces->atoms.system;
+    RanksCuda *ranks = forces->ranks;
+    const bool with_virial = !forces->gb && wanted & WANT_VIRIAL;
+    const long long launches = queue->launches;
+    const double bytes = ranks ? ranks->queued_bytes : 0;
+    /* As in sander, restraints stay out of the virial, so they are added after it is taken. */
+    const BondedKind late = with_virial ? BONDED_RESTRAINT : BONDED_KINDS;
+    if (forces->domain)
+        halo_enqueue_forward(forces->domain, queue);
+    add_branches(forces, wanted, velocities, late, queue);
+    if (forces->domain)
+        halo_enqueue_reverse(forces->domain, queue);
+    else if (ranks)
+        ranks_enqueue_sum(ranks, system.force, 3 * (size_t)system.stride * sizeof(Fixed), queue);
     /* An update loads the state early, and counts on a kernel between it and the update before. */
     if (queue->launches == launches)
         queue->follows_kernel = 0;
@@ -286,10 +416,15 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocit
                points, with_virial);
     }
     if (with_virial) {
+        join_centres(forces, velocities.value != NULL, queue);
         queue_stage(queue, "energy and virial");
         molecules_enqueue_virial(forces->molecules, forces->atoms, queue);
-        bonded_cuda_enqueue(forces->bonded, system, late, BONDED_KINDS, with_sums, queue);
+        bonded_cuda_enqueue(forces->own_bonded, system, late, BONDED_KINDS, true, queue);
     }
+    if (ranks && wanted)
+        ranks_enqueue_totals(ranks, system, queue);
+    if (ranks)
+        ranks->bytes_per_lap = ranks->queued_bytes - bytes;
 }
 
 void force_cuda_total(const ForceCuda *forces, unsigned wanted, Queue *queue)
@@ -309,4 +444,6 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
 void force_cuda_export(const ForceCuda *forces, DVec *force, Queue *queue)
 {
     launch(queue, export_forces, per_atom(forces), forces->atoms, forces->is_extra_point, force);
+    if (forces->domain)
+        ranks_enqueue_gather(forces->ranks, forces->atoms.system, force, forces->atoms.system.force, queue);
 }

@@ -1,5 +1,5 @@
-/* One force evaluation on the GPU: which terms, and on which streams. Nothing here waits for the GPU, so all
- * of it can be captured in a graph, unless other ranks take part (force/team_cuda.cuh). */
+/* One force evaluation on the GPU: which terms, and on which streams. Whatever only queues work can be
+ * captured in a graph. */
 #ifndef BW_FORCE_FORCE_CUDA_CUH
 #define BW_FORCE_FORCE_CUDA_CUH
 
@@ -26,19 +26,22 @@ struct ForceCuda {
     const ExtraPoint *extra_point;
     const bool *is_extra_point; /* per atom */
     ForceTotals *totals;
-    Bonded bonded;
+    Bonded bonded, own_bonded; /* all terms, and this rank's */
     PeriodicCuda pme;
     GbCuda *gb; /* NULL under PME */
     Branch direct_branch, bonded_branch;
-    struct TeamCuda *team_cuda; /* NULL unless other ranks share the work */
+    RanksCuda *ranks;   /* NULL unless other ranks share the work */
+    DomainCuda *domain; /* NULL unless they share a periodic system */
 };
 
-/* `forces` starts zeroed, and needs force_cuda_destroy even after a failure. `status` and `totals` are on the
- * GPU. */
-bw_status force_cuda_create(ForceCuda *forces, const Topology *topology, const Settings *settings,
-                            const Cell *cell, Status *status, ForceTotals *totals, Arena *arena,
-                            Error *error);
+/* `forces` starts zeroed but for its first three members, `totals` and `ranks`, and needs force_cuda_destroy
+ * even after a failure. `status` and `totals` are on the GPU. A GB system that is too small to be shared sets
+ * `ranks` to NULL. */
+bw_status force_cuda_create(ForceCuda *forces, const Cell *cell, Status *status, Queue *queue, Error *error);
 void force_cuda_destroy(ForceCuda *forces);
+
+/* Before the first virial or barostat. */
+bw_status force_cuda_need_molecules(ForceCuda *forces, Error *error);
 
 /* After a change of charges or radii. A sort must follow, and graphs must go. */
 bw_status force_cuda_reload(ForceCuda *forces, Error *error);
@@ -46,13 +49,22 @@ bw_status force_cuda_reload(ForceCuda *forces, Error *error);
 /* After the host has changed Status.cell. */
 void force_cuda_follow_cell(const ForceCuda *forces, Queue *queue);
 
+/* All of them, from all positions. */
 void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue);
 
 /* Either of these two makes new positions known to the kernels. After a sort, the forces owe nothing to
  * earlier positions. With `refuse_jumps`, atoms too far from where the pair list saw them raise
  * FAULT_JUMP. */
-void force_cuda_sort(const ForceCuda *forces, Queue *queue);
+void force_cuda_sort(const ForceCuda *forces, Queue *queue); /* with a domain, force_cuda_divide */
 void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue);
+
+/* For ranks that share the work, from all positions: as domain_draw. Without a cell only the shares may
+ * change. */
+bw_status force_cuda_divide(ForceCuda *forces, bool sorts, const Cell &cell, Queue *queue, bool *has_changed,
+                            Error *error);
+
+/* Finds the molecules' centres, for a barostat. */
+void force_cuda_find_centres(const ForceCuda *forces, Queue *queue);
 
 /* After a kernel has moved atoms without publishing them: places the extra points, and publishes all. */
 void force_cuda_follow_moves(const ForceCuda *forces, Queue *queue);
@@ -66,7 +78,7 @@ void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velociti
 void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue);
 void force_cuda_total(const ForceCuda *forces, unsigned wanted, Queue *queue);
 
-/* Takes the forces into an array. */
+/* Takes the forces on all atoms into an array. */
 void force_cuda_export(const ForceCuda *forces, DVec *force, Queue *queue);
 
 #endif

@@ -21,7 +21,7 @@ bw_status periodic_make_groups(ForceCpu *forces, Error *error)
     return BW_OK;
 }
 
-void periodic_begin(ForceCpu *forces)
+static void begin(ForceCpu *forces)
 {
     columns_begin(&forces->direct.columns, forces->input.cell);
     mesh_begin(&forces->mesh, forces->input.cell);
@@ -32,66 +32,47 @@ void periodic_begin(ForceCpu *forces)
     }
 }
 
-void periodic_sort(ForceCpu *forces, unsigned sorts)
+static void sort_atoms(ForceCpu *forces)
 {
-    const int with_columns = (sorts & SORT_COLUMNS) != 0,
-              with_mesh = forces->with_mesh && (sorts & SORT_MESH);
+    const DomainCpu *domain = forces->domain;
+    Columns *columns = &forces->direct.columns;
+    const int *held = domain ? domain->held : NULL, count = domain ? domain->held_count : columns->atom_count;
     const DVec *position = forces->input.position;
-#pragma omp parallel num_threads(forces->workers.count)
+#pragma omp parallel num_threads(forces->threads.count)
     {
 #pragma omp for schedule(static)
-        for (int atom = 0; atom < forces->topology->atom_count; atom++) {
-            if (with_columns)
-                columns_place(&forces->direct.columns, atom, position[atom]);
-            if (with_mesh)
+        for (int k = 0; k < count; k++) {
+            const int atom = held ? held[k] : k;
+            columns_place(columns, atom, position[atom]);
+            if (forces->with_mesh)
                 mesh_place(&forces->mesh, atom, position[atom]);
         }
 #pragma omp single nowait
-        if (with_columns)
-            columns_sort(&forces->direct.columns);
+        columns_sort(columns, held, count, shares_own(forces->shares, columns->bins[0] * columns->bins[1]));
 #pragma omp single nowait
-        if (with_mesh)
-            mesh_sort(&forces->mesh);
+        if (forces->with_mesh)
+            mesh_sort(&forces->mesh, held, count);
     }
     end_stage(forces, FORCE_STAGE_PAIR_LIST);
 }
 
-static void add_group_of_atom(void *context, int first, Thread *worker)
+static void add_group(void *context, int unit, Thread *thread)
 {
     const ForceCpu *forces = context;
+    const int first = forces->domain ? forces->domain->home[unit] : unit;
     const ForceInput *input = &forces->input;
     const int end = first + forces->group_size[first];
     if (end == first)
         return;
-    bonded_cpu_run(forces->bonded, first, end, input->position, input->wanted, &worker->accumulator);
+    bonded_cpu_run(forces->bonded, first, end, input->position, input->wanted, &thread->accumulator);
     direct_correct_exclusions(&forces->direct, first, end, input->position, input->wanted,
-                              &worker->accumulator);
+                              &thread->accumulator);
 }
 
-static void add_group_of_index(void *context, int sorted_index, Thread *worker)
-{
-    add_group_of_atom(context, ((const ForceCpu *)context)->direct.columns.atom[sorted_index], worker);
-}
-
-/* All groups are quicker to take in the topology's order. */
-void periodic_add_bonded(ForceCpu *forces, Range sorted_indices)
-{
-    const int is_all = sorted_indices.end - sorted_indices.first == forces->topology->atom_count;
-    threads_run(&forces->workers, sorted_indices, BONDED_CHUNK,
-                is_all ? add_group_of_atom : add_group_of_index, forces);
-    end_stage(forces, FORCE_STAGE_BONDED);
-}
-
-static void add_pairs(void *context, int unit, Thread *worker)
+static void add_pairs(void *context, int unit, Thread *thread)
 {
     const ForceCpu *forces = context;
-    direct_run(&forces->direct, unit, forces->input.wanted, worker->scratch, &worker->accumulator);
-}
-
-void periodic_add_pairs(ForceCpu *forces, Range clusters)
-{
-    threads_run(&forces->workers, clusters, PAIR_CHUNK, add_pairs, forces);
-    end_stage(forces, FORCE_STAGE_PAIRS);
+    direct_run(&forces->direct, unit, forces->input.wanted, thread->scratch, &thread->accumulator);
 }
 
 static void weigh(ForceCpu *forces, int x)
@@ -111,7 +92,7 @@ static void transform(ForceCpu *forces, int x)
 
 static void solve(ForceCpu *forces, int y)
 {
-    mesh_solve(&forces->mesh, y, forces->input.wanted, &threads_own(&forces->workers)->accumulator);
+    mesh_solve(&forces->mesh, y, forces->input.wanted, &threads_own(&forces->threads)->accumulator);
 }
 
 static void transform_back(ForceCpu *forces, int x)
@@ -121,41 +102,75 @@ static void transform_back(ForceCpu *forces, int x)
 
 static void gather(ForceCpu *forces, int x)
 {
-    mesh_gather(&forces->mesh, x, &threads_own(&forces->workers)->accumulator);
+    mesh_gather(&forces->mesh, x, &threads_own(&forces->threads)->accumulator);
 }
 
-/* Every thread calls this. A static schedule keeps a plane in one thread's cache. */
-static void for_each_plane(ForceCpu *forces, int axis, void (*step)(ForceCpu *, int), ForceStage stage)
+/* Every thread calls this. A static schedule keeps a plane in one thread's cache. The planes may wrap. */
+static void for_each_plane(ForceCpu *forces, int axis, Range planes, void (*step)(ForceCpu *, int),
+                           ForceStage stage)
 {
+    const int size = forces->mesh.grid.size[axis];
 #pragma omp for schedule(static)
-    for (int plane = 0; plane < forces->mesh.grid.size[axis]; plane++) {
-        step(forces, plane);
-        threads_poll(&forces->workers);
-    }
+    for (int plane = planes.first; plane < planes.end; plane++)
+        step(forces, plane % size);
 #pragma omp master
     end_stage(forces, stage);
 }
 
-void periodic_add_reciprocal(ForceCpu *forces)
+/* Every thread calls this, and the one that may use MPI does it. */
+static void transpose(ForceCpu *forces, FftDirection direction, bw_status *status, Error *error)
 {
-    if (!forces->with_mesh)
+    if (!forces->domain)
         return;
-#pragma omp parallel num_threads(forces->workers.count)
+#pragma omp master
     {
-        for_each_plane(forces, 0, weigh, FORCE_STAGE_SPREAD);
-        for_each_plane(forces, 0, spread, FORCE_STAGE_SPREAD);
-        for_each_plane(forces, 0, transform, FORCE_STAGE_SOLVE);
-        for_each_plane(forces, 1, solve, FORCE_STAGE_SOLVE);
-        for_each_plane(forces, 0, transform_back, FORCE_STAGE_SOLVE);
-        for_each_plane(forces, 0, gather, FORCE_STAGE_GATHER);
+        if (*status == BW_OK)
+            *status = grid_cpu_transpose(forces->domain, direction, error);
+        end_stage(forces, FORCE_STAGE_MESSAGES);
     }
+#pragma omp barrier
 }
 
-void periodic_add_all(ForceCpu *forces)
+static bw_status add_reciprocal(ForceCpu *forces, Error *error)
 {
-    periodic_begin(forces);
-    periodic_sort(forces, SORT_COLUMNS | SORT_MESH);
-    periodic_add_bonded(forces, (Range){0, forces->topology->atom_count});
-    periodic_add_pairs(forces, (Range){0, forces->direct.columns.cluster_count});
-    periodic_add_reciprocal(forces);
+    const int *size = forces->mesh.grid.size;
+    const Range own = shares_own(forces->shares, size[0]);
+    const Range read =
+        forces->domain ? grid_cpu_read_planes(forces->domain, forces->shares->comm->rank) : own;
+    bw_status status = BW_OK;
+#pragma omp parallel num_threads(forces->threads.count)
+    {
+        /* As many planes below its own reach them as it reads above. */
+        const int first_reaching = own.first - (read.end - own.end) + size[0];
+        for_each_plane(forces, 0, (Range){first_reaching, own.end + size[0]}, weigh, FORCE_STAGE_SPREAD);
+        for_each_plane(forces, 0, own, spread, FORCE_STAGE_SPREAD);
+        for_each_plane(forces, 0, own, transform, FORCE_STAGE_SOLVE);
+        transpose(forces, FFT_FORWARD, &status, error);
+        for_each_plane(forces, 1, shares_own(forces->shares, size[1]), solve, FORCE_STAGE_SOLVE);
+        transpose(forces, FFT_BACKWARD, &status, error);
+        for_each_plane(forces, 0, read, transform_back, FORCE_STAGE_SOLVE);
+        for_each_plane(forces, 0, own, gather, FORCE_STAGE_GATHER);
+    }
+    return status;
+}
+
+/* The pairs come last, so that what is uneven adds up before one wait and not before several. */
+bw_status periodic_add_all(ForceCpu *forces, Error *error)
+{
+    DomainCpu *domain = forces->domain;
+    begin(forces);
+    if (domain) {
+        TRY(halo_cpu_forward(domain, forces->input.position, !forces->input.home_only, error));
+        end_stage(forces, FORCE_STAGE_MESSAGES);
+    }
+    sort_atoms(forces);
+    if (forces->with_mesh)
+        TRY(add_reciprocal(forces, error));
+    threads_run(&forces->threads, (Range){0, domain ? domain->home_count : forces->topology->atom_count},
+                BONDED_CHUNK, add_group, forces);
+    end_stage(forces, FORCE_STAGE_BONDED);
+    threads_run(&forces->threads, (Range){0, forces->direct.columns.cluster_count}, PAIR_CHUNK, add_pairs,
+                forces);
+    end_stage(forces, FORCE_STAGE_PAIRS);
+    return BW_OK;
 }

@@ -7,9 +7,9 @@
 static __global__ void __launch_bounds__(128, 8)
     cancel_exclusions(DeviceSystem system, ClusterList list, const float *charge, float beta, bool with_sums)
 {
-    const int atom = min(thread_index(), system.atom_count - 1);
+    const int own = thread_home_atom(system), atom = max(own, 0);
     const int first = list.exclusion_start[atom];
-    const int last = atom == thread_index() ? list.exclusion_start[atom + 1] : first;
+    const int last = own >= 0 ? list.exclusion_start[atom + 1] : first;
     const PMEFloat own_charge = charge[atom];
     grid_dependency_wait();
 
@@ -29,30 +29,46 @@ static __global__ void __launch_bounds__(128, 8)
     if (last > first)
         add_force(system, atom, force);
     if (with_sums) {
-        warp_sum_add(&block_sums(system)->energy[ENERGY_COULOMB], 0.5 * energy);
-        add_virial(block_sums(system), virial, -0.25f);
+        add_each(&block_sums(system)->energy[ENERGY_COULOMB], 0.5f * energy);
+        add_each_virial(block_sums(system), virial, -0.25f);
     }
 }
 
 bw_status periodic_cuda_create(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
                                const Cell *cell, Arena *arena, Error *error)
 {
-    int device = 0, shared_bytes = 0;
-    CUDA_TRY(cudaGetDevice(&device));
-
-    CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
     pme->has_exclusions = topology->exclusion_start[topology->atom_count] > 0;
     TRY(ewald_constants(topology, settings, &pme->constants, error));
     TRY(sorter_create(&pme->sorter, &pme->sorted, topology, settings, arena, error));
-    TRY(cluster_list_create(&pme->list, topology, pme->sorted, cell, pme->sorter.lj_type, arena, error));
+    TRY(cluster_list_create(&pme->list, topology, settings->cutoff, cell, pme->sorter.lj_type, arena, error));
     TRY(cluster_pairs_create(&pme->pairs, topology, settings, arena, error));
-    TRY(mesh_create(&pme->mesh, topology, settings, arena, error));
-    return solver_create(pme->mesh, settings, (size_t)shared_bytes, arena, &pme->solver, error);
+    TRY(mesh_create(&pme->mesh, topology, settings, error));
+    return solver_create(&pme->solver, pme->mesh, settings, arena, error);
+}
+
+bw_status periodic_cuda_hold_list(PeriodicCuda *pme, Arena *arena, Queue *queue, Error *error)
+{
+    TRY(cluster_list_reserve(&pme->list, pme->list.clusters, 0, arena, error));
+    cluster_list_enqueue_clear(pme->list, queue);
+    return BW_OK;
+}
+
+bw_status periodic_cuda_hold_all(PeriodicCuda *pme, int atom_count, Arena *arena, Queue *queue, Error *error)
+{
+    const int superclusters = ceil_div(atom_count, SUPERCLUSTER), planes = pme->mesh.size[0];
+    TRY(arena_allocate_bytes(arena, &pme->sort_scratch, sorter_scratch_bytes(pme->sorter, atom_count),
+                             FILL_WORK, error));
+    TRY(sorted_atoms_hold(&pme->sorted, atom_count, superclusters, Range{}, Range{0, superclusters}, arena,
+                          error));
+    TRY(cluster_list_hold(&pme->list, pme->sorted, arena, error));
+    TRY(mesh_hold(&pme->mesh, 0, planes, arena, error));
+    TRY(solver_hold(&pme->solver, Range{0, planes}, 0, 1, arena, error));
+    return periodic_cuda_hold_list(pme, arena, queue, error);
 }
 
 void periodic_cuda_destroy(PeriodicCuda *pme)
 {
-    solver_destroy(pme->solver);
+    solver_destroy(&pme->solver);
 }
 
 bw_status periodic_cuda_reload(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
@@ -69,17 +85,23 @@ void periodic_cuda_enqueue_direct(const PeriodicCuda *pme, const DeviceSystem &s
     /* The pairs wait for the list, so it does not yield to the reciprocal sum as they do. */
     const int priority = queue->priority;
     queue->priority = queue->urgent_priority;
-    cluster_list_enqueue_boxes(pme->list, system, pme->sorted, queue);
+    cluster_list_enqueue_boxes(pme->list, pme->sorted, queue);
     cluster_list_enqueue_build(pme->list, system, pme->sorted, queue);
     queue->priority = priority;
     cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sorted, wanted, queue);
 }
 
-void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,
-                                      Queue *queue)
+void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DomainCuda *domain,
+                                      const DeviceSystem &system, bool with_sums, Queue *queue)
 {
-    mesh_enqueue_spread(pme->mesh, system, pme->sorted, queue);
-    solver_enqueue(pme->solver, pme->mesh, system, pme->sorted, with_sums, queue);
+    mesh_enqueue_spread(pme->mesh, pme->sorted, queue);
+    if (domain) {
+        grid_enqueue_solve(domain, with_sums, queue);
+    } else {
+        solver_enqueue_planes(pme->solver, pme->mesh, queue);
+        solver_enqueue_columns(pme->solver, pme->mesh, system, pme->sorted.geometry, with_sums, queue);
+        solver_enqueue_inverse(pme->solver, pme->mesh, queue);
+    }
     mesh_enqueue_gather(pme->mesh, system, pme->sorted, queue);
 }
 
@@ -89,6 +111,6 @@ void periodic_cuda_enqueue_exclusions(const PeriodicCuda *pme, const DeviceSyste
     if (!pme->has_exclusions)
         return;
     queue_stage(queue, "exclusions");
-    launch(queue, cancel_exclusions, shape_for(system.atom_count, 128), system, pme->list, pme->sorter.charge,
+    launch(queue, cancel_exclusions, shape_for(system.home_count, 128), system, pme->list, pme->sorter.charge,
            pme->pairs.beta, with_sums);
 }

@@ -2,6 +2,7 @@
 #ifndef BW_FORCE_PERIODIC_CUDA_CUH
 #define BW_FORCE_PERIODIC_CUDA_CUH
 
+#include "domdec/domain_cuda.cuh"
 #include "pme/direct/kernel_cuda.cuh"
 #include "pme/direct/spatial_sort_cuda.cuh"
 #include "pme/ewald.h"
@@ -13,15 +14,21 @@ struct PeriodicCuda {
     ClusterList list;
     PairParameters pairs;
     Mesh mesh;
-    Solver *solver;
+    Solver solver;
+    void *sort_scratch; /* NULL until periodic_cuda_hold_all */
     EwaldConstants constants;
     bool has_exclusions;
 };
 
-/* `pme` starts zeroed, and needs periodic_cuda_destroy even after a failure. */
+/* `pme` starts zeroed, and needs periodic_cuda_destroy even after a failure. It holds no atoms and no planes
+ * yet. */
 bw_status periodic_cuda_create(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
                                const Cell *cell, Arena *arena, Error *error);
 void periodic_cuda_destroy(PeriodicCuda *pme);
+
+/* For a GPU that works alone: makes room for the whole system, or for a pair list that has grown. */
+bw_status periodic_cuda_hold_all(PeriodicCuda *pme, int atom_count, Arena *arena, Queue *queue, Error *error);
+bw_status periodic_cuda_hold_list(PeriodicCuda *pme, Arena *arena, Queue *queue, Error *error);
 
 /* After a change of charges. A sort must follow, and graphs must go. */
 bw_status periodic_cuda_reload(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
@@ -30,8 +37,9 @@ bw_status periodic_cuda_reload(PeriodicCuda *pme, const Topology *topology, cons
 /* The three parts of an evaluation, which may run side by side. */
 void periodic_cuda_enqueue_direct(const PeriodicCuda *pme, const DeviceSystem &system, unsigned wanted,
                                   Queue *queue);
-void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,
-                                      Queue *queue);
+/* `domain` is NULL for a GPU that works alone. */
+void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DomainCuda *domain,
+                                      const DeviceSystem &system, bool with_sums, Queue *queue);
 void periodic_cuda_enqueue_exclusions(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,
                                       Queue *queue);
 

@@ -1,9 +1,10 @@
-/* The force terms on the CPU, in the steps of which one rank, or a team, makes an evaluation. */
+/* The force terms on the CPU, and the parts of an evaluation. */
 #ifndef BW_FORCE_TERMS_CPU_H
 #define BW_FORCE_TERMS_CPU_H
 
 #include "bonded/bonded_cpu.h"
 #include "core/clock.h"
+#include "domdec/domain_cpu.h"
 #include "force/force_cpu.h"
 #include "force/threads_cpu.h"
 #include "gb/gb_cpu.h"
@@ -14,7 +15,7 @@
 struct ForceCpu {
     const Topology *topology;
     const Settings *settings;
-    Threads workers;
+    Threads threads;
     BondedCpu *bonded;
     GbCpu *gb; /* without a cell */
     Direct direct;
@@ -22,8 +23,10 @@ struct ForceCpu {
     int with_mesh;
     Mesh mesh;
     EwaldConstants constants;
-    ForceInput input;          /* of the present evaluation */
-    struct Division *division; /* NULL unless a team shares the work */
+    ForceInput input;  /* of the present evaluation */
+    Shares *shares;    /* NULL unless other ranks share the work */
+    DomainCpu *domain; /* NULL unless they share a periodic system */
+    Effort effort;     /* since the ranks last compared theirs */
     double stage_start, stage_seconds[FORCE_STAGES];
 };
 
@@ -36,32 +39,14 @@ static inline void end_stage(ForceCpu *forces, ForceStage stage)
 
 /* ---- PME */
 
-enum {
-    SORT_COLUMNS = 1,
-    SORT_MESH = 2
-};
-
 /* Bonded terms and excluded pairs come in groups of a few atoms that follow one another in a molecule, and so
  * lie close together. A group is a unit of work, and goes wherever its first atom does. */
 bw_status periodic_make_groups(ForceCpu *forces, Error *error);
-void periodic_begin(ForceCpu *forces);
-/* Of all atoms. */
-void periodic_sort(ForceCpu *forces, unsigned sorts);
-/* With the excluded pairs: of the groups whose first atoms are in these sorted indices. */
-void periodic_add_bonded(ForceCpu *forces, Range sorted_indices);
-void periodic_add_pairs(ForceCpu *forces, Range clusters);
-void periodic_add_reciprocal(ForceCpu *forces);
-/* All but the restraints, into the workers' accumulators. */
-void periodic_add_all(ForceCpu *forces);
+/* This rank's share of all terms but the restraints, into the threads' accumulators. */
+bw_status periodic_add_all(ForceCpu *forces, Error *error);
 
-/* ---- Without a cell */
+/* ---- Without a cell: the same */
 
-/* Begins an evaluation for which every position is at hand. */
-void isolated_begin(ForceCpu *forces);
-void isolated_run_pass(ForceCpu *forces, GbPass *pass, Range tiles, Range arc);
-/* With the surface term. */
-void isolated_add_bonded(ForceCpu *forces, Range tiles);
-/* All but the restraints, into the workers' accumulators. */
-void isolated_add_all(ForceCpu *forces);
+bw_status isolated_add_all(ForceCpu *forces, Error *error);
 
 #endif

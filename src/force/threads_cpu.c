@@ -21,88 +21,75 @@ int threads_count(int atom_count, const Settings *settings)
     return asked < useful ? asked : useful;
 }
 
-bw_status threads_init(Threads *workers, int atom_count, const Settings *settings, Error *error)
+bw_status threads_init(Threads *threads, int atom_count, const Settings *settings, Error *error)
 {
     const size_t atoms = (size_t)atom_count;
     const int has_born_force = settings->solvent != SOLVENT_PME;
-    *workers = (Threads){.count = threads_count(atom_count, settings), .words = (3 + has_born_force) * atoms};
-    workers->worker = allocate(workers->count, sizeof *workers->worker, error);
-    if (!workers->worker)
+    *threads = (Threads){.count = threads_count(atom_count, settings), .words = (3 + has_born_force) * atoms};
+    threads->thread = allocate(threads->count, sizeof *threads->thread, error);
+    if (!threads->thread)
         return BW_ERROR_MEMORY;
-    for (Thread *worker = workers->worker; worker < workers->worker + workers->count; worker++) {
-        worker->accumulator.force = allocate(workers->words, sizeof(Fixed), error);
-        worker->scratch = allocate(atoms + 1, 1, error);
-        if (!worker->accumulator.force || !worker->scratch)
+    for (Thread *thread = threads->thread; thread < threads->thread + threads->count; thread++) {
+        thread->accumulator.force = allocate(threads->words, sizeof(Fixed), error);
+        thread->scratch = allocate(atoms + 1, 1, error);
+        if (!thread->accumulator.force || !thread->scratch)
             return BW_ERROR_MEMORY;
-        worker->accumulator.born_force = has_born_force ? worker->accumulator.force + 3 * atoms : NULL;
+        thread->accumulator.born_force = has_born_force ? thread->accumulator.force + 3 * atoms : NULL;
     }
     return BW_OK;
 }
 
-void threads_free(Threads *workers)
+void threads_free(Threads *threads)
 {
-    for (int thread = 0; workers->worker && thread < workers->count; thread++) {
-        free(workers->worker[thread].accumulator.force);
-        free(workers->worker[thread].scratch);
+    for (int t = 0; threads->thread && t < threads->count; t++) {
+        free(threads->thread[t].accumulator.force);
+        free(threads->thread[t].scratch);
     }
-    free(workers->worker);
-    *workers = (Threads){0};
+    free(threads->thread);
+    *threads = (Threads){0};
 }
 
-void threads_clear_forces(Threads *workers)
+void threads_clear_forces(Threads *threads)
 {
-    memset(threads_total(workers)->force, 0, workers->words * sizeof(Fixed));
+    memset(threads_total(threads)->force, 0, threads->words * sizeof(Fixed));
 }
 
-void threads_clear_sums(Threads *workers)
+void threads_clear_sums(Threads *threads)
 {
-    for (int thread = 0; thread < workers->count; thread++) {
-        ForceAccumulator *accumulator = &workers->worker[thread].accumulator;
+    for (int t = 0; t < threads->count; t++) {
+        ForceAccumulator *accumulator = &threads->thread[t].accumulator;
         *accumulator = (ForceAccumulator){.force = accumulator->force,
                                           .born_force = accumulator->born_force,
                                           .clipped_atom = NO_CLIPPED_ATOM};
     }
 }
 
-Thread *threads_own(const Threads *workers)
+Thread *threads_own(const Threads *threads)
 {
-    return &workers->worker[omp_get_thread_num()];
+    return &threads->thread[omp_get_thread_num()];
 }
 
-/* MPI may give the core away for a while, which says nothing of this rank's speed. */
-void threads_poll(const Threads *workers)
+void threads_run(Threads *threads, Range units, int chunk, Task *task, void *context)
 {
-    Team *team = workers->team;
-    if (!team || omp_get_thread_num() > 0)
+    if (units.first == units.end)
         return;
-    const double start = comm_clock(team->comm);
-    (void)team_progress(team);
-    team->waited += comm_clock(team->comm) - start;
-}
-
-void threads_run(Threads *workers, Range units, int chunk, Task *task, void *context)
-{
-    /* After a break, what was to arrive is not there, and the results are of no use. */
-    if (units.first == units.end || (workers->team && workers->team->is_broken))
-        return;
-#pragma omp parallel for schedule(dynamic) num_threads(workers->count)
+#pragma omp parallel for schedule(dynamic) num_threads(threads->count)
     for (int first = units.first; first < units.end; first += chunk) {
-        Thread *worker = threads_own(workers);
+        Thread *thread = threads_own(threads);
         for (int unit = first; unit < units.end && unit - first < chunk; unit++)
-            task(context, unit, worker);
-        threads_poll(workers);
+            task(context, unit, thread);
     }
 }
 
-void threads_merge_forces(Threads *workers)
+void threads_merge_forces(Threads *threads)
 {
-    if (workers->count == 1)
+    if (threads->count == 1)
         return;
-    Fixed *total = threads_total(workers)->force;
-    const size_t words = workers->words;
-#pragma omp parallel num_threads(workers->count)
-    for (int thread = 1; thread < workers->count; thread++) {
-        Fixed *part = workers->worker[thread].accumulator.force;
+    Fixed *total = threads_total(threads)->force;
+    const size_t words = threads->words;
+#pragma omp parallel num_threads(threads->count)
+    for (int t = 1; t < threads->count; t++) {
+        Fixed *part = threads->thread[t].accumulator.force;
         /* A static schedule gives a thread the same words each time. */
 #pragma omp for schedule(static) nowait
         for (size_t word = 0; word < words; word++) {
@@ -112,24 +99,8 @@ void threads_merge_forces(Threads *workers)
     }
 }
 
-void threads_take_forces(Threads *workers, const int *atom, int count, Fixed *force)
+void threads_merge_sums(Threads *threads)
 {
-#pragma omp parallel for schedule(static) num_threads(workers->count)
-    for (int k = 0; k < count; k++) {
-        Fixed sum[3] = {0, 0, 0};
-        for (int thread = 0; thread < workers->count; thread++) {
-            Fixed *part = workers->worker[thread].accumulator.force + 3 * (size_t)atom[k];
-            for (int axis = 0; axis < 3; axis++) {
-                sum[axis] += part[axis];
-                part[axis] = 0;
-            }
-        }
-        memcpy(force + 3 * (size_t)k, sum, sizeof sum);
-    }
-}
-
-void threads_merge_sums(Threads *workers)
-{
-    for (int thread = 1; thread < workers->count; thread++)
-        accumulator_merge_sums(threads_total(workers), &workers->worker[thread].accumulator);
+    for (int t = 1; t < threads->count; t++)
+        accumulator_merge_sums(threads_total(threads), &threads->thread[t].accumulator);
 }

@@ -2,8 +2,9 @@
 #ifndef BW_FORCE_THREADS_CPU_H
 #define BW_FORCE_THREADS_CPU_H
 
-#include "comm/team.h"
 #include "core/accumulator_cpu.h"
+#include "core/range.h"
+#include "core/settings.h"
 
 enum {
     CACHE_LINE = 64
@@ -18,39 +19,34 @@ typedef struct Thread {
 typedef struct Threads {
     int count;
     size_t words;   /* of an accumulator's forces, and of the Born force that follows them under GB */
-    Thread *worker; /* the first is the calling thread, and its accumulator ends up with the totals */
-    Team *team;     /* whose messages are kept moving; or NULL */
+    Thread *thread; /* the first is the calling thread, and its accumulator ends up with the totals */
 } Threads;
 
 /* How many threads compute the forces. */
 int threads_count(int atom_count, const Settings *settings);
 
-/* After a failure too, the workers are to be freed. */
-bw_status threads_init(Threads *workers, int atom_count, const Settings *settings, Error *error);
-void threads_free(Threads *workers);
+/* After a failure too, the threads are to be freed. */
+bw_status threads_init(Threads *threads, int atom_count, const Settings *settings, Error *error);
+void threads_free(Threads *threads);
 
-static inline ForceAccumulator *threads_total(const Threads *workers)
+static inline ForceAccumulator *threads_total(const Threads *threads)
 {
-    return &workers->worker[0].accumulator;
+    return &threads->thread[0].accumulator;
 }
 
 /* Zeroes the first accumulator's forces and Born force. The others are left zero by a merge. */
-void threads_clear_forces(Threads *workers);
-void threads_clear_sums(Threads *workers);
+void threads_clear_forces(Threads *threads);
+void threads_clear_sums(Threads *threads);
 
-typedef void Task(void *context, int unit, Thread *worker);
+typedef void Task(void *context, int unit, Thread *thread);
 /* A thread takes `chunk` units at a time. */
-void threads_run(Threads *workers, Range units, int chunk, Task *task, void *context);
+void threads_run(Threads *threads, Range units, int chunk, Task *task, void *context);
 /* The calling thread's, within a parallel region. */
-Thread *threads_own(const Threads *workers);
-/* Any thread may call this between its units. The first one lets messages move. */
-void threads_poll(const Threads *workers);
+Thread *threads_own(const Threads *threads);
 
 /* Moves the others' forces and Born force to the first accumulator. */
-void threads_merge_forces(Threads *workers);
-/* Moves the forces on these atoms out of all accumulators, into force[3 * count]. */
-void threads_take_forces(Threads *workers, const int *atom, int count, Fixed *force);
+void threads_merge_forces(Threads *threads);
 /* Adds all else to the first accumulator, once in an evaluation. */
-void threads_merge_sums(Threads *workers);
+void threads_merge_sums(Threads *threads);
 
 #endif

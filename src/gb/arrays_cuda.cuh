@@ -43,14 +43,6 @@ struct Slicing {
     /* Otherwise slices start `run` tiles apart, or `short_run` after the first `long_count`. With a `step` of
      * 1 each has the tiles up to the next; with one of `count`, tiles are dealt out in turn. */
     int step, run, long_count, short_run;
-    unsigned *outer; /* if it culls for a team: [tile] has a bit for each slice that is outer */
-};
-
-/* Which units a launch runs. An inner unit touches only this GPU's own tiles. */
-enum Part {
-    PART_ALL,
-    PART_OUTER,
-    PART_INNER
 };
 
 struct alignas(16) Sphere {
@@ -96,7 +88,7 @@ BW_INLINE float near2_for(float screen, float neck_reach)
 struct GbDevice {
     int tile_count;
     int first_tile, end_tile; /* whose work this GPU does */
-    Part part;
+
     int log2_warps_per_atom; /* rows: 2^log2_warps_per_atom warps share an atom */
     Slicing radius_slicing, pair_slicing;
     int has_born_kernel;
@@ -145,11 +137,6 @@ BW_INLINE int own_tile_count(const GbDevice &gb)
 DEVICE_INLINE int lane_index()
 {
     return (int)(threadIdx.x % WARP);
-}
-
-DEVICE_INLINE bool has_tile(const unsigned *mask, int tile)
-{
-    return mask[tile / WARP] >> tile % WARP & 1;
 }
 
 DEVICE_INLINE Vec vec_of(float4 v)

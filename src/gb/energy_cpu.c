@@ -87,21 +87,19 @@ static void add_self_term(Unit *unit, int atom)
     unit->sums.born_force[atom % CPU_TILE] += self.born_force;
 }
 
-void gb_energy_pass(GbCpu *gb, int tile, Range arc, ForceAccumulator *accumulator)
+void gb_energy_pass(GbCpu *gb, int tile, ForceAccumulator *accumulator)
 {
     const Settings *settings = gb->settings;
-    const Range places = arc_between(arc, tile, half_ring_end(gb, tile));
-    Unit unit = {.gb = gb, .tile = tile, .sums = unit_resume(gb, tile, arc)};
+    Unit unit = {.gb = gb, .tile = tile};
     if (settings->force_switch > 0)
         unit.force_switch = force_switch_between(settings->force_switch, settings->cutoff);
-    for (int place = places.first; place < places.end; place++) {
+    for (int place = tile; place < half_ring_end(gb, tile); place++) {
         const int other = tile_at(gb, place);
         if (tiles_within(gb, tile, other, settings->cutoff))
             for (int j = other * CPU_TILE; j < tile_end(gb, other); j++)
                 add_pairs_with(&unit, j, other == tile ? j : tile_end(gb, tile), accumulator);
     }
-    if (unit_pauses(gb, tile, arc, &unit.sums))
-        return;
+
     for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++) {
         if (gb->model.has_born_radii)
             add_self_term(&unit, i);

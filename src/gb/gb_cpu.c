@@ -10,7 +10,7 @@ void gb_cpu_destroy(GbCpu *gb)
 {
     if (!gb)
         return;
-    free(gb->paused);
+
     free(gb->atom);
     free(gb->lcpo);
     free(gb->box);
@@ -39,8 +39,7 @@ static bw_status set_up(GbCpu *gb, Error *error)
     gb->lcpo = allocate(gb->model.has_surface ? atoms : 0, sizeof *gb->lcpo, error);
     gb->box = allocate((size_t)gb->tile_count, sizeof *gb->box, error);
     gb->born = allocate(3 * atoms, sizeof *gb->born, error);
-    gb->paused = allocate((size_t)gb->tile_count, sizeof *gb->paused, error);
-    if (!gb->atom || !gb->lcpo || !gb->box || !gb->born || !gb->paused)
+    if (!gb->atom || !gb->lcpo || !gb->box || !gb->born)
         return BW_ERROR_MEMORY;
     gb->born_slope = gb->born + atoms;
     gb->chain_factor = gb->born + 2 * atoms;
@@ -70,22 +69,16 @@ void gb_cpu_begin(GbCpu *gb, const DVec *position)
     gb->position = position;
     if (gb->settings->poison_buffers && gb->model.has_born_radii)
         memset(gb->born, 0xff, 3 * (size_t)gb->topology->atom_count * sizeof *gb->born);
-    if (gb->settings->poison_buffers)
-        memset(gb->paused, 0xff, (size_t)gb->tile_count * sizeof *gb->paused);
-    for (int tile = 0; tile < gb->tile_count; tile++)
+    for (int tile = 0; tile < gb->tile_count; tile++) {
         gb->box[tile] = EMPTY_BOX;
+        for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++)
+            box_include(&gb->box[tile], (Box){gb->position[i], gb->position[i]});
+    }
 }
 
-void gb_cpu_place(GbCpu *gb, int tile)
+void gb_cpu_set_chain_factors(GbCpu *gb, const Fixed *born_force)
 {
-    for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++)
-        box_include(&gb->box[tile], (Box){gb->position[i], gb->position[i]});
-}
-
-void gb_cpu_set_chain_factors(GbCpu *gb, Range tiles, const Fixed *born_force)
-{
-    const Range atoms = tile_atoms(gb, tiles);
-    for (int i = atoms.first; i < atoms.end; i++)
+    for (int i = 0; i < gb->topology->atom_count; i++)
         gb->chain_factor[i] = force_from_fixed(born_force[i]) / (2 * gb->born[i]) * gb->born_slope[i];
 }
 

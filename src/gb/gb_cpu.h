@@ -6,14 +6,13 @@
  * shared among threads or ranks.
  *
  * The tiles form a ring, and a unit meets the others in that order, from itself onwards. Place p on the ring
- * is tile p % tile_count. A unit may stop at any place and go on later, which changes no bit. So a rank can
- * meet its own tiles while the data of the others are under way. */
+ * is tile p % tile_count. */
 #ifndef BW_GB_GB_CPU_H
 #define BW_GB_GB_CPU_H
 
-#include "comm/team.h"
 #include "core/accumulator_cpu.h"
 #include "core/fault.h"
+
 #include "gb/lcpo.h"
 #include "gb/model.h"
 
@@ -30,7 +29,7 @@ typedef struct Box {
 /* The running sums of a unit. */
 typedef struct TileSums {
     Vec force[CPU_TILE];
-    double descreening[CPU_TILE], born_force[CPU_TILE];
+    double born_force[CPU_TILE];
     double coulomb, lj, solvation;
 } TileSums;
 
@@ -45,9 +44,8 @@ typedef struct GbCpu {
 
     const DVec *position;
     Box *box;             /* per tile */
-    TileSums *paused;     /* per tile */
     double *born;         /* per atom; 0 if the model has no Born radii */
-    double *born_slope;   /* dB / d(descreening sum) */
+    double *born_slope;   /* dB / d(descreening sum); it follows `born` in memory */
     double *chain_factor; /* dE / d(descreening sum) */
 } GbCpu;
 
@@ -60,24 +58,22 @@ void gb_cpu_destroy(GbCpu *gb);
 /* After a change of charges, radii or screening factors in the topology. A refusal changes nothing. */
 bw_status gb_cpu_reload(GbCpu *gb, Error *error);
 
-/* Starts an evaluation. A tile is out of every unit's reach until it is placed, with its positions. */
+/* Starts an evaluation. */
 void gb_cpu_begin(GbCpu *gb, const DVec *position);
-void gb_cpu_place(GbCpu *gb, int tile);
 
-/* The part of a unit that lies within `arc`, a range of places. A unit's arcs follow one another and make up
- * whole_ring. */
-typedef void GbPass(GbCpu *gb, int tile, Range arc, ForceAccumulator *accumulator);
+/* One unit. */
+typedef void GbPass(GbCpu *gb, int tile, ForceAccumulator *accumulator);
 /* Writes born and born_slope of the tile's atoms. */
 GbPass gb_radii_pass;
 /* Coulomb, Lennard-Jones and GB at fixed Born radii, and the Born force on those radii. */
 GbPass gb_energy_pass;
 /* Forces through the Born radii, from chain_factor. */
 GbPass gb_chain_pass;
-/* Its arc is always the whole ring. */
+
 GbPass gb_surface_pass;
 
-/* Between the energy pass and the chain pass, from the whole Born force on the atoms of these tiles. */
-void gb_cpu_set_chain_factors(GbCpu *gb, Range tiles, const Fixed *born_force);
+/* Between the energy pass and the chain pass, from the whole Born force on every atom. */
+void gb_cpu_set_chain_factors(GbCpu *gb, const Fixed *born_force);
 /* FAULT_NONE, or FAULT_BORN_RADIUS with step 0. */
 Fault gb_cpu_check_born_radii(const GbCpu *gb);
 
@@ -90,12 +86,6 @@ static inline int tile_end(const GbCpu *gb, int tile)
 {
     const int end = (tile + 1) * CPU_TILE;
     return end < gb->topology->atom_count ? end : gb->topology->atom_count;
-}
-
-static inline Range tile_atoms(const GbCpu *gb, Range tiles)
-{
-    const int end = tile_end(gb, tiles.end - 1);
-    return (Range){tiles.first < tiles.end ? tiles.first * CPU_TILE : end, end};
 }
 
 static inline void box_include(Box *box, Box part)
@@ -123,11 +113,6 @@ static inline int tiles_within(const GbCpu *gb, int a, int b, double distance)
     return !(box_gap_squared(&gb->box[a], &gb->box[b]) > distance * distance);
 }
 
-static inline Range whole_ring(const GbCpu *gb)
-{
-    return (Range){0, 2 * gb->tile_count};
-}
-
 static inline int tile_at(const GbCpu *gb, int place)
 {
     return place < gb->tile_count ? place : place - gb->tile_count;
@@ -137,26 +122,6 @@ static inline int tile_at(const GbCpu *gb, int place)
 static inline int half_ring_end(const GbCpu *gb, int tile)
 {
     return tile + gb->tile_count / 2 + (gb->tile_count % 2 || tile < gb->tile_count / 2);
-}
-
-/* The places in `arc` from `first` to before `end`. */
-static inline Range arc_between(Range arc, int first, int end)
-{
-    return (Range){arc.first > first ? arc.first : first, arc.end < end ? arc.end : end};
-}
-
-static inline TileSums unit_resume(const GbCpu *gb, int tile, Range arc)
-{
-    return arc.first > 0 ? gb->paused[tile] : (TileSums){0};
-}
-
-/* Returns whether the unit has more arcs to come, and then keeps its sums. */
-static inline int unit_pauses(GbCpu *gb, int tile, Range arc, const TileSums *sums)
-{
-    if (arc.end == whole_ring(gb).end)
-        return 0;
-    gb->paused[tile] = *sums;
-    return 1;
 }
 
 #endif

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "gb/gb_math.h"
-#include "gb/gb_team.cuh"
+
 #include "gb/lcpo.h"
 #include "gb/radius_check.h"
 
@@ -246,7 +246,7 @@ static int clamp(long long value, int least, int most)
 
 static Slicing dealt_out(int count, bool culls)
 {
-    return Slicing{count, culls, count, 1, count, 1, NULL};
+    return Slicing{count, culls, count, 1, count, 1};
 }
 
 static Slicing plan_slices(int tiles, bool is_large, bool may_cull, bool is_even_work)
@@ -266,13 +266,8 @@ static Slicing plan_slices(int tiles, bool is_large, bool may_cull, bool is_even
         return dealt_out(ceil_div(owned, per_unit), false);
     const int run = max(per_unit, ceil_div(pairs, 1 << 29)), short_run = ceil_div(run, 3);
     const int long_count = (owned - owned / SHORT_RUNS_ONE_IN) / run;
-    return Slicing{long_count + ceil_div(owned - long_count * run, short_run),
-                   false,
-                   1,
-                   run,
-                   long_count,
-                   short_run,
-                   NULL};
+    return Slicing{
+        long_count + ceil_div(owned - long_count * run, short_run), false, 1, run, long_count, short_run};
 }
 
 /* Returns whether a kernel needs the tiles' boxes. */
@@ -282,7 +277,7 @@ static bool plan_kernels(GbCuda *gb)
     GbDevice &device = gb->device;
     const int given = gb->settings->planned_atoms, atoms = given > 0 ? given : gb->topology->atom_count;
     const bool is_large = atoms >= BOXES_FROM_ATOMS;
-    gb->planned_atoms = atoms;
+
     gb->is_tiled = atoms >= TILED_FROM_ATOMS;
     gb->is_general = device.has_force_switch || gb->topology->lj_c || !model.has_coulomb ||
                      (gb->is_tiled && device.type_count > MOST_SHARED_TYPES);
@@ -334,9 +329,28 @@ bw_status gb_cuda_create(const Topology *topology, const Settings *settings, con
     return BW_OK;
 }
 
+int gb_cuda_divisible_tiles(const GbCuda *gb)
+{
+    return gb->is_tiled ? gb->device.tile_count : 0;
+}
+
+void gb_cuda_own(GbCuda *gb, Range tiles)
+{
+    gb->device.first_tile = tiles.first;
+    gb->device.end_tile = tiles.end;
+    gb->device.has_born_kernel = 1; /* since the radii of the other tiles are needed too */
+}
+
+Fixed *gb_cuda_pass_sums(const GbCuda *gb, GbPass pass)
+{
+    if (!gb->model.has_born_radii || pass == PASS_CHAIN)
+        return NULL;
+    return pass == PASS_RADII ? gb->device.descreening : gb->device.born_force;
+}
+
 void gb_cuda_destroy(GbCuda *gb)
 {
-    gb_team_destroy(gb->team);
+
     free(gb);
 }
 

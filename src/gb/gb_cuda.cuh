@@ -2,12 +2,20 @@
 #ifndef BW_GB_GB_CUDA_CUH
 #define BW_GB_GB_CUDA_CUH
 
+#include "core/range.h"
 #include "core/settings.h"
 #include "device/launch.cuh"
 #include "device/memory.cuh"
 #include "device/system.cuh"
 
 struct GbCuda;
+
+enum GbPass {
+    PASS_RADII,
+    PASS_ENERGY,
+    PASS_CHAIN,
+    PASSES
+};
 
 /* For SOLVENT_GB and SOLVENT_VACUUM. GPU memory belongs to the arena. */
 bw_status gb_cuda_create(const Topology *topology, const Settings *settings, const DeviceSystem *system,
@@ -18,10 +26,16 @@ void gb_cuda_destroy(GbCuda *gb);
  * are. */
 bw_status gb_cuda_reload(GbCuda *gb, Error *error);
 
-/* Queues one evaluation, which adds to the system's forces and, if asked, to its energies. It may be captured
- * in a graph, unless it is shared (gb/gb_team.cuh). The forces are a function of the positions alone, and
- * have the same bits with or without energies. */
-void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy);
+/* An evaluation is the passes in turn. It adds to the system's forces and, if asked, to its energies. The
+ * forces are a function of the positions alone, and have the same bits with or without energies. */
+void gb_cuda_enqueue(const GbCuda *gb, GbPass pass, bool with_energy, Queue *queue);
+
+/* The number of tiles, or 0 if the system is too small for them to be shared out. */
+int gb_cuda_divisible_tiles(const GbCuda *gb);
+/* From now on this GPU does only these tiles' work. After each pass, the caller adds up the pass's sums, if
+ * it has any: one word for each atom of every tile. */
+void gb_cuda_own(GbCuda *gb, Range tiles);
+Fixed *gb_cuda_pass_sums(const GbCuda *gb, GbPass pass);
 
 /* Of the last evaluation, into host memory. */
 bw_status gb_cuda_get_born_radii(GbCuda *gb, double *radii, Error *error);

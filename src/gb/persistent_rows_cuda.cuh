@@ -4,7 +4,7 @@
 #define BW_GB_PERSISTENT_ROWS_CUDA_CUH
 
 #include "device/cluster.cuh"
-#include "gb/passes_cuda.cuh"
+#include "gb/plan_cuda.cuh"
 #include "gb/rows_cuda.cuh"
 #include "gb/tiles_cuda.cuh"
 

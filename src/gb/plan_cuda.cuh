@@ -24,10 +24,6 @@ constexpr int CULLED_UNITS_WANTED = 8000; /* fewer, as each one searches */
 constexpr int MOST_CULLED_SLICES = 32;
 constexpr double LONG_CUTOFF = 100;   /* A; a longer cut or rgbmax spares too few pairs to plan for */
 constexpr int MOST_SHARED_TYPES = 48; /* the Lennard-Jones table of more stays in global memory */
-/* From this share on, a rank's passes are split to hide messages (gb/gb_team.cuh). That costs 30 to 50 us a
- * step, which slow messages through pinned memory repay sooner. */
-constexpr int SPLIT_FROM_ATOMS = 16000;
-constexpr int STAGED_SPLIT_FROM_ATOMS = 4000;
 
 struct GbCuda {
     const Topology *topology;
@@ -37,13 +33,9 @@ struct GbCuda {
     DeviceSystem system;
     GbDevice device;
 
-    int planned_atoms;
     bool is_tiled;
     bool is_general;
     Medium medium;
-
-    struct GbTeam *team; /* NULL unless other ranks may share the work */
-    bool is_shared;      /* the present evaluation */
 
     /* All that an evaluation writes before it reads, in one piece. */
     char *work;

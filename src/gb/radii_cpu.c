@@ -32,19 +32,16 @@ static double descreening_by_tile(const GbCpu *gb, int i, int tile)
     return sum;
 }
 
-void gb_radii_pass(GbCpu *gb, int tile, Range arc, ForceAccumulator *accumulator)
+void gb_radii_pass(GbCpu *gb, int tile, ForceAccumulator *accumulator)
 {
     (void)accumulator;
     const int first = tile * CPU_TILE, end = tile_end(gb, tile);
-    const Range places = arc_between(arc, tile, tile + gb->tile_count);
-    TileSums sums = unit_resume(gb, tile, arc);
-    double *sum = sums.descreening;
-    for (int place = places.first; place < places.end; place++)
+    double sum[CPU_TILE] = {0};
+    for (int place = tile; place < tile + gb->tile_count; place++)
         if (tiles_within(gb, tile, tile_at(gb, place), gb->radius_reach))
             for (int i = first; i < end; i++)
                 sum[i - first] += descreening_by_tile(gb, i, tile_at(gb, place));
-    if (unit_pauses(gb, tile, arc, &sums))
-        return;
+
     for (int i = first; i < end; i++) {
         const GbAtom *atom = &gb->atom[i];
         const Sloped born = gb->model.rescales
@@ -81,15 +78,13 @@ static void chain_between_tiles(const GbCpu *gb, int tile, int other, Vec *tile_
     }
 }
 
-void gb_chain_pass(GbCpu *gb, int tile, Range arc, ForceAccumulator *accumulator)
+void gb_chain_pass(GbCpu *gb, int tile, ForceAccumulator *accumulator)
 {
-    const Range places = arc_between(arc, tile, half_ring_end(gb, tile));
-    TileSums sums = unit_resume(gb, tile, arc);
-    for (int place = places.first; place < places.end; place++)
+    TileSums sums = {0};
+    for (int place = tile; place < half_ring_end(gb, tile); place++)
         if (tiles_within(gb, tile, tile_at(gb, place), gb->radius_reach))
             chain_between_tiles(gb, tile, tile_at(gb, place), sums.force, accumulator);
-    if (unit_pauses(gb, tile, arc, &sums))
-        return;
+
     for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++)
         accumulate_force(accumulator, i, sums.force[i % CPU_TILE]);
 }

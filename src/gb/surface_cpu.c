@@ -61,9 +61,9 @@ static double add_surface_of(const LcpoAtom *own, int i, const Neighbour *neighb
     return energy;
 }
 
-void gb_surface_pass(GbCpu *gb, int tile, Range arc, ForceAccumulator *accumulator)
+void gb_surface_pass(GbCpu *gb, int tile, ForceAccumulator *accumulator)
 {
-    (void)arc;
+
     Neighbour neighbour[LCPO_MAX_NEIGHBOURS];
     for (int i = tile * CPU_TILE; i < tile_end(gb, tile); i++) {
         const int count = gb->lcpo[i].radius > 0 ? find_neighbours(gb, i, neighbour) : 0;

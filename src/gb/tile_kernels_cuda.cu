@@ -1,7 +1,6 @@
 /* The GB kernels, and the order of their launches. */
 #include "gb/energy_tiles_cuda.cuh"
-#include "gb/gb_team.cuh"
-#include "gb/passes_cuda.cuh"
+
 #include "gb/radius_tiles_cuda.cuh"
 #include "gb/surface_cuda.cuh"
 #include "gb/variants_cuda.cuh"
@@ -25,11 +24,6 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
     __shared__ StagedTile<PairAtom> staged[TILE_BLOCK_WARPS];
     DYNAMIC_SHARED(float2, shared_table);
     const UnitName name = unit_name(gb, gb.pair_slicing, warp_index());
-    if (gb.part != PART_ALL) { /* many blocks have nothing to do, and should not load the table */
-        grid_dependency_wait();
-        if (!__syncthreads_or(is_in_launch(gb, gb.pair_slicing, name)))
-            return;
-    }
     if (detail != DETAIL_GENERAL) {
         for (int entry = (int)threadIdx.x; entry < gb.type_count * gb.type_count; entry += (int)blockDim.x)
             shared_table[entry] = gb.lj[entry];
@@ -52,11 +46,11 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, blocks_per_sm)
         radius_unit(gb, system, staged[threadIdx.x / WARP], name);
 }
 
-static __global__ void gb_born(GbDevice gb, DeviceSystem system, const unsigned *mask)
+static __global__ void gb_born(GbDevice gb, DeviceSystem system)
 {
     grid_dependency_wait();
     const int atom = thread_index();
-    if (atom < system.stride && (!mask || has_tile(mask, atom / WARP)))
+    if (atom < system.stride)
         publish_born(gb, system, atom, born_of_atom(gb, atom));
 }
 
@@ -103,7 +97,7 @@ static Shape shape_for_pass(const GbCuda *gb, Slicing slicing)
                                  ROW_BLOCK_WARPS);
 }
 
-void gb_enqueue_start(const GbCuda *gb, Queue *queue)
+static void enqueue_start(const GbCuda *gb, Queue *queue)
 {
     if (gb->settings->poison_buffers)
         queue_note(queue, cudaMemsetAsync(gb->work, 0xff, gb->work_bytes, queue->stream));
@@ -114,16 +108,15 @@ void gb_enqueue_start(const GbCuda *gb, Queue *queue)
            gb->system);
 }
 
-void gb_enqueue_pass(const GbCuda *gb, GbPass pass, Part part, bool with_energy, Queue *queue)
+static void enqueue_pass(const GbCuda *gb, GbPass pass, bool with_energy, Queue *queue)
 {
     const GbModel &model = gb->model;
-    GbDevice device = gb->device;
-    device.part = part;
+    const GbDevice &device = gb->device;
     const PassKernels kernels = kernels_of(gb, with_energy);
     /* A kernel that starts early crowds onto the multiprocessors that are free first. In a pass of a wave or
      * two those then end last. */
     const bool keeps_even = gb->is_tiled && !device.has_born_kernel && queue->overlap_launches &&
-                            !gb->is_shared && gb->settings->concurrent_contexts < 2;
+                            gb->settings->concurrent_contexts < 2;
     if (keeps_even && pass == PASS_CHAIN && model.has_born_radii)
         queue->follows_kernel = 0;
     if (pass != PASS_ENERGY && model.has_born_radii) {
@@ -141,13 +134,7 @@ void gb_enqueue_pass(const GbCuda *gb, GbPass pass, Part part, bool with_energy,
     }
 }
 
-void gb_enqueue_born(const GbCuda *gb, const unsigned *mask, Queue *queue)
-{
-    if (gb->model.has_born_radii && gb->device.has_born_kernel)
-        launch(queue, gb_born, shape_for(gb->system.stride, 128), gb->device, gb->system, mask);
-}
-
-void gb_enqueue_surface(const GbCuda *gb, bool with_energy, Queue *queue)
+static void enqueue_surface(const GbCuda *gb, bool with_energy, Queue *queue)
 {
     if (!gb->model.has_surface)
         return;
@@ -157,16 +144,17 @@ void gb_enqueue_surface(const GbCuda *gb, bool with_energy, Queue *queue)
            gb->system, with_energy);
 }
 
-void gb_cuda_enqueue(GbCuda *gb, Queue *queue, bool with_energy)
+void gb_cuda_enqueue(const GbCuda *gb, GbPass pass, bool with_energy, Queue *queue)
 {
-    if (gb->is_shared) {
-        gb_team_run_passes(gb, queue, with_energy);
-        return;
-    }
-    gb_enqueue_start(gb, queue);
-    gb_enqueue_pass(gb, PASS_RADII, PART_ALL, with_energy, queue);
-    gb_enqueue_born(gb, NULL, queue);
-    gb_enqueue_pass(gb, PASS_ENERGY, PART_ALL, with_energy, queue);
-    gb_enqueue_pass(gb, PASS_CHAIN, PART_ALL, with_energy, queue);
-    gb_enqueue_surface(gb, with_energy, queue);
+    const GbDevice &device = gb->device;
+    /* The passes clear the sums of their own tiles only. */
+    if (pass == PASS_RADII && own_tile_count(device) < device.tile_count && gb->model.has_born_radii)
+        queue_fill(queue, device.descreening, 0, 2 * (size_t)gb->system.stride * sizeof(Fixed));
+    if (pass == PASS_RADII)
+        enqueue_start(gb, queue);
+    if (pass == PASS_ENERGY && gb->model.has_born_radii && device.has_born_kernel)
+        launch(queue, gb_born, shape_for(gb->system.stride, 128), device, gb->system);
+    enqueue_pass(gb, pass, with_energy, queue);
+    if (pass == PASS_CHAIN)
+        enqueue_surface(gb, with_energy, queue);
 }

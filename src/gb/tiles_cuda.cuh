@@ -68,14 +68,7 @@ DEVICE_INLINE UnitName unit_name(const GbDevice &gb, const Slicing &slicing, int
 
 DEVICE_INLINE bool is_in_launch(const GbDevice &gb, const Slicing &slicing, const UnitName &unit)
 {
-    if (unit.slice >= slicing.count || unit.tile >= gb.end_tile)
-        return false;
-    if (gb.part == PART_ALL)
-        return true;
-    const int last_ahead = unit.ahead + (unit.end_ahead - 1 - unit.ahead) / slicing.step * slicing.step;
-    const bool is_outer =
-        slicing.culls ? slicing.outer[unit.tile] >> unit.slice & 1 : unit.tile + last_ahead >= gb.end_tile;
-    return is_outer == (gb.part == PART_OUTER);
+    return unit.slice < slicing.count && unit.tile < gb.end_tile;
 }
 
 DEVICE_INLINE Unit unit_of(const DeviceSystem &system, const UnitName &name)
@@ -102,8 +95,7 @@ DEVICE_INLINE int tile_ahead(const GbDevice &gb, int tile, int ahead)
     return tile + ahead < gb.tile_count ? tile + ahead : tile + ahead - gb.tile_count;
 }
 
-/* For a slice of few tiles: a lane tests each, with no walk through the groups. It finds the tiles that the
- * walk would, which gb/needs.cu relies on. */
+/* For a slice of few tiles: a lane tests each, with no walk through the groups. */
 DEVICE_INLINE int next_tile_of_slice(Unit &unit, const GbDevice &gb, const DeviceSystem &system, int slices,
                                      float reach2)
 {

@@ -51,7 +51,7 @@ bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, double temperature,
     configuration_copy(cpu, &cpu->next, &cpu->trial);
     if (!configuration_scale(cpu, &cpu->trial, trial.scale))
         return engine_cpu_fault(cpu, (Fault){FAULT_CELL, -1, 0}, cpu->run_steps + 1, error);
-    extra_points_place(cpu->topology, cpu->trial.position);
+    extra_points_place(cpu->topology, cpu->home, cpu->trial.position);
 
     Energies tried = {0};
     Fault fault = {FAULT_NONE, -1, 0};

@@ -42,16 +42,16 @@ static __global__ void couple_pressure(Scalars *scalars, SortedAtoms sorted, Pre
 /* A thread owns an atom, and moves it with its molecule's centre. */
 static __global__ void shift_atoms(Atoms atoms, Molecules molecules, Scalars *scalars, bool publishes)
 {
-    const int atom = min(thread_index(), atoms.system.atom_count - 1), molecule = molecules.of_atom[atom];
+    const int own = thread_home_atom(atoms.system), atom = max(own, 0), molecule = molecules.of_atom[atom];
     acquire_finished_work(); /* the last sort is older than the kernel before this one */
     const int sorted_index = sorted_index_of(atoms, atom);
     grid_dependency_wait();
     if (thread_index() == 0 && scalars->cell_has_collapsed)
         raise_fault_at(&scalars->status, scalars->status.step - 1, FAULT_CELL, -1);
     const Frame frame = load_frame(atoms);
-    const uint4 list_reference = load_list_reference(atoms, sorted_index);
     float moved2 = 0;
-    if (atom == thread_index()) {
+    if (own >= 0) {
+        const uint4 list_reference = load_list_reference(atoms, sorted_index);
         const DVec shift =
             molecule_shift(&scalars->unscaled_cell, scalars->cell_scale, molecules.centre[molecule]);
         const DVec position = dvec_add(atoms.system.position[atom], shift);
@@ -80,11 +80,11 @@ static __global__ void begin_trial(Atoms atoms, BarostatCuda barostat, const DVe
     const int index = thread_index();
     if (index < restraints)
         barostat.reference[index] = reference[index];
-    if (index < atoms.system.atom_count) {
-        const int sorted_index = sorted_index_of(atoms, index);
-        barostat.position[index] = atoms.system.position[index];
-        barostat.force[index] = read_force(atoms, index, sorted_index);
-        write_force(atoms, index, sorted_index, FixedForce{});
+    if (const int atom = thread_home_atom(atoms.system); atom >= 0) {
+        const int sorted_index = sorted_index_of(atoms, atom);
+        barostat.position[index] = atoms.system.position[atom];
+        barostat.force[index] = read_force(atoms, atom, sorted_index);
+        write_force(atoms, atom, sorted_index, FixedForce{});
     }
     if (index != 0)
         return;
@@ -132,9 +132,9 @@ static __global__ void undo_rejected_trial(Atoms atoms, BarostatCuda barostat, D
         return;
     if (index < restraints)
         reference[index] = barostat.reference[index];
-    if (index < atoms.system.atom_count) {
-        atoms.system.position[index] = barostat.position[index];
-        write_force(atoms, index, sorted_index_of(atoms, index), barostat.force[index]);
+    if (const int atom = thread_home_atom(atoms.system); atom >= 0) {
+        atoms.system.position[atom] = barostat.position[index];
+        write_force(atoms, atom, sorted_index_of(atoms, atom), barostat.force[index]);
     }
 }
 
@@ -142,10 +142,11 @@ bw_status barostat_create(EngineCuda *gpu, Error *error)
 {
     const Topology *topology = gpu->topology;
     const DynamicsSettings *dynamics = &gpu->settings->dynamics;
-    const size_t atoms = (size_t)topology->atom_count, restraints = (size_t)topology->restraint_count;
+    const size_t restraints = (size_t)topology->restraint_count;
     BarostatCuda &barostat = gpu->barostat;
     if (dynamics->barostat == BAROSTAT_NONE)
         return BW_OK;
+    TRY(force_cuda_need_molecules(&gpu->forces, error));
     barostat.control = pressure_control_init(dynamics);
     DVec *from_centre = (DVec *)allocate(restraints, sizeof *from_centre, error);
     if (!from_centre)
@@ -157,9 +158,15 @@ bw_status barostat_create(EngineCuda *gpu, Error *error)
     if (status != BW_OK || dynamics->barostat != BAROSTAT_MONTE_CARLO)
         return status;
     TRY(arena_allocate(&gpu->arena, &barostat.trial, 1, FILL_WORK, error));
-    TRY(arena_allocate(&gpu->arena, &barostat.position, atoms, FILL_WORK, error));
-    TRY(arena_allocate(&gpu->arena, &barostat.force, atoms, FILL_WORK, error));
     return arena_allocate(&gpu->arena, &barostat.reference, restraints, FILL_WORK, error);
+}
+
+bw_status barostat_hold(EngineCuda *gpu, int atoms, Error *error)
+{
+    if (!gpu->barostat.trial)
+        return BW_OK;
+    TRY(arena_replace(&gpu->arena, &gpu->barostat.position, (size_t)atoms, FILL_WORK, error));
+    return arena_replace(&gpu->arena, &gpu->barostat.force, (size_t)atoms, FILL_WORK, error);
 }
 
 /* Moves everything with the cell, from the molecules' centres, and publishes it. */
@@ -171,7 +178,7 @@ static void enqueue_shifts(const EngineCuda *gpu, Queue *queue)
     if (restraints)
         launch(queue, shift_references, shape_for(restraints, BAROSTAT_THREADS), forces.bonded.reference,
                gpu->barostat.from_centre, restraints, gpu->integrator.scalars);
-    launch(queue, shift_atoms, shape_for(gpu->topology->atom_count, BAROSTAT_THREADS), forces.atoms,
+    launch(queue, shift_atoms, shape_for(forces.atoms.system.home_count, BAROSTAT_THREADS), forces.atoms,
            forces.molecules, gpu->integrator.scalars, !has_extra_points);
     if (has_extra_points)
         force_cuda_follow_moves(&forces, queue);
@@ -189,7 +196,7 @@ void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Que
     side->runs_beside = 0;
     enqueue_update(gpu, role, queue);
     queue_stage(queue, "barostat");
-    molecules_enqueue_centres(forces.molecules, forces.atoms, Velocities{}, queue);
+    force_cuda_find_centres(&forces, queue);
     branch_join(&forces.direct_branch, queue);
     enqueue_shifts(gpu, queue);
 }
@@ -199,11 +206,11 @@ void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
     ForceCuda *forces = &gpu->forces;
     Scalars *scalars = gpu->integrator.scalars;
     const int restraints = gpu->topology->restraint_count;
-    const Shape size = shape_for(max(gpu->topology->atom_count, restraints), BAROSTAT_THREADS);
+    const Shape size = shape_for(max(forces->atoms.system.home_count, restraints), BAROSTAT_THREADS);
     queue_stage(queue, "barostat");
     launch(queue, begin_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference, restraints,
            scalars, gpu->integrator.seed);
-    molecules_enqueue_centres(forces->molecules, forces->atoms, Velocities{}, queue);
+    force_cuda_find_centres(forces, queue);
     enqueue_shifts(gpu, queue);
     force_cuda_evaluate(forces, WANT_ENERGY, velocities_of(gpu), queue);
     queue_stage(queue, "barostat");

@@ -1,5 +1,9 @@
 /* An engine holds one system's state on one back end, and evaluates, integrates or minimises it.
- * Calls return when their work is done. The caller has checked arguments and the order of calls. */
+ * Calls return when their work is done. The caller has checked arguments and the order of calls.
+ *
+ * Engines with Shares work together, one on each rank: all get the same calls, and compute at the same time.
+ * After advance or time_stages, each knows only its own atoms. No call but those two and gather may follow.
+ */
 #ifndef BW_MD_ENGINE_H
 #define BW_MD_ENGINE_H
 
@@ -86,6 +90,8 @@ typedef struct EngineOps {
      * run is cut into calls nor on which steps are reported. After BW_ERROR_UNSTABLE the engine holds a state
      * from before the fault, and get_state tells its step. */
     bw_status (*advance)(Engine *, long long steps, StepReport *last, Error *);
+    /* Gives every engine that has Shares the whole state, and if asked the last reported step's forces. */
+    bw_status (*gather)(Engine *, int with_forces, Error *);
     /* Forgets atom orders and pair lists, so that from here on the engine gives the same bits as a new one
      * that is handed this state. */
     bw_status (*checkpoint)(Engine *, Error *);
@@ -108,13 +114,15 @@ struct Engine {
 typedef struct EngineInput {
     const Topology *topology;
     const Settings *settings;
-    const Cell *cell;     /* NULL unless SOLVENT_PME */
-    int device;           /* the CUDA ordinal; unused on the CPU */
-    struct bw_team *team; /* that shares the forces, and has loaded the system; or NULL */
+    const Cell *cell;      /* NULL unless SOLVENT_PME */
+    int device;            /* the CUDA ordinal, or BW_DEVICE_CPU */
+    struct Shares *shares; /* NULL for an engine that works alone */
 } EngineInput;
 
 BW_BEGIN_C
 
+/* On the back end that input->device names. */
+bw_status engine_create(const EngineInput *input, Engine **engine, Error *error);
 bw_status engine_create_cpu(const EngineInput *input, Engine **engine, Error *error);
 /* Only if BW_HAVE_CUDA. */
 bw_status engine_create_cuda(const EngineInput *input, Engine **engine, Error *error);

@@ -12,39 +12,10 @@ static size_t atom_bytes(const EngineCpu *cpu)
     return (size_t)cpu->topology->atom_count * sizeof(DVec);
 }
 
-static size_t reference_bytes(const EngineCpu *cpu)
-{
-    return (size_t)cpu->topology->restraint_count * sizeof(DVec);
-}
-
 /* A minimisation goes on only while nothing else changes the positions or the energy. */
 static void end_minimisation(EngineCpu *cpu)
 {
     cpu->minimiser.state = (Minimiser){0};
-}
-
-void configuration_copy(const EngineCpu *cpu, const Configuration *from, Configuration *to)
-{
-    memcpy(to->position, from->position, atom_bytes(cpu));
-    memcpy(to->reference, from->reference, reference_bytes(cpu));
-    to->cell = from->cell;
-}
-
-bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configuration, unsigned wanted,
-                                 DVec *force, Energies *energies, Fault *fault, Error *error)
-{
-    const ForceInput input = {configuration->position, cpu->periodic ? &configuration->cell : NULL,
-                              configuration->reference, wanted};
-    return force_cpu_evaluate(cpu->forces, &input, force, energies, fault, error);
-}
-
-bw_status engine_cpu_fault(const EngineCpu *cpu, Fault fault, long long step, Error *error)
-{
-    if (fault.kind == FAULT_NONE)
-        return BW_OK;
-    fault.step = step;
-    return fault_report(fault, cpu->topology, cpu->now.position, cpu->periodic ? &cpu->now.cell : NULL,
-                        error);
 }
 
 static bw_status require_host(Memory memory, Error *error)
@@ -82,7 +53,8 @@ static bw_status set_positions(Engine *engine, const DVec *position, Memory memo
 {
     EngineCpu *cpu = engine_cpu(engine);
     TRY(copy_in(cpu, "position", position, memory, cpu->now.position, error));
-    extra_points_place(cpu->topology, cpu->now.position);
+    cpu->evaluations_to_division = 0;
+    extra_points_place(cpu->topology, cpu->home, cpu->now.position);
     end_minimisation(cpu);
     return BW_OK;
 }
@@ -283,6 +255,7 @@ static const EngineOps CPU_OPS = {.destroy = destroy,
                                   .get_born_radii = get_born_radii,
                                   .start = engine_cpu_start,
                                   .advance = engine_cpu_advance,
+                                  .gather = engine_cpu_gather,
                                   .checkpoint = checkpoint,
                                   .minimise = engine_cpu_minimise,
                                   .time_stages = time_stages,
@@ -324,7 +297,7 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
         (EngineCpu){.base = {&CPU_OPS},
                     .topology = topology,
                     .settings = settings,
-                    .team = input->team,
+                    .shares = input->shares,
                     .periodic = settings->solvent == SOLVENT_PME,
                     .threads = thread_count(topology, settings),
                     .state = {.previous_kinetic = -1},
@@ -340,7 +313,7 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
         cpu->now.reference[r] = topology->restraint[r].reference;
     TRY(constraint_groups_create(topology, GROUPS_FOR_DYNAMICS, &cpu->groups, error));
     TRY(force_cpu_create(topology, settings, &cpu->forces, error));
-    return input->team ? force_cpu_join(cpu->forces, input->team, error) : BW_OK;
+    return input->shares ? force_cpu_join(cpu->forces, input->shares, error) : BW_OK;
 }
 
 bw_status engine_create_cpu(const EngineInput *input, Engine **engine, Error *error)

@@ -2,6 +2,7 @@
 #ifndef BW_MD_ENGINE_CPU_H
 #define BW_MD_ENGINE_CPU_H
 
+#include "force/finish_cpu.h"
 #include "force/force_cpu.h"
 #include "md/barostat_math.h"
 #include "md/constraint_groups.h"
@@ -29,7 +30,10 @@ typedef struct EngineCpu {
     const Settings *settings;
     int periodic, threads;
     ForceCpu *forces;
-    Team *team; /* or NULL */
+    Shares *shares;  /* or NULL */
+    Home home;       /* the atoms whose state is known; all of them unless ranks share a periodic system */
+    Home force_home; /* the same for `force` */
+    long long evaluations_to_division, division_interval;
 
     /* A step writes only `next`, `next_velocity` and `trial`, and swaps when it has succeeded. */
     Configuration now, next, trial;
@@ -67,12 +71,15 @@ static inline void swap_configurations(Configuration *a, Configuration *b)
     *b = kept;
 }
 
-/* engine_cpu.c */
+/* configuration_cpu.c */
 void configuration_copy(const EngineCpu *cpu, const Configuration *from, Configuration *to);
 bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configuration, unsigned wanted,
                                  DVec *force, Energies *energies, Fault *fault, Error *error);
+/* For ranks that share a system: divides it anew if that is due, from a whole configuration. */
+Fault configuration_divide(EngineCpu *cpu, const Configuration *configuration);
+bw_status engine_cpu_gather(Engine *engine, int with_forces, Error *error);
 /* Words a fault of this step of the run (0 outside dynamics); BW_OK for FAULT_NONE. */
-bw_status engine_cpu_fault(const EngineCpu *cpu, Fault fault, long long step, Error *error);
+bw_status engine_cpu_fault(EngineCpu *cpu, Fault fault, long long step, Error *error);
 
 /* move_cpu.c: from cpu->next's positions and cpu->force, writes next_velocity and the new positions. */
 Fault move_atoms(EngineCpu *cpu, double temperature);

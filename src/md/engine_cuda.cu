@@ -7,7 +7,6 @@
 
 #include "device/device.h"
 #include "device/driver.cuh"
-#include "force/team_cuda.cuh"
 
 /* Steps between sorts. Under PME clusters spread as atoms diffuse, and lists grow; without a cell a sort is
  * only a snapshot. Powers of two, since graphs are. */
@@ -177,9 +176,11 @@ static size_t device_bytes(const Engine *engine)
 static bw_status release(Engine *engine, Error *)
 {
     EngineCuda *gpu = engine_cuda(engine);
-    if (gpu->queue.stream)
+    /* After a failure the stream may be waiting for other ranks, and only the end of the carrier frees it. */
+    if (gpu->queue.stream && !(gpu->ranks.shares && comm_of(&gpu->ranks)->failure.status != BW_OK))
         (void)cudaStreamSynchronize(gpu->queue.stream);
     graph_cache_clear(&gpu->graphs);
+    ranks_cuda_destroy(&gpu->ranks);
     force_cuda_destroy(&gpu->forces);
     arena_free(&gpu->arena);
     const cudaEvent_t events[] = {gpu->host_mark, gpu->sleeper[0], gpu->sleeper[1]};
@@ -188,14 +189,48 @@ static bw_status release(Engine *engine, Error *)
             (void)cudaEventDestroy(event);
     if (gpu->host)
         (void)cudaFreeHost(gpu->host);
+    if (gpu->pinned_force)
+        (void)cudaFreeHost(gpu->pinned_force);
     queue_destroy(&gpu->queue);
     return BW_OK;
 }
 
-static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
+static bw_status create_queue(EngineCuda *gpu, Shares *shares, Error *error)
+{
+    TRY(queue_create(&gpu->queue, true, error));
+    if (!shares)
+        return BW_OK;
+    TRY(ranks_cuda_create(&gpu->ranks, shares, error));
+    if (void *stream = gpu->ranks.carrier->stream) {
+        queue_destroy(&gpu->queue);
+        gpu->queue.stream = (cudaStream_t)stream;
+        gpu->queue.is_borrowed = true;
+    }
+    return BW_OK;
+}
+
+static bw_status create_forces(EngineCuda *gpu, const Cell *cell, Error *error)
+{
+    ForceCuda &forces = gpu->forces;
+    const Waiter alone = gpu->arena.waiter;
+    forces.topology = gpu->topology;
+    forces.settings = gpu->settings;
+    forces.arena = &gpu->arena;
+    forces.totals = &gpu->integrator.scalars->totals;
+    forces.ranks = gpu->ranks.shares ? &gpu->ranks : NULL;
+    if (forces.ranks)
+        TRY(ranks_cuda_connect(forces.ranks, &gpu->arena, &gpu->queue, error));
+    TRY(force_cuda_create(&forces, cell, &gpu->integrator.scalars->status, &gpu->queue, error));
+    if (!forces.ranks)
+        gpu->arena.waiter = alone;
+    return BW_OK;
+}
+
+static bw_status set_up(Engine *engine, const EngineInput *input, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
-    TRY(queue_create(&gpu->queue, true, error));
+    const Cell *cell = input->cell;
+    TRY(create_queue(gpu, input->shares, error));
     gpu->arena.waiter.stream = gpu->queue.stream;
     gpu->arena.poison = gpu->settings->poison_buffers;
     gpu->sort_interval = cell                                      ? PME_SORT_INTERVAL
@@ -222,11 +257,7 @@ static bw_status set_up(Engine *engine, const Cell *cell, Error *error)
     TRY(arena_allocate(&gpu->arena, &on_gpu, 1, FILL_WORK, error));
     TRY(arena_allocate(&gpu->arena, &gpu->bad_atom, 1, FILL_WORK, error));
     TRY(upload_scalars(gpu, error));
-    TRY(force_cuda_create(&gpu->forces, gpu->topology, gpu->settings, cell, &on_gpu->status, &on_gpu->totals,
-                          &gpu->arena, error));
-    if (gpu->team)
-        TRY(team_cuda_create(&gpu->forces, gpu->team, error));
-    gpu->graphs.is_bypassed = gpu->team != NULL;
+    TRY(create_forces(gpu, cell, error));
     TRY(integrator_create(gpu, error));
     TRY(persistent_plan(gpu, error));
     TRY(barostat_create(gpu, error));
@@ -277,6 +308,7 @@ static const EngineOps CUDA_OPS = {destroy,
                                    on_own_gpu<get_born_radii>,
                                    on_own_gpu<engine_cuda_start>,
                                    on_own_gpu<engine_cuda_advance>,
+                                   on_own_gpu<engine_cuda_gather>,
                                    checkpoint,
                                    on_own_gpu<engine_cuda_minimise>,
                                    on_own_gpu<engine_cuda_time_stages>,
@@ -297,8 +329,8 @@ bw_status engine_create_cuda(const EngineInput *input, Engine **engine, Error *e
     gpu->topology = input->topology;
     gpu->settings = input->settings;
     gpu->device = input->device;
-    gpu->team = input->team;
-    const bw_status status = on_own_gpu<set_up>(&gpu->base, input->cell, error);
+
+    const bw_status status = on_own_gpu<set_up>(&gpu->base, input, error);
     if (status == BW_OK)
         *engine = &gpu->base;
     else

@@ -3,7 +3,6 @@
 #ifndef BW_MD_ENGINE_CUDA_CUH
 #define BW_MD_ENGINE_CUDA_CUH
 
-#include "comm/team.h"
 #include "device/stage_timer.cuh"
 #include "force/force_cuda.cuh"
 #include "md/barostat_math.h"
@@ -66,12 +65,14 @@ struct Integrator {
     int blocks, shake_cluster_blocks;
     const int *member; /* each thread's atom, or -1 */
     int coupled_threads;
-    DVec *move; /* for coupled sets */
+    const int *shake_cluster_of, *water_of; /* if not NULL: the group that each solver takes, or -1 */
+    DVec *move;                             /* for coupled sets */
 };
 
 struct StateCopy {
     DVec *position, *velocity, *reference;
     Scalars *scalars;
+    bool is_compact; /* it has the home atoms only, in the order of their list */
 };
 
 struct BarostatCuda {
@@ -100,12 +101,13 @@ struct PersistentPlan {
 /* What one graph does, and so its key in the cache. `enqueue` learns nothing of the call but this. */
 struct StepWorkload {
     void (*enqueue)(struct EngineCuda *, const StepWorkload &, Queue *);
-    int steps;
-    unsigned wanted;    /* by an evaluation: WANT_ENERGY, WANT_VIRIAL */
-    int publishes;      /* positions that the host has changed, before an evaluation */
-    int is_reported;    /* a single step */
-    int tries_volume;   /* a single step */
-    int takes_snapshot; /* before a sort */
+    long long steps;
+    unsigned wanted;      /* by an evaluation: WANT_ENERGY, WANT_VIRIAL */
+    int publishes;        /* positions that the host has changed, before an evaluation */
+    int is_reported;      /* a single step */
+    int tries_volume;     /* a single step */
+    int takes_snapshot;   /* before a sort */
+    int sums_long_forces; /* see DomainCuda; run_workload sets it */
 };
 
 /* Pinned, so that copies need not wait. */
@@ -120,14 +122,16 @@ struct EngineCuda {
     const Topology *topology;
     const Settings *settings;
     int device;
-    Team *team; /* or NULL */
+    RanksCuda ranks; /* its shares are NULL unless other ranks have engines too */
     Arena arena;
     Queue queue;
     GraphCache<StepWorkload> graphs;
     ForceCuda forces;
     Integrator integrator;
+    const Selection *home_groups; /* with a domain: SHAKE clusters, waters, free atoms */
     PersistentPlan persistent;
     StateCopy snapshot;
+    int snapshot_atoms;
     BarostatCuda barostat;
     MinimiserCuda minimiser;
     Sum *motion_sums;
@@ -143,6 +147,9 @@ struct EngineCuda {
     int steps_since_sort;       /* sort_interval when a sort and a snapshot are due */
     int evaluations_since_sort; /* of positions that the host gave */
     bool unpublished;           /* the host has changed the positions or the cell */
+    bool is_divided;            /* only the home atoms' state is known */
+    bool needs_drawing;         /* the domains, in the present order */
+    DVec *pinned_force;         /* with a domain, integrator.force lies here unless it minimises */
     bool minimising, validated;
 };
 
@@ -165,8 +172,10 @@ static inline Velocities velocities_of(const EngineCuda *gpu)
 
 /* Waits for all queued work, and brings the scalars to the host. */
 bw_status finish_work(EngineCuda *gpu, Error *error);
-/* The same after this many steps or cycles. For many it sleeps at once. */
-bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error);
+/* The same after this many steps or cycles; for many it sleeps at once. Ranks do it together, and each gets
+ * the first of their faults. */
+bw_status finish_together(EngineCuda *gpu, long long rounds, Error *error);
+bw_status engine_cuda_gather(Engine *engine, int with_forces, Error *error);
 bw_status upload_scalars(EngineCuda *gpu, Error *error);
 bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to,
                          Error *error);
@@ -177,6 +186,8 @@ bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error);
 /* ---- update_cuda.cu */
 
 bw_status integrator_create(EngineCuda *gpu, Error *error);
+/* After the domains have been drawn; `has_changed` is as from domain_draw. */
+bw_status integrator_follow_domain(EngineCuda *gpu, bool has_changed, Error *error);
 /* Takes the forces, and moves the atoms. */
 void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue);
 
@@ -196,18 +207,29 @@ void enqueue_net_motion_removal(EngineCuda *gpu, const StepWorkload &, Queue *qu
 /* ---- barostat_cuda.cu */
 
 bw_status barostat_create(EngineCuda *gpu, Error *error);
+/* Makes room for a trial on so many home atoms. */
+bw_status barostat_hold(EngineCuda *gpu, int atoms, Error *error);
 /* The rest of a step under Berendsen's barostat, after force_cuda_add_terms with the virial. */
 void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Queue *queue);
 /* After an evaluation with energies. It leaves the winner's forces and totals. */
 void enqueue_volume_trial(EngineCuda *gpu, Queue *queue);
 
-/* ---- run_cuda.cu */
+/* ---- sort_cuda.cu */
 
 bw_status run_workload(EngineCuda *gpu, const StepWorkload &workload, Error *error);
 bw_status snapshot_create(EngineCuda *gpu, Error *error);
-/* Clears the fault, and makes room after FAULT_LIST_FULL. */
-bw_status clear_fault(EngineCuda *gpu, bool grow_list, Error *error);
-bw_status sort_atoms(EngineCuda *gpu, Error *error);
+/* Sorts the atoms, and divides them among the ranks.  */
+bw_status sort_atoms(EngineCuda *gpu, bool takes_snapshot, Error *error);
+/* Clears the fault, and removes its cause if it is mendable. The atoms keep their order unless they have
+ * jumped. */
+bw_status clear_fault(EngineCuda *gpu, FaultKind kind, Error *error);
+/* Before forces are computed without a sort. */
+bw_status redraw_if_needed(EngineCuda *gpu, Error *error);
+/* Goes back to the snapshot, and clears the fault. */
+bw_status roll_back(EngineCuda *gpu, FaultKind kind, Error *error);
+
+/* ---- run_cuda.cu */
+
 bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error);
 bw_status engine_cuda_start(Engine *engine, StepReport *report, Error *error);
 bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last, Error *error);

@@ -33,7 +33,7 @@ static Fault place_trial(EngineCpu *cpu)
         if (!constraints_restore(constraints, coupled->constraint_count, position))
             return (Fault){FAULT_CONSTRAINT, constraints[0].atom[0], 0};
     }
-    extra_points_place(cpu->topology, position);
+    extra_points_place(cpu->topology, cpu->home, position);
     return (Fault){FAULT_NONE, -1, 0};
 }
 

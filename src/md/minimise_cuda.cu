@@ -1,4 +1,5 @@
-/* The cycle of minimiser_math.h on the GPU. While it runs, the system's positions are the trial. */
+/* The cycle of minimiser_math.h on the GPU. While it runs, the system's positions are the trial. Ranks share
+ * only the forces: each takes the cycle for all atoms. */
 #include "md/dynamics.h"
 #include "md/engine_cuda.cuh"
 
@@ -129,7 +130,8 @@ static void enqueue_cycle(EngineCuda *gpu, const StepWorkload &, Queue *queue)
     launch(queue, place_trial, per_atom, minimiser, system.position, atoms);
     if (minimiser.coupled_count)
         launch(queue, restore_constraints, per_coupled, minimiser, system);
-    force_cuda_follow_moves(&gpu->forces, queue);
+    force_cuda_place_extra_points(&gpu->forces, queue);
+    force_cuda_publish(&gpu->forces, false, queue);
     force_cuda_evaluate(&gpu->forces, WANT_ENERGY, velocities_of(gpu), queue);
     force_cuda_export(&gpu->forces, force, queue);
     if (minimiser.coupled_count)
@@ -162,6 +164,10 @@ static bw_status begin(EngineCuda *gpu, Error *error)
     const int atoms = gpu->topology->atom_count;
     if (!minimiser.scalars) {
         TRY(upload_coupled(gpu, error));
+        if (gpu->pinned_force) {
+            graph_cache_clear(&gpu->graphs);
+            TRY(arena_allocate(&gpu->arena, &gpu->integrator.force, (size_t)atoms, FILL_ZERO, error));
+        }
         TRY(arena_allocate(&gpu->arena, &minimiser.best_position, (size_t)atoms, FILL_WORK, error));
         TRY(arena_allocate(&gpu->arena, &minimiser.best_force, (size_t)atoms, FILL_WORK, error));
         TRY(arena_allocate(&gpu->arena, &minimiser.direction, (size_t)atoms, FILL_WORK, error));
@@ -185,13 +191,14 @@ static bw_status run_cycles(EngineCuda *gpu, long long cycles, MinimiserScalars 
 {
     const long long to_next_sort = gpu->sort_interval - own->state.cycles % gpu->sort_interval;
     if (to_next_sort == gpu->sort_interval || gpu->evaluations_since_sort >= gpu->sort_interval)
-        TRY(sort_atoms(gpu, error));
+        TRY(sort_atoms(gpu, false, error));
+    TRY(redraw_if_needed(gpu, error));
     const long long count = min(min(cycles, to_next_sort), MOST_QUEUED_CYCLES);
     StepWorkload workload = {};
     workload.enqueue = enqueue_cycle;
     for (long long cycle = 0; cycle < count; cycle++)
         TRY(run_workload(gpu, workload, error));
-    TRY(finish_rounds(gpu, count, error));
+    TRY(finish_together(gpu, count, error));
     TRY(arena_copy(&gpu->arena, own, gpu->minimiser.scalars, sizeof *own, error));
     gpu->unpublished = true;
     gpu->steps_since_sort = gpu->sort_interval;
@@ -214,7 +221,7 @@ bw_status engine_cuda_minimise(Engine *engine, long long cycles, MinimiserReport
         Fault fault = unpack_fault(gpu->host->scalars.status.fault);
         if (fault.kind == FAULT_NONE)
             continue;
-        TRY(clear_fault(gpu, fault.kind == FAULT_LIST_FULL, error));
+        TRY(clear_fault(gpu, fault.kind, error));
         fault.step = 0;
         if (!fault_is_mendable(fault.kind))
             return report_fault(gpu, fault, error);

@@ -93,7 +93,8 @@ Fault move_atoms(EngineCpu *cpu, double temperature)
     int runaway = NO_ATOM, unsolved = NO_ATOM;
 #pragma omp parallel for num_threads(cpu->threads) reduction(min : runaway)
     for (int i = 0; i < atom_count; i++)
-        runaway = lower(runaway, move_freely(cpu, i, temperature));
+        if (is_home(cpu->home, i))
+            runaway = lower(runaway, move_freely(cpu, i, temperature));
     if (runaway != NO_ATOM)
         return (Fault){FAULT_MOTION, runaway, 0};
 
@@ -101,16 +102,20 @@ Fault move_atoms(EngineCpu *cpu, double temperature)
     {
 #pragma omp for schedule(dynamic) nowait
         for (int n = 0; n < groups->coupled_count; n++)
-            unsolved = lower(unsolved, constrain_coupled(cpu, &groups->coupled[n]));
+            if (is_home(cpu->home, groups->coupled_atom[groups->coupled[n].first_atom]))
+                unsolved = lower(unsolved, constrain_coupled(cpu, &groups->coupled[n]));
 #pragma omp for nowait
         for (int s = 0; s < groups->shake_cluster_count; s++)
-            unsolved = lower(unsolved, constrain_shake_cluster(cpu, &groups->shake_cluster[s]));
+            if (is_home(cpu->home, groups->shake_cluster[s].centre))
+                unsolved = lower(unsolved, constrain_shake_cluster(cpu, &groups->shake_cluster[s]));
 #pragma omp for
         for (int w = 0; w < groups->water_count; w++)
-            unsolved = lower(unsolved, constrain_water(cpu, &groups->water[w]));
+            if (is_home(cpu->home, groups->water[w].atom[0]))
+                unsolved = lower(unsolved, constrain_water(cpu, &groups->water[w]));
 #pragma omp for
         for (int i = 0; i < atom_count; i++)
-            cpu->next.position[i] = dvec_add(cpu->next.position[i], cpu->move[i]);
+            if (is_home(cpu->home, i))
+                cpu->next.position[i] = dvec_add(cpu->next.position[i], cpu->move[i]);
     }
     return unsolved == NO_ATOM ? (Fault){FAULT_NONE, -1, 0} : (Fault){FAULT_CONSTRAINT, unsolved, 0};
 }

@@ -86,7 +86,7 @@ bw_status persistent_plan(EngineCuda *gpu, Error *error)
     const GbCuda *gb = gpu->forces.gb;
     const Integrator &integrator = gpu->integrator;
     const int crowd = gpu->settings->concurrent_contexts;
-    if (crowd < 2 || !gb || !rows_can_persist(gb) || gpu->team || integrator.groups.coupled_count ||
+    if (crowd < 2 || !gb || !rows_can_persist(gb) || gpu->forces.ranks || integrator.groups.coupled_count ||
         !integrator.publishes)
         return BW_OK;
     int multiprocessors = 0;

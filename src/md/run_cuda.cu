@@ -2,8 +2,8 @@
  *
  * The host queues graphs of many steps and never waits for a single one. At a fixed interval the atoms are
  * sorted and the state is copied to a snapshot. A fault only sets a word on the GPU and stops further
- * snapshots; when the host sees it, it goes back to the snapshot, and either repeats the steps with a larger
- * pair list or reports. */
+ * snapshots; when the host sees it, it goes back to the snapshot, and either removes the cause and
+ * repeats the steps, or reports. */
 #include <limits.h>
 
 #include "md/dynamics.h"
@@ -11,91 +11,12 @@
 
 constexpr int POLL_STEPS = 128;      /* between looks at the fault word; two such batches are in flight */
 constexpr int GRAPH_MOST_STEPS = 32; /* longer graphs gain nothing, and take longer to make */
+constexpr int RANKS_MOST_STEPS = 8;  /* their steps are longer, and their graphs are made again more often */
 constexpr int COPY_THREADS = 256;
-
-static StateCopy live_state(const EngineCuda *gpu)
-{
-    return StateCopy{gpu->forces.atoms.system.position, gpu->integrator.velocity,
-                     gpu->forces.bonded.reference, gpu->integrator.scalars};
-}
-
-/* A thread owns an atom and a restraint. A state with a fault is not copied. */
-static __global__ void copy_state(StateCopy from, StateCopy to, int atoms, int restraints)
-{
-    grid_dependency_wait();
-    if (from.scalars->status.fault != NO_FAULT)
-        return;
-    const int index = thread_index();
-    if (index < atoms) {
-        to.position[index] = from.position[index];
-        to.velocity[index] = from.velocity[index];
-    }
-    if (index < restraints)
-        to.reference[index] = from.reference[index];
-    static_assert(sizeof(Scalars) <= COPY_THREADS * sizeof(double), "one block copies the scalars");
-    if (index < (int)(sizeof(Scalars) / sizeof(Fixed)))
-        ((Fixed *)to.scalars)[index] = ((const Fixed *)from.scalars)[index];
-}
-
-static void enqueue_state_copy(const EngineCuda *gpu, StateCopy from, StateCopy to, Queue *queue)
-{
-    const int atoms = gpu->topology->atom_count, restraints = gpu->topology->restraint_count;
-    launch(queue, copy_state, shape_for(max(atoms, restraints), COPY_THREADS), from, to, atoms, restraints);
-}
-
-bw_status snapshot_create(EngineCuda *gpu, Error *error)
-{
-    StateCopy &snapshot = gpu->snapshot;
-    TRY(arena_allocate(&gpu->arena, &snapshot.position, (size_t)gpu->topology->atom_count, FILL_WORK, error));
-    TRY(arena_allocate(&gpu->arena, &snapshot.velocity, (size_t)gpu->topology->atom_count, FILL_WORK, error));
-    TRY(arena_allocate(&gpu->arena, &snapshot.reference, (size_t)gpu->topology->restraint_count, FILL_WORK,
-                       error));
-    return arena_allocate(&gpu->arena, &snapshot.scalars, 1, FILL_WORK, error);
-}
-
-bw_status run_workload(EngineCuda *gpu, const StepWorkload &workload, Error *error)
-{
-    const auto record = [&] {
-        workload.enqueue(gpu, workload, &gpu->queue);
-        queue_stages_end(&gpu->queue);
-    };
-    return graph_run(&gpu->graphs, workload, &gpu->queue, record, error);
-}
 
 static Fault fault_of(const EngineCuda *gpu)
 {
     return unpack_fault(gpu->host->scalars.status.fault);
-}
-
-bw_status clear_fault(EngineCuda *gpu, bool grow_list, Error *error)
-{
-    gpu->host->scalars.status.fault = NO_FAULT;
-    gpu->steps_since_sort = gpu->evaluations_since_sort = gpu->sort_interval;
-    gpu->unpublished = true;
-    TRY(upload_scalars(gpu, error));
-    if (!grow_list || gpu->forces.gb)
-        return BW_OK;
-    graph_cache_clear(&gpu->graphs);
-    return cluster_list_grow(&gpu->forces.pme.list, &gpu->arena, error);
-}
-
-static void enqueue_sort(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
-{
-    if (workload.takes_snapshot) {
-        queue_stage(queue, "sort");
-        enqueue_state_copy(gpu, live_state(gpu), gpu->snapshot, queue);
-    }
-    force_cuda_sort(&gpu->forces, queue);
-}
-
-bw_status sort_atoms(EngineCuda *gpu, Error *error)
-{
-    gpu->evaluations_since_sort = 0;
-    gpu->steps_since_sort = gpu->sort_interval;
-    gpu->unpublished = false;
-    StepWorkload workload = {};
-    workload.enqueue = enqueue_sort;
-    return run_workload(gpu, workload, error);
 }
 
 /* ---- One evaluation */
@@ -118,43 +39,27 @@ static bw_status evaluate_once(EngineCuda *gpu, unsigned wanted, Error *error)
     gpu->evaluations_since_sort += workload.publishes;
     TRY(run_workload(gpu, workload, error));
     /* A host that gave its positions will ask for the forces: fetch them within the same wait. */
-    gpu->staging_has_forces = gpu->host_gives_positions;
+    gpu->staging_has_forces = gpu->host_gives_positions && !gpu->forces.domain;
     if (gpu->staging_has_forces)
         CUDA_TRY(cudaMemcpyAsync(gpu->staging, gpu->integrator.force, vector_bytes(gpu->topology->atom_count),
                                  cudaMemcpyDeviceToHost, gpu->queue.stream));
-    return finish_work(gpu, error);
-}
-
-/* Within a run the atoms keep their order, on which the rounding of the steps to come depends. */
-static bw_status grow_list_within_run(EngineCuda *gpu, Error *error)
-{
-    const int steps = gpu->steps_since_sort, evaluations = gpu->evaluations_since_sort;
-    const float stale = INFINITY;
-    TRY(clear_fault(gpu, true, error));
-    TRY(arena_copy(&gpu->arena, &gpu->forces.atoms.sorted.geometry->moved2, &stale, sizeof stale, error));
-    gpu->steps_since_sort = steps;
-    gpu->evaluations_since_sort = evaluations;
-    gpu->unpublished = false;
-    return BW_OK;
+    return finish_together(gpu, 0, error);
 }
 
 bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
+    if (wanted & WANT_VIRIAL)
+        TRY(force_cuda_need_molecules(&gpu->forces, error));
     for (;;) {
         const bool sorts =
             gpu->unpublished && (gpu->forces.gb || gpu->evaluations_since_sort >= gpu->sort_interval);
-        if (sorts)
-            TRY(sort_atoms(gpu, error));
+        TRY(sorts ? sort_atoms(gpu, false, error) : redraw_if_needed(gpu, error));
         TRY(evaluate_once(gpu, wanted & (WANT_ENERGY | WANT_VIRIAL), error));
         Fault fault = fault_of(gpu);
         if (fault.kind == FAULT_NONE)
             break;
-        if (fault.kind == FAULT_LIST_FULL && gpu->steps_since_sort < gpu->sort_interval) {
-            TRY(grow_list_within_run(gpu, error));
-            continue;
-        }
-        TRY(clear_fault(gpu, fault.kind == FAULT_LIST_FULL && sorts, error));
+        TRY(clear_fault(gpu, fault.kind, error));
         fault.step = 0;
         if (!fault_is_mendable(fault.kind))
             return report_fault(gpu, fault, error);
@@ -195,10 +100,11 @@ static long long steps_to_multiple(long long step, long long interval)
 
 static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
 {
-    /* The virial comes with the molecules' kinetic energy, which needs the thermostat's factor. */
-    const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL;
+    /* The virial comes with the molecules' kinetic energy, which needs the thermostat's factor. Ranks add up
+     * their kinetic energies right after the update. */
+    const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL || gpu->forces.domain;
     for (int step = 0; step < workload.steps; step++) {
-        StepRole role = stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, workload.steps);
+        StepRole role = stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, (int)workload.steps);
         role.is_reported = workload.is_reported;
         enqueue_step(gpu, role, workload.tries_volume, queue);
     }
@@ -214,9 +120,9 @@ static bw_status enqueue_plain_steps(EngineCuda *gpu, int most, int *count, Erro
     StepWorkload workload = {};
     workload.enqueue = enqueue_run;
     workload.steps = 1;
-    while (2 * workload.steps <= min(most, GRAPH_MOST_STEPS))
+    while (2 * workload.steps <= min(most, gpu->forces.ranks ? RANKS_MOST_STEPS : GRAPH_MOST_STEPS))
         workload.steps *= 2;
-    *count = workload.steps;
+    *count = (int)workload.steps;
     return run_workload(gpu, workload, error);
 }
 
@@ -225,14 +131,8 @@ static bw_status enqueue_plain_steps(EngineCuda *gpu, int most, int *count, Erro
 static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long long left, bool reports_last,
                                     int *count, Error *error)
 {
-    if (gpu->steps_since_sort >= gpu->sort_interval) {
-        StepWorkload sort = {};
-        sort.enqueue = enqueue_sort;
-        sort.takes_snapshot = true;
-        TRY(run_workload(gpu, sort, error));
-        gpu->steps_since_sort = gpu->evaluations_since_sort = 0;
-        gpu->unpublished = false;
-    }
+    if (gpu->steps_since_sort >= gpu->sort_interval)
+        TRY(sort_atoms(gpu, true, error));
     const DynamicsSettings &dynamics = gpu->settings->dynamics;
     const int volume_interval = dynamics.barostat == BAROSTAT_MONTE_CARLO ? dynamics.volume_interval : 0;
     const long long motion_interval = net_motion_interval(gpu->topology, gpu->settings);
@@ -242,6 +142,7 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
     const int plain = (int)min(
         min(left - reports_last, (long long)(gpu->sort_interval - gpu->steps_since_sort)),
         min(steps_to_multiple(chain_step, volume_interval), steps_to_multiple(chain_step, motion_interval)));
+    gpu->is_divided = gpu->forces.domain != NULL;
     if (reported || tries_volume) {
         StepWorkload step = {};
         step.enqueue = enqueue_run;
@@ -255,6 +156,7 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
     gpu->steps_since_sort += *count;
     if (!net_motion_due(motion_interval, chain_step + *count))
         return BW_OK;
+    TRY(engine_cuda_gather(&gpu->base, false, error));
     StepWorkload removal = {};
     removal.enqueue = enqueue_net_motion_removal;
     return run_workload(gpu, removal, error);
@@ -274,33 +176,27 @@ static bw_status poll_fault(EngineCuda *gpu, long long batch, bool *faulted, Err
     return BW_OK;
 }
 
-/* Stops early if it sees a fault. */
+/* Stops early if it sees a fault. Ranks look for one together, before each sort. */
 static bw_status enqueue_steps(EngineCuda *gpu, long long steps, bool reports_last, Error *error)
 {
     const long long chain_start = gpu->host->scalars.state.step;
-    const bool had_team = team_is_working(gpu->team);
+    const bool has_ranks = gpu->forces.ranks != NULL;
     bool faulted = false;
     for (long long done = 0, polled = 0, batch = 0; done < steps && !faulted;) {
+        if (has_ranks && gpu->steps_since_sort >= gpu->sort_interval) {
+            TRY(finish_together(gpu, 0, error));
+            if (fault_of(gpu).kind != FAULT_NONE)
+                break;
+        }
         int count = 0;
         TRY(enqueue_some_steps(gpu, chain_start + done, steps - done, reports_last, &count, error));
         done += count;
-        if (had_team && !team_is_working(gpu->team))
-            break;
-        if (done - polled >= POLL_STEPS && done < steps) {
+        if (!has_ranks && done - polled >= POLL_STEPS && done < steps) {
             TRY(poll_fault(gpu, batch++, &faulted, error));
             polled = done;
         }
     }
     return BW_OK;
-}
-
-static bw_status roll_back(EngineCuda *gpu, bool grow_list, Error *error)
-{
-    enqueue_state_copy(gpu, gpu->snapshot, live_state(gpu), &gpu->queue);
-    force_cuda_follow_cell(&gpu->forces, &gpu->queue);
-    enqueue_velocity_scale(gpu, &gpu->queue);
-    TRY(finish_work(gpu, error));
-    return clear_fault(gpu, grow_list, error);
 }
 
 /* Runs until `target` steps of this run are finished, or until it sees a fault. */
@@ -311,11 +207,13 @@ static bw_status run_to(EngineCuda *gpu, long long target, bool reports_last, Er
     gpu->queue.follows_kernel = 0;
     enqueue_velocity_scale(gpu, &gpu->queue);
     if (status == BW_OK)
-        return finish_rounds(gpu, steps, error);
+        return finish_together(gpu, steps, error);
+    if (gpu->forces.ranks)
+        return status;
     /* A graph could not be made, but the steps before it still run: the host needs their count and cell. */
     Error ignored;
     if (finish_work(gpu, &ignored) == BW_OK && fault_of(gpu).kind != FAULT_NONE)
-        (void)roll_back(gpu, false, &ignored);
+        (void)roll_back(gpu, fault_of(gpu).kind, &ignored);
     return status;
 }
 
@@ -323,11 +221,10 @@ static bw_status run_to(EngineCuda *gpu, long long target, bool reports_last, Er
  */
 static bw_status stop_before(EngineCuda *gpu, Fault fault, Error *error)
 {
-    TRY(roll_back(gpu, false, error));
+    TRY(roll_back(gpu, fault.kind, error));
     TRY(run_to(gpu, fault.step, false, error));
     if (fault_of(gpu).kind != FAULT_NONE)
-        TRY(roll_back(gpu, false, error));
-    TRY(team_status(gpu->team, error));
+        TRY(roll_back(gpu, fault_of(gpu).kind, error));
     fault.step++;
     return report_fault(gpu, fault, error);
 }
@@ -357,15 +254,15 @@ bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last,
     TRY(begin_dynamics(gpu, error));
     const Scalars &scalars = gpu->host->scalars;
     const long long target = scalars.status.step + steps;
-    TRY(team_status(gpu->team, error));
+
     for (;;) {
         TRY(run_to(gpu, target, last != NULL, error));
         const Fault fault = fault_of(gpu);
         if (fault.kind == FAULT_NONE)
             break;
-        if (fault.kind != FAULT_LIST_FULL)
+        if (!fault_is_mendable(fault.kind))
             return stop_before(gpu, fault, error);
-        TRY(roll_back(gpu, true, error));
+        TRY(roll_back(gpu, fault.kind, error));
     }
     if (last && steps > 0)
         *last = report_of(scalars, scalars.kinetic, scalars.last_target);

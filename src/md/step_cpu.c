@@ -7,34 +7,38 @@
                               : omp_out.low += omp_in.low, omp_out.high += omp_in.high)                      \
     initializer(omp_priv = {0, 0})
 
-static double total_kinetic(const EngineCpu *cpu, const DVec *velocity)
+typedef struct Kinetic {
+    double whole, before, after; /* at the whole step, and at the half steps on its two sides */
+} Kinetic;
+
+static bw_status sum_kinetic(const EngineCpu *cpu, const DVec *next_velocity, Kinetic *kinetic, Error *error)
 {
-    Sum sum = {0, 0};
-#pragma omp parallel for num_threads(cpu->threads) reduction(add : sum)
-    for (int i = 0; i < cpu->topology->atom_count; i++)
-        sum_add(&sum, kinetic_energy(cpu->topology->mass[i], velocity[i]));
-    return sum_value(sum);
+    const double *mass = cpu->topology->mass;
+    Sum whole = {0, 0}, before = {0, 0}, after = {0, 0};
+#pragma omp parallel for num_threads(cpu->threads) reduction(add : whole, before, after)
+    for (int i = 0; i < cpu->topology->atom_count; i++) {
+        if (!is_home(cpu->home, i))
+            continue;
+        sum_add(&whole, kinetic_whole_step(&cpu->leapfrog, mass[i], cpu->velocity[i], next_velocity[i]));
+        sum_add(&before, kinetic_energy(mass[i], cpu->velocity[i]));
+        sum_add(&after, kinetic_energy(mass[i], next_velocity[i]));
+    }
+    Sum sums[] = {whole, before, after};
+    if (cpu->home.owner)
+        TRY(comm_sum(cpu->shares->comm, (int64_t *)sums, sizeof sums / (sizeof(int64_t)), error));
+    *kinetic = (Kinetic){sum_value(sums[0]), sum_value(sums[1]), sum_value(sums[2])};
+    return BW_OK;
 }
 
-static double total_kinetic_whole_step(const EngineCpu *cpu)
-{
-    Sum sum = {0, 0};
-#pragma omp parallel for num_threads(cpu->threads) reduction(add : sum)
-    for (int i = 0; i < cpu->topology->atom_count; i++)
-        sum_add(&sum, kinetic_whole_step(&cpu->leapfrog, cpu->topology->mass[i], cpu->velocity[i],
-                                         cpu->next_velocity[i]));
-    return sum_value(sum);
-}
-
-static void rescale_velocities(EngineCpu *cpu, DynamicsState *state, const StepReport *report)
+static void rescale_velocities(EngineCpu *cpu, DynamicsState *state, const StepReport *report,
+                               Kinetic kinetic)
 {
     const DynamicsSettings *dynamics = &cpu->settings->dynamics;
     const Rescaling *rescaling = &cpu->rescaling;
     double scale = 1;
     if (dynamics->thermostat == THERMOSTAT_BERENDSEN) {
-        const double after = total_kinetic(cpu, cpu->next_velocity);
-        const double before =
-            state->previous_kinetic >= 0 ? state->previous_kinetic : total_kinetic(cpu, cpu->velocity);
+        const double after = kinetic.after;
+        const double before = state->previous_kinetic >= 0 ? state->previous_kinetic : kinetic.before;
         scale =
             berendsen_velocity_scale(rescaling, report->target_temperature, report->kinetic, before, after);
         state->previous_kinetic = berendsen_memory(rescaling, after);
@@ -43,7 +47,8 @@ static void rescale_velocities(EngineCpu *cpu, DynamicsState *state, const StepR
                                      bussi_noise(rescaling, dynamics->seed, state->step));
     }
     for (int i = 0; i < cpu->topology->atom_count; i++)
-        cpu->next_velocity[i] = dvec_scale(cpu->next_velocity[i], scale);
+        if (is_home(cpu->home, i))
+            cpu->next_velocity[i] = dvec_scale(cpu->next_velocity[i], scale);
 }
 
 static void remove_net_motion(EngineCpu *cpu)
@@ -94,6 +99,20 @@ static int couple_pressure(EngineCpu *cpu, const StepReport *report)
     return configuration_scale(cpu, &cpu->next, scale);
 }
 
+/* A step that moves whole molecules or the whole system is taken by every rank for all atoms, with only the
+ * forces divided. */
+static bw_status choose_atoms(EngineCpu *cpu, int needs_all, Error *error)
+{
+    if (!cpu->shares)
+        return BW_OK;
+    if (needs_all || cpu->evaluations_to_division <= 0)
+        TRY(engine_cpu_gather(&cpu->base, 0, error));
+    TRY(engine_cpu_fault(cpu, configuration_divide(cpu, &cpu->now), cpu->run_steps + 1, error));
+    if (!needs_all)
+        cpu->home = force_cpu_home(cpu->forces);
+    return BW_OK;
+}
+
 /* `reported` may be NULL. */
 static bw_status take_step(EngineCpu *cpu, StepReport *reported, Error *error)
 {
@@ -103,6 +122,9 @@ static bw_status take_step(EngineCpu *cpu, StepReport *reported, Error *error)
         dynamics->thermostat == THERMOSTAT_BERENDSEN || dynamics->thermostat == THERMOSTAT_BUSSI;
     const int tries_volume = dynamics->barostat == BAROSTAT_MONTE_CARLO &&
                              volume_trial_due(dynamics->volume_interval, cpu->state.step);
+    const int removes_motion =
+        net_motion_due(net_motion_interval(cpu->topology, cpu->settings), cpu->state.step + 1);
+    TRY(choose_atoms(cpu, tries_volume || removes_motion || dynamics->barostat == BAROSTAT_BERENDSEN, error));
     DynamicsState state = cpu->state;
     StepReport report = new_report(cpu);
 
@@ -112,16 +134,22 @@ static bw_status take_step(EngineCpu *cpu, StepReport *reported, Error *error)
         TRY(volume_trial(cpu, &state, report.target_temperature, &report.energies, error));
     report.volume = cpu->next.cell.volume;
 
-    TRY(engine_cpu_fault(cpu, move_atoms(cpu, report.target_temperature), step, error));
+    Fault fault = move_atoms(cpu, report.target_temperature);
+    if (cpu->home.owner)
+        TRY(force_cpu_compare(cpu->forces, &fault, error));
+    TRY(engine_cpu_fault(cpu, fault, step, error));
+    Kinetic kinetic = {0};
     if (reported || rescales)
-        report.kinetic = total_kinetic_whole_step(cpu);
+        TRY(sum_kinetic(cpu, cpu->next_velocity, &kinetic, error));
+    report.kinetic = kinetic.whole;
     if (rescales)
-        rescale_velocities(cpu, &state, &report);
+        rescale_velocities(cpu, &state, &report, kinetic);
     if (dynamics->barostat == BAROSTAT_BERENDSEN && !couple_pressure(cpu, &report))
         return engine_cpu_fault(cpu, (Fault){FAULT_CELL, -1, 0}, step, error);
-    if (net_motion_due(net_motion_interval(cpu->topology, cpu->settings), ++state.step))
+    state.step++;
+    if (removes_motion)
         remove_net_motion(cpu);
-    extra_points_place(cpu->topology, cpu->next.position);
+    extra_points_place(cpu->topology, cpu->home, cpu->next.position);
 
     swap_configurations(&cpu->now, &cpu->next);
     swap_vectors(&cpu->velocity, &cpu->next_velocity);
@@ -139,7 +167,9 @@ bw_status engine_cpu_start(Engine *engine, StepReport *report, Error *error)
     *report = new_report(cpu);
     TRY(step_forces(cpu, &cpu->now, 0, 1, report, error));
     report->volume = cpu->now.cell.volume;
-    report->kinetic = total_kinetic(cpu, cpu->velocity);
+    Kinetic kinetic = {0};
+    TRY(sum_kinetic(cpu, cpu->velocity, &kinetic, error));
+    report->kinetic = kinetic.before;
     for (int i = 0; i < cpu->topology->atom_count; i++)
         cpu->velocity[i] =
             leapfrog_half_step_back(&cpu->leapfrog, cpu->velocity[i], cpu->force[i], cpu->inverse_mass[i]);
@@ -152,9 +182,7 @@ bw_status engine_cpu_advance(Engine *engine, long long steps, StepReport *last, 
     EngineCpu *cpu = engine_cpu(engine);
     TRY(dynamics_validate(cpu->topology, cpu->settings, error));
     cpu->minimiser.state = (Minimiser){0};
-    for (long long left = steps; left > 0; left--) {
-        TRY(team_status(cpu->team, error));
+    for (long long left = steps; left > 0; left--)
         TRY(take_step(cpu, left == 1 ? last : NULL, error));
-    }
     return BW_OK;
 }

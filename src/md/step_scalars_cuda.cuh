@@ -72,13 +72,8 @@ DEVICE_INLINE StepStart load_step_start(const Integrator &integrator, StepRole r
 
 DEVICE_INLINE void add_kinetic(Scalars *scalars, StepRole role, const Kinetic &kinetic)
 {
-    const double whole = warp_sum(kinetic.whole), after = warp_sum(kinetic.after),
-                 before = warp_sum(kinetic.before);
-    const unsigned lane = threadIdx.x % WARP;
-    if (lane < 3)
-        atomic_sum_add(&scalars->kinetic_sums[role.sums].whole + lane, lane == 0   ? whole
-                                                                       : lane == 1 ? after
-                                                                                   : before);
+    const double value[3] = {kinetic.whole, kinetic.after, kinetic.before};
+    add_each(&scalars->kinetic_sums[role.sums].whole, value);
 }
 
 BW_INLINE bool sums_kinetic(const Integrator &integrator, StepRole role)
@@ -91,23 +86,28 @@ BW_INLINE bool closes_sums(const Integrator &integrator, StepRole role)
     return sums_kinetic(integrator, role) && !role.leaves_open;
 }
 
+/* Takes and clears the sums of the step that `start` began, and returns what its thermostat hands on. */
+DEVICE_INLINE ThermostatState close_sums(const Integrator &integrator, const StepStart &start, StepRole role)
+{
+    Scalars &scalars = *integrator.scalars;
+    const Kinetic kinetic = take_kinetic(scalars.kinetic_sums[role.sums]);
+    scalars.kinetic_sums[role.sums] = KineticSums{};
+    scalars.kinetic = kinetic.whole;
+    return rescales(integrator) ? apply_thermostat(integrator, kinetic, start.thermostat.previous_kinetic,
+                                                   start.target, start.chain_step)
+                                : start.thermostat;
+}
+
 /* One thread does this, once every block has read the scalars and, if the step closes its sums, added to
  * them.
  */
 DEVICE_INLINE void finish_step(const Integrator &integrator, const StepStart &start, StepRole role)
 {
     Scalars &scalars = *integrator.scalars;
-    ThermostatState thermostat = start.thermostat;
     if (role.finds_open)
         scalars.kinetic_sums[1 - role.sums] = KineticSums{};
-    if (closes_sums(integrator, role)) {
-        const Kinetic kinetic = take_kinetic(scalars.kinetic_sums[role.sums]);
-        scalars.kinetic_sums[role.sums] = KineticSums{};
-        scalars.kinetic = kinetic.whole;
-        if (rescales(integrator))
-            thermostat = apply_thermostat(integrator, kinetic, thermostat.previous_kinetic, start.target,
-                                          start.chain_step);
-    }
+    const ThermostatState thermostat =
+        closes_sums(integrator, role) ? close_sums(integrator, start, role) : start.thermostat;
     scalars.velocity_scale = thermostat.velocity_scale;
     scalars.state.previous_kinetic = thermostat.previous_kinetic;
     scalars.last_target = start.target;

@@ -39,7 +39,7 @@ static void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t byt
     queue_note(&gpu->queue, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu->queue.stream));
 }
 
-bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error)
+static bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error)
 {
     enqueue_copy(gpu, &gpu->host->scalars, gpu->integrator.scalars, sizeof(Scalars));
     if (rounds >= SLEEP_ROUNDS) {
@@ -53,6 +53,28 @@ bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error)
 bw_status finish_work(EngineCuda *gpu, Error *error)
 {
     return finish_rounds(gpu, 0, error);
+}
+
+bw_status finish_together(EngineCuda *gpu, long long rounds, Error *error)
+{
+    RanksCuda *ranks = gpu->forces.ranks;
+    TRY(finish_rounds(gpu, ranks ? 0 : rounds, error));
+    return ranks ? ranks_compare(ranks, &gpu->arena, &gpu->host->scalars.status.fault, error) : BW_OK;
+}
+
+bw_status engine_cuda_gather(Engine *engine, int with_forces, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    const DeviceSystem &system = gpu->forces.atoms.system;
+    if (gpu->is_divided) {
+        queue_stage(&gpu->queue, "sort");
+        ranks_enqueue_gather(&gpu->ranks, system, system.position, NULL, &gpu->queue);
+        ranks_enqueue_gather(&gpu->ranks, system, gpu->integrator.velocity, NULL, &gpu->queue);
+    }
+    gpu->is_divided = false;
+    if (with_forces && gpu->forces.domain)
+        ranks_enqueue_gather(&gpu->ranks, system, gpu->integrator.force, system.force, &gpu->queue);
+    return gpu->forces.domain ? wait_for_queue(gpu, error) : BW_OK;
 }
 
 bw_status upload_scalars(EngineCuda *gpu, Error *error)
@@ -141,13 +163,18 @@ static bw_status import_from_host(EngineCuda *gpu, const char *name, const DVec 
 bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to,
                          Error *error)
 {
-    /* By way of the snapshot, so that refused values replace nothing. The next step takes a new one. */
-    DVec *scratch = gpu->snapshot.position;
+    /* By way of other memory, so that refused values replace nothing. The next step takes a new snapshot. */
+    const size_t bytes = vector_bytes(gpu->topology->atom_count);
+    DVec *scratch =
+        gpu->snapshot.is_compact ? (DVec *)gpu->forces.atoms.system.force : gpu->snapshot.position;
     gpu->steps_since_sort = gpu->sort_interval;
-    TRY(memory == MEMORY_HOST ? import_from_host(gpu, name, from, scratch, error)
-                              : import_from_device(gpu, name, from, scratch, error));
-    enqueue_copy(gpu, to, scratch, vector_bytes(gpu->topology->atom_count));
-    return queue_check(&gpu->queue, error);
+    const bw_status status = memory == MEMORY_HOST ? import_from_host(gpu, name, from, scratch, error)
+                                                   : import_from_device(gpu, name, from, scratch, error);
+    if (status == BW_OK)
+        enqueue_copy(gpu, to, scratch, bytes);
+    if (gpu->snapshot.is_compact)
+        queue_fill(&gpu->queue, scratch, 0, bytes);
+    return status == BW_OK ? queue_check(&gpu->queue, error) : status;
 }
 
 bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, bool add, Error *error)
@@ -176,6 +203,7 @@ bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory mem
 bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error)
 {
     gpu->staging_has_forces = false;
+    TRY(engine_cuda_gather(&gpu->base, false, error));
     TRY(arena_copy(&gpu->arena, gpu->staging, gpu->forces.atoms.system.position,
                    vector_bytes(gpu->topology->atom_count), error));
     return fault_report(fault, gpu->topology, gpu->staging,

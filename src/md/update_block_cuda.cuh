@@ -111,12 +111,16 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
 {
     const int block = place.block, member = place.member;
     const int atom = place.is_spare ? -1 : integrator.member[block * UPDATE_THREADS + member];
-    const int shake_cluster = block * BLOCK_SHAKE_CLUSTERS + member,
-              water = (block - integrator.shake_cluster_blocks) * BLOCK_WATERS + member;
-    const bool has_shake_cluster = !place.is_spare && member < BLOCK_SHAKE_CLUSTERS &&
-                                   shake_cluster < integrator.groups.shake_cluster_count;
-    const bool has_water =
+    int shake_cluster = block * BLOCK_SHAKE_CLUSTERS + member,
+        water = (block - integrator.shake_cluster_blocks) * BLOCK_WATERS + member;
+    bool has_shake_cluster = !place.is_spare && member < BLOCK_SHAKE_CLUSTERS &&
+                             shake_cluster < integrator.groups.shake_cluster_count;
+    bool has_water =
         !place.is_spare && member < BLOCK_WATERS && water >= 0 && water < integrator.groups.water_count;
+    if (has_shake_cluster && integrator.shake_cluster_of)
+        has_shake_cluster = (shake_cluster = integrator.shake_cluster_of[shake_cluster]) >= 0;
+    if (has_water && integrator.water_of)
+        has_water = (water = integrator.water_of[water]) >= 0;
     union {
         ShakeClusterShape shake_cluster;
         WaterShape water;
@@ -127,13 +131,15 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
         shape.water = integrator.groups.water_shape[integrator.groups.water[water].shape];
     AtomUpdate update = {};
     Frame frame = {};
-    if (!place.is_spare) {
-        load_atom_update(update, integrator, start, max(atom, 0));
-        draw_noise(update, integrator, start);
+    if (!place.is_spare)
         frame = load_frame(integrator.atoms);
+    if (atom >= 0) {
+        load_atom_update(update, integrator, start, atom);
+        draw_noise(update, integrator, start);
         update.list_reference = load_list_reference(integrator.atoms, update.sorted_index);
-        exchange.position[member] = update.position;
     }
+    if (!place.is_spare)
+        exchange.position[member] = update.position;
     await();
 
     if (atom >= 0) {

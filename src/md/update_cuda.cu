@@ -58,6 +58,8 @@ static __global__ void __launch_bounds__(COUPLED_THREADS, 3)
     const StepStart start = load_step_start(integrator, role);
     const CoupledConstraints coupled = integrator.groups.coupled[blockIdx.x];
     const int *atom = integrator.groups.coupled_atom + coupled.first_atom;
+    if (!is_home(integrator.atoms.system.home, *atom))
+        return;
     AtomUpdate update;
     for (int k = (int)threadIdx.x; k < coupled.atom_count; k += (int)blockDim.x) {
         load_atom_update(update, integrator, start, atom[k]);
@@ -82,6 +84,91 @@ static __global__ void __launch_bounds__(COUPLED_THREADS, 3)
     publish_displacement(integrator.atoms, frame, moved2);
     if (sums_kinetic(integrator, role))
         add_kinetic(integrator.scalars, role, kinetic);
+}
+
+/* For an update that has left its sums open, once the ranks have added them up. */
+static __global__ void close_step(const __grid_constant__ Integrator integrator)
+{
+    grid_dependency_wait();
+    Scalars &scalars = *integrator.scalars;
+    StepStart start = load_step_start(integrator, StepRole{});
+    start.chain_step--;
+    start.target = scalars.last_target;
+    const ThermostatState thermostat = close_sums(integrator, start, StepRole{});
+    scalars.velocity_scale = thermostat.velocity_scale;
+    scalars.state.previous_kinetic = thermostat.previous_kinetic;
+}
+
+/* A thread finds its own atom of the update, among the groups at home. */
+static __global__ void list_members(const __grid_constant__ Integrator integrator, Selection free_atoms,
+                                    int *member)
+{
+    grid_dependency_wait();
+    const ConstraintGroups &groups = integrator.groups;
+    const int thread = thread_index(), of_water = thread - integrator.shake_cluster_blocks * UPDATE_THREADS,
+              of_free = of_water - 3 * groups.water_count;
+    int atom = -1;
+    if (of_water < 0) {
+        const int group = integrator.shake_cluster_of[thread / (1 + SHAKE_CLUSTER_PARTNERS)],
+                  partner = thread % (1 + SHAKE_CLUSTER_PARTNERS) - 1;
+        if (group >= 0)
+            atom = partner < 0 ? groups.shake_cluster[group].centre
+                               : groups.shake_cluster[group].partner[partner];
+    } else if (of_free < 0) {
+        if (const int group = integrator.water_of[of_water / 3]; group >= 0)
+            atom = groups.water[group].atom[of_water % 3];
+    } else if (of_free < free_atoms.capacity && free_atoms.chosen[of_free] >= 0) {
+        atom = groups.free_atom[free_atoms.chosen[of_free]];
+    }
+    member[thread] = atom;
+}
+
+bw_status integrator_follow_domain(EngineCuda *gpu, bool has_changed, Error *error)
+{
+    static_assert(SELECTION_GRAIN % UPDATE_THREADS == 0, "each kind of group fills whole blocks");
+    Integrator &integrator = gpu->integrator;
+    const Selection &shake_clusters = gpu->home_groups[0], &waters = gpu->home_groups[1],
+                    &free_atoms = gpu->home_groups[2];
+    integrator.atoms = gpu->forces.atoms;
+    integrator.shake_cluster_of = shake_clusters.chosen;
+    integrator.water_of = waters.chosen;
+    integrator.groups.shake_cluster_count = shake_clusters.capacity;
+    integrator.groups.water_count = waters.capacity;
+    integrator.shake_cluster_blocks = shake_clusters.capacity / BLOCK_SHAKE_CLUSTERS;
+    integrator.blocks = max(integrator.shake_cluster_blocks + waters.capacity / BLOCK_WATERS +
+                                free_atoms.capacity / UPDATE_THREADS,
+                            1);
+    if (has_changed)
+        TRY(arena_replace(&gpu->arena, &integrator.member, (size_t)integrator.blocks * UPDATE_THREADS,
+                          FILL_WORK, error));
+    launch(&gpu->queue, list_members, shape(integrator.blocks, UPDATE_THREADS), integrator, free_atoms,
+           (int *)integrator.member);
+    return queue_check(&gpu->queue, error);
+}
+
+static bw_status select_groups(EngineCuda *gpu, const ConstraintGroups &host, Error *error)
+{
+    ConstraintGroups &groups = gpu->integrator.groups;
+    DomainCuda *domain = gpu->forces.domain;
+    TRY(arena_upload(&gpu->arena, &groups.free_atom, host.free_atom, (size_t)host.free_count, error));
+    gpu->home_groups =
+        domain_select(domain, (const int *)groups.shake_cluster, sizeof(ShakeCluster) / sizeof(int), 1,
+                      Range{0, host.shake_cluster_count});
+    domain_select(domain, (const int *)groups.water, sizeof(Water) / sizeof(int), 1,
+                  Range{0, host.water_count});
+    domain_select(domain, groups.free_atom, 1, 1, Range{0, host.free_count});
+    return BW_OK;
+}
+
+/* Forces are exported seldom, and to the host, so a rank does not spend its GPU's memory on them. */
+static bw_status allocate_forces(EngineCuda *gpu, Error *error)
+{
+    const int atoms = gpu->topology->atom_count;
+    if (!gpu->forces.domain)
+        return arena_allocate(&gpu->arena, &gpu->integrator.force, (size_t)atoms, FILL_ZERO, error);
+    CUDA_TRY(cudaMallocHost(&gpu->pinned_force, vector_bytes(atoms)));
+    gpu->integrator.force = (DVec *)memset(gpu->pinned_force, 0, vector_bytes(atoms));
+    return BW_OK;
 }
 
 static bw_status upload_members(Integrator *integrator, const ConstraintGroups &groups, Arena *arena,
@@ -116,7 +203,7 @@ static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &h
                                Error *error)
 {
     ConstraintGroups &groups = integrator->groups = host;
-    TRY(upload_members(integrator, host, arena, error));
+
     TRY(arena_upload(arena, &groups.water, host.water, (size_t)host.water_count, error));
     TRY(arena_upload(arena, &groups.water_shape, host.water_shape, (size_t)host.water_shape_count, error));
     TRY(arena_upload(arena, &groups.shake_cluster, host.shake_cluster, (size_t)host.shake_cluster_count,
@@ -151,7 +238,7 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
     integrator.publishes = dynamics->barostat != BAROSTAT_BERENDSEN && topology->extra_point_count == 0;
     TRY(arena_upload(&gpu->arena, &integrator.ramp, dynamics->ramp, (size_t)dynamics->ramp_count, error));
     TRY(arena_allocate(&gpu->arena, &integrator.velocity, atoms, FILL_ZERO, error));
-    TRY(arena_allocate(&gpu->arena, &integrator.force, atoms, FILL_ZERO, error));
+    TRY(allocate_forces(gpu, error));
     TRY(arena_allocate(&gpu->arena, &gpu->motion_sums, MOTION_SUMS, FILL_ZERO, error));
     inverse_masses(topology, (double *)gpu->staging);
     TRY(arena_upload(&gpu->arena, &integrator.inverse_mass, (const double *)gpu->staging, atoms, error));
@@ -160,6 +247,9 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
     bw_status status = constraint_groups_create(topology, GROUPS_FOR_DYNAMICS, &groups, error);
     if (status == BW_OK)
         status = upload_groups(&integrator, groups, &gpu->arena, error);
+    if (status == BW_OK)
+        status = gpu->forces.domain ? select_groups(gpu, groups, error)
+                                    : upload_members(&integrator, groups, &gpu->arena, error);
     constraint_groups_free(&groups);
     return status;
 }
@@ -167,9 +257,15 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
 void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue)
 {
     const Integrator &integrator = gpu->integrator;
+    const bool joins_sums = gpu->forces.domain && sums_kinetic(integrator, role);
+    role.leaves_open |= joins_sums;
     queue_stage(queue, "update and constraints");
     if (integrator.groups.coupled_count)
         launch(queue, update_coupled, shape(integrator.groups.coupled_count, integrator.coupled_threads),
                integrator, role);
     launch(queue, update_atoms, shape(integrator.blocks, UPDATE_THREADS), integrator, role);
+    if (!joins_sums)
+        return;
+    ranks_enqueue_sum(gpu->forces.ranks, integrator.scalars->kinetic_sums, sizeof(KineticSums), queue);
+    launch(queue, close_step, shape(1, 1), integrator);
 }

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <set>
+#include <thread>
 #include <vector>
 
 #include "internal.h"
@@ -49,6 +50,17 @@ static thread_local int strict_captures = 0;
 static std::shared_ptr<Capture> capture_of(cudaStream_t stream)
 {
     return stream ? stream->capture.lock() : nullptr;
+}
+
+unsigned long long emulator::nanoseconds()
+{
+    return (unsigned long long)std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
+}
+
+void __nanosleep(unsigned nanoseconds)
+{
+    std::this_thread::sleep_for(std::chrono::nanoseconds(nanoseconds));
 }
 
 cudaError_t emulator::forbid_capture()

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cub/device/device_radix_sort.cuh>
-#include <cufft.h>
 
 #include "device/launch.cuh"
 #include "device/memory.cuh"
@@ -155,27 +154,6 @@ static void graphs_fork_and_join(int device)
     assert_int_equal(numbers.items[1], 33);
 }
 
-static void fft_finds_a_wave(int device)
-{
-    const Pinned<float> grid(device, 3 * 4 * 6);
-    const Pinned<float2> spectrum(device, 3 * 4 * 4);
-    for (int i = 0; i < 72; i++)
-        grid.items[i] = (float)sin(2 * M_PI * (i / 24 / 3.0 + 2 * (i % 6) / 6.0));
-    const float second = grid.items[1];
-    cufftHandle forward = 0, backward = 0;
-    assert_cuda(cufftPlan3d(&forward, 3, 4, 6, CUFFT_R2C));
-    assert_cuda(cufftPlan3d(&backward, 3, 4, 6, CUFFT_C2R));
-    assert_cuda(cufftExecR2C(forward, grid.items, spectrum.items));
-    assert_cuda(cudaDeviceSynchronize());
-    for (int i = 0; i < 48; i++)
-        assert_close(spectrum.items[i].y, i == 16 + 2 ? -36 : 0, 1e-4);
-    assert_cuda(cufftExecC2R(backward, spectrum.items, grid.items));
-    assert_cuda(cudaDeviceSynchronize());
-    assert_close(grid.items[1], 72 * second, 1e-4);
-    assert_cuda(cufftDestroy(forward));
-    assert_cuda(cufftDestroy(backward));
-}
-
 static void sort_is_stable_within_its_bits(int device)
 {
     const unsigned pairs[] = {0x12f, 0x215, 0x020, 0x311, 0, 1, 2, 3};
@@ -296,7 +274,7 @@ int main()
         ON_GPUS(lanes_exchange_values),
         ON_GPUS(blocks_share_memory),
         ON_GPUS(graphs_fork_and_join),
-        ON_GPUS(fft_finds_a_wave),
+
         ON_GPUS(sort_is_stable_within_its_bits),
 #ifdef BW_CUDA_EMULATOR
         ON_GPUS(warps_reduce),

@@ -215,15 +215,6 @@ void system_destroy(System *system)
     free(system);
 }
 
-static bw_status create_engine(const EngineInput *input, Engine **engine, Error *error)
-{
-#ifdef BW_HAVE_CUDA
-    if (input->device != TEST_CPU)
-        return engine_create_cuda(input, engine, error);
-#endif
-    return engine_create_cpu(input, engine, error);
-}
-
 Run *run_begin(const System *system, int device)
 {
     Run *run = room(1, sizeof *run);
@@ -234,7 +225,7 @@ Run *run_begin(const System *system, int device)
     assert_ok(settings_prepare(&run->settings, cell, error), error);
     assert_ok(topology_prepare(&system->given, &run->settings, &run->topology, error), error);
     assert_ok(restraints_anchor(&run->topology, NULL, error), error);
-    assert_ok(create_engine(&(EngineInput){&run->topology, &run->settings, cell, device, NULL}, &run->engine,
+    assert_ok(engine_create(&(EngineInput){&run->topology, &run->settings, cell, device, NULL}, &run->engine,
                             error),
               error);
     MUST(run, set_positions, start->position, MEMORY_HOST);

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bornwald_team.h"
 #include "cli/common/devices.h"
-#include "comm/balance.h"
 
 static const double DEFAULT_SECONDS = 3, DEFAULT_TOLERANCE = 0.05, SUSTAINED_LAP_SECONDS = 10;
 static const double DEFAULT_LINK = 50; /* GB/s */
@@ -35,6 +35,7 @@ const char BENCH_HELP[] =
     "  --replicate AxBxC      tile each system; may be given several times\n"
     "  --ranks N              instead, project the speed on N GPUs from this one; may be given several "
     "times\n"
+    "  --slices               with --ranks: time N ranks side by side, each on an Nth of the device\n"
     "  --link GB/S            their links' speed, for --ranks (default 50); may be given several times\n"
     "  --json                 print JSON instead of tables\n"
     "  --compare FILE         exit with status 4 if anything is slower than in this earlier JSON\n"
@@ -91,10 +92,12 @@ static bw_status fill_defaults(BenchArguments *arguments, double minutes, Error 
         return FAIL(error, BW_ERROR_ARGUMENT, "--tolerance needs --compare");
     if (arguments->link_count > 0 && arguments->rank_count == 0)
         return FAIL(error, BW_ERROR_ARGUMENT, "--link needs --ranks");
-    if (arguments->rank_count > 0 &&
-        (arguments->json || arguments->compare || plan->seconds > 0 || minutes > 0))
+    if (arguments->slices && (arguments->rank_count == 0 || arguments->link_count > 0))
+        return FAIL(error, BW_ERROR_ARGUMENT, "--slices needs --ranks, and does not go with --link");
+    if (arguments->rank_count > 0 && !arguments->slices &&
+        (arguments->compare || plan->seconds > 0 || minutes > 0))
         return FAIL(error, BW_ERROR_ARGUMENT,
-                    "--ranks does not go with --json, --compare, --seconds or --sustained");
+                    "--ranks without --slices does not go with --compare, --seconds or --sustained");
     if (arguments->link_count == 0)
         arguments->link[arguments->link_count++] = DEFAULT_LINK;
     arguments->tolerance = arguments->tolerance < 0 ? DEFAULT_TOLERANCE : arguments->tolerance / 100;
@@ -131,8 +134,9 @@ bw_status bench_parse_arguments(int argc, char **argv, BenchArguments *arguments
         {"--warm-up", flag_count, .target = &plan->warm_up_steps, .least = 1, .most = MAX_STEPS},
         {"--stage-steps", flag_count, .target = &plan->stage_steps, .least = 1, .most = MAX_STEPS},
         {"--replicate", add_tiling, .target = arguments},
-        {"--ranks", add_projection, .target = arguments, .least = 1, .most = MAX_RANKS},
+        {"--ranks", add_projection, .target = arguments, .least = 1, .most = BW_TEAM_MAX_RANKS},
         {"--link", add_projection, .target = arguments, .least = 1e-3, .most = 1e6},
+        {"--slices", flag_switch, .target = &arguments->slices},
         {"--json", flag_switch, .target = &arguments->json},
         {"--compare", flag_path, .target = (void *)&arguments->compare},
         {"--tolerance", flag_real, .target = &arguments->tolerance, .most = 1000},

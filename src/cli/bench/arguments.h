@@ -27,7 +27,7 @@ typedef struct BenchArguments {
     long long ranks[MAX_BENCH_PROJECTIONS];
     double link[MAX_BENCH_PROJECTIONS]; /* GB/s */
     int rank_count, link_count;         /* of those two lists */
-    int json, list, help;
+    int slices, json, list, help;
 } BenchArguments;
 
 extern const char BENCH_HELP[];

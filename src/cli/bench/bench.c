@@ -1,6 +1,7 @@
 /* `bornwald bench`. Results are gathered in the JSON document that --json prints; the tables and the
  * comparison are both made from it. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/bench/arguments.h"
@@ -61,15 +62,20 @@ static bw_status choose_systems(Bench *bench, Error *error)
     return BW_OK;
 }
 
-static bw_status measure(const Bench *bench, BenchFiles *files, Tiling tiling, json_t *result, Error *error)
+static bw_status measure(const Bench *bench, BenchFiles *files, Tiling tiling, int ranks, json_t *result,
+                         Error *error)
 {
+    bw_team *team = NULL;
     bw_context *context = NULL;
     long long report_interval = 0;
     const double began = console_clock();
-    bw_status status = bench_load(files, tiling, bench->device, NULL, &context, &report_interval, error);
+    if (ranks > 1)
+        TRY(bw_team_create_local(ranks, bench->device, 1, &team, error));
+    bw_status status = bench_load(files, tiling, bench->device, team, &context, &report_interval, error);
     if (status == BW_OK)
         status = bench_measure(context, &bench->arguments.plan, report_interval, began, result, error);
     bw_context_destroy(context);
+    bw_team_destroy(team);
     return status;
 }
 
@@ -95,17 +101,24 @@ static bw_status compare(Bench *bench, json_t *result, Error *error)
     return BW_OK;
 }
 
-static bw_status run_system(Bench *bench, const char *name, Tiling tiling, Error *error)
+static json_t *title_of(const char *name, Tiling tiling, int slices)
 {
     const int *count = tiling.count;
+    char tiles[64] = "", ranks[32] = "";
+    if (tiling_copies(tiling) > 1)
+        (void)snprintf(tiles, sizeof tiles, " %dx%dx%d", count[0], count[1], count[2]);
+    if (slices > 1)
+        (void)snprintf(ranks, sizeof ranks, " on %d slices", slices);
+    return json_sprintf("%s%s%s", name, tiles, ranks);
+}
+
+static bw_status time_system(Bench *bench, const char *name, Tiling tiling, int ranks, Error *error)
+{
     BenchFiles files = {0};
-    json_t *result =
-        json_pack("{so}", "name",
-                  tiling_copies(tiling) > 1 ? json_sprintf("%s %dx%dx%d", name, count[0], count[1], count[2])
-                                            : json_string(name));
+    json_t *result = json_pack("{so si}", "name", title_of(name, tiling, ranks), "ranks", ranks);
     bw_status status = find_files(&bench->arguments, name, &files, error);
     if (status == BW_OK)
-        status = measure(bench, &files, tiling, result, error);
+        status = measure(bench, &files, tiling, ranks, result, error);
     if (status == BW_OK)
         status = json_put(json_object_get(bench->report, "systems"), NULL, json_incref(result), error);
     if (status == BW_OK) {
@@ -123,8 +136,29 @@ static bw_status run_system(Bench *bench, const char *name, Tiling tiling, Error
 static bw_status project_system(Bench *bench, const char *name, Tiling tiling, Error *error)
 {
     BenchFiles files = {0};
-    TRY(find_files(&bench->arguments, name, &files, error));
-    return bench_project(&bench->arguments, name, &files, tiling, bench->device, error);
+    if (!json_object_get(bench->report, "projections"))
+        TRY(json_put(bench->report, "projections", json_array(), error));
+    json_t *title = title_of(name, tiling, 1);
+    bw_status status = find_files(&bench->arguments, name, &files, error);
+
+    if (status == BW_OK)
+        status = bench_project(&bench->arguments, title ? json_string_value(title) : name, &files, tiling,
+                               bench->device, json_object_get(bench->report, "projections"), error);
+
+    json_decref(title);
+    return status;
+}
+
+static bw_status run_system(Bench *bench, const char *name, Tiling tiling, Error *error)
+{
+    const BenchArguments *arguments = &bench->arguments;
+    if (arguments->rank_count == 0)
+        return time_system(bench, name, tiling, 1, error);
+    if (!arguments->slices)
+        return project_system(bench, name, tiling, error);
+    for (int k = 0; k < arguments->rank_count; k++)
+        TRY(time_system(bench, name, tiling, (int)arguments->ranks[k], error));
+    return BW_OK;
 }
 
 static bw_status start(Bench *bench, Error *error)
@@ -132,6 +166,9 @@ static bw_status start(Bench *bench, Error *error)
     const double began = console_clock();
     DeviceSearch search = {0};
     bench->report = json_pack("{si}", "format", BENCH_FORMAT);
+    /* Ranks on slices wait for each other in kernels, so no two may share one of the GPU's queues. */
+    if (bench->arguments.slices && setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1) != 0)
+        return FAIL(error, BW_ERROR_MEMORY, "cannot set CUDA_DEVICE_MAX_CONNECTIONS");
     device_search_start(&search, bench->arguments.device);
     TRY(device_search_finish(&search, error));
     if (search.fell_back)
@@ -160,9 +197,8 @@ static bw_status run_systems(Bench *bench, Error *error)
     for (size_t i = 0; i < json_array_size(bench->names); i++) {
         for (int t = 0; t < bench->arguments.tiling_count; t++) {
             (void)fflush(stdout);
-            TRY((bench->arguments.rank_count > 0 ? project_system : run_system)(
-                bench, json_string_value(json_array_get(bench->names, i)), bench->arguments.tiling[t],
-                error));
+            TRY(run_system(bench, json_string_value(json_array_get(bench->names, i)),
+                           bench->arguments.tiling[t], error));
         }
     }
     if (bench->earlier && bench->compared_count == 0)

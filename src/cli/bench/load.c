@@ -1,6 +1,5 @@
 #include "cli/bench/load.h"
 
-#include "bridge/handles.h"
 #include "cli/common/console.h"
 #include "cli/setup/setup.h"
 
@@ -48,18 +47,18 @@ static bw_status tile(Setup *setup, Tiling tiling, Error *error)
     return tile_restart(&setup->start, tiling, step, error);
 }
 
-static bw_status load(const BenchFiles *files, Tiling tiling, int device, Team *team, Setup *setup,
+static bw_status load(const BenchFiles *files, Tiling tiling, int device, bw_team *team, Setup *setup,
                       bw_context **context, Error *error)
 {
     TRY(read_input(files, setup, error));
     if (tiling_copies(tiling) > 1)
         TRY(tile(setup, tiling, error));
-    setup->options->team = team;
+    TRY(bw_options_set_team(setup->options, team, error));
     TRY(setup_create_context(setup, device, context, error));
     return setup_first_energy(setup, *context, error);
 }
 
-bw_status bench_load(const BenchFiles *files, Tiling tiling, int device, Team *team, bw_context **context,
+bw_status bench_load(const BenchFiles *files, Tiling tiling, int device, bw_team *team, bw_context **context,
                      long long *report_interval, Error *error)
 {
     Setup setup = {0};

@@ -1,95 +1,115 @@
 #include "cli/bench/ranks.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #include "cli/bench/load.h"
-#include "comm/turns.h"
-#include "force/server.h"
+#include "cli/common/console.h"
 
-static const double LATENCY = 5e-6; /* seconds */
+static const double LATENCY = 10e-6; /* seconds for a round of messages */
 enum {
-    DEFAULT_STEPS = 256
+    DEFAULT_STEPS = 64 /* one interval between sorts under PME. All that the ranks receive in them is kept. */
 };
 
-/* A team's running totals. */
-typedef struct Reading {
-    double clock;
-    double busy[MAX_RANKS], bytes[MAX_RANKS];
-} Reading;
+typedef struct Projection {
+    const BenchArguments *arguments;
+    const char *name;
+    int ranks;
+    long long steps;
+    double seconds[MAX_BENCH_PROJECTIONS]; /* for each link */
+    double bytes;                          /* in an evaluation, of the rank that sends the most */
+} Projection;
 
-static Reading read_team(Turns *turns)
+static bw_status take_steps(Projection *projection, bw_team *team, bw_context *context, Error *error)
 {
-    const Team *team = turns_team(turns);
-    Reading reading = {.clock = comm_clock(team->comm)};
-    for (int rank = 0; rank < team->size; rank++) {
-        reading.busy[rank] = turns_busy_seconds(turns, rank);
-        reading.bytes[rank] = team->totals[rank].bytes_sent;
+    const BenchArguments *arguments = projection->arguments;
+    const long long warm_up = arguments->plan.warm_up_steps;
+    TRY(bw_context_advance(context, warm_up > 0 ? warm_up : projection->steps, 0, error));
+    if (!team) {
+        /* Once to make the graphs, as the ranks do. */
+        TRY(bw_context_advance(context, projection->steps, 0, error));
+        const double began = console_clock();
+        TRY(bw_context_advance(context, projection->steps, 0, error));
+        projection->seconds[0] = console_clock() - began;
+        return BW_OK;
     }
-    return reading;
+    if (!bw_team_carrier(team))
+        return FAIL(error, BW_ERROR_UNSUPPORTED, "%s is too small to be divided among GPUs",
+                    projection->name);
+    double speed[MAX_BENCH_PROJECTIONS];
+    for (int k = 0; k < arguments->link_count; k++)
+        speed[k] = 1e9 * arguments->link[k];
+    TRY(bw_team_project(context, projection->steps, LATENCY, arguments->link_count, speed,
+                        projection->seconds, error));
+    for (int rank = 0; rank < projection->ranks; rank++) {
+        double bytes = 0, evaluations = 0;
+        TRY(bw_team_get_real(team, BW_TEAM_BYTES, rank, &bytes, error));
+        TRY(bw_team_get_real(team, BW_TEAM_EVALUATIONS, rank, &evaluations, error));
+        projection->bytes = fmax(projection->bytes, bytes / evaluations);
+    }
+    return BW_OK;
 }
 
-static void print_row(const Team *team, double link, const Reading *from, const Reading *to, double steps,
-                      double dt)
+static bw_status report(const Projection *projection, const bw_context *context, json_t *rows, Error *error)
 {
-    const double step = (to->clock - from->clock) / steps;
-    double busy = 0, bytes = 0;
-    for (int rank = 1; rank < team->size; rank++) {
-        busy = fmax(busy, to->busy[rank] - from->busy[rank]);
-        bytes = fmax(bytes, to->bytes[rank] - from->bytes[rank]);
-    }
-    if (team->size == 1)
-        printf("%5d %66s", 1, "");
-    else
-        printf("%5d %10g %10.1f %10.1f %10.1f %10.3f %10.3f ", team->size, link, 100 * team->balance.share[0],
-               1e6 * (to->busy[0] - from->busy[0]) / steps, 1e6 * busy / steps,
-               1e-6 * (to->bytes[0] - from->bytes[0]) / steps, 1e-6 * bytes / steps);
-    printf("%10.1f %10.2f\n", 1e6 * step, 1e-3 * dt * 86400 / step);
-}
-
-static bw_status measure(const BenchPlan *plan, double link, Turns *turns, bw_context *context, Error *error)
-{
-    const long long steps = plan->steps > 0 ? plan->steps : DEFAULT_STEPS;
+    const BenchArguments *arguments = projection->arguments;
+    const int is_alone = projection->ranks == 1;
     double dt = 0;
+    int64_t held = 0;
     TRY(bw_options_get_real(bw_context_options(context), BW_OPTION_TIME_STEP, &dt, error));
-    TRY(bw_context_advance(context, plan->warm_up_steps > 0 ? plan->warm_up_steps : steps, 0, error));
-    const Reading from = read_team(turns);
-    TRY(bw_context_advance(context, steps, 0, error));
-    const Reading to = read_team(turns);
-    print_row(turns_team(turns), link, &from, &to, (double)steps, dt);
+    TRY(bw_context_get_int(context, BW_CONTEXT_DEVICE_BYTES, &held, error));
+    for (int k = 0; k < (is_alone ? 1 : arguments->link_count); k++) {
+        const double step = projection->seconds[k] / (double)projection->steps,
+                     speed = 1e-3 * dt * 86400 / step;
+        char link[32] = "";
+        if (!is_alone)
+            (void)snprintf(link, sizeof link, "%g", arguments->link[k]);
+        if (!arguments->json)
+            printf("%5d %10s %10.3f %10.1f %10.1f %10.2f\n", projection->ranks, link,
+                   1e-6 * projection->bytes, 1e-6 * (double)held, 1e6 * step, speed);
+        TRY(json_put(rows, NULL,
+                     json_pack("{ss si so sf sI sf sf}", "name", projection->name, "ranks", projection->ranks,
+                               "link_gb_per_second", is_alone ? json_null() : json_real(arguments->link[k]),
+                               "sent_bytes", projection->bytes, "device_bytes", (json_int_t)held,
+                               "microseconds", 1e6 * step, "ns_per_day", speed),
+                     error));
+    }
     (void)fflush(stdout);
     return BW_OK;
 }
 
-/* Each row starts afresh, so all of them time the same steps. */
-static bw_status project(const BenchPlan *plan, const BenchFiles *files, Tiling tiling, int device, int ranks,
-                         double link, Error *error)
+/* Each number of ranks starts afresh, so all of them time the same steps. */
+static bw_status project(Projection *projection, const BenchFiles *files, Tiling tiling, int device,
+                         json_t *rows, Error *error)
 {
-    Turns *turns = NULL;
+    bw_team *team = NULL;
     bw_context *context = NULL;
     long long report_interval = 0;
-    TRY(turns_start(ranks, device, (Wire){1e9 * link, LATENCY, 1}, server_create, &turns, error));
-    bw_status status =
-        bench_load(files, tiling, device, turns_team(turns), &context, &report_interval, error);
+    if (projection->ranks > 1)
+        TRY(bw_team_create_local(projection->ranks, device, 0, &team, error));
+    bw_status status = bench_load(files, tiling, device, team, &context, &report_interval, error);
     if (status == BW_OK)
-        status = measure(plan, link, turns, context, error);
+        status = take_steps(projection, team, context, error);
+    if (status == BW_OK)
+        status = report(projection, context, rows, error);
     bw_context_destroy(context);
-    turns_stop(turns);
+    bw_team_destroy(team);
     return status;
 }
 
 bw_status bench_project(const BenchArguments *arguments, const char *name, const BenchFiles *files,
-                        Tiling tiling, int device, Error *error)
+                        Tiling tiling, int device, json_t *rows, Error *error)
 {
-    printf("%s, %dx%dx%d: a PROJECTION from ranks that took turns on one device; per step\n"
-           "%5s %10s %10s %21s %21s %10s\n%5s %10s %10s %10s %10s %10s %10s %10s %10s\n",
-           name, tiling.count[0], tiling.count[1], tiling.count[2], "", "Link", "Share (%)", "Busy (us)",
-           "Sent (MB)", "Step", "Ranks", "(GB/s)", "rank 0", "rank 0", "others", "rank 0", "others", "(us)",
-           "ns/day");
+    if (!arguments->json)
+        printf("%s: a PROJECTION from ranks that were replayed one at a time on one device; per step\n%5s "
+               "%10s %10s %10s %10s\n%5s %10s %10s %10s %10s %10s\n",
+               name, "", "Link", "Sent", "Memory", "Step", "Ranks", "(GB/s)", "(MB)", "(MB)", "(us)",
+               "ns/day");
     for (int k = 0; k < arguments->rank_count; k++) {
-        const int ranks = (int)arguments->ranks[k];
-        for (int link = 0; link < (ranks > 1 ? arguments->link_count : 1); link++)
-            TRY(project(&arguments->plan, files, tiling, device, ranks, arguments->link[link], error));
+        Projection projection = {.arguments = arguments,
+                                 .name = name,
+                                 .ranks = (int)arguments->ranks[k],
+                                 .steps = arguments->plan.steps > 0 ? arguments->plan.steps : DEFAULT_STEPS};
+        TRY(project(&projection, files, tiling, device, rows, error));
     }
     return BW_OK;
 }

@@ -65,7 +65,7 @@ void console_progress(const char *text)
     (void)fprintf(stderr, "\r%s\033[K", text ? text : "");
 }
 
-static void note_signal(int number)
+void console_note_signal(int number)
 {
     int none = 0;
     atomic_compare_exchange_strong(&stop_signal, &none, number);
@@ -76,7 +76,7 @@ void console_catch_signals(void)
 {
     struct sigaction action = {.sa_flags = SA_RESTART}, before;
     sigemptyset(&action.sa_mask);
-    action.sa_handler = note_signal;
+    action.sa_handler = console_note_signal;
     for (int i = 0; i < STOP_SIGNAL_COUNT; i++) {
         const int number = STOP_SIGNALS[i].number;
         /* One that the caller has set to be ignored, as nohup does SIGHUP, stays so. A shell does that to

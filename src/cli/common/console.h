@@ -26,6 +26,8 @@ void console_progress(const char *text);
 void console_catch_signals(void);
 /* The first of those signals that came; 0 if none. Any thread may ask. */
 int console_signal(void);
+/* As if that signal had come. */
+void console_note_signal(int number);
 const char *console_signal_name(int number);
 
 #endif

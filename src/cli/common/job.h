@@ -2,8 +2,9 @@
 #ifndef BW_CLI_COMMON_JOB_H
 #define BW_CLI_COMMON_JOB_H
 
+#include "bornwald_team.h"
 #include "cli/common/flags.h"
-#include "comm/comm.h"
+#include "core/status.h"
 
 typedef enum JobFile {
     FILE_MDIN,
@@ -43,8 +44,8 @@ typedef struct Job {
     int overwrite, append;                      /* -O and -A */
     int device;                                 /* a CUDA ordinal, BW_DEVICE_CPU or DEVICE_AUTO */
     int device_count, device_list[JOB_DEVICES]; /* all that --device names; `device` is the first */
-    Comm *comm;          /* whose other ranks compute forces for this run (cli/common/ranks.h); or NULL */
-    int threads;         /* of the CPU back end; 0: OpenMP's choice */
+    bw_team *team;                              /* that shares this run (cli/common/ranks.h); or NULL */
+    int threads;                                /* of the CPU back end; 0: OpenMP's choice */
     int concurrent_jobs; /* jobs of this process that share its device, itself included; 0 outside a group */
     int check, help, version;
     int show_progress;

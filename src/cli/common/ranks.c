@@ -8,9 +8,9 @@
 #define omp_get_num_procs() 1
 #endif
 
-#include "bridge/handles.h"
 #include "cli/common/console.h"
-#include "force/server.h"
+
+bw_status (*ranks_make_team)(const Comm *comm, bw_team **team, Error *error);
 
 void ranks_choose_device(Job *job, const Comm *comm)
 {
@@ -31,55 +31,54 @@ void ranks_share_cores(Job *job, const Comm *comm)
     job->threads = even < 1 ? 1 : even < bound ? even : bound;
 }
 
-int ranks_follow(Comm *comm, const Job *job)
+bw_status ranks_join(const Comm *comm, int is_alone, bw_team **team, Error *error)
 {
-    Team team;
+    *team = NULL;
+    if (comm_size(comm) == 1)
+        return BW_OK;
+    TRY(ranks_make_team(comm, team, error));
+    return bw_team_share_signals(*team, console_signal, console_note_signal, is_alone, error);
+}
+
+void ranks_follow(Comm *comm, bw_team *team, const Job *job)
+{
     Error error = {BW_OK, ""};
-    /* A scheduler signals every rank, and rank 0 needs this one to reach a step that it can save. */
+    /* Rank 0 needs this rank to reach a step that it can save. */
     console_catch_signals();
-    if (team_init(&team, comm, &error) != BW_OK)
-        return EXIT_SUCCESS;
-    if (team_serve(&team, server_create, job->device, &error) != BW_OK) {
+    if (bw_team_serve(team, job->device, &error) != BW_OK) {
         error_prefix(&error, "rank %d", comm->rank);
         comm_abort(comm, EXIT_REFUSED, error.message);
     }
-    team_free(&team);
-    return EXIT_SUCCESS;
+    bw_team_destroy(team);
 }
 
-bw_status ranks_lead(Comm *comm, bw_options *options, Team **team, Error *error)
+static double figure(const bw_team *team, bw_team_real key, int rank)
 {
-    if (comm_size(comm) == 1)
-        return BW_OK;
-    comm->is_stopping = console_signal;
-    options->team = *team = allocate(1, sizeof **team, error);
-    return *team ? team_init(*team, comm, error) : BW_ERROR_MEMORY;
+    double value = 0;
+    return bw_team_get_real(team, key, rank, &value, NULL) == BW_OK ? value : 0;
 }
 
-void ranks_print(FILE *file, const Team *team)
+void ranks_print(FILE *file, const bw_team *team)
 {
-    if (!team || team->evaluations == 0)
+    const double evaluations = figure(team, BW_TEAM_EVALUATIONS, 0);
+    if (team && !bw_team_carrier(team))
+        (void)fputs(
+            "|  Ranks: the system is too small to be divided among GPUs, so each rank did all the work.\n|\n",
+            file);
+    if (evaluations == 0)
         return;
-    const double evaluations = (double)team->evaluations;
     (void)fprintf(file, "|  Ranks: the last share of the divided work, and means per force evaluation\n"
                         "|     Rank    Share (%%)    Time (ms)    Sent (kB)\n");
-    for (int rank = 0; rank < team->size; rank++)
-        (void)fprintf(file, "|  %7d %12.1f %12.3f %12.1f\n", rank, 100 * team->balance.share[rank],
-                      1e3 * team->totals[rank].seconds / evaluations,
-                      1e-3 * team->totals[rank].bytes_sent / evaluations);
-    if (team->on_gpu)
-        (void)fprintf(file, "|  Messages went %s.\n",
-                      team->comm->takes_device_memory ? "straight from GPU memory"
-                                                      : "through pinned host memory");
-    (void)fputs("|\n", file);
+    for (int rank = 0; rank < (int)figure(team, BW_TEAM_RANKS, 0); rank++)
+        (void)fprintf(file, "|  %7d %12.1f %12.3f %12.1f\n", rank, 100 * figure(team, BW_TEAM_SHARE, rank),
+                      1e3 * figure(team, BW_TEAM_SECONDS, rank) / evaluations,
+                      1e-3 * figure(team, BW_TEAM_BYTES, rank) / evaluations);
+    (void)fprintf(file, "|  Messages went by %s.\n|\n", bw_team_carrier(team));
 }
 
-void ranks_dismiss(Comm *comm)
+void ranks_dismiss(Comm *comm, bw_team *team)
 {
-    Team team;
-    Error error = {BW_OK, ""};
-    if (comm && comm->has_failed)
-        comm_abort(comm, EXIT_REFUSED, NULL); /* the run has said why */
-    if (team_init(&team, comm, &error) == BW_OK && team_dismiss(&team, &error) != BW_OK)
-        comm_abort(comm, EXIT_REFUSED, error.message);
+    if (team && bw_team_dismiss(team, NULL) != BW_OK)
+        comm_abort(comm, EXIT_REFUSED, NULL); /* the run has said why, or has ended well */
+    bw_team_destroy(team);
 }

@@ -122,7 +122,7 @@ static bw_status form_teams(Group *group, Error *error)
         return BW_OK;
     Member *member = &group->member[0];
     TRY(comm_split(group->world, member->index, &group->team, error));
-    member->job.comm = group->team;
+    TRY(ranks_join(group->team, 0, &member->job.team, error));
     return comm_split(group->world, comm_rank(group->team) > 0, &group->leaders, error);
 }
 
@@ -196,7 +196,8 @@ void members_release(Group *group)
         run_free(&group->member[m].run);
         problems_free(&group->member[m].problems);
     }
-    ranks_dismiss(group->team);
+    if (group->team)
+        ranks_dismiss(group->team, group->member[0].job.team);
 }
 
 void members_free(Group *group)

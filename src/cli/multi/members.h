@@ -6,6 +6,7 @@
 #include "cli/multi/multi.h"
 #include "cli/multi/thread_pool.h"
 #include "cli/run/run.h"
+#include "comm/comm.h"
 
 typedef struct Member {
     int index; /* in the plan */

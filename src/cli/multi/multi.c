@@ -116,7 +116,7 @@ static int run_members(Group *group)
     if (comm_rank(group->team) == 0)
         lead(group);
     else
-        group->failed = ranks_follow(group->team, &group->member[0].job) != EXIT_SUCCESS;
+        ranks_follow(group->team, group->member[0].job.team, &group->member[0].job);
     group->peers = group->world;
     return conclude(group);
 }

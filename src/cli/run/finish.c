@@ -111,7 +111,7 @@ int run_end(Run *run, bw_status status, Error *error)
         status == BW_OK && run->finished ? EXIT_SUCCESS : explain_unfinished(run, status, has_begun, error);
     const Ending ending = {.speed = {run->step, progress_seconds(&run->progress), mdin->dt},
                            .setup_seconds = run->progress.began - run->opened,
-                           .team = run->setup.team,
+                           .team = run->job.team,
                            .trouble = exit_status == EXIT_SUCCESS ? NULL : error->message};
     if (output_close(&run->output, &ending, &closing) == BW_OK || exit_status != EXIT_SUCCESS)
         return exit_status;

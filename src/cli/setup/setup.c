@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "cli/common/ranks.h"
 #include "cli/setup/bond_check.h"
 #include "cli/setup/restart_state.h"
 #include "io/mdin_options.h"
@@ -152,7 +151,7 @@ static bw_status make_options(const Job *job, Setup *setup, Error *error)
 {
     TRY(choose_seed(job, setup, error));
     TRY(bw_options_create(&setup->options, error));
-    TRY(ranks_lead(job->comm, setup->options, &setup->team, error));
+    TRY(bw_options_set_team(setup->options, job->team, error));
     TRY(bw_options_set_int(setup->options, BW_OPTION_THREADS, job->threads, error));
     TRY(bw_options_set_int(setup->options, BW_OPTION_CONCURRENT_CONTEXTS, job->concurrent_jobs, error));
     const bw_status status = options_from_mdin(&setup->mdin, noise_key(setup), setup->options, error);
@@ -213,7 +212,7 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
 
 void setup_free(Setup *setup)
 {
-    free(setup->team);
+
     mdin_free(&setup->mdin);
     bw_system_destroy(setup->system);
     bw_options_destroy(setup->options);

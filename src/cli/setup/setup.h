@@ -26,7 +26,6 @@ typedef struct Setup {
     int *restrained_atom;
     DVec *reference;
     unsigned long long reference_source; /* see Continuation */
-    struct bw_team *team;                /* of Job.comm; NULL for one rank */
     int references_imaged; /* molecules whose references setup_create_context moved by a cell vector */
 } Setup;
 

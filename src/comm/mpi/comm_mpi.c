@@ -8,25 +8,25 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef OPEN_MPI
-#include <mpi-ext.h>
-#endif
+#include "comm/mpi/nccl_carrier.h"
+#include "comm/mpi/probes.h"
 
 /* MPI counts in int. */
 static const size_t PIECE_BYTES = (size_t)1 << 30;
 
-/* In the order of posting. */
-typedef struct Pending {
-    MPI_Request *request;
-    long long *number; /* of the message that each is a piece of */
-    int count, capacity;
-} Pending;
+enum {
+    TAG_PARCEL,
+    TAG_FAILURE
+};
 
 typedef struct MpiComm {
     Comm base;
     MPI_Comm handle;
     double alert_seconds; /* for which a wait does not sleep */
-    Pending pending;
+    Error notice;         /* of this rank's failure; sends that nobody waits for read it */
+    /* Sums pass through it, since a collective that is given up cannot be cancelled. */
+    int64_t *words;
+    size_t word_capacity;
 } MpiComm;
 
 static bw_status checked(int code, Error *error)
@@ -50,30 +50,18 @@ static size_t piece(size_t bytes, size_t done)
 static bw_status complete(Comm *comm, MPI_Request *requests, int count, Error *error)
 {
     static const struct timespec NAP = {0, 100000};
-    const double start = MPI_Wtime();
-    const int had_failed = comm->has_failed;
-    comm->has_failed = 1;
-    for (;;) {
+    for (const double start = MPI_Wtime();;) {
         int is_done = 0;
         TRY(checked(MPI_Testall(count, requests, &is_done, MPI_STATUSES_IGNORE), error));
         if (is_done)
-            break;
+            return BW_OK;
         const double waited = MPI_Wtime() - start;
-        if (comm->timeout > 0 && waited > comm->timeout)
-            return FAIL(error, BW_ERROR_COMMUNICATION,
-                        "a rank has not answered for %g s, so it or its network has failed. "
-                        "BORNWALD_MPI_TIMEOUT sets this limit.",
-                        comm->timeout);
-        if (comm->timeout > 0 && waited > comm->grace && comm->is_stopping && comm->is_stopping())
-            return FAIL(error, BW_ERROR_COMMUNICATION,
-                        "a rank has died or does not answer, and the job is being stopped");
+        TRY(comm_watch(comm, waited, error));
         if (waited < ((const MpiComm *)comm)->alert_seconds)
             sched_yield();
         else
             nanosleep(&NAP, NULL);
     }
-    comm->has_failed = had_failed;
-    return BW_OK;
 }
 
 /* The analyser takes only MPI_Wait as the end of a request. */
@@ -92,14 +80,24 @@ static bw_status broadcast(Comm *comm, void *data, size_t bytes, int root, Error
 
 static bw_status sum(Comm *comm, int64_t *values, size_t count, Error *error)
 {
+    MpiComm *self = (MpiComm *)comm;
     const size_t bytes = count * sizeof *values;
     for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
+        const size_t words = piece(bytes, done) / sizeof *values;
+        if (words > self->word_capacity) {
+            free(self->words);
+            self->words = allocate(words, sizeof *values, error);
+            self->word_capacity = self->words ? words : 0;
+        }
+        if (!self->words)
+            return BW_ERROR_MEMORY;
         MPI_Request request = MPI_REQUEST_NULL;
-        TRY(checked(MPI_Iallreduce(MPI_IN_PLACE, (char *)values + done,
-                                   (int)(piece(bytes, done) / sizeof *values), MPI_UINT64_T, MPI_SUM,
-                                   ((MpiComm *)comm)->handle, &request),
+        memcpy(self->words, (char *)values + done, words * sizeof *values);
+        TRY(checked(MPI_Iallreduce(MPI_IN_PLACE, self->words, (int)words, MPI_UINT64_T, MPI_SUM, self->handle,
+                                   &request),
                     error));
         TRY(complete(comm, &request, 1, error));
+        memcpy((char *)values + done, self->words, words * sizeof *values);
     }
     return BW_OK;
 }
@@ -110,72 +108,68 @@ static bw_status barrier(Comm *comm, Error *error)
     TRY(checked(MPI_Ibarrier(((MpiComm *)comm)->handle, &request), error));
     return complete(comm, &request, 1, error);
 }
-/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
-static bw_status reserve_request(Pending *pending, Error *error)
+/* Posts the piece of each parcel that begins `done` bytes into it. */
+static bw_status post_pieces(MpiComm *self, const Parcels *parcels, int is_out, size_t done,
+                             MPI_Request *request, int *count, Error *error)
 {
-    if (pending->count < pending->capacity)
-        return BW_OK;
-    const int capacity = 2 * pending->capacity + 64;
-    MPI_Request *request = realloc((void *)pending->request, (size_t)capacity * sizeof(MPI_Request));
-    if (request)
-        pending->request = request;
-    long long *number = request ? realloc(pending->number, (size_t)capacity * sizeof *number) : NULL;
-    if (!number)
-        return FAIL(error, BW_ERROR_MEMORY, "out of memory for %d messages", capacity);
-    pending->number = number;
-    pending->capacity = capacity;
+    for (int ahead = 0; ahead < self->base.size; ahead++) {
+        const int peer = (self->base.rank + ahead) % self->base.size;
+        if (parcel_bytes(parcels, peer) <= done)
+            continue;
+        char *data = parcels->data + parcels->start[peer] + done;
+        const int bytes = (int)piece(parcel_bytes(parcels, peer), done);
+        TRY(checked(is_out
+                        ? MPI_Isend(data, bytes, MPI_BYTE, peer, TAG_PARCEL, self->handle, &request[*count])
+                        : MPI_Irecv(data, bytes, MPI_BYTE, peer, TAG_PARCEL, self->handle, &request[*count]),
+                    error));
+        ++*count;
+    }
     return BW_OK;
 }
 
-static bw_status post(Comm *comm, const Message *message, Error *error)
+static bw_status exchange(Comm *comm, const Parcels *out, const Parcels *in, Error *error)
+{
+    for (size_t done = 0;; done += PIECE_BYTES) {
+        MPI_Request request[2 * MAX_RANKS];
+        int count = 0;
+        bw_status status = post_pieces((MpiComm *)comm, in, 0, done, request, &count, error);
+        const int receives = count;
+        if (status == BW_OK)
+            status = post_pieces((MpiComm *)comm, out, 1, done, request, &count, error);
+        if (status == BW_OK)
+            status = complete(comm, request, count, error);
+        /* A late parcel must not land in memory that has been freed by then. */
+        for (int k = 0; status != BW_OK && k < receives; k++)
+            if (request[k] != MPI_REQUEST_NULL && MPI_Cancel(&request[k]) == MPI_SUCCESS)
+                (void)MPI_Request_free(&request[k]);
+        if (status != BW_OK || count == 0)
+            return status;
+    }
+}
+
+/* A rank that cannot be told finds out by its time limit. */
+static void announce(Comm *comm, const Error *error)
 {
     MpiComm *self = (MpiComm *)comm;
-    Pending *pending = &self->pending;
-    for (size_t done = 0; done < message->bytes; done += PIECE_BYTES) {
-        TRY(reserve_request(pending, error));
-        char *data = (char *)message->data + done;
-        const int bytes = (int)piece(message->bytes, done);
-        MPI_Request *request = &pending->request[pending->count];
-        TRY(checked(message->is_send
-                        ? MPI_Isend(data, bytes, MPI_BYTE, message->peer, 0, self->handle, request)
-                        : MPI_Irecv(data, bytes, MPI_BYTE, message->peer, 0, self->handle, request),
-                    error));
-        pending->number[pending->count++] = comm->posted;
+    self->notice = *error;
+    for (int peer = 0; peer < comm->size; peer++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        if (peer != comm->rank && MPI_Isend(&self->notice, sizeof self->notice, MPI_BYTE, peer, TAG_FAILURE,
+                                            self->handle, &request) == MPI_SUCCESS)
+            (void)MPI_Request_free(&request);
     }
-    return BW_OK;
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
-static int count_before(const Pending *pending, long long number)
+static int hear(Comm *comm, Error *error)
 {
-    int count = 0;
-    while (count < pending->count && pending->number[count] < number)
-        count++;
-    return count;
-}
-
-static bw_status wait_for(Comm *comm, Batch batch, Error *error)
-{
-    Pending *pending = &((MpiComm *)comm)->pending;
-    const int first = count_before(pending, batch.first), count = count_before(pending, batch.end) - first;
-    if (count == 0)
-        return BW_OK;
-    const bw_status status = complete(comm, pending->request + first, count, error);
-    pending->count -= count;
-    for (int k = first; k < pending->count; k++) {
-        pending->request[k] = pending->request[k + count];
-        pending->number[k] = pending->number[k + count];
-    }
-    return status;
-}
-
-/* Requests that this completes become null, and a wait for them returns at once. */
-static bw_status progress(Comm *comm, int *is_done, Error *error)
-{
-    const Pending *pending = &((MpiComm *)comm)->pending;
-    if (pending->count == 0)
-        return BW_OK;
-    return checked(MPI_Testall(pending->count, pending->request, is_done, MPI_STATUSES_IGNORE), error);
+    MPI_Comm handle = ((MpiComm *)comm)->handle;
+    int has_come = 0;
+    return MPI_Iprobe(MPI_ANY_SOURCE, TAG_FAILURE, handle, &has_come, MPI_STATUS_IGNORE) == MPI_SUCCESS &&
+           has_come &&
+           MPI_Recv(error, sizeof *error, MPI_BYTE, MPI_ANY_SOURCE, TAG_FAILURE, handle, MPI_STATUS_IGNORE) ==
+               MPI_SUCCESS;
 }
 
 static void abort_job(Comm *comm, int exit_status, const char *message)
@@ -191,16 +185,19 @@ static void destroy(Comm *comm)
 {
     MpiComm *self = (MpiComm *)comm;
     int is_over = 1;
-    if (MPI_Finalized(&is_over) == MPI_SUCCESS && !is_over && !comm->has_failed)
+    if (MPI_Finalized(&is_over) == MPI_SUCCESS && !is_over) {
+        if (comm->failure.status != BW_OK)
+            return; /* unfinished requests may still use its memory */
         (void)MPI_Comm_free(&self->handle);
-    free((void *)self->pending.request);
-    free(self->pending.number);
+    }
+    free(self->words);
     free(self);
 }
 
 static bw_status split(Comm *comm, int colour, Comm **part, Error *error);
 
-static const CommOps OPS = {destroy, split, broadcast, sum, post, wait_for, progress, NULL, abort_job};
+static const CommOps OPS = {destroy, split,     broadcast,          sum, exchange, announce,
+                            hear,    abort_job, nccl_carrier_create};
 
 /* Takes over `handle`. */
 static bw_status wrap(MPI_Comm handle, const Comm *place, Comm **comm, Error *error)
@@ -208,8 +205,12 @@ static bw_status wrap(MPI_Comm handle, const Comm *place, Comm **comm, Error *er
     MpiComm *self = allocate(1, sizeof *self, error);
     if (!self)
         return BW_ERROR_MEMORY;
-    self->base = *place;
-    self->base.ops = &OPS;
+    self->base = (Comm){.ops = &OPS,
+                        .name = "MPI",
+                        .node_rank = place->node_rank,
+                        .node_size = place->node_size,
+                        .takes_device_memory = place->takes_device_memory};
+
     self->handle = handle;
     self->alert_seconds = place->node_size > sysconf(_SC_NPROCESSORS_ONLN) ? 2e-4 : 2e-2;
     bw_status status = checked(MPI_Comm_set_errhandler(handle, MPI_ERRORS_RETURN), error);
@@ -232,22 +233,9 @@ static bw_status split(Comm *comm, int colour, Comm **part, Error *error)
     return wrap(handle, comm, part, error);
 }
 
-/* BORNWALD_MPI_DEVICE_BUFFERS is for a library that cannot be asked, or whose support is slow. */
-static int takes_device_memory(void)
-{
-    const char *wish = getenv("BORNWALD_MPI_DEVICE_BUFFERS");
-    if (wish && *wish)
-        return strcmp(wish, "0") != 0;
-#ifdef MPIX_CUDA_AWARE_SUPPORT
-    return MPIX_Query_cuda_support();
-#else
-    return 0;
-#endif
-}
-
 static bw_status adopt(MPI_Comm theirs, Comm **comm, Error *error)
 {
-    Comm place = {.takes_device_memory = takes_device_memory()};
+    Comm place = {.takes_device_memory = mpi_takes_device_memory()};
     MPI_Comm node = MPI_COMM_NULL, handle = MPI_COMM_NULL;
     TRY(checked(MPI_Comm_split_type(theirs, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node), error));
     TRY(checked(MPI_Comm_rank(node, &place.node_rank), error));
@@ -277,10 +265,18 @@ bw_status comm_mpi_adopt(int handle, Comm **comm, Error *error)
     return adopt(theirs, comm, error);
 }
 
+int comm_mpi_handle(const Comm *comm)
+{
+    return MPI_Comm_c2f(((const MpiComm *)comm)->handle);
+}
+
 bw_status comm_mpi_start(int *argc, char ***argv, Comm **world, Error *error)
 {
     int provided = 0;
     TRY(checked(MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided), error));
+    int size = 0;
+    TRY(checked(MPI_Comm_size(MPI_COMM_WORLD, &size), error));
+    TRY(mpi_check_launcher(size, error));
     return adopt(MPI_COMM_WORLD, world, error);
 }
 

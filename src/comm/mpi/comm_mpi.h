@@ -13,4 +13,7 @@ bw_status comm_mpi_check_running(Error *error);
 /* For a host, which has started MPI: a Comm over a duplicate of the communicator with this Fortran handle. */
 bw_status comm_mpi_adopt(int handle, Comm **comm, Error *error);
 
+/* The Fortran handle of a Comm that was made here. */
+int comm_mpi_handle(const Comm *comm);
+
 #endif

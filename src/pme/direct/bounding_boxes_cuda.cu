@@ -34,8 +34,7 @@ DEVICE_INLINE Box enclose(const Geometry &geometry, uint4 centre, Vec half, int 
 
 /* A block owns a supercluster, and a thread a sorted index. An empty sorted index stands in for the last
  * atom. */
-static __global__ void __launch_bounds__(SUPERCLUSTER)
-    draw_boxes(DeviceSystem system, SortedAtoms sorted, ClusterList list)
+static __global__ void __launch_bounds__(SUPERCLUSTER) draw_boxes(SortedAtoms sorted, ClusterList list)
 {
     __shared__ Box boxes[WARP];
     grid_dependency_wait();
@@ -46,7 +45,7 @@ static __global__ void __launch_bounds__(SUPERCLUSTER)
         geometry.rebuilding = stale;
     if (!stale)
         return;
-    const uint4 fractional = sorted.fractional[min(sorted_index, system.atom_count - 1)];
+    const uint4 fractional = sorted.fractional[min(sorted_index, sorted.count - 1)];
     sorted.list_reference[sorted_index] = fractional;
     Box box = enclose(geometry, fractional, vec(0, 0, 0), CLUSTER);
     box.centre.w = __float_as_uint(
@@ -76,11 +75,10 @@ static __global__ void __launch_bounds__(WARP) draw_group_boxes(SortedAtoms sort
         list.group_box[blockIdx.x] = box;
 }
 
-void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system,
-                                const SortedAtoms &sorted, Queue *queue)
+void cluster_list_enqueue_boxes(const ClusterList &list, const SortedAtoms &sorted, Queue *queue)
 {
     queue_stage(queue, "pair list");
-    launch(queue, draw_boxes, shape(list.superclusters, SUPERCLUSTER), system, sorted, list);
+    launch(queue, draw_boxes, shape(list.superclusters, SUPERCLUSTER), sorted, list);
     if (list.groups)
         launch(queue, draw_group_boxes, shape(list.groups, WARP), sorted, list);
 }

@@ -60,7 +60,7 @@ static void mark_skipped(const Direct *direct, Cluster cluster, int set, unsigne
     for (int i = 0; i < cluster.count; i++) {
         const int atom = direct->columns.atom[cluster.first + i];
         for (int e = topology->exclusion_start[atom]; e < topology->exclusion_start[atom + 1]; e++) {
-            unsigned char *bits = &skip[direct->columns.slot_of[topology->exclusion[e]]];
+            unsigned char *bits = &skip[direct->columns.sorted_index_of[topology->exclusion[e]]];
             *bits = set ? *bits | 1U << i : 0;
         }
         skip[cluster.first + i] = set ? skip[cluster.first + i] | 0xffU << i : 0;

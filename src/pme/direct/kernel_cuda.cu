@@ -213,7 +213,8 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     if (unit >= list.end << parameters.split_bits)
         return;
     const int cluster = unit >> parameters.split_bits, part = unit - (cluster << parameters.split_bits);
-    const unsigned *entries = list.entry + (size_t)cluster * (size_t)list.capacity + part * WARP + lane;
+    const unsigned *entries =
+        list.entry + (size_t)(cluster - list.first) * (size_t)list.capacity + part * WARP + lane;
     const unsigned sorted_index = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
     const uint4 header = list.header[cluster], fractional = sorted.fractional[sorted_index];
     const unsigned lj_row = sorted.lj_type[sorted_index] * (unsigned)parameters.lj_types;
@@ -222,9 +223,8 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     const Neighbour first = load_neighbour(sorted, first_entry);
 
     /* A pair has closed in by no more than our own greatest displacement and the greatest of all. */
-    const float moved2 = sorted_index < (unsigned)system.atom_count
-                             ? length2_of(separation(edges, fractional, list_reference))
-                             : 0;
+    const float moved2 =
+        sorted_index < (unsigned)sorted.count ? length2_of(separation(edges, fractional, list_reference)) : 0;
     const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
     const int shell = (int)fmaxf(fminf((radius - cutoff) * shells_per_length, SHELLS - 1), 0);
     const unsigned chunks =
@@ -254,7 +254,7 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
                                                first, own, force, sums);
 
     const Vec total = sum_own_forces(force, lane);
-    if (lane % 4 == 0 && sorted_index < (unsigned)system.atom_count)
+    if (lane % 4 == 0 && sorted_index < (unsigned)sorted.count)
         add_short_force(system, sorted, sorted_index, total);
     ForceSums *totals = block_sums(system);
     if (TOTALS == ALL_TOTALS) {

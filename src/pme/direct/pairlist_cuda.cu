@@ -16,6 +16,11 @@ DEVICE_INLINE bool build_is_due(const DeviceSystem &system, const SortedAtoms &s
     return sorted.geometry->rebuilding & !status_is_lost(*system.status);
 }
 
+DEVICE_INLINE unsigned *entries_of(const ClusterList &list, int cluster)
+{
+    return list.entry + (size_t)(cluster - list.first) * (size_t)list.capacity;
+}
+
 /* A warp's shared memory. */
 struct Workspace {
     int candidate[CANDIDATES];  /* clusters, ascending */
@@ -90,15 +95,15 @@ DEVICE_INLINE uint2 all_pairs(int cluster, int other, int atom_count)
 
 /* Pads the candidates to whole batches, and finds which pairs count. Four lanes share each of our atoms'
  * exclusions, and look each up among the candidates. */
-DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const DeviceSystem &system,
-                                 const SortedAtoms &sorted, const ClusterList &list, int first, int last)
+DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const SortedAtoms &sorted,
+                                 const ClusterList &list, int first, int last)
 {
     __syncwarp();
     for (int k = search.lane; k < min(search.queued + BATCH * WARP / CLUSTER, CANDIDATES); k += WARP) {
         if (k >= search.queued)
             work.candidate[k] = search.cluster;
-        work.partners[k] = k < search.queued ? all_pairs(search.cluster, work.candidate[k], system.atom_count)
-                                             : make_uint2(0, 0);
+        work.partners[k] =
+            k < search.queued ? all_pairs(search.cluster, work.candidate[k], sorted.count) : make_uint2(0, 0);
     }
     __syncwarp();
     for (int k = first + search.lane % 4; k < last; k += 4) {
@@ -152,7 +157,7 @@ DEVICE_INLINE void find_nearest(const Search &search, const Workspace &work, con
 DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const SortedAtoms &sorted,
                                    const ClusterList &list)
 {
-    unsigned *entries = list.entry + (size_t)search.cluster * (size_t)list.capacity;
+    unsigned *entries = entries_of(list, search.cluster);
     const unsigned lanes_below = (1u << search.lane) - 1;
 #pragma unroll 1
     for (int k = search.lane; k - search.lane < search.queued * CLUSTER; k += BATCH * WARP) {
@@ -169,22 +174,22 @@ DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const Sorted
                 (unsigned)((const unsigned char *)work.partners)[k + b * WARP] << INDEX_BITS | sorted_index;
         }
         find_nearest(search, work, fractional, distance2);
-        const float first_shell2 =
-            search.outer <= OUTER_ENTRIES - BATCH * WARP ? search.first_shell2 : INFINITY;
         const bool has_room = search.listed + BATCH * WARP <= list.capacity;
         search.overflows |= !has_room;
         BW_UNROLL
         for (int b = 0; b < BATCH; b++) {
             const bool keep =
                 (distance2[b] < search.radius * search.radius) & (entry[b] > ENTRY_INDEX) & has_room;
-            const bool outer = keep & (distance2[b] > first_shell2), inner = keep & !outer;
+            /* Which entries find no room among the outer ones must not depend on where the batches begin. */
+            const bool far = keep & (distance2[b] > search.first_shell2);
+            const int place = search.outer + __popc(__ballot_sync(ALL_LANES, far) & lanes_below);
+            const bool outer = far & (place < OUTER_ENTRIES), inner = keep & !outer;
             const unsigned inner_lanes = __ballot_sync(ALL_LANES, inner),
                            outer_lanes = __ballot_sync(ALL_LANES, outer);
             if (inner)
                 entries[search.listed + __popc(inner_lanes & lanes_below)] = entry[b];
             if (outer)
-                work.outer[search.outer + __popc(outer_lanes & lanes_below)] =
-                    make_uint2(entry[b], __float_as_uint(distance2[b]));
+                work.outer[place] = make_uint2(entry[b], __float_as_uint(distance2[b]));
             search.listed += __popc(inner_lanes);
             search.outer += __popc(outer_lanes);
         }
@@ -224,7 +229,7 @@ DEVICE_INLINE void list_outer_shells(Search &search, Workspace &work, const Clus
     if (search.lane < SHELLS)
         list.shell_chunks[search.cluster * SHELLS + search.lane] = (unsigned)(end + WARP - 1) / WARP;
 
-    unsigned *entries = list.entry + (size_t)search.cluster * (size_t)list.capacity;
+    unsigned *entries = entries_of(list, search.cluster);
     int next = end - count;
     for (int k = search.lane; k - search.lane < search.outer; k += WARP) {
         const int shell = k < search.outer ? (int)work.outer[k].y : 0;
@@ -313,7 +318,7 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
         return;
     search.wide = !has_one_image(search, half_of(search.box));
 
-    const int sorted_index = min(cluster * CLUSTER + lane / 4, system.atom_count - 1),
+    const int sorted_index = min(cluster * CLUSTER + lane / 4, sorted.count - 1),
               atom = sorted.atom_of[sorted_index];
     const uint4 fractional = sorted.fractional[sorted_index];
     const Vec r = separation(search.edges, fractional, search.box.centre);
@@ -352,7 +357,7 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
         }
         if (search.queued == 0)
             break;
-        mark_partners(search, work, system, sorted, list, first_exclusion, last_exclusion);
+        mark_partners(search, work, sorted, list, first_exclusion, last_exclusion);
         list_candidates(search, work, sorted, list);
     }
 
@@ -363,70 +368,83 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     list_outer_shells(search, work, list);
     const int chunks = (search.listed + WARP - 1) / WARP;
     if (search.listed + lane < chunks * WARP) /* the last chunk's spare entries have no partners */
-        list.entry[(size_t)cluster * (size_t)list.capacity + (size_t)(search.listed + lane)] =
-            (unsigned)sorted_index;
+        entries_of(list, cluster)[search.listed + lane] = (unsigned)sorted_index;
     const bool half_lj = __all_sync(ALL_LANES, lane < WARP / 2 || lj_type < 0);
     if (lane == 0)
         list.header[cluster] = make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
                                           (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
 }
 
+/* A block owns a cluster. The pair kernel loads the start of a list before it knows the length, and a
+ * cluster whose build is cut short by a fault has no chunks. */
+static __global__ void clear_lists(ClusterList list)
+{
+    grid_dependency_wait();
+    const int cluster = list.first + (int)blockIdx.x;
+    entries_of(list, cluster)[threadIdx.x] = 0;
+    if (threadIdx.x < SHELLS)
+        list.shell_chunks[cluster * SHELLS + threadIdx.x] = 0;
+}
+
 /* ---- The host's side */
 
-bw_status cluster_list_resize(ClusterList *list, int capacity, Arena *arena, Error *error)
+static void set_capacity(ClusterList *list, double wanted, int atom_count)
 {
-    unsigned *entry = NULL;
-    TRY(arena_allocate(arena, &entry, (size_t)list->clusters * (size_t)capacity, FILL_ZERO, error));
-    TRY(arena_release(arena, list->entry, error));
-    list->entry = entry;
-    list->capacity = capacity;
-    /* A cluster whose build is cut short by a fault has no chunks. */
-    CUDA_TRY(cudaMemsetAsync(list->shell_chunks, 0,
-                             (size_t)list->clusters * SHELLS * sizeof *list->shell_chunks,
-                             arena->waiter.stream));
+    list->capacity = (ceil_div((long long)fmin(wanted, atom_count + CLUSTER), WARP) + BATCH) * WARP;
+}
+
+bw_status cluster_list_create(ClusterList *list, const Topology *topology, double cutoff, const Cell *cell,
+                              const int *marked_lj_type, Arena *arena, Error *error)
+{
+    const size_t atoms = (size_t)topology->atom_count;
+    list->skin = SKIN;
+    list->marked_lj_type = marked_lj_type;
+    /* Half a sphere around a cluster that has spread out, with room for dense regions. */
+    const double reach = cutoff + list->skin + 3, density = (double)atoms / cell->volume;
+    set_capacity(list, 1.6 * (2 * PI / 3) * reach * reach * reach * density + WARP, topology->atom_count);
+    TRY(arena_upload(arena, &list->exclusion_start, topology->exclusion_start, atoms + 1, error));
+    return arena_upload(arena, &list->exclusion, topology->exclusion,
+                        (size_t)topology->exclusion_start[atoms], error);
+}
+
+bw_status cluster_list_hold(ClusterList *list, const SortedAtoms &sorted, Arena *arena, Error *error)
+{
+    const size_t clusters = (size_t)sorted.padded_count / CLUSTER;
+    list->clusters = ceil_div(sorted.count, CLUSTER);
+    list->first = sorted.own.first / CLUSTER;
+    list->end = ceil_div(sorted.own.end, CLUSTER);
+    if (list->superclusters == sorted.padded_count / SUPERCLUSTER)
+        return BW_OK;
+    list->superclusters = sorted.padded_count / SUPERCLUSTER;
+    list->groups = list->superclusters > FLAT_SUPERCLUSTERS ? ceil_div(list->superclusters, WARP) : 0;
+    TRY(arena_replace(arena, &list->cluster_box, clusters, FILL_WORK, error));
+    TRY(arena_replace(arena, &list->supercluster_box, (size_t)list->superclusters, FILL_WORK, error));
+    TRY(arena_replace(arena, &list->group_box, (size_t)list->groups, FILL_WORK, error));
+    TRY(arena_replace(arena, &list->header, clusters, FILL_ZERO, error));
+    return arena_replace(arena, &list->shell_chunks, clusters * SHELLS, FILL_WORK, error);
+}
+
+void cluster_list_grow(ClusterList *list, int atom_count)
+{
+    set_capacity(list, 1.15 * list->capacity, atom_count);
+}
+
+bw_status cluster_list_reserve(ClusterList *list, int clusters, size_t least_bytes, Arena *arena,
+                               Error *error)
+{
+    const size_t words = max((size_t)clusters * (size_t)list->capacity, least_bytes / sizeof(unsigned) + 1);
+    if (words * sizeof(unsigned) == list->entry_bytes)
+        return BW_OK;
+    list->entry_bytes = 0;
+    TRY(arena_replace(arena, &list->entry, words, FILL_WORK, error));
+    list->entry_bytes = words * sizeof(unsigned);
     return BW_OK;
 }
 
-static bw_status allocate_entries(ClusterList *list, double wanted, Arena *arena, Error *error)
+void cluster_list_enqueue_clear(const ClusterList &list, Queue *queue)
 {
-    const int chunks = ceil_div((long long)fmin(wanted, (double)list->clusters * CLUSTER), WARP) + BATCH;
-    return cluster_list_resize(list, chunks * WARP, arena, error);
-}
-
-void cluster_list_own(ClusterList *list, int first_supercluster, int end_supercluster)
-{
-    const bool any = first_supercluster < end_supercluster;
-    list->first = any ? first_supercluster * WARP : 0;
-    list->end = any ? min(end_supercluster * WARP, list->clusters) : 0;
-}
-
-bw_status cluster_list_create(ClusterList *list, const Topology *topology, const SortedAtoms &sorted,
-                              const Cell *cell, const int *marked_lj_type, Arena *arena, Error *error)
-{
-    const size_t atoms = (size_t)topology->atom_count;
-    list->clusters = ceil_div(topology->atom_count, CLUSTER);
-    list->superclusters = sorted.padded_count / SUPERCLUSTER;
-    cluster_list_own(list, 0, list->superclusters);
-    list->groups = list->superclusters > FLAT_SUPERCLUSTERS ? ceil_div(list->superclusters, WARP) : 0;
-    list->skin = SKIN;
-    list->marked_lj_type = marked_lj_type;
-    TRY(arena_allocate(arena, &list->cluster_box, (size_t)sorted.padded_count / CLUSTER, FILL_WORK, error));
-    TRY(arena_allocate(arena, &list->supercluster_box, (size_t)list->superclusters, FILL_WORK, error));
-    TRY(arena_allocate(arena, &list->group_box, (size_t)list->groups, FILL_WORK, error));
-    TRY(arena_allocate(arena, &list->header, (size_t)list->clusters, FILL_ZERO, error));
-    TRY(arena_allocate(arena, &list->shell_chunks, (size_t)list->clusters * SHELLS, FILL_WORK, error));
-    TRY(arena_upload(arena, &list->exclusion_start, topology->exclusion_start, atoms + 1, error));
-    TRY(arena_upload(arena, &list->exclusion, topology->exclusion, (size_t)topology->exclusion_start[atoms],
-                     error));
-
-    /* Half a sphere around a cluster that has spread out, with room for dense regions. */
-    const double reach = sorted.cutoff + list->skin + 3, density = (double)atoms / cell->volume;
-    return allocate_entries(list, 1.6 * (2 * PI / 3) * reach * reach * reach * density + WARP, arena, error);
-}
-
-bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error)
-{
-    return allocate_entries(list, 1.5 * list->capacity, arena, error);
+    if (list.end > list.first)
+        launch(queue, clear_lists, shape(list.end - list.first, BATCH * WARP), list);
 }
 
 void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system,

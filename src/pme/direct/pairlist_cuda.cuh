@@ -49,24 +49,30 @@ struct ClusterList {
     float skin;
     Box *cluster_box, *supercluster_box, *group_box;
     uint4 *header;
-    unsigned *entry;
+    unsigned *entry; /* of the clusters from `first` on */
+    size_t entry_bytes;
     unsigned *shell_chunks; /* per cluster and shell: chunks of 32 entries that hold it and those before */
     const int *exclusion_start, *exclusion;
     const int *marked_lj_type; /* Sorter.lj_type */
 };
 
-bw_status cluster_list_create(ClusterList *list, const Topology *topology, const SortedAtoms &sorted,
-                              const Cell *cell, const int *marked_lj_type, Arena *arena, Error *error);
+/* It holds no clusters yet. */
+bw_status cluster_list_create(ClusterList *list, const Topology *topology, double cutoff, const Cell *cell,
+                              const int *marked_lj_type, Arena *arena, Error *error);
 
-/* After FAULT_LIST_FULL. Graphs that hold the old list must go. */
-bw_status cluster_list_grow(ClusterList *list, Arena *arena, Error *error);
-bw_status cluster_list_resize(ClusterList *list, int capacity, Arena *arena, Error *error);
+/* A build must follow each of these, and graphs that hold the old list must go. */
 
-/* A build must follow. At first a list has all superclusters. */
-void cluster_list_own(ClusterList *list, int first_supercluster, int end_supercluster);
+/* After `sorted` has changed its size or its own indices. */
+bw_status cluster_list_hold(ClusterList *list, const SortedAtoms &sorted, Arena *arena, Error *error);
+/* After FAULT_LIST_FULL. cluster_list_reserve must follow. */
+void cluster_list_grow(ClusterList *list, int atom_count);
+/* Makes room for the entries of so many clusters, and at least `least_bytes`: between a sort and the next
+ * build, that memory is free for other uses. cluster_list_enqueue_clear must follow those. */
+bw_status cluster_list_reserve(ClusterList *list, int clusters, size_t least_bytes, Arena *arena,
+                               Error *error);
+void cluster_list_enqueue_clear(const ClusterList &list, Queue *queue);
 
-void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system,
-                                const SortedAtoms &sorted, Queue *queue);
+void cluster_list_enqueue_boxes(const ClusterList &list, const SortedAtoms &sorted, Queue *queue);
 void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system,
                                 const SortedAtoms &sorted, Queue *queue);
 

@@ -7,7 +7,7 @@
 
 /* Added to the cutoff, in A, so that rounding in the bounds never loses a pair. */
 #define SEARCH_MARGIN 1e-5
-/* The same for a search around many clusters, which must find all that theirs do. */
+/* The same for the clusters around an atom, which must include all whose searches find it. */
 #define WIDE_MARGIN 1e-3
 
 static int bin_capacity(int atom_count)
@@ -21,14 +21,14 @@ bw_status columns_init(Columns *columns, int atom_count, double cutoff, Error *e
     columns->bin_start = allocate((size_t)bin_capacity(atom_count) + 1, sizeof *columns->bin_start, error);
     columns->wrapped = allocate(atom_count, sizeof *columns->wrapped, error);
     columns->bin_of = allocate(atom_count, sizeof *columns->bin_of, error);
-    columns->slot_of = allocate(atom_count, sizeof *columns->slot_of, error);
+    columns->sorted_index_of = allocate(atom_count, sizeof *columns->sorted_index_of, error);
     columns->atom = allocate(atom_count, sizeof *columns->atom, error);
     columns->position = allocate(atom_count, sizeof *columns->position, error);
     columns->cluster = allocate(atom_count, sizeof *columns->cluster, error);
-    for (int atom = 0; columns->slot_of && atom < atom_count; atom++)
-        columns->slot_of[atom] = atom_count;
-    return columns->bin_start && columns->wrapped && columns->bin_of && columns->slot_of && columns->atom &&
-                   columns->position && columns->cluster
+    for (int atom = 0; columns->sorted_index_of && atom < atom_count; atom++)
+        columns->sorted_index_of[atom] = atom_count;
+    return columns->bin_start && columns->wrapped && columns->bin_of && columns->sorted_index_of &&
+                   columns->atom && columns->position && columns->cluster
                ? BW_OK
                : BW_ERROR_MEMORY;
 }
@@ -38,7 +38,7 @@ void columns_free(Columns *columns)
     free(columns->bin_start);
     free(columns->wrapped);
     free(columns->bin_of);
-    free(columns->slot_of);
+    free(columns->sorted_index_of);
     free(columns->atom);
     free(columns->position);
     free(columns->cluster);
@@ -65,7 +65,7 @@ void columns_begin(Columns *columns, const Cell *cell)
     }
 }
 
-/* The nearest bin, for a coordinate outside the supercluster. */
+/* The nearest bin, for a coordinate outside the brick. */
 static inline int bin_along(const Columns *columns, int axis, double coordinate)
 {
     const double bin = coordinate * columns->bin_density[axis];
@@ -107,56 +107,31 @@ static void cut_clusters(Columns *columns, int first, int end)
     }
 }
 
-static void fill_slots(Columns *columns)
+int columns_column_of(const Columns *columns, int atom)
 {
-    for (int sorted_index = 0; sorted_index < columns->slot_count; sorted_index++) {
-        columns->slot_of[columns->atom[sorted_index]] = sorted_index;
-        columns->position[sorted_index] = columns->wrapped[columns->atom[sorted_index]];
+    return columns->bin_of[atom] / columns->bins[2];
+}
+
+void columns_sort(Columns *columns, const int *atom, int count, Range own)
+{
+    for (int k = 0; atom && k < columns->held_count; k++)
+        columns->sorted_index_of[columns->atom[k]] = columns->atom_count;
+    columns->held_count = count;
+    sort_some_into_buckets(columns->bin_of, atom, count, column_base(columns, columns->bins[0], 0),
+                           columns->bin_start, columns->atom);
+    for (int k = 0; k < count; k++) {
+        columns->sorted_index_of[columns->atom[k]] = k;
+        columns->position[k] = columns->wrapped[columns->atom[k]];
     }
-}
-
-void columns_sort(Columns *columns)
-{
-    const int bin_count = column_base(columns, columns->bins[0], 0);
-    sort_into_buckets(columns->bin_of, columns->atom_count, bin_count, columns->bin_start, columns->atom);
-    columns->slot_count = columns->atom_count;
-    fill_slots(columns);
-    cut_clusters(columns, 0, columns->slot_count);
-}
-
-void columns_hold(Columns *columns, const int *atom, int count)
-{
-    for (int sorted_index = 0; sorted_index < columns->slot_count; sorted_index++)
-        columns->slot_of[columns->atom[sorted_index]] = columns->atom_count;
-    memcpy(columns->atom, atom, (size_t)count * sizeof *atom);
-    columns->slot_count = count;
-}
-
-/* Of an empty column, only the first bin gets its start. */
-void columns_adopt(Columns *columns, int first, int end)
-{
-    const int bin_count = column_base(columns, columns->bins[0], 0), count = columns->slot_count;
-    int sorted_index = 0;
-    for (int base = 0; base < bin_count; base += columns->bins[2]) {
-        const int next_base = base + columns->bins[2];
-        const int is_empty = sorted_index == count || bin_of_index(columns, sorted_index) >= next_base;
-        for (int bin = base; bin < (is_empty ? base + 1 : next_base); bin++) {
-            columns->bin_start[bin] = sorted_index;
-            while (sorted_index < count && bin_of_index(columns, sorted_index) == bin)
-                sorted_index++;
-        }
-    }
-    columns->bin_start[bin_count] = count;
-    fill_slots(columns);
-    cut_clusters(columns, first, end);
+    cut_clusters(columns, columns->bin_start[column_base(columns, 0, own.first)],
+                 columns->bin_start[column_base(columns, 0, own.end)]);
 }
 
 typedef struct Search {
     const Columns *columns;
     int first_index;
     double range;
-    DVec half;           /* of the bounding box */
-    unsigned char *mark; /* per sorted index; set in the place of a visit if there is no batch */
+    DVec half; /* of the bounding box */
     Neighbours *batch;
     NeighbourVisitor *visit;
     void *context;
@@ -175,7 +150,7 @@ static inline double gap_squared(double coordinate, double half)
 }
 
 /* Keeps the sorted indices in [sorted index, end) that lie in range of the box at `centre`. */
-static void scan_slots(const Search *search, DVec centre, int sorted_index, int end)
+static void scan_run(const Search *search, DVec centre, int sorted_index, int end)
 {
     Neighbours *batch = search->batch;
     const DVec *position = search->columns->position, half = search->half;
@@ -197,7 +172,7 @@ static void scan_slots(const Search *search, DVec centre, int sorted_index, int 
     batch->count = count;
 }
 
-/* Searches the supercluster around one image of the box. */
+/* Searches the brick around one image of the box. */
 static void scan_image(const Search *search, DVec centre)
 {
     const Columns *columns = search->columns;
@@ -222,10 +197,7 @@ static void scan_image(const Search *search, DVec centre)
             const int lowest = bin_start[bin_along(columns, 2, centre.z - reach)];
             const int first = lowest > search->first_index ? lowest : search->first_index;
             const int end = bin_start[bin_along(columns, 2, centre.z + reach) + 1];
-            if (search->batch)
-                scan_slots(search, centre, first, end);
-            else if (first < end)
-                memset(search->mark + first, 1, (size_t)(end - first));
+            scan_run(search, centre, first, end);
         }
 }
 
@@ -285,15 +257,25 @@ void columns_visit(const Columns *columns, Cluster cluster, Neighbours *batch, N
         visit(batch, context);
 }
 
-/* The columns of one x make one box. */
-void columns_mark_neighbours(const Columns *columns, int first, int end, unsigned char *mark)
+uint64_t columns_marks_near(const Columns *columns, int atom, const uint64_t *row_mark)
 {
-    Search search = {.columns = columns, .range = columns->cutoff + WIDE_MARGIN};
-    search.mark = mark;
-    while (first < end) {
-        const int x = bin_of_index(columns, first) / column_base(columns, 1, 0);
-        const int row_end = columns->bin_start[column_base(columns, x + 1, 0)];
-        scan_images(&search, surround(&search, first, row_end < end ? row_end : end));
-        first = row_end;
+    const DVec r = columns->wrapped[atom], *edge = columns->cell.edge;
+    const double range = columns->cutoff + WIDE_MARGIN;
+    const int own_row = columns_column_of(columns, atom) / columns->bins[1];
+    uint64_t marks = 0;
+    const Images along_c = images_along(r.z, range, edge[2].z);
+    for (int c = along_c.first; c <= along_c.last; c++) {
+        const Images along_b = images_along(r.y - c * edge[2].y, range, edge[1].y);
+        for (int b = along_b.first; b <= along_b.last; b++) {
+            const double x = r.x - c * edge[2].x - b * edge[1].x;
+            const Images along_a = images_along(x, range, edge[0].x);
+            for (int a = along_a.first; a <= along_a.last; a++) {
+                const int last = bin_along(columns, 0, x - a * edge[0].x + range);
+                for (int row = bin_along(columns, 0, x - a * edge[0].x - range);
+                     row <= last && row <= own_row; row++)
+                    marks |= row_mark[row];
+            }
+        }
     }
+    return marks;
 }

@@ -1,7 +1,7 @@
 /* The CPU's neighbour search. It is cheap enough to repeat at every evaluation, so there is no list to go
  * stale and no skin, and the result depends on the positions alone.
  *
- * With a along x and b in the xy plane, the supercluster [0, a.x) x [0, b.y) x [0, c.z) tiles space for any
+ * With a along x and b in the xy plane, the brick [0, a.x) x [0, b.y) x [0, c.z) tiles space for any
  * cell. Atoms are wrapped into it and sorted into columns along z; an atom's place in that order is its
  * sorted index. A cluster is a run of sorted indices in one column. Its neighbours are the images of later
  * sorted indices that lie within the cutoff of its bounding box. The cell is wider than twice the cutoff, so
@@ -12,7 +12,10 @@
 #ifndef BW_PME_DIRECT_PAIRSEARCH_CPU_H
 #define BW_PME_DIRECT_PAIRSEARCH_CPU_H
 
+#include <stdint.h>
+
 #include "core/cell.h"
+#include "core/range.h"
 #include "core/status.h"
 
 enum {
@@ -34,8 +37,8 @@ typedef struct Columns {
 
     DVec *wrapped; /* per atom */
     int *bin_of;
-    int *slot_of; /* atom_count for an atom that is not held */
-    int slot_count;
+    int *sorted_index_of; /* atom_count for an atom that is not held */
+    int held_count;
     int *atom;      /* per sorted index */
     DVec *position; /* per sorted index */
 
@@ -61,16 +64,13 @@ void columns_poison(Columns *columns);
 /* A search is: begin; place for each atom, at a finite position; sort; then any number of visits. */
 void columns_begin(Columns *columns, const Cell *cell);
 void columns_place(Columns *columns, int atom, DVec position);
-void columns_sort(Columns *columns);
+/* Of the atoms listed, ascending, or of all if `atom` is NULL. It makes clusters of the columns in `own`. */
+void columns_sort(Columns *columns, const int *atom, int count, Range own);
 
-/* For a part of the atoms, given in their order, hold comes after begin, and adopt takes the place of sort.
- * It makes clusters of the sorted indices from `first` to before `end`, which bound clusters of the whole. */
-void columns_hold(Columns *columns, const int *atom, int count);
-void columns_adopt(Columns *columns, int first, int end);
-
-/* Sets mark[sorted index] to 1 for the neighbours of the sorted indices from `first` to before `end`, and for
- * a few more. */
-void columns_mark_neighbours(const Columns *columns, int first, int end, unsigned char *mark);
+/* Of a placed atom. Columns are numbered x * bins[1] + y, and those of one x form a row. */
+int columns_column_of(const Columns *columns, int atom);
+/* The union of the marks of the rows whose clusters may have this placed atom as a member or a neighbour. */
+uint64_t columns_marks_near(const Columns *columns, int atom, const uint64_t *row_mark);
 
 /* Fills `batch` and calls `visit`, as often as it takes. The cluster's own sorted indices after its first are
  * among the neighbours. */

@@ -7,7 +7,7 @@
 #include <cub/device/device_radix_sort.cuh>
 
 /* A thread owns an atom. */
-static __global__ void place_on_path(DeviceSystem system, Sorter sorter)
+static __global__ void place_on_path(DeviceSystem system, int key_bits, unsigned *key, int *number)
 {
     grid_dependency_wait();
     const int atom = (int)(blockIdx.x * blockDim.x + threadIdx.x);
@@ -23,8 +23,8 @@ static __global__ void place_on_path(DeviceSystem system, Sorter sorter)
     const unsigned column = slab * rows + __umulhi(slab % 2 ? ~fractional.y : fractional.y, rows);
     const unsigned long long along =
         (unsigned long long)column << 32 | (column % 2 ? ~fractional.z : fractional.z);
-    sorter.key[atom] = (unsigned)((along / (slabs * rows)) >> (32 - sorter.key_bits));
-    sorter.atom[atom] = atom;
+    key[atom] = (unsigned)((along / (slabs * rows)) >> (32 - key_bits));
+    number[atom] = atom;
 }
 
 /* The sides of the box around each run of `size` threads' points. */
@@ -71,17 +71,17 @@ DEVICE_INLINE float4 sort_runs(float4 point, unsigned key, int size)
 
 /* A block owns a supercluster, and a thread one of its sorted indices. */
 static __global__ void __launch_bounds__(SUPERCLUSTER)
-    split_superclusters(DeviceSystem system, SortedAtoms sorted, Sorter sorter)
+    split_superclusters(DeviceSystem system, const Geometry *geometry, Sorter sorter)
 {
     grid_dependency_wait();
     const Cell &cell = system.status->cell;
     const int first = (int)blockIdx.x * SUPERCLUSTER, sorted_index = first + (int)threadIdx.x;
     const bool present =
         sorted_index < system.atom_count; /* empty sorted indices sort last, and so stay where they are */
-    int atom = sorter.sorted_atom[present ? sorted_index : first];
-    const uint4 origin = fractional_at(cell.reciprocal, system.position[sorter.sorted_atom[first]], 0);
+    int atom = sorter.order[present ? sorted_index : first];
+    const uint4 origin = fractional_at(cell.reciprocal, system.position[sorter.order[first]], 0);
     const Vec offset =
-        separation(sorted.geometry->edges, fractional_at(cell.reciprocal, system.position[atom], 0), origin);
+        separation(geometry->edges, fractional_at(cell.reciprocal, system.position[atom], 0), origin);
     float4 point = make_float4(offset.x, offset.y, offset.z, __int_as_float(atom));
 
     const unsigned last = 0xffffff;
@@ -94,7 +94,16 @@ static __global__ void __launch_bounds__(SUPERCLUSTER)
     /* The pair kernel skips Lennard-Jones work for the second half of a cluster when it can. */
     point = sort_runs(point, present ? sorter.lj_type[__float_as_int(point.w)] < 0 : last, CLUSTER);
 
-    atom = __float_as_int(point.w);
+    sorter.order[sorted_index] = __float_as_int(point.w);
+}
+
+/* A thread owns a sorted index. */
+static __global__ void fill_sorted_atoms(DeviceSystem system, SortedAtoms sorted, Sorter sorter)
+{
+    grid_dependency_wait();
+    const Cell &cell = system.status->cell;
+    const int sorted_index = thread_index(), atom = sorter.order[place_in_order(sorted.gap, sorted_index)];
+    const bool present = sorted_index < sorted.count;
     const int type = sorter.lj_type[atom];
     const uint4 fractional = fractional_at(cell.reciprocal, system.position[atom],
                                            present ? __float_as_uint(sorter.charge[atom]) : 0);
@@ -147,17 +156,30 @@ bw_status sorter_load_charges(const Sorter *sorter, const Topology *topology, co
     return status;
 }
 
-static bw_status allocate_sorted_atoms(SortedAtoms *sorted, size_t atoms, Arena *arena, Error *error)
+bw_status sorted_atoms_hold(SortedAtoms *sorted, int atom_count, int superclusters, Range gap, Range own,
+                            Arena *arena, Error *error)
 {
-    sorted->padded_count = ceil_div((long long)atoms, SUPERCLUSTER) * SUPERCLUSTER;
-    const size_t padded_count = (size_t)sorted->padded_count;
-    TRY(arena_allocate(arena, &sorted->fractional, padded_count, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sorted->list_reference, padded_count, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sorted->lj_type, padded_count, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sorted->atom_of, padded_count, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sorted->sorted_index_of, atoms, FILL_ZERO, error));
-    TRY(arena_allocate(arena, &sorted->force, 3 * padded_count, FILL_ZERO, error));
-    return arena_allocate(arena, &sorted->geometry, 1, FILL_ZERO, error);
+    const int held = superclusters * SUPERCLUSTER;
+    sorted->gap = Range{gap.first * SUPERCLUSTER, gap.end * SUPERCLUSTER};
+    sorted->count = held - max(place_in_order(sorted->gap, held - 1) + 1 - atom_count, 0);
+    sorted->own = Range{};
+    if (own.first < own.end) {
+        sorted->own.first = sorted_index_at(sorted->gap, own.first * SUPERCLUSTER);
+        sorted->own.end = min(sorted->own.first + (own.end - own.first) * SUPERCLUSTER, sorted->count);
+    }
+    if (held == sorted->padded_count)
+        return BW_OK;
+    sorted->padded_count = held;
+    TRY(arena_replace(arena, &sorted->fractional, (size_t)held, FILL_WORK, error));
+    TRY(arena_replace(arena, &sorted->list_reference, (size_t)held, FILL_WORK, error));
+    TRY(arena_replace(arena, &sorted->lj_type, (size_t)held, FILL_WORK, error));
+    TRY(arena_replace(arena, &sorted->atom_of, (size_t)held, FILL_WORK, error));
+    return arena_replace(arena, &sorted->force, 3 * (size_t)held, FILL_ZERO, error);
+}
+
+static size_t padded(int atom_count)
+{
+    return (size_t)ceil_div(atom_count, SUPERCLUSTER) * SUPERCLUSTER;
 }
 
 bw_status sorter_create(Sorter *sorter, SortedAtoms *sorted, const Topology *topology,
@@ -170,30 +192,44 @@ bw_status sorter_create(Sorter *sorter, SortedAtoms *sorted, const Topology *top
             "the system has %zu atoms of %d Lennard-Jones types; PME on the GPU takes at most %u of %d",
             atoms, topology->lj_type_count, 1u << INDEX_BITS, 1 << 15);
     sorted->cutoff = settings->cutoff;
-    TRY(allocate_sorted_atoms(sorted, atoms, arena, error));
+    TRY(arena_allocate(arena, &sorted->sorted_index_of, atoms, FILL_ZERO, error));
+    TRY(arena_allocate(arena, &sorted->geometry, 1, FILL_ZERO, error));
 
     sorter->key_bits = atoms <= 1u << 19 ? 16 : 24; /* whole radix passes, and at most 8 atoms a key */
-    TRY(arena_allocate(arena, &sorter->key, atoms, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sorter->sorted_key, atoms, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sorter->atom, atoms, FILL_WORK, error));
-    TRY(arena_allocate(arena, &sorter->sorted_atom, atoms, FILL_WORK, error));
-    CUDA_TRY(cub::DeviceRadixSort::SortPairs(NULL, sorter->workspace_bytes, sorter->key, sorter->sorted_key,
-                                             sorter->atom, sorter->sorted_atom, topology->atom_count, 0,
-                                             sorter->key_bits, arena->waiter.stream));
-    TRY(arena_allocate(arena, &sorter->workspace, sorter->workspace_bytes, FILL_WORK, error));
+    TRY(arena_allocate(arena, &sorter->order, padded(topology->atom_count), FILL_WORK, error));
+    unsigned *const no_keys = NULL;
+    CUDA_TRY(cub::DeviceRadixSort::SortPairs(NULL, sorter->library_bytes, no_keys, no_keys, sorter->order,
+                                             sorter->order, topology->atom_count, 0, sorter->key_bits,
+                                             arena->waiter.stream));
     TRY(arena_allocate(arena, &sorter->charge, atoms, FILL_WORK, error));
     TRY(upload_types(sorter, topology, arena, error));
     return sorter_load_charges(sorter, topology, settings, arena, error);
 }
 
-void sorter_enqueue(const Sorter *sorter, const DeviceSystem &system, const SortedAtoms &sorted, Queue *queue)
+size_t sorter_scratch_bytes(const Sorter &sorter, int atom_count)
 {
+    return 3 * padded(atom_count) * sizeof(int) + sorter.library_bytes;
+}
+
+void sorter_enqueue(const Sorter &sorter, const DeviceSystem &system, const Geometry *geometry, void *scratch,
+                    Queue *queue)
+{
+    const size_t count = padded(system.atom_count);
+    unsigned *const key = (unsigned *)scratch, *const sorted_key = key + count;
+    int *const number = (int *)(sorted_key + count);
+    size_t bytes = sorter.library_bytes;
     queue_stage(queue, "sort");
-    launch(queue, place_on_path, shape_for(system.atom_count, 128), system, *sorter);
-    size_t bytes = sorter->workspace_bytes;
-    queue_note(queue, cub::DeviceRadixSort::SortPairs(sorter->workspace, bytes, sorter->key,
-                                                      sorter->sorted_key, sorter->atom, sorter->sorted_atom,
-                                                      system.atom_count, 0, sorter->key_bits, queue->stream));
-    launch(queue, split_superclusters, shape(sorted.padded_count / SUPERCLUSTER, SUPERCLUSTER), system,
-           sorted, *sorter);
+    launch(queue, place_on_path, shape_for(system.atom_count, 128), system, sorter.key_bits, key, number);
+    queue_note(queue,
+               cub::DeviceRadixSort::SortPairs(number + count, bytes, key, sorted_key, number, sorter.order,
+                                               system.atom_count, 0, sorter.key_bits, queue->stream));
+    launch(queue, split_superclusters, shape_for((long long)count, SUPERCLUSTER), system, geometry, sorter);
+}
+
+void sorter_enqueue_fill(const Sorter &sorter, const DeviceSystem &system, const SortedAtoms &sorted,
+                         Queue *queue)
+{
+    if (sorted.count < system.atom_count)
+        queue_fill(queue, sorted.sorted_index_of, 0x7f, (size_t)system.atom_count * sizeof(int));
+    launch(queue, fill_sorted_atoms, shape_for(sorted.padded_count, SUPERCLUSTER), system, sorted, sorter);
 }

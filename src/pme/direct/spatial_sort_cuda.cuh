@@ -1,4 +1,4 @@
-/* Puts atoms into sorted indices. The order is a function of the positions and the cell alone. */
+/* Puts the atoms in order. The order is a function of the positions and the cell alone. */
 #ifndef BW_PME_DIRECT_SPATIAL_SORT_CUDA_CUH
 #define BW_PME_DIRECT_SPATIAL_SORT_CUDA_CUH
 
@@ -8,16 +8,14 @@
 #include "device/memory.cuh"
 
 struct Sorter {
-    unsigned *key, *sorted_key;
-    int *atom, *sorted_atom;
+    int *order; /* the atom at each place, in whole superclusters */
     int key_bits;
-    unsigned char *workspace;
-    size_t workspace_bytes;
+    size_t library_bytes;
     float *charge; /* per atom */
     int *lj_type;  /* per atom; complemented if the type has no Lennard-Jones terms at all */
 };
 
-/* Allocates the fractional positions too. */
+/* `sorted` holds no atoms yet. */
 bw_status sorter_create(Sorter *sorter, SortedAtoms *sorted, const Topology *topology,
                         const Settings *settings, Arena *arena, Error *error);
 
@@ -25,9 +23,17 @@ bw_status sorter_create(Sorter *sorter, SortedAtoms *sorted, const Topology *top
 bw_status sorter_load_charges(const Sorter *sorter, const Topology *topology, const Settings *settings,
                               Arena *arena, Error *error);
 
-/* Fills the fractional positions from the system's positions, and marks the pair list stale. No force may be
- * pending. */
-void sorter_enqueue(const Sorter *sorter, const DeviceSystem &system, const SortedAtoms &sorted,
+/* Makes room for `superclusters` of them, with a gap, of which `own` are this GPU's work. Both count
+ * superclusters of the whole order. */
+bw_status sorted_atoms_hold(SortedAtoms *sorted, int atom_count, int superclusters, Range gap, Range own,
+                            Arena *arena, Error *error);
+
+size_t sorter_scratch_bytes(const Sorter &sorter, int atom_count);
+/* Finds the order of all atoms. */
+void sorter_enqueue(const Sorter &sorter, const DeviceSystem &system, const Geometry *geometry, void *scratch,
                     Queue *queue);
+/* Fills `sorted` from the order and the positions, and marks the pair list stale. No force may be pending. */
+void sorter_enqueue_fill(const Sorter &sorter, const DeviceSystem &system, const SortedAtoms &sorted,
+                         Queue *queue);
 
 #endif

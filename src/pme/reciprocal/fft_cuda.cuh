@@ -155,7 +155,7 @@ template <int N> DEVICE_INLINE void dft(float2 (&v)[N])
         const float2 first = v[0];
         v[0] = complex_add(first, v[1]);
         v[1] = complex_sub(first, v[1]);
-    } else if constexpr (N == 3 || N == 5) {
+    } else if constexpr (N == 3 || N == 5 || N == 7) {
         dft_of_odd_prime(v);
     } else {
         constexpr int P = N % 2 ? 3 : N % 4 || N < 12 ? 2 : 4;

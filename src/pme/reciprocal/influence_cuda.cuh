@@ -6,11 +6,13 @@
 #include "device/fractional.cuh"
 #include "pme/pme_math.h"
 
-/* Modes are [x][y][z], with only z <= size / 2 kept. */
+/* Modes are [x][y][z], with only z <= size / 2 kept. A GPU may hold only some rows of y. */
 struct Spectrum {
     float2 *mode;
     int size[3];
     int kept;  /* modes along z */
+    int pitch; /* of a row, at least `kept` */
+    int first_row;
     int plane; /* modes per x */
     const float *moduli[3];
     float beta;
@@ -32,7 +34,7 @@ struct Column {
 /* `unit` is the charge that a mode of size 1 stands for. */
 DEVICE_INLINE Column column_at(const Spectrum &spectrum, const Geometry &geometry, int index, float unit)
 {
-    const int y = index / spectrum.kept, z = index - y * spectrum.kept;
+    const int row = index / spectrum.pitch, y = spectrum.first_row + row, z = index - row * spectrum.pitch;
     const float3 a = geometry.reciprocal[0], b = geometry.reciprocal[1], c = geometry.reciprocal[2];
     const float my = (float)pme_frequency(y, spectrum.size[1]);
     return Column{vec(0, my * b.y, my * b.z + (float)z * c.z), vec(a.x, a.y, a.z),
@@ -70,8 +72,8 @@ DEVICE_INLINE void add_mode_sums(const DeviceSystem &system, ModeSums &sums)
     sums.virial[XX] -= 0.5f * sums.energy;
     sums.virial[YY] -= 0.5f * sums.energy;
     sums.virial[ZZ] -= 0.5f * sums.energy;
-    warp_sum_add(&block_sums(system)->energy[ENERGY_COULOMB], sums.energy);
-    add_virial(block_sums(system), sums.virial, 1);
+    add_each(&block_sums(system)->energy[ENERGY_COULOMB], sums.energy);
+    add_each_virial(block_sums(system), sums.virial, 1);
 }
 
 #endif

@@ -97,10 +97,9 @@ void mesh_place(Mesh *mesh, int atom, DVec position)
     mesh->plane_of[atom] = place_along(mesh, 0, position, &fraction);
 }
 
-void mesh_sort(Mesh *mesh)
+void mesh_sort(Mesh *mesh, const int *atom, int count)
 {
-    sort_into_buckets(mesh->plane_of, mesh->topology->atom_count, mesh->grid.size[0], mesh->plane_start,
-                      mesh->atom);
+    sort_some_into_buckets(mesh->plane_of, atom, count, mesh->grid.size[0], mesh->plane_start, mesh->atom);
 }
 
 SPECIALISED void weigh_plane(Mesh *mesh, int x, const DVec *position, int order)

@@ -45,7 +45,8 @@ void mesh_poison(Mesh *mesh);
 void mesh_begin(Mesh *mesh, const Cell *cell);
 /* The position is finite. */
 void mesh_place(Mesh *mesh, int atom, DVec position);
-void mesh_sort(Mesh *mesh);
+/* Of the atoms listed, ascending, or of all if `atom` is NULL. */
+void mesh_sort(Mesh *mesh, const int *atom, int count);
 /* Spline weights of the atoms whose splines begin at plane x. */
 void mesh_weigh(Mesh *mesh, int x, const DVec *position);
 void mesh_spread(Mesh *mesh, int x);

@@ -16,9 +16,18 @@ struct Stencil {
 template <int ORDER> DEVICE_INLINE Stencil stencil_at(unsigned coordinate, int size)
 {
     const unsigned centred = coordinate ^ 0x80000000u; /* sander's half-cell shift */
-    const int first = (int)__umulhi(centred, (unsigned)size) - (ORDER - 1);
+    const int first = last_node(coordinate, size) - (ORDER - 1);
     return Stencil{first < 0 ? first + size : first,
                    spline_at((float)(centred * (unsigned)size) * FRACTIONAL_UNIT, ORDER)};
+}
+
+/* In the window's planes. An atom outside it is a fault, which is found elsewhere. */
+template <int ORDER> DEVICE_INLINE Stencil x_stencil_at(const Mesh &mesh, unsigned coordinate)
+{
+    Stencil stencil = stencil_at<ORDER>(coordinate, mesh.size[0]);
+    const int first = stencil.first - wrapped(mesh.origin + mesh.first_plane, mesh.size[0]);
+    stencil.first = min(first < 0 ? first + mesh.size[0] : first, mesh.planes - 1);
+    return stencil;
 }
 
 DEVICE_INLINE int node_of(const Stencil &stencil, int k, int size)
@@ -48,11 +57,6 @@ DEVICE_INLINE int nodes_from(int origin, int first, int size)
     return offset + (2 * offset < -size ? size : 2 * offset > size ? -size : 0);
 }
 
-DEVICE_INLINE int wrapped(int node, int size)
-{
-    return node + (node < 0 ? size : node >= size ? -size : 0);
-}
-
 /* With a predicate; the compiler would branch. */
 DEVICE_INLINE void add_unless_zero(unsigned *word, unsigned value)
 {
@@ -70,8 +74,7 @@ DEVICE_INLINE void add_unless_zero(unsigned *word, unsigned value)
  * memory are several times cheaper than those on the grid, so the block sums its charges in a tile, and adds
  * the tile. An atom that lies outside the largest tile goes straight to the grid: the sums are the same. */
 template <int ORDER>
-static __global__ void __launch_bounds__(SPREAD_THREADS)
-    spread_charges(Mesh mesh, SortedAtoms sorted, int atoms)
+static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, SortedAtoms sorted)
 {
     __shared__ __align__(16) unsigned tile[TILE_NODES];
     __shared__ int bounds[6];
@@ -85,20 +88,23 @@ static __global__ void __launch_bounds__(SPREAD_THREADS)
         sorted.geometry->net_force[thread_index()] = 0;
 
     /* A warp's atoms are spread over the run, so that its lanes seldom meet on one node. */
-    const int first_index = (int)blockIdx.x * SPREAD_ATOMS, member = (int)threadIdx.x % SPREAD_ATOMS;
+    const int atoms = sorted.own.end;
+    const int first_index = sorted.own.first + (int)blockIdx.x * SPREAD_ATOMS,
+              member = (int)threadIdx.x % SPREAD_ATOMS;
     const int sorted_index = first_index + member % WARP * (SPREAD_ATOMS / WARP) + member / WARP;
-    const uint4 fractional = sorted.fractional[min(sorted_index, atoms - 1)],
+    const uint4 fractional = sorted.fractional[min(sorted_index, max(atoms - 1, 0))],
                 origin = sorted.fractional[first_index];
-    const Stencil stencil[3] = {stencil_at<ORDER>(fractional.x, mesh.size[0]),
+    const Stencil stencil[3] = {x_stencil_at<ORDER>(mesh, fractional.x),
                                 stencil_at<ORDER>(fractional.y, mesh.size[1]),
                                 stencil_at<ORDER>(fractional.z, mesh.size[2])};
-    const int origin_node[3] = {stencil_at<ORDER>(origin.x, mesh.size[0]).first,
+    const int origin_node[3] = {x_stencil_at<ORDER>(mesh, origin.x).first,
                                 stencil_at<ORDER>(origin.y, mesh.size[1]).first,
                                 stencil_at<ORDER>(origin.z, mesh.size[2]).first};
+    const int size[3] = {mesh.planes, mesh.size[1], mesh.size[2]};
     int offset[3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
-        offset[axis] = nodes_from(origin_node[axis], stencil[axis].first, mesh.size[axis]);
+        offset[axis] = nodes_from(origin_node[axis], stencil[axis].first, size[axis]);
         const int below = warp_max(-offset[axis]), above = warp_max(offset[axis]);
         if (threadIdx.x % WARP < 2 && threadIdx.x < SPREAD_ATOMS)
             atomicMax(&bounds[2 * axis + (int)threadIdx.x % WARP], threadIdx.x % WARP ? above : below);
@@ -108,7 +114,7 @@ static __global__ void __launch_bounds__(SPREAD_THREADS)
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
         below[axis] = bounds[2 * axis];
-        above[axis] = min(bounds[2 * axis + 1], mesh.size[axis] - ORDER - below[axis]);
+        above[axis] = min(bounds[2 * axis + 1], size[axis] - ORDER - below[axis]);
     }
     const auto side = [&](int axis) { return min(below[axis] + above[axis] + ORDER, 1 << 10); };
     while (side(0) * side(1) * (side(2) | 1) > TILE_NODES) {
@@ -123,7 +129,7 @@ static __global__ void __launch_bounds__(SPREAD_THREADS)
     bool fits = true;
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
-        reach[axis] = Reach{wrapped(origin_node[axis] - below[axis], mesh.size[axis]), side(axis),
+        reach[axis] = Reach{wrapped(origin_node[axis] - below[axis], size[axis]), side(axis),
                             offset[axis] + below[axis]};
         fits &= reach[axis].own >= 0 && reach[axis].own + ORDER <= reach[axis].size;
     }
@@ -143,7 +149,7 @@ static __global__ void __launch_bounds__(SPREAD_THREADS)
                                                                       stencil[2].spline.weight[k]));
         };
         const int corner = ((reach[0].own + i) * reach[1].size + reach[1].own) * row + reach[2].own;
-        const int plane = node_of(stencil[0], i, mesh.size[0]) * mesh.size[1];
+        const int plane = node_of(stencil[0], i, mesh.planes) * mesh.size[1];
         if (fits)
             add_layer([&](int j, int k) { return &tile[corner + j * row + k]; });
         else
@@ -156,7 +162,7 @@ static __global__ void __launch_bounds__(SPREAD_THREADS)
 
     /* A thread takes one (y, z) at a time, through all x. */
     const int layer_nodes = reach[1].size * row, plane_nodes = mesh.size[1] * mesh.size[2];
-    const int unwrapped = min(reach[0].size, mesh.size[0] - reach[0].first);
+    const int unwrapped = min(reach[0].size, mesh.planes - reach[0].first);
     for (int place = (int)threadIdx.x; place < layer_nodes; place += SPREAD_THREADS) {
         const int y = (int)(((float)place + 0.5f) * fast_inverse((float)row)), z = place - y * row;
         int node = reach[0].first * plane_nodes + wrapped(reach[1].first + y, mesh.size[1]) * mesh.size[2] +
@@ -164,7 +170,7 @@ static __global__ void __launch_bounds__(SPREAD_THREADS)
 #pragma unroll 4
         for (int x = 0; x < reach[0].size; x++) {
             add_unless_zero(mesh.charge + node, tile[x * layer_nodes + place]);
-            node += x + 1 == unwrapped ? plane_nodes * (1 - mesh.size[0]) : plane_nodes;
+            node += x + 1 == unwrapped ? plane_nodes * (1 - mesh.planes) : plane_nodes;
         }
     }
 }
@@ -196,10 +202,11 @@ static __global__ void __launch_bounds__(MESH_THREADS)
     /* The fractional positions and the cell are older than the kernel before this one, so they can be read at
      * once. */
     acquire_finished_work();
-    const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x, sorted_index = thread / LANES;
+    const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x,
+                   sorted_index = (unsigned)sorted.own.first + thread / LANES;
     const int layer = (int)(thread % LANES);
     const uint4 fractional = sorted.fractional[sorted_index];
-    const Stencil x = stencil_at<ORDER>(fractional.x, mesh.size[0]),
+    const Stencil x = x_stencil_at<ORDER>(mesh, fractional.x),
                   y = stencil_at<ORDER>(fractional.y, mesh.size[1]);
     const Stencil z = stencil_at<ORDER>(fractional.z, mesh.size[2]);
     const int z_node = node_of(z, min(layer, ORDER - 1), mesh.size[2]);
@@ -210,7 +217,7 @@ static __global__ void __launch_bounds__(MESH_THREADS)
     PMEFloat level = 0, by_x = 0, by_y = 0;
 #pragma unroll
     for (int i = 0; i < ORDER; i++) {
-        const int plane = node_of(x, i, mesh.size[0]) * mesh.size[1] * mesh.size[2] + z_node;
+        const int plane = node_of(x, i, mesh.planes) * mesh.size[1] * mesh.size[2] + z_node;
         PMEFloat row = 0, row_by_y = 0;
 #pragma unroll
         for (int j = 0; j < ORDER; j++) {
@@ -232,7 +239,7 @@ static __global__ void __launch_bounds__(MESH_THREADS)
 #pragma unroll
     for (int distance = LANES / 2; distance > 0; distance /= 2)
         force = vec_add(force, vec_from_lane_xor(force, distance));
-    if (layer == 0 && sorted_index < (unsigned)system.atom_count)
+    if (layer == 0 && sorted_index < (unsigned)sorted.own.end)
         add_short_force(system, sorted, sorted_index, vec_scale(force, SHORT_FORCE_SCALE));
     if (mesh.sums_net_force)
         add_net_force(sorted.geometry, share);
@@ -249,8 +256,7 @@ void mesh_fit_charges(Mesh *mesh, const Topology *topology)
     mesh->charge_scale = (float)exp2(floor(log2(2147483648.0 / (largest * fmax(32, 16 * per_node)))));
 }
 
-bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Arena *arena,
-                      Error *error)
+bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Error *error)
 {
     size_t nodes = 1;
     for (int axis = 0; axis < 3; axis++) {
@@ -264,19 +270,30 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
     mesh->order = settings->pme.order;
     mesh->sums_net_force = settings->pme.remove_net_force;
     mesh_fit_charges(mesh, topology);
-    TRY(arena_allocate(arena, &mesh->charge, nodes + 3, FILL_ZERO, error)); /* cleared four at a time */
-    return arena_allocate(arena, &mesh->potential, nodes, FILL_WORK, error);
+    mesh->origin = mesh->size[0] / 2 - 1;
+    return BW_OK;
 }
 
-void mesh_enqueue_spread(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
-                         Queue *queue)
+bw_status mesh_hold(Mesh *mesh, int first_plane, int planes, Arena *arena, Error *error)
+{
+    mesh->first_plane = first_plane;
+    if (planes == mesh->planes)
+        return BW_OK;
+    mesh->planes = planes;
+    const size_t nodes = (size_t)planes * mesh_plane_nodes(*mesh);
+    TRY(arena_replace(arena, &mesh->charge, nodes + 3, FILL_ZERO, error)); /* cleared four at a time */
+    return arena_replace(arena, &mesh->potential, nodes, FILL_ZERO, error);
+}
+
+void mesh_enqueue_spread(const Mesh &mesh, const SortedAtoms &sorted, Queue *queue)
 {
     const auto kernel = mesh.order == 4   ? spread_charges<4>
                         : mesh.order == 5 ? spread_charges<5>
                                           : spread_charges<6>;
     queue_stage(queue, "spread");
-    launch(queue, kernel, shape(ceil_div(system.atom_count, SPREAD_ATOMS), SPREAD_THREADS), mesh, sorted,
-           system.atom_count);
+    launch(queue, kernel,
+           shape(max(ceil_div(sorted.own.end - sorted.own.first, SPREAD_ATOMS), 1), SPREAD_THREADS), mesh,
+           sorted);
 }
 
 void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
@@ -286,6 +303,9 @@ void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const Sor
                         : mesh.order == 5 ? gather_forces<5, 8>
                                           : gather_forces<6, 8>;
     queue_stage(queue, "gather");
-    launch(queue, kernel, shape_for((long long)system.atom_count * (mesh.order == 4 ? 4 : 8), MESH_THREADS),
-           mesh, system, sorted);
+    if (sorted.own.end > sorted.own.first)
+        launch(queue, kernel,
+               shape_for((long long)(sorted.own.end - sorted.own.first) * (mesh.order == 4 ? 4 : 8),
+                         MESH_THREADS),
+               mesh, system, sorted);
 }

@@ -7,9 +7,13 @@
 #include "device/launch.cuh"
 #include "device/memory.cuh"
 
-/* Grids are [x][y][z]. */
+/* Grids are [x][y][z]. Planes of constant x are numbered from the one nearest the cell's origin, which is
+ * half a cell from sander's first; a convolution does not care. A GPU may hold only a window of them. */
 struct Mesh {
     int size[3];
+    int origin;      /* sander's number of plane 0 */
+    int first_plane; /* of the window, which may wrap */
+    int planes;
     int order;
     float charge_scale; /* counts per unit of charge */
     unsigned *charge;   /* fixed point; zero when an evaluation starts */
@@ -17,14 +21,31 @@ struct Mesh {
     bool sums_net_force;
 };
 
-bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Arena *arena,
-                      Error *error);
+/* The last node that a coordinate's spline reaches, in sander's numbering. */
+DEVICE_INLINE int last_node(unsigned coordinate, int size)
+{
+    return (int)__umulhi(coordinate ^ 0x80000000u, (unsigned)size);
+}
+
+/* For a node less than a period outside the grid. */
+BW_INLINE int wrapped(int node, int size)
+{
+    return node + (node < 0 ? size : node >= size ? -size : 0);
+}
+
+static inline size_t mesh_plane_nodes(const Mesh &mesh)
+{
+    return (size_t)mesh.size[1] * (size_t)mesh.size[2];
+}
+
+/* It holds no planes yet. */
+bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Error *error);
+bw_status mesh_hold(Mesh *mesh, int first_plane, int planes, Arena *arena, Error *error);
 
 /* Sets charge_scale for the topology's charges. */
 void mesh_fit_charges(Mesh *mesh, const Topology *topology);
 
-void mesh_enqueue_spread(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
-                         Queue *queue);
+void mesh_enqueue_spread(const Mesh &mesh, const SortedAtoms &sorted, Queue *queue);
 void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
                          Queue *queue);
 

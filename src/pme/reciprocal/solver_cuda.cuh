@@ -1,22 +1,58 @@
-/* From a mesh's charges to its potential: FFT, influence function, inverse FFT.
+/* From a mesh's charges to its potential: FFT, influence function, inverse FFT. It goes in three stages: the
+ * planes along z and y; the columns along x, with the influence function and their inverse; the planes again.
  *
- * A grid whose y-z plane fits in shared memory takes three kernels of our own: planes; columns along x with
- * the influence function and their inverse; planes again. At such sizes cuFFT's seven kernels are bound by
- * their launches. Other grids go to cuFFT. */
+ * A small grid takes one kernel a stage, since launches bound its time. Any other takes one kernel an axis.
+ * Each line has the same operations wherever it is transformed, so GPUs may share out the planes, and the
+ * columns by rows of y, and pass the modes between the stages. */
 #ifndef BW_PME_RECIPROCAL_SOLVER_CUDA_CUH
 #define BW_PME_RECIPROCAL_SOLVER_CUDA_CUH
 
+#include "pme/reciprocal/influence_cuda.cuh"
 #include "pme/reciprocal/mesh_cuda.cuh"
 
-struct Solver;
+/* The modes of this GPU's planes, as one block [x][y][z] for each part of the rows. */
+struct PlaneModes {
+    float2 *mode;
+    int planes, rows, part_rows, pitch;
+};
 
-/* On failure the solver may still need solver_destroy. */
-bw_status solver_create(const Mesh &mesh, const Settings *settings, size_t shared_bytes_limit, Arena *arena,
-                        Solver **solver, Error *error);
+BW_INLINE Range rows_of_part(const PlaneModes &modes, int part)
+{
+    return Range{min(part * modes.part_rows, modes.rows), min((part + 1) * modes.part_rows, modes.rows)};
+}
+
+/* Row y of a plane begins at mode[first + plane * per_plane]. */
+struct RowPlace {
+    int first, per_plane;
+};
+
+DEVICE_INLINE RowPlace row_place(const PlaneModes &modes, int y)
+{
+    const Range rows = rows_of_part(modes, y / modes.part_rows);
+    return RowPlace{(rows.first * modes.planes + y - rows.first) * modes.pitch,
+                    (rows.end - rows.first) * modes.pitch};
+}
+
+struct Solver {
+    Range planes;
+    PlaneModes of_planes;
+    Spectrum of_columns;     /* with one part, the same memory */
+    struct SmallGrid *small; /* one of these two is NULL */
+    struct LargeGrid *large;
+};
+
+/* `solver` starts zeroed, and needs solver_destroy even after a failure. It holds no planes yet. */
+bw_status solver_create(Solver *solver, const Mesh &mesh, const Settings *settings, Arena *arena,
+                        Error *error);
 void solver_destroy(Solver *solver);
 
-/* Leaves the mesh's charges zero. `with_sums`: the reciprocal energy and virial too. */
-void solver_enqueue(const Solver *solver, const Mesh &mesh, const DeviceSystem &system,
-                    const SortedAtoms &sorted, bool with_sums, Queue *queue);
+/* Makes room for these planes, which lie in the mesh's window, and for one of `parts` of the rows. */
+bw_status solver_hold(Solver *solver, Range planes, int part, int parts, Arena *arena, Error *error);
+
+/* Together they leave the charges of those planes zero. `with_sums`: the reciprocal energy and virial too. */
+void solver_enqueue_planes(const Solver &solver, const Mesh &mesh, Queue *queue);
+void solver_enqueue_columns(const Solver &solver, const Mesh &mesh, const DeviceSystem &system,
+                            const Geometry *geometry, bool with_sums, Queue *queue);
+void solver_enqueue_inverse(const Solver &solver, const Mesh &mesh, Queue *queue);
 
 #endif

@@ -47,6 +47,9 @@ namespace emulator
 
 using Work = std::function<void()>;
 
+/* Stands in for the GPU's clock. */
+unsigned long long nanoseconds();
+
 /* Does the work now, or records it if the stream is capturing. */
 cudaError_t enqueue(cudaStream_t stream, Work work);
 
@@ -66,6 +69,9 @@ template <typename T> void check_parameter(const T &value)
 }
 
 } // namespace emulator
+
+/* The whole grid sleeps, since one thread of the host runs it. */
+void __nanosleep(unsigned nanoseconds);
 
 template <typename... Parameters, typename... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(Parameters...),

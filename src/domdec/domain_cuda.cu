@@ -1,0 +1,330 @@
+/* Drawing the domains: the census says what this rank needs, and here it gets the room and the lists. */
+#include "domdec/domain_cuda.cuh"
+
+#include <stdlib.h>
+
+#include "device/graph.cuh"
+#include "domdec/census_cuda.cuh"
+#include "domdec/leaders.h"
+
+constexpr int LIST_THREADS = 256;
+constexpr int HALO_GRAIN = 32;
+constexpr int BALANCED_EVALUATIONS = 256; /* whose times revise the shares */
+constexpr int LONG_FORCE_SORTS = 4;
+/* Between two sorts, the furthest of a million atoms of water goes about this far for each root of the time
+ * step, in A and ps. The allowance grows after each fault, and falls back slowly. */
+constexpr double DRIFT_PER_ROOT_STEP = 70, LEAST_DRIFT = 2, DRIFT_GROWTH = 1.2, DRIFT_DECAY = 0.9995;
+constexpr double LEAST_SHRINK = 0.98; /* of the cell's widths between two sorts */
+constexpr double ROUNDING = 0.01;     /* A */
+
+/* Lists in a row: list k is the entries from first[k] on, and comes from the census's list `number` + k. */
+struct Layout {
+    int number, lists;
+    int first[MAX_RANKS + 1];
+};
+
+/* A thread owns an entry. */
+static __global__ void fill_lists(const __grid_constant__ Layout layout, const Census *census,
+                                  const int *sorted_item, int *entry)
+{
+    grid_dependency_wait();
+    if (thread_index() >= layout.first[layout.lists])
+        return;
+    const int list = rank_of_entry(layout.first, thread_index());
+    const int *start = census->start + layout.number + list,
+              place = start[0] + thread_index() - layout.first[list];
+    entry[thread_index()] = place < start[1] ? sorted_item[place] : -1;
+}
+
+/* A thread owns one of this rank's sorted indices. */
+static __global__ void note_places(SortedAtoms sorted, uint2 *drawn_at, DriftLimits limits, DriftLimits *kept)
+{
+    grid_dependency_wait();
+    const int index = sorted.own.first + thread_index();
+    if (index < sorted.own.end)
+        drawn_at[thread_index()] = make_uint2(sorted.fractional[index].x, sorted.fractional[index].y);
+    if (thread_index() == 0)
+        *kept = limits;
+}
+
+const Selection *domain_select(DomainCuda *domain, const int *atom, int stride, int atoms_each, Range items)
+{
+    Selection *selection = &domain->selection[domain->selection_count++];
+    *selection = Selection{atom, stride, atoms_each, items, 0, NULL};
+    domain->library_bytes = 0;
+    return selection;
+}
+
+bw_status domain_create(DomainCuda *domain, RanksCuda *ranks, DomainParts parts, const Topology *topology,
+                        double time_step, Arena *arena, Error *error)
+{
+    const size_t atoms = (size_t)topology->atom_count;
+    domain->ranks = ranks;
+    domain->arena = arena;
+    domain->parts = parts;
+    domain->drift = domain->least_drift = fmax(DRIFT_PER_ROOT_STEP * sqrt(time_step), LEAST_DRIFT);
+    domain->own[0] = Range{-1, -1};
+    domain_select(domain, NULL, 0, 0, Range{0, topology->atom_count});
+    int *leader = find_leaders(topology, error);
+    if (!leader)
+        return BW_ERROR_MEMORY;
+    const bw_status status = arena_upload(arena, &domain->leader, leader, atoms, error);
+    free(leader);
+    TRY(status);
+    /* Until the first drawing rank 0 owns all atoms, which every rank has anyway. */
+    TRY(arena_allocate(arena, &domain->owner, atoms, FILL_ZERO, error));
+    parts.system->home = Home{domain->owner, comm_of(ranks)->rank};
+    TRY(arena_allocate(arena, &domain->limits, 1, FILL_WORK, error));
+    return arena_allocate(arena, &domain->census, 1, FILL_WORK, error);
+}
+
+void domain_mend(DomainCuda *domain, FaultKind fault, Queue *queue)
+{
+    const DeviceSystem &system = *domain->parts.system;
+    if (fault == FAULT_HALO)
+        domain->drift *= DRIFT_GROWTH;
+    if (fault != FAULT_LONG_FORCE)
+        return;
+    domain->long_force_sorts = LONG_FORCE_SORTS;
+    queue_fill(queue, system.force, 0, 3 * (size_t)system.stride * sizeof(Fixed));
+}
+
+/* Two atoms closer than a fraction f of the cell have last nodes at most f size + 1 apart. An atom may drift
+ * until a build checks it, and by half the skin between builds. */
+static NodeReach allow_for_drift(const DomainCuda *domain, const Cell &cell, DriftLimits *limits)
+{
+    const double skin = domain->parts.list->skin,
+                 radius = (domain->parts.sorted->cutoff + skin + ROUNDING) / LEAST_SHRINK;
+    NodeReach reach = {};
+    for (int axis = 0; axis < 2; axis++) {
+        const double width = cell.width[axis], size = domain->parts.mesh->size[axis];
+        reach.atoms[axis] = (int)(fmin((radius + 2 * domain->drift) / width, 1) * size) + 1;
+        reach.drift[axis] =
+            (int)(fmin((domain->drift + (0.5 * skin + ROUNDING) / LEAST_SHRINK) / width, 1) * size) + 1;
+        limits->drift[axis] = (unsigned)(fmin(domain->drift / width, 0.5) / FRACTIONAL_UNIT);
+        limits->least_width[axis] = (float)(LEAST_SHRINK * width);
+    }
+    return reach;
+}
+
+/* Keeps a capacity while it serves. Both ends of a halo's list apply this to the same counts, and so agree.
+ */
+static bool fit(const DomainCuda *domain, int *capacity, int count, int grain)
+{
+    const bool is_wasteful =
+        *capacity > 1.12 * count + 3 * sqrt(count) + 2 * grain && !comm_of(domain->ranks)->is_rehearsed;
+    if (count <= *capacity && !is_wasteful)
+        return false;
+    *capacity = ceil_div((long long)(1.03 * count + sqrt(count)), grain) * grain;
+    return true;
+}
+
+static bool fit_list(const DomainCuda *domain, HaloList *list, const int *count, int stride)
+{
+    bool has_changed = false;
+    for (int rank = 0, old_first = 0; rank < comm_of(domain->ranks)->size; rank++) {
+        int capacity = list->first[rank + 1] - old_first;
+        old_first = list->first[rank + 1];
+        has_changed |= fit(domain, &capacity, count[rank * stride], HALO_GRAIN);
+        list->first[rank + 1] = list->first[rank] + capacity;
+    }
+    return has_changed;
+}
+
+static bw_status hold_side(DomainCuda *domain, HaloSide *side, Error *error)
+{
+    const int ranks = comm_of(domain->ranks)->size;
+    for (HaloList &list : side->list)
+        TRY(arena_replace(domain->arena, &list.item, (size_t)list.first[ranks], FILL_WORK, error));
+    TRY(arena_replace(domain->arena, &side->atom_parcels, halo_parcel_start(*side, ranks), FILL_ZERO, error));
+    return arena_replace(domain->arena, &side->row_parcels,
+                         (size_t)side->list[HALO_ROWS].first[ranks] * domain->parts.mesh->size[2] *
+                             sizeof(float),
+                         FILL_ZERO, error);
+}
+
+/* Every rank tells all how much it imports from each. */
+static bw_status fit_halos(DomainCuda *domain, const Census &census, bool *has_changed, Error *error)
+{
+    constexpr int ROW = HALO_KINDS * MAX_RANKS;
+    Comm *comm = comm_of(domain->ranks);
+    int table[MAX_RANKS * ROW];
+    int *const own = table + comm->rank * ROW;
+    for (int k = 0; k < ROW; k++)
+        own[k] = census.start[import_list(0, 0) + k + 1] - census.start[import_list(0, 0) + k];
+    TRY(comm_share(comm, table, ROW * sizeof(int), error));
+    bool imports_change = !domain->imports.atom_parcels, exports_change = imports_change;
+    for (int kind = 0; kind < HALO_KINDS; kind++) {
+        imports_change |= fit_list(domain, &domain->imports.list[kind], own + kind * MAX_RANKS, 1);
+        exports_change |=
+            fit_list(domain, &domain->exports.list[kind], table + kind * MAX_RANKS + comm->rank, ROW);
+    }
+    *has_changed |= imports_change || exports_change;
+    if (imports_change)
+        TRY(hold_side(domain, &domain->imports, error));
+    return exports_change ? hold_side(domain, &domain->exports, error) : BW_OK;
+}
+
+static Layout selection_layout(const DomainCuda *domain)
+{
+    static_assert(MOST_SELECTIONS <= MAX_RANKS, "a layout has room for them");
+    Layout layout = {0, domain->selection_count, {}};
+    for (int s = 0; s < domain->selection_count; s++)
+        layout.first[s + 1] = layout.first[s] + domain->selection[s].capacity;
+    return layout;
+}
+
+static bw_status fit_selections(DomainCuda *domain, const Census &census, bool *has_changed, Error *error)
+{
+    bool changes = !domain->chosen;
+    for (int s = 0; s < domain->selection_count; s++)
+        changes |= fit(domain, &domain->selection[s].capacity, census.start[s + 1] - census.start[s],
+                       SELECTION_GRAIN);
+    if (!changes)
+        return BW_OK;
+    *has_changed = true;
+    const Layout layout = selection_layout(domain);
+    TRY(arena_replace(domain->arena, &domain->chosen, (size_t)layout.first[layout.lists], FILL_WORK, error));
+    for (int s = 0; s < domain->selection_count; s++)
+        domain->selection[s].chosen = domain->chosen + layout.first[s];
+    domain->parts.system->home_atom = domain->selection[0].chosen;
+    domain->parts.system->home_count = domain->selection[0].capacity;
+    return BW_OK;
+}
+
+/* The run of a ring that is held: from `first`, which may be negative, for `count` units, and at least
+ * `least`. */
+struct Arc {
+    int first, count;
+};
+
+static Arc arc_around(Range own, const int reach[2], int size, int least)
+{
+    const int below = min(reach[0], size - (own.end - own.first));
+    return Arc{own.first - below, min(max(below + own.end - own.first + reach[1], least), size)};
+}
+
+static bw_status hold_arcs(DomainCuda *domain, Error *error)
+{
+    const DomainParts &parts = domain->parts;
+    const Comm *comm = comm_of(domain->ranks);
+    const int atoms = parts.system->atom_count, superclusters = ceil_div(atoms, SUPERCLUSTER);
+    const Arc held = arc_around(domain->own[0], domain->reach[0], superclusters, 1);
+    const int first = wrapped(held.first, superclusters), beyond = first + held.count - superclusters;
+    TRY(sorted_atoms_hold(parts.sorted, atoms, held.count, Range{max(beyond, 0), first}, domain->own[0],
+                          domain->arena, error));
+    TRY(cluster_list_hold(parts.list, *parts.sorted, domain->arena, error));
+    TRY(arena_replace(domain->arena, &domain->drawn_at,
+                      (size_t)(parts.sorted->own.end - parts.sorted->own.first), FILL_WORK, error));
+    const Arc window =
+        arc_around(domain->own[1], domain->reach[1], parts.mesh->size[0], 2 * parts.mesh->order);
+    TRY(mesh_hold(parts.mesh, wrapped(window.first, parts.mesh->size[0]), window.count, domain->arena,
+                  error));
+    return solver_hold(parts.solver, domain->own[1], comm->rank, comm->size, domain->arena, error);
+}
+
+static bw_status fit_arcs(DomainCuda *domain, const Census &census, bool *has_changed, Error *error)
+{
+    const int units[2] = {ceil_div(domain->parts.system->atom_count, SUPERCLUSTER),
+                          domain->parts.mesh->size[0]};
+    bool changes = false;
+    for (int ring = 0; ring < 2; ring++) {
+        const Range own = shares_own(domain->ranks->shares, units[ring]);
+        changes |= own.first != domain->own[ring].first || own.end != domain->own[ring].end;
+        domain->own[ring] = own;
+        for (int side = 0; side < 2; side++)
+            changes |= fit(domain, &domain->reach[ring][side], census.reach[ring][side], 1);
+    }
+    *has_changed |= changes;
+    return changes ? hold_arcs(domain, error) : BW_OK;
+}
+
+/* The owners learn what to export from the lists of those who import it. */
+static void enqueue_lists(const DomainCuda *domain, const int *sorted_item, Queue *queue)
+{
+    const int ranks = comm_of(domain->ranks)->size;
+    const auto fill = [&](const Layout &layout, int *entry) {
+        launch(queue, fill_lists, shape_for(layout.first[layout.lists], LIST_THREADS), layout, domain->census,
+               sorted_item, entry);
+    };
+    fill(selection_layout(domain), domain->chosen);
+    for (int kind = 0; kind < HALO_KINDS; kind++) {
+        const HaloList &imports = domain->imports.list[kind], &exports = domain->exports.list[kind];
+        Layout layout = {import_list(kind, 0), ranks, {}};
+        Parcels out = {(char *)imports.item, {}}, in = {(char *)exports.item, {}};
+        for (int rank = 0; rank <= ranks; rank++) {
+            layout.first[rank] = imports.first[rank];
+            out.start[rank] = imports.first[rank] * sizeof(int);
+            in.start[rank] = exports.first[rank] * sizeof(int);
+        }
+        fill(layout, imports.item);
+        ranks_enqueue_exchange(domain->ranks, out, in, queue);
+    }
+}
+
+/* A step with a fault may have left forces and charges where nobody collects them. */
+static void enqueue_fresh_start(const DomainCuda *domain, DriftLimits limits, Queue *queue)
+{
+    const DomainParts &parts = domain->parts;
+    const SortedAtoms &sorted = *parts.sorted;
+    queue_stage(queue, "sort");
+    queue_fill(queue, parts.system->force, 0, 3 * (size_t)parts.system->stride * sizeof(Fixed));
+    queue_fill(queue, sorted.force, 0, 3 * (size_t)sorted.padded_count * sizeof(unsigned));
+    queue_fill(queue, parts.mesh->charge, 0,
+               parts.mesh->planes * mesh_plane_nodes(*parts.mesh) * sizeof(unsigned));
+    cluster_list_enqueue_clear(*parts.list, queue);
+    sorter_enqueue_fill(*parts.sorter, *parts.system, sorted, queue);
+    limits.drawn_at = domain->drawn_at;
+    launch(queue, note_places, shape_for(sorted.own.end - sorted.own.first, LIST_THREADS), sorted,
+           domain->drawn_at, limits, domain->limits);
+}
+
+/* The sort and the census work in the pair list's memory. */
+static bw_status reserve_list(DomainCuda *domain, bool *has_changed, Error *error)
+{
+    const DomainParts &parts = domain->parts;
+    const int atoms = parts.system->atom_count;
+    const Range own = shares_own(domain->ranks->shares, ceil_div(atoms, SUPERCLUSTER));
+    const ClusterList before = *parts.list;
+    if (domain->library_bytes == 0)
+        TRY(census_plan(domain, error));
+    TRY(cluster_list_reserve(parts.list, (own.end - own.first) * (SUPERCLUSTER / CLUSTER),
+                             max(sorter_scratch_bytes(*parts.sorter, atoms), census_scratch_bytes(domain)),
+                             domain->arena, error));
+    *has_changed |= parts.list->entry_bytes != before.entry_bytes;
+    return BW_OK;
+}
+
+bw_status domain_draw(DomainCuda *domain, bool sorts, const Cell &cell, Queue *queue, bool *has_changed,
+                      Error *error)
+{
+    const DomainParts &parts = domain->parts;
+    Comm *comm = comm_of(domain->ranks);
+    *has_changed = false;
+    if (sorts && !comm->is_rehearsed) {
+        (void)shares_revise(domain->ranks->shares, BALANCED_EVALUATIONS);
+        domain->drift = fmax(DRIFT_DECAY * domain->drift, domain->least_drift);
+        domain->long_force_sorts -= domain->long_force_sorts > 0;
+    }
+    TRY(reserve_list(domain, has_changed, error));
+    if (sorts)
+        sorter_enqueue(*parts.sorter, *parts.system, parts.sorted->geometry, parts.list->entry, queue);
+    DriftLimits limits = {};
+    const int *sorted_item =
+        census_enqueue(domain, allow_for_drift(domain, cell, &limits), parts.list->entry, queue);
+    TRY(queue_check(queue, error));
+    Census census = {};
+    TRY(arena_copy(domain->arena, &census, domain->census, sizeof census, error));
+    queue->follows_kernel = 0;
+
+    TRY(fit_halos(domain, census, has_changed, error));
+    TRY(fit_selections(domain, census, has_changed, error));
+    TRY(fit_arcs(domain, census, has_changed, error));
+    /* NCCL wants all ranks to capture together. */
+    int64_t changes = *has_changed;
+    TRY(comm_sum(comm, &changes, 1, error));
+    *has_changed = changes > 0;
+    enqueue_lists(domain, sorted_item, queue);
+    enqueue_fresh_start(domain, limits, queue);
+    return queue_check(queue, error);
+}

@@ -1,0 +1,168 @@
+/* What happens between steps on the GPU: sorts, snapshots, the division among ranks, and the way back from a
+ * fault. */
+#include "md/engine_cuda.cuh"
+
+constexpr int COPY_THREADS = 256;
+
+static StateCopy live_state(const EngineCuda *gpu)
+{
+    return StateCopy{gpu->forces.atoms.system.position, gpu->integrator.velocity,
+                     gpu->forces.bonded.reference, gpu->integrator.scalars, false};
+}
+
+/* A thread owns a home atom and a restraint. A state with a fault is not copied. */
+static __global__ void copy_state(StateCopy from, StateCopy to, DeviceSystem system, int restraints)
+{
+    grid_dependency_wait();
+    if (from.scalars->status.fault != NO_FAULT)
+        return;
+    const int index = thread_index(), atom = thread_home_atom(system);
+    if (atom >= 0) {
+        const int source = from.is_compact ? index : atom, target = to.is_compact ? index : atom;
+        to.position[target] = from.position[source];
+        to.velocity[target] = from.velocity[source];
+    }
+    if (index < restraints)
+        to.reference[index] = from.reference[index];
+    static_assert(sizeof(Scalars) <= COPY_THREADS * sizeof(double), "one block copies the scalars");
+    if (index < (int)(sizeof(Scalars) / sizeof(Fixed)))
+        ((Fixed *)to.scalars)[index] = ((const Fixed *)from.scalars)[index];
+}
+
+static void enqueue_state_copy(const EngineCuda *gpu, StateCopy from, StateCopy to, Queue *queue)
+{
+    const DeviceSystem &system = gpu->forces.atoms.system;
+    const int restraints = gpu->topology->restraint_count;
+    launch(queue, copy_state, shape_for(max(system.home_count, restraints), COPY_THREADS), from, to, system,
+           restraints);
+}
+
+static bw_status hold_snapshot(EngineCuda *gpu, int atoms, Error *error)
+{
+    gpu->snapshot_atoms = atoms;
+    TRY(barostat_hold(gpu, atoms, error));
+    TRY(arena_replace(&gpu->arena, &gpu->snapshot.position, (size_t)atoms, FILL_WORK, error));
+    return arena_replace(&gpu->arena, &gpu->snapshot.velocity, (size_t)atoms, FILL_WORK, error);
+}
+
+bw_status snapshot_create(EngineCuda *gpu, Error *error)
+{
+    StateCopy &snapshot = gpu->snapshot;
+    snapshot.is_compact = gpu->forces.domain != NULL;
+    TRY(hold_snapshot(gpu, snapshot.is_compact ? 0 : gpu->topology->atom_count, error));
+    TRY(arena_allocate(&gpu->arena, &snapshot.reference, (size_t)gpu->topology->restraint_count, FILL_WORK,
+                       error));
+    return arena_allocate(&gpu->arena, &snapshot.scalars, 1, FILL_WORK, error);
+}
+
+bw_status run_workload(EngineCuda *gpu, const StepWorkload &workload, Error *error)
+{
+    RanksCuda *ranks = gpu->forces.ranks;
+    Queue *queue = &gpu->queue;
+    StepWorkload key = workload;
+    key.sums_long_forces = gpu->forces.domain && gpu->forces.domain->long_force_sorts > 0;
+    const auto record = [&] {
+        key.enqueue(gpu, key, queue);
+        queue_stages_end(queue);
+    };
+    if (ranks && !ranks_can_be_captured(ranks)) {
+        queue->follows_kernel = 0;
+        record();
+        return queue_check(queue, error);
+    }
+    cudaGraphExec_t graph = NULL;
+    TRY(graph_find(&gpu->graphs, key, queue, record, &graph, error));
+    queue->follows_kernel = 0;
+    return ranks ? ranks_launch(ranks, graph, queue, error)
+                 : cuda_status(cudaGraphLaunch(graph, queue->stream), "cudaGraphLaunch", error);
+}
+
+static void enqueue_sort(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
+{
+    if (workload.takes_snapshot) {
+        queue_stage(queue, "sort");
+        enqueue_state_copy(gpu, live_state(gpu), gpu->snapshot, queue);
+    }
+    if (!gpu->forces.domain)
+        force_cuda_sort(&gpu->forces, queue);
+}
+
+static bw_status divide(EngineCuda *gpu, bool sorts, Error *error)
+{
+    bool has_changed = false;
+    gpu->needs_drawing = false;
+    TRY(force_cuda_divide(&gpu->forces, sorts, gpu->host->scalars.status.cell, &gpu->queue, &has_changed,
+                          error));
+    if (has_changed)
+        graph_cache_clear(&gpu->graphs);
+    if (!gpu->forces.domain)
+        return BW_OK;
+    /* Without a sort the home atoms are the same, and so the snapshot stays good. */
+    if (gpu->snapshot_atoms != gpu->forces.atoms.system.home_count)
+        TRY(hold_snapshot(gpu, gpu->forces.atoms.system.home_count, error));
+    return integrator_follow_domain(gpu, has_changed, error);
+}
+
+bw_status sort_atoms(EngineCuda *gpu, bool takes_snapshot, Error *error)
+{
+    gpu->evaluations_since_sort = 0;
+    gpu->steps_since_sort = takes_snapshot ? 0 : gpu->sort_interval;
+    gpu->unpublished = false;
+    if (gpu->forces.ranks) {
+        /* A projection's runs start from a whole state, but are to pay for this as any other. */
+        gpu->is_divided |= takes_snapshot && gpu->forces.domain;
+        TRY(engine_cuda_gather(&gpu->base, false, error));
+        TRY(divide(gpu, true, error));
+    }
+    StepWorkload workload = {};
+    workload.enqueue = enqueue_sort;
+    workload.takes_snapshot = takes_snapshot;
+    return takes_snapshot || !gpu->forces.domain ? run_workload(gpu, workload, error) : BW_OK;
+}
+
+bw_status redraw_if_needed(EngineCuda *gpu, Error *error)
+{
+    return gpu->needs_drawing ? divide(gpu, false, error) : BW_OK;
+}
+
+/* The next evaluation builds a list, as the one that failed did. */
+static bw_status grow_list(EngineCuda *gpu, Error *error)
+{
+    PeriodicCuda &pme = gpu->forces.pme;
+    const float stale = INFINITY;
+    graph_cache_clear(&gpu->graphs);
+    cluster_list_grow(&pme.list, gpu->topology->atom_count);
+    if (gpu->forces.domain)
+        return BW_OK;
+    TRY(periodic_cuda_hold_list(&pme, &gpu->arena, &gpu->queue, error));
+    return arena_copy(&gpu->arena, &pme.sorted.geometry->moved2, &stale, sizeof stale, error);
+}
+
+bw_status clear_fault(EngineCuda *gpu, FaultKind kind, Error *error)
+{
+    DomainCuda *domain = gpu->forces.domain;
+    gpu->host->scalars.status.fault = NO_FAULT;
+    if (kind == FAULT_JUMP || !fault_is_mendable(kind)) {
+        gpu->steps_since_sort = gpu->evaluations_since_sort = gpu->sort_interval;
+        gpu->unpublished = true;
+    }
+    if (kind == FAULT_LIST_FULL)
+        TRY(grow_list(gpu, error));
+    if (domain) {
+        domain_mend(domain, kind, &gpu->queue);
+        gpu->needs_drawing |= kind != FAULT_LONG_FORCE;
+    }
+    return upload_scalars(gpu, error);
+}
+
+bw_status roll_back(EngineCuda *gpu, FaultKind kind, Error *error)
+{
+    enqueue_state_copy(gpu, gpu->snapshot, live_state(gpu), &gpu->queue);
+    force_cuda_follow_cell(&gpu->forces, &gpu->queue);
+    enqueue_velocity_scale(gpu, &gpu->queue);
+    TRY(finish_work(gpu, error));
+    gpu->is_divided = gpu->forces.domain != NULL;
+    gpu->steps_since_sort = gpu->evaluations_since_sort = gpu->sort_interval;
+    gpu->unpublished = true;
+    return clear_fault(gpu, kind, error);
+}

@@ -1,0 +1,242 @@
+/* The solver's three kernels for small grids. They transform two real rows as one complex line, and invert by
+ * a forward transform of the complex conjugate, whose real result is the same. */
+#ifndef BW_PME_RECIPROCAL_SMALL_KERNELS_CUDA_CUH
+#define BW_PME_RECIPROCAL_SMALL_KERNELS_CUDA_CUH
+
+#include "pme/reciprocal/fft_cuda.cuh"
+#include "pme/reciprocal/influence_cuda.cuh"
+#include "pme/reciprocal/mesh_cuda.cuh"
+
+constexpr int FFT_THREADS = 384;
+constexpr int COLUMNS = 16; /* per block: one 128-byte line of each plane */
+
+/* Line n of a plane holds row n as its real part and row n + lines, if there is one, as its imaginary part.
+ */
+struct AnyPlane {
+    FftAxis y, z;
+    Divisor lines, kept, z_inner;
+};
+
+/* The same at compile time. A pass of a small grid is short, so its index arithmetic and its choice of radix
+ * count. */
+template <int SIZE> struct SquarePlane {
+    FixedAxis<SIZE> y, z;
+    Constant<(SIZE + 1) / 2> lines;
+    Constant<SIZE / 2 + 1> kept;
+    Constant<SIZE / FixedAxis<SIZE>::OUTER> z_inner;
+};
+
+/* Both pitches are odd, against bank conflicts. */
+struct PlaneBuffers {
+    int line_pitch, row_pitch;
+    int elements; /* in each of the two */
+};
+
+template <typename Plane> BW_INLINE PlaneBuffers buffers_for(const Plane &plane)
+{
+    const int line_pitch = plane.lines.value | 1, row_pitch = plane.kept.value | 1;
+    return PlaneBuffers{line_pitch, row_pitch,
+                        max(plane.z.size * line_pitch, 2 * plane.lines.value * row_pitch)};
+}
+
+template <typename T> DEVICE_INLINE void block_copy(T *to, const T *from, int count)
+{
+    for (int k = (int)threadIdx.x; k < count; k += (int)blockDim.x)
+        to[k] = from[k];
+}
+
+struct PlaneMemory {
+    const float2 *z_twiddle, *y_twiddle;
+    float2 *first, *second;
+};
+
+/* Lays out the block's shared memory, and awaits the kernel before. */
+template <typename Plane>
+DEVICE_INLINE PlaneMemory begin_plane(const Plane &planes, const float2 *all_twiddles)
+{
+    DYNAMIC_SHARED(float2, twiddle);
+    float2 *const first = twiddle + planes.y.size + planes.z.size;
+    block_copy(twiddle, all_twiddles, planes.y.size + planes.z.size);
+    __syncthreads();
+    grid_dependency_wait();
+    return PlaneMemory{twiddle, twiddle + planes.z.size, first, first + buffers_for(planes).elements};
+}
+
+/* A block owns a plane. The modes come out times twice the charge scale. */
+template <typename Plane>
+static __global__ void __launch_bounds__(FFT_THREADS, 2)
+    transform_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
+{
+    const PlaneMemory memory = begin_plane(planes, all_twiddles);
+    float2 *const first = memory.first, *const second = memory.second;
+    const auto y = planes.y, z = planes.z;
+    const size_t plane = blockIdx.x;
+    const int lines = planes.lines.value, pitch = buffers_for(planes).line_pitch, kept = planes.kept.value;
+    const int *charge = (const int *)mesh.charge + plane * (size_t)(y.size * z.size);
+    const int *partner = charge + lines * z.size;
+    fft_pass(
+        z.outer, lines, planes.z_inner,
+        [&](int line, int n2, int n1) {
+            const int node = line * z.size + n2 + n1 * z.inner;
+            return make_float2((float)charge[node], line + lines < y.size ? (float)partner[node] : 0);
+        },
+        [&](int line, int n2, int k1, float2 value) {
+            first[n2 * pitch + line + k1 * z.inner * pitch] = twiddled(value, memory.z_twiddle, k1, n2);
+        });
+    __syncthreads();
+    fft_pass(
+        z.inner, z.outer, planes.lines,
+        [&](int k1, int line, int n2) { return first[k1 * z.inner * pitch + line + n2 * pitch]; },
+        [&](int k1, int line, int k2, float2 value) {
+            second[k1 * pitch + line + k2 * z.outer * pitch] = value;
+        });
+    __syncthreads();
+    fft_pass(
+        y.outer, y.inner, planes.kept,
+        [&](int n2, int kz, int n1) {
+            const int row = n2 + n1 * y.inner, line = row < lines ? row : row - lines;
+            const float2 a = second[kz * pitch + line], b = second[(kz ? z.size - kz : 0) * pitch + line];
+            return row < lines ? make_float2(a.x + b.x, a.y - b.y) : make_float2(a.y + b.y, b.x - a.x);
+        },
+        [&](int n2, int kz, int k1, float2 value) {
+            first[n2 * kept + kz + k1 * y.inner * kept] = twiddled(value, memory.y_twiddle, k1, n2);
+        });
+    __syncthreads();
+    float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
+    fft_pass(
+        y.inner, y.outer, planes.kept,
+        [&](int k1, int kz, int n2) { return first[k1 * y.inner * kept + kz + n2 * kept]; },
+        [&](int k1, int kz, int k2, float2 value) { mode[k1 * kept + kz + k2 * y.outer * kept] = value; });
+}
+
+/* A block owns COLUMNS columns along x, and clears a share of the charges. A thread stays with one column. */
+template <typename Axis>
+static __global__ void __launch_bounds__(FFT_THREADS, 2)
+    solve_columns(Axis x, const float2 *x_twiddle, Spectrum spectrum, Mesh mesh, DeviceSystem system,
+                  const Geometry *geometry, bool with_sums)
+{
+    DYNAMIC_SHARED(float2, twiddle);
+    float2 *const data = twiddle + x.size + threadIdx.x % COLUMNS;
+    float *const modulus = (float *)(twiddle + x.size * (1 + 2 * COLUMNS));
+    block_copy(twiddle, x_twiddle, x.size);
+    block_copy(modulus, spectrum.moduli[0], x.size);
+    const int index = (int)(blockIdx.x * COLUMNS + threadIdx.x % COLUMNS);
+    const bool present = index < spectrum.plane;
+    /* The cell is older than the kernel before this one. */
+    acquire_finished_work();
+    const Column column = column_at(spectrum, *geometry, present ? index : 0, 0.5f / mesh.charge_scale);
+    __syncthreads();
+    grid_dependency_wait();
+
+    float2 *const mode = spectrum.mode + index;
+    const int pitch = spectrum.plane;
+    const int rows = present ? (int)x.inner : 0;
+    const Constant<COLUMNS> columns = {};
+    fft_pass(
+        x.outer, rows, columns, [&](int n2, int, int n1) { return mode[(n2 + n1 * x.inner) * pitch]; },
+        [&](int n2, int, int k1, float2 value) {
+            data[(n2 + k1 * x.inner) * COLUMNS] = twiddled(value, twiddle, k1, n2);
+        });
+    const int nodes = mesh.planes * mesh.size[1] * mesh.size[2];
+    for (int k = thread_index(); 4 * k < nodes; k += (int)(gridDim.x * blockDim.x))
+        ((uint4 *)mesh.charge)[k] = make_uint4(0, 0, 0, 0);
+    __syncthreads();
+
+    const int first_k1 = present ? (int)threadIdx.x / COLUMNS : (int)x.outer,
+              k1_step = (int)blockDim.x / COLUMNS;
+    if (with_sums) { /* a pass of their own, which keeps the usual one short */
+        ModeSums sums = {};
+        fft_pass(
+            x.inner, present ? (int)x.outer : 0, columns,
+            [&](int k1, int, int n2) { return data[(k1 * x.inner + n2) * COLUMNS]; },
+            [&](int k1, int, int k2, float2 value) { data[(x.size + k1 + k2 * x.outer) * COLUMNS] = value; });
+        __syncthreads();
+        for (int k = (int)threadIdx.x / COLUMNS; k < x.size && present; k += k1_step)
+            add_mode(sums, spectrum, column, k, data[(x.size + k) * COLUMNS],
+                     influence_at(spectrum, column, k, modulus[k]));
+        add_mode_sums(system, sums);
+    }
+    with_radix(x.inner, [&](auto constant) {
+        constexpr int RADIX = decltype(constant)::value;
+#pragma unroll 1
+        for (int k1 = first_k1; k1 < x.outer; k1 += k1_step) {
+            float2 v[RADIX];
+#pragma unroll
+            for (int n2 = 0; n2 < RADIX; n2++)
+                v[n2] = data[(k1 * RADIX + n2) * COLUMNS];
+            dft(v);
+#pragma unroll
+            for (int k2 = 0; k2 < RADIX; k2++) {
+                const int k = k1 + k2 * x.outer;
+                const PMEFloat influence = influence_at(spectrum, column, k, modulus[k]);
+                v[k2] = make_float2(influence * v[k2].x, -influence * v[k2].y);
+            }
+            dft(v);
+#pragma unroll
+            for (int n2 = 0; n2 < RADIX; n2++)
+                data[(k1 * RADIX + n2) * COLUMNS] = twiddled(v[n2], twiddle, n2, k1);
+        }
+    });
+    __syncthreads();
+    fft_pass(
+        x.outer, rows, columns, [&](int n2, int, int k1) { return data[(n2 + k1 * x.inner) * COLUMNS]; },
+        [&](int n2, int, int n1, float2 value) { mode[(n2 + n1 * x.inner) * pitch] = value; });
+}
+
+/* The reverse of transform_planes. */
+template <typename Plane>
+static __global__ void __launch_bounds__(FFT_THREADS, 2)
+    invert_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
+{
+    const PlaneMemory memory = begin_plane(planes, all_twiddles);
+    float2 *const first = memory.first, *const second = memory.second;
+    const auto y = planes.y, z = planes.z;
+    const size_t plane = blockIdx.x;
+    const int lines = planes.lines.value, pitch = buffers_for(planes).line_pitch, kept = planes.kept.value,
+              row_pitch = buffers_for(planes).row_pitch;
+    const float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
+    fft_pass(
+        y.inner, y.outer, planes.kept,
+        [&](int k1, int kz, int k2) { return mode[k1 * kept + kz + k2 * y.outer * kept]; },
+        [&](int k1, int kz, int n2, float2 value) {
+            first[k1 * y.inner * kept + kz + n2 * kept] = twiddled(value, memory.y_twiddle, n2, k1);
+        });
+    if (y.size % 2) /* the last line's missing row */
+        for (int kz = (int)threadIdx.x; kz < kept; kz += (int)blockDim.x)
+            second[y.size * row_pitch + kz] = make_float2(0, 0);
+    __syncthreads();
+    fft_pass(
+        y.outer, y.inner, planes.kept,
+        [&](int n2, int kz, int k1) { return first[n2 * kept + kz + k1 * y.inner * kept]; },
+        [&](int n2, int kz, int n1, float2 value) {
+            const bool own_mirror = kz == 0 || 2 * kz == z.size;
+            second[n2 * row_pitch + kz + n1 * y.inner * row_pitch] =
+                make_float2(value.x, own_mirror ? 0 : value.y);
+        });
+    __syncthreads();
+    fft_pass(
+        z.inner, z.outer, planes.lines,
+        [&](int k1, int line, int k2) {
+            const int k = k1 + k2 * z.outer, kz = min(k, z.size - k);
+            const float2 a = second[line * row_pitch + kz], b = second[(line + lines) * row_pitch + kz];
+            const float sign = k == kz ? 1 : -1;
+            return make_float2(a.x - sign * b.y, b.x + sign * a.y);
+        },
+        [&](int k1, int line, int n2, float2 value) {
+            first[k1 * z.inner * pitch + line + n2 * pitch] = twiddled(value, memory.z_twiddle, n2, k1);
+        });
+    __syncthreads();
+    float *potential = mesh.potential + plane * (size_t)(y.size * z.size),
+          *partner = potential + lines * z.size;
+    fft_pass(
+        z.outer, lines, planes.z_inner,
+        [&](int line, int n2, int k1) { return first[n2 * pitch + line + k1 * z.inner * pitch]; },
+        [&](int line, int n2, int n1, float2 value) {
+            const int node = line * z.size + n2 + n1 * z.inner;
+            potential[node] = value.x;
+            if (line + lines < y.size)
+                partner[node] = value.y;
+        });
+}
+
+#endif
