@@ -17,13 +17,17 @@
 
 bw_status slice_create(Slice *slice, int index, int count, Error *error)
 {
-    constexpr int MOST_SLICES = 64;
+    /* With more, two might share one of the GPU's 32 queues, and a kernel of one wait for ever for the other.
+     */
+    constexpr int MOST_SLICES = 16;
+    if (count > MOST_SLICES)
+        return FAIL(error, BW_ERROR_UNSUPPORTED, "a GPU has at most %d slices, not %d", MOST_SLICES, count);
     int device = 0;
     CUDA_TRY(cudaGetDevice(&device));
     CUdevResource all = {}, part[MOST_SLICES] = {};
     DRIVER_TRY(cuDeviceGetDevResource, device, &all, CU_DEV_RESOURCE_TYPE_SM);
     /* Multiprocessors come in pairs. Without the flag they would come in eights, and some go unused. */
-    unsigned made = (unsigned)min(count, MOST_SLICES);
+    unsigned made = (unsigned)count;
     DRIVER_TRY(cuDevSmResourceSplitByCount, part, &made, &all, NULL,
                CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING,
                max(all.sm.smCount / (unsigned)count / 2 * 2, 2u));

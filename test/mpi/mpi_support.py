@@ -7,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
 from systems import copy_system
 
 # More ranks than cores, in a container, perhaps as root.
@@ -23,6 +24,11 @@ ENVIRONMENT = {
 }
 LIMIT = 300  # seconds, after which a job counts as hanging
 DYNAMICS = "irest=1, ntx=5, ntc=2, ntf=2, dt=0.002, ig=7"
+PROTEIN = "igb=8, cut=9, rgbmax=9, ntc=2, ntf=2, dt=0.002, ig=7, ntt=3, gamma_ln=2"
+
+
+# NCCL refuses two ranks on one GPU of a host, so each rank claims a host of its own.
+AS_HOSTS = 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 exec "$0" "$@"'
 
 
 def environment(**more):
@@ -35,6 +41,7 @@ class Job:
         self.serial, self.parallel = programs
         self.path = copy_system(system, path)
         self.flags = ["-O", "--device", device]
+        self.wrapper = []
         self.mdin(cntrl)
 
     def mdin(self, cntrl):
@@ -42,9 +49,16 @@ class Job:
 
     def command(self, ranks):
         """With no ranks, the serial program."""
-        return (
-            ["mpirun", "-np", str(ranks), self.parallel, *self.flags] if ranks else [self.serial, *self.flags]
-        )
+        if not ranks:
+            return [self.serial, *self.flags]
+        return ["mpirun", "-np", str(ranks), *self.wrapper, self.parallel, *self.flags]
+
+    def over_nccl(self):
+        """Skips the test unless NCCL can carry the messages."""
+        if os.environ.get("BORNWALD_CUDA") == "emulator" or b"ncclSend" not in Path(self.parallel).read_bytes():
+            pytest.skip("built without NCCL")
+        self.wrapper = ["env", "BORNWALD_CARRIER=nccl", "sh", "-c", AS_HOSTS]
+        return self
 
     def start(self, command, **variables):
         for name in ("restrt", "mdout"):

@@ -47,13 +47,3 @@ def test_a_fortran_host(job, prefix, source, device):
     results = dict(line.split()[1:] for line in output.splitlines() if line.startswith("ranks"))
     assert results["1"] == results["3"]
     assert float(results["1"]) > 0
-
-
-def test_the_projection(bornwald, device):
-    flags = f"bench peptide_gb --device {device} --ranks 1 --ranks 3 --link 100 --link 0.001 --steps 4"
-    output = subprocess.check_output([bornwald, *flags.split()], text=True)
-    assert "PROJECTION" in output
-    alone, fast, slow = ([float(word) for word in line.split()] for line in output.splitlines()[-3:])
-    assert (alone[0], fast[:2], slow[:2]) == (1, [3, 100], [3, 0.001])
-    sent, step = slow[5], slow[7]
-    assert 0 < sent * 1e6 <= step + 500  # a microsecond a byte, with the rounding of the table

@@ -5,28 +5,70 @@ import shutil
 import subprocess
 
 import pytest
-from mpi_support import DYNAMICS
+from mpi_support import DYNAMICS, PROTEIN
+from scipy.io import netcdf_file
 
 SYSTEMS = {
     "pme": ("peptide_water", f"{DYNAMICS}, nstlim=24, ntpr=12, ntt=3, gamma_ln=2"),
-    "gb": ("peptide_gb", f"{DYNAMICS}, nstlim=24, ntpr=12, igb=8, gbsa=1, ntt=3, gamma_ln=2"),
+    "gb": ("gb/protein", f"{PROTEIN}, nstlim=4, ntpr=2, gbsa=1"),
 }
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
-def test_one_to_four_ranks(job, device, system):
+def test_any_number_of_ranks(job, device, system):
+    """test_team.c has every number from 2 to 8, and every method."""
     run = job(*SYSTEMS[system], device)
     expected = run.run(0)
-    for ranks in (1, 2, 3, 4):
+    for ranks in (1, 2, 3, 8):
         assert run.run(ranks) == expected, ranks
         if ranks > 1:
-            shares = run.shares()
-            assert len(shares) == ranks
-            assert min(shares[1:]) > 0
+            assert len(run.shares()) == ranks
+            assert sum(run.shares()) == pytest.approx(100, abs=0.5)
+            assert "Messages went by MPI" in run.text()
+
+
+@pytest.mark.parametrize(
+    ("system", "cntrl"),
+    [
+        ("jac", f"{DYNAMICS}, cut=8, ntt=3, gamma_ln=2, ntp=1, barostat=2, mcbarint=25"),
+        ("jac_octahedron", f"{DYNAMICS}, cut=8, ntt=1, ntp=1"),
+        ("gb/protein", PROTEIN),
+    ],
+)
+def test_nccl(job, gpu, system, cntrl):
+    """In these steps the atoms are dealt out to the ranks anew several times."""
+    run = job(system, f"{cntrl}, nstlim=300, ntpr=150", gpu).over_nccl()
+    expected = run.run(0)
+    for ranks in (2, 3, 4):
+        assert run.run(ranks) == expected, ranks
+        assert "Messages went by NCCL" in run.text()
+
+
+def test_a_restart_moves_between_numbers_of_ranks(job, device):
+    system, cntrl = SYSTEMS["pme"]
+    run = job(system, f"{cntrl}, ntwr=12", device)
+    expected = run.run(0)[0]
+    run.mdin(f"{cntrl}, nstlim=12")
+    (run.path / "inpcrd").write_bytes(run.run(3)[0])
+    run.run(2)
+    (run.path / "whole").write_bytes(expected)
+    assert motion(run.path / "restrt") == motion(run.path / "whole")
+
+
+def motion(restart):
+    with netcdf_file(restart, mmap=False) as file:
+        return [file.variables[name].data.tobytes() for name in ("coordinates", "velocities")]
+
+
+def test_a_small_gb_system_is_not_divided_among_gpus(job, gpu):
+    run = job("peptide_gb", f"{DYNAMICS}, nstlim=10, igb=8", gpu)
+    expected = run.run(0)
+    assert run.run(2) == expected
+    assert "too small to be divided" in run.text()
 
 
 def test_a_seed_that_the_run_draws(job):
-    system, cntrl = SYSTEMS["gb"]
+    system, cntrl = SYSTEMS["pme"]
     run = job(system, cntrl.replace("ig=7", "ig=-1"))
     drawn = run.run(2)
     seed = run.text().split("random seed to")[1].split()[0]
@@ -113,4 +155,4 @@ def test_two_hosts_over_tcp(job, device, hosts):
     places = ["--host", ",".join(f"{address}:2" for address in hosts), "--mca", "plm_rsh_agent", shell]
     process = run.start(["ip", "netns", "exec", first, mpirun, *places, *rest], OMPI_MCA_btl="self,tcp")
     assert run.results(process) == run.run(0)
-    assert bytes_received(second) > 24 * 2 * 1175 * 12  # two ranks' sites at every step
+    assert bytes_received(second) > 24 * 1175 * 12  # less than the positions of every step

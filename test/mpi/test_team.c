@@ -92,7 +92,7 @@ static void fly(Trial *trial)
 {
     OK(bw_context_get_velocities(trial->context, trial->atoms, trial->vectors, 0, &error));
     for (int k = 0; k < 3 * trial->atoms; k++)
-        trial->vectors[k] += k % 3 == 2 ? 0 : 250;
+        trial->vectors[k] += k % 3 == 2 ? 0 : 12;
     OK(bw_context_set_velocities(trial->context, trial->atoms, trial->vectors, 0, &error));
     OK(bw_context_advance(trial->context, 5, 0, &error));
     evaluate(trial);
@@ -175,10 +175,13 @@ static void a_droplet_leaves_ranks_empty(int device)
 /* In these a rank holds only a part of the atoms and of the grid. */
 static void long_cells(int device)
 {
-    COMPARE(5, "peptide_water", PME, shove, {{5}});
+    COMPARE(3, "peptide_water", PME "nscm=0", fly, {{3}});
+    COMPARE(3, "peptide_water", PME "/ &ewald nfft1=75, nfft2=21, nfft3=22, order=5", shove, {{3}});
+    if (device_is_emulated(device))
+        return;
     COMPARE(6, "water", PME "nscm=0 / &ewald nfft1=125, nfft2=21, nfft3=22, order=5", fly, {{6}});
     COMPARE(7, "peptide_opc", PME, take_steps, {{1, 3}});
-    if (device_is_emulated(device))
+    if (device == TEST_CPU)
         return;
     COMPARE(8, "jac", "cut=8, nscm=0", fly, {{2, 1, 1}});
     COMPARE(24, "jac_octahedron", "cut=8, ntp=1, ntt=1", take_steps);

@@ -51,7 +51,7 @@ void trial_begin(Trial *trial, const Case *test, int device, int ranks)
     read_case(test, &trial->setup);
     trial->setup.options->settings.poison_buffers = 1;
     if (ranks > 1)
-        OK(bw_team_create_local(ranks, device, ranks % 2 == 0, &trial->team, &error));
+        OK(bw_team_create_local(ranks, device, ranks % 2 == 0 && ranks <= 8, &trial->team, &error));
     OK(bw_options_set_team(trial->setup.options, trial->team, &error));
     OK(setup_create_context(&trial->setup, device, &trial->context, &error));
     trial->atoms = trial->setup.start.atom_count;

@@ -16,6 +16,12 @@ static bool is_selected(const char *kind)
     return !selection || !*selection || strstr(selection, kind);
 }
 
+/* BORNWALD_TEST_NAMES is a pattern for cmocka, such as "*droplet*". */
+__attribute__((constructor)) static void choose_tests(void)
+{
+    cmocka_set_test_filter(getenv("BORNWALD_TEST_NAMES"));
+}
+
 void run_on_cpu(void **state)
 {
     if (!is_selected("cpu"))

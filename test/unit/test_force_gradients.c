@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "force/finish_cpu.h"
 #include "force/force_cpu.h"
 #include "support/backends.h"
 #include "support/synthetic.h"
@@ -56,8 +57,8 @@ static Energies evaluate(Probe *probe, const Cell *cell)
     if (!probe->forces)
         assert_ok(force_cpu_create(&probe->system.topology, &probe->system.settings, &probe->forces, &error),
                   &error);
-    extra_points_place(&probe->system.topology, probe->position);
-    const ForceInput input = {probe->position, cell, NULL, WANT_ENERGY | WANT_VIRIAL};
+    extra_points_place(&probe->system.topology, (Home){0}, probe->position);
+    const ForceInput input = {.position = probe->position, .cell = cell, .wanted = WANT_ENERGY | WANT_VIRIAL};
     Energies energies;
     Fault fault;
     assert_ok(force_cpu_evaluate(probe->forces, &input, probe->force, &energies, &fault, &error), &error);

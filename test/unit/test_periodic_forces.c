@@ -400,7 +400,7 @@ static Fault evaluate_on_cpu(const Synthetic *system, DVec *force, Energies *ene
     Error error;
     ForceCpu *forces = NULL;
     Fault fault = {FAULT_NONE, -1, 0};
-    const ForceInput input = {system->position, &system->cell, NULL, WANT_ENERGY};
+    const ForceInput input = {.position = system->position, .cell = &system->cell, .wanted = WANT_ENERGY};
     assert_ok(force_cpu_create(&system->topology, &system->settings, &forces, &error), &error);
     assert_ok(force_cpu_evaluate(forces, &input, force, energies, &fault, &error), &error);
     force_cpu_destroy(forces);

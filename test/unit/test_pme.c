@@ -225,7 +225,7 @@ static void set_up_mesh(Synthetic *system, Mesh *mesh, int order)
     mesh_begin(mesh, &system->cell);
     for (int atom = 0; atom < IONS; atom++)
         mesh_place(mesh, atom, system->position[atom]);
-    mesh_sort(mesh);
+    mesh_sort(mesh, NULL, IONS);
     for (int x = 0; x < NX; x++)
         mesh_weigh(mesh, x, system->position);
 }
