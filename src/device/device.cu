@@ -8,10 +8,16 @@ int device_count(Error *why_none)
 {
     int count = 0;
     const cudaError_t result = cudaGetDeviceCount(&count);
-    if (result == cudaSuccess && count > 0)
+    int driver = 0;
+    const bool has_gpu = result == cudaSuccess && count > 0 && cudaDriverGetVersion(&driver) == cudaSuccess;
+    if (has_gpu && driver >= 12000) /* for the priorities of launches */
         return count;
     (void)cudaGetLastError();
-    if (result == cudaErrorInsufficientDriver)
+    if (has_gpu)
+        error_set(why_none, BW_ERROR_DEVICE,
+                  "the NVIDIA driver is for CUDA %d.%d; bornwald needs one for 12.0 (release 525) or later",
+                  driver / 1000, driver % 1000 / 10);
+    else if (result == cudaErrorInsufficientDriver)
         error_set(why_none, BW_ERROR_DEVICE, "no NVIDIA driver for CUDA %d.%d is installed",
                   CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
     else

@@ -1,24 +1,31 @@
 #include "device/graph.cuh"
 
-bw_status graph_begin(Queue *queue, Error *error)
+#include <algorithm>
+
+bw_status graph_begin(Queue *queue, bool captures, Error *error)
 {
     TRY(queue_check(queue, error));
     queue->follows_kernel = 0;
-    CUDA_TRY(cudaStreamBeginCapture(queue->stream, cudaStreamCaptureModeRelaxed));
+    if (captures)
+        CUDA_TRY(cudaStreamBeginCapture(queue->stream, cudaStreamCaptureModeRelaxed));
+    else
+        CUDA_TRY(cudaGraphCreate(&queue->draft.graph, 0));
     return BW_OK;
 }
 
 bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error)
 {
-    cudaGraph_t captured = NULL;
-    queue_note(queue, cudaStreamEndCapture(queue->stream, &captured));
+    cudaGraph_t recorded = queue->draft.graph;
+    queue->draft = Draft{};
+    if (!recorded)
+        queue_keep(queue, cudaStreamEndCapture(queue->stream, &recorded));
     if (queue->result == cudaSuccess)
-        queue_note(queue,
-                   cudaGraphInstantiateWithFlags(graph, captured, cudaGraphInstantiateFlagUseNodePriority));
+        queue_keep(queue,
+                   cudaGraphInstantiateWithFlags(graph, recorded, cudaGraphInstantiateFlagUseNodePriority));
     if (queue->result == cudaSuccess)
-        queue_note(queue, cudaGraphUpload(*graph, queue->stream));
-    if (captured)
-        queue_note(queue, cudaGraphDestroy(captured));
+        queue_keep(queue, cudaGraphUpload(*graph, queue->stream));
+    if (recorded)
+        queue_keep(queue, cudaGraphDestroy(recorded));
     return queue_check(queue, error);
 }
 
@@ -35,10 +42,12 @@ static constexpr bool kernels_can_await()
 
 bw_status launches_can_overlap(bool *can, Error *error)
 {
-    int device = 0, major = 0;
+    int device = 0, major = 0, driver = 0;
+    CUDA_TRY(cudaDriverGetVersion(&driver));
     CUDA_TRY(cudaGetDevice(&device));
     CUDA_TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
-    *can = major >= 9 && kernels_can_await();
+    /* Before 12.3 a graph has no edge for it. */
+    *can = major >= 9 && kernels_can_await() && driver >= 12030 && CUDART_VERSION >= 12030;
     return BW_OK;
 }
 
@@ -83,16 +92,34 @@ void branch_destroy(Branch *branch)
         (void)cudaEventDestroy(branch->mark);
 }
 
-/* In a graph an event is only an edge, so the kernels on its two sides may still overlap their launches. */
+static void order_streams(const Branch *branch, Queue *earlier, Queue *later)
+{
+    queue_keep(later, cudaEventRecord(branch->mark, earlier->stream));
+    queue_keep(later, cudaStreamWaitEvent(later->stream, branch->mark, 0));
+}
+
+/* In a graph a fork or a join is only an edge, so the kernels on its two sides may overlap their launches. */
 Queue *branch_fork(Branch *branch, Queue *main)
 {
     if (main->timer || !branch->mark)
         return main;
-    const int follows_kernel = main->follows_kernel;
-    queue_note(main, cudaEventRecord(branch->mark, main->stream));
-    queue_note(&branch->queue, cudaStreamWaitEvent(branch->queue.stream, branch->mark, 0));
-    main->follows_kernel = follows_kernel;
+    branch->queue.draft = main->draft;
+    branch->queue.follows_kernel = 0;
+    if (!main->draft.graph)
+        order_streams(branch, main, &branch->queue);
     return &branch->queue;
+}
+
+static cudaError_t add_tails(Draft *draft, const Draft &other)
+{
+    for (int k = 0; k < other.tail_count; k++) {
+        if (std::count(draft->tail, draft->tail + draft->tail_count, other.tail[k]) > 0)
+            continue;
+        if (draft->tail_count == Draft::MOST_TAILS)
+            return cudaErrorInvalidValue;
+        draft->tail[draft->tail_count++] = other.tail[k];
+    }
+    return cudaSuccess;
 }
 
 void branch_join(Branch *branch, Queue *main)
@@ -100,9 +127,11 @@ void branch_join(Branch *branch, Queue *main)
     if (main->timer || !branch->mark)
         return;
     const int follows_kernel = main->follows_kernel && branch->queue.follows_kernel;
-    queue_note(&branch->queue, cudaEventRecord(branch->mark, branch->queue.stream));
-    queue_note(main, branch->queue.result);
-    queue_note(main, cudaStreamWaitEvent(main->stream, branch->mark, 0));
+    queue_keep(main, branch->queue.result);
+    if (main->draft.graph)
+        queue_keep(main, add_tails(&main->draft, branch->queue.draft));
+    else
+        order_streams(branch, &branch->queue, main);
     branch->queue.result = cudaSuccess;
     main->follows_kernel = follows_kernel;
 }

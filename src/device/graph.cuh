@@ -1,4 +1,8 @@
-/* Work as CUDA graphs: a sequence of launches is captured once, under a key, and replayed from then on. */
+/* Work as CUDA graphs: a sequence of launches is recorded once, under a key, and replayed from then on.
+ *
+ * A graph is written node by node, and so holds only launch() and queue_fill(). Capturing a stream takes any
+ * work, but while it lasts cudaDeviceSynchronize fails on every thread of the host, and spoils the capture.
+ * Only ranks capture, since NCCL has no other way into a graph. */
 #ifndef BW_DEVICE_GRAPH_CUH
 #define BW_DEVICE_GRAPH_CUH
 
@@ -28,12 +32,12 @@ template <typename Key> void graph_cache_clear(GraphCache<Key> *cache)
 /* Reports and clears the first error since the last check. */
 bw_status queue_check(Queue *queue, Error *error);
 
-bw_status graph_begin(Queue *queue, Error *error);
+bw_status graph_begin(Queue *queue, bool captures, Error *error);
 bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error);
 
 /* Gives the key's graph; `record` is called to make it, the first time. */
 template <typename Key, typename Record>
-bw_status graph_find(GraphCache<Key> *cache, const Key &key, Queue *queue, Record record,
+bw_status graph_find(GraphCache<Key> *cache, const Key &key, Queue *queue, bool captures, Record record,
                      cudaGraphExec_t *graph, Error *error)
 {
     int place = 0;
@@ -43,7 +47,7 @@ bw_status graph_find(GraphCache<Key> *cache, const Key &key, Queue *queue, Recor
         if (place == cache->CAPACITY)
             graph_cache_clear(cache);
         place = cache->count;
-        TRY(graph_begin(queue, error));
+        TRY(graph_begin(queue, captures, error));
         record();
         TRY(graph_end(queue, &cache->graph[place], error));
         cache->key[cache->count++] = key;
@@ -58,7 +62,7 @@ struct Branch {
     cudaEvent_t mark;
 };
 
-/* Whether the current GPU runs code for sm_90 or later. */
+/* Whether the current GPU runs code for sm_90 or later, under CUDA 12.3 or later. */
 bw_status launches_can_overlap(bool *can, Error *error);
 
 bw_status queue_create(Queue *queue, bool urgent, Error *error);

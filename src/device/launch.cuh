@@ -4,10 +4,19 @@
 
 #include "device/errors.cuh"
 
+/* A graph that is being written, and the nodes that a queue's next one follows. */
+struct Draft {
+    static constexpr int MOST_TAILS = 8;
+    cudaGraph_t graph; /* NULL: work goes to the stream */
+    cudaGraphNode_t tail[MOST_TAILS];
+    int tail_count;
+};
+
 /* Where kernels go. Launching never fails loudly: the first error stays in `result`, which whoever owns the
  * queue checks after a run of launches. */
 struct Queue {
     cudaStream_t stream;
+    Draft draft;
     int is_borrowed; /* the stream is destroyed by someone else */
     int priority, urgent_priority;
     /* Programmatic dependent launch (sm_90): a kernel may start while the one before it still runs, and so
@@ -42,18 +51,20 @@ static inline Shape shape_for(long long items, int threads)
     return shape(items > 0 ? ceil_div(items, threads) : 1, threads);
 }
 
-/* Keeps the result of a stream operation other than launch(). */
-static inline void queue_note(Queue *queue, cudaError_t result)
+static inline void queue_keep(Queue *queue, cudaError_t result)
 {
     if (queue->result == cudaSuccess)
         queue->result = result;
     queue->follows_kernel = 0;
 }
 
-static inline void queue_fill(Queue *queue, void *memory, int byte, size_t bytes)
+/* Keeps the result of other work on the queue's stream. A draft cannot hold such work. */
+static inline void queue_note(Queue *queue, cudaError_t result)
 {
-    queue_note(queue, cudaMemsetAsync(memory, byte, bytes, queue->stream));
+    queue_keep(queue, queue->draft.graph ? cudaErrorStreamCaptureUnsupported : result);
 }
+
+void queue_fill(Queue *queue, void *memory, int byte, size_t bytes);
 
 /* Names the stage that the next launches belong to, for time_stages. `name` is a static string. */
 void queue_stage(Queue *queue, const char *name);
@@ -62,17 +73,23 @@ void queue_stage(Queue *queue, const char *name);
  * its share of the blocks. */
 void spread_blocks_evenly(Queue *queue, const void *kernel, int blocks_per_sm, Shape *size);
 
-constexpr int LAUNCH_ATTRIBUTES = 3;
-cudaLaunchConfig_t launch_config(const Queue *queue, Shape size, cudaLaunchAttribute *attributes);
+/* `arguments` has the address of each. */
+void launch_untyped(Queue *queue, void *kernel, Shape size, void **arguments);
+
+#ifndef BW_CUDA_EMULATOR /* whose own also notes the types of the parameters */
+template <typename Kernel> void *kernel_address(Kernel *kernel)
+{
+    return (void *)kernel;
+}
+#endif
 
 template <typename... Parameters, typename... Arguments>
 void launch(Queue *queue, void (*kernel)(Parameters...), Shape size, const Arguments &...arguments)
 {
-    cudaLaunchAttribute attributes[LAUNCH_ATTRIBUTES] = {};
-    const cudaLaunchConfig_t config = launch_config(queue, size, attributes);
-    queue_note(queue, cudaLaunchKernelEx(&config, kernel, arguments...));
-    queue->follows_kernel = 1;
-    queue->launches++;
+    [&](Parameters... values) {
+        void *addresses[] = {&values..., NULL};
+        launch_untyped(queue, kernel_address(kernel), size, addresses);
+    }(arguments...);
 }
 
 #endif

@@ -14,6 +14,9 @@ DEVICE_INLINE int warp_index()
 static __global__ void __launch_bounds__(WARP *WARP) gb_boxes(GbDevice gb, DeviceSystem system)
 {
     grid_dependency_wait();
+    /* The passes clear the sums of their own tiles only. */
+    if (own_tile_count(gb) < gb.tile_count && gb.descreening && thread_index() < system.stride)
+        gb.descreening[thread_index()] = gb.descreening[system.stride + thread_index()] = 0;
     bound_group(gb, system, (int)blockIdx.x);
 }
 
@@ -100,7 +103,7 @@ static Shape shape_for_pass(const GbCuda *gb, Slicing slicing)
 static void enqueue_start(const GbCuda *gb, Queue *queue)
 {
     if (gb->settings->poison_buffers)
-        queue_note(queue, cudaMemsetAsync(gb->work, 0xff, gb->work_bytes, queue->stream));
+        queue_fill(queue, gb->work, 0xff, gb->work_bytes);
     if (!gb->device.tile_box)
         return;
     queue_stage(queue, "tile boxes");
@@ -147,8 +150,8 @@ static void enqueue_surface(const GbCuda *gb, bool with_energy, Queue *queue)
 void gb_cuda_enqueue(const GbCuda *gb, GbPass pass, bool with_energy, Queue *queue)
 {
     const GbDevice &device = gb->device;
-    /* The passes clear the sums of their own tiles only. */
-    if (pass == PASS_RADII && own_tile_count(device) < device.tile_count && gb->model.has_born_radii)
+    if (pass == PASS_RADII && own_tile_count(device) < device.tile_count && gb->model.has_born_radii &&
+        !device.tile_box) /* else gb_boxes does it */
         queue_fill(queue, device.descreening, 0, 2 * (size_t)gb->system.stride * sizeof(Fixed));
     if (pass == PASS_RADII)
         enqueue_start(gb, queue);

@@ -101,12 +101,11 @@ struct PersistentPlan {
 /* What one graph does, and so its key in the cache. `enqueue` learns nothing of the call but this. */
 struct StepWorkload {
     void (*enqueue)(struct EngineCuda *, const StepWorkload &, Queue *);
-    long long steps;
+    int steps;
     unsigned wanted;      /* by an evaluation: WANT_ENERGY, WANT_VIRIAL */
     int publishes;        /* positions that the host has changed, before an evaluation */
     int is_reported;      /* a single step */
     int tries_volume;     /* a single step */
-    int takes_snapshot;   /* before a sort */
     int sums_long_forces; /* see DomainCuda; run_workload sets it */
 };
 

@@ -104,7 +104,7 @@ static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *qu
      * their kinetic energies right after the update. */
     const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL || gpu->forces.domain;
     for (int step = 0; step < workload.steps; step++) {
-        StepRole role = stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, (int)workload.steps);
+        StepRole role = stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, workload.steps);
         role.is_reported = workload.is_reported;
         enqueue_step(gpu, role, workload.tries_volume, queue);
     }
@@ -122,7 +122,7 @@ static bw_status enqueue_plain_steps(EngineCuda *gpu, int most, int *count, Erro
     workload.steps = 1;
     while (2 * workload.steps <= min(most, gpu->forces.ranks ? RANKS_MOST_STEPS : GRAPH_MOST_STEPS))
         workload.steps *= 2;
-    *count = (int)workload.steps;
+    *count = workload.steps;
     return run_workload(gpu, workload, error);
 }
 

@@ -71,20 +71,10 @@ bw_status run_workload(EngineCuda *gpu, const StepWorkload &workload, Error *err
         return queue_check(queue, error);
     }
     cudaGraphExec_t graph = NULL;
-    TRY(graph_find(&gpu->graphs, key, queue, record, &graph, error));
+    TRY(graph_find(&gpu->graphs, key, queue, ranks != NULL, record, &graph, error));
     queue->follows_kernel = 0;
     return ranks ? ranks_launch(ranks, graph, queue, error)
                  : cuda_status(cudaGraphLaunch(graph, queue->stream), "cudaGraphLaunch", error);
-}
-
-static void enqueue_sort(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
-{
-    if (workload.takes_snapshot) {
-        queue_stage(queue, "sort");
-        enqueue_state_copy(gpu, live_state(gpu), gpu->snapshot, queue);
-    }
-    if (!gpu->forces.domain)
-        force_cuda_sort(&gpu->forces, queue);
 }
 
 static bw_status divide(EngineCuda *gpu, bool sorts, Error *error)
@@ -114,10 +104,18 @@ bw_status sort_atoms(EngineCuda *gpu, bool takes_snapshot, Error *error)
         TRY(engine_cuda_gather(&gpu->base, false, error));
         TRY(divide(gpu, true, error));
     }
-    StepWorkload workload = {};
-    workload.enqueue = enqueue_sort;
-    workload.takes_snapshot = takes_snapshot;
-    return takes_snapshot || !gpu->forces.domain ? run_workload(gpu, workload, error) : BW_OK;
+    /* Not as a graph, since CUB can only queue its sort on a stream. */
+    Queue *queue = &gpu->queue;
+    queue->follows_kernel = 0;
+    if (takes_snapshot) {
+        queue_stage(queue, "sort");
+        enqueue_state_copy(gpu, live_state(gpu), gpu->snapshot, queue);
+    }
+    if (!gpu->forces.domain)
+        force_cuda_sort(&gpu->forces, queue);
+    queue_stages_end(queue);
+    queue->follows_kernel = 0;
+    return queue_check(queue, error);
 }
 
 bw_status redraw_if_needed(EngineCuda *gpu, Error *error)

@@ -75,7 +75,7 @@ void enqueue_net_motion_removal(EngineCuda *gpu, const StepWorkload &, Queue *qu
 {
     const Shape size = shape_for(gpu->topology->atom_count, VELOCITY_THREADS);
     queue_stage(queue, "update and constraints");
-    queue_note(queue, cudaMemsetAsync(gpu->motion_sums, 0, MOTION_SUMS * sizeof(Sum), queue->stream));
+    queue_fill(queue, gpu->motion_sums, 0, MOTION_SUMS * sizeof(Sum));
     enqueue_velocity_scale(gpu, queue);
     launch(queue, sum_motion, size, gpu->integrator, gpu->motion_sums);
     launch(queue, remove_motion, size, gpu->integrator, gpu->motion_sums, total_mass(gpu->topology));

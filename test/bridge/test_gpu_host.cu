@@ -3,6 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
 
 #include "bridge/host.h"
 
@@ -145,10 +149,53 @@ static void exhausted_memory_harms_no_other_context(int device)
     host_close(host);
 }
 
+static void a_host_may_wait_for_the_gpu_meanwhile(int device)
+{
+    std::atomic<int> failures{0};
+    std::atomic<bool> is_over{false};
+    std::thread waiter([&] {
+        for (failures += cudaSetDevice(device) != cudaSuccess; !is_over; usleep(20))
+            failures += cudaDeviceSynchronize() != cudaSuccess;
+    });
+    int failed_runs = 0;
+    for (int run = 0; run < (device_is_emulated(device) ? 2 : 20); run++) {
+        Host *host = host_open(run % 2 ? GB_SYSTEM : PME_SYSTEM, device);
+        failed_runs += bw_context_minimise(host->context, 1, nullptr) != BW_OK ||
+                       bw_context_advance(host->context, device_is_emulated(device) ? 2 : 100, BW_WANT_ENERGY,
+                                          nullptr) != BW_OK;
+        host_close(host);
+    }
+    is_over = true;
+    waiter.join();
+    assert_int_equal(failed_runs, 0);
+    assert_int_equal(failures, 0);
+}
+
+/* Only the emulator can play another driver. */
+static void old_drivers_work_or_are_named(int device)
+{
+    if (!device_is_emulated(device))
+        skip();
+    bw_error why_none = {};
+    assert_int_equal(setenv("BORNWALD_EMULATOR_DRIVER", "11080", 1), 0);
+    const int count = bw_device_count(&why_none);
+    assert_int_equal(setenv("BORNWALD_EMULATOR_DRIVER", "12020", 1), 0);
+    Host *host = host_open(PME_SYSTEM, device);
+    const double energy = host_compute(host);
+    host_close(host);
+    assert_int_equal(unsetenv("BORNWALD_EMULATOR_DRIVER"), 0);
+    assert_int_equal(count, 0);
+    assert_non_null(strstr(why_none.message, "is for CUDA 11.8; bornwald needs one for 12.0"));
+    host = host_open(PME_SYSTEM, device);
+    assert_close(host_compute(host), energy, 0);
+    host_close(host);
+}
+
 int main()
 {
-    const struct CMUnitTest tests[] = {ON_GPUS(device_arrays_follow_the_stream),
-                                       ON_GPUS(nan_on_the_device_is_refused),
-                                       ON_GPUS(exhausted_memory_harms_no_other_context)};
+    const struct CMUnitTest tests[] = {
+        ON_GPUS(device_arrays_follow_the_stream), ON_GPUS(a_host_may_wait_for_the_gpu_meanwhile),
+        ON_GPUS(old_drivers_work_or_are_named), ON_GPUS(nan_on_the_device_is_refused),
+        ON_GPUS(exhausted_memory_harms_no_other_context)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

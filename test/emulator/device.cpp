@@ -82,7 +82,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device)
     properties->sharedMemPerBlock = SHARED_BYTES;
     properties->sharedMemPerBlockOptin = SHARED_BYTES_OPT_IN;
     properties->sharedMemPerMultiprocessor = SHARED_BYTES_PER_MULTIPROCESSOR;
-    properties->major = 8;
+    properties->major = getenv("BORNWALD_EMULATOR_DRIVER") ? 9 : 8;
     properties->multiProcessorCount = MULTIPROCESSORS;
     properties->warpSize = warpSize;
     properties->maxThreadsPerBlock = emulator::MAX_THREADS;
@@ -133,7 +133,25 @@ cudaError_t cudaRuntimeGetVersion(int *version)
 
 cudaError_t cudaDriverGetVersion(int *version)
 {
-    return cudaRuntimeGetVersion(version);
+    const char *given = getenv("BORNWALD_EMULATOR_DRIVER");
+    *version = given ? (int)strtol(given, nullptr, 10) : CUDART_VERSION;
+    return cudaSuccess;
+}
+
+static std::map<const void *, emulator::Launcher> launchers;
+
+void emulator::note_launcher(const void *kernel, Launcher launcher)
+{
+    const std::lock_guard<std::mutex> guard(attribute_lock);
+    launchers[kernel] = launcher;
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *kernel, void **arguments)
+{
+    std::unique_lock<std::mutex> guard(attribute_lock);
+    const emulator::Launcher launcher = launchers.at(kernel);
+    guard.unlock();
+    return launcher(config, kernel, arguments);
 }
 
 cudaError_t emulator::set_attribute(const void *kernel, cudaFuncAttribute attribute, int value)

@@ -1,5 +1,6 @@
 /* Streams do their work at once. A capture records it instead, with the dependencies that streams and events
  * imply, and a graph replays it in an order that keeps those and no others. */
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <set>
@@ -37,8 +38,13 @@ struct CUevent_st {
     Nodes tails;
 };
 
+/* Nodes are added through a stream that only the graph has. */
 struct CUgraph_st {
-    std::vector<Work> steps;
+    CUstream_st stream;
+    std::vector<Node> &nodes()
+    {
+        return stream.begun->nodes;
+    }
 };
 
 struct CUgraphExec_st {
@@ -46,6 +52,7 @@ struct CUgraphExec_st {
 };
 
 static thread_local int strict_captures = 0;
+static std::atomic<int> open_captures{0}; /* of all threads */
 
 static std::shared_ptr<Capture> capture_of(cudaStream_t stream)
 {
@@ -81,7 +88,7 @@ cudaError_t emulator::enqueue(cudaStream_t stream, Work work)
 
 cudaError_t cudaDeviceSynchronize()
 {
-    return emulator::forbid_capture();
+    return open_captures ? fail(cudaErrorStreamCaptureUnsupported) : cudaSuccess;
 }
 
 cudaError_t cudaStreamCreate(cudaStream_t *stream)
@@ -208,6 +215,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mo
     stream->begun = std::make_shared<Capture>(Capture{stream, mode == cudaStreamCaptureModeRelaxed, {}});
     stream->capture = stream->begun;
     stream->tails.clear();
+    open_captures++;
     strict_captures += !stream->begun->relaxed;
     return cudaSuccess;
 }
@@ -227,7 +235,7 @@ static bool all_joined(const std::vector<Node> &nodes, Nodes reached)
 }
 
 /* Of the nodes that may run, takes the first or the last that was recorded. */
-static std::vector<Work> schedule(std::vector<Node> &nodes, bool last_first)
+static std::vector<Work> schedule(std::vector<Node> nodes, bool last_first)
 {
     std::vector<std::vector<size_t>> followers(nodes.size());
     Nodes ready;
@@ -260,10 +268,70 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
     if (capture->origin != stream)
         return fail(cudaErrorStreamCaptureUnmatched);
     stream->begun.reset();
+    open_captures--;
     strict_captures -= !capture->relaxed;
     if (!all_joined(capture->nodes, stream->tails))
         return fail(cudaErrorStreamCaptureUnjoined);
-    *graph = new CUgraph_st{schedule(capture->nodes, emulator::order_is_reversed())};
+    *graph = new CUgraph_st{{capture, capture, {}}};
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphCreate(cudaGraph_t *graph, unsigned)
+{
+    const auto capture = std::make_shared<Capture>();
+    *graph = new CUgraph_st{{capture, capture, {}}};
+    return cudaSuccess;
+}
+
+/* A node's handle is its number, from 1. */
+template <typename Enqueue>
+static cudaError_t add_node(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                            size_t count, Enqueue enqueue)
+{
+    graph->stream.tails.clear();
+    for (size_t k = 0; k < count; k++)
+        graph->stream.tails.insert((size_t)after[k] - 1);
+    EMULATOR_TRY(enqueue(&graph->stream));
+    *node = (cudaGraphNode_t)graph->nodes().size();
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                                   size_t count, const cudaKernelNodeParams *call)
+{
+    return add_node(node, graph, after, count, [&](cudaStream_t stream) {
+        const cudaLaunchConfig_t config = {call->gridDim, call->blockDim, call->sharedMemBytes,
+                                           stream,        nullptr,        0};
+        return cudaLaunchKernelExC(&config, call->func, call->kernelParams);
+    });
+}
+
+cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                                   size_t count, const cudaMemsetParams *fill)
+{
+    if (fill->elementSize != 1 || fill->height != 1 || fill->width == 0)
+        return fail(cudaErrorInvalidValue);
+    return add_node(node, graph, after, count, [&](cudaStream_t stream) {
+        return cudaMemsetAsync(fill->dst, (int)fill->value, fill->width, stream);
+    });
+}
+
+cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t, cudaLaunchAttributeID id,
+                                            const cudaLaunchAttributeValue *)
+{
+    return id == cudaLaunchAttributeProgrammaticStreamSerialization ? fail(cudaErrorInvalidValue)
+                                                                    : cudaSuccess;
+}
+
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
+                                     const cudaGraphNode_t *to, const cudaGraphEdgeData *edges, size_t count)
+{
+    int driver = 0;
+    EMULATOR_TRY(cudaDriverGetVersion(&driver));
+    for (size_t k = 0; k < count; k++)
+        if ((edges && driver < 12030) ||
+            !graph->nodes()[(size_t)to[k] - 1].after.insert((size_t)from[k] - 1).second)
+            return fail(cudaErrorInvalidValue);
     return cudaSuccess;
 }
 
@@ -271,7 +339,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
 {
     if (!graph)
         return fail(cudaErrorInvalidValue);
-    *executable = new CUgraphExec_st{graph->steps};
+    *executable = new CUgraphExec_st{schedule(graph->nodes(), emulator::order_is_reversed())};
     return cudaSuccess;
 }
 

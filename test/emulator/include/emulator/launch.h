@@ -5,6 +5,7 @@
 #include <functional>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "emulator/api.h"
 
@@ -15,14 +16,41 @@ enum cudaLaunchAttributeID {
     cudaLaunchAttributeClusterDimension
 };
 
+union cudaLaunchAttributeValue {
+    int priority;
+    int programmaticStreamSerializationAllowed;
+    uint3 clusterDim;
+};
+
 struct cudaLaunchAttribute {
     cudaLaunchAttributeID id;
-    union {
-        int priority;
-        int programmaticStreamSerializationAllowed;
-        uint3 clusterDim;
-    } val;
+    cudaLaunchAttributeValue val;
 };
+
+struct cudaKernelNodeParams {
+    void *func;
+    dim3 gridDim, blockDim;
+    unsigned sharedMemBytes;
+    void **kernelParams, **extra;
+};
+
+struct cudaMemsetParams {
+    void *dst;
+    size_t pitch;
+    unsigned value, elementSize;
+    size_t width, height;
+};
+
+struct cudaGraphEdgeData {
+    unsigned char from_port, to_port, type;
+};
+
+enum {
+    cudaGraphKernelNodePortProgrammatic = 1,
+    cudaGraphDependencyTypeProgrammatic = 1
+};
+
+typedef struct CUgraphNode_st *cudaGraphNode_t;
 
 struct cudaLaunchConfig_t {
     dim3 gridDim, blockDim;
@@ -83,6 +111,44 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(
         return emulator::launch(*config, (const void *)kernel, [=] { kernel(values...); });
     }(arguments...);
 }
+
+namespace emulator
+{
+
+/* Launches a kernel whose arguments are given by their addresses. */
+using Launcher = cudaError_t (*)(const cudaLaunchConfig_t *, const void *kernel, void **arguments);
+void note_launcher(const void *kernel, Launcher launcher);
+
+template <typename... Parameters, size_t... place>
+Launcher launcher_of(void (*)(Parameters...), std::index_sequence<place...>)
+{
+    return [](const cudaLaunchConfig_t *config, const void *kernel, [[maybe_unused]] void **arguments) {
+        return cudaLaunchKernelEx(config, (void (*)(Parameters...))kernel,
+                                  *(Parameters *)arguments[place]...);
+    };
+}
+
+} // namespace emulator
+
+template <typename... Parameters> void *kernel_address(void (*kernel)(Parameters...))
+{
+    emulator::note_launcher((const void *)kernel,
+                            emulator::launcher_of(kernel, std::index_sequence_for<Parameters...>()));
+    return (void *)kernel;
+}
+
+/* These take what kernel_address has returned. */
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *kernel, void **arguments);
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                                   size_t count, const cudaKernelNodeParams *call);
+
+cudaError_t cudaGraphCreate(cudaGraph_t *graph, unsigned flags);
+cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                                   size_t count, const cudaMemsetParams *fill);
+cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t node, cudaLaunchAttributeID id,
+                                            const cudaLaunchAttributeValue *value);
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
+                                     const cudaGraphNode_t *to, const cudaGraphEdgeData *edges, size_t count);
 
 template <typename T> cudaError_t cudaFuncSetAttribute(T *kernel, cudaFuncAttribute attribute, int value)
 {
