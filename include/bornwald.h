@@ -504,7 +504,8 @@ BW_API bw_status bw_context_get_velocities(bw_context *context, int atom_count, 
 BW_API bw_status bw_context_draw_velocities(bw_context *context, double temperature, bw_error *error);
 
 /* Six numbers, as for bw_context_create. Atoms do not move. Where the options leave the PME grid open,
- * a spacing beyond 0.7 to 1.15 A gives a new grid; a barostat's cell is looked at every 100 steps. */
+ * a spacing beyond 0.7 to 1.15 A gives a new grid; a barostat's cell is looked at every 100 steps
+ * until step 2500, and then every 2500. */
 BW_API bw_status bw_context_set_cell(bw_context *context, const double *cell, bw_error *error);
 BW_API bw_status bw_context_get_cell(bw_context *context, double *cell, bw_error *error);
 

@@ -9,13 +9,14 @@
 constexpr int BONDED_THREADS = 64;
 
 /* A thread owns a term. */
-static __global__ void __launch_bounds__(BONDED_THREADS)
-    add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool with_sums, bool runs_beside)
+template <bool has_choice>
+static __global__ void __launch_bounds__(BONDED_THREADS) add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool with_sums, bool runs_beside)
 {
     const int index = begin + thread_index();
-    const int entry = min(index, end - 1), number = bonded.chosen ? bonded.chosen[entry] : entry;
-    BondedTerm term = bonded.term[max(number, 0)];
-    term.atom.x = number < 0 ? -1 : term.atom.x;
+    const int entry = min(index, end - 1), number = has_choice ? bonded.chosen[entry] : entry;
+    BondedTerm term = bonded.term[has_choice ? max(number, 0) : number];
+    if (has_choice && number < 0)
+        term.atom.x = -1;
     if (runs_beside) {
         launch_dependents();
         acquire_finished_work();
@@ -175,6 +176,6 @@ void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, Bonde
     if (begin >= end)
         return;
     queue_stage(queue, "bonded");
-    launch(queue, add_bonded_terms, shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end,
+    launch(queue, bonded.chosen ? add_bonded_terms<true> : add_bonded_terms<false>, shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end,
            with_sums, queue->runs_beside != 0);
 }

@@ -38,7 +38,7 @@ static void warn_of_stretch(bw_context *context, const Cell *cell)
                      "electrostatics have lost accuracy. %s",
                      stretch,
                      context->options.grid_is_chosen[worst]
-                         ? "A new grid comes only every 100 steps; check the pressure settings."
+                         ? "A new grid comes only every 100 to 2500 steps; check the pressure settings."
                          : "Without nfft1 to nfft3, the grid follows the cell.");
 }
 
@@ -130,7 +130,7 @@ bw_status grid_set_cell(bw_context *context, const Cell *cell, Error *error)
 
 bw_status grid_before_step(bw_context *context, Error *error)
 {
-    if (!grid_may_change(context) || context->step % GRID_INTERVAL != 0)
+    if (!grid_may_change(context) || context->step % grid_interval(context->step) != 0)
         return BW_OK;
     Cell cell = {0};
     int is_new = 0;

@@ -2,16 +2,19 @@
  *
  * Along an axis whose size the host left open, the grid is chosen anew when its spacing leaves the usual
  * range. The engine is then made again, and handed the state of the old one. Dynamics looks only before steps
- * whose number in the chain of runs is a multiple of GRID_INTERVAL, and the grid is part of the state. So the
+ * whose number in the chain of runs is a multiple of grid_interval, and the grid is part of the state. So the
  * points of change depend neither on how a run is cut into calls nor on where it is restarted. */
 #ifndef BW_BRIDGE_PME_GRID_H
 #define BW_BRIDGE_PME_GRID_H
 
 #include "bridge/handles.h"
 
-enum {
-    GRID_INTERVAL = 100
-};
+/* Between two looks at the cell. A look leaves the GPU idle for as long as eight steps of JAC, so only the
+ * start of a chain, where a cell changes fastest, has many. */
+static inline long long grid_interval(long long step)
+{
+    return step < 2500 ? 100 : 2500;
+}
 
 /* Whether steps of dynamics may call for another grid. */
 int grid_may_change(const bw_context *context);

@@ -211,11 +211,13 @@ template <typename T, int N> DEVICE_INLINE void add_each(Sum *sums, const T (&va
     BW_UNROLL
     for (int k = 0; k < N; k++)
         is_small &= fabs(value[k]) < (T)32768;
+    if (__builtin_expect(!is_small, 0))
+        BW_UNROLL
+        for (int k = 0; k < N; k++)
+            atomic_sum_add(sums + k, (double)value[k]);
     long long mine = 0;
     BW_UNROLL
     for (int k = 0; k < N; k++) {
-        if (!is_small)
-            atomic_sum_add(sums + k, (double)value[k]);
         const long long total = warp_sum_counts(is_small ? llrint(value[k] * (T)1073741824) : 0);
         mine = (int)threadIdx.x % WARP == k ? total : mine;
     }

@@ -57,7 +57,7 @@ bw_status mail_prepare(Mail *mail, const size_t *bytes, int ranks, Error *error)
 
 /* ---- halo_cpu.c */
 
-/* Fills `held`, and brings those atoms' positions, unless all are at hand. */
+/* Fills `held`, brings those atoms' positions unless all are at hand, and places them in bins and planes. */
 bw_status halo_cpu_forward(DomainCpu *domain, DVec *position, int is_whole, Error *error);
 /* Moves the forces on the atoms that it brought to their owners. */
 bw_status halo_cpu_reverse(DomainCpu *domain, Fixed *force, Error *error);

@@ -30,15 +30,19 @@ static void mark_regions(DomainCpu *domain)
     }
 }
 
-/* The ranks whose pairs or planes need the atom. */
-static uint64_t ranks_near(DomainCpu *domain, int atom, DVec position)
+static void place(DomainCpu *domain, int atom, DVec position)
 {
     columns_place(&domain->direct->columns, atom, position);
-    const uint64_t ranks = columns_marks_near(&domain->direct->columns, atom, domain->row_ranks);
-    if (!domain->mesh)
-        return ranks;
-    mesh_place(domain->mesh, atom, position);
-    return ranks | domain->plane_ranks[domain->mesh->plane_of[atom]];
+    if (domain->mesh)
+        mesh_place(domain->mesh, atom, position);
+}
+
+/* Places the atom, and returns the ranks whose pairs or planes need it. */
+static uint64_t ranks_near(DomainCpu *domain, int atom, DVec position)
+{
+    place(domain, atom, position);
+    return columns_marks_near(&domain->direct->columns, atom, domain->row_ranks) |
+           (domain->mesh ? domain->plane_ranks[domain->mesh->plane_of[atom]] : 0);
 }
 
 /* Every rank tells all how many bytes it has for each. */
@@ -84,6 +88,7 @@ static bw_status import_atoms(DomainCpu *domain, DVec *position, Error *error)
     for (size_t k = 0; k < traveller_count(domain, &domain->imports); k++) {
         position[arrived[k].atom] = arrived[k].position;
         domain->is_held[arrived[k].atom] = 1;
+        place(domain, (int)arrived[k].atom, arrived[k].position);
     }
     return BW_OK;
 }

@@ -41,8 +41,7 @@ static void sort_atoms(ForceCpu *forces)
 #pragma omp parallel num_threads(forces->threads.count)
     {
 #pragma omp for schedule(static)
-        for (int k = 0; k < count; k++) {
-            const int atom = held ? held[k] : k;
+        for (int atom = 0; atom < (domain ? 0 : count); atom++) {
             columns_place(columns, atom, position[atom]);
             if (forces->with_mesh)
                 mesh_place(&forces->mesh, atom, position[atom]);

@@ -129,7 +129,8 @@ static bw_status grow_list(EngineCuda *gpu, Error *error)
     PeriodicCuda &pme = gpu->forces.pme;
     const float stale = INFINITY;
     graph_cache_clear(&gpu->graphs);
-    cluster_list_grow(&pme.list, gpu->topology->atom_count);
+    /* Each growth costs the steps since the last sort, but ranks are often there to save memory. */
+    cluster_list_grow(&pme.list, gpu->forces.domain ? 1.15 : 1.5, gpu->topology->atom_count);
     if (gpu->forces.domain)
         return BW_OK;
     TRY(periodic_cuda_hold_list(&pme, &gpu->arena, &gpu->queue, error));

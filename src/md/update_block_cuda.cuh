@@ -104,8 +104,9 @@ struct UpdatePlace {
     bool is_spare;
 };
 
-/* `await` returns when the forces are complete; `idle` runs while the constraints are solved. */
-template <typename Await, typename Idle>
+/* `await` returns when the forces are complete; `idle` runs while the constraints are solved. The
+ * kernel of an undivided system leaves out all that concerns domains, which would cost JAC 2%. */
+template <bool has_domain, typename Await, typename Idle>
 DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart &start, UpdatePlace place,
                                    bool reported, Exchange &exchange, Await await, Idle idle)
 {
@@ -117,9 +118,9 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
                              shake_cluster < integrator.groups.shake_cluster_count;
     bool has_water =
         !place.is_spare && member < BLOCK_WATERS && water >= 0 && water < integrator.groups.water_count;
-    if (has_shake_cluster && integrator.shake_cluster_of)
+    if (has_domain && has_shake_cluster)
         has_shake_cluster = (shake_cluster = integrator.shake_cluster_of[shake_cluster]) >= 0;
-    if (has_water && integrator.water_of)
+    if (has_domain && has_water)
         has_water = (water = integrator.water_of[water]) >= 0;
     union {
         ShakeClusterShape shake_cluster;
@@ -131,15 +132,16 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
         shape.water = integrator.groups.water_shape[integrator.groups.water[water].shape];
     AtomUpdate update = {};
     Frame frame = {};
-    if (!place.is_spare)
-        frame = load_frame(integrator.atoms);
-    if (atom >= 0) {
-        load_atom_update(update, integrator, start, atom);
+    if (has_domain ? atom >= 0 : !place.is_spare) {
+        load_atom_update(update, integrator, start, max(atom, 0));
         draw_noise(update, integrator, start);
+        frame = load_frame(integrator.atoms);
         update.list_reference = load_list_reference(integrator.atoms, update.sorted_index);
-    }
-    if (!place.is_spare)
         exchange.position[member] = update.position;
+    } else if (has_domain) {
+        frame = load_frame(integrator.atoms);
+        exchange.position[member] = update.position;
+    }
     await();
 
     if (atom >= 0) {
@@ -172,7 +174,7 @@ DEVICE_INLINE Kinetic update_block(const Integrator &integrator, const StepStart
 }
 
 /* The last block to count itself ends the step: at once if that takes no sums, or else after its work. */
-template <typename Await>
+template <bool has_domain = false, typename Await>
 DEVICE_INLINE void update_and_count(const Integrator &integrator, const StepStart &start, UpdatePlace place,
                                     StepRole role, Exchange &exchange, Await await)
 {
@@ -183,7 +185,7 @@ DEVICE_INLINE void update_and_count(const Integrator &integrator, const StepStar
             atomicInc(&integrator.scalars->finished_blocks, last) == last)
             finish_step(integrator, start, role);
     };
-    const Kinetic kinetic = update_block(integrator, start, place, role.is_reported, exchange, await, [&] {
+    const Kinetic kinetic = update_block<has_domain>(integrator, start, place, role.is_reported, exchange, await, [&] {
         if (!counts_late)
             count_block();
     });

@@ -8,12 +8,13 @@ constexpr int COUPLED_THREADS = 256;
 constexpr int UPDATE_BLOCKS = 4; /* that a multiprocessor must hold */
 
 /* It loads the state while the last force kernels still run. */
+template <bool has_domain>
 static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
     update_atoms(const __grid_constant__ Integrator integrator, StepRole role)
 {
     __shared__ Exchange exchange;
     acquire_finished_work();
-    update_and_count(integrator, load_step_start(integrator, role),
+    update_and_count<has_domain>(integrator, load_step_start(integrator, role),
                      UpdatePlace{(int)blockIdx.x, (int)threadIdx.x, false}, role, exchange,
                      [] { grid_dependency_wait(); });
 }
@@ -263,7 +264,7 @@ void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue)
     if (integrator.groups.coupled_count)
         launch(queue, update_coupled, shape(integrator.groups.coupled_count, integrator.coupled_threads),
                integrator, role);
-    launch(queue, update_atoms, shape(integrator.blocks, UPDATE_THREADS), integrator, role);
+    launch(queue, gpu->forces.domain ? update_atoms<true> : update_atoms<false>, shape(integrator.blocks, UPDATE_THREADS), integrator, role);
     if (!joins_sums)
         return;
     ranks_enqueue_sum(gpu->forces.ranks, integrator.scalars->kinetic_sums, sizeof(KineticSums), queue);

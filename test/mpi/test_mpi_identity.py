@@ -30,14 +30,14 @@ def test_any_number_of_ranks(job, device, system):
 @pytest.mark.parametrize(
     ("system", "cntrl"),
     [
-        ("jac", f"{DYNAMICS}, cut=8, ntt=3, gamma_ln=2, ntp=1, barostat=2, mcbarint=25"),
+        ("jac", f"{DYNAMICS}, cut=8, ntt=3, gamma_ln=2, ntp=1, barostat=2, mcbarint=20"),
         ("jac_octahedron", f"{DYNAMICS}, cut=8, ntt=1, ntp=1"),
         ("gb/protein", PROTEIN),
     ],
 )
 def test_nccl(job, gpu, system, cntrl):
-    """In these steps the atoms are dealt out to the ranks anew several times."""
-    run = job(system, f"{cntrl}, nstlim=300, ntpr=150", gpu).over_nccl()
+    """The atoms are dealt out to the ranks anew at step 64, and at the restart."""
+    run = job(system, f"{cntrl}, nstlim=70, ntpr=35, ntwr=65", gpu).over_nccl()
     expected = run.run(0)
     for ranks in (2, 3, 4):
         assert run.run(ranks) == expected, ranks

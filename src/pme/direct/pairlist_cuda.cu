@@ -424,9 +424,9 @@ bw_status cluster_list_hold(ClusterList *list, const SortedAtoms &sorted, Arena 
     return arena_replace(arena, &list->shell_chunks, clusters * SHELLS, FILL_WORK, error);
 }
 
-void cluster_list_grow(ClusterList *list, int atom_count)
+void cluster_list_grow(ClusterList *list, double factor, int atom_count)
 {
-    set_capacity(list, 1.15 * list->capacity, atom_count);
+    set_capacity(list, factor * list->capacity, atom_count);
 }
 
 bw_status cluster_list_reserve(ClusterList *list, int clusters, size_t least_bytes, Arena *arena,

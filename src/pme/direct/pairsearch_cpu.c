@@ -78,12 +78,19 @@ static inline int column_base(const Columns *columns, int x, int y)
     return (x * columns->bins[1] + y) * columns->bins[2];
 }
 
+/* Without SSE4.1, floor() takes several times as long. */
+static inline long long rounded_down(double x)
+{
+    const long long truncated = (long long)x;
+    return truncated - (x < (double)truncated);
+}
+
 void columns_place(Columns *columns, int atom, DVec position)
 {
     const Cell *cell = &columns->cell;
-    DVec r = dvec_add_scaled(position, cell->edge[2], -floor(position.z * cell->reciprocal[2].z));
-    r = dvec_add_scaled(r, cell->edge[1], -floor(r.y * cell->reciprocal[1].y));
-    r = dvec_add_scaled(r, cell->edge[0], -floor(r.x * cell->reciprocal[0].x));
+    DVec r = dvec_add_scaled(position, cell->edge[2], (double)-rounded_down(position.z * cell->reciprocal[2].z));
+    r = dvec_add_scaled(r, cell->edge[1], (double)-rounded_down(r.y * cell->reciprocal[1].y));
+    r = dvec_add_scaled(r, cell->edge[0], (double)-rounded_down(r.x * cell->reciprocal[0].x));
     columns->wrapped[atom] = r;
     columns->bin_of[atom] = column_base(columns, bin_along(columns, 0, r.x), bin_along(columns, 1, r.y)) +
                             bin_along(columns, 2, r.z);
@@ -206,9 +213,9 @@ typedef struct Images {
     int first, last;
 } Images;
 
-static Images images_along(double centre, double reach, double period)
+static inline Images images_along(double centre, double reach, double per_period)
 {
-    return (Images){(int)floor((centre - reach) / period), (int)floor((centre + reach) / period)};
+    return (Images){(int)rounded_down((centre - reach) * per_period), (int)rounded_down((centre + reach) * per_period)};
 }
 
 /* Draws the search's box around a run of sorted indices, and returns its centre. */
@@ -227,15 +234,15 @@ static DVec surround(Search *search, int first, int end)
 
 static void scan_images(const Search *search, DVec centre)
 {
-    const DVec half = search->half, *edge = search->columns->cell.edge;
+    const DVec half = search->half, *edge = search->columns->cell.edge, *inverse = search->columns->cell.reciprocal;
     const double range = search->range;
-    const Images along_c = images_along(centre.z, half.z + range, edge[2].z);
+    const Images along_c = images_along(centre.z, half.z + range, inverse[2].z);
     for (int c = along_c.first; c <= along_c.last; c++) {
         const DVec in_layer = dvec_add_scaled(centre, edge[2], -c);
-        const Images along_b = images_along(in_layer.y, half.y + range, edge[1].y);
+        const Images along_b = images_along(in_layer.y, half.y + range, inverse[1].y);
         for (int b = along_b.first; b <= along_b.last; b++) {
             const DVec in_row = dvec_add_scaled(in_layer, edge[1], -b);
-            const Images along_a = images_along(in_row.x, half.x + range, edge[0].x);
+            const Images along_a = images_along(in_row.x, half.x + range, inverse[0].x);
             for (int a = along_a.first; a <= along_a.last; a++)
                 scan_image(search, dvec_add_scaled(in_row, edge[0], -a));
         }
@@ -259,16 +266,16 @@ void columns_visit(const Columns *columns, Cluster cluster, Neighbours *batch, N
 
 uint64_t columns_marks_near(const Columns *columns, int atom, const uint64_t *row_mark)
 {
-    const DVec r = columns->wrapped[atom], *edge = columns->cell.edge;
+    const DVec r = columns->wrapped[atom], *edge = columns->cell.edge, *inverse = columns->cell.reciprocal;
     const double range = columns->cutoff + WIDE_MARGIN;
     const int own_row = columns_column_of(columns, atom) / columns->bins[1];
     uint64_t marks = 0;
-    const Images along_c = images_along(r.z, range, edge[2].z);
+    const Images along_c = images_along(r.z, range, inverse[2].z);
     for (int c = along_c.first; c <= along_c.last; c++) {
-        const Images along_b = images_along(r.y - c * edge[2].y, range, edge[1].y);
+        const Images along_b = images_along(r.y - c * edge[2].y, range, inverse[1].y);
         for (int b = along_b.first; b <= along_b.last; b++) {
             const double x = r.x - c * edge[2].x - b * edge[1].x;
-            const Images along_a = images_along(x, range, edge[0].x);
+            const Images along_a = images_along(x, range, inverse[0].x);
             for (int a = along_a.first; a <= along_a.last; a++) {
                 const int last = bin_along(columns, 0, x - a * edge[0].x + range);
                 for (int row = bin_along(columns, 0, x - a * edge[0].x - range);
