@@ -9,8 +9,8 @@
 constexpr int BONDED_THREADS = 64;
 
 /* A thread owns a term. */
-template <bool has_choice>
-static __global__ void __launch_bounds__(BONDED_THREADS) add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool with_sums, bool runs_beside)
+template <bool has_choice, bool with_sums>
+static __global__ void __launch_bounds__(BONDED_THREADS) add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool runs_beside)
 {
     const int index = begin + thread_index();
     const int entry = min(index, end - 1), number = has_choice ? bonded.chosen[entry] : entry;
@@ -176,6 +176,7 @@ void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, Bonde
     if (begin >= end)
         return;
     queue_stage(queue, "bonded");
-    launch(queue, bonded.chosen ? add_bonded_terms<true> : add_bonded_terms<false>, shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end,
-           with_sums, queue->runs_beside != 0);
+    const auto chosen = with_sums ? add_bonded_terms<true, true> : add_bonded_terms<true, false>,
+               all = with_sums ? add_bonded_terms<false, true> : add_bonded_terms<false, false>;
+    launch(queue, bonded.chosen ? chosen : all, shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end, queue->runs_beside != 0);
 }

@@ -11,9 +11,10 @@ constexpr int LIST_THREADS = 256;
 constexpr int HALO_GRAIN = 32;
 constexpr int BALANCED_EVALUATIONS = 256; /* whose times revise the shares */
 constexpr int LONG_FORCE_SORTS = 4;
+constexpr int TRIMMING_SORTS = 64; /* between looks for capacities that have become too large */
 /* Between two sorts, the furthest of a million atoms of water goes about this far for each root of the time
  * step, in A and ps. The allowance grows after each fault, and falls back slowly. */
-constexpr double DRIFT_PER_ROOT_STEP = 70, LEAST_DRIFT = 2, DRIFT_GROWTH = 1.2, DRIFT_DECAY = 0.9995;
+constexpr double DRIFT_PER_ROOT_STEP = 76, LEAST_DRIFT = 2, DRIFT_GROWTH = 1.2, DRIFT_DECAY = 0.9995;
 constexpr double LEAST_SHRINK = 0.98; /* of the cell's widths between two sorts */
 constexpr double ROUNDING = 0.01;     /* A */
 
@@ -107,15 +108,14 @@ static NodeReach allow_for_drift(const DomainCuda *domain, const Cell &cell, Dri
     return reach;
 }
 
-/* Keeps a capacity while it serves. Both ends of a halo's list apply this to the same counts, and so agree.
- */
+/* Keeps a capacity while it serves, since any change makes every rank record its graphs again. Both ends of a
+ * halo's list apply this to the same counts, and so agree. */
 static bool fit(const DomainCuda *domain, int *capacity, int count, int grain)
 {
-    const bool is_wasteful =
-        *capacity > 1.12 * count + 3 * sqrt(count) + 2 * grain && !comm_of(domain->ranks)->is_rehearsed;
-    if (count <= *capacity && !is_wasteful)
+    const double room = 0.05 * count + 2 * sqrt(count);
+    if (count <= *capacity && !(domain->trims && *capacity > count + 3 * room + 2 * grain))
         return false;
-    *capacity = ceil_div((long long)(1.03 * count + sqrt(count)), grain) * grain;
+    *capacity = ceil_div((long long)(count + (grain > 1 ? room : 0.25 * room)), grain) * grain;
     return true;
 }
 
@@ -301,8 +301,9 @@ bw_status domain_draw(DomainCuda *domain, bool sorts, const Cell &cell, Queue *q
     const DomainParts &parts = domain->parts;
     Comm *comm = comm_of(domain->ranks);
     *has_changed = false;
+    domain->trims = false;
     if (sorts && !comm->is_rehearsed) {
-        (void)shares_revise(domain->ranks->shares, BALANCED_EVALUATIONS);
+        domain->trims = shares_revise(domain->ranks->shares, BALANCED_EVALUATIONS) | (++domain->sorts % TRIMMING_SORTS == 0);
         domain->drift = fmax(DRIFT_DECAY * domain->drift, domain->least_drift);
         domain->long_force_sorts -= domain->long_force_sorts > 0;
     }

@@ -86,6 +86,8 @@ struct DomainCuda {
     double drift, least_drift; /* allowed for, in A */
     /* While it is positive, the 64-bit forces on all atoms are added up over the ranks. Each sort counts it
      * down. */
+    long long sorts;
+    bool trims; /* this drawing may lower capacities */
     int long_force_sorts;
 };
 

@@ -20,7 +20,7 @@ constexpr int WAVE_UNITS = 2112;         /* that run at once. Even work of a few
 constexpr int MOST_TILES_PER_UNIT = 32;
 constexpr int SHORT_RUNS_ONE_IN =
     8; /* of the tiles go in runs a third as long, which even out the last wave */
-constexpr int CULLED_UNITS_WANTED = 8000; /* fewer, as each one searches */
+constexpr int CULLED_UNITS_WANTED = 14000; /* fewer, as each one searches; yet a wave for each of 8 GPUs */
 constexpr int MOST_CULLED_SLICES = 32;
 constexpr double LONG_CUTOFF = 100;   /* A; a longer cut or rgbmax spares too few pairs to plan for */
 constexpr int MOST_SHARED_TYPES = 48; /* the Lennard-Jones table of more stays in global memory */
