@@ -6,6 +6,7 @@ bw_status graph_begin(Queue *queue, bool captures, Error *error)
 {
     TRY(queue_check(queue, error));
     queue->follows_kernel = 0;
+    queue->draft.number++;
     if (captures)
         CUDA_TRY(cudaStreamBeginCapture(queue->stream, cudaStreamCaptureModeRelaxed));
     else
@@ -16,7 +17,7 @@ bw_status graph_begin(Queue *queue, bool captures, Error *error)
 bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error)
 {
     cudaGraph_t recorded = queue->draft.graph;
-    queue->draft = Draft{};
+    queue->draft = Draft{NULL, queue->draft.number, {}, 0};
     if (!recorded)
         queue_keep(queue, cudaStreamEndCapture(queue->stream, &recorded));
     if (queue->result == cudaSuccess)
@@ -98,18 +99,6 @@ static void order_streams(const Branch *branch, Queue *earlier, Queue *later)
     queue_keep(later, cudaStreamWaitEvent(later->stream, branch->mark, 0));
 }
 
-/* In a graph a fork or a join is only an edge, so the kernels on its two sides may overlap their launches. */
-Queue *branch_fork(Branch *branch, Queue *main)
-{
-    if (main->timer || !branch->mark)
-        return main;
-    branch->queue.draft = main->draft;
-    branch->queue.follows_kernel = 0;
-    if (!main->draft.graph)
-        order_streams(branch, main, &branch->queue);
-    return &branch->queue;
-}
-
 static cudaError_t add_tails(Draft *draft, const Draft &other)
 {
     for (int k = 0; k < other.tail_count; k++) {
@@ -121,6 +110,22 @@ static cudaError_t add_tails(Draft *draft, const Draft &other)
     }
     return cudaSuccess;
 }
+
+/* In a graph a fork or a join is only an edge, so the kernels on its two sides may overlap their launches. */
+Queue *branch_fork(Branch *branch, Queue *main)
+{
+    if (main->timer || !branch->mark)
+        return main;
+    /* The edges from the branch's last work say nothing new, but the driver then keeps it in one queue. */
+    if (branch->queue.draft.number != main->draft.number || !main->draft.graph)
+        branch->queue.draft = main->draft;
+    if (main->draft.graph)
+        queue_keep(&branch->queue, add_tails(&branch->queue.draft, main->draft));
+    else
+        order_streams(branch, main, &branch->queue);
+    return &branch->queue;
+}
+
 
 void branch_join(Branch *branch, Queue *main)
 {

@@ -86,9 +86,9 @@ struct DomainCuda {
     double drift, least_drift; /* allowed for, in A */
     /* While it is positive, the 64-bit forces on all atoms are added up over the ranks. Each sort counts it
      * down. */
+    int long_force_sorts;
     long long sorts;
     bool trims; /* this drawing may lower capacities */
-    int long_force_sorts;
 };
 
 /* `domain` starts zeroed. Its memory belongs to the arena. */
