@@ -10,7 +10,8 @@ constexpr int BONDED_THREADS = 64;
 
 /* A thread owns a term. */
 template <bool has_choice, bool with_sums>
-static __global__ void __launch_bounds__(BONDED_THREADS) add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool runs_beside)
+static __global__ void __launch_bounds__(BONDED_THREADS)
+    add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool runs_beside)
 {
     const int index = begin + thread_index();
     const int entry = min(index, end - 1), number = has_choice ? bonded.chosen[entry] : entry;
@@ -178,5 +179,6 @@ void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, Bonde
     queue_stage(queue, "bonded");
     const auto chosen = with_sums ? add_bonded_terms<true, true> : add_bonded_terms<true, false>,
                all = with_sums ? add_bonded_terms<false, true> : add_bonded_terms<false, false>;
-    launch(queue, bonded.chosen ? chosen : all, shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end, queue->runs_beside != 0);
+    launch(queue, bonded.chosen ? chosen : all, shape_for(end - begin, BONDED_THREADS), bonded, system, begin,
+           end, queue->runs_beside != 0);
 }

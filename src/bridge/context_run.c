@@ -109,7 +109,8 @@ static bw_status advance(bw_context *context, long long steps, StepReport *last,
 {
     while (steps > 0) {
         TRY(grid_before_step(context, error));
-        const long long interval = grid_interval(context->step), to_next = interval - context->step % interval;
+        const long long interval = grid_interval(context->step),
+                        to_next = interval - context->step % interval;
         const long long leg = grid_may_change(context) && to_next < steps ? to_next : steps;
         steps -= leg;
         TRY(count_steps(context, leg, ENGINE(context, advance, leg, steps == 0 ? last : NULL, error), error));

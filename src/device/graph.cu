@@ -126,7 +126,6 @@ Queue *branch_fork(Branch *branch, Queue *main)
     return &branch->queue;
 }
 
-
 void branch_join(Branch *branch, Queue *main)
 {
     if (main->timer || !branch->mark)

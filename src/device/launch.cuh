@@ -8,7 +8,7 @@
 struct Draft {
     static constexpr int MOST_TAILS = 8;
     cudaGraph_t graph; /* NULL: work goes to the stream */
-    long long number; /* of the graph, since a handle may be used again */
+    long long number;  /* of the graph, since a handle may be used again */
     cudaGraphNode_t tail[MOST_TAILS];
     int tail_count;
 };

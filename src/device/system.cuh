@@ -213,8 +213,8 @@ template <typename T, int N> DEVICE_INLINE void add_each(Sum *sums, const T (&va
         is_small &= fabs(value[k]) < (T)32768;
     if (__builtin_expect(!is_small, 0))
         BW_UNROLL
-        for (int k = 0; k < N; k++)
-            atomic_sum_add(sums + k, (double)value[k]);
+    for (int k = 0; k < N; k++)
+        atomic_sum_add(sums + k, (double)value[k]);
     long long mine = 0;
     BW_UNROLL
     for (int k = 0; k < N; k++) {

@@ -303,7 +303,8 @@ bw_status domain_draw(DomainCuda *domain, bool sorts, const Cell &cell, Queue *q
     *has_changed = false;
     domain->trims = false;
     if (sorts && !comm->is_rehearsed) {
-        domain->trims = shares_revise(domain->ranks->shares, BALANCED_EVALUATIONS) | (++domain->sorts % TRIMMING_SORTS == 0);
+        domain->trims = shares_revise(domain->ranks->shares, BALANCED_EVALUATIONS) |
+                        (++domain->sorts % TRIMMING_SORTS == 0);
         domain->drift = fmax(DRIFT_DECAY * domain->drift, domain->least_drift);
         domain->long_force_sorts -= domain->long_force_sorts > 0;
     }

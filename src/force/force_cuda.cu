@@ -8,7 +8,7 @@
 
 constexpr int ATOM_THREADS = 128;
 /* Below this the pair kernels gain more by starting early than the reciprocal sum loses by their places. */
-constexpr int EARLY_PAIRS_ATOMS = 40000;
+constexpr int EARLY_PAIRS_ATOMS = 70000;
 constexpr int ONE_STREAM_ATOMS = 900;
 constexpr int BALANCED_GB_EVALUATIONS = 512; /* whose times revise the shares */
 constexpr float JUMP = 4;                    /* A */
@@ -381,7 +381,8 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
          * the GPU around it. */
         Queue *const direct = branch_fork(&forces->direct_branch, queue);
         periodic_cuda_enqueue_reciprocal(&forces->pme, forces->domain, system, with_sums, queue);
-        direct->overlap_launches = queue->overlap_launches && (direct == queue || system.atom_count < EARLY_PAIRS_ATOMS);
+        direct->overlap_launches =
+            queue->overlap_launches && (direct == queue || system.atom_count < EARLY_PAIRS_ATOMS);
         periodic_cuda_enqueue_direct(&forces->pme, system, wanted, direct);
         direct->overlap_launches &= direct == queue;
         branch_join(&forces->direct_branch, queue);

@@ -185,10 +185,11 @@ DEVICE_INLINE void update_and_count(const Integrator &integrator, const StepStar
             atomicInc(&integrator.scalars->finished_blocks, last) == last)
             finish_step(integrator, start, role);
     };
-    const Kinetic kinetic = update_block<has_domain>(integrator, start, place, role.is_reported, exchange, await, [&] {
-        if (!counts_late)
-            count_block();
-    });
+    const Kinetic kinetic =
+        update_block<has_domain>(integrator, start, place, role.is_reported, exchange, await, [&] {
+            if (!counts_late)
+                count_block();
+        });
     if (!place.is_spare && sums_kinetic(integrator, role))
         add_kinetic(integrator.scalars, role, kinetic);
     if (!counts_late)

@@ -15,8 +15,8 @@ static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
     __shared__ Exchange exchange;
     acquire_finished_work();
     update_and_count<has_domain>(integrator, load_step_start(integrator, role),
-                     UpdatePlace{(int)blockIdx.x, (int)threadIdx.x, false}, role, exchange,
-                     [] { grid_dependency_wait(); });
+                                 UpdatePlace{(int)blockIdx.x, (int)threadIdx.x, false}, role, exchange,
+                                 [] { grid_dependency_wait(); });
 }
 
 /* Sweeps a coupled set's colours until SHAKE is satisfied. Returns the atom of a constraint that it failed
@@ -264,7 +264,8 @@ void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue)
     if (integrator.groups.coupled_count)
         launch(queue, update_coupled, shape(integrator.groups.coupled_count, integrator.coupled_threads),
                integrator, role);
-    launch(queue, gpu->forces.domain ? update_atoms<true> : update_atoms<false>, shape(integrator.blocks, UPDATE_THREADS), integrator, role);
+    launch(queue, gpu->forces.domain ? update_atoms<true> : update_atoms<false>,
+           shape(integrator.blocks, UPDATE_THREADS), integrator, role);
     if (!joins_sums)
         return;
     ranks_enqueue_sum(gpu->forces.ranks, integrator.scalars->kinetic_sums, sizeof(KineticSums), queue);

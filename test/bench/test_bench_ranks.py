@@ -28,7 +28,7 @@ def test_slices_report_like_any_run(bornwald, device):
         json.loads(bench(bornwald, device, f"--steps 2 --warm-up 1 --json {flags}"))["systems"][0]
         for flags in ("", "--ranks 2 --slices")
     )
-    assert sliced["ns_per_day"] > 0
+    assert sliced["ns_per_day"]["mean"] > 0
     assert alone.keys() <= sliced.keys()
 
 

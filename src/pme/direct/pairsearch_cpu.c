@@ -88,7 +88,8 @@ static inline long long rounded_down(double x)
 void columns_place(Columns *columns, int atom, DVec position)
 {
     const Cell *cell = &columns->cell;
-    DVec r = dvec_add_scaled(position, cell->edge[2], (double)-rounded_down(position.z * cell->reciprocal[2].z));
+    DVec r =
+        dvec_add_scaled(position, cell->edge[2], (double)-rounded_down(position.z * cell->reciprocal[2].z));
     r = dvec_add_scaled(r, cell->edge[1], (double)-rounded_down(r.y * cell->reciprocal[1].y));
     r = dvec_add_scaled(r, cell->edge[0], (double)-rounded_down(r.x * cell->reciprocal[0].x));
     columns->wrapped[atom] = r;
@@ -215,7 +216,8 @@ typedef struct Images {
 
 static inline Images images_along(double centre, double reach, double per_period)
 {
-    return (Images){(int)rounded_down((centre - reach) * per_period), (int)rounded_down((centre + reach) * per_period)};
+    return (Images){(int)rounded_down((centre - reach) * per_period),
+                    (int)rounded_down((centre + reach) * per_period)};
 }
 
 /* Draws the search's box around a run of sorted indices, and returns its centre. */
@@ -234,7 +236,8 @@ static DVec surround(Search *search, int first, int end)
 
 static void scan_images(const Search *search, DVec centre)
 {
-    const DVec half = search->half, *edge = search->columns->cell.edge, *inverse = search->columns->cell.reciprocal;
+    const DVec half = search->half, *edge = search->columns->cell.edge,
+               *inverse = search->columns->cell.reciprocal;
     const double range = search->range;
     const Images along_c = images_along(centre.z, half.z + range, inverse[2].z);
     for (int c = along_c.first; c <= along_c.last; c++) {

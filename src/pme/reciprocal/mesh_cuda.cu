@@ -5,7 +5,8 @@
 
 constexpr int MESH_THREADS = 256;
 constexpr int SPREAD_ATOMS = 64, SPREAD_THREADS = 256;
-constexpr int TILE_NODES = 6144; /* 64 atoms of water reach about 3,000 nodes of a 1 A grid */
+constexpr int SPREAD_PADDING = 8000; /* bytes of shared memory, unused: less crowded blocks gain JAC 1% */
+constexpr int TILE_NODES = 6144;     /* 64 atoms of water reach about 3,000 nodes of a 1 A grid */
 
 /* An atom's nodes along one axis. */
 struct Stencil {
@@ -292,8 +293,9 @@ void mesh_enqueue_spread(const Mesh &mesh, const SortedAtoms &sorted, Queue *que
                                           : spread_charges<6>;
     queue_stage(queue, "spread");
     launch(queue, kernel,
-           shape(max(ceil_div(sorted.own.end - sorted.own.first, SPREAD_ATOMS), 1), SPREAD_THREADS), mesh,
-           sorted);
+           shape(max(ceil_div(sorted.own.end - sorted.own.first, SPREAD_ATOMS), 1), SPREAD_THREADS,
+                 SPREAD_PADDING),
+           mesh, sorted);
 }
 
 void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
