@@ -10,6 +10,7 @@ PKGCONFIG_NAMES = bornwald $(call when,$(FORTRAN),bornwald-fortran) \
 # The package files find everything from their own place, so an installation may be moved.
 FILL_IN = sed -e 's|@VERSION@|$(VERSION)|g' -e 's|@SOVERSION@|$(SOVERSION)|g' \
     -e 's|@LIBDIR_TO_INCLUDEDIR@|$(shell realpath -ms --relative-to='$(libdir)' '$(includedir)')|g' \
+    -e 's|@NCCL_LIBS@|$(NCCL_LIBS)|g' \
     -e 's|@PRIVATE_LIBS@|$(strip $(DEPENDENCY_LIBS) $(OPENMP_CFLAGS) -pthread $(SANITIZE))|g'
 
 # $(call put,MODE,FOLDER,FILES), $(call put_template,FOLDER,NAME) and $(call put_tree,FOLDER,SOURCE-FOLDER).
