@@ -1,6 +1,5 @@
 #include "comm/local.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,72 +9,6 @@ struct Recording {
     Recording *next;
     char received[];
 };
-
-bw_status hub_init(Hub *hub, int ranks, int device, int has_slices, Error *error)
-{
-    *hub = (Hub){.ranks = ranks, .device = device, .has_slices = has_slices};
-    if (pthread_mutex_init(&hub->lock, NULL) != 0 || pthread_cond_init(&hub->changed, NULL) != 0)
-        return FAIL(error, BW_ERROR_MEMORY, "cannot make a lock for the ranks' threads");
-    return BW_OK;
-}
-
-void hub_free(Hub *hub)
-{
-    pthread_cond_destroy(&hub->changed);
-    pthread_mutex_destroy(&hub->lock);
-}
-
-/* Takes the lock as held, and gives it up. */
-static bw_status leave(Hub *hub, const Barrier *barrier, int has_passed, Error *error)
-{
-    const bw_status status =
-        has_passed ? BW_OK : FAIL(error, BW_ERROR_COMMUNICATION, "%s", barrier->failure.message);
-    pthread_mutex_unlock(&hub->lock);
-    return status;
-}
-
-static bw_status await_turn(Hub *hub, int turn, Error *error)
-{
-    const Barrier *barrier = &hub->barrier[1];
-    pthread_mutex_lock(&hub->lock);
-    while (hub->turn != turn && barrier->failure.status == BW_OK)
-        pthread_cond_wait(&hub->changed, &hub->lock);
-    return leave(hub, barrier, hub->turn == turn, error);
-}
-
-static void give_turn(Hub *hub, int turn)
-{
-    pthread_mutex_lock(&hub->lock);
-    hub->turn = turn;
-    pthread_cond_broadcast(&hub->changed);
-    pthread_mutex_unlock(&hub->lock);
-}
-
-bw_status hub_await_replay(Hub *hub, double *seconds, Error *error)
-{
-    TRY(await_turn(hub, hub->ranks, error));
-    give_turn(hub, 0);
-    *seconds = 0;
-    for (int rank = 0; rank < hub->ranks; rank++)
-        *seconds = fmax(*seconds, hub->seconds[rank]);
-    return BW_OK;
-}
-
-bw_status local_meet(LocalComm *self, Error *error)
-{
-    Hub *hub = self->hub;
-    Barrier *barrier = self->barrier;
-    pthread_mutex_lock(&hub->lock);
-    const long long round = barrier->round;
-    if (barrier->failure.status == BW_OK && ++barrier->arrived == hub->ranks) {
-        barrier->arrived = 0;
-        barrier->round++;
-        pthread_cond_broadcast(&hub->changed);
-    }
-    while (barrier->round == round && barrier->failure.status == BW_OK)
-        pthread_cond_wait(&hub->changed, &hub->lock);
-    return leave(hub, barrier, barrier->round != round, error);
-}
 
 static bw_status post(LocalComm *self, const void *data, Error *error)
 {
@@ -117,7 +50,7 @@ static bw_status record(LocalComm *self, const void *received, size_t bytes, Err
 static bw_status replay(LocalComm *self, void *received, size_t bytes, double traffic, Error *error)
 {
     if (self->place == self->tape) {
-        TRY(await_turn(self->hub, self->base.rank, error));
+        TRY(hub_await_turn(self->hub, self->base.rank, error));
         self->turn_began = monotonic_seconds();
         self->delay = 0;
     }
@@ -127,7 +60,7 @@ static bw_status replay(LocalComm *self, void *received, size_t bytes, double tr
     self->delay += self->hub->link.latency + traffic / self->hub->link.bytes_per_second;
     if (self->place == self->tape) {
         self->hub->seconds[self->base.rank] = monotonic_seconds() - self->turn_began + self->delay;
-        give_turn(self->hub, self->base.rank + 1);
+        hub_give_turn(self->hub, self->base.rank + 1);
     }
     return BW_OK;
 }
@@ -177,23 +110,6 @@ static bw_status exchange(Comm *comm, const Parcels *out, const Parcels *in, Err
     return record(self, in->data, in->start[comm->size], error);
 }
 
-static void announce(Comm *comm, const Error *error)
-{
-    LocalComm *self = (LocalComm *)comm;
-    pthread_mutex_lock(&self->hub->lock);
-    if (self->barrier->failure.status == BW_OK)
-        self->barrier->failure = *error;
-    pthread_cond_broadcast(&self->hub->changed);
-    pthread_mutex_unlock(&self->hub->lock);
-}
-
-static int hear(Comm *comm, Error *error)
-{
-    LocalComm *self = (LocalComm *)comm;
-    pthread_mutex_lock(&self->hub->lock);
-    return leave(self->hub, self->barrier, self->barrier->failure.status == BW_OK, error) != BW_OK;
-}
-
 static void destroy(Comm *comm)
 {
     erase_tape((LocalComm *)comm);
@@ -221,8 +137,8 @@ bw_status local_comm_create(Hub *hub, int rank, Comm **comm, Error *error)
                                 .broadcast = broadcast,
                                 .sum = sum,
                                 .exchange = exchange,
-                                .announce = announce,
-                                .hear = hear,
+                                .announce = local_announce,
+                                .hear = local_hear,
 #ifdef BW_HAVE_CUDA
                                 .make_carrier = local_carrier_create
 #endif

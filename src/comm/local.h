@@ -59,11 +59,16 @@ bw_status hub_init(Hub *hub, int ranks, int device, int has_slices, Error *error
 void hub_free(Hub *hub);
 /* Returns the longest time that a rank's replay took, once all have ended. */
 bw_status hub_await_replay(Hub *hub, double *seconds, Error *error);
+bw_status hub_await_turn(Hub *hub, int turn, Error *error);
+void hub_give_turn(Hub *hub, int turn);
+/* Returns when every rank has called it. */
+bw_status local_meet(LocalComm *self, Error *error);
+/* As in CommOps. */
+void local_announce(Comm *comm, const Error *error);
+int local_hear(Comm *comm, Error *error);
 
 /* It can be split only into one part of all its ranks. */
 bw_status local_comm_create(Hub *hub, int rank, Comm **comm, Error *error);
-/* Returns when every rank has called it. */
-bw_status local_meet(LocalComm *self, Error *error);
 /* Only if BW_HAVE_CUDA. As CommOps.make_carrier. */
 bw_status local_carrier_create(Comm *comm, Carrier **carrier, Error *error);
 

@@ -17,7 +17,7 @@ bw_status graph_begin(Queue *queue, bool captures, Error *error)
 bw_status graph_end(Queue *queue, cudaGraphExec_t *graph, Error *error)
 {
     cudaGraph_t recorded = queue->draft.graph;
-    queue->draft = Draft{NULL, queue->draft.number, {}, 0};
+    queue->draft = Draft{NULL, queue->draft.number, {}, 0, false};
     if (!recorded)
         queue_keep(queue, cudaStreamEndCapture(queue->stream, &recorded));
     if (queue->result == cudaSuccess)
@@ -117,10 +117,12 @@ Queue *branch_fork(Branch *branch, Queue *main)
     if (main->timer || !branch->mark)
         return main;
     /* The edges from the branch's last work say nothing new, but the driver then keeps it in one queue. */
-    if (branch->queue.draft.number != main->draft.number || !main->draft.graph)
-        branch->queue.draft = main->draft;
+    Draft &side = branch->queue.draft;
+    if (side.number != main->draft.number || !main->draft.graph || !side.has_grown)
+        side = main->draft;
+    side.has_grown = false;
     if (main->draft.graph)
-        queue_keep(&branch->queue, add_tails(&branch->queue.draft, main->draft));
+        queue_keep(&branch->queue, add_tails(&side, main->draft));
     else
         order_streams(branch, main, &branch->queue);
     return &branch->queue;
@@ -132,10 +134,10 @@ void branch_join(Branch *branch, Queue *main)
         return;
     const int follows_kernel = main->follows_kernel && branch->queue.follows_kernel;
     queue_keep(main, branch->queue.result);
-    if (main->draft.graph)
-        queue_keep(main, add_tails(&main->draft, branch->queue.draft));
-    else
+    if (!main->draft.graph)
         order_streams(branch, &branch->queue, main);
+    else if (branch->queue.draft.has_grown)
+        queue_keep(main, add_tails(&main->draft, branch->queue.draft));
     branch->queue.result = cudaSuccess;
     main->follows_kernel = follows_kernel;
 }

@@ -40,6 +40,7 @@ static cudaError_t append(Draft *draft, cudaGraphNode_t node, [[maybe_unused]] b
     }
     draft->tail[0] = node;
     draft->tail_count = 1;
+    draft->has_grown = true;
     return result;
 }
 

@@ -11,6 +11,7 @@ struct Draft {
     long long number;  /* of the graph, since a handle may be used again */
     cudaGraphNode_t tail[MOST_TAILS];
     int tail_count;
+    bool has_grown; /* since the fork, if it is a branch's */
 };
 
 /* Where kernels go. Launching never fails loudly: the first error stays in `result`, which whoever owns the

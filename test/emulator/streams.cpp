@@ -272,7 +272,8 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
     strict_captures -= !capture->relaxed;
     if (!all_joined(capture->nodes, stream->tails))
         return fail(cudaErrorStreamCaptureUnjoined);
-    *graph = new CUgraph_st{{capture, capture, {}}};
+    EMULATOR_TRY(cudaGraphCreate(graph, 0));
+    (*graph)->nodes() = std::move(capture->nodes);
     return cudaSuccess;
 }
 
