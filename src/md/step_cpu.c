@@ -25,7 +25,7 @@ static bw_status sum_kinetic(const EngineCpu *cpu, const DVec *next_velocity, Ki
     }
     Sum sums[] = {whole, before, after};
     if (cpu->home.owner)
-        TRY(comm_sum(cpu->shares->comm, (int64_t *)sums, sizeof sums / (sizeof(int64_t)), error));
+        TRY(comm_sum(cpu->shares->comm, (int64_t *)sums, 3 * sizeof(Sum) / sizeof(Fixed), error));
     *kinetic = (Kinetic){sum_value(sums[0]), sum_value(sums[1]), sum_value(sums[2])};
     return BW_OK;
 }

@@ -77,7 +77,7 @@ static bw_status conclude(Team *team, bw_status status, Error *error)
 
 static bw_status make_engine(Team *team, const Order *order, EngineInput input, Error *error)
 {
-    const int is_first = team->comm->rank == 0;
+    const int is_first = input.settings != NULL;
     team->packed = allocate((size_t)order->count, 1, error);
     if (!team->packed)
         return BW_ERROR_MEMORY;
@@ -265,7 +265,7 @@ bw_status team_serve(Team *team, int device, Error *error)
         /* Rank 0 learns of any failure, and reports it. */
         if (order.call == CALL_LOAD)
             (void)load(team, &order, &(EngineInput){.device = device}, error);
-        else
+        else if (team->work)
             (void)conclude(team, make_call(team, &order, &outcome, error), error);
     }
 }

@@ -7,7 +7,9 @@ import pytest
 
 
 def bench(bornwald, device, flags):
-    return subprocess.check_output([bornwald, "bench", "water", "--device", device, *flags.split()], text=True)
+    return subprocess.check_output(
+        [bornwald, "bench", "water", "--device", device, *flags.split()], text=True
+    )
 
 
 def test_the_table_of_a_projection(bornwald, device):

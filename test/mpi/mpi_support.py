@@ -55,7 +55,10 @@ class Job:
 
     def over_nccl(self):
         """Skips the test unless NCCL can carry the messages."""
-        if os.environ.get("BORNWALD_CUDA") == "emulator" or b"ncclSend" not in Path(self.parallel).read_bytes():
+        if (
+            os.environ.get("BORNWALD_CUDA") == "emulator"
+            or b"ncclSend" not in Path(self.parallel).read_bytes()
+        ):
             pytest.skip("built without NCCL")
         self.wrapper = ["env", "BORNWALD_CARRIER=nccl", "sh", "-c", AS_HOSTS]
         return self

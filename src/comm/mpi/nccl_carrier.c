@@ -1,5 +1,6 @@
 #include "comm/mpi/nccl_carrier.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,7 +102,7 @@ bw_status nccl_carrier_create(Comm *comm, Carrier **carrier, Error *error)
     /* Rank 0's wish holds, since a launcher may not pass a variable on to other hosts. */
     char wish[40] = "";
     const char *text = getenv("BORNWALD_CARRIER");
-    strncat(wish, text ? text : "", sizeof wish - 1);
+    (void)snprintf(wish, sizeof wish, "%s", text ? text : "");
     TRY(comm_broadcast(comm, wish, sizeof wish, 0, error));
     if (strcmp(wish, "mpi") == 0)
         return BW_OK;
