@@ -137,7 +137,8 @@ typedef enum bw_system_int {
     BW_SYSTEM_BOX_KIND = 11,    /* a prmtop's IFBOX: 0 if it was built without a cell */
     BW_SYSTEM_IS_CHAMBER = 12,  /* 1 for a prmtop converted from CHARMM */
     BW_SYSTEM_HAS_R4_TERM = 13, /* 1 for a 12-6-4 force field */
-    BW_SYSTEM_HAS_GB_RADII = 14
+    BW_SYSTEM_HAS_GB_RADII = 14,
+    BW_SYSTEM_NMR_RESTRAINTS = 15
 } bw_system_int;
 
 /* Atoms without charge, mass, Lennard-Jones terms or bonds. Each setter replaces what was there. */
@@ -207,6 +208,40 @@ BW_API bw_status bw_system_set_restraints(bw_system *system, int count, const in
  * one it takes the centre of the molecule's restrained atoms. */
 BW_API bw_status bw_system_set_reference_structure(bw_system *system, int atom_count, const double *positions,
                                                    bw_error *error);
+
+/* What an NMR restraint acts on. It joins groups of atoms, each of which stands for its centre of mass. */
+typedef enum bw_nmr_kind {
+    BW_NMR_DISTANCE = 0,
+    BW_NMR_ANGLE = 1,
+    BW_NMR_TORSION = 2,      /* taken within half a turn of (r2 + r3) / 2 */
+    BW_NMR_DISTANCE_SUM = 3, /* over one to four pairs of groups, each with a weight, at first 1 */
+    BW_NMR_R6_DISTANCE = 4   /* between the atoms of two groups: the mean of r^-6, to the power -1/6 */
+} bw_nmr_kind;
+
+/* Bits of the `flags` of the next calls. */
+enum {
+    BW_NMR_WITHOUT_X = 1, /* of a BW_NMR_DISTANCE; with one axis left it is signed, first less second */
+    BW_NMR_WITHOUT_Y = 2,
+    BW_NMR_WITHOUT_Z = 4,
+    BW_NMR_LEVELS_OFF = 8, /* ialtd=1, for a distance or an r^-6 distance */
+    BW_NMR_GEOMETRIC = 16, /* of a schedule: the force constants change by one factor at a time */
+    BW_NMR_STEERED = 32    /* of a schedule: sum the work of moving r2 = r3; for one restraint at most */
+};
+
+/* Appends a restraint. `atoms` holds the groups one after another. `well` is r1, r2, r3, r4, k2, k3: the
+ * energy is k2 (R - r2)^2 below r2, k3 (R - r3)^2 above r3, and goes on straight beyond r1 and r4. It counts
+ * in BW_ENERGY_RESTRAINT and not in the virial, and nothing is imaged. */
+BW_API bw_status bw_system_add_nmr_restraint(bw_system *system, bw_nmr_kind kind, int group_count,
+                                             const int *group_size, int atom_count, const int *atoms,
+                                             const double *well, int flags, bw_error *error);
+/* One weight for each pair of a BW_NMR_DISTANCE_SUM. */
+BW_API bw_status bw_system_set_nmr_weights(bw_system *system, int index, int count, const double *weights,
+                                           bw_error *error);
+/* The restraint acts only over these steps, in which its well runs to `last_well`, as with
+ * bw_options_add_ramp. */
+BW_API bw_status bw_system_schedule_nmr_restraint(bw_system *system, int index, int64_t first_step,
+                                                  int64_t last_step, int64_t stride, const double *last_well,
+                                                  int flags, bw_error *error);
 
 BW_API bw_status bw_system_get_int(const bw_system *system, bw_system_int key, int *value, bw_error *error);
 BW_API bw_status bw_system_get_atom_reals(const bw_system *system, bw_atom_real key, int atom_count,
@@ -328,7 +363,8 @@ typedef enum bw_int_option {
     BW_OPTION_THREADS = 25,               /* of BW_DEVICE_CPU; 0: OpenMP's choice */
     BW_OPTION_POISON_BUFFERS = 26,        /* 1: fill work buffers with NaN first, to expose unwritten reads */
     BW_OPTION_CONCURRENT_CONTEXTS = 27,   /* that this process runs on the GPU at once; changes no result */
-    BW_OPTION_SPREAD_NET_CHARGE = 28      /* 1: at set-up without GB, remove a net charge under 0.01 e */
+    BW_OPTION_SPREAD_NET_CHARGE = 28,     /* 1: at set-up without GB, remove a net charge under 0.01 e */
+    BW_OPTION_NMR_LOG_INTERVAL = 29       /* DUMPFREQ: see bw_context_take_nmr_log; 0: no log */
 } bw_int_option;
 
 typedef enum bw_real_option {
@@ -368,7 +404,19 @@ BW_API bw_status bw_options_get_int(const bw_options *options, bw_int_option key
 BW_API bw_status bw_options_get_real(const bw_options *options, bw_real_option key, double *value,
                                      bw_error *error);
 
-/* The target temperature runs linearly over these steps of the run; last_step 0: no end. At most 64 ramps. */
+typedef enum bw_ramp {
+    BW_RAMP_TEMPERATURE = 0,
+    BW_RAMP_TEMPERATURE_TIME = 1,
+    BW_RAMP_NMR_WEIGHT = 2 /* multiplies the energy of every NMR restraint; 1 outside its ramps */
+} bw_ramp;
+
+/* A value runs over these of the context's steps, which count from 0. It changes every `stride` steps (0 is
+ * 1), by one amount or, if `is_geometric`, by one factor. With last_step 0 it stays at `from`, and has no
+ * end. Of ramps that overlap the later one holds. At most 64 ramps in all. */
+BW_API bw_status bw_options_add_ramp(bw_options *options, bw_ramp key, int64_t first_step, int64_t last_step,
+                                     int64_t stride, double from, double to, int is_geometric,
+                                     bw_error *error);
+/* The same for a straight ramp of the target temperature. */
 BW_API bw_status bw_options_add_temperature_ramp(bw_options *options, int64_t first_step, int64_t last_step,
                                                  double from, double to, bw_error *error);
 
@@ -389,7 +437,9 @@ typedef enum bw_context_int {
     BW_CONTEXT_RESTRAINTS = 6,
     BW_CONTEXT_WARNINGS = 7,
     BW_CONTEXT_DEVICE_BYTES = 8, /* GPU memory held now */
-    BW_CONTEXT_STAGES = 9        /* of the last bw_context_time_stages */
+    BW_CONTEXT_STAGES = 9,       /* of the last bw_context_time_stages */
+    BW_CONTEXT_NMR_RESTRAINTS = 10,
+    BW_CONTEXT_NMR_LOG_ROWS = 11 /* that bw_context_take_nmr_log has yet to hand over */
 } bw_context_int;
 
 /* `cell` is a, b, c, alpha, beta, gamma, with a along x and b in the xy plane; NULL unless BW_SOLVENT_PME.
@@ -620,6 +670,23 @@ BW_API bw_status bw_context_get_energies(const bw_context *context, int count, d
 
 BW_API bw_status bw_context_get_result(const bw_context *context, bw_result key, double *value,
                                        bw_error *error);
+
+/* The part of BW_ENERGY_RESTRAINT from one of the first four kinds; r^-6 distances count as distances. */
+BW_API bw_status bw_context_get_nmr_energy(const bw_context *context, bw_nmr_kind kind, double *value,
+                                           bw_error *error);
+
+/* double[restraint_count][4], after an evaluation or a step with energies, and before any volume trial. Each
+ * NMR restraint has its value R, and then: a BW_NMR_DISTANCE its vector, first less second; a steered one its
+ * target, the force -dE/dR and, in a step, the work so far; any other zeros. One that does not act has zeros.
+ */
+BW_API bw_status bw_context_get_nmr_values(bw_context *context, int restraint_count, double *values,
+                                           bw_error *error);
+
+/* double[row_count][restraint_count][4]: such a row from the start of each of the context's steps whose
+ * number, from 0, BW_OPTION_NMR_LOG_INTERVAL divides. Rows are logged without stopping the device, and are
+ * kept until this call hands them all over. */
+BW_API bw_status bw_context_take_nmr_log(bw_context *context, int row_count, int restraint_count,
+                                         double *rows, bw_error *error);
 
 /* double[3][3]: the atomic virial with AMBER's sign and factor, -1/2 sum r (x) f, without restraints. */
 BW_API bw_status bw_context_get_virial(const bw_context *context, double *virial, bw_error *error);

@@ -33,7 +33,12 @@ module bornwald
     integer, parameter, public :: BW_SYSTEM_ATOMS = 0, BW_SYSTEM_RESIDUES = 1, BW_SYSTEM_LJ_TYPES = 2, &
         BW_SYSTEM_BONDS = 3, BW_SYSTEM_ANGLES = 4, BW_SYSTEM_TORSIONS = 5, BW_SYSTEM_UREY_BRADLEYS = 6, &
         BW_SYSTEM_IMPROPERS = 7, BW_SYSTEM_PAIRS_14 = 8, BW_SYSTEM_CMAPS = 9, BW_SYSTEM_RESTRAINTS = 10, &
-        BW_SYSTEM_BOX_KIND = 11, BW_SYSTEM_IS_CHAMBER = 12, BW_SYSTEM_HAS_R4_TERM = 13, BW_SYSTEM_HAS_GB_RADII = 14
+        BW_SYSTEM_BOX_KIND = 11, BW_SYSTEM_IS_CHAMBER = 12, BW_SYSTEM_HAS_R4_TERM = 13, BW_SYSTEM_HAS_GB_RADII = 14, &
+        BW_SYSTEM_NMR_RESTRAINTS = 15
+    integer, parameter, public :: BW_NMR_DISTANCE = 0, BW_NMR_ANGLE = 1, BW_NMR_TORSION = 2, BW_NMR_DISTANCE_SUM = 3, &
+        BW_NMR_R6_DISTANCE = 4
+    integer, parameter, public :: BW_NMR_WITHOUT_X = 1, BW_NMR_WITHOUT_Y = 2, BW_NMR_WITHOUT_Z = 4, &
+        BW_NMR_LEVELS_OFF = 8, BW_NMR_GEOMETRIC = 16, BW_NMR_STEERED = 32
     integer, parameter, public :: BW_RESTART_VELOCITIES = 1, BW_RESTART_CELL = 2
     integer, parameter, public :: BW_SOLVENT_PME = 0, BW_SOLVENT_VACUUM = 1, BW_SOLVENT_GB = 2
     integer, parameter, public :: BW_TERM_BOND = 1, BW_TERM_ANGLE = 2, BW_TERM_TORSION = 4, BW_TERM_CMAP = 8, &
@@ -55,7 +60,7 @@ module bornwald
         BW_OPTION_CELL_SCALING = 19, BW_OPTION_VOLUME_INTERVAL = 20, BW_OPTION_INTERFACE_NORMAL = 21, &
         BW_OPTION_INTERFACE_COUNT = 22, BW_OPTION_MINIMISER = 23, BW_OPTION_DESCENT_CYCLES = 24, &
         BW_OPTION_THREADS = 25, BW_OPTION_POISON_BUFFERS = 26, BW_OPTION_CONCURRENT_CONTEXTS = 27, &
-        BW_OPTION_SPREAD_NET_CHARGE = 28
+        BW_OPTION_SPREAD_NET_CHARGE = 28, BW_OPTION_NMR_LOG_INTERVAL = 29
     integer, parameter, public :: BW_OPTION_CUTOFF = 100, BW_OPTION_FORCE_SWITCH = 101, BW_OPTION_DIELECTRIC = 102, &
         BW_OPTION_PME_DIRECT_TOLERANCE = 103, BW_OPTION_PME_EWALD_COEFFICIENT = 104, BW_OPTION_GB_SALT = 105, &
         BW_OPTION_GB_SOLUTE_DIELECTRIC = 106, BW_OPTION_GB_SOLVENT_DIELECTRIC = 107, BW_OPTION_GB_RADIUS_CUTOFF = 108, &
@@ -64,9 +69,11 @@ module bornwald
         BW_OPTION_TEMPERATURE_TIME = 115, BW_OPTION_FRICTION = 116, BW_OPTION_PRESSURE = 117, &
         BW_OPTION_PRESSURE_TIME = 118, BW_OPTION_COMPRESSIBILITY = 119, BW_OPTION_INTERFACE_TENSION = 120, &
         BW_OPTION_MINIMISER_FIRST_STEP = 121, BW_OPTION_GRADIENT_TOLERANCE = 122
+    integer, parameter, public :: BW_RAMP_TEMPERATURE = 0, BW_RAMP_TEMPERATURE_TIME = 1, BW_RAMP_NMR_WEIGHT = 2
     integer, parameter, public :: BW_CONTEXT_DEVICE = 0, BW_CONTEXT_ATOMS = 1, BW_CONTEXT_MOLECULES = 2, &
         BW_CONTEXT_EXTRA_POINTS = 3, BW_CONTEXT_CONSTRAINTS = 4, BW_CONTEXT_DEGREES_OF_FREEDOM = 5, &
-        BW_CONTEXT_RESTRAINTS = 6, BW_CONTEXT_WARNINGS = 7, BW_CONTEXT_DEVICE_BYTES = 8, BW_CONTEXT_STAGES = 9
+        BW_CONTEXT_RESTRAINTS = 6, BW_CONTEXT_WARNINGS = 7, BW_CONTEXT_DEVICE_BYTES = 8, BW_CONTEXT_STAGES = 9, &
+        BW_CONTEXT_NMR_RESTRAINTS = 10, BW_CONTEXT_NMR_LOG_ROWS = 11
     integer, parameter, public :: BW_SUSPECT_SMALL_RADIUS = 1, BW_SUSPECT_LARGE_RADIUS = 2, BW_SUSPECT_SCREEN = 4
     integer, parameter, public :: BW_DEPARTURE_ENGULFED = 1, BW_DEPARTURE_RESTRAINED_POINT = 2, &
         BW_DEPARTURE_TORSION_SERIES = 4, BW_DEPARTURE_COARSE_GRID = 8
@@ -109,17 +116,19 @@ module bornwald
         bw_system_set_lj, bw_system_set_lj_14, bw_system_set_lj_r4, bw_system_set_exclusions, bw_system_set_pairs_14, &
         bw_system_set_bonds, bw_system_set_angles, bw_system_set_torsions, bw_system_set_urey_bradleys, &
         bw_system_set_impropers, bw_system_set_cmaps, bw_system_set_restraints, bw_system_set_reference_structure, &
-        bw_system_get_int, bw_system_get_atom_reals, bw_system_get_name, bw_system_get_bonds, bw_system_read_restart, &
+        bw_system_add_nmr_restraint, bw_system_set_nmr_weights, bw_system_schedule_nmr_restraint, bw_system_get_int, &
+        bw_system_get_atom_reals, bw_system_get_name, bw_system_get_bonds, bw_system_read_restart, &
         bw_system_select_group, bw_options_create, bw_options_destroy, bw_options_set_int, bw_options_set_real, &
-        bw_options_get_int, bw_options_get_real, bw_options_add_temperature_ramp, bw_options_check, &
-        bw_context_destroy, bw_context_get_int, bw_context_options, bw_context_warning, bw_context_check_dynamics, &
-        bw_context_get_suspects, bw_context_find_departures, bw_context_get_gb_parameters, bw_context_get_gb_neck, &
-        bw_context_get_pme_error, bw_context_set_positions, bw_context_get_positions, bw_context_set_velocities, &
-        bw_context_get_velocities, bw_context_draw_velocities, bw_context_set_cell, bw_context_get_cell, &
-        bw_context_set_references, bw_context_get_references, bw_context_set_state, bw_context_get_state, &
-        bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_temperature, bw_context_set_stream, &
-        bw_context_compute, bw_context_evaluate, bw_context_start, bw_context_advance, bw_context_minimise, &
-        bw_context_time_stages, bw_context_get_forces, bw_context_get_energies, bw_context_get_virial, &
+        bw_options_get_int, bw_options_get_real, bw_options_add_ramp, bw_options_add_temperature_ramp, &
+        bw_options_check, bw_context_destroy, bw_context_get_int, bw_context_options, bw_context_warning, &
+        bw_context_check_dynamics, bw_context_get_suspects, bw_context_find_departures, bw_context_get_gb_parameters, &
+        bw_context_get_gb_neck, bw_context_get_pme_error, bw_context_set_positions, bw_context_get_positions, &
+        bw_context_set_velocities, bw_context_get_velocities, bw_context_draw_velocities, bw_context_set_cell, &
+        bw_context_get_cell, bw_context_set_references, bw_context_get_references, bw_context_set_state, &
+        bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_temperature, &
+        bw_context_set_stream, bw_context_compute, bw_context_evaluate, bw_context_start, bw_context_advance, &
+        bw_context_minimise, bw_context_time_stages, bw_context_get_forces, bw_context_get_energies, &
+        bw_context_get_nmr_energy, bw_context_get_nmr_values, bw_context_take_nmr_log, bw_context_get_virial, &
         bw_context_get_born_radii, bw_context_get_stage, bw_message, bw_system_set_atom_ints, bw_system_get_atom_ints, &
         bw_system_set_names, bw_system_select, bw_context_create, bw_context_get_molecules, bw_context_get_result, &
         bw_system_set_amber_lj, bw_system_set_amber_exclusions, bw_system_set_amber_bonds, bw_system_set_amber_angles, &
@@ -331,6 +340,40 @@ module bornwald
             real(c_double), intent(in) :: positions(*)
             type(bw_error), intent(inout) :: error
         end function
+        integer(c_int) function c_system_add_nmr_restraint(system, kind, group_count, group_size, atom_count, atoms, &
+            well, flags, error) bind(c, name='bw_system_add_nmr_restraint')
+            import
+            type(bw_system), value, intent(in) :: system
+            integer(c_int), value, intent(in) :: kind
+            integer(c_int), value, intent(in) :: group_count
+            integer(c_int), intent(in) :: group_size(*)
+            integer(c_int), value, intent(in) :: atom_count
+            integer(c_int), intent(in) :: atoms(*)
+            real(c_double), intent(in) :: well(*)
+            integer(c_int), value, intent(in) :: flags
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_system_set_nmr_weights(system, index, count, weights, error) bind(c, &
+            name='bw_system_set_nmr_weights')
+            import
+            type(bw_system), value, intent(in) :: system
+            integer(c_int), value, intent(in) :: index
+            integer(c_int), value, intent(in) :: count
+            real(c_double), intent(in) :: weights(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_system_schedule_nmr_restraint(system, index, first_step, last_step, stride, &
+            last_well, flags, error) bind(c, name='bw_system_schedule_nmr_restraint')
+            import
+            type(bw_system), value, intent(in) :: system
+            integer(c_int), value, intent(in) :: index
+            integer(c_int64_t), value, intent(in) :: first_step
+            integer(c_int64_t), value, intent(in) :: last_step
+            integer(c_int64_t), value, intent(in) :: stride
+            real(c_double), intent(in) :: last_well(*)
+            integer(c_int), value, intent(in) :: flags
+            type(bw_error), intent(inout) :: error
+        end function
         integer(c_int) function c_system_get_int(system, key, value, error) bind(c, name='bw_system_get_int')
             import
             type(bw_system), value, intent(in) :: system
@@ -442,6 +485,19 @@ module bornwald
             type(bw_options), value, intent(in) :: options
             integer(c_int), value, intent(in) :: key
             real(c_double), intent(inout) :: value
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_options_add_ramp(options, key, first_step, last_step, stride, from, to, &
+            is_geometric, error) bind(c, name='bw_options_add_ramp')
+            import
+            type(bw_options), value, intent(in) :: options
+            integer(c_int), value, intent(in) :: key
+            integer(c_int64_t), value, intent(in) :: first_step
+            integer(c_int64_t), value, intent(in) :: last_step
+            integer(c_int64_t), value, intent(in) :: stride
+            real(c_double), value, intent(in) :: from
+            real(c_double), value, intent(in) :: to
+            integer(c_int), value, intent(in) :: is_geometric
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_options_add_temperature_ramp(options, first_step, last_step, from, to, error) &
@@ -720,6 +776,31 @@ module bornwald
             type(bw_context), value, intent(in) :: context
             integer(c_int), value, intent(in) :: key
             real(c_double), intent(inout) :: value
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_get_nmr_energy(context, kind, value, error) bind(c, &
+            name='bw_context_get_nmr_energy')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: kind
+            real(c_double), intent(inout) :: value
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_get_nmr_values(context, restraint_count, values, error) bind(c, &
+            name='bw_context_get_nmr_values')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: restraint_count
+            real(c_double), intent(inout) :: values(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_take_nmr_log(context, row_count, restraint_count, rows, error) bind(c, &
+            name='bw_context_take_nmr_log')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: row_count
+            integer(c_int), value, intent(in) :: restraint_count
+            real(c_double), intent(inout) :: rows(*)
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_context_get_virial(context, virial, error) bind(c, name='bw_context_get_virial')
@@ -1048,6 +1129,47 @@ contains
         status = c_system_set_reference_structure(system, to_c(atom_count), positions, error)
     end function
 
+    integer function bw_system_add_nmr_restraint(system, kind, group_count, group_size, atom_count, atoms, well, &
+        flags, error) result(status)
+        type(bw_system), intent(in) :: system
+        integer, intent(in) :: kind
+        integer, intent(in) :: group_count
+        integer, intent(in) :: group_size(group_count)
+        integer, intent(in) :: atom_count
+        integer, intent(in) :: atoms(1, atom_count)
+        real(c_double), intent(in) :: well(*)
+        integer, intent(in) :: flags
+        type(bw_error), intent(inout) :: error
+        status = c_system_add_nmr_restraint(system, to_c(kind), to_c(group_count), to_c(group_size), to_c(atom_count), &
+            to_c(atoms - 1), well, to_c(flags), error)
+        call note_shift(status, error)
+    end function
+
+    integer function bw_system_set_nmr_weights(system, index, count, weights, error) result(status)
+        type(bw_system), intent(in) :: system
+        integer, intent(in) :: index
+        integer, intent(in) :: count
+        real(c_double), intent(in) :: weights(*)
+        type(bw_error), intent(inout) :: error
+        status = c_system_set_nmr_weights(system, to_c(index - 1), to_c(count), weights, error)
+        call note_shift(status, error)
+    end function
+
+    integer function bw_system_schedule_nmr_restraint(system, index, first_step, last_step, stride, last_well, flags, &
+        error) result(status)
+        type(bw_system), intent(in) :: system
+        integer, intent(in) :: index
+        integer, intent(in) :: first_step
+        integer, intent(in) :: last_step
+        integer, intent(in) :: stride
+        real(c_double), intent(in) :: last_well(*)
+        integer, intent(in) :: flags
+        type(bw_error), intent(inout) :: error
+        status = c_system_schedule_nmr_restraint(system, to_c(index - 1), int(first_step, c_int64_t), int(last_step, &
+            c_int64_t), int(stride, c_int64_t), last_well, to_c(flags), error)
+        call note_shift(status, error)
+    end function
+
     integer function bw_system_get_int(system, key, value, error) result(status)
         type(bw_system), intent(in) :: system
         integer, intent(in) :: key
@@ -1167,6 +1289,21 @@ contains
         real(c_double), intent(inout) :: value
         type(bw_error), intent(inout) :: error
         status = c_options_get_real(options, to_c(key), value, error)
+    end function
+
+    integer function bw_options_add_ramp(options, key, first_step, last_step, stride, from, to, is_geometric, error) &
+        result(status)
+        type(bw_options), intent(in) :: options
+        integer, intent(in) :: key
+        integer, intent(in) :: first_step
+        integer, intent(in) :: last_step
+        integer, intent(in) :: stride
+        real(c_double), intent(in) :: from
+        real(c_double), intent(in) :: to
+        integer, intent(in) :: is_geometric
+        type(bw_error), intent(inout) :: error
+        status = c_options_add_ramp(options, to_c(key), int(first_step, c_int64_t), int(last_step, c_int64_t), &
+            int(stride, c_int64_t), from, to, to_c(is_geometric), error)
     end function
 
     integer function bw_options_add_temperature_ramp(options, first_step, last_step, from, to, error) result(status)
@@ -1446,6 +1583,31 @@ contains
         real(c_double), intent(inout) :: energies(*)
         type(bw_error), intent(inout) :: error
         status = c_context_get_energies(context, to_c(count), energies, error)
+    end function
+
+    integer function bw_context_get_nmr_energy(context, kind, value, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: kind
+        real(c_double), intent(inout) :: value
+        type(bw_error), intent(inout) :: error
+        status = c_context_get_nmr_energy(context, to_c(kind), value, error)
+    end function
+
+    integer function bw_context_get_nmr_values(context, restraint_count, values, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: restraint_count
+        real(c_double), intent(inout) :: values(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_get_nmr_values(context, to_c(restraint_count), values, error)
+    end function
+
+    integer function bw_context_take_nmr_log(context, row_count, restraint_count, rows, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: row_count
+        integer, intent(in) :: restraint_count
+        real(c_double), intent(inout) :: rows(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_take_nmr_log(context, to_c(row_count), to_c(restraint_count), rows, error)
     end function
 
     integer function bw_context_get_virial(context, virial, error) result(status)

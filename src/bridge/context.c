@@ -32,29 +32,12 @@ bw_status context_check_flags(const char *call, const bw_context *context, int f
     return BW_OK;
 }
 
-/* An engine counts a ramp's steps from its own first one. A ramp that ends there is over, since a last step
- * of 0 would mean that it has no end. */
-static void shift_ramps(DynamicsSettings *dynamics, long long steps)
-{
-    int kept = 0;
-    for (int r = 0; r < dynamics->ramp_count; r++) {
-        TemperatureRamp ramp = dynamics->ramp[r];
-        if (ramp.last_step != 0 && ramp.last_step <= steps)
-            continue;
-        ramp.first_step -= steps;
-        ramp.last_step -= ramp.last_step != 0 ? steps : 0;
-        dynamics->ramp[kept++] = ramp;
-    }
-    dynamics->ramp_count = kept;
-}
-
 static void make_engine_settings(bw_context *context)
 {
     Settings *settings = &context->engine_settings;
     *settings = context->options.settings;
     settings->minimiser.gradient_tolerance /= context_gradient_scale(context);
-    shift_ramps(&settings->dynamics, context->run_steps);
-    context->steps_before_engine = context->run_steps;
+    settings->dynamics.first_step = context->run_steps;
     if (context->device == BW_DEVICE_CPU)
         context->thread_count =
             settings->threads > 0 ? settings->threads : threads_count(context->topology.atom_count, settings);
@@ -148,6 +131,7 @@ void bw_context_destroy(bw_context *context)
     context_destroy_engine(context);
     topology_free(&context->topology);
     free(context->departure);
+    free(context->nmr_log);
     free(context);
 }
 
@@ -180,7 +164,9 @@ bw_status bw_context_get_int(const bw_context *context, bw_context_int key, int6
         [BW_CONTEXT_RESTRAINTS] = topology->restraint_count,
         [BW_CONTEXT_WARNINGS] = context->warnings.count,
         [BW_CONTEXT_DEVICE_BYTES] = engine ? (int64_t)engine->ops->device_bytes(engine) : 0,
-        [BW_CONTEXT_STAGES] = context->stages.count};
+        [BW_CONTEXT_STAGES] = context->stages.count,
+        [BW_CONTEXT_NMR_RESTRAINTS] = topology->nmr_count,
+        [BW_CONTEXT_NMR_LOG_ROWS] = context->nmr_rows};
     if ((size_t)key >= sizeof values / sizeof values[0])
         return UNKNOWN_KEY(key);
     *value = values[key];

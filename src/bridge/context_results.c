@@ -73,6 +73,32 @@ bw_status bw_context_get_energies(const bw_context *context, int count, double *
     return BW_OK;
 }
 
+bw_status bw_context_get_nmr_energy(const bw_context *context, bw_nmr_kind kind, double *value,
+                                    bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE(context);
+    REQUIRE(value);
+    if ((unsigned)kind >= NMR_ENERGIES)
+        return UNKNOWN_KEY(kind);
+    REQUIRE_KNOWN(KNOWN_ENERGIES);
+    *value = context->results.step.energies.nmr[kind];
+    return BW_OK;
+}
+
+bw_status bw_context_get_nmr_values(bw_context *context, int restraint_count, double *values, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_ENGINE(context);
+    REQUIRE_COUNT(restraint_count, context->topology.nmr_count);
+    REQUIRE_ARRAY(values, restraint_count);
+    REQUIRE_KNOWN(KNOWN_FORCES);
+    REQUIRE_KNOWN(KNOWN_ENERGIES);
+    const int after_ring =
+        nmr_log_capacity(restraint_count, context->options.settings.dynamics.nmr_log_interval);
+    return restraint_count == 0 ? BW_OK : ENGINE(context, get_nmr_rows, after_ring, 1, values, error);
+}
+
 bw_status bw_context_get_virial(const bw_context *context, double *virial, bw_error *error)
 {
     ALLOW_NULL(error);

@@ -1,8 +1,6 @@
 /* The public interface: evaluations, dynamics and minimisation. Each records which results it leaves. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "bridge/arguments.h"
+#include "bridge/nmr_log.h"
 #include "bridge/pme_grid.h"
 
 enum {
@@ -76,42 +74,31 @@ static void record_step(bw_context *context)
         context->results.known |= KNOWN_VIRIAL | KNOWN_PRESSURE;
 }
 
-/* An engine's message begins "step N: ", and counts from the first step of that engine. */
-static void renumber_fault(const bw_context *context, Error *error)
-{
-    static const char PREFIX[] = "step ";
-    if (context->steps_before_engine == 0 || strncmp(error->message, PREFIX, strlen(PREFIX)) != 0)
-        return;
-    const Error fault = *error;
-    char *rest = NULL;
-    const long long step = strtoll(fault.message + strlen(PREFIX), &rest, 10);
-    error_set(error, fault.status, "%s%lld%s", PREFIX, context->steps_before_engine + step, rest);
-}
-
 /* Follows a call that was to take these steps, and returns its status. */
 static bw_status count_steps(bw_context *context, long long steps, bw_status status, Error *error)
 {
+    Error ignored = {BW_OK, ""};
     if (status != BW_OK) {
         DynamicsState state = {0};
-        Error ignored = {BW_OK, ""};
         const int has_state =
             status == BW_ERROR_UNSTABLE && ENGINE(context, get_state, &state, &ignored) == BW_OK;
         steps = has_state ? state.step - context->step : 0;
-        renumber_fault(context, error);
     }
     context->step += steps;
     context->run_steps += steps;
-    return status;
+    const bw_status collected = nmr_log_collect(context, steps, status == BW_OK ? error : &ignored);
+    return status == BW_OK ? collected : status;
 }
 
-/* Stops wherever the grid may have to change. */
+/* Stops wherever the grid may have to change, or the engine's log is full. */
 static bw_status advance(bw_context *context, long long steps, StepReport *last, Error *error)
 {
     while (steps > 0) {
         TRY(grid_before_step(context, error));
         const long long interval = grid_interval(context->step),
                         to_next = interval - context->step % interval;
-        const long long leg = grid_may_change(context) && to_next < steps ? to_next : steps;
+        const long long leg =
+            nmr_log_most_steps(context, grid_may_change(context) && to_next < steps ? to_next : steps);
         steps -= leg;
         TRY(count_steps(context, leg, ENGINE(context, advance, leg, steps == 0 ? last : NULL, error), error));
     }
@@ -177,6 +164,9 @@ bw_status bw_context_time_stages(bw_context *context, int64_t steps, bw_error *e
     REQUIRE_POSITIONS(context);
     REQUIRE_MASSES(context);
     TRY(check_length(__func__, "steps", steps, 1, error));
+    if (nmr_log_most_steps(context, steps) < steps)
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s: steps is %lld; the NMR log holds the rows of only %lld",
+                    __func__, (long long)steps, nmr_log_most_steps(context, steps));
     before_steps(context);
     StageTimes stages = {0};
     USE_OPENMP_THREADS(context->thread_count);

@@ -190,8 +190,10 @@ bw_status bw_context_set_state(bw_context *context, int count, const double *sta
                         i, state[i]);
     double number[BW_STATE_COUNT] = {0}; /* 0 for those that the host's release lacks */
     memcpy(number, state, (size_t)count * sizeof *state);
-    DynamicsState inner = {.step = (long long)number[BW_STATE_STEP],
-                           .previous_kinetic = number[BW_STATE_PREVIOUS_KINETIC]};
+    DynamicsState inner = {0};
+    TRY(ENGINE(context, get_state, &inner, error));
+    inner.step = (long long)number[BW_STATE_STEP];
+    inner.previous_kinetic = number[BW_STATE_PREVIOUS_KINETIC];
     int grid[3] = {0};
     for (int d = 0; d < 3; d++) {
         grid[d] = (int)number[BW_STATE_PME_GRID + d];

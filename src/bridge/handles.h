@@ -49,17 +49,19 @@ struct bw_context {
     Cell host_cell;   /* the last that the host gave, or for which a grid was chosen */
     int next_checked; /* the atom at which the search for split molecules goes on */
     double total_mass;
-    double volume;                            /* of the engine's cell; 0 if a barostat may have changed it */
-    double first_length[3];                   /* of each edge, when it got its grid */
-    long long step;                           /* the engine's, in the chain of runs */
-    long long run_steps, steps_before_engine; /* taken by this context: all, and by engines before this one */
-    int thread_count;                         /* the most that a call may use */
+    double volume;          /* of the engine's cell; 0 if a barostat may have changed it */
+    double first_length[3]; /* of each edge, when it got its grid */
+    long long step;         /* the engine's, in the chain of runs */
+    long long run_steps;    /* taken by this context */
+    int thread_count;       /* the most that a call may use */
     int *departure;         /* per atom, the BW_DEPARTURE_ bits that do not depend on positions */
     FormFactor form_factor; /* from the first positions */
     int has_form_factor;
     Warnings warnings;
     Results results;
     StageTimes stages;
+    double *nmr_log; /* the rows that the host has yet to take */
+    int nmr_rows;
 };
 
 /* Returns from the public function unless the context can run. */
@@ -89,8 +91,7 @@ struct bw_context {
 /* Calls one of the EngineOps. */
 #define ENGINE(context, operation, ...) (context)->engine->ops->operation((context)->engine, __VA_ARGS__)
 
-/* Every engine comes from here, the first and any that replaces it. It starts without positions, at step 0.
- */
+/* Every engine comes from here, the first and any that replaces it. It starts without positions. */
 bw_status context_create_engine(bw_context *context, const Cell *cell, Error *error);
 void context_destroy_engine(bw_context *context);
 

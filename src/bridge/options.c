@@ -33,6 +33,9 @@ SAME_NAME(SCALING_ANISOTROPIC);
 SAME_NAME(SCALING_SEMI_ISOTROPIC);
 SAME_NAME(MINIMISER_DESCENT_THEN_CONJUGATE);
 SAME_NAME(MINIMISER_STEEPEST_DESCENT);
+SAME_NAME(RAMP_TEMPERATURE);
+SAME_NAME(RAMP_TEMPERATURE_TIME);
+SAME_NAME(RAMP_NMR_WEIGHT);
 
 /* A flag or an enumerator can be judged at once. Any other integer need only fit its field, since a host may
  * set the options of a method that it does not use. */
@@ -110,26 +113,32 @@ bw_status bw_options_get_real(const bw_options *options, bw_real_option key, dou
     return BW_OK;
 }
 
+bw_status bw_options_add_ramp(bw_options *options, bw_ramp key, int64_t first_step, int64_t last_step,
+                              int64_t stride, double from, double to, int is_geometric, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE(options);
+    DynamicsSettings *dynamics = &options->settings.dynamics;
+    const Ramp ramp = {first_step, last_step, from, to, stride, is_geometric != 0, (RampQuantity)key};
+    if ((unsigned)key >= RAMP_QUANTITIES)
+        return UNKNOWN_KEY(key);
+    if (dynamics->ramp_count == MAX_RAMPS)
+        return FAIL(error, BW_ERROR_ARGUMENT, "a run can have at most %d ramps", MAX_RAMPS);
+    if (first_step < 0 || (last_step != 0 && last_step < first_step))
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "a ramp runs from step %lld to step %lld; steps start at 0 and cannot go back",
+                    (long long)first_step, (long long)last_step);
+    TRY(ramp_validate(&ramp, error));
+    dynamics->ramp[dynamics->ramp_count++] = ramp;
+    return BW_OK;
+}
+
 bw_status bw_options_add_temperature_ramp(bw_options *options, int64_t first_step, int64_t last_step,
                                           double from, double to, bw_error *error)
 {
     ALLOW_NULL(error);
     REQUIRE(options);
-    DynamicsSettings *dynamics = &options->settings.dynamics;
-    if (dynamics->ramp_count == MAX_TEMPERATURE_RAMPS)
-        return FAIL(error, BW_ERROR_ARGUMENT, "a run can have at most %d temperature ramps",
-                    MAX_TEMPERATURE_RAMPS);
-    if (first_step < 0 || (last_step != 0 && last_step < first_step))
-        return FAIL(
-            error, BW_ERROR_ARGUMENT,
-            "a temperature ramp runs from step %lld to step %lld; steps start at 0 and cannot go back",
-            (long long)first_step, (long long)last_step);
-    if (!(from >= 0 && to >= 0 && isfinite(from) && isfinite(to)))
-        return FAIL(error, BW_ERROR_ARGUMENT,
-                    "a temperature ramp runs from %g K to %g K; both must be finite and not negative", from,
-                    to);
-    dynamics->ramp[dynamics->ramp_count++] = (TemperatureRamp){first_step, last_step, from, to};
-    return BW_OK;
+    return bw_options_add_ramp(options, BW_RAMP_TEMPERATURE, first_step, last_step, 1, from, to, 0, error);
 }
 
 bw_status bw_options_check(const bw_options *options, bw_error *error)

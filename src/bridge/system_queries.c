@@ -30,7 +30,8 @@ bw_status bw_system_get_int(const bw_system *system, bw_system_int key, int *val
                           [BW_SYSTEM_BOX_KIND] = topology->box_kind,
                           [BW_SYSTEM_IS_CHAMBER] = topology->is_chamber != 0,
                           [BW_SYSTEM_HAS_R4_TERM] = topology->lj_c != NULL,
-                          [BW_SYSTEM_HAS_GB_RADII] = topology->gb_radius != NULL};
+                          [BW_SYSTEM_HAS_GB_RADII] = topology->gb_radius != NULL,
+                          [BW_SYSTEM_NMR_RESTRAINTS] = topology->nmr_count};
     if ((size_t)key >= sizeof values / sizeof values[0])
         return UNKNOWN_KEY(key);
     *value = values[key];

@@ -2,6 +2,8 @@
 #ifndef BW_CORE_ENERGY_H
 #define BW_CORE_ENERGY_H
 
+#include "core/nmr_restraint.h"
+
 typedef enum EnergyTerm {
     ENERGY_BOND,
     ENERGY_ANGLE,
@@ -42,6 +44,7 @@ typedef struct Energies {
     double virial[TENSOR_SIZE];
     /* Its diagonal with molecules taken as rigid: virial + 1/2 sum (r - centre of mass) f. */
     double molecular_virial[3];
+    double nmr[NMR_ENERGIES]; /* the parts of ENERGY_RESTRAINT that NMR restraints make up */
 } Energies;
 
 #endif

@@ -102,6 +102,24 @@ static void repeat_listed_terms(Copier *copier, const Topology *from, Topology *
     }
 }
 
+/* Only the first copy of a steered restraint has its work summed. */
+static void repeat_nmr(Copier *copier, const Topology *from, Topology *to)
+{
+    to->nmr = repeat_terms(copier, from->nmr, from->nmr_count, sizeof *to->nmr, 0, &to->nmr_count);
+    to->nmr_member = repeat_terms(copier, from->nmr_member, from->nmr_member_count, sizeof *to->nmr_member, 1,
+                                  &to->nmr_member_count);
+    if (copier->status != BW_OK)
+        return;
+    to->nmr_point_count = from->nmr_point_count * copier->copies;
+    for (int r = from->nmr_count; r < to->nmr_count; r++) {
+        to->nmr[r].first_member += r / from->nmr_count * from->nmr_member_count;
+        to->nmr[r].first_point += r / from->nmr_count * from->nmr_point_count;
+        to->nmr[r].flags &= ~NMR_STEERED;
+    }
+    for (int m = from->nmr_member_count; m < to->nmr_member_count; m++)
+        to->nmr_member[m].point += m / from->nmr_member_count * from->nmr_point_count;
+}
+
 static void copy_tables(Copier *copier, const Topology *from, Topology *to)
 {
     const size_t pairs = (size_t)from->lj_type_count * (size_t)from->lj_type_count;
@@ -134,6 +152,7 @@ bw_status topology_replicate(const Topology *from, int copies, Topology *to, Err
     to->from_prmtop = from->from_prmtop;
     repeat_atoms(&copier, from, to);
     repeat_listed_terms(&copier, from, to);
+    repeat_nmr(&copier, from, to);
     copy_tables(&copier, from, to);
     if (copier.status != BW_OK)
         topology_free(to);

@@ -70,14 +70,20 @@ static bw_status between(const char *name, int value, int least, int most, Error
     return BW_OK;
 }
 
-static bw_status validate_ramp(const TemperatureRamp *ramp, Error *error)
+bw_status ramp_validate(const Ramp *ramp, Error *error)
 {
-    TRY(not_negative("a temperature ramp's first step (istep1)", (double)ramp->first_step, error));
-    TRY(require(ramp->last_step == 0 || ramp->last_step >= ramp->first_step,
-                "a temperature ramp's last step (istep2)", (double)ramp->last_step,
-                "0, or no less than its first step", error));
-    TRY(not_negative("a temperature ramp's first value (value1)", ramp->from, error));
-    return not_negative("a temperature ramp's last value (value2)", ramp->to, error);
+    TRY(not_negative("a ramp's first step (istep1)", (double)ramp->first_step, error));
+    TRY(require(ramp->last_step == 0 || ramp->last_step >= ramp->first_step, "a ramp's last step (istep2)",
+                (double)ramp->last_step, "0, or no less than its first step", error));
+    TRY(not_negative("a ramp's stride (iinc)", (double)ramp->stride, error));
+    TRY(not_negative("a ramp's first value (value1)", ramp->from, error));
+    TRY(not_negative("a ramp's last value (value2)", ramp->to, error));
+    const double to = ramp->last_step > ramp->first_step ? ramp->to : ramp->from,
+                 least = fmin(ramp->from, to);
+    TRY(require(ramp->quantity != RAMP_TEMPERATURE_TIME || least > 0, "a ramp's time constant (TAUTP)", least,
+                "above 0", error));
+    return require(!ramp->is_geometric || can_be_geometric(ramp->from, to),
+                   "an end of a geometric ramp (imult=1)", least, "above 0", error);
 }
 
 static bw_status validate_dynamics(const DynamicsSettings *dynamics, Solvent solvent, Error *error)
@@ -86,9 +92,9 @@ static bw_status validate_dynamics(const DynamicsSettings *dynamics, Solvent sol
     TRY(require(dynamics->friction == 0 || dynamics->thermostat == THERMOSTAT_LANGEVIN,
                 "the friction (gamma_ln)", dynamics->friction, "0 without the Langevin thermostat (ntt=3)",
                 error));
-    TRY(between("the number of temperature ramps", dynamics->ramp_count, 0, MAX_TEMPERATURE_RAMPS, error));
+    TRY(between("the number of ramps", dynamics->ramp_count, 0, MAX_RAMPS, error));
     for (int r = 0; r < dynamics->ramp_count; r++)
-        TRY(validate_ramp(&dynamics->ramp[r], error));
+        TRY(ramp_validate(&dynamics->ramp[r], error));
     if (dynamics->barostat == BAROSTAT_NONE)
         return BW_OK;
     if (solvent != SOLVENT_PME)

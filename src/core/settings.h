@@ -3,6 +3,7 @@
 #ifndef BW_CORE_SETTINGS_H
 #define BW_CORE_SETTINGS_H
 
+#include "core/ramp.h"
 #include "core/status.h"
 
 typedef enum Solvent {
@@ -77,17 +78,6 @@ typedef struct GbSettings {
     double surface_tension; /* kcal/mol/A^2 */
 } GbSettings;
 
-/* The target temperature runs linearly from `from` to `to` over these steps of the run; last_step 0: no end.
- */
-typedef struct TemperatureRamp {
-    long long first_step, last_step;
-    double from, to;
-} TemperatureRamp;
-
-enum {
-    MAX_TEMPERATURE_RAMPS = 64
-};
-
 typedef struct DynamicsSettings {
     double time_step; /* ps */
     BondSet constrained;
@@ -95,13 +85,15 @@ typedef struct DynamicsSettings {
     long long momentum_interval; /* steps between removals of net motion; 0: never */
     double velocity_limit;       /* per component, internal units; 0: none */
     unsigned long long seed;
+    long long nmr_log_interval; /* steps between rows of the log of NMR restraints; 0: no log */
+    long long first_step;       /* of the run, that an engine begins with: those of the engines it replaces */
 
     Thermostat thermostat;
     double temperature;      /* K */
     double temperature_time; /* ps */
     double friction;         /* 1/ps */
     int ramp_count;
-    TemperatureRamp ramp[MAX_TEMPERATURE_RAMPS];
+    Ramp ramp[MAX_RAMPS];
 
     Barostat barostat;
     CellScaling scaling;
@@ -150,6 +142,7 @@ void settings_default(Settings *settings);
 
 /* Checks ranges and combinations. */
 bw_status settings_validate(const Settings *settings, Error *error);
+bw_status ramp_validate(const Ramp *ramp, Error *error);
 
 BW_END_C
 

@@ -20,6 +20,8 @@
     VISIT(lj14_b, table_size(topology))                                                                      \
     VISIT(exclusion_start, topology->atom_count + 1)                                                         \
     VISIT(exclusion, topology->exclusion_start ? topology->exclusion_start[topology->atom_count] : 0)        \
+    VISIT(nmr, topology->nmr_count)                                                                          \
+    VISIT(nmr_member, topology->nmr_member_count)                                                            \
     VISIT(extra_point, topology->extra_point_count)                                                          \
     VISIT(constraint, topology->constraint_count)                                                            \
     VISIT(molecule_start, topology->molecule_count + 1)                                                      \

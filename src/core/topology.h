@@ -4,6 +4,7 @@
 #define BW_CORE_TOPOLOGY_H
 
 #include "core/listed_terms.h"
+#include "core/nmr_restraint.h"
 
 typedef struct Label {
     char text[8]; /* without blanks, NUL-terminated */
@@ -64,6 +65,10 @@ typedef struct Topology {
     int list##_count;
     LISTED_TERMS(ROW)
 #undef ROW
+
+    int nmr_count, nmr_point_count, nmr_member_count;
+    NmrRestraint *nmr;
+    NmrMember *nmr_member;
 
     int cmap_grid_count;
     CmapGrid *cmap_grid;

@@ -20,6 +20,7 @@ static bw_status create_parts(ForceCpu *forces, Error *error)
     const Settings *settings = forces->settings;
     TRY(threads_init(&forces->threads, topology->atom_count, settings, error));
     TRY(bonded_cpu_create(topology, settings, &forces->bonded, error));
+    TRY(nmr_cpu_init(&forces->nmr, topology, settings, error));
     if (settings->solvent != SOLVENT_PME)
         return gb_cpu_create(topology, settings, &forces->gb, error);
     TRY(direct_init(&forces->direct, topology, settings, error));
@@ -55,6 +56,7 @@ void force_cpu_destroy(ForceCpu *forces)
     free(forces->domain);
     threads_free(&forces->threads);
     bonded_cpu_destroy(forces->bonded);
+    nmr_cpu_free(&forces->nmr);
     gb_cpu_destroy(forces->gb);
     free(forces->group_size);
     direct_free(&forces->direct);
@@ -107,6 +109,11 @@ bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error 
     return BW_OK;
 }
 
+const NmrTerms *force_cpu_nmr(const ForceCpu *forces)
+{
+    return &forces->nmr;
+}
+
 double force_cpu_stage_seconds(const ForceCpu *forces, ForceStage stage)
 {
     return forces->stage_seconds[stage];
@@ -154,6 +161,25 @@ static bw_status join_forces(ForceCpu *forces, ForceAccumulator *total, Error *e
     return add_over_ranks(forces, total->virial, sizeof total->virial, error);
 }
 
+/* Every rank evaluates all of them, so their energies are not among those that the ranks add up. */
+static bw_status add_nmr(ForceCpu *forces, const ForceInput *input, Home home, Energies *energies,
+                         Error *error)
+{
+    const Topology *topology = forces->topology;
+    const NmrTerms *nmr = &forces->nmr;
+    double energy[NMR_ENERGIES] = {0};
+    if (nmr->count == 0)
+        return BW_OK;
+    nmr_cpu_sum_points(nmr, topology, home, input->position);
+    if (input->home_only)
+        TRY(add_over_ranks(forces, nmr->point, (size_t)topology->nmr_point_count * sizeof *nmr->point,
+                           error));
+    nmr_cpu_add(nmr, topology, home, input->step, input->recording, threads_total(&forces->threads), energy);
+    for (int kind = 0; kind < NMR_ENERGIES && (input->wanted & WANT_ENERGY); kind++)
+        energies->term[ENERGY_RESTRAINT] += energies->nmr[kind] = energy[kind];
+    return BW_OK;
+}
+
 /* As in sander, restraints count neither in the net force nor in the virial. */
 static bw_status finish(ForceCpu *forces, const ForceInput *input, Energies *energies, Error *error)
 {
@@ -182,7 +208,7 @@ static bw_status finish(ForceCpu *forces, const ForceInput *input, Energies *ene
     for (int term = 0; term < ENERGY_TERMS; term++)
         energies->term[term] =
             input->wanted & WANT_ENERGY ? energies->term[term] + sum_value(total->energy[term]) : 0;
-    return BW_OK;
+    return add_nmr(forces, input, home, energies, error);
 }
 
 static Fault check_input(const ForceCpu *forces, const ForceInput *input)
@@ -241,7 +267,7 @@ bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *fo
     if (fault->kind != FAULT_NONE) {
         memset(force, 0, forces->topology->atom_count * sizeof *force);
         if (energies)
-            *energies = (Energies){{0}, {0}, {0}};
+            *energies = (Energies){0};
         return BW_OK;
     }
 
@@ -250,7 +276,7 @@ bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *fo
     TRY(forces->shares ? add_shared_terms(forces, error) : add_terms(forces, error));
     if (forces->gb)
         *fault = gb_cpu_check_born_radii(forces->gb);
-    Energies result = {{0}, {0}, {0}};
+    Energies result = {0};
     TRY(finish(forces, input, &result, error));
     if (energies)
         *energies = result;

@@ -3,6 +3,7 @@
 #ifndef BW_FORCE_FORCE_CPU_H
 #define BW_FORCE_FORCE_CPU_H
 
+#include "bonded/nmr_math.h"
 #include "core/accumulator_cpu.h"
 #include "core/cell.h"
 #include "core/energy.h"
@@ -22,6 +23,8 @@ typedef struct ForceInput {
     /* Only the home atoms' positions are known, and only their forces are wanted. The halo's positions are
      * then written. It does not go with WANT_VIRIAL. */
     int home_only;
+    long long step; /* finished in this run */
+    NmrRecording recording;
 } ForceInput;
 
 typedef enum ForceStage {
@@ -67,6 +70,8 @@ bw_status force_cpu_reload(ForceCpu *forces, Error *error);
 
 /* Of the last evaluation. An error unless SOLVENT_GB. */
 bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error *error);
+
+const NmrTerms *force_cpu_nmr(const ForceCpu *forces);
 
 /* Wall time spent in a stage by all evaluations so far; 0 for a stage that this system does not have. */
 double force_cpu_stage_seconds(const ForceCpu *forces, ForceStage stage);

@@ -161,6 +161,8 @@ static bw_status create_branches(ForceCuda *forces, const Queue *queue, Error *e
         return BW_OK;
     if (is_periodic || forces->topology->atom_count >= ONE_STREAM_ATOMS || !can_overlap)
         TRY(branch_create(&forces->bonded_branch, error));
+    if (forces->bonded_branch.mark && forces->nmr.batch_count)
+        TRY(branch_create(&forces->nmr_branch, error));
     return is_periodic ? branch_create(&forces->direct_branch, error) : BW_OK;
 }
 
@@ -235,6 +237,7 @@ bw_status force_cuda_create(ForceCuda *forces, const Cell *cell, Status *status,
     TRY(upload_extra_points(forces, error));
     TRY(bonded_cuda_create(&forces->bonded, topology, forces->settings, arena, error));
     forces->own_bonded = forces->bonded;
+    TRY(nmr_cuda_create(&forces->nmr, topology, forces->settings, arena, error));
     TRY(create_branches(forces, queue, error));
     return cell ? create_periodic(forces, cell, queue, error) : create_isolated(forces, error);
 }
@@ -247,6 +250,7 @@ void force_cuda_destroy(ForceCuda *forces)
     periodic_cuda_destroy(&forces->pme);
     branch_destroy(&forces->direct_branch);
     branch_destroy(&forces->bonded_branch);
+    branch_destroy(&forces->nmr_branch);
 }
 
 bw_status force_cuda_need_molecules(ForceCuda *forces, Error *error)
@@ -394,7 +398,26 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
     branch_join(&forces->bonded_branch, queue);
 }
 
-void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)
+/* Starts the NMR restraints beside the other terms. Every rank evaluates all of them, from points that the
+ * domains have added up; without domains the ranks add up their forces, so only the first has these. */
+static void fork_nmr(ForceCuda *forces, NmrWork work, Queue *queue)
+{
+    const DeviceSystem &system = forces->atoms.system;
+    if (forces->domain) {
+        NmrWork points = {};
+        points.sums_points = true;
+        nmr_cuda_enqueue(forces->nmr, system, points, queue);
+        ranks_enqueue_sum(forces->ranks, forces->nmr.terms.point,
+                          (size_t)forces->topology->nmr_point_count * sizeof(NmrPoint), queue);
+    }
+    work.sums_points = !forces->domain;
+    work.evaluates = true;
+    work.adds_forces &= forces->domain || !forces->ranks || comm_of(forces->ranks)->rank == 0;
+    nmr_cuda_enqueue(forces->nmr, system, work, branch_fork(&forces->nmr_branch, queue));
+}
+
+void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recording, Velocities velocities,
+                          Queue *queue)
 {
     const DeviceSystem &system = forces->atoms.system;
     RanksCuda *ranks = forces->ranks;
@@ -403,9 +426,16 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocit
     const double bytes = ranks ? ranks->queued_bytes : 0;
     /* As in sander, restraints stay out of the virial, so they are added after it is taken. */
     const BondedKind late = with_virial ? BONDED_RESTRAINT : BONDED_KINDS;
+    NmrWork nmr = {};
+    nmr.adds_forces = !with_virial;
+    nmr.with_energy = wanted & WANT_ENERGY;
+    nmr.recording = recording;
+    if (forces->nmr.batch_count)
+        fork_nmr(forces, nmr, queue);
     if (forces->domain)
         halo_enqueue_forward(forces->domain, queue);
     add_branches(forces, wanted, velocities, late, queue);
+    branch_join(&forces->nmr_branch, queue);
     if (forces->domain)
         halo_enqueue_reverse(forces->domain, queue);
     else if (ranks)
@@ -425,6 +455,9 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocit
         queue_stage(queue, "energy and virial");
         molecules_enqueue_virial(forces->molecules, forces->atoms, queue);
         bonded_cuda_enqueue(forces->own_bonded, system, late, BONDED_KINDS, true, queue);
+        nmr.adds_forces = true;
+        if (forces->nmr.batch_count)
+            nmr_cuda_enqueue(forces->nmr, system, nmr, queue);
     }
     if (ranks && wanted)
         ranks_enqueue_totals(ranks, system, queue);
@@ -437,11 +470,14 @@ void force_cuda_total(const ForceCuda *forces, unsigned wanted, Queue *queue)
     queue_stage(queue, "energy and virial");
     launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), forces->atoms.system, forces->pme.constants,
            wanted, forces->totals);
+    if (forces->nmr.batch_count && wanted & WANT_ENERGY)
+        nmr_cuda_enqueue_total(forces->nmr, &forces->totals->energies, queue);
 }
 
-void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)
+void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, NmrRecording recording, Velocities velocities,
+                         Queue *queue)
 {
-    force_cuda_add_terms(forces, wanted, velocities, queue);
+    force_cuda_add_terms(forces, wanted, recording, velocities, queue);
     if (wanted)
         force_cuda_total(forces, wanted, queue);
 }

@@ -4,6 +4,7 @@
 #define BW_FORCE_FORCE_CUDA_CUH
 
 #include "bonded/bonded_cuda.cuh"
+#include "bonded/nmr_cuda.cuh"
 #include "device/graph.cuh"
 #include "force/atoms_cuda.cuh"
 #include "force/molecules_cuda.cuh"
@@ -27,9 +28,10 @@ struct ForceCuda {
     const bool *is_extra_point; /* per atom */
     ForceTotals *totals;
     Bonded bonded, own_bonded; /* all terms, and this rank's */
+    NmrCuda nmr;
     PeriodicCuda pme;
     GbCuda *gb; /* NULL under PME */
-    Branch direct_branch, bonded_branch;
+    Branch direct_branch, bonded_branch, nmr_branch;
     RanksCuda *ranks;   /* NULL unless other ranks share the work */
     DomainCuda *domain; /* NULL unless they share a periodic system */
 };
@@ -71,11 +73,13 @@ void force_cuda_follow_moves(const ForceCuda *forces, Queue *queue);
 
 /* Leaves the forces in the accumulators (force/atoms_cuda.cuh); whoever takes them clears them. `wanted`
  * holds WANT_ENERGY and WANT_VIRIAL. */
-void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue);
+void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, NmrRecording recording, Velocities velocities,
+                         Queue *queue);
 
 /* Its two halves. The second, for when anything is wanted, needs no force, so it may run beside whoever takes
  * them. */
-void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue);
+void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recording, Velocities velocities,
+                          Queue *queue);
 void force_cuda_total(const ForceCuda *forces, unsigned wanted, Queue *queue);
 
 /* Takes the forces on all atoms into an array. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/nmr_topology.h"
 #include "force/connectivity.h"
 
 /* A smaller net charge, in e, is taken for rounding in the force field's charges. */
@@ -83,6 +84,8 @@ static void drop_idle_terms(Topology *topology, const Settings *settings)
     for (int kind = 0; kind < BONDED_KINDS; kind++)
         if (kind != BONDED_BOND || !bonds_are_counted)
             keep_terms(topology, kind, is_active, settings);
+    if (!(settings->terms & TERM_RESTRAINT))
+        topology->nmr_count = topology->nmr_point_count = topology->nmr_member_count = 0;
     if (!settings->use_r4_term || (topology->from_prmtop && settings->solvent == SOLVENT_GB)) {
         free(topology->lj_c);
         topology->lj_c = NULL;
@@ -118,7 +121,7 @@ static bw_status prepare_copy(Topology *topology, const Settings *settings, Erro
     }
     TRY(derive_constraints(topology, settings->dynamics.constrained, error));
     drop_idle_terms(topology, settings);
-    return BW_OK;
+    return topology_weigh_nmr_members(topology, error);
 }
 
 bw_status topology_prepare(const Topology *given, const Settings *settings, Topology *prepared, Error *error)

@@ -3,6 +3,7 @@
 #define BW_FORCE_TERMS_CPU_H
 
 #include "bonded/bonded_cpu.h"
+#include "bonded/nmr_cpu.h"
 #include "core/clock.h"
 #include "domdec/domain_cpu.h"
 #include "force/force_cpu.h"
@@ -17,6 +18,7 @@ struct ForceCpu {
     const Settings *settings;
     Threads threads;
     BondedCpu *bonded;
+    NmrTerms nmr;
     GbCpu *gb; /* without a cell */
     Direct direct;
     unsigned char *group_size; /* per atom; 0 unless it is the first of its group */

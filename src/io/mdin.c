@@ -10,6 +10,7 @@
 
 #include "io/mdin_assign.h"
 #include "io/mdin_keys.h"
+#include "io/mdin_weights.h"
 
 /* Lines that follow one another outside any namelist. */
 typedef struct Passage {
@@ -31,8 +32,8 @@ typedef struct Reader {
     const char *namelist; /* that is open: "cntrl", "ewald" or "wt"; NULL if it is skipped */
     int open_line, close_line;
     int cntrl_line, ewald_line, weights_end_line;
-    int warned_line;             /* of the last &wt that was skipped with a warning */
-    NamelistItem nmr_restraints; /* the first &rst, DISANG or the like; line 0 if none */
+    int warned_line; /* of the last &wt that was skipped with a warning */
+    int has_restraint;
     Passage passage;
     int pending_count;
     NamelistItem pending[MAX_PENDING]; /* the last assignment to each key of the open namelist */
@@ -112,31 +113,6 @@ static void apply_assignments(Reader *reader)
     reader->pending_count = 0;
 }
 
-static void close_weight(Reader *reader)
-{
-    Mdin *mdin = reader->mdin;
-    const MdinWeight *weight = &mdin->weight;
-    const int line = reader->open_line;
-    if (weight->type ? strcasecmp(weight->type, "END") == 0
-                     : weight->value1 == 0 && weight->value2 == 0 && weight->istep2 == 0) {
-        if (weight->type)
-            reader->weights_end_line = line;
-        return;
-    }
-    if (!weight->type)
-        REFUSE(reader, line, "&wt has no type. Give type='TEMP0' or type='END'.");
-    else if (strcasecmp(weight->type, "TEMP0") != 0)
-        REFUSE(reader, line, "&wt type='%.40s' is not supported; bornwald can vary only TEMP0", weight->type);
-    else if (weight->istep2 != 0 && weight->istep2 < weight->istep1)
-        REFUSE(reader, line, "&wt ends at istep2=%lld, before it begins at istep1=%lld", weight->istep2,
-               weight->istep1);
-    else if (mdin->ramp_count == MAX_TEMPERATURE_RAMPS)
-        REFUSE(reader, line, "more than %d &wt namelists of type TEMP0", MAX_TEMPERATURE_RAMPS);
-    else
-        mdin->ramp[mdin->ramp_count++] =
-            (TemperatureRamp){weight->istep1, weight->istep2, weight->value1, weight->value2};
-}
-
 /* sander reads no &wt without nmropt, nor after type='END'. A card that says only END passes in silence. */
 static void skip_weight(Reader *reader, const NamelistItem *item)
 {
@@ -153,6 +129,18 @@ static void skip_weight(Reader *reader, const NamelistItem *item)
     else
         WARN(reader, reader->open_line,
              "this &wt is skipped, as in sander, since nmropt=0. Set nmropt=1 for it to act.");
+}
+
+/* io/disang.h reads them. */
+static void note_restraint(Reader *reader, const NamelistItem *item)
+{
+    if (reader->has_restraint || (span_is(item->name, "iat") && span_is(item->value, "0")))
+        return;
+    reader->has_restraint = 1;
+    if (option_is_used(WITH_NMROPT, reader->run))
+        reader->mdin->rst_line = reader->open_line;
+    else
+        WARN(reader, reader->open_line, "&rst has no effect, since nmropt=0");
 }
 
 /* `at_stray_end`: a slash follows, which suggests that the passage was meant to be inside the namelist. */
@@ -198,16 +186,11 @@ static int selects_atoms(Span line)
 
 static void read_text(Reader *reader, const NamelistItem *item)
 {
-    static const char *const listings[] = {"LISTIN", "LISTOUT", NULL};
-    static const char *const nmr_files[] = {"DISANG",  "DUMPAVE", "NOESY", "NOEEXP", "SHIFTS",
-                                            "PCSHIFT", "DIPOLE",  "CSA",   NULL};
     if (!reader->close_line) /* the title */
         return;
-    if (is_among(item->name, listings) || is_among(item->name, nmr_files)) {
+    if (mdin_take_file_name(reader->mdin, item, option_is_used(WITH_NMROPT, reader->run), reader->file,
+                            reader->problems)) {
         end_passage(reader, 0);
-        if (!reader->nmr_restraints.line || span_is(item->name, "DISANG"))
-            if (!is_among(item->name, listings))
-                reader->nmr_restraints = *item;
         return;
     }
     Passage *passage = &reader->passage;
@@ -236,15 +219,15 @@ static void read_items(Reader *reader)
                 hold_assignment(reader, &item);
             else if (span_is(scanner.open_name, "wt"))
                 skip_weight(reader, &item);
-            else if (span_is(scanner.open_name, "rst") && !reader->nmr_restraints.line &&
-                     !(span_is(item.name, "iat") && span_is(item.value, "0")))
-                reader->nmr_restraints = (NamelistItem){.line = item.line, .name = scanner.open_name};
+            else if (span_is(scanner.open_name, "rst"))
+                note_restraint(reader, &item);
             break;
         case NAMELIST_CLOSE:
             reader->close_line = item.line;
             apply_assignments(reader);
-            if (reader->namelist && strcmp(reader->namelist, "wt") == 0)
-                close_weight(reader);
+            if (reader->namelist && strcmp(reader->namelist, "wt") == 0 &&
+                mdin_take_weight(reader->mdin, reader->file, reader->open_line, reader->problems))
+                reader->weights_end_line = reader->open_line;
             break;
         case NAMELIST_STRAY_END:
             end_passage(reader, 1);
@@ -257,19 +240,6 @@ static void read_items(Reader *reader)
             return;
         }
     }
-}
-
-static void check_nmr_input(const Reader *reader)
-{
-    const Span name = reader->nmr_restraints.name;
-    const int line = reader->nmr_restraints.line;
-    if (line && reader->mdin->nmropt)
-        REFUSE(reader, line,
-               "%.*s: NMR-style restraints (DISANG, &rst) are not supported. Positional restraints are, with "
-               "ntr=1.",
-               span_shown(name), name.text);
-    else if (line)
-        WARN(reader, line, "%.*s has no effect, since nmropt=0", span_shown(name), name.text);
 }
 
 static void parse_for_run(const char *text, size_t size, unsigned run, const char *file, Mdin *mdin,
@@ -297,7 +267,6 @@ static void parse_for_run(const char *text, size_t size, unsigned run, const cha
         return;
     }
     mdin->has_cntrl = 1;
-    check_nmr_input(&reader);
     mdin_resolve(mdin, file, problems);
 }
 

@@ -7,7 +7,8 @@
 #include "io/problems.h"
 
 enum {
-    MAX_MDIN_BYTES = 4 << 20
+    MAX_MDIN_BYTES = 4 << 20,
+    MAX_MDIN_PATH = 4096 /* with its NUL */
 };
 
 typedef long long MDIN_INTEGER;
@@ -22,6 +23,12 @@ typedef struct MdinWeight {
 #include "core/options.def"
 } MdinWeight;
 
+/* A file that a line such as DISANG=rst names. */
+typedef struct MdinFile {
+    char *path; /* NULL if there is none, or the run has no use for it */
+    int line;
+} MdinFile;
+
 typedef struct Mdin {
 #define KEY(heading, kind, name, ...) MDIN_##kind name;
 #define SETTING(...)
@@ -30,7 +37,11 @@ typedef struct Mdin {
 
     MdinWeight weight; /* the one being read */
     int ramp_count;
-    TemperatureRamp ramp[MAX_TEMPERATURE_RAMPS];
+    Ramp ramp[MAX_RAMPS];
+    MdinFile disang, dumpave;
+    long long dump_interval; /* 0 unless there is a DUMPAVE file to write */
+    int rst_line;            /* of the first restraint in mdin itself; 0 if there is none, or nmropt=0 */
+    int listing_line;        /* of LISTIN or LISTOUT */
 
     char *text;       /* the whole file, normalised */
     int has_cntrl;    /* if not, the file is no mdin and the fields say nothing */
@@ -51,6 +62,11 @@ void mdin_default(Mdin *mdin);
 
 /* The methods that the run uses, as the bits of Option.scope. */
 unsigned mdin_scope(const Mdin *mdin);
+
+static inline int mdin_has_nmr_restraints(const Mdin *mdin)
+{
+    return mdin->disang.path || mdin->rst_line;
+}
 
 /* The value of a key that is not a text. */
 double mdin_number(const Mdin *mdin, const Option *option);

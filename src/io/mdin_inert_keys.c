@@ -13,7 +13,6 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "icnste", "0", "constant redox potential", ALWAYS},
     {"cntrl", "iamoeba", "0", "the AMOEBA force field", ALWAYS},
     {"cntrl", "ipol ipgm", "0", "a polarisable force field", ALWAYS},
-    {"cntrl", "jar", "0", "steered dynamics, which needs DISANG", ALWAYS},
     {"cntrl", "iscale", "0", "NMR refinement", ALWAYS},
     {"cntrl", "ibelly", "0", "freezing atoms (restrain them with ntr=1)", ALWAYS},
     {"cntrl", "noshakemask", "", "leaving atoms out of SHAKE", WITH_SHAKE},
@@ -81,7 +80,6 @@ const MdinSwitch mdin_switches[] = {
     {"ewald", "frameon", "1", "free extra points", WITHOUT_GB},
     {"ewald", "a b c alpha beta gamma", "0", "a cell that is not the coordinate file's", WITH_PME},
     {"ewald", "fft_grids_per_ang", "1", "another grid density (set nfft1, nfft2 and nfft3)", WITH_PME},
-    {"wt", "iinc imult", "0", "a stepped or geometric change", ALWAYS},
     {0},
 };
 

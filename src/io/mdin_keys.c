@@ -68,6 +68,8 @@ void mdin_free(Mdin *mdin)
     for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++)
         if (option->type == OPTION_TEXT)
             free(*(char **)mdin_field(mdin, option));
+    free(mdin->disang.path);
+    free(mdin->dumpave.path);
     free(mdin->text);
     free(mdin->group_text);
     memset(mdin, 0, sizeof *mdin);

@@ -51,6 +51,7 @@ static void add_derived(const Mdin *mdin, MdinOptions *options)
         {!(mdin->fswitch <= 0), {BW_OPTION_FORCE_SWITCH, OPTION_REAL, mdin->fswitch}},
         {mdin->igb > 0 && mdin_line(mdin, &mdin->offset), {BW_OPTION_GB_OFFSET, OPTION_REAL, mdin->offset}},
         {mdin->imin == 0 && mdin->vlimit > 0, {BW_OPTION_VELOCITY_LIMIT, OPTION_REAL, mdin->vlimit}},
+        {mdin->dump_interval > 0, {BW_OPTION_NMR_LOG_INTERVAL, OPTION_INTEGER, (double)mdin->dump_interval}},
     };
     for (size_t i = 0; i < sizeof row / sizeof *row; i++)
         if (row[i].applies)

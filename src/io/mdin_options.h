@@ -15,7 +15,7 @@ typedef struct MdinOptions {
     OptionValue item[OPTION_COUNT];
 } MdinOptions;
 
-/* All that the run uses, but for the seed and the temperature ramps. */
+/* All that the run uses, but for the seed and the ramps. */
 MdinOptions mdin_options(const Mdin *mdin);
 
 /* Inline, so that the calls of the API are its host's, and src/io makes none. */

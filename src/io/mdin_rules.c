@@ -1,4 +1,6 @@
 /* The defaults that depend on other mdin keys, and the rules that tie keys together. */
+#include <stdlib.h>
+
 #include "io/mdin.h"
 
 typedef struct Rules {
@@ -86,6 +88,47 @@ static void check_restraints(const Rules *rules)
     }
 }
 
+static void check_dump(const Rules *rules)
+{
+    Mdin *mdin = rules->mdin;
+    const char *why_not = mdin->imin                       ? "a minimisation writes none"
+                          : !mdin_has_nmr_restraints(mdin) ? "there is no DISANG"
+                          : mdin->dump_interval == 0 ? "no &wt type='DUMPFREQ' gives its interval, as istep1"
+                                                     : NULL;
+    if (mdin->dumpave.path && why_not) {
+        problems_warning(rules->problems, rules->file, mdin->dumpave.line, "DUMPAVE has no effect: %s",
+                         why_not);
+        free(mdin->dumpave.path);
+        mdin->dumpave.path = NULL;
+    } else if (!mdin->dumpave.path && mdin->dump_interval > 0) {
+        WARN(nmropt, "&wt type='DUMPFREQ' has no effect without a line DUMPAVE=FILE");
+    } else if (!mdin->dumpave.path && mdin->jar && !mdin->imin) {
+        WARN(jar, "jar=1 writes its work only with &wt type='DUMPFREQ' and a line DUMPAVE=FILE");
+    }
+    mdin->dump_interval = mdin->dumpave.path ? mdin->dump_interval : 0;
+}
+
+static void check_nmr(const Rules *rules)
+{
+    const Mdin *mdin = rules->mdin;
+    const int has_restraints = mdin_has_nmr_restraints(mdin);
+    if (mdin->disang.path && mdin->rst_line)
+        problems_error(rules->problems, rules->file, mdin->rst_line,
+                       "sander would skip this &rst, and read DISANG alone. Move it to %s.",
+                       mdin->disang.path);
+    if (mdin->jar && mdin->imin)
+        REFUSE(jar, "jar=1 is for dynamics; set imin=0 or jar=0");
+    else if (mdin->jar && !has_restraints)
+        REFUSE(jar, "jar=1 steers the first restraint of a DISANG file, and there is no line DISANG=FILE");
+    if (has_restraints && mdin->listing_line)
+        problems_warning(
+            rules->problems, rules->file, mdin->listing_line,
+            "LISTIN and LISTOUT have no effect: bornwald lists no restraints. DUMPAVE has their values.");
+    if (!has_restraints && is_ramped(mdin->ramp, mdin->ramp_count, RAMP_NMR_WEIGHT))
+        WARN(nmropt, "&wt type='REST' has no effect: it weighs the restraints of DISANG, not those of ntr=1");
+    check_dump(rules);
+}
+
 static void check_bonds(const Rules *rules)
 {
     const Mdin *mdin = rules->mdin;
@@ -117,7 +160,9 @@ static void check_thermostat(const Rules *rules)
     if (mdin->ntx >= 4 && mdin->tempi > 0 && mdin->tempi != mdin->temp0)
         WARN(tempi, "tempi=%g has no effect, since ntx=%lld takes the velocities from the file", mdin->tempi,
              mdin->ntx);
-    if (mdin->ramp_count > 0 && mdin->ntt == 0)
+    if (is_ramped(mdin->ramp, mdin->ramp_count, RAMP_TEMPERATURE_TIME) && mdin->ntt != 1 && mdin->ntt != 11)
+        WARN(nmropt, "the &wt TAUTP ramp acts only with ntt=1 or ntt=11");
+    if (is_ramped(mdin->ramp, mdin->ramp_count, RAMP_TEMPERATURE) && mdin->ntt == 0)
         WARN(nmropt, "the &wt TEMP0 ramp has no thermostat to act on (ntt=0)");
 }
 
@@ -156,6 +201,22 @@ static void check_dynamics(const Rules *rules)
     check_barostat(rules);
 }
 
+/* Only a weight of the restraints means anything in a minimisation, and it must be one for all cycles. */
+static void keep_constant_weights(const Rules *rules)
+{
+    Mdin *mdin = rules->mdin;
+    int kept = 0, varies = 0;
+    for (const Ramp *ramp = mdin->ramp; ramp < mdin->ramp + mdin->ramp_count; ramp++)
+        if (ramp->quantity == RAMP_NMR_WEIGHT && mdin_has_nmr_restraints(mdin)) {
+            varies |= ramp->first_step > 0 ||
+                      (ramp->last_step > 0 && (ramp->last_step < mdin->maxcyc || ramp->from != ramp->to));
+            mdin->ramp[kept++] = *ramp;
+        }
+    mdin->ramp_count = kept;
+    if (varies)
+        REFUSE(nmropt, "a &wt REST that varies is not supported in a minimisation. Give value1 alone.");
+}
+
 static void check_minimisation(const Rules *rules)
 {
     Mdin *mdin = rules->mdin;
@@ -178,13 +239,13 @@ static void check_minimisation(const Rules *rules)
     }
     mdin->ntp = mdin->ntt = 0;
     mdin->ntwv = mdin->ntwe = 0;
-    mdin->ramp_count = 0;
+    keep_constant_weights(rules);
 }
 
 unsigned mdin_scope(const Mdin *mdin)
 {
     unsigned run = (mdin->igb > 0 ? WITH_GB : WITHOUT_GB) | (mdin->imin ? IN_MINIMISATION : IN_DYNAMICS);
-    run |= mdin->nmropt ? WITH_NMROPT : 0U;
+    run |= mdin->nmropt || mdin->jar ? WITH_NMROPT : 0U;
     run |= mdin->igb == 7 ? WITH_GBN : 0U;
     run |= mdin->igb == 8 ? WITH_GBN2 : 0U;
     run |= mdin->ntb > 0 ? WITH_PME : 0U;
@@ -203,6 +264,7 @@ void mdin_resolve(Mdin *mdin, const char *file, Problems *problems)
     fill_defaults(mdin);
     check_solvent(&rules);
     check_restraints(&rules);
+    check_nmr(&rules);
     check_bonds(&rules);
     if (mdin->imin)
         check_minimisation(&rules);

@@ -69,12 +69,25 @@ static void print_cycle(FILE *file, const RecordLayout *layout, const EnergyReco
         (void)fprintf(file, " EAMBER  = %13.4f\n", v[RECORD_UNRESTRAINED]);
 }
 
+static void print_nmr(FILE *file, const RecordLayout *layout, const EnergyRecord *record)
+{
+    const double *energy = record->value + RECORD_NMR;
+    if (!layout->nmr)
+        return;
+    (void)fprintf(file, " NMR restraints: Bond =%9.3f   Angle = %9.3f   Torsion = %9.3f\n",
+                  energy[NMR_DISTANCE], energy[NMR_ANGLE], energy[NMR_TORSION]);
+    if (layout->nmr_sums)
+        (void)fprintf(file, "               : Gen. Dist. Coord. = %9.3f\n", energy[NMR_DISTANCE_SUM]);
+    (void)fputs("===============================================================================\n", file);
+}
+
 void mdout_record(FILE *file, const RecordLayout *layout, const EnergyRecord *record)
 {
     if (layout->minimisation)
         print_cycle(file, layout, record);
     else
         print_dynamics(file, layout, record);
+    print_nmr(file, layout, record);
 }
 
 /* Welford's update: the fluctuation of a conserved energy is far smaller than its square can resolve. */
@@ -97,6 +110,7 @@ void mdout_averages(FILE *file, const RecordLayout *layout, const Averages *aver
         fluctuation.value[i] = sqrt(fmax(0, fluctuation.value[i]) / (double)averages->count);
     (void)fprintf(file, "\n      A V E R A G E S   O V E R %7lld S T E P S\n\n", averages->count);
     print_dynamics(file, layout, &averages->mean);
+    print_nmr(file, layout, &averages->mean);
     (void)fputs("\n      R M S  F L U C T U A T I O N S\n\n", file);
     print_dynamics(file, layout, &fluctuation);
 }

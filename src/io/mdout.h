@@ -9,7 +9,8 @@
 #include "io/mdin.h"
 #include "io/restart.h"
 
-/* Indices of EnergyRecord.value, after those of EnergyTerm. Each of the last four has an entry per axis. */
+/* Indices of EnergyRecord.value, after those of EnergyTerm. Each from RECORD_AXIS_PRESSURE to
+ * RECORD_CELL_LENGTH has an entry per axis. */
 enum {
     RECORD_POTENTIAL = ENERGY_TERMS,
     RECORD_KINETIC,
@@ -26,7 +27,8 @@ enum {
     RECORD_AXIS_MOLECULAR_KINETIC = RECORD_AXIS_PRESSURE + 3,
     RECORD_AXIS_VIRIAL = RECORD_AXIS_MOLECULAR_KINETIC + 3,
     RECORD_CELL_LENGTH = RECORD_AXIS_VIRIAL + 3,
-    RECORD_VALUES = RECORD_CELL_LENGTH + 3
+    RECORD_NMR = RECORD_CELL_LENGTH + 3, /* an entry for each kind of restraint */
+    RECORD_VALUES = RECORD_NMR + NMR_ENERGIES
 };
 
 /* One step of dynamics, or one cycle of a minimisation. What was not computed is 0. */
@@ -47,6 +49,7 @@ typedef struct RecordLayout {
     int gb, surface;
     int chamber, cmap;
     int pressure, surface_tension;
+    int nmr, nmr_sums;
 } RecordLayout;
 
 /* Running means and sums of squared deviations; all zero at first. */
@@ -70,7 +73,7 @@ typedef struct MdoutHeader {
     const Problems *warnings;
     long long seed;
     int atoms, residues, lj_types, bonds, angles, torsions, box_kind;
-    int extra_points, constraints, restraints, references_imaged;
+    int extra_points, constraints, restraints, nmr_restraints, references_imaged;
     long long degrees_of_freedom, first_step;
     double start_time;
     double cell_length[3], cell_angle[3], ewald_coefficient, force_error; /* with `grid`, only if periodic */

@@ -152,6 +152,8 @@ void mdout_header(FILE *file, const MdoutHeader *header)
         line(file, "\n     Mask %s; matches %5d atoms", m->restraintmask, header->restraints);
     else if (m->ntr)
         line(file, "\n     GROUP input matches %5d atoms", header->restraints);
+    if (mdin_has_nmr_restraints(m))
+        line(file, "\n     Number of restraints read = %5d", header->nmr_restraints);
     if (header->references_imaged)
         line(file, "| The references of %d molecules were moved to the periodic image nearest to them.",
              header->references_imaged);

@@ -253,6 +253,20 @@ NamelistItem namelist_next(NamelistScanner *scanner)
     return scanner->open_line ? next_inside(scanner) : next_outside(scanner);
 }
 
+int namelist_next_value(Span *rest, Span *value)
+{
+    const char *end = rest->text + rest->size;
+    Problems told_before = {0};
+    NamelistScanner scanner = namelist_scanner(rest->text, NULL, &told_before);
+    skip_separators(&scanner);
+    if (scanner.at >= end)
+        return 0;
+    *value = scan_value(&scanner);
+    *rest = span_between(scanner.at < end ? scanner.at : end, end);
+    problems_free(&told_before);
+    return 1;
+}
+
 int namelist_real(Span value, double *number)
 {
     return span_to_real(value, number) && isfinite(*number);

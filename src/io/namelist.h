@@ -41,6 +41,9 @@ void namelist_normalise(char *text);
 NamelistScanner namelist_scanner(const char *text, const char *file, Problems *problems);
 NamelistItem namelist_next(NamelistScanner *scanner);
 
+/* Takes the next value from *rest, which begins as an item's `values`. Returns 0 if there is none. */
+int namelist_next_value(Span *rest, Span *value);
+
 /* These return 0 if the value is not of that kind. A whole real counts as an integer. */
 int namelist_real(Span value, double *number);
 int namelist_integer(Span value, long long *number);

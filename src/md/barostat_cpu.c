@@ -55,7 +55,8 @@ bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, double temperature,
 
     Energies tried = {0};
     Fault fault = {FAULT_NONE, -1, 0};
-    TRY(configuration_evaluate(cpu, &cpu->trial, WANT_ENERGY, cpu->trial_force, &tried, &fault, error));
+    TRY(configuration_evaluate(cpu, &cpu->trial, WANT_ENERGY, (NmrRecording){0}, cpu->trial_force, &tried,
+                               &fault, error));
     double change = 0;
     for (int t = 0; t < ENERGY_TERMS; t++)
         change += tried.term[t] - energies->term[t];

@@ -212,7 +212,7 @@ void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
            scalars, gpu->integrator.seed);
     force_cuda_find_centres(forces, queue);
     enqueue_shifts(gpu, queue);
-    force_cuda_evaluate(forces, WANT_ENERGY, velocities_of(gpu), queue);
+    force_cuda_evaluate(forces, WANT_ENERGY, NmrRecording{}, velocities_of(gpu), queue);
     queue_stage(queue, "barostat");
     launch(queue, judge_trial, shape(1, 1), forces->atoms.sorted, gpu->barostat,
            gpu->topology->molecule_count, scalars);

@@ -20,8 +20,13 @@ void configuration_copy(const EngineCpu *cpu, const Configuration *from, Configu
 
 static ForceInput input_of(const EngineCpu *cpu, const Configuration *configuration, unsigned wanted)
 {
-    return (ForceInput){configuration->position, cpu->periodic ? &configuration->cell : NULL,
-                        configuration->reference, wanted, cpu->home.owner != NULL};
+    return (ForceInput){configuration->position,
+                        cpu->periodic ? &configuration->cell : NULL,
+                        configuration->reference,
+                        wanted,
+                        cpu->home.owner != NULL,
+                        cpu->run_steps,
+                        {0}};
 }
 
 Fault configuration_divide(EngineCpu *cpu, const Configuration *configuration)
@@ -37,9 +42,11 @@ Fault configuration_divide(EngineCpu *cpu, const Configuration *configuration)
 }
 
 bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configuration, unsigned wanted,
-                                 DVec *force, Energies *energies, Fault *fault, Error *error)
+                                 NmrRecording recording, DVec *force, Energies *energies, Fault *fault,
+                                 Error *error)
 {
-    const ForceInput input = input_of(cpu, configuration, wanted);
+    ForceInput input = input_of(cpu, configuration, wanted);
+    input.recording = recording;
     if (!input.home_only)
         (void)configuration_divide(cpu, configuration); /* the evaluation meets the same fault */
     cpu->evaluations_to_division--;

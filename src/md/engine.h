@@ -23,6 +23,7 @@ typedef struct DynamicsState {
     double previous_kinetic; /* Berendsen's K-, kcal/mol; negative: take it from the velocities */
     double volume_step[3];   /* Monte Carlo step per kind of move, as a share of the volume; 0: the default */
     int volume_trials[3], volume_accepts[3]; /* since that step last changed */
+    Steering steering;                       /* of this run alone, so it is in no restart */
 } DynamicsState;
 
 /* What sander prints for step n: the potential at x(n-1), and the kinetic energy at that time. */
@@ -83,6 +84,8 @@ typedef struct EngineOps {
     /* Of the last evaluate, start or reported step, with extra points' forces handed to their frames. */
     bw_status (*get_forces)(Engine *, DVec *, Memory, int add, Error *);
     bw_status (*get_born_radii)(Engine *, double *, Error *);
+    /* Rows of the log of NMR restraints, by their places in its ring (core/nmr_restraint.h). */
+    bw_status (*get_nmr_rows)(Engine *, int first, int count, double *rows, Error *);
 
     /* Takes the velocities as v(0), reports step 0, and moves them back half a step (sander's irest=0). */
     bw_status (*start)(Engine *, StepReport *, Error *);

@@ -154,7 +154,8 @@ static bw_status evaluate(Engine *engine, unsigned wanted, Energies *energies, E
 {
     EngineCpu *cpu = engine_cpu(engine);
     Fault fault = {FAULT_NONE, -1, 0};
-    TRY(configuration_evaluate(cpu, &cpu->now, wanted, cpu->force, energies, &fault, error));
+    const NmrRecording recording = {.is_shown = (wanted & WANT_ENERGY) != 0};
+    TRY(configuration_evaluate(cpu, &cpu->now, wanted, recording, cpu->force, energies, &fault, error));
     return engine_cpu_fault(cpu, fault, 0, error);
 }
 
@@ -170,6 +171,15 @@ static bw_status get_forces(Engine *engine, DVec *force, Memory memory, int add,
 static bw_status get_born_radii(Engine *engine, double *radii, Error *error)
 {
     return force_cpu_get_born_radii(engine_cpu(engine)->forces, radii, error);
+}
+
+static bw_status get_nmr_rows(Engine *engine, int first, int count, double *rows, Error *error)
+{
+    (void)error;
+    const NmrTerms *nmr = force_cpu_nmr(engine_cpu(engine)->forces);
+    const size_t width = (size_t)nmr->count * NMR_COLUMNS;
+    memcpy(rows, nmr->log + (size_t)first * width, (size_t)count * width * sizeof *rows);
+    return BW_OK;
 }
 
 /* CPU forces are a function of the state alone, so there is nothing to forget. */
@@ -253,6 +263,7 @@ static const EngineOps CPU_OPS = {.destroy = destroy,
                                   .evaluate = evaluate,
                                   .get_forces = get_forces,
                                   .get_born_radii = get_born_radii,
+                                  .get_nmr_rows = get_nmr_rows,
                                   .start = engine_cpu_start,
                                   .advance = engine_cpu_advance,
                                   .gather = engine_cpu_gather,
@@ -293,18 +304,18 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
 {
     const Topology *topology = input->topology;
     const Settings *settings = input->settings;
-    *cpu =
-        (EngineCpu){.base = {&CPU_OPS},
-                    .topology = topology,
-                    .settings = settings,
-                    .shares = input->shares,
-                    .periodic = settings->solvent == SOLVENT_PME,
-                    .threads = thread_count(topology, settings),
-                    .state = {.previous_kinetic = -1},
-                    .temperature = settings->dynamics.temperature,
-                    .leapfrog = leapfrog_init(&settings->dynamics),
-                    .rescaling = rescaling_init(&settings->dynamics, degrees_of_freedom(topology, settings)),
-                    .pressure = pressure_control_init(&settings->dynamics)};
+    *cpu = (EngineCpu){.base = {&CPU_OPS},
+                       .topology = topology,
+                       .settings = settings,
+                       .shares = input->shares,
+                       .periodic = settings->solvent == SOLVENT_PME,
+                       .threads = thread_count(topology, settings),
+                       .state = {.previous_kinetic = -1},
+                       .run_steps = settings->dynamics.first_step,
+                       .temperature = settings->dynamics.temperature,
+                       .leapfrog = leapfrog_init(&settings->dynamics),
+                       .freedom = degrees_of_freedom(topology, settings),
+                       .pressure = pressure_control_init(&settings->dynamics)};
     if (input->cell)
         cpu->now.cell = *input->cell;
     TRY(allocate_state(cpu, error));

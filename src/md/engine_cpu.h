@@ -41,13 +41,13 @@ typedef struct EngineCpu {
     DVec *force, *trial_force;
     DVec *move; /* x(n + 1) - x(n) */
     DynamicsState state;
-    long long run_steps; /* finished since the engine was made */
+    long long run_steps; /* finished in this run */
     double temperature;  /* the target outside ramps */
 
     double *inverse_mass;
     ConstraintGroups groups;
     Leapfrog leapfrog;
-    Rescaling rescaling;
+    double freedom; /* degrees of freedom */
     PressureControl pressure;
     MinimiserCpu minimiser;
 } EngineCpu;
@@ -74,7 +74,8 @@ static inline void swap_configurations(Configuration *a, Configuration *b)
 /* configuration_cpu.c */
 void configuration_copy(const EngineCpu *cpu, const Configuration *from, Configuration *to);
 bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configuration, unsigned wanted,
-                                 DVec *force, Energies *energies, Fault *fault, Error *error);
+                                 NmrRecording recording, DVec *force, Energies *energies, Fault *fault,
+                                 Error *error);
 /* For ranks that share a system: divides it anew if that is due, from a whole configuration. */
 Fault configuration_divide(EngineCpu *cpu, const Configuration *configuration);
 bw_status engine_cpu_gather(Engine *engine, int with_forces, Error *error);

@@ -159,6 +159,14 @@ static bw_status get_born_radii(Engine *engine, double *radii, Error *error)
     return gb_cuda_get_born_radii(gpu->forces.gb, radii, error);
 }
 
+static bw_status get_nmr_rows(Engine *engine, int first, int count, double *rows, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    const size_t width = (size_t)gpu->topology->nmr_count * NMR_COLUMNS;
+    return arena_copy(&gpu->arena, rows, gpu->forces.nmr.terms.log + (size_t)first * width,
+                      (size_t)count * width * sizeof *rows, error);
+}
+
 static bw_status checkpoint(Engine *engine, Error *)
 {
     EngineCuda *gpu = engine_cuda(engine);
@@ -249,6 +257,7 @@ static bw_status set_up(Engine *engine, const EngineInput *input, Error *error)
 
     Scalars &scalars = gpu->host->scalars = Scalars{};
     scalars.status.fault = NO_FAULT;
+    scalars.status.step = gpu->settings->dynamics.first_step;
     scalars.status.cell = cell ? *cell : Cell{};
     scalars.state.previous_kinetic = -1;
     scalars.temperature = gpu->settings->dynamics.temperature;
@@ -259,6 +268,7 @@ static bw_status set_up(Engine *engine, const EngineInput *input, Error *error)
     TRY(upload_scalars(gpu, error));
     TRY(create_forces(gpu, cell, error));
     TRY(integrator_create(gpu, error));
+    enqueue_target(gpu, &gpu->queue);
     TRY(persistent_plan(gpu, error));
     TRY(barostat_create(gpu, error));
     TRY(snapshot_create(gpu, error));
@@ -306,6 +316,7 @@ static const EngineOps CUDA_OPS = {destroy,
                                    on_own_gpu<engine_cuda_evaluate>,
                                    on_own_gpu<get_forces>,
                                    on_own_gpu<get_born_radii>,
+                                   on_own_gpu<get_nmr_rows>,
                                    on_own_gpu<engine_cuda_start>,
                                    on_own_gpu<engine_cuda_advance>,
                                    on_own_gpu<engine_cuda_gather>,

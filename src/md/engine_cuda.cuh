@@ -57,8 +57,8 @@ struct Integrator {
     Thermostat thermostat;
     unsigned long long seed;
     double tolerance;
-    const TemperatureRamp *ramp;
-    int ramp_count;
+    const Ramp *ramp;
+    int ramp_count; /* 0 unless all are straight ramps of the temperature; others have kernels of their own */
     bool publishes; /* else more kernels move atoms in a step, and the last of them publishes */
 
     ConstraintGroups groups; /* its arrays are on the GPU */
@@ -167,6 +167,18 @@ static inline Velocities velocities_of(const EngineCuda *gpu)
     return Velocities{gpu->integrator.velocity, &gpu->integrator.scalars->velocity_scale};
 }
 
+static inline bool has_ramp(const EngineCuda *gpu, RampQuantity quantity)
+{
+    return is_ramped(gpu->settings->dynamics.ramp, gpu->settings->dynamics.ramp_count, quantity);
+}
+
+/* Whether a kernel after the update takes its kinetic energy: ranks must first add theirs up, and the update
+ * knows only one time constant. */
+static inline bool closes_apart(const EngineCuda *gpu)
+{
+    return gpu->forces.domain || has_ramp(gpu, RAMP_TEMPERATURE_TIME);
+}
+
 /* ---- transfer_cuda.cu */
 
 /* Waits for all queued work, and brings the scalars to the host. */
@@ -187,6 +199,8 @@ bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error);
 bw_status integrator_create(EngineCuda *gpu, Error *error);
 /* After the domains have been drawn; `has_changed` is as from domain_draw. */
 bw_status integrator_follow_domain(EngineCuda *gpu, bool has_changed, Error *error);
+/* Sets the target temperature of the coming step, where the update does not. */
+void enqueue_target(const EngineCuda *gpu, Queue *queue);
 /* Takes the forces, and moves the atoms. */
 void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue);
 

@@ -62,7 +62,8 @@ static bw_status take_cycle(EngineCpu *cpu, Error *error)
     Energies energies = {0};
     Fault fault = place_trial(cpu);
     if (fault.kind == FAULT_NONE)
-        TRY(configuration_evaluate(cpu, &cpu->next, WANT_ENERGY, cpu->trial_force, &energies, &fault, error));
+        TRY(configuration_evaluate(cpu, &cpu->next, WANT_ENERGY, (NmrRecording){0}, cpu->trial_force,
+                                   &energies, &fault, error));
 
     /* Any other fault makes a trial worthless, and at the start leaves nothing to go back to. */
     MinimiserSums sums = {.energy = INFINITY};

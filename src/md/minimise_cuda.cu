@@ -132,7 +132,7 @@ static void enqueue_cycle(EngineCuda *gpu, const StepWorkload &, Queue *queue)
         launch(queue, restore_constraints, per_coupled, minimiser, system);
     force_cuda_place_extra_points(&gpu->forces, queue);
     force_cuda_publish(&gpu->forces, false, queue);
-    force_cuda_evaluate(&gpu->forces, WANT_ENERGY, velocities_of(gpu), queue);
+    force_cuda_evaluate(&gpu->forces, WANT_ENERGY, NmrRecording{}, velocities_of(gpu), queue);
     force_cuda_export(&gpu->forces, force, queue);
     if (minimiser.coupled_count)
         launch(queue, project_forces, per_coupled, minimiser, system.position, force);

@@ -87,7 +87,8 @@ bw_status persistent_plan(EngineCuda *gpu, Error *error)
     const Integrator &integrator = gpu->integrator;
     const int crowd = gpu->settings->concurrent_contexts;
     if (crowd < 2 || !gb || !rows_can_persist(gb) || gpu->forces.ranks || integrator.groups.coupled_count ||
-        !integrator.publishes)
+        !integrator.publishes || gpu->topology->nmr_count ||
+        integrator.ramp_count != gpu->settings->dynamics.ramp_count)
         return BW_OK;
     int multiprocessors = 0;
     CUDA_TRY(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu->device));

@@ -25,7 +25,9 @@ static void enqueue_evaluation(EngineCuda *gpu, const StepWorkload &workload, Qu
 {
     if (workload.publishes)
         force_cuda_publish(&gpu->forces, true, queue);
-    force_cuda_evaluate(&gpu->forces, workload.wanted, velocities_of(gpu), queue);
+    NmrRecording recording = {};
+    recording.is_shown = workload.wanted & WANT_ENERGY;
+    force_cuda_evaluate(&gpu->forces, workload.wanted, recording, velocities_of(gpu), queue);
     force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
 }
 
@@ -80,12 +82,13 @@ static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
 static void enqueue_step(EngineCuda *gpu, StepRole role, bool tries_volume, Queue *queue)
 {
     const unsigned wanted = wanted_in_step(gpu, role.is_reported || tries_volume);
+    const NmrRecording recording = {&gpu->integrator.scalars->state.steering, role.is_reported};
     if (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN) {
-        force_cuda_add_terms(&gpu->forces, wanted, velocities_of(gpu), queue);
+        force_cuda_add_terms(&gpu->forces, wanted, recording, velocities_of(gpu), queue);
         enqueue_coupled_update(gpu, role, wanted, queue);
         return;
     }
-    force_cuda_evaluate(&gpu->forces, wanted, velocities_of(gpu), queue);
+    force_cuda_evaluate(&gpu->forces, wanted, recording, velocities_of(gpu), queue);
     if (tries_volume)
         enqueue_volume_trial(gpu, queue);
     enqueue_update(gpu, role, queue);
@@ -100,9 +103,8 @@ static long long steps_to_multiple(long long step, long long interval)
 
 static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
 {
-    /* The virial comes with the molecules' kinetic energy, which needs the thermostat's factor. Ranks add up
-     * their kinetic energies right after the update. */
-    const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL || gpu->forces.domain;
+    /* The virial comes with the molecules' kinetic energy, which needs the thermostat's factor. */
+    const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL || closes_apart(gpu);
     for (int step = 0; step < workload.steps; step++) {
         StepRole role = stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, workload.steps);
         role.is_reported = workload.is_reported;

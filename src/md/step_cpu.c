@@ -34,17 +34,19 @@ static void rescale_velocities(EngineCpu *cpu, DynamicsState *state, const StepR
                                Kinetic kinetic)
 {
     const DynamicsSettings *dynamics = &cpu->settings->dynamics;
-    const Rescaling *rescaling = &cpu->rescaling;
+    const double time = ramped_value(dynamics->ramp, dynamics->ramp_count, RAMP_TEMPERATURE_TIME,
+                                     dynamics->temperature_time, cpu->run_steps);
+    const Rescaling rescaling = rescaling_init(dynamics->time_step / time, cpu->freedom);
     double scale = 1;
     if (dynamics->thermostat == THERMOSTAT_BERENDSEN) {
         const double after = kinetic.after;
         const double before = state->previous_kinetic >= 0 ? state->previous_kinetic : kinetic.before;
         scale =
-            berendsen_velocity_scale(rescaling, report->target_temperature, report->kinetic, before, after);
-        state->previous_kinetic = berendsen_memory(rescaling, after);
+            berendsen_velocity_scale(&rescaling, report->target_temperature, report->kinetic, before, after);
+        state->previous_kinetic = berendsen_memory(&rescaling, after);
     } else {
-        scale = bussi_velocity_scale(rescaling, report->target_temperature, report->kinetic,
-                                     bussi_noise(rescaling, dynamics->seed, state->step));
+        scale = bussi_velocity_scale(&rescaling, report->target_temperature, report->kinetic,
+                                     bussi_noise(&rescaling, dynamics->seed, state->step));
     }
     for (int i = 0; i < cpu->topology->atom_count; i++)
         if (is_home(cpu->home, i))
@@ -72,8 +74,9 @@ static void remove_net_motion(EngineCpu *cpu)
 static StepReport new_report(const EngineCpu *cpu)
 {
     const DynamicsSettings *dynamics = &cpu->settings->dynamics;
-    StepReport report = {.target_temperature = target_temperature(dynamics->ramp, dynamics->ramp_count,
-                                                                  cpu->temperature, cpu->run_steps)};
+    StepReport report = {.target_temperature =
+                             ramped_value(dynamics->ramp, dynamics->ramp_count, RAMP_TEMPERATURE,
+                                          cpu->temperature, cpu->run_steps)};
     if (dynamics->barostat == BAROSTAT_BERENDSEN) {
         const DVec kinetic = molecular_kinetic(cpu, cpu->velocity);
         for (int d = 0; d < 3; d++)
@@ -84,12 +87,13 @@ static StepReport new_report(const EngineCpu *cpu)
 
 /* Writes cpu->force, and the report's energies if the caller or Berendsen's barostat needs them. */
 static bw_status step_forces(EngineCpu *cpu, const Configuration *configuration, long long step,
-                             int with_energy, StepReport *report, Error *error)
+                             int with_energy, Steering *steering, StepReport *report, Error *error)
 {
     const unsigned wanted = (with_energy ? WANT_ENERGY : 0U) |
                             (cpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0U);
     Fault fault = {FAULT_NONE, -1, 0};
-    TRY(configuration_evaluate(cpu, configuration, wanted, cpu->force, &report->energies, &fault, error));
+    TRY(configuration_evaluate(cpu, configuration, wanted, (NmrRecording){steering, with_energy}, cpu->force,
+                               &report->energies, &fault, error));
     return engine_cpu_fault(cpu, fault, step, error);
 }
 
@@ -129,7 +133,7 @@ static bw_status take_step(EngineCpu *cpu, StepReport *reported, Error *error)
     StepReport report = new_report(cpu);
 
     configuration_copy(cpu, &cpu->now, &cpu->next);
-    TRY(step_forces(cpu, &cpu->next, step, reported || tries_volume, &report, error));
+    TRY(step_forces(cpu, &cpu->next, step, reported || tries_volume, &state.steering, &report, error));
     if (tries_volume)
         TRY(volume_trial(cpu, &state, report.target_temperature, &report.energies, error));
     report.volume = cpu->next.cell.volume;
@@ -165,7 +169,7 @@ bw_status engine_cpu_start(Engine *engine, StepReport *report, Error *error)
     EngineCpu *cpu = engine_cpu(engine);
     TRY(dynamics_validate(cpu->topology, cpu->settings, error));
     *report = new_report(cpu);
-    TRY(step_forces(cpu, &cpu->now, 0, 1, report, error));
+    TRY(step_forces(cpu, &cpu->now, 0, 1, NULL, report, error));
     report->volume = cpu->now.cell.volume;
     Kinetic kinetic = {0};
     TRY(sum_kinetic(cpu, cpu->velocity, &kinetic, error));

@@ -42,10 +42,10 @@ DEVICE_INLINE Kinetic take_kinetic(const KineticSums &sums)
     return Kinetic{take_sum(sums.whole), take_sum(sums.after), take_sum(sums.before)};
 }
 
-DEVICE_INLINE ThermostatState apply_thermostat(const Integrator &integrator, const Kinetic &kinetic,
-                                               double previous, double target, long long chain_step)
+DEVICE_INLINE ThermostatState apply_thermostat(const Integrator &integrator, const Rescaling *rescaling,
+                                               const Kinetic &kinetic, double previous, double target,
+                                               long long chain_step)
 {
-    const Rescaling *rescaling = &integrator.rescaling;
     if (integrator.thermostat == THERMOSTAT_BERENDSEN)
         return ThermostatState{berendsen_velocity_scale(rescaling, target, kinetic.whole,
                                                         previous >= 0 ? previous : kinetic.before,
@@ -64,9 +64,9 @@ DEVICE_INLINE StepStart load_step_start(const Integrator &integrator, StepRole r
                        ThermostatState{scalars.velocity_scale, scalars.state.previous_kinetic},
                        fault.kind != FAULT_NONE && fault.step < scalars.status.step};
     if (role.finds_open)
-        start.thermostat =
-            apply_thermostat(integrator, take_kinetic(scalars.kinetic_sums[1 - role.sums]),
-                             start.thermostat.previous_kinetic, scalars.last_target, start.chain_step - 1);
+        start.thermostat = apply_thermostat(
+            integrator, &integrator.rescaling, take_kinetic(scalars.kinetic_sums[1 - role.sums]),
+            start.thermostat.previous_kinetic, scalars.last_target, start.chain_step - 1);
     return start;
 }
 
@@ -87,15 +87,26 @@ BW_INLINE bool closes_sums(const Integrator &integrator, StepRole role)
 }
 
 /* Takes and clears the sums of the step that `start` began, and returns what its thermostat hands on. */
-DEVICE_INLINE ThermostatState close_sums(const Integrator &integrator, const StepStart &start, StepRole role)
+DEVICE_INLINE ThermostatState close_sums(const Integrator &integrator, const Rescaling *rescaling,
+                                         const StepStart &start, StepRole role)
 {
     Scalars &scalars = *integrator.scalars;
     const Kinetic kinetic = take_kinetic(scalars.kinetic_sums[role.sums]);
     scalars.kinetic_sums[role.sums] = KineticSums{};
     scalars.kinetic = kinetic.whole;
-    return rescales(integrator) ? apply_thermostat(integrator, kinetic, start.thermostat.previous_kinetic,
-                                                   start.target, start.chain_step)
-                                : start.thermostat;
+    return rescales(integrator)
+               ? apply_thermostat(integrator, rescaling, kinetic, start.thermostat.previous_kinetic,
+                                  start.target, start.chain_step)
+               : start.thermostat;
+}
+
+/* As ramped_value, without the code that other ramps need. */
+DEVICE_INLINE double straight_target(const Integrator &integrator, double otherwise, long long step)
+{
+    for (int r = integrator.ramp_count - 1; r >= 0; r--)
+        if (ramp_covers(integrator.ramp + r, step))
+            return straight_ramp_value(integrator.ramp + r, step);
+    return otherwise;
 }
 
 /* One thread does this, once every block has read the scalars and, if the step closes its sums, added to
@@ -106,16 +117,16 @@ DEVICE_INLINE void finish_step(const Integrator &integrator, const StepStart &st
     Scalars &scalars = *integrator.scalars;
     if (role.finds_open)
         scalars.kinetic_sums[1 - role.sums] = KineticSums{};
-    const ThermostatState thermostat =
-        closes_sums(integrator, role) ? close_sums(integrator, start, role) : start.thermostat;
+    const ThermostatState thermostat = closes_sums(integrator, role)
+                                           ? close_sums(integrator, &integrator.rescaling, start, role)
+                                           : start.thermostat;
     scalars.velocity_scale = thermostat.velocity_scale;
     scalars.state.previous_kinetic = thermostat.previous_kinetic;
     scalars.last_target = start.target;
     scalars.status.step = start.step + 1;
     scalars.state.step = start.chain_step + 1;
     if (integrator.ramp_count)
-        scalars.target =
-            target_temperature(integrator.ramp, integrator.ramp_count, scalars.temperature, start.step + 1);
+        scalars.target = straight_target(integrator, scalars.temperature, start.step + 1);
 }
 
 /* Of step `index` among `count` that are not reported. Nothing but forces may come between them. */

@@ -178,7 +178,7 @@ static bw_status get_velocities(Engine *engine, DVec *velocity, Memory memory, E
     return OWN(get_velocities, velocity, memory, error);
 }
 
-/* Every rank has the references, the cell, the scalars and the Born radii whole. */
+/* Every rank has the references, the cell, the scalars, the Born radii and the NMR log whole. */
 static bw_status get_references(Engine *engine, DVec *reference, Error *error)
 {
     const TeamEngine *self = team_engine(engine);
@@ -206,6 +206,13 @@ static bw_status get_born_radii(Engine *engine, double *radii, Error *error)
     const TeamEngine *self = team_engine(engine);
     TRY(failure(self, error));
     return OWN(get_born_radii, radii, error);
+}
+
+static bw_status get_nmr_rows(Engine *engine, int first, int count, double *rows, Error *error)
+{
+    const TeamEngine *self = team_engine(engine);
+    TRY(failure(self, error));
+    return OWN(get_nmr_rows, first, count, rows, error);
 }
 
 static bw_status get_forces(Engine *engine, DVec *force, Memory memory, int add, Error *error)
@@ -292,6 +299,7 @@ bw_status team_engine_create(Team *team, const EngineInput *input, Engine **engi
                                   .evaluate = evaluate,
                                   .get_forces = get_forces,
                                   .get_born_radii = get_born_radii,
+                                  .get_nmr_rows = get_nmr_rows,
                                   .start = start,
                                   .advance = advance,
                                   .gather = gather,

@@ -1,4 +1,4 @@
-/* The target temperature, and the thermostats that multiply v(n + 1/2) by one factor. Langevin's is part of
+/* The thermostats that multiply v(n + 1/2) by one factor. Langevin's is part of
  * integrator_math.h. */
 #ifndef BW_MD_THERMOSTAT_MATH_H
 #define BW_MD_THERMOSTAT_MATH_H
@@ -6,32 +6,14 @@
 #include "core/random.h"
 #include "core/settings.h"
 
-/* For the step that follows `finished` steps of this run. As in sander, the last ramp that covers the step
- * decides, one without an end holds its first value, and outside all ramps `temperature` holds. */
-BW_INLINE double target_temperature(const TemperatureRamp *ramp, int ramp_count, double temperature,
-                                    long long finished)
-{
-    for (int r = ramp_count - 1; r >= 0; r--) {
-        const long long first = ramp[r].first_step, last = ramp[r].last_step;
-        if (finished < first || (last != 0 && finished > last))
-            continue;
-        if (last <= first)
-            return ramp[r].from;
-        return ramp[r].from +
-               (ramp[r].to - ramp[r].from) * (double)(finished - first) / (double)(last - first);
-    }
-    return temperature;
-}
-
 typedef struct Rescaling {
     double freedom;  /* degrees of freedom */
     double coupling; /* time step / time constant */
     double renewal;  /* 1 - exp(-coupling) */
 } Rescaling;
 
-BW_INLINE Rescaling rescaling_init(const DynamicsSettings *dynamics, double freedom)
+BW_INLINE Rescaling rescaling_init(double coupling, double freedom)
 {
-    const double coupling = dynamics->time_step / dynamics->temperature_time;
     const Rescaling rescaling = {freedom, coupling, -expm1(-coupling)};
     return rescaling;
 }

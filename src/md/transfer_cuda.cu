@@ -81,9 +81,10 @@ bw_status upload_scalars(EngineCuda *gpu, Error *error)
 {
     const DynamicsSettings &dynamics = gpu->settings->dynamics;
     Scalars &scalars = gpu->host->scalars;
-    scalars.target =
-        target_temperature(dynamics.ramp, dynamics.ramp_count, scalars.temperature, scalars.status.step);
+    scalars.target = ramped_value(dynamics.ramp, dynamics.ramp_count, RAMP_TEMPERATURE, scalars.temperature,
+                                  scalars.status.step);
     enqueue_copy(gpu, gpu->integrator.scalars, &scalars, sizeof scalars);
+    enqueue_target(gpu, &gpu->queue); /* the host's logarithm may differ in its last bit */
     return wait_for_queue(gpu, error);
 }
 

@@ -87,17 +87,28 @@ static __global__ void __launch_bounds__(COUPLED_THREADS, 3)
         add_kinetic(integrator.scalars, role, kinetic);
 }
 
-/* For an update that has left its sums open, once the ranks have added them up. */
-static __global__ void close_step(const __grid_constant__ Integrator integrator)
+/* For an update that has left its sums open; see closes_apart. */
+static __global__ void close_step(const __grid_constant__ Integrator integrator, int ramp_count,
+                                  double time_step)
 {
     grid_dependency_wait();
     Scalars &scalars = *integrator.scalars;
     StepStart start = load_step_start(integrator, StepRole{});
     start.chain_step--;
     start.target = scalars.last_target;
-    const ThermostatState thermostat = close_sums(integrator, start, StepRole{});
+    Rescaling rescaling = integrator.rescaling;
+    if (const Ramp *ramp = ramp_in_force(integrator.ramp, ramp_count, RAMP_TEMPERATURE_TIME, start.step - 1))
+        rescaling = rescaling_init(time_step / ramp_value(ramp, start.step - 1), rescaling.freedom);
+    const ThermostatState thermostat = close_sums(integrator, &rescaling, start, StepRole{});
     scalars.velocity_scale = thermostat.velocity_scale;
     scalars.state.previous_kinetic = thermostat.previous_kinetic;
+}
+
+static __global__ void set_target(Scalars *scalars, const Ramp *ramp, int ramp_count)
+{
+    grid_dependency_wait();
+    scalars->target =
+        ramped_value(ramp, ramp_count, RAMP_TEMPERATURE, scalars->temperature, scalars->status.step);
 }
 
 /* A thread finds its own atom of the update, among the groups at home. */
@@ -231,11 +242,15 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
     Integrator &integrator = gpu->integrator;
     integrator.atoms = gpu->forces.atoms;
     integrator.leapfrog = leapfrog_init(dynamics);
-    integrator.rescaling = rescaling_init(dynamics, degrees_of_freedom(topology, gpu->settings));
+    integrator.rescaling = rescaling_init(dynamics->time_step / dynamics->temperature_time,
+                                          degrees_of_freedom(topology, gpu->settings));
     integrator.thermostat = dynamics->thermostat;
     integrator.seed = dynamics->seed;
     integrator.tolerance = dynamics->constraint_tolerance;
     integrator.ramp_count = dynamics->ramp_count;
+    for (int r = 0; r < dynamics->ramp_count; r++)
+        if (dynamics->ramp[r].quantity != RAMP_TEMPERATURE || !ramp_is_straight(dynamics->ramp + r))
+            integrator.ramp_count = 0;
     integrator.publishes = dynamics->barostat != BAROSTAT_BERENDSEN && topology->extra_point_count == 0;
     TRY(arena_upload(&gpu->arena, &integrator.ramp, dynamics->ramp, (size_t)dynamics->ramp_count, error));
     TRY(arena_allocate(&gpu->arena, &integrator.velocity, atoms, FILL_ZERO, error));
@@ -255,19 +270,29 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
     return status;
 }
 
+void enqueue_target(const EngineCuda *gpu, Queue *queue)
+{
+    const Integrator &integrator = gpu->integrator;
+    if (integrator.ramp && integrator.ramp_count == 0 && has_ramp(gpu, RAMP_TEMPERATURE))
+        launch(queue, set_target, shape(1, 1), integrator.scalars, integrator.ramp,
+               gpu->settings->dynamics.ramp_count);
+}
+
 void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue)
 {
     const Integrator &integrator = gpu->integrator;
-    const bool joins_sums = gpu->forces.domain && sums_kinetic(integrator, role);
-    role.leaves_open |= joins_sums;
+    const DynamicsSettings &dynamics = gpu->settings->dynamics;
+    const bool closes = closes_apart(gpu) && sums_kinetic(integrator, role);
+    role.leaves_open |= closes;
     queue_stage(queue, "update and constraints");
     if (integrator.groups.coupled_count)
         launch(queue, update_coupled, shape(integrator.groups.coupled_count, integrator.coupled_threads),
                integrator, role);
     launch(queue, gpu->forces.domain ? update_atoms<true> : update_atoms<false>,
            shape(integrator.blocks, UPDATE_THREADS), integrator, role);
-    if (!joins_sums)
-        return;
-    ranks_enqueue_sum(gpu->forces.ranks, integrator.scalars->kinetic_sums, sizeof(KineticSums), queue);
-    launch(queue, close_step, shape(1, 1), integrator);
+    if (closes && gpu->forces.domain)
+        ranks_enqueue_sum(gpu->forces.ranks, integrator.scalars->kinetic_sums, sizeof(KineticSums), queue);
+    if (closes)
+        launch(queue, close_step, shape(1, 1), integrator, dynamics.ramp_count, dynamics.time_step);
+    enqueue_target(gpu, queue);
 }

@@ -224,10 +224,20 @@ static void ramps_and_faults_count_on_through_a_change_of_grid(int device)
     Host *host = expanding_gas();
     OK(bw_options_add_temperature_ramp, host->options, 0, 50, 10, 10);
     OK(bw_options_add_temperature_ramp, host->options, 100, 300, 100, 300);
+    const double flat[6] = {0};
+    static double log[31][4];
+    OK(bw_system_add_nmr_restraint, host->system, BW_NMR_DISTANCE, 2, (const int[]){1, 1}, 2,
+       (const int[]){0, 1}, flat, 0);
+    OK(bw_system_schedule_nmr_restraint, host->system, 0, 0, 300, 1, (const double[]){0, 300, 300, 300, 0, 0},
+       BW_NMR_STEERED);
+    OK(bw_options_set_int, host->options, BW_OPTION_NMR_LOG_INTERVAL, 7);
     host_connect(host, device);
     OK(bw_context_advance, host->context, 211, BW_WANT_ENERGY);
     assert_int_equal(grid_of(host, 1), 12);
     assert_close(host_result(host, BW_RESULT_TARGET_TEMPERATURE), 210, 1e-9);
+    OK(bw_context_take_nmr_log, host->context, 31, 1, *log);
+    for (int row = 0; row < 31; row++)
+        assert_close(log[row][1], 7 * row, 1e-9);
     host->velocities[0] = 1e4;
     OK(bw_context_set_velocities, host->context, host->atoms, host->velocities, 0);
     Error error = {BW_OK, ""};

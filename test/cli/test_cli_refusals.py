@@ -160,9 +160,9 @@ def test_check_names_every_problem(gb):
     said = gb.refuse(
         "ntb=1, nstlin=5,\n ifqnt=1,\n dt=fast,\n ntr=1, restraintmask=':99', ntf=2, nmropt=1",
         "--check -i mdin -p prmtop -c inpcrd",
-        " &wt type='REST', value1=1 /\n",
+        " &wt type='BOND', value1=1 /\n",
     )
-    expected = ["line 3: &cntrl has no key nstlin", "line 4: ifqnt=1", "line 5: dt=fast", "REST", "ntf=2"]
+    expected = ["line 3: &cntrl has no key nstlin", "line 4: ifqnt=1", "line 5: dt=fast", "BOND", "ntf=2"]
     for part in [*expected, "no periodic box", "matches no atom"]:
         assert part in said
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/cell.h"
+#include "io/disang.h"
 #include "io/group_input.h"
 #include "io/input_limits.h"
 #include "io/mask.h"
@@ -148,6 +149,33 @@ int fuzz_mdin(const char *bytes, size_t size)
     REQUIRE(sound || problems.kept > 0);
     REQUIRE(!sound || (mdin.has_cntrl && isfinite(mdin.dt) && isfinite(mdin.temp0) && mdin.nstlim >= 0));
     mdin_free(&mdin);
+    problems_free(&problems);
+    return sound;
+}
+
+static int find_named_atom(void *context, int residue, const char *name)
+{
+    (void)context;
+    return residue < 2 ? 2 * residue + (*name != 'N') : -1;
+}
+
+static bw_status take_restraint(void *context, const DisangRestraint *given, Error *error)
+{
+    (void)error;
+    REQUIRE(nmr_well_is_ordered(&given->restraint.well) && nmr_well_is_ordered(&given->restraint.last_well));
+    for (int k = 0; k < given->atom_count; k++)
+        REQUIRE(given->atom[k] >= 0 && given->atom[k] < *(const int *)context);
+    return BW_OK;
+}
+
+int fuzz_disang(const char *bytes, size_t size)
+{
+    static const double mass[] = {14, 12, 14, 12, 1, 0};
+    int atoms = sizeof mass / sizeof *mass;
+    Problems problems = {0};
+    disang_parse((Span){bytes, size}, "rst", &(Mdin){0},
+                 &(DisangHost){atoms, mass, &atoms, find_named_atom, take_restraint}, &problems);
+    const int sound = problems.error_count == 0;
     problems_free(&problems);
     return sound;
 }

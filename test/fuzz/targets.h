@@ -11,5 +11,6 @@ int fuzz_coordinates(const char *bytes, size_t size);
 int fuzz_mask(const char *bytes, size_t size);
 int fuzz_group(const char *bytes, size_t size);
 int fuzz_mdin(const char *bytes, size_t size);
+int fuzz_disang(const char *bytes, size_t size);
 
 #endif

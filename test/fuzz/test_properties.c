@@ -94,6 +94,7 @@ static void readers_keep_their_promises(void **state)
     check_seeds(fuzz_mask, "test/fuzz/seeds/mask/*");
     check_seeds(fuzz_group, "test/fuzz/seeds/group/*");
     check_seeds(fuzz_mdin, "test/fuzz/seeds/mdin/*");
+    check_seeds(fuzz_disang, "test/fuzz/seeds/disang/*");
 }
 
 static void numbers_agree_with_the_c_library(void **state)

@@ -48,9 +48,9 @@ static void ramps_follow_sander(int device)
     DynamicsSettings *dynamics = &system->settings.dynamics;
     dynamics->thermostat = THERMOSTAT_BERENDSEN;
     dynamics->ramp_count = 3;
-    dynamics->ramp[0] = (TemperatureRamp){2, 7, 100, 600};
-    dynamics->ramp[1] = (TemperatureRamp){5, 8, 900, 600};
-    dynamics->ramp[2] = (TemperatureRamp){11, 0, 50, 400};
+    dynamics->ramp[0] = (Ramp){2, 7, .from = 100, .to = 600};
+    dynamics->ramp[1] = (Ramp){5, 8, .from = 900, .to = 600};
+    dynamics->ramp[2] = (Ramp){11, 0, .from = 50, .to = 400};
     system->start.state.step = 1000; /* ramps count the steps of this run */
     const double expected[] = {250, 250, 100, 200, 300, 900, 800, 700, 600, 250, 250, 50, 50};
     Run *run = run_begin(system, device);

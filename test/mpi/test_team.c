@@ -130,11 +130,20 @@ static void minimise_a_crush(Trial *trial)
     expect_repeats(trial, 4);
 }
 
+static void note_nmr_log(Trial *trial)
+{
+    const bw_context *context = trial->context;
+    if (context->nmr_rows > 0)
+        note(trial, context->nmr_log,
+             sizeof(double[NMR_COLUMNS]) * context->nmr_rows * context->topology.nmr_count);
+}
+
 static uint64_t digest_on(const Case *test, int device, int ranks)
 {
     Trial trial;
     trial_begin(&trial, test, device, ranks);
     test->act(&trial);
+    note_nmr_log(&trial);
     assert_true(ranks == 1 || !bw_team_carrier(trial.team) || team_figure(&trial, BW_TEAM_BYTES, 1) > 0);
     return trial_end(&trial);
 }
@@ -193,6 +202,21 @@ static void forces_beyond_the_short_words(int device)
     COMPARE(4, "peptide_water", PME "ntc=1, ntf=1, dt=0.0001", step_from_a_squeeze);
 }
 
+/* The groups lie all over the cell, and the first restraint is steered. */
+#define NMR                                                                                                  \
+    "jar=1, nstlim=20 /\n &wt type='DUMPFREQ', istep1=1 /\n &wt type='TAUTP', istep2=9, value1=1, "          \
+    "value2=0.1 /\n"                                                                                         \
+    "DUMPAVE=unused\n &rst iat=-1,-1, igr1=1,20,40,60, igr2=30,50,70,90, r2=3, r2a=4, rk2=5 /\n"             \
+    " &rst iat=5,-1,77,95, igr2=33,66, r0=30, k0=5 /\n &rst iat=-1,9, igr1=81,84, ir6=1, r0=5, k0=0.1"
+
+static void nmr_restraints(int device)
+{
+    COMPARE(3, "peptide_water", PME "ntp=1, barostat=2, mcbarint=2, ntt=11, " NMR, start_and_step);
+    COMPARE(2, "peptide_water", PME "ntp=1, ntt=1, " NMR, take_steps);
+    COMPARE(4, "water", PME "nscm=0, " NMR, fly, {{6}});
+    COMPARE(2, "peptide_gb", GB "ntt=1, " NMR, take_steps, {{6}});
+}
+
 static void gb_families(int device)
 {
     COMPARE(5, "peptide_gb", GB "gbsa=1", take_steps);
@@ -209,6 +233,7 @@ int main(void)
                                        ON_EVERY_BACKEND(a_droplet_leaves_ranks_empty),
                                        ON_EVERY_BACKEND(long_cells),
                                        ON_EVERY_BACKEND(forces_beyond_the_short_words),
+                                       ON_EVERY_BACKEND(nmr_restraints),
                                        ON_EVERY_BACKEND(gb_families)};
     /* Ranks on slices wait for each other in kernels, and so need a queue each. */
     return setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1) != 0 || cmocka_run_group_tests(tests, NULL, NULL);

@@ -141,6 +141,25 @@ def test_copies_of_options_keep_their_ramps(load):
     assert context.results.target_temperature == pytest.approx(150)
 
 
+def test_nmr_restraints_and_their_log(load):
+    system, start, options = load("peptide_gb", nmr_log_interval=2)
+    well = [-9, 1, 1, 99, 3, 3]
+    pulled = system.add_nmr_restraint("distance", [4, [60, 94]], well, axes="xz")
+    system.schedule_nmr_restraint(pulled, 0, 10, [-9, 2, 2, 99, 3, 3], steered=True)
+    system.add_nmr_restraint("distance_sum", [0, 50, 10, 70], well, weights=[2, -0.5])
+    options.add_ramp("nmr_weight", 0, 0, 0.5, 0)
+    context = connect(system, start, options.copy())
+    context.evaluate()
+    x, mass = start.positions, system.get_atoms("mass")
+    span = np.linalg.norm((x[4] - np.average(x[[60, 94]], 0, mass[[60, 94]]))[::2])
+    total = 2 * np.linalg.norm(x[0] - x[50]) - 0.5 * np.linalg.norm(x[10] - x[70])
+    assert context.get_nmr_values()[:, 0] == pytest.approx([span, total])
+    assert context.get_nmr_energies()["distance"] == pytest.approx(0.5 * 3 * (span - 1) ** 2)
+    context.advance(5)
+    assert context.take_nmr_log()[:, pulled, 1] == pytest.approx([1, 1.2, 1.4])
+    assert context.take_nmr_log().shape == (0, 2, 4)
+
+
 def test_minimisation_and_stages(load):
     context = connect(*load("peptide_gb"))
     context.evaluate()

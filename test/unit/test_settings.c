@@ -69,7 +69,7 @@ static void bad_combinations_are_refused(void **state)
     settings.gb.surface = 1;
     assert_refused("gbsa");
     settings.dynamics.ramp_count = 1;
-    settings.dynamics.ramp[0] = (TemperatureRamp){10, 5, 0, 300};
+    settings.dynamics.ramp[0] = (Ramp){10, 5, .from = 0, .to = 300};
     assert_refused("istep2");
 }
 

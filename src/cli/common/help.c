@@ -18,7 +18,8 @@ void print_help(void)
         const JobFileKind *kind = &job_file_kind[f];
         if (f == FILE_MDIN || f == FILE_MDOUT)
             (void)printf("\n%s files, with their default names:\n", f == FILE_MDIN ? "Input" : "Output");
-        (void)printf("  %-4s %-17s %s\n", kind->flag, kind->name, kind->meaning);
+        if (job_file_has_flag(f))
+            (void)printf("  %-4s %-17s %s\n", kind->flag, kind->name, kind->meaning);
     }
     (void)puts(
         "\nOptions:\n"

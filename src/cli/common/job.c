@@ -11,6 +11,7 @@ const JobFileKind job_file_kind[JOB_FILES] = {
     [FILE_INPCRD] = {"-c", "inpcrd", "INPCRD", "starting coordinates"},
     [FILE_REFC] = {"-ref", "refc", "REFC", "reference coordinates, for ntr=1"},
     [FILE_INPTRAJ] = {"-y", "inptraj", "INPTRA", "trajectory to score, for imin=5"},
+    [FILE_DISANG] = {"DISANG", "", "DISANG", "NMR restraints"},
     [FILE_MDOUT] = {"-o", "mdout", "MDOUT", "log of energies"},
     [FILE_RESTRT] = {"-r", "restrt", "RESTRT", "restart"},
     [FILE_MDCRD] = {"-x", "mdcrd", "MDCRD", "trajectory, for ntwx"},
@@ -18,6 +19,7 @@ const JobFileKind job_file_kind[JOB_FILES] = {
     [FILE_MDFRC] = {"-frc", "mdfrc", "MDFRC", "forces, for ntwf"},
     [FILE_MDEN] = {"-e", "mden", "MDEN", "table of energies, for ntwe"},
     [FILE_MDINFO] = {"-inf", "mdinfo", "MDINFO", "latest energies and speed"},
+    [FILE_DUMPAVE] = {"DUMPAVE", "", "DUMPAVE", "values of the NMR restraints"},
 };
 
 static const Flag UNSUPPORTED_FLAGS[] = {{"-cpin", .unsupported = "constant pH"},
@@ -88,8 +90,9 @@ bw_status job_parse(Job *job, const Flag *extra, int count, char *const *argumen
     const char *path[JOB_FILES] = {0}, *suffix = NULL;
     int allow_small_box = 0; /* pmemd.cuda's flag; small boxes need none here */
     Flag files[JOB_FILES + 1] = {{0}};
-    for (int f = 0; f < JOB_FILES; f++)
-        files[f] = (Flag){job_file_kind[f].flag, flag_path, .target = (void *)&path[f]};
+    for (int f = 0, flags = 0; f < JOB_FILES; f++)
+        if (job_file_has_flag(f))
+            files[flags++] = (Flag){job_file_kind[f].flag, flag_path, .target = (void *)&path[f]};
     const Flag own[] = {{"-O", flag_switch, .target = &job->overwrite},
                         {"-A", flag_switch, .target = &job->append},
                         {"--check", flag_switch, .target = &job->check},

@@ -12,24 +12,31 @@ typedef enum JobFile {
     FILE_INPCRD,
     FILE_REFC,
     FILE_INPTRAJ,
-    FILE_MDOUT, /* the first output */
+    FILE_DISANG, /* mdin names this and FILE_DUMPAVE; see paths_follow_mdin */
+    FILE_MDOUT,  /* the first output */
     FILE_RESTRT,
     FILE_MDCRD,
     FILE_MDVEL,
     FILE_MDFRC,
     FILE_MDEN,
     FILE_MDINFO,
+    FILE_DUMPAVE,
     JOB_FILES
 } JobFile;
 
 typedef struct JobFileKind {
-    const char *flag;
+    const char *flag;  /* or the key in mdin */
     const char *name;  /* the default path */
     const char *label; /* in mdout */
     const char *meaning;
 } JobFileKind;
 
 extern const JobFileKind job_file_kind[JOB_FILES];
+
+static inline int job_file_has_flag(int file)
+{
+    return *job_file_kind[file].flag == '-';
+}
 
 enum {
     JOB_PATH_SIZE = 4096,

@@ -17,6 +17,14 @@ static int is_same_file(const char *first, const char *second)
     return file_holds_data(&one) && file_holds_data(&other) && file_key_compare(&one.key, &other.key) == 0;
 }
 
+void paths_follow_mdin(Job *job, const Mdin *mdin)
+{
+    _Static_assert((int)MAX_MDIN_PATH <= (int)JOB_PATH_SIZE, "a job has room for mdin's paths");
+    (void)snprintf(job->path[FILE_DISANG], JOB_PATH_SIZE, "%s", mdin->disang.path ? mdin->disang.path : "");
+    (void)snprintf(job->path[FILE_DUMPAVE], JOB_PATH_SIZE, "%s",
+                   mdin->dumpave.path ? mdin->dumpave.path : "");
+}
+
 int paths_in_use(const Mdin *mdin, JobFile file)
 {
     switch (file) {
@@ -34,6 +42,10 @@ int paths_in_use(const Mdin *mdin, JobFile file)
         return mdin->ntwf > 0;
     case FILE_MDEN:
         return mdin->ntwe > 0;
+    case FILE_DISANG:
+        return mdin->disang.path != NULL;
+    case FILE_DUMPAVE:
+        return mdin->dumpave.path != NULL;
     default:
         return 1;
     }

@@ -9,6 +9,9 @@ enum {
     NUMBERED_PATH_SIZE = JOB_PATH_SIZE + 32
 };
 
+/* Gives the job the paths that mdin names. */
+void paths_follow_mdin(Job *job, const Mdin *mdin);
+
 /* Whether a run of this mdin reads or writes the file. */
 int paths_in_use(const Mdin *mdin, JobFile file);
 

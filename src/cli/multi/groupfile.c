@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/common/devices.h"
+#include "cli/common/paths.h"
 #include "cli/multi/multi.h"
 #include "io/file.h"
 
@@ -224,6 +225,7 @@ void plan_read_members(GroupPlan *plan, Problems *problems)
         Problems own = {0};
         member->job.is_replica = plan->rem;
         mdin_read(member->job.path[FILE_MDIN], &member->mdin, &own);
+        paths_follow_mdin(&member->job, &member->mdin);
         member->mdin_is_good = own.error_count == 0;
         problems_free(&own);
     }

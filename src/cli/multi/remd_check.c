@@ -25,7 +25,7 @@ static void check_replica(const PlannedMember *member, Problems *problems)
         REFUSE(ntt, "replica exchange needs a thermostat; set ntt=3 or ntt=11");
     if (mdin->temp0 < 0.01)
         REFUSE(temp0, "replica exchange needs temp0 of at least 0.01");
-    if (mdin->ramp_count > 0)
+    if (is_ramped(mdin->ramp, mdin->ramp_count, RAMP_TEMPERATURE))
         REFUSE(nmropt, "replica exchange sets the temperature, so &wt may not vary TEMP0");
     if (mdin->ntp > 0 && mdin->csurften > 0 && mdin->gamma_ten != 0)
         REFUSE(gamma_ten, "replica exchange under a surface tension is not supported; set gamma_ten=0");

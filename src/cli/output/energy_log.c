@@ -35,6 +35,10 @@ static bw_status count_parts(const Setup *setup, const bw_context *context, Mdou
     };
     for (size_t i = 0; i < sizeof row / sizeof *row; i++)
         TRY(bw_system_get_int(setup->system, row[i].key, row[i].value, error));
+    header->nmr_restraints = setup->nmr_count;
+    layout->nmr = setup->nmr_count > 0;
+    for (int r = 0; r < setup->nmr_count; r++)
+        layout->nmr_sums |= setup->nmr_column[r].kind == NMR_DISTANCE_SUM;
     int64_t count = 0;
     TRY(bw_context_get_int(context, BW_CONTEXT_EXTRA_POINTS, &count, error));
     header->extra_points = (int)count;

@@ -11,6 +11,9 @@ typedef struct Output {
     const Setup *setup;
     EnergyLog energy_log;
     TrajectoryWriter *mdcrd, *mdvel, *mdfrc;
+    OpenFile opened_dumpave; /* until output_begin */
+    FILE *dumpave;
+    long long dumped_rows;
     Molecules molecules; /* with `wrapped`, only for iwrap */
     DVec *wrapped;
 } Output;

@@ -75,6 +75,8 @@ static bw_status take_energies(Snapshot *snapshot, const Setup *setup, const bw_
     TRY(bw_context_get_energies(context, BW_ENERGY_COUNT, value, error));
     TRY(bw_context_get_result(context, BW_RESULT_POTENTIAL_ENERGY, &value[RECORD_POTENTIAL], error));
     value[RECORD_UNRESTRAINED] = value[RECORD_POTENTIAL] - value[ENERGY_RESTRAINT];
+    for (int kind = 0; kind < NMR_ENERGIES; kind++)
+        TRY(bw_context_get_nmr_energy(context, (bw_nmr_kind)kind, &value[RECORD_NMR + kind], error));
     if (mdin->imin)
         return take_gradient(&snapshot->record, setup, context, error);
 
@@ -112,6 +114,19 @@ static bw_status take_continuation(Snapshot *snapshot, const Setup *setup, bw_co
     return bw_context_get_references(context, setup->restraint_count, (double *)snapshot->reference, error);
 }
 
+static bw_status take_nmr_rows(Snapshot *snapshot, const Setup *setup, bw_context *context, Error *error)
+{
+    int64_t rows = 0;
+    TRY(bw_context_get_int(context, BW_CONTEXT_NMR_LOG_ROWS, &rows, error));
+    free(snapshot->nmr_rows);
+    snapshot->nmr_row_count = (int)rows;
+    snapshot->nmr_rows =
+        allocate((size_t)rows * (size_t)setup->nmr_count, NMR_COLUMNS * sizeof(double), error);
+    return snapshot->nmr_rows
+               ? bw_context_take_nmr_log(context, (int)rows, setup->nmr_count, snapshot->nmr_rows, error)
+               : BW_ERROR_MEMORY;
+}
+
 bw_status snapshot_take(Snapshot *snapshot, const Setup *setup, bw_context *context, Error *error)
 {
     const Mdin *mdin = &setup->mdin;
@@ -122,6 +137,8 @@ bw_status snapshot_take(Snapshot *snapshot, const Setup *setup, bw_context *cont
         TRY(state_get_cell(context, snapshot->cell_length, snapshot->cell_angle, error));
     if (wanted & ENERGY_OUTPUTS)
         TRY(take_energies(snapshot, setup, context, error));
+    if (wanted & WRITE_DUMPAVE)
+        TRY(take_nmr_rows(snapshot, setup, context, error));
     if (wanted & (WRITE_MDCRD | RESTART_OUTPUTS)) {
         TRY(reserve(&snapshot->position, atoms, error));
         TRY(bw_context_get_positions(context, atoms, (double *)snapshot->position, 0, error));
@@ -145,5 +162,6 @@ void snapshot_free(Snapshot *snapshot)
     free(snapshot->velocity);
     free(snapshot->force);
     free(snapshot->reference);
+    free(snapshot->nmr_rows);
     memset(snapshot, 0, sizeof *snapshot);
 }

@@ -159,6 +159,9 @@ bw_status case_read(const CaseFolder *folder, Case *subject, Error *error)
         if (problems.item[i].is_error)
             error_set(error, status, "%s", problems.item[i].message);
     problems_free(&problems);
+    if (subject->setup.mdin.disang.path)
+        status = FAIL(error, BW_ERROR_UNSUPPORTED,
+                      "a case cannot have a DISANG file; move its &rst namelists to the end of mdin");
     subject->atom_count = subject->setup.start.atom_count;
     subject->has_born_radii = subject->setup.mdin.igb > 0 && subject->setup.mdin.igb != 6;
     return status;

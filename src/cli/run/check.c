@@ -42,8 +42,10 @@ int check_job(const Job *job)
     int names_outputs = 0;
     for (int file = FILE_MDOUT; file < JOB_FILES; file++)
         names_outputs |= job->named[file];
+    Job with_paths = *job;
+    paths_follow_mdin(&with_paths, &setup.mdin);
     if (names_outputs && setup.mdin.has_cntrl)
-        paths_check(job, &setup.mdin, &problems);
+        paths_check(&with_paths, &setup.mdin, &problems);
 
     console_problems(&problems, 1);
     const int is_good = problems.error_count == 0;

@@ -28,6 +28,15 @@ static bw_status advance(Run *run, long long steps, int reports, Error *error)
     return bw_context_advance(run->context, steps, reports ? BW_WANT_ENERGY : 0, error);
 }
 
+/* Rows of DUMPAVE come about between the steps at which the run stops, and are written at the next. */
+static unsigned due_rows(const Run *run)
+{
+    int64_t rows = 0;
+    return bw_context_get_int(run->context, BW_CONTEXT_NMR_LOG_ROWS, &rows, NULL) == BW_OK && rows > 0
+               ? WRITE_DUMPAVE
+               : 0U;
+}
+
 bw_status run_dynamics(Run *run, long long last_step, Error *error)
 {
     const Mdin *mdin = &run->setup.mdin;
@@ -35,10 +44,14 @@ bw_status run_dynamics(Run *run, long long last_step, Error *error)
         const long long steps =
             progress_next(&run->progress, intervals_steps_to_next(mdin, run->step, last_step));
         const unsigned wanted = due_in_dynamics(mdin, run->step + steps);
-        TRY(advance(run, steps, snapshot_needs_report(mdin, wanted), error));
+        const bw_status status = advance(run, steps, snapshot_needs_report(mdin, wanted), error);
+        Error later;
+        if (status == BW_ERROR_UNSTABLE)
+            (void)run_write(run, due_rows(run), &later);
+        TRY(status);
         progress_took(&run->progress, steps);
         run->step += steps;
-        TRY(run_write(run, wanted, error));
+        TRY(run_write(run, wanted | due_rows(run), error));
         progress_show(&run->progress, "step", run->step, mdin->nstlim, mdin->dt);
     }
     run->finished = run->step == mdin->nstlim;

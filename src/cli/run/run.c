@@ -103,8 +103,9 @@ int run_prepare(Run *run, const Job *job, Problems *problems)
     DeviceSearch search;
     device_search_start(&search, job->device);
     setup_read(job, &run->setup, problems);
+    paths_follow_mdin(&run->job, &run->setup.mdin);
     if (!job->silent && run->setup.mdin.has_cntrl)
-        run->writes_mdinfo = paths_check(job, &run->setup.mdin, problems);
+        run->writes_mdinfo = paths_check(&run->job, &run->setup.mdin, problems);
     problems_note(problems, device_search_finish(&search, &error), &error);
     if (problems->error_count > 0)
         return 0;

@@ -141,9 +141,9 @@ static bw_status options_from_mdin(const Mdin *mdin, long long seed, bw_options 
 {
     TRY(mdin_set_options(mdin, options, error));
     TRY(bw_options_set_int(options, BW_OPTION_SEED, seed, error));
-    for (const TemperatureRamp *ramp = mdin->ramp; ramp < mdin->ramp + mdin->ramp_count; ramp++)
-        TRY(bw_options_add_temperature_ramp(options, ramp->first_step, ramp->last_step, ramp->from, ramp->to,
-                                            error));
+    for (const Ramp *ramp = mdin->ramp; ramp < mdin->ramp + mdin->ramp_count; ramp++)
+        TRY(bw_options_add_ramp(options, (bw_ramp)ramp->quantity, ramp->first_step, ramp->last_step,
+                                ramp->stride, ramp->from, ramp->to, ramp->is_geometric, error));
     return bw_options_check(options, error);
 }
 
@@ -207,18 +207,20 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
         check_bonds(job, setup, problems);
     if (setup->system && restrained)
         problems_note(problems, restraints_read(job, setup, &error), &error);
+    if (setup->system && mdin_has_nmr_restraints(mdin) && (mdin->disang.path || mdin_is_good))
+        nmr_restraints_read(job, setup, problems);
     return problems->error_count == errors_before;
 }
 
 void setup_free(Setup *setup)
 {
-
     mdin_free(&setup->mdin);
     bw_system_destroy(setup->system);
     bw_options_destroy(setup->options);
     restart_free(&setup->start);
     free(setup->restrained_atom);
     free(setup->reference);
+    free(setup->nmr_column);
     memset(setup, 0, sizeof *setup);
 }
 

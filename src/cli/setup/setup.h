@@ -3,6 +3,7 @@
 #define BW_CLI_SETUP_SETUP_H
 
 #include "cli/common/job.h"
+#include "io/dumpave.h"
 #include "io/mdin.h"
 #include "io/restart.h"
 
@@ -27,6 +28,9 @@ typedef struct Setup {
     DVec *reference;
     unsigned long long reference_source; /* see Continuation */
     int references_imaged; /* molecules whose references setup_create_context moved by a cell vector */
+
+    int nmr_count;
+    NmrColumn *nmr_column; /* per NMR restraint */
 } Setup;
 
 /* Reads and checks the job's input; under --check, only the files that it names. Returns whether `problems`
@@ -46,5 +50,6 @@ bw_status setup_first_energy(const Setup *setup, bw_context *context, Error *err
 bw_status restraints_check_syntax(const Job *job, const Mdin *mdin, Error *error);
 bw_status restraints_read(const Job *job, Setup *setup, Error *error);
 bw_status restraints_place(Setup *setup, bw_context *context, Error *error);
+void nmr_restraints_read(const Job *job, Setup *setup, Problems *problems);
 
 #endif

@@ -362,6 +362,27 @@ class Context:
         values = self._fetch(native.bw_context_get_energies, native.BW_ENERGY_COUNT)
         return {term.name.lower(): float(values[term]) for term in native.Energy}
 
+    def get_nmr_energies(self) -> dict[str, float]:
+        """The NMR restraints' part of the restraint energy, by kind; r^-6 distances count as distances."""
+        kinds = [kind for kind in native.NmrKind if kind != native.NmrKind.R6_DISTANCE]
+        with self._handle as context:
+            return {kind.name.lower(): native.bw_context_get_nmr_energy(context, kind) for kind in kinds}
+
+    def get_nmr_values(self) -> Reals:
+        """Four numbers for each NMR restraint, its value first; see bw_context_get_nmr_values."""
+        with self._handle as context:
+            count = native.bw_context_get_int(context, native.BW_CONTEXT_NMR_RESTRAINTS)
+        values: Reals = self._fetch(native.bw_context_get_nmr_values, count, 4)
+        return values
+
+    def take_nmr_log(self) -> Reals:
+        """Those values at every nmr_log_interval-th step since the last call, as [row, restraint, 4]."""
+        with self._handle as context:
+            count = native.bw_context_get_int(context, native.BW_CONTEXT_NMR_RESTRAINTS)
+            rows = np.empty((native.bw_context_get_int(context, native.BW_CONTEXT_NMR_LOG_ROWS), count, 4))
+            native.bw_context_take_nmr_log(context, len(rows), count, pointer(rows))
+        return rows
+
     def get_virial(self) -> Reals:
         """The atomic virial with AMBER's sign and factor, -1/2 sum r (x) f, without restraints."""
         virial = np.empty((3, 3))

@@ -64,6 +64,18 @@ BW_SYSTEM_BOX_KIND = 11
 BW_SYSTEM_IS_CHAMBER = 12
 BW_SYSTEM_HAS_R4_TERM = 13
 BW_SYSTEM_HAS_GB_RADII = 14
+BW_SYSTEM_NMR_RESTRAINTS = 15
+BW_NMR_DISTANCE = 0
+BW_NMR_ANGLE = 1
+BW_NMR_TORSION = 2
+BW_NMR_DISTANCE_SUM = 3
+BW_NMR_R6_DISTANCE = 4
+BW_NMR_WITHOUT_X = 1
+BW_NMR_WITHOUT_Y = 2
+BW_NMR_WITHOUT_Z = 4
+BW_NMR_LEVELS_OFF = 8
+BW_NMR_GEOMETRIC = 16
+BW_NMR_STEERED = 32
 BW_RESTART_VELOCITIES = 1
 BW_RESTART_CELL = 2
 BW_SOLVENT_PME = 0
@@ -125,6 +137,7 @@ BW_OPTION_THREADS = 25
 BW_OPTION_POISON_BUFFERS = 26
 BW_OPTION_CONCURRENT_CONTEXTS = 27
 BW_OPTION_SPREAD_NET_CHARGE = 28
+BW_OPTION_NMR_LOG_INTERVAL = 29
 BW_OPTION_CUTOFF = 100
 BW_OPTION_FORCE_SWITCH = 101
 BW_OPTION_DIELECTRIC = 102
@@ -148,6 +161,9 @@ BW_OPTION_COMPRESSIBILITY = 119
 BW_OPTION_INTERFACE_TENSION = 120
 BW_OPTION_MINIMISER_FIRST_STEP = 121
 BW_OPTION_GRADIENT_TOLERANCE = 122
+BW_RAMP_TEMPERATURE = 0
+BW_RAMP_TEMPERATURE_TIME = 1
+BW_RAMP_NMR_WEIGHT = 2
 BW_CONTEXT_DEVICE = 0
 BW_CONTEXT_ATOMS = 1
 BW_CONTEXT_MOLECULES = 2
@@ -158,6 +174,8 @@ BW_CONTEXT_RESTRAINTS = 6
 BW_CONTEXT_WARNINGS = 7
 BW_CONTEXT_DEVICE_BYTES = 8
 BW_CONTEXT_STAGES = 9
+BW_CONTEXT_NMR_RESTRAINTS = 10
+BW_CONTEXT_NMR_LOG_ROWS = 11
 BW_SUSPECT_SMALL_RADIUS = 1
 BW_SUSPECT_LARGE_RADIUS = 2
 BW_SUSPECT_SCREEN = 4
@@ -274,6 +292,7 @@ class SystemInt(enum.IntEnum):
     IS_CHAMBER = BW_SYSTEM_IS_CHAMBER
     HAS_R4_TERM = BW_SYSTEM_HAS_R4_TERM
     HAS_GB_RADII = BW_SYSTEM_HAS_GB_RADII
+    NMR_RESTRAINTS = BW_SYSTEM_NMR_RESTRAINTS
 
 
 class SystemIntAttributes:
@@ -292,6 +311,24 @@ class SystemIntAttributes:
     is_chamber: int
     has_r4_term: int
     has_gb_radii: int
+    nmr_restraints: int
+
+
+class NmrKind(enum.IntEnum):
+    DISTANCE = BW_NMR_DISTANCE
+    ANGLE = BW_NMR_ANGLE
+    TORSION = BW_NMR_TORSION
+    DISTANCE_SUM = BW_NMR_DISTANCE_SUM
+    R6_DISTANCE = BW_NMR_R6_DISTANCE
+
+
+class Nmr(enum.IntFlag):
+    WITHOUT_X = BW_NMR_WITHOUT_X
+    WITHOUT_Y = BW_NMR_WITHOUT_Y
+    WITHOUT_Z = BW_NMR_WITHOUT_Z
+    LEVELS_OFF = BW_NMR_LEVELS_OFF
+    GEOMETRIC = BW_NMR_GEOMETRIC
+    STEERED = BW_NMR_STEERED
 
 
 class Restart(enum.IntFlag):
@@ -380,6 +417,7 @@ class IntOption(enum.IntEnum):
     POISON_BUFFERS = BW_OPTION_POISON_BUFFERS
     CONCURRENT_CONTEXTS = BW_OPTION_CONCURRENT_CONTEXTS
     SPREAD_NET_CHARGE = BW_OPTION_SPREAD_NET_CHARGE
+    NMR_LOG_INTERVAL = BW_OPTION_NMR_LOG_INTERVAL
 
 
 class IntOptionAttributes:
@@ -412,6 +450,7 @@ class IntOptionAttributes:
     poison_buffers: int | str
     concurrent_contexts: int | str
     spread_net_charge: int | str
+    nmr_log_interval: int | str
 
 
 class RealOption(enum.IntEnum):
@@ -466,6 +505,12 @@ class RealOptionAttributes:
     gradient_tolerance: float
 
 
+class Ramp(enum.IntEnum):
+    TEMPERATURE = BW_RAMP_TEMPERATURE
+    TEMPERATURE_TIME = BW_RAMP_TEMPERATURE_TIME
+    NMR_WEIGHT = BW_RAMP_NMR_WEIGHT
+
+
 class ContextInt(enum.IntEnum):
     DEVICE = BW_CONTEXT_DEVICE
     ATOMS = BW_CONTEXT_ATOMS
@@ -477,6 +522,8 @@ class ContextInt(enum.IntEnum):
     WARNINGS = BW_CONTEXT_WARNINGS
     DEVICE_BYTES = BW_CONTEXT_DEVICE_BYTES
     STAGES = BW_CONTEXT_STAGES
+    NMR_RESTRAINTS = BW_CONTEXT_NMR_RESTRAINTS
+    NMR_LOG_ROWS = BW_CONTEXT_NMR_LOG_ROWS
 
 
 class ContextIntAttributes:
@@ -490,6 +537,8 @@ class ContextIntAttributes:
     warnings: int
     device_bytes: int
     stages: int
+    nmr_restraints: int
+    nmr_log_rows: int
 
 
 class Suspect(enum.IntFlag):
@@ -700,6 +749,18 @@ def bw_system_set_reference_structure(system: Pointer, atom_count: int, position
     _library.call("bw_system_set_reference_structure", _library.as_pointer(system), _library.as_int(atom_count), _library.as_pointer(positions))
 
 
+def bw_system_add_nmr_restraint(system: Pointer, kind: int, group_count: int, group_size: Pointer, atom_count: int, atoms: Pointer, well: Pointer, flags: int) -> None:
+    _library.call("bw_system_add_nmr_restraint", _library.as_pointer(system), _library.as_int(kind), _library.as_int(group_count), _library.as_pointer(group_size), _library.as_int(atom_count), _library.as_pointer(atoms), _library.as_pointer(well), _library.as_int(flags))
+
+
+def bw_system_set_nmr_weights(system: Pointer, index: int, count: int, weights: Pointer) -> None:
+    _library.call("bw_system_set_nmr_weights", _library.as_pointer(system), _library.as_int(index), _library.as_int(count), _library.as_pointer(weights))
+
+
+def bw_system_schedule_nmr_restraint(system: Pointer, index: int, first_step: int, last_step: int, stride: int, last_well: Pointer, flags: int) -> None:
+    _library.call("bw_system_schedule_nmr_restraint", _library.as_pointer(system), _library.as_int(index), _library.as_int64(first_step), _library.as_int64(last_step), _library.as_int64(stride), _library.as_pointer(last_well), _library.as_int(flags))
+
+
 def bw_system_get_int(system: Pointer, key: int) -> int:
     value = ctypes.c_int()
     _library.call("bw_system_get_int", _library.as_pointer(system), _library.as_int(key), ctypes.byref(value))
@@ -766,6 +827,10 @@ def bw_options_get_real(options: Pointer, key: int) -> float:
     value = ctypes.c_double()
     _library.call("bw_options_get_real", _library.as_pointer(options), _library.as_int(key), ctypes.byref(value))
     return value.value
+
+
+def bw_options_add_ramp(options: Pointer, key: int, first_step: int, last_step: int, stride: int, from_: float, to: float, is_geometric: int) -> None:
+    _library.call("bw_options_add_ramp", _library.as_pointer(options), _library.as_int(key), _library.as_int64(first_step), _library.as_int64(last_step), _library.as_int64(stride), ctypes.c_double(from_), ctypes.c_double(to), _library.as_int(is_geometric))
 
 
 def bw_options_add_temperature_ramp(options: Pointer, first_step: int, last_step: int, from_: float, to: float) -> None:
@@ -929,6 +994,20 @@ def bw_context_get_result(context: Pointer, key: int) -> float:
     value = ctypes.c_double()
     _library.call("bw_context_get_result", _library.as_pointer(context), _library.as_int(key), ctypes.byref(value))
     return value.value
+
+
+def bw_context_get_nmr_energy(context: Pointer, kind: int) -> float:
+    value = ctypes.c_double()
+    _library.call("bw_context_get_nmr_energy", _library.as_pointer(context), _library.as_int(kind), ctypes.byref(value))
+    return value.value
+
+
+def bw_context_get_nmr_values(context: Pointer, restraint_count: int, values: Pointer) -> None:
+    _library.call("bw_context_get_nmr_values", _library.as_pointer(context), _library.as_int(restraint_count), _library.as_pointer(values))
+
+
+def bw_context_take_nmr_log(context: Pointer, row_count: int, restraint_count: int, rows: Pointer) -> None:
+    _library.call("bw_context_take_nmr_log", _library.as_pointer(context), _library.as_int(row_count), _library.as_int(restraint_count), _library.as_pointer(rows))
 
 
 def bw_context_get_virial(context: Pointer, virial: Pointer) -> None:

@@ -36,7 +36,7 @@ class Options(native.IntOptionAttributes, native.RealOptionAttributes):
     """
 
     _handle: Handle
-    _ramps: list[tuple[int, int, float, float]]
+    _ramps: list[tuple[str, int, int, float, float, int, bool]]
 
     def __init__(self, **values: float | str) -> None:
         vars(self).update(_handle=Handle(native.bw_options_create(), native.bw_options_destroy), _ramps=[])
@@ -45,9 +45,23 @@ class Options(native.IntOptionAttributes, native.RealOptionAttributes):
 
     def add_temperature_ramp(self, first_step: int, last_step: int, start: float, end: float) -> None:
         """The target temperature runs linearly over these steps of a context; a last_step of 0 is no end."""
+        self.add_ramp("temperature", first_step, last_step, start, end)
+
+    def add_ramp(
+        self,
+        quantity: str,
+        first_step: int,
+        last_step: int,
+        start: float,
+        end: float,
+        stride: int = 1,
+        geometric: bool = False,
+    ) -> None:
+        """The same for "temperature", "temperature_time" or "nmr_weight", changed every `stride` steps."""
+        key = key_named(native.Ramp, quantity, "quantity")
         with self._handle as pointer:
-            native.bw_options_add_temperature_ramp(pointer, first_step, last_step, start, end)
-            self._ramps.append((first_step, last_step, start, end))
+            native.bw_options_add_ramp(pointer, key, first_step, last_step, stride, start, end, geometric)
+            self._ramps.append((quantity, first_step, last_step, start, end, stride, geometric))
 
     def check(self) -> None:
         """Checks ranges and combinations, as making a Context does."""
@@ -63,7 +77,7 @@ class Options(native.IntOptionAttributes, native.RealOptionAttributes):
     def _with_values_of(self, pointer: ctypes.c_void_p) -> "Options":
         made = Options(**{name: _read(pointer, name) for name in names_of(IntOption, RealOption)})
         for ramp in self._ramps:
-            made.add_temperature_ramp(*ramp)
+            made.add_ramp(*ramp)
         return made
 
     def __dir__(self) -> list[str]:

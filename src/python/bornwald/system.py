@@ -219,6 +219,61 @@ class System:
         with self._handle as system:
             native.bw_system_set_reference_structure(system, self.atom_count, pointer(array))
 
+    def add_nmr_restraint(
+        self,
+        kind: str,
+        groups: Sequence[ArrayLike],
+        well: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        axes: str = "xyz",
+        levels_off: bool = False,
+    ) -> int:
+        """Restrains a "distance", "angle", "torsion", "distance_sum" or "r6_distance", and returns its index.
+
+        Each group is an atom or a list of them. `well` is r1, r2, r3, r4, k2, k3, in A or radians.
+        """
+        if not set(axes) <= set("xyz"):
+            raise ArgumentError(f"axes is {axes!r}; it takes the letters x, y and z")
+        key, numbers = key_named(native.NmrKind, kind, "kind"), reals("well", well, 6)
+        if weights is not None and key != native.NmrKind.DISTANCE_SUM:
+            raise ArgumentError('only a "distance_sum" has weights')
+        factors = None if weights is None else reals("weights", weights, len(groups) // 2)
+        if factors is not None and not np.isfinite(factors).all():
+            raise ArgumentError("weights must be finite")
+        members = [integers("a group", np.atleast_1d(group), -1) for group in groups]
+        sizes = integers("groups", [len(group) for group in members], -1)
+        atoms = np.concatenate([np.empty(0, np.int32), *members])
+        flags = sum(native.Nmr.WITHOUT_X << k for k, axis in enumerate("xyz") if axis not in axes)
+        flags |= native.Nmr.LEVELS_OFF if levels_off else 0
+        with self._handle as system:
+            index = native.bw_system_get_int(system, native.BW_SYSTEM_NMR_RESTRAINTS)
+            native.bw_system_add_nmr_restraint(
+                system, key, len(sizes), pointer(sizes), len(atoms), pointer(atoms), pointer(numbers), flags
+            )
+            if factors is not None:
+                native.bw_system_set_nmr_weights(system, index, len(factors), pointer(factors))
+        return index
+
+    def schedule_nmr_restraint(
+        self,
+        index: int,
+        first_step: int,
+        last_step: int,
+        last_well: ArrayLike,
+        *,
+        stride: int = 1,
+        geometric: bool = False,
+        steered: bool = False,
+    ) -> None:
+        """It acts only over these steps of a context, in which its well runs to `last_well`."""
+        numbers = reals("last_well", last_well, 6)
+        flags = (native.Nmr.GEOMETRIC if geometric else 0) | (native.Nmr.STEERED if steered else 0)
+        with self._handle as system:
+            native.bw_system_schedule_nmr_restraint(
+                system, index, first_step, last_step, stride, pointer(numbers), flags
+            )
+
     def get_bonds(self) -> BondList:
         with self._handle as system:
             count = self.info.bonds
