@@ -520,7 +520,10 @@ enum {
     BW_ON_DEVICE = 1,  /* the arrays are in the memory of the context's GPU, and are used on its stream */
     BW_ADD_FORCES = 2, /* add to the host's forces instead of overwriting them */
     BW_WANT_ENERGY = 4,
-    BW_WANT_VIRIAL = 8 /* PME only */
+    BW_WANT_VIRIAL = 8, /* PME only */
+    /* Under PME an evaluation may take one of these two parts, whose results add up to those of the whole. */
+    BW_ONLY_DIRECT = 16,    /* pairs within the cutoff, the tail correction, bonded terms and restraints */
+    BW_ONLY_RECIPROCAL = 32 /* the grid's sum, less its self energy and its excluded pairs */
 };
 
 /* Indices of the numbers that exact continuation needs besides positions, velocities, the cell and the
@@ -535,9 +538,9 @@ enum {
     BW_STATE_COUNT = 14
 };
 
-/* Molecules must be whole, and may lie anywhere; the library never wraps them. It places extra points, and
- * keeps its pair list valid whatever the host does. With BW_ON_DEVICE, a value that is not finite is reported
- * by the next evaluation. */
+/* Atoms may lie anywhere. In a cell they may be wrapped one by one: the library joins the molecules, and
+ * never wraps them. It places extra points, and keeps its pair list valid whatever the host does. With
+ * BW_ON_DEVICE, a value that is not finite is reported by the next evaluation. */
 BW_API bw_status bw_context_set_positions(bw_context *context, int atom_count, const double *positions,
                                           int flags, bw_error *error);
 BW_API bw_status bw_context_get_positions(bw_context *context, int atom_count, double *positions, int flags,
@@ -553,7 +556,8 @@ BW_API bw_status bw_context_get_velocities(bw_context *context, int atom_count, 
  */
 BW_API bw_status bw_context_draw_velocities(bw_context *context, double temperature, bw_error *error);
 
-/* Six numbers, as for bw_context_create. Atoms do not move. Where the options leave the PME grid open,
+/* Six numbers, as for bw_context_create. Atoms do not move, and it may come before or after their
+ * positions. Where the options leave the PME grid open,
  * a spacing beyond 0.7 to 1.15 A gives a new grid; a barostat's cell is looked at every 100 steps
  * until step 2500, and then every 2500. */
 BW_API bw_status bw_context_set_cell(bw_context *context, const double *cell, bw_error *error);
@@ -578,6 +582,18 @@ BW_API bw_status bw_context_checkpoint(bw_context *context, bw_error *error);
 BW_API bw_status bw_context_set_atom_reals(bw_context *context, bw_atom_real key, int atom_count,
                                            const double *values, bw_error *error);
 
+/* Each changes tables that the system had from its call of the same name, and leaves the others. 1-4 pairs
+ * without tables of their own follow the first, and so does the tail correction. */
+BW_API bw_status bw_context_set_lj(bw_context *context, int type_count, const double *a, const double *b,
+                                   bw_error *error);
+BW_API bw_status bw_context_set_lj_14(bw_context *context, int type_count, const double *a, const double *b,
+                                      bw_error *error);
+BW_API bw_status bw_context_set_lj_r4(bw_context *context, int type_count, const double *c, bw_error *error);
+
+/* Of the positional restraints, in their order. One on an extra point still has no effect. */
+BW_API bw_status bw_context_set_restraint_weights(bw_context *context, int restraint_count,
+                                                  const double *weights, bw_error *error);
+
 /* The target of the thermostat and the Monte Carlo barostat. */
 BW_API bw_status bw_context_set_temperature(bw_context *context, double temperature, bw_error *error);
 
@@ -591,7 +607,8 @@ BW_API bw_status bw_context_set_stream(bw_context *context, void *cuda_stream, b
 BW_API bw_status bw_context_compute(bw_context *context, int atom_count, const double *positions,
                                     double *forces, int flags, bw_error *error);
 
-/* Forces at the present positions, and what BW_WANT_ENERGY and BW_WANT_VIRIAL ask for. */
+/* Forces at the present positions, and what BW_WANT_ENERGY and BW_WANT_VIRIAL ask for; of all terms, or
+ * with BW_ONLY_DIRECT or BW_ONLY_RECIPROCAL of that part. */
 BW_API bw_status bw_context_evaluate(bw_context *context, int flags, bw_error *error);
 
 /* Begins fresh dynamics (irest=0): takes the velocities as those at the time of the positions, reports step 0

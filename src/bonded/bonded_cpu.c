@@ -34,13 +34,34 @@ typedef struct Unit {
     const BondedCpu *bonded;
     const Topology *topology;
     const DVec *position;
+    const int *imaged_atom; /* of the present term, if it takes nearest images; else NULL */
+    DVec image[5];
     ForceAccumulator *accumulator;
     double energy[ENERGY_TERMS];
     double virial[TENSOR_SIZE];
 } Unit;
 
+static void take_images(Unit *unit, const Cell *cell, Term term)
+{
+    const TermList *list = &unit->bonded->list[term.kind];
+    const int *atom = unit->imaged_atom = term_atoms(list, term.index);
+    unit->image[0] = unit->position[atom[0]];
+    for (int k = 1; k < list->row->atom_count; k++)
+        unit->image[k] = cell_image_near(cell, unit->position[atom[k]], unit->image[k - 1]);
+}
+
+static DVec image_of(const Unit *unit, int atom)
+{
+    int k = 0;
+    while (unit->imaged_atom[k] != atom)
+        k++;
+    return unit->image[k];
+}
+
 static Vec arm(const Unit *unit, int from, int to)
 {
+    if (unit->imaged_atom)
+        return vec_between(image_of(unit, to), image_of(unit, from));
     return vec_between(unit->position[to], unit->position[from]);
 }
 
@@ -151,14 +172,16 @@ static double add_term(Unit *unit, Term which)
     return 0;
 }
 
-void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *position, unsigned wanted,
-                    ForceAccumulator *accumulator)
+void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *position, const Cell *cell,
+                    unsigned wanted, ForceAccumulator *accumulator)
 {
     if (bonded->start[first].term == bonded->start[end].term)
         return;
     Unit sums = {
         .bonded = bonded, .topology = bonded->topology, .position = position, .accumulator = accumulator};
     for (size_t t = bonded->start[first].term; t < bonded->start[end].term; t++) {
+        if (cell)
+            take_images(&sums, cell, bonded->term[t]);
         const double energy = add_term(&sums, bonded->term[t]);
         sums.energy[LISTED_TERM[bonded->term[t].kind].energy] += energy;
     }

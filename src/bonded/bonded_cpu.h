@@ -4,6 +4,7 @@
 #define BW_BONDED_BONDED_CPU_H
 
 #include "core/accumulator_cpu.h"
+#include "core/cell.h"
 #include "core/home.h"
 #include "core/settings.h"
 #include "core/topology.h"
@@ -15,9 +16,10 @@ bw_status bonded_cpu_create(const Topology *topology, const Settings *settings, 
                             Error *error);
 void bonded_cpu_destroy(BondedCpu *bonded);
 
-/* Restraints are not among the terms: they count neither in the virial nor in the net force. */
-void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *position, unsigned wanted,
-                    ForceAccumulator *accumulator);
+/* Restraints are not among the terms: they count neither in the virial nor in the net force. Unless `cell` is
+ * NULL, each atom of a term is taken in the image nearest the one before it. */
+void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *position, const Cell *cell,
+                    unsigned wanted, ForceAccumulator *accumulator);
 
 /* The other atoms of a unit's terms, with repeats. Returns their number. */
 size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const int **partner);

@@ -9,7 +9,7 @@
 constexpr int BONDED_THREADS = 64;
 
 /* A thread owns a term. */
-template <bool has_choice, bool with_sums>
+template <bool has_choice, bool with_sums, bool images>
 static __global__ void __launch_bounds__(BONDED_THREADS)
     add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool runs_beside)
 {
@@ -25,7 +25,7 @@ static __global__ void __launch_bounds__(BONDED_THREADS)
         grid_dependency_wait();
     }
     if (index < end)
-        add_bonded_term(bonded, system, index, term, with_sums);
+        add_bonded_term<images>(bonded, system, index, term, with_sums);
     if (runs_beside)
         grid_dependency_wait();
 }
@@ -169,16 +169,21 @@ bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Set
     return bonded_cuda_reload(bonded, topology, settings, arena, error);
 }
 
+template <bool images> static auto kernel_for(const Bonded &bonded, bool with_sums)
+{
+    if (bonded.chosen)
+        return with_sums ? add_bonded_terms<true, true, images> : add_bonded_terms<true, false, images>;
+    return with_sums ? add_bonded_terms<false, true, images> : add_bonded_terms<false, false, images>;
+}
+
 void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, BondedKind first, BondedKind last,
-                         bool with_sums, Queue *queue)
+                         bool with_sums, bool images, Queue *queue)
 {
     const int begin = max(first ? bonded.end[first - 1] : 0, bonded.part.first),
               end = min(bonded.end[last - 1], bonded.part.end);
     if (begin >= end)
         return;
     queue_stage(queue, "bonded");
-    const auto chosen = with_sums ? add_bonded_terms<true, true> : add_bonded_terms<true, false>,
-               all = with_sums ? add_bonded_terms<false, true> : add_bonded_terms<false, false>;
-    launch(queue, bonded.chosen ? chosen : all, shape_for(end - begin, BONDED_THREADS), bonded, system, begin,
-           end, queue->runs_beside != 0);
+    launch(queue, images ? kernel_for<true>(bonded, with_sums) : kernel_for<false>(bonded, with_sums),
+           shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end, queue->runs_beside != 0);
 }

@@ -28,12 +28,12 @@ struct Bonded {
 bw_status bonded_cuda_create(Bonded *bonded, const Topology *topology, const Settings *settings, Arena *arena,
                              Error *error);
 
-/* After a change of charges. */
+/* After a change of charges, Lennard-Jones tables or restraint weights. */
 bw_status bonded_cuda_reload(const Bonded *bonded, const Topology *topology, const Settings *settings,
                              Arena *arena, Error *error);
 
-/* Adds the kinds from `first` to before `last`. */
+/* Adds the kinds from `first` to before `last`; with `images`, in their atoms' nearest images. */
 void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, BondedKind first, BondedKind last,
-                         bool with_sums, Queue *queue);
+                         bool with_sums, bool images, Queue *queue);
 
 #endif

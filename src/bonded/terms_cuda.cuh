@@ -96,7 +96,9 @@ DEVICE_INLINE void evaluate_term(TermForces &out, const Bonded &bonded, TermForm
     }
 }
 
-/* A whole warp calls this, for 32 terms in a row. */
+/* A whole warp calls this, for 32 terms in a row. With IMAGES, each atom is taken in the image nearest the
+ * one before it. */
+template <bool IMAGES = false>
 DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &system, int index,
                                    const BondedTerm &term, bool with_sums)
 {
@@ -109,10 +111,15 @@ DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &sys
     TermForces out = {};
     if (atom[0] >= 0) {
         const DVec first = system.position[atom[0]];
+        DVec last = first;
         BW_UNROLL
-        for (int k = 1; k < 5; k++)
-            if (k < atoms)
-                out.place[k] = vec_between(system.position[atom[k]], first);
+        for (int k = 1; k < 5; k++) {
+            if (k >= atoms)
+                continue;
+            const DVec position = system.position[atom[k]];
+            last = IMAGES ? cell_image_near(&system.status->cell, position, last) : position;
+            out.place[k] = vec_between(last, first);
+        }
         if (kind == BONDED_RESTRAINT)
             out.place[1] = vec_between(bonded.reference[atom[1]], first);
         evaluate_term(out, bonded, form, term.parameter);

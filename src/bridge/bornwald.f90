@@ -79,7 +79,8 @@ module bornwald
         BW_DEPARTURE_TORSION_SERIES = 4, BW_DEPARTURE_COARSE_GRID = 8
     integer, parameter, public :: BW_GB_CORE_RADIUS = 0, BW_GB_SCREENED_RADIUS = 1, BW_GB_ALPHA = 2, BW_GB_BETA = 3, &
         BW_GB_GAMMA = 4
-    integer, parameter, public :: BW_ON_DEVICE = 1, BW_ADD_FORCES = 2, BW_WANT_ENERGY = 4, BW_WANT_VIRIAL = 8
+    integer, parameter, public :: BW_ON_DEVICE = 1, BW_ADD_FORCES = 2, BW_WANT_ENERGY = 4, BW_WANT_VIRIAL = 8, &
+        BW_ONLY_DIRECT = 16, BW_ONLY_RECIPROCAL = 32
     integer, parameter, public :: BW_STATE_STEP = 1, BW_STATE_PREVIOUS_KINETIC = 2, BW_STATE_VOLUME_STEP = 3, &
         BW_STATE_VOLUME_TRIALS = 6, BW_STATE_VOLUME_ACCEPTS = 9, BW_STATE_PME_GRID = 12, BW_STATE_COUNT = 14
     integer, parameter, public :: BW_ENERGY_BOND = 1, BW_ENERGY_ANGLE = 2, BW_ENERGY_TORSION = 3, &
@@ -125,7 +126,8 @@ module bornwald
         bw_context_get_gb_neck, bw_context_get_pme_error, bw_context_set_positions, bw_context_get_positions, &
         bw_context_set_velocities, bw_context_get_velocities, bw_context_draw_velocities, bw_context_set_cell, &
         bw_context_get_cell, bw_context_set_references, bw_context_get_references, bw_context_set_state, &
-        bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_temperature, &
+        bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_lj, &
+        bw_context_set_lj_14, bw_context_set_lj_r4, bw_context_set_restraint_weights, bw_context_set_temperature, &
         bw_context_set_stream, bw_context_compute, bw_context_evaluate, bw_context_start, bw_context_advance, &
         bw_context_minimise, bw_context_time_stages, bw_context_get_forces, bw_context_get_energies, &
         bw_context_get_nmr_energy, bw_context_get_nmr_values, bw_context_take_nmr_log, bw_context_get_virial, &
@@ -698,6 +700,39 @@ module bornwald
             integer(c_int), value, intent(in) :: key
             integer(c_int), value, intent(in) :: atom_count
             real(c_double), intent(in) :: values(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_set_lj(context, type_count, a, b, error) bind(c, name='bw_context_set_lj')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: type_count
+            real(c_double), intent(in) :: a(*)
+            real(c_double), intent(in) :: b(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_set_lj_14(context, type_count, a, b, error) bind(c, &
+            name='bw_context_set_lj_14')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: type_count
+            real(c_double), intent(in) :: a(*)
+            real(c_double), intent(in) :: b(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_set_lj_r4(context, type_count, c, error) bind(c, &
+            name='bw_context_set_lj_r4')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: type_count
+            real(c_double), intent(in) :: c(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_set_restraint_weights(context, restraint_count, weights, error) bind(c, &
+            name='bw_context_set_restraint_weights')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: restraint_count
+            real(c_double), intent(in) :: weights(*)
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_context_set_temperature(context, temperature, error) bind(c, &
@@ -1507,6 +1542,40 @@ contains
         real(c_double), intent(in) :: values(*)
         type(bw_error), intent(inout) :: error
         status = c_context_set_atom_reals(context, to_c(key), to_c(atom_count), values, error)
+    end function
+
+    integer function bw_context_set_lj(context, type_count, a, b, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: type_count
+        real(c_double), intent(in) :: a(*)
+        real(c_double), intent(in) :: b(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_set_lj(context, to_c(type_count), a, b, error)
+    end function
+
+    integer function bw_context_set_lj_14(context, type_count, a, b, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: type_count
+        real(c_double), intent(in) :: a(*)
+        real(c_double), intent(in) :: b(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_set_lj_14(context, to_c(type_count), a, b, error)
+    end function
+
+    integer function bw_context_set_lj_r4(context, type_count, c, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: type_count
+        real(c_double), intent(in) :: c(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_set_lj_r4(context, to_c(type_count), c, error)
+    end function
+
+    integer function bw_context_set_restraint_weights(context, restraint_count, weights, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: restraint_count
+        real(c_double), intent(in) :: weights(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_set_restraint_weights(context, to_c(restraint_count), weights, error)
     end function
 
     integer function bw_context_set_temperature(context, temperature, error) result(status)

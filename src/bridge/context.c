@@ -29,6 +29,13 @@ bw_status context_check_flags(const char *call, const bw_context *context, int f
         return FAIL(error, BW_ERROR_ARGUMENT, "%s: BW_ON_DEVICE needs a context on a GPU", call);
     if ((flags & BW_WANT_VIRIAL) && !context_is_periodic(context))
         return FAIL(error, BW_ERROR_ARGUMENT, "%s: BW_WANT_VIRIAL needs a periodic system", call);
+    if ((flags & (BW_ONLY_DIRECT | BW_ONLY_RECIPROCAL)) && !context_is_periodic(context))
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "%s: BW_ONLY_DIRECT and BW_ONLY_RECIPROCAL need a periodic system", call);
+    if ((flags & BW_ONLY_DIRECT) && (flags & BW_ONLY_RECIPROCAL))
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "%s: BW_ONLY_DIRECT does not go with BW_ONLY_RECIPROCAL; for both parts give neither",
+                    call);
     return BW_OK;
 }
 

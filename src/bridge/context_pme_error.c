@@ -9,7 +9,7 @@ bw_status context_warn_of_pme_error(bw_context *context, const DVec *position, E
 {
     if (!context_is_periodic(context) || context->has_form_factor)
         return BW_OK;
-    context->form_factor = pme_form_factor(&context->topology, position);
+    context->form_factor = pme_form_factor(&context->topology, &context->host_cell, position);
     context->has_form_factor = 1;
     const Settings *settings = &context->options.settings;
     const int *grid = settings->pme.grid;

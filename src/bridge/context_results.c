@@ -201,6 +201,11 @@ bw_status bw_context_get_result(const bw_context *context, bw_result key, double
     if (key == BW_RESULT_DENSITY || source == KNOWN_VIRIAL)
         REQUIRE_MASSES(context);
     REQUIRE_KNOWN(source);
+    if (source_of(key) == KNOWN_VIRIAL && isnan(result_value(context, key)))
+        return FAIL(error, BW_ERROR_INPUT,
+                    "%s: a molecule is bonded to its own image across the cell, so there is no molecular "
+                    "virial; use bw_context_get_virial",
+                    __func__);
     *value = result_value(context, key);
     return BW_OK;
 }

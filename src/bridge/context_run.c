@@ -4,7 +4,7 @@
 #include "bridge/pme_grid.h"
 
 enum {
-    WANT_FLAGS = BW_WANT_ENERGY | BW_WANT_VIRIAL
+    WANT_FLAGS = BW_WANT_ENERGY | BW_WANT_VIRIAL | BW_ONLY_DIRECT | BW_ONLY_RECIPROCAL
 };
 
 /* Gives the results the volume of the present cell. */
@@ -25,7 +25,9 @@ static bw_status evaluate(bw_context *context, int flags, Error *error)
     const int energy = flags & BW_WANT_ENERGY, virial = flags & BW_WANT_VIRIAL;
     results->known = 0;
     TRY(record_volume(context, error));
-    const unsigned wanted = (energy ? WANT_ENERGY : 0U) | (virial ? WANT_VIRIAL : 0U);
+    const unsigned wanted = (energy ? WANT_ENERGY : 0U) | (virial ? WANT_VIRIAL : 0U) |
+                            (flags & BW_ONLY_DIRECT ? SKIP_RECIPROCAL : 0U) |
+                            (flags & BW_ONLY_RECIPROCAL ? SKIP_DIRECT : 0U);
     const bw_status status = ENGINE(context, evaluate, wanted, &results->step.energies, error);
     if (status == BW_OK)
         results->known =

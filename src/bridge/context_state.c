@@ -5,7 +5,6 @@
 #include "bridge/arguments.h"
 #include "bridge/departures.h"
 #include "bridge/pme_grid.h"
-#include "bridge/whole_molecules.h"
 #include "force/prepare.h"
 #include "md/dynamics.h"
 
@@ -32,24 +31,11 @@
         REQUIRE_ARRAY(references, restraint_count);                                                          \
     } while (0)
 
-/* A search of all atoms would slow each force call, so after the first a call takes the next few. */
-static bw_status check_some_molecules(bw_context *context, const DVec *position, Error *error)
-{
-    const int atoms_per_call = 128, count = context->topology.atom_count, first = context->next_checked;
-    const int is_all = !context->has_positions;
-    const int end = is_all || count - first < atoms_per_call ? count : first + atoms_per_call;
-    TRY(require_whole_molecules(&context->topology, &context->host_cell, position, first, end, error));
-    context->next_checked = end % count;
-    return BW_OK;
-}
-
 bw_status bw_context_set_positions(bw_context *context, int atom_count, const double *positions, int flags,
                                    bw_error *error)
 {
     ALLOW_NULL(error);
     REQUIRE_VECTORS(positions);
-    if (context_is_periodic(context) && !(flags & BW_ON_DEVICE))
-        TRY(check_some_molecules(context, (const DVec *)positions, error));
     TRY(ENGINE(context, set_positions, (const DVec *)positions, memory_of(flags), error));
     const int is_first = !context->has_positions;
     context->has_positions = 1;

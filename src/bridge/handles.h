@@ -46,8 +46,7 @@ struct bw_context {
     Settings engine_settings; /* the options' in the engine's terms; see context_create_engine */
     void *stream;             /* the host's */
     int has_masses, has_positions;
-    Cell host_cell;   /* the last that the host gave, or for which a grid was chosen */
-    int next_checked; /* the atom at which the search for split molecules goes on */
+    Cell host_cell; /* the last that the host gave, or for which a grid was chosen */
     double total_mass;
     double volume;          /* of the engine's cell; 0 if a barostat may have changed it */
     double first_length[3]; /* of each edge, when it got its grid */
@@ -124,6 +123,10 @@ bw_status context_check_flags(const char *call, const bw_context *context, int f
 
 /* From a host's six numbers. */
 bw_status cell_from_host(const char *call, const double *numbers, Cell *cell, Error *error);
+
+/* Refuses one that is not finite and symmetric. */
+bw_status check_lj_table(const char *call, const char *name, const double *table, int type_count,
+                         Error *error);
 
 /* Checks a host's values, and returns a new array of them in the library's unit. */
 bw_status atom_reals_from_host(const char *call, bw_atom_real key, int atom_count, const double *values,

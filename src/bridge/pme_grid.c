@@ -74,6 +74,7 @@ static bw_status give_state(bw_context *context, const EngineState *state, Error
 static bw_status replace_engine(bw_context *context, const int grid[3], const Cell *cell, EngineState *state,
                                 Error *error)
 {
+    TRY(ENGINE(context, set_cell, cell, error)); /* in which wrapped atoms are to be joined */
     TRY(take_state(context, state, error));
     context_destroy_engine(context);
     memcpy(context->options.settings.pme.grid, grid, 3 * sizeof *grid);

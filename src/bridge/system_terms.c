@@ -12,8 +12,8 @@ enum {
     MOST_CMAP_RESOLUTION = 360
 };
 
-static bw_status check_table(const char *call, const char *name, const double *table, int type_count,
-                             Error *error)
+bw_status check_lj_table(const char *call, const char *name, const double *table, int type_count,
+                         Error *error)
 {
     if (type_count < 1 || type_count > MOST_LJ_TYPES)
         return FAIL(error, BW_ERROR_ARGUMENT, "%s: type_count is %d; it must be from 1 to %d", call,
@@ -39,8 +39,8 @@ static void replace_table(double **table, double *by)
 static bw_status replace_tables(const char *call, int type_count, const double *a, const double *b,
                                 double **table_a, double **table_b, Error *error)
 {
-    TRY(check_table(call, "a", a, type_count, error));
-    TRY(check_table(call, "b", b, type_count, error));
+    TRY(check_lj_table(call, "a", a, type_count, error));
+    TRY(check_lj_table(call, "b", b, type_count, error));
     const size_t size = (size_t)type_count * (size_t)type_count;
     double *copy_a = duplicate(a, size, sizeof *a, error), *copy_b = duplicate(b, size, sizeof *b, error);
     if (!copy_a || !copy_b) {
@@ -87,7 +87,7 @@ bw_status bw_system_set_lj_r4(bw_system *system, int type_count, const double *c
     REQUIRE(system);
     REQUIRE(c);
     REQUIRE_COUNT(type_count, system->topology.lj_type_count);
-    TRY(check_table(__func__, "c", c, type_count, error));
+    TRY(check_lj_table(__func__, "c", c, type_count, error));
     double *copy = duplicate(c, (size_t)type_count * (size_t)type_count, sizeof *c, error);
     if (!copy)
         return BW_ERROR_MEMORY;

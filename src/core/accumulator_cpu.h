@@ -27,15 +27,18 @@ typedef struct ForceAccumulator {
 static inline void accumulate_force(ForceAccumulator *accumulator, int atom, Vec force)
 {
     const double size = fabs(force.x) + fabs(force.y) + fabs(force.z);
-    if (!(size <= FORCE_LIMIT)) {
-        if (atom < accumulator->clipped_atom)
-            accumulator->clipped_atom = atom;
+    const int is_clipped = !(size <= FORCE_LIMIT);
+    if (is_clipped)
         force = isfinite(size) ? vec_scale(force, FORCE_LIMIT / size) : vec(0, 0, 0);
-    }
     Fixed *total = accumulator->force + 3 * (size_t)atom;
     total[0] += force_to_fixed(force.x);
     total[1] += force_to_fixed(force.y);
     total[2] += force_to_fixed(force.z);
+    if (size <= LARGE_FORCE || atom >= accumulator->clipped_atom)
+        return;
+    if (is_clipped || force_sum_is_too_large(total[0]) || force_sum_is_too_large(total[1]) ||
+        force_sum_is_too_large(total[2]))
+        accumulator->clipped_atom = atom;
 }
 
 static inline Vec accumulated_force(const ForceAccumulator *accumulator, int atom)

@@ -79,4 +79,43 @@ BW_INLINE double cell_least_width(const Cell *cell)
     return fmin(cell->width[0], fmin(cell->width[1], cell->width[2]));
 }
 
+/* r plus whole cells along each edge. */
+BW_INLINE DVec cell_shifted(const Cell *cell, DVec r, DVec steps)
+{
+    return steps.x == 0 && steps.y == 0 && steps.z == 0 ? r : dvec_add(r, cell_to_cartesian(cell, steps));
+}
+
+/* The whole cells that take r to its shortest image. One within half the least width is the only one. */
+BW_INLINE DVec cell_nearest_steps(const Cell *cell, DVec r)
+{
+    const double half_width = 0.5 * cell_least_width(cell);
+    double least = dvec_dot(r, r);
+    DVec best = dvec(0, 0, 0);
+    if (least <= half_width * half_width)
+        return best;
+    const DVec s = cell_to_fractional(cell, r);
+    /* Rounding first, and then its 26 neighbours. */
+    BW_KEEP_LOOP
+    for (int k = 13; k < 13 + 27 && least > half_width * half_width; k++) {
+        const int a = k % 3 - 1, b = k / 3 % 3 - 1, c = k / 9 % 3 - 1;
+        const DVec steps = dvec(a - rint(s.x), b - rint(s.y), c - rint(s.z));
+        const DVec image = cell_shifted(cell, r, steps);
+        if (dvec_dot(image, image) < least) {
+            least = dvec_dot(image, image);
+            best = steps;
+        }
+    }
+    return best;
+}
+
+BW_INLINE DVec cell_image_near(const Cell *cell, DVec r, DVec other)
+{
+    return cell_shifted(cell, r, cell_nearest_steps(cell, dvec_sub(r, other)));
+}
+
+BW_INLINE DVec cell_nearest_image(const Cell *cell, DVec r)
+{
+    return cell_shifted(cell, r, cell_nearest_steps(cell, r));
+}
+
 #endif

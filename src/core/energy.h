@@ -34,7 +34,12 @@ enum {
 /* Bits of an evaluation's `wanted`. Forces are always computed. */
 enum {
     WANT_ENERGY = 1,
-    WANT_VIRIAL = 2
+    WANT_VIRIAL = 2,
+    /* Under PME, for an engine's evaluate alone. The reciprocal part has the excluded pairs, and the direct
+     * part all terms that are not Ewald's. */
+    SKIP_DIRECT = 4,
+    SKIP_RECIPROCAL = 8,
+    SKIP_BITS = SKIP_DIRECT | SKIP_RECIPROCAL
 };
 
 typedef struct Energies {
@@ -42,7 +47,8 @@ typedef struct Energies {
     /* Periodic systems only. The atomic virial with AMBER's sign and factor, -1/2 sum r (x) f, over all terms
      * but restraints, with the Lennard-Jones tail as sander counts it. */
     double virial[TENSOR_SIZE];
-    /* Its diagonal with molecules taken as rigid: virial + 1/2 sum (r - centre of mass) f. */
+    /* Its diagonal with molecules taken as rigid: virial + 1/2 sum (r - centre of mass) f. NaN if a molecule
+     * is bonded to its own image. */
     double molecular_virial[3];
     double nmr[NMR_ENERGIES]; /* the parts of ENERGY_RESTRAINT that NMR restraints make up */
 } Energies;

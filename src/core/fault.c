@@ -95,6 +95,18 @@ bw_status fault_report(Fault fault, const Topology *topology, const DVec *positi
                   "add solvent, or "
                   "shorten the cutoff.",
                   cell ? cell_least_width(cell) : 0);
+    else if (fault.kind == FAULT_ENDLESS)
+        error_set(
+            error, BW_ERROR_UNSTABLE,
+            "%s is in a molecule that is bonded to its own image across the cell. A barostat cannot move "
+            "such a molecule as a whole, nor can constraints run all the way around. Use constant "
+            "volume (ntb=1), and leave some of those bonds flexible (ntc=1 or 2).",
+            topology_describe_atom(topology, fault.atom).text);
+    else if (fault.kind == FAULT_GRID_CHARGE)
+        error_set(error, BW_ERROR_UNSTABLE,
+                  "one node of the PME grid has gathered over 16 times the largest atom's charge, which is "
+                  "more than the GPU can sum. The grid is far too coarse for so many like charges, or atoms "
+                  "overlap. Use a finer grid (nfft1, nfft2, nfft3), or the CPU.");
     else
         describe_atom_fault(fault, topology, position, cell, error);
     if (fault.step > 0)

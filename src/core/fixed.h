@@ -10,6 +10,14 @@ typedef unsigned long long Fixed;
 #define FORCE_SCALE 4294967296.0 /* 2^32 counts per kcal/mol/A */
 /* 2^26 kcal/mol/A. A larger term is clipped and reported as FAULT_FORCE, which only a minimiser tolerates. */
 #define FORCE_LIMIT 67108864.0
+/* A word holds 32 terms of that size. So a term above LARGE_FORCE is added with a look at the sum, which is
+ * a FAULT_FORCE too from 2^28 kcal/mol/A. It would take 2^17 smaller terms to make a word wrap. */
+#define LARGE_FORCE 16384.0
+
+BW_INLINE int force_sum_is_too_large(Fixed sum)
+{
+    return (sum + (1ULL << 60)) >> 61 != 0;
+}
 
 /* The caller has checked |force| <= FORCE_LIMIT. */
 BW_INLINE Fixed force_to_fixed(PMEFloat force)
@@ -40,16 +48,25 @@ BW_INLINE Sum sum_term(double value)
     return term;
 }
 
+/* The same value, with `low` at most half a count of `high`. That leaves room for 2^18 more terms. */
+BW_INLINE Sum sum_carried(Sum sum)
+{
+    const Fixed carry = (Fixed)((long long)(sum.low + (1ULL << 45)) >> 46);
+    const Sum carried = {sum.low - (carry << 46), sum.high + carry};
+    return carried;
+}
+
 BW_INLINE void sum_add(Sum *sum, double value)
 {
     const Sum term = sum_term(value);
-    sum->low += term.low;
-    sum->high += term.high;
+    const Sum total = {sum->low + term.low, sum->high + term.high};
+    *sum = sum_carried(total);
 }
 
 BW_INLINE double sum_value(Sum sum)
 {
-    return (double)(long long)sum.high * 65536 + (double)(long long)sum.low * (1 / 1073741824.0);
+    const Sum carried = sum_carried(sum);
+    return (double)(long long)carried.high * 65536 + (double)(long long)carried.low * (1 / 1073741824.0);
 }
 
 #endif

@@ -28,6 +28,22 @@ typedef struct Constraint {
     double length;
 } Constraint;
 
+/* An atom in the spanning trees of the molecules (force/images.h), which are listed depth first. */
+typedef struct TreeNode {
+    int atom;
+    int parent, root,
+        end;       /* nodes: -1 for a root's parent; `end` follows the last that hangs from this one */
+    int restraint; /* on the root, or -1 */
+    float reach;   /* A; the link to the parent takes no image that is longer */
+} TreeNode;
+
+/* A link that is in no tree. */
+typedef struct RingClosure {
+    int atom[2];
+    float reach;
+    int must_be_whole; /* for a constraint or a barostat */
+} RingClosure;
+
 typedef struct Topology {
     int atom_count;
     double *charge; /* e times CHARGE_FACTOR */
@@ -86,6 +102,10 @@ typedef struct Topology {
     int molecule_count;
     int *molecule_start, *molecule_atom;
     int *molecule_of; /* per atom */
+    TreeNode *tree;   /* one for each atom; NULL without a cell */
+    int closure_count;
+    RingClosure *closure;
+    int has_remote_terms; /* a bonded term or an excluded pair has atoms that a few bonds do not join */
 } Topology;
 
 /* The arrays that are given with one entry for each atom. */

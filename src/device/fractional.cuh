@@ -21,6 +21,23 @@ constexpr int SHORT_FORCE_BITS = 17;
 constexpr float SHORT_FORCE_SCALE = 1 << SHORT_FORCE_BITS;
 constexpr float SHORT_FORCE_LIMIT = 256 * SHORT_FORCE_SCALE;
 
+/* A sum of 2048 kcal/mol/A or more is a FAULT_SHORT_SUM. Every sum is tested when it is read, which catches a
+ * force that grows from step to step. An evaluation that audits also tests each sum on its way, so that it is
+ * right from any positions: no term can leap over the values that are refused. */
+constexpr unsigned SHORT_SUM_LIMIT = 2048u << SHORT_FORCE_BITS;
+
+/* How an evaluation treats its 32-bit sums. Neither bears on a bit of its results. */
+struct SumCare {
+    int audits; /* the forces' and the charge grid's */
+    int widens; /* all pair forces go to the 64-bit words */
+};
+
+DEVICE_INLINE void check_short_sums(Status *status, unsigned x, unsigned y, unsigned z)
+{
+    if (((x + SHORT_SUM_LIMIT) | (y + SHORT_SUM_LIMIT) | (z + SHORT_SUM_LIMIT)) >= 2 * SHORT_SUM_LIMIT)
+        raise_fault(status, FAULT_SHORT_SUM, -1);
+}
+
 /* The cell's edges per integer unit of a fractional position: a = (ax, 0, 0), b = (bx, by, 0), c = (cx, cy,
  * cz). */
 struct Edges {
@@ -96,19 +113,24 @@ DEVICE_INLINE float length2_of(Vec v)
     return fmaf(v.x, v.x, fmaf(v.y, v.y, __fmul_rn(v.z, v.z)));
 }
 
-/* `force` is already times SHORT_FORCE_SCALE. */
+/* `force` and `limit` are already times SHORT_FORCE_SCALE. Both kinds of word get the same rounding, so the
+ * limit bears on no bit of the total. */
+template <bool AUDITS = false>
 DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms &sorted,
-                                   unsigned sorted_index, Vec force)
+                                   unsigned sorted_index, Vec force, float limit = SHORT_FORCE_LIMIT)
 {
     const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
-    if (!(size < SHORT_FORCE_LIMIT)) {
+    if (!(size < limit)) {
         sorted.geometry->has_long_force = 1;
-        add_force(system, sorted.atom_of[sorted_index], vec_scale(force, 1 / SHORT_FORCE_SCALE));
+        add_force(system, sorted.atom_of[sorted_index],
+                  vec_scale(vec(rintf(force.x), rintf(force.y), rintf(force.z)), 1 / SHORT_FORCE_SCALE));
     } else if (size != 0) {
         unsigned *word = sorted.force + sorted_index;
-        atomicAdd(word, (unsigned)__float2int_rn(force.x));
-        atomicAdd(word + sorted.padded_count, (unsigned)__float2int_rn(force.y));
-        atomicAdd(word + 2 * sorted.padded_count, (unsigned)__float2int_rn(force.z));
+        const unsigned x = atomicAdd(word, (unsigned)__float2int_rn(force.x));
+        const unsigned y = atomicAdd(word + sorted.padded_count, (unsigned)__float2int_rn(force.y));
+        const unsigned z = atomicAdd(word + 2 * sorted.padded_count, (unsigned)__float2int_rn(force.z));
+        if (AUDITS)
+            check_short_sums(system.status, x, y, z);
     }
 }
 

@@ -115,12 +115,29 @@ BW_INLINE bool status_is_lost(const Status &status)
     return fault_is_mendable(fault.kind) || (fault.kind != FAULT_NONE && fault.step < status.step);
 }
 
+/* For a term above LARGE_FORCE. */
+DEVICE_INLINE void add_large_term(Status *status, Fixed *sum, float term, FaultKind if_too_large, int atom)
+{
+    const Fixed counts = force_to_fixed(term);
+    if (force_sum_is_too_large(atomicAdd(sum, counts) + counts))
+        raise_fault(status, if_too_large, atom);
+}
+
 DEVICE_INLINE void add_force(const DeviceSystem &system, int atom, Vec force)
 {
     const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
-    if (!(size <= (float)FORCE_LIMIT)) {
-        raise_fault(system.status, FAULT_FORCE, atom);
-        force = size < INFINITY ? vec_scale(force, (float)FORCE_LIMIT / size) : vec(0, 0, 0);
+    if (!(size <= (float)LARGE_FORCE)) {
+        if (!(size <= (float)FORCE_LIMIT)) {
+            raise_fault(system.status, FAULT_FORCE, atom);
+            force = size < INFINITY ? vec_scale(force, (float)FORCE_LIMIT / size) : vec(0, 0, 0);
+        }
+        BW_KEEP_LOOP
+        for (int axis = 0; axis < 3; axis++) {
+            add_large_term(system.status, system.force + axis * system.stride + atom, force.x, FAULT_FORCE,
+                           atom);
+            force = vec(force.y, force.z, 0);
+        }
+        return;
     }
     atomicAdd(system.force + atom, force_to_fixed(force.x));
     atomicAdd(system.force + system.stride + atom, force_to_fixed(force.y));
@@ -221,8 +238,11 @@ template <typename T, int N> DEVICE_INLINE void add_each(Sum *sums, const T (&va
         const long long total = warp_sum_counts(is_small ? llrint(value[k] * (T)1073741824) : 0);
         mine = (int)threadIdx.x % WARP == k ? total : mine;
     }
-    if (mine != 0)
-        atomicAdd(&sums[threadIdx.x % WARP].low, (Fixed)mine);
+    const Sum total = sum_carried(Sum{(Fixed)mine, 0});
+    if (total.low)
+        atomicAdd(&sums[threadIdx.x % WARP].low, total.low);
+    if (total.high)
+        atomicAdd(&sums[threadIdx.x % WARP].high, total.high);
 }
 
 template <typename T> DEVICE_INLINE void add_each(Sum *sum, T value)

@@ -38,7 +38,9 @@ static __global__ void __launch_bounds__(ROW_THREADS)
                 (packs ? word : node)[z] = value[b];
             if (z < size && value[b] != 0 && STAGE == PACK_CHARGES)
                 node[z] = 0;
-            if (z < size && value[b] != 0 && STAGE == UNPACK_CHARGES)
+            if (z < size && value[b] != 0 && STAGE == UNPACK_CHARGES && mesh.audits)
+                check_node_charge(mesh, add_to_node(node + z, value[b]));
+            else if (z < size && value[b] != 0 && STAGE == UNPACK_CHARGES)
                 atomicAdd(node + z, value[b]);
         }
     }

@@ -28,9 +28,11 @@ DEVICE_INLINE FixedForce read_force(const Atoms &atoms, int atom, int sorted_ind
     FixedForce force = {wide[0], wide[stride], wide[2 * stride]};
     if (atoms.sorted.fractional) {
         const unsigned *word = atoms.sorted.force + sorted_index;
-        force.x += short_force_to_fixed(word[0]);
-        force.y += short_force_to_fixed(word[padded_count]);
-        force.z += short_force_to_fixed(word[2 * padded_count]);
+        const unsigned x = word[0], y = word[padded_count], z = word[2 * padded_count];
+        force.x += short_force_to_fixed(x);
+        force.y += short_force_to_fixed(y);
+        force.z += short_force_to_fixed(z);
+        check_short_sums(atoms.system.status, x, y, z);
     }
     return force;
 }

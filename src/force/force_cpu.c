@@ -95,10 +95,17 @@ bw_status force_cpu_compare(ForceCpu *forces, Fault *fault, Error *error)
     return BW_OK;
 }
 
+void force_cpu_set_endless(ForceCpu *forces, const RingClosure *closure)
+{
+    forces->endless = closure;
+}
+
 bw_status force_cpu_reload(ForceCpu *forces, Error *error)
 {
-    return forces->gb ? gb_cpu_reload(forces->gb, error)
-                      : ewald_constants(forces->topology, forces->settings, &forces->constants, error);
+    if (forces->gb)
+        return gb_cpu_reload(forces->gb, error);
+    direct_load_types(&forces->direct, forces->settings);
+    return ewald_constants(forces->topology, forces->settings, &forces->constants, error);
 }
 
 bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error *error)
@@ -168,7 +175,7 @@ static bw_status add_nmr(ForceCpu *forces, const ForceInput *input, Home home, E
     const Topology *topology = forces->topology;
     const NmrTerms *nmr = &forces->nmr;
     double energy[NMR_ENERGIES] = {0};
-    if (nmr->count == 0)
+    if (nmr->count == 0 || (forces->skipped & SKIP_DIRECT))
         return BW_OK;
     nmr_cpu_sum_points(nmr, topology, home, input->position);
     if (input->home_only)
@@ -194,15 +201,19 @@ static bw_status finish(ForceCpu *forces, const ForceInput *input, Energies *ene
             TRY(add_over_ranks(forces, net, sizeof net, error));
         remove_net_force(topology, net, total);
     }
+    const EwaldConstants constants = ewald_constants_less(forces->constants, forces->skipped);
     if (!forces->gb)
-        ewald_constants_add(&forces->constants, input->cell->volume, energies);
+        ewald_constants_add(&constants, input->cell->volume, energies);
     const int with_virial = !forces->gb && (input->wanted & WANT_VIRIAL);
     for (int c = 0; c < TENSOR_SIZE; c++)
         energies->virial[c] = with_virial ? energies->virial[c] + sum_value(total->virial[c]) : 0;
     if (with_virial)
         derive_molecular_virial(topology, input->position, total, energies);
+    for (int axis = 0; with_virial && forces->endless && axis < 3; axis++)
+        energies->molecular_virial[axis] = (double)NAN;
 
-    restraints_add(topology, home, input->position, input->reference, total);
+    if (!(forces->skipped & SKIP_DIRECT))
+        restraints_add(topology, home, input->position, input->reference, total);
     if (input->home_only && input->wanted)
         TRY(add_over_ranks(forces, total->energy, sizeof total->energy, error));
     for (int term = 0; term < ENERGY_TERMS; term++)
@@ -213,6 +224,8 @@ static bw_status finish(ForceCpu *forces, const ForceInput *input, Energies *ene
 
 static Fault check_input(const ForceCpu *forces, const ForceInput *input)
 {
+    if (forces->endless && forces->endless->must_be_whole)
+        return (Fault){FAULT_ENDLESS, forces->endless->atom[0], 0};
     if (!forces->gb && !(cell_least_width(input->cell) > 2 * forces->settings->cutoff))
         return (Fault){FAULT_CELL, -1, 0};
     /* Steps move atoms little, so between two divisions no rank needs to look. */
@@ -273,6 +286,8 @@ bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *fo
 
     const ForceAccumulator *total = threads_total(&forces->threads);
     forces->input = *input;
+    forces->skipped = input->wanted & SKIP_BITS;
+    forces->input.wanted -= forces->skipped;
     TRY(forces->shares ? add_shared_terms(forces, error) : add_terms(forces, error));
     if (forces->gb)
         *fault = gb_cpu_check_born_radii(forces->gb);

@@ -16,10 +16,10 @@
 typedef struct ForceCpu ForceCpu;
 
 typedef struct ForceInput {
-    DVec *position;        /* anywhere in space, with extra points placed */
+    DVec *position;        /* anywhere in space, with molecules joined and extra points placed */
     const Cell *cell;      /* NULL unless SOLVENT_PME */
     const DVec *reference; /* one per restraint; NULL: the topology's own */
-    unsigned wanted;       /* WANT_ENERGY, WANT_VIRIAL */
+    unsigned wanted;       /* WANT_ and SKIP_ bits */
     /* Only the home atoms' positions are known, and only their forces are wanted. The halo's positions are
      * then written. It does not go with WANT_VIRIAL. */
     int home_only;
@@ -52,7 +52,8 @@ void force_cpu_destroy(ForceCpu *forces);
  * be NULL if nothing is wanted; what is not wanted is zero. A blow-up is no error here: it sets `fault`, with
  * step 0, and FAULT_NONE says that there was none.
  * - FAULT_FORCE: forces are clipped and finite, and the energies still rank one clash against another.
- * - FAULT_CELL, FAULT_MOTION (a position that is not finite), FAULT_BORN_RADIUS: the results mean nothing. */
+ * - FAULT_ENDLESS, FAULT_CELL, FAULT_MOTION (a position that is not finite), FAULT_BORN_RADIUS: the results
+ * mean nothing. */
 bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *force, Energies *energies,
                              Fault *fault, Error *error);
 
@@ -65,7 +66,10 @@ Fault force_cpu_divide(ForceCpu *forces, const ForceInput *input);
 bw_status force_cpu_compare(ForceCpu *forces, Fault *fault, Error *error);
 Home force_cpu_home(const ForceCpu *forces);
 
-/* After a change of charge, gb_radius or gb_screen in the topology. */
+/* Takes what find_endless_molecule says of the positions to come. */
+void force_cpu_set_endless(ForceCpu *forces, const RingClosure *closure);
+
+/* After a change of parameters in the topology; see EngineOps.reload_parameters. */
 bw_status force_cpu_reload(ForceCpu *forces, Error *error);
 
 /* Of the last evaluation. An error unless SOLVENT_GB. */

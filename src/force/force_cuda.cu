@@ -19,8 +19,9 @@ static __global__ void follow_cell(SortedAtoms sorted, Status *status)
     geometry_follow_cell(sorted, status->cell);
 }
 
-/* A thread owns an atom. Without periodicity, `new_origin` puts the origin at the middle atom. */
-static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refuse_jumps)
+/* A thread owns an atom. Without periodicity, `new_origin` puts the origin at the middle atom, and an atom
+ * beyond `near` of it is a FAULT_SPREAD. */
+static __global__ void publish_positions(Atoms atoms, bool new_origin, float near, bool refuse_jumps)
 {
     grid_dependency_wait();
     const int atom = thread_home_atom(atoms.system);
@@ -37,6 +38,8 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, bool refu
         const int sorted_index = sorted_index_of(atoms, atom);
         moved2 = publish_position(atoms, frame, atom, sorted_index, load_list_reference(atoms, sorted_index),
                                   atoms.system.position[atom]);
+        if (new_origin && greatest_component(atoms.system.local_position[atom]) > near)
+            raise_fault(atoms.system.status, FAULT_SPREAD, -1);
     }
     publish_displacement(atoms, frame, moved2);
     if (refuse_jumps && moved2 > JUMP * JUMP)
@@ -88,13 +91,14 @@ constexpr int SUM_FIELDS = sizeof(ForceSums) / sizeof(Sum);
 
 /* A warp owns a field of ForceSums, and a lane one copy of it, which it clears. */
 static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
-    total_sums(DeviceSystem system, EwaldConstants constants, unsigned wanted, ForceTotals *totals)
+    total_sums(DeviceSystem system, EwaldConstants constants, unsigned wanted, const int *is_endless,
+               ForceTotals *totals)
 {
     static_assert(SUM_COPIES == WARP, "a lane owns a copy");
     __shared__ ForceSums all;
     grid_dependency_wait();
     Sum &copy = ((Sum *)(system.sums + threadIdx.x % WARP))[threadIdx.x / WARP];
-    const Sum total = {warp_sum(copy.low), warp_sum(copy.high)};
+    const Sum carried = sum_carried(copy), total = {warp_sum(carried.low), warp_sum(carried.high)};
     copy = Sum{};
     if (threadIdx.x % WARP == 0)
         ((Sum *)&all)[threadIdx.x / WARP] = total;
@@ -116,6 +120,8 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
     BW_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         energies.molecular_virial[axis] = energies.virial[axis] + sum_value(all.internal_virial[axis]);
+        if (periodic && wanted & WANT_VIRIAL && *is_endless)
+            energies.molecular_virial[axis] = (double)NAN;
         totals->molecular_kinetic[axis] = sum_value(all.molecular_kinetic[axis]);
     }
     totals->energies = energies;
@@ -205,10 +211,13 @@ static bw_status create_domain(ForceCuda *forces, Error *error)
 static bw_status create_periodic(ForceCuda *forces, const Cell *cell, Queue *queue, Error *error)
 {
     const Topology *topology = forces->topology;
-    TRY(periodic_cuda_create(&forces->pme, topology, forces->settings, cell, forces->arena, error));
+    TRY(periodic_cuda_create(&forces->pme, topology, forces->settings, cell, forces->atoms.system.status,
+                             forces->arena, error));
     TRY(forces->ranks
             ? create_domain(forces, error)
             : periodic_cuda_hold_all(&forces->pme, topology->atom_count, forces->arena, queue, error));
+    TRY(images_create(&forces->images, topology, !forces->ranks || comm_of(forces->ranks)->rank == 0,
+                      forces->arena, error));
     forces->atoms.sorted = forces->pme.sorted;
     if (forces->settings->pme.remove_net_force)
         forces->atoms.net_share = 1.0 / (topology->atom_count - topology->extra_point_count);
@@ -317,7 +326,9 @@ void force_cuda_sort(const ForceCuda *forces, Queue *queue)
 {
     const PeriodicCuda &pme = forces->pme;
     if (forces->gb) {
-        launch(queue, publish_positions, per_atom(forces), forces->atoms, true, false);
+        launch(queue, publish_positions, per_atom(forces), forces->atoms, true,
+               gb_cuda_is_spread(forces->gb) ? INFINITY : GB_NEAR_ORIGIN, false);
+        gb_cuda_enqueue_spread_check(forces->gb, queue);
         return;
     }
     sorter_enqueue(pme.sorter, forces->atoms.system, pme.sorted.geometry, pme.sort_scratch, queue);
@@ -326,7 +337,7 @@ void force_cuda_sort(const ForceCuda *forces, Queue *queue)
 
 void force_cuda_publish(const ForceCuda *forces, bool refuse_jumps, Queue *queue)
 {
-    launch(queue, publish_positions, per_atom(forces), forces->atoms, false, refuse_jumps);
+    launch(queue, publish_positions, per_atom(forces), forces->atoms, false, INFINITY, refuse_jumps);
 }
 
 void force_cuda_follow_moves(const ForceCuda *forces, Queue *queue)
@@ -373,6 +384,11 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
     const DeviceSystem &system = forces->atoms.system;
     const bool with_sums = wanted != 0;
     Queue *const bonded = branch_fork(&forces->bonded_branch, queue);
+    const bool has_direct = !(forces->skipped & SKIP_DIRECT),
+               has_reciprocal = !(forces->skipped & SKIP_RECIPROCAL);
+    const bool images = forces->images.images_terms;
+    if (forces->pme.care.audits)
+        images_enqueue_check(forces->images, system, bonded);
     if (!forces->gb && wanted & WANT_VIRIAL) {
         queue_stage(bonded, "energy and virial");
         molecules_enqueue_centres(forces->molecules, forces->atoms, velocities, bonded);
@@ -384,18 +400,32 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
         /* The reciprocal sum is a chain of short kernels. It stays on the urgent stream, and the pairs fill
          * the GPU around it. */
         Queue *const direct = branch_fork(&forces->direct_branch, queue);
-        periodic_cuda_enqueue_reciprocal(&forces->pme, forces->domain, system, with_sums, queue);
+        if (has_reciprocal)
+            periodic_cuda_enqueue_reciprocal(&forces->pme, forces->domain, system, with_sums, queue);
+        else
+            queue_fill(queue, forces->pme.sorted.geometry->net_force, 0, sizeof(Geometry::net_force));
         direct->overlap_launches =
             queue->overlap_launches && (direct == queue || system.atom_count < EARLY_PAIRS_ATOMS);
-        periodic_cuda_enqueue_direct(&forces->pme, system, wanted, direct);
+        /* Ranks look for atoms that have left their part of the grid when a list is built. */
+        if (has_direct || forces->domain)
+            periodic_cuda_enqueue_list(&forces->pme, system, direct);
+        if (has_direct)
+            periodic_cuda_enqueue_pairs(&forces->pme, system, wanted, direct);
         direct->overlap_launches &= direct == queue;
         branch_join(&forces->direct_branch, queue);
-        periodic_cuda_enqueue_exclusions(&forces->pme, system, with_sums, bonded);
+        if (has_reciprocal)
+            periodic_cuda_enqueue_exclusions(&forces->pme, system, with_sums, images, bonded);
     }
     bonded->runs_beside = queue->overlap_launches && bonded->launches > bonded_launches;
-    bonded_cuda_enqueue(forces->own_bonded, system, BONDED_CMAP, late, with_sums, bonded);
+    if (has_direct)
+        bonded_cuda_enqueue(forces->own_bonded, system, BONDED_CMAP, late, with_sums, images, bonded);
     bonded->runs_beside = 0;
     branch_join(&forces->bonded_branch, queue);
+}
+
+static bool has_nmr(const ForceCuda *forces)
+{
+    return forces->nmr.batch_count && !(forces->skipped & SKIP_DIRECT);
 }
 
 /* Starts the NMR restraints beside the other terms. Every rank evaluates all of them, from points that the
@@ -430,7 +460,7 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
     nmr.adds_forces = !with_virial;
     nmr.with_energy = wanted & WANT_ENERGY;
     nmr.recording = recording;
-    if (forces->nmr.batch_count)
+    if (has_nmr(forces))
         fork_nmr(forces, nmr, queue);
     if (forces->domain)
         halo_enqueue_forward(forces->domain, queue);
@@ -454,9 +484,11 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
         join_centres(forces, velocities.value != NULL, queue);
         queue_stage(queue, "energy and virial");
         molecules_enqueue_virial(forces->molecules, forces->atoms, queue);
-        bonded_cuda_enqueue(forces->own_bonded, system, late, BONDED_KINDS, true, queue);
+        if (!(forces->skipped & SKIP_DIRECT))
+            bonded_cuda_enqueue(forces->own_bonded, system, late, BONDED_KINDS, true,
+                                forces->images.images_terms, queue);
         nmr.adds_forces = true;
-        if (forces->nmr.batch_count)
+        if (has_nmr(forces))
             nmr_cuda_enqueue(forces->nmr, system, nmr, queue);
     }
     if (ranks && wanted)
@@ -468,9 +500,10 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
 void force_cuda_total(const ForceCuda *forces, unsigned wanted, Queue *queue)
 {
     queue_stage(queue, "energy and virial");
-    launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), forces->atoms.system, forces->pme.constants,
-           wanted, forces->totals);
-    if (forces->nmr.batch_count && wanted & WANT_ENERGY)
+    launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), forces->atoms.system,
+           ewald_constants_less(forces->pme.constants, forces->skipped), wanted, forces->images.is_endless,
+           forces->totals);
+    if (has_nmr(forces) && wanted & WANT_ENERGY)
         nmr_cuda_enqueue_total(forces->nmr, &forces->totals->energies, queue);
 }
 

@@ -7,6 +7,7 @@
 #include "bonded/nmr_cuda.cuh"
 #include "device/graph.cuh"
 #include "force/atoms_cuda.cuh"
+#include "force/images_cuda.cuh"
 #include "force/molecules_cuda.cuh"
 #include "force/periodic_cuda.cuh"
 #include "gb/gb_cuda.cuh"
@@ -24,6 +25,7 @@ struct ForceCuda {
     Arena *arena;
     Atoms atoms;
     Molecules molecules;
+    Images images;
     const ExtraPoint *extra_point;
     const bool *is_extra_point; /* per atom */
     ForceTotals *totals;
@@ -32,6 +34,7 @@ struct ForceCuda {
     PeriodicCuda pme;
     GbCuda *gb; /* NULL under PME */
     Branch direct_branch, bonded_branch, nmr_branch;
+    unsigned skipped;   /* the SKIP_ bits of the evaluations that are queued from now on */
     RanksCuda *ranks;   /* NULL unless other ranks share the work */
     DomainCuda *domain; /* NULL unless they share a periodic system */
 };
@@ -45,7 +48,7 @@ void force_cuda_destroy(ForceCuda *forces);
 /* Before the first virial or barostat. */
 bw_status force_cuda_need_molecules(ForceCuda *forces, Error *error);
 
-/* After a change of charges or radii. A sort must follow, and graphs must go. */
+/* After a change of parameters. A sort must follow, and graphs must go. */
 bw_status force_cuda_reload(ForceCuda *forces, Error *error);
 
 /* After the host has changed Status.cell. */

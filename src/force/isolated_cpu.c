@@ -24,7 +24,7 @@ static void run_pass(ForceCpu *forces, GbPass *pass, Range tiles)
 static void add_bonded(void *context, int tile, Thread *thread)
 {
     const ForceCpu *forces = context;
-    bonded_cpu_run(forces->bonded, tile * CPU_TILE, tile_end(forces->gb, tile), forces->input.position,
+    bonded_cpu_run(forces->bonded, tile * CPU_TILE, tile_end(forces->gb, tile), forces->input.position, NULL,
                    forces->input.wanted, &thread->accumulator);
 }
 

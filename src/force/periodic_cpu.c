@@ -21,13 +21,23 @@ bw_status periodic_make_groups(ForceCpu *forces, Error *error)
     return BW_OK;
 }
 
+static int has_direct(const ForceCpu *forces)
+{
+    return !(forces->skipped & SKIP_DIRECT);
+}
+
+static int has_mesh(const ForceCpu *forces)
+{
+    return forces->with_mesh && !(forces->skipped & SKIP_RECIPROCAL);
+}
+
 static void begin(ForceCpu *forces)
 {
     columns_begin(&forces->direct.columns, forces->input.cell);
     mesh_begin(&forces->mesh, forces->input.cell);
     if (forces->settings->poison_buffers) {
         columns_poison(&forces->direct.columns);
-        if (forces->with_mesh)
+        if (has_mesh(forces))
             mesh_poison(&forces->mesh);
     }
 }
@@ -42,14 +52,17 @@ static void sort_atoms(ForceCpu *forces)
     {
 #pragma omp for schedule(static)
         for (int atom = 0; atom < (domain ? 0 : count); atom++) {
-            columns_place(columns, atom, position[atom]);
-            if (forces->with_mesh)
+            if (has_direct(forces))
+                columns_place(columns, atom, position[atom]);
+            if (has_mesh(forces))
                 mesh_place(&forces->mesh, atom, position[atom]);
         }
 #pragma omp single nowait
-        columns_sort(columns, held, count, shares_own(forces->shares, columns->bins[0] * columns->bins[1]));
+        if (has_direct(forces))
+            columns_sort(columns, held, count,
+                         shares_own(forces->shares, columns->bins[0] * columns->bins[1]));
 #pragma omp single nowait
-        if (forces->with_mesh)
+        if (has_mesh(forces))
             mesh_sort(&forces->mesh, held, count);
     }
     end_stage(forces, FORCE_STAGE_PAIR_LIST);
@@ -63,9 +76,13 @@ static void add_group(void *context, int unit, Thread *thread)
     const int end = first + forces->group_size[first];
     if (end == first)
         return;
-    bonded_cpu_run(forces->bonded, first, end, input->position, input->wanted, &thread->accumulator);
-    direct_correct_exclusions(&forces->direct, first, end, input->position, input->wanted,
-                              &thread->accumulator);
+    const Cell *cell = forces->endless || forces->topology->has_remote_terms ? input->cell : NULL;
+    if (has_direct(forces))
+        bonded_cpu_run(forces->bonded, first, end, input->position, cell, input->wanted,
+                       &thread->accumulator);
+    if (!(forces->skipped & SKIP_RECIPROCAL))
+        direct_correct_exclusions(&forces->direct, first, end, input->position, cell, input->wanted,
+                                  &thread->accumulator);
 }
 
 static void add_pairs(void *context, int unit, Thread *thread)
@@ -163,13 +180,14 @@ bw_status periodic_add_all(ForceCpu *forces, Error *error)
         end_stage(forces, FORCE_STAGE_MESSAGES);
     }
     sort_atoms(forces);
-    if (forces->with_mesh)
+    if (has_mesh(forces))
         TRY(add_reciprocal(forces, error));
     threads_run(&forces->threads, (Range){0, domain ? domain->home_count : forces->topology->atom_count},
                 BONDED_CHUNK, add_group, forces);
     end_stage(forces, FORCE_STAGE_BONDED);
-    threads_run(&forces->threads, (Range){0, forces->direct.columns.cluster_count}, PAIR_CHUNK, add_pairs,
-                forces);
+    if (has_direct(forces))
+        threads_run(&forces->threads, (Range){0, forces->direct.columns.cluster_count}, PAIR_CHUNK, add_pairs,
+                    forces);
     end_stage(forces, FORCE_STAGE_PAIRS);
     return BW_OK;
 }

@@ -4,7 +4,8 @@
 
 /* A thread owns an atom and meets each of its excluded partners, so that a pair is computed twice but costs
  * no atomics of its own. */
-static __global__ void __launch_bounds__(128, 8)
+template <bool IMAGES>
+static __global__ void __launch_bounds__(128, IMAGES ? 4 : 8)
     cancel_exclusions(DeviceSystem system, ClusterList list, const float *charge, float beta, bool with_sums)
 {
     const int own = thread_home_atom(system), atom = max(own, 0);
@@ -20,7 +21,8 @@ static __global__ void __launch_bounds__(128, 8)
 #pragma unroll 2
     for (int k = first; k < last; k++) {
         const int other = list.exclusion[k];
-        const Vec r = vec_between(here, system.position[other]);
+        const DVec there = system.position[other];
+        const Vec r = vec_between(here, IMAGES ? cell_image_near(&system.status->cell, there, here) : there);
         const PairTerm term = ewald_excluded_term(vec_dot(r, r), own_charge * charge[other], beta);
         force = vec_add_scaled(force, r, term.scale);
         energy += term.energy;
@@ -35,14 +37,14 @@ static __global__ void __launch_bounds__(128, 8)
 }
 
 bw_status periodic_cuda_create(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
-                               const Cell *cell, Arena *arena, Error *error)
+                               const Cell *cell, Status *status, Arena *arena, Error *error)
 {
     pme->has_exclusions = topology->exclusion_start[topology->atom_count] > 0;
     TRY(ewald_constants(topology, settings, &pme->constants, error));
     TRY(sorter_create(&pme->sorter, &pme->sorted, topology, settings, arena, error));
     TRY(cluster_list_create(&pme->list, topology, settings->cutoff, cell, pme->sorter.lj_type, arena, error));
     TRY(cluster_pairs_create(&pme->pairs, topology, settings, arena, error));
-    TRY(mesh_create(&pme->mesh, topology, settings, error));
+    TRY(mesh_create(&pme->mesh, topology, settings, status, error));
     return solver_create(&pme->solver, pme->mesh, settings, arena, error);
 }
 
@@ -76,11 +78,12 @@ bw_status periodic_cuda_reload(PeriodicCuda *pme, const Topology *topology, cons
 {
     mesh_fit_charges(&pme->mesh, topology);
     TRY(ewald_constants(topology, settings, &pme->constants, error));
+    TRY(cluster_pairs_load_lj(&pme->pairs, topology, settings, arena, error));
+    TRY(sorter_load_types(&pme->sorter, topology, arena, error));
     return sorter_load_charges(&pme->sorter, topology, settings, arena, error);
 }
 
-void periodic_cuda_enqueue_direct(const PeriodicCuda *pme, const DeviceSystem &system, unsigned wanted,
-                                  Queue *queue)
+void periodic_cuda_enqueue_list(const PeriodicCuda *pme, const DeviceSystem &system, Queue *queue)
 {
     /* The pairs wait for the list, so it does not yield to the reciprocal sum as they do. */
     const int priority = queue->priority;
@@ -88,7 +91,12 @@ void periodic_cuda_enqueue_direct(const PeriodicCuda *pme, const DeviceSystem &s
     cluster_list_enqueue_boxes(pme->list, pme->sorted, queue);
     cluster_list_enqueue_build(pme->list, system, pme->sorted, queue);
     queue->priority = priority;
-    cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sorted, wanted, queue);
+}
+
+void periodic_cuda_enqueue_pairs(const PeriodicCuda *pme, const DeviceSystem &system, unsigned wanted,
+                                 Queue *queue)
+{
+    cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sorted, wanted, pme->care, queue);
 }
 
 void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DomainCuda *domain,
@@ -106,11 +114,12 @@ void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DomainCuda 
 }
 
 void periodic_cuda_enqueue_exclusions(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,
-                                      Queue *queue)
+                                      bool images, Queue *queue)
 {
     if (!pme->has_exclusions)
         return;
     queue_stage(queue, "exclusions");
-    launch(queue, cancel_exclusions, shape_for(system.home_count, 128), system, pme->list, pme->sorter.charge,
-           pme->pairs.beta, with_sums);
+    launch(queue, images ? cancel_exclusions<true> : cancel_exclusions<false>,
+           shape_for(system.home_count, 128), system, pme->list, pme->sorter.charge, pme->pairs.beta,
+           with_sums);
 }

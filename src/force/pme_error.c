@@ -18,14 +18,14 @@ enum {
     DISTANCES = 256
 };
 
-FormFactor pme_form_factor(const Topology *topology, const DVec *position)
+FormFactor pme_form_factor(const Topology *topology, const Cell *cell, const DVec *position)
 {
     double product[DISTANCES] = {0}, squares = 0;
     for (int i = 0; topology->exclusion_start && i < topology->atom_count; i++) {
         squares += topology->charge[i] * topology->charge[i];
         for (int e = topology->exclusion_start[i]; e < topology->exclusion_start[i + 1]; e++) {
             const int j = topology->exclusion[e];
-            const DVec between = dvec_sub(position[i], position[j]);
+            const DVec between = cell_nearest_image(cell, dvec_sub(position[i], position[j]));
             const double place = sqrt(dvec_dot(between, between)) / DISTANCE_STEP;
             if (place < DISTANCES)
                 product[(int)place] += topology->charge[i] * topology->charge[j];

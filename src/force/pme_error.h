@@ -28,7 +28,7 @@ typedef struct FormFactor {
 } FormFactor;
 
 /* Both are for a prepared topology and settings. */
-FormFactor pme_form_factor(const Topology *topology, const DVec *position);
+FormFactor pme_form_factor(const Topology *topology, const Cell *cell, const DVec *position);
 bw_status pme_error_estimate(const Topology *topology, const Settings *settings, const Cell *cell,
                              const FormFactor *form, PmeError *estimate, Error *error);
 

@@ -5,6 +5,7 @@
 
 #include "core/nmr_topology.h"
 #include "force/connectivity.h"
+#include "force/images.h"
 
 /* A smaller net charge, in e, is taken for rounding in the force field's charges. */
 #define ROUNDING_CHARGE 0.01
@@ -120,6 +121,8 @@ static bw_status prepare_copy(Topology *topology, const Settings *settings, Erro
             TRY(rebuild_exclusions(topology, error));
     }
     TRY(derive_constraints(topology, settings->dynamics.constrained, error));
+    if (settings->solvent == SOLVENT_PME)
+        TRY(derive_trees(topology, settings, error));
     drop_idle_terms(topology, settings);
     return topology_weigh_nmr_members(topology, error);
 }

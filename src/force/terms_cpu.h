@@ -23,9 +23,11 @@ struct ForceCpu {
     Direct direct;
     unsigned char *group_size; /* per atom; 0 unless it is the first of its group */
     int with_mesh;
+    const RingClosure *endless; /* across the cell, or NULL */
     Mesh mesh;
     EwaldConstants constants;
     ForceInput input;  /* of the present evaluation */
+    unsigned skipped;  /* its SKIP_ bits, which input.wanted lacks */
     Shares *shares;    /* NULL unless other ranks share the work */
     DomainCpu *domain; /* NULL unless they share a periodic system */
     Effort effort;     /* since the ranks last compared theirs */

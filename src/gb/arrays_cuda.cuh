@@ -16,6 +16,8 @@
 #ifndef BW_GB_ARRAYS_CUDA_CUH
 #define BW_GB_ARRAYS_CUDA_CUH
 
+#include <type_traits>
+
 #include "core/lj_math.h"
 #include "device/system.cuh"
 
@@ -55,6 +57,11 @@ struct alignas(16) PairAtom {
     float born;
     float decay; /* exp(-r^2 / (4 Bi Bj)) = 2^(-r^2 decay_i decay_j) */
     int type;
+};
+
+struct ChainAtom {
+    Sphere sphere;
+    float factor; /* dE / d(descreening sum) */
 };
 
 struct alignas(16) TileBox {
@@ -120,6 +127,7 @@ struct GbDevice {
 
     /* Written in each evaluation. */
     TileBox *tile_box, *group_box; /* a group is 32 tiles; NULL in a small system */
+    float4 *remainder; /* of each position, less local_position; NULL unless the system is spread */
     PairAtom *pair_atom;
     float *born; /* as computed, even if unusable */
     float *factor_per_born_force;
@@ -142,6 +150,44 @@ DEVICE_INLINE int lane_index()
 DEVICE_INLINE Vec vec_of(float4 v)
 {
     return vec(v.x, v.y, v.z);
+}
+
+/* What a pass has of an atom, in a spread system with the remainder of its position. */
+template <typename Atom> struct SpreadAtom : Atom {
+    Vec remainder;
+};
+
+template <typename Atom, bool is_spread> using AtomOf = std::conditional_t<is_spread, SpreadAtom<Atom>, Atom>;
+
+template <bool is_spread, typename Atom>
+DEVICE_INLINE AtomOf<Atom, is_spread> with_remainder(const GbDevice &gb, int index, const Atom &atom)
+{
+    if constexpr (is_spread)
+        return SpreadAtom<Atom>{atom, vec_of(gb.remainder[index])};
+    else
+        return atom;
+}
+
+/* From atom j to atom i. */
+template <typename Atom> DEVICE_INLINE Vec between_atoms(Vec at_i, const Atom &, Vec at_j, const Atom &)
+{
+    return vec_sub(at_i, at_j);
+}
+
+template <typename Atom>
+DEVICE_INLINE Vec between_atoms(Vec at_i, const SpreadAtom<Atom> &i, Vec at_j, const SpreadAtom<Atom> &j)
+{
+    return vec_add(vec_sub(at_i, at_j), vec_sub(i.remainder, j.remainder));
+}
+
+/* Boxes know nothing of the remainders, so in a spread system a search reaches further. The margin covers
+ * their rounding out to GB_FURTHEST, beyond which an atom is a FAULT_MOTION. */
+constexpr float GB_FURTHEST = 1 << 22, SPREAD_MARGIN = 4; /* A */
+
+DEVICE_INLINE float search_reach2(float reach2, bool is_spread)
+{
+    const float reach = sqrtf(reach2) + SPREAD_MARGIN;
+    return is_spread ? reach * reach : reach2;
 }
 
 /* The compiler has no choice of how to round this. */

@@ -11,9 +11,10 @@ typedef struct Unit {
 
 static void accumulate_born_force(ForceAccumulator *accumulator, int atom, double born_force)
 {
-    if (fabs(born_force) <= FORCE_LIMIT)
-        accumulator->born_force[atom] += force_to_fixed(born_force);
-    else if (atom < accumulator->clipped_atom)
+    const int is_clipped = !(fabs(born_force) <= FORCE_LIMIT);
+    accumulator->born_force[atom] += is_clipped ? 0 : force_to_fixed(born_force);
+    if ((is_clipped || force_sum_is_too_large(accumulator->born_force[atom])) &&
+        atom < accumulator->clipped_atom)
         accumulator->clipped_atom = atom;
 }
 

@@ -14,10 +14,9 @@ DEVICE_INLINE float from_next_in_ring(float value)
 /* Each ring takes a quarter of the staged atoms, which go round it with their sums in eight steps. Returns
  * the sums of the one that has this lane's number. The type of a staged atom is the start of its row in the
  * table. */
-template <Medium medium, Detail detail, PairKind kind>
-DEVICE_INLINE AtomSums sweep_pairs(const GbDevice &gb, const float2 *table,
-                                   const StagedTile<PairAtom> &staged, HeldAtoms<PairAtom> &held,
-                                   PairEnergies &energies)
+template <Medium medium, Detail detail, PairKind kind, typename Atom>
+DEVICE_INLINE AtomSums sweep_pairs(const GbDevice &gb, const float2 *table, const StagedTile<Atom> &staged,
+                                   HeldAtoms<Atom> &held, PairEnergies &energies)
 {
     constexpr bool with_born_force = medium != MEDIUM_VACUUM && kind != PAIR_FAR;
     const int lane = lane_index(), place = lane % RING;
@@ -26,11 +25,11 @@ DEVICE_INLINE AtomSums sweep_pairs(const GbDevice &gb, const float2 *table,
     for (int step = 0; step < RING; step++) {
         const int j = lane - place + ((lane + step) & (RING - 1));
         const float4 position = staged.position[j];
-        const PairAtom other = staged.atom[j];
+        const Atom other = staged.atom[j];
         const unsigned excluded = __float_as_uint(position.w) >> place;
         BW_UNROLL
         for (int k = 0; k < HELD; k++) {
-            const Vec between = vec_sub(held.position[k], vec_of(position));
+            const Vec between = between_atoms(held.position[k], held.atom[k], vec_of(position), other);
             const PairForce pair = pair_force<medium, detail, kind>(
                 gb, square_length(between), held.atom[k], other, table, other.type + held.atom[k].type,
                 excluded & 1U << RING * k, energies);
@@ -92,26 +91,28 @@ DEVICE_INLINE PairAtom load_pair_atom(const GbDevice &gb, const DeviceSystem &sy
 }
 
 /* `table` is gb.lj or a copy of it. */
-template <Medium medium, Detail detail>
+template <Medium medium, Detail detail, bool is_spread>
 DEVICE_INLINE void energy_unit(const GbDevice &gb, const DeviceSystem &system, bool with_energy,
-                               const float2 *table, StagedTile<PairAtom> &staged, UnitName name)
+                               const float2 *table, StagedTile<AtomOf<PairAtom, is_spread>> &staged,
+                               UnitName name)
 {
     Unit unit = unit_of(system, name);
     const int i = unit.tile * WARP + lane_index();
     const int first_entry = gb.excluded_start[unit.tile], end_entry = gb.excluded_start[unit.tile + 1];
-    const PairAtom own = load_pair_atom<medium>(gb, system, i, unit.slice == 0);
+    const auto own = with_remainder<is_spread>(gb, i, load_pair_atom<medium>(gb, system, i, unit.slice == 0));
     const float far2_per_born = FAR_PAIR * warp_max(own.born);
-    HeldAtoms<PairAtom> held = hold(staged, system, unit.tile, own);
+    const float reach2 = search_reach2(gb.cutoff2, is_spread);
+    auto held = hold(staged, system, unit.tile, own);
     double coulomb = 0, lj = 0, solvation = 0;
 
     for (int other = 0;
-         (other = next_other_tile(unit, gb, system, gb.pair_slicing, gb.cutoff2)) < gb.tile_count;) {
+         (other = next_other_tile(unit, gb, system, gb.pair_slicing, reach2)) < gb.tile_count;) {
         const int j = other * WARP + lane_index();
         const Vec position = padded_position(system, j, -PADDING_X);
-        PairAtom atom = load_pair_atom<medium>(gb, system, j, false);
+        auto atom = with_remainder<is_spread>(gb, j, load_pair_atom<medium>(gb, system, j, false));
         const unsigned excluded = exclusions_between(gb, first_entry, end_entry, other);
         const float least2 = nearest2(unit.box, box_of_point(position));
-        if (__all_sync(ALL_LANES, least2 > gb.cutoff2))
+        if (__all_sync(ALL_LANES, least2 > reach2))
             continue;
         const bool needs_checks =
             excluded || (j < system.atom_count && furthest2(unit.box, position) > gb.cutoff2);

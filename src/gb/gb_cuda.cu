@@ -48,7 +48,7 @@ static RadiusBounds radius_bounds(const GbCuda *gb)
                         neck_reach};
 }
 
-bw_status gb_cuda_reload(GbCuda *gb, Error *error)
+static bw_status upload_atoms(GbCuda *gb, Error *error)
 {
     const Topology *topology = gb->topology;
     GbDevice &device = gb->device;
@@ -98,6 +98,12 @@ static bw_status upload_pair_tables(GbCuda *gb, Error *error)
     if (gb->model.neck_scale > 0)
         TRY(upload_made(gb, &device.neck, (size_t)NECK_RADII * NECK_RADII, neck, error));
     return BW_OK;
+}
+
+bw_status gb_cuda_reload(GbCuda *gb, Error *error)
+{
+    TRY(upload_atoms(gb, error));
+    return upload_pair_tables(gb, error);
 }
 
 /* A bit for each atom of the tile that `atom` excludes or is. */
@@ -302,7 +308,6 @@ static bw_status set_up(GbCuda *gb, Error *error)
     set_constants(gb);
     const bool with_boxes = plan_kernels(gb);
     TRY(gb_cuda_reload(gb, error));
-    TRY(upload_pair_tables(gb, error));
     TRY(gb->is_tiled ? upload_tile_exclusions(gb, error) : upload_row_exclusions(gb, error));
     if (gb->model.has_surface)
         TRY(upload_surface(gb, error));
@@ -326,6 +331,19 @@ bw_status gb_cuda_create(const Topology *topology, const Settings *settings, con
         return status;
     }
     *gb = made;
+    return BW_OK;
+}
+
+bool gb_cuda_is_spread(const GbCuda *gb)
+{
+    return gb->device.remainder != NULL;
+}
+
+bw_status gb_cuda_switch_spread(GbCuda *gb, Error *error)
+{
+    if (!gb->remainder)
+        TRY(arena_allocate(gb->arena, &gb->remainder, (size_t)gb->system.stride, FILL_ZERO, error));
+    gb->device.remainder = gb_cuda_is_spread(gb) ? NULL : gb->remainder;
     return BW_OK;
 }
 

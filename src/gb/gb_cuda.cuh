@@ -22,13 +22,29 @@ bw_status gb_cuda_create(const Topology *topology, const Settings *settings, con
                          Arena *arena, GbCuda **gb, Error *error);
 void gb_cuda_destroy(GbCuda *gb);
 
-/* After a change of charges, radii or screening factors in the topology. Pointers on the GPU stay as they
- * are. */
+/* After a change of charges, radii, screening factors or Lennard-Jones tables in the topology. Pointers on
+ * the GPU stay as they are. */
 bw_status gb_cuda_reload(GbCuda *gb, Error *error);
 
 /* An evaluation is the passes in turn. It adds to the system's forces and, if asked, to its energies. The
  * forces are a function of the positions alone, and have the same bits with or without energies. */
 void gb_cuda_enqueue(const GbCuda *gb, GbPass pass, bool with_energy, Queue *queue);
+
+/* A float holds a coordinate to 1.5e-5 A up to here. A system with an atom further from the origin along an
+ * axis is "spread": slower kernels then take each coordinate as the sum of two floats. Which kernels run is
+ * decided at each sort, from the positions alone: a FAULT_SPREAD says that the caller must switch. */
+constexpr float GB_NEAR_ORIGIN = 512; /* A */
+
+DEVICE_INLINE float greatest_component(float4 v)
+{
+    return fmaxf(fabsf(v.x), fmaxf(fabsf(v.y), fabsf(v.z)));
+}
+
+bool gb_cuda_is_spread(const GbCuda *gb);
+/* Graphs must go. */
+bw_status gb_cuda_switch_spread(GbCuda *gb, Error *error);
+/* Raises FAULT_SPREAD if the system is spread no longer. */
+void gb_cuda_enqueue_spread_check(const GbCuda *gb, Queue *queue);
 
 /* The number of tiles, or 0 if the system is too small for them to be shared out. */
 int gb_cuda_divisible_tiles(const GbCuda *gb);

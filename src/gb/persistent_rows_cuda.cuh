@@ -145,13 +145,13 @@ DEVICE_INLINE void run_rows(Pass pass, const GbDevice &gb, const DeviceSystem &s
         run_rows_from(pass, gb, near, system, staged.local_position, first);
 }
 
-template <template <bool> typename Pass>
+template <template <bool, bool> typename Pass>
 DEVICE_INLINE void run_radius_rows(const GbDevice &gb, const DeviceSystem &system, const StagedRows &staged)
 {
     if (gb.neck)
-        run_rows(Pass<true>{*gb.bounds}, gb, system, staged);
+        run_rows(Pass<true, false>{*gb.bounds}, gb, system, staged);
     else
-        run_rows(Pass<false>{*gb.bounds}, gb, system, staged);
+        run_rows(Pass<false, false>{*gb.bounds}, gb, system, staged);
 }
 
 /* The whole cluster calls this, once it has all finished the pass before. */

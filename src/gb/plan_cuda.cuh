@@ -36,6 +36,7 @@ struct GbCuda {
     bool is_tiled;
     bool is_general;
     Medium medium;
+    float4 *remainder; /* NULL until the system has been spread */
 
     /* All that an evaluation writes before it reads, in one piece. */
     char *work;

@@ -5,8 +5,6 @@
 #ifndef BW_GB_RADIUS_TILES_CUDA_CUH
 #define BW_GB_RADIUS_TILES_CUDA_CUH
 
-#include <type_traits>
-
 #include "gb/descreening_cuda.cuh"
 #include "gb/tiles_cuda.cuh"
 
@@ -17,8 +15,9 @@ enum Formula {
 };
 
 /* What the two passes differ in. Partial is a lane's share of the sum of an atom of the other tile. */
-template <bool with_neck> struct RadiiPass {
-    using Atom = Sphere;
+template <bool with_neck, bool is_spread> struct RadiiPass {
+    static constexpr bool IS_SPREAD = is_spread;
+    using Atom = AtomOf<Sphere, is_spread>;
     using Partial = float;
 
     DEVICE_INLINE float screen_of(const Atom &atom)
@@ -28,7 +27,7 @@ template <bool with_neck> struct RadiiPass {
 
     DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
     {
-        return gb.sphere[atom];
+        return with_remainder<is_spread>(gb, atom, gb.sphere[atom]);
     }
 
     template <Formula formula>
@@ -68,11 +67,9 @@ template <bool with_neck> struct RadiiPass {
     }
 };
 
-template <bool with_neck> struct ChainPass {
-    struct Atom {
-        Sphere sphere;
-        float factor;
-    };
+template <bool with_neck, bool is_spread> struct ChainPass {
+    static constexpr bool IS_SPREAD = is_spread;
+    using Atom = AtomOf<ChainAtom, is_spread>;
     using Partial = float4;
 
     DEVICE_INLINE float screen_of(const Atom &atom)
@@ -82,7 +79,8 @@ template <bool with_neck> struct ChainPass {
 
     DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
     {
-        return Atom{gb.sphere[atom], gb.factor_per_born_force[atom] * scalar_from_fixed(gb.born_force[atom])};
+        const float factor = gb.factor_per_born_force[atom] * scalar_from_fixed(gb.born_force[atom]);
+        return with_remainder<is_spread>(gb, atom, ChainAtom{gb.sphere[atom], factor});
     }
 
     template <Formula formula>
@@ -142,7 +140,7 @@ DEVICE_INLINE typename Pass::Partial radius_step(const GbDevice &gb, const Radiu
     float r2[HELD] = {};
     BW_UNROLL
     for (int k = 0; k < HELD; k++) {
-        between[k] = vec_sub(held.position[k], vec_of(position));
+        between[k] = between_atoms(held.position[k], held.atom[k], vec_of(position), other);
         r2[k] = square_length(between[k], LEAST_R2);
     }
     typename Pass::Partial sum = {};
@@ -185,8 +183,8 @@ DEVICE_INLINE bool meet_tile(const GbDevice &gb, const DeviceSystem &system, Rad
                              RadiusStage<Pass> &shared, HeldAtoms<typename Pass::Atom> &held)
 {
     const int lane = lane_index(), other = visitor.tile, j = other * WARP + lane;
-    const bool in_reach =
-        j < system.atom_count && !(nearest2(unit.box, box_of_point(visitor.position)) > bounds.reach2);
+    const bool in_reach = j < system.atom_count && !(nearest2(unit.box, box_of_point(visitor.position)) >
+                                                     search_reach2(bounds.reach2, Pass::IS_SPREAD));
     const unsigned wanted = __ballot_sync(ALL_LANES, in_reach);
     if (!wanted)
         return false;
@@ -228,13 +226,14 @@ DEVICE_INLINE void radius_unit(const GbDevice &gb, const DeviceSystem &system, R
         load_visitor<Pass>(gb, system, tile_ahead(gb, name.tile, knows_first ? name.ahead : 0));
     Unit unit = unit_of(system, name);
     HeldAtoms<typename Pass::Atom> held = hold(shared.tile, system, unit.tile, own);
+    const float reach2 = search_reach2(bounds.reach2, Pass::IS_SPREAD);
     bool has_met_any = false;
-    int other = next_other_tile(unit, gb, system, slicing, bounds.reach2);
+    int other = next_other_tile(unit, gb, system, slicing, reach2);
     if (other != visitor.tile && other < gb.tile_count)
         visitor = load_visitor<Pass>(gb, system, other);
     while (other < gb.tile_count) {
         has_met_any |= meet_tile(gb, system, bounds, unit, Pass::screen_of(own), visitor, shared, held);
-        other = next_other_tile(unit, gb, system, slicing, bounds.reach2);
+        other = next_other_tile(unit, gb, system, slicing, reach2);
         if (other >= gb.tile_count)
             break;
         visitor = load_visitor<Pass>(gb, system, other);

@@ -77,11 +77,11 @@ static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
 }
 
 /* `with_energy` matters only to DETAIL_GENERAL. */
-template <Medium medium, Detail detail>
+template <Medium medium, Detail detail, bool is_spread>
 static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
     gb_energy_rows(GbDevice gb, DeviceSystem system, bool with_energy)
 {
-    EnergyRows<medium, detail> pass = {};
+    EnergyRows<medium, detail, is_spread> pass = {};
     grid_dependency_wait();
     run_row(pass, gb, system);
     if (detail != DETAIL_FORCES && with_energy)
@@ -89,14 +89,17 @@ static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
                           (double)pass.energies.solvation / 2);
 }
 
-struct RowFamily {
-    template <bool with_neck> static constexpr RadiusKernel radii = gb_radius_rows<RadiiRows<with_neck>>;
-    template <bool with_neck> static constexpr RadiusKernel chain = gb_radius_rows<ChainRows<with_neck>>;
+template <bool is_spread> struct RowFamily {
+    template <bool with_neck>
+    static constexpr RadiusKernel radii = gb_radius_rows<RadiiRows<with_neck, is_spread>>;
+    template <bool with_neck>
+    static constexpr RadiusKernel chain = gb_radius_rows<ChainRows<with_neck, is_spread>>;
     template <Medium medium, Detail detail>
-    static constexpr EnergyKernel energy = gb_energy_rows<medium, detail>;
+    static constexpr EnergyKernel energy = gb_energy_rows<medium, detail, is_spread>;
 };
 
 PassKernels gb_row_kernels(const GbCuda *gb, bool with_energy)
 {
-    return choose_kernels<RowFamily>(gb, with_energy);
+    return gb_cuda_is_spread(gb) ? kernels_in_detail<RowFamily<true>, DETAIL_GENERAL>(gb)
+                                 : choose_kernels<RowFamily<false>>(gb, with_energy);
 }

@@ -30,14 +30,14 @@ template <typename Pass> DEVICE_INLINE void add_row_force(Row<Pass> &row, Vec be
  * alone if that serves all pairs of the warp, which it never does where a row meets its own atom. */
 template <bool with_neck, typename Pass, int ROWS, typename Add>
 DEVICE_INLINE void descreen_rows(const GbDevice &gb, const RadiusBounds &bounds, Row<Pass> (&row)[ROWS],
-                                 Vec position, Add add)
+                                 Vec position, const typename Pass::Atom &other, Add add)
 {
     Vec between[ROWS] = {};
     Separation d[ROWS] = {};
     bool all_distant = true;
     BW_UNROLL
     for (int k = 0; k < ROWS; k++) {
-        between[k] = vec_sub(row[k].position, position);
+        between[k] = between_atoms(row[k].position, row[k].atom, position, other);
         const float r2 = square_length(between[k], LEAST_R2);
         d[k] = separation(r2);
         all_distant &= r2 >= bounds.near2 && r2 <= bounds.whole2;
@@ -58,8 +58,8 @@ DEVICE_INLINE void descreen_rows(const GbDevice &gb, const RadiusBounds &bounds,
 
 /* A pass has: Atom, what it loads for either side of a pair; Ending, what it needs to finish a row; and SUMS
  * totals in a row. */
-template <bool with_neck> struct RadiiRows {
-    using Atom = Sphere;
+template <bool with_neck, bool is_spread = false> struct RadiiRows {
+    using Atom = AtomOf<Sphere, is_spread>;
     using Ending = BornRecipe;
     static constexpr int SUMS = 1;
     static constexpr bool HAS_EXCLUSIONS = false;
@@ -67,7 +67,7 @@ template <bool with_neck> struct RadiiRows {
 
     DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
     {
-        return gb.sphere[atom];
+        return with_remainder<is_spread>(gb, atom, gb.sphere[atom]);
     }
 
     DEVICE_INLINE Ending load_ending(const GbDevice &gb, int atom)
@@ -79,7 +79,7 @@ template <bool with_neck> struct RadiiRows {
     __device__ __forceinline__ void meet(const GbDevice &gb, Row<RadiiRows> (&rows)[ROWS], Vec position,
                                          const Atom &other)
     {
-        descreen_rows<with_neck>(gb, bounds, rows, position,
+        descreen_rows<with_neck>(gb, bounds, rows, position, other,
                                  [&](Row<RadiiRows> &row, Vec, Separation, bool left_out, auto descreening) {
                                      const float term = descreening(row.atom, other).value;
                                      row.sum[0] += left_out ? 0 : term;
@@ -93,8 +93,8 @@ template <bool with_neck> struct RadiiRows {
     }
 };
 
-template <Medium medium, Detail detail> struct EnergyRows {
-    using Atom = PairAtom;
+template <Medium medium, Detail detail, bool is_spread = false> struct EnergyRows {
+    using Atom = AtomOf<PairAtom, is_spread>;
     using Ending = float;
     static constexpr int SUMS = medium == MEDIUM_VACUUM ? 3 : 4; /* the force, and the Born force */
     static constexpr bool HAS_EXCLUSIONS = true;
@@ -102,7 +102,8 @@ template <Medium medium, Detail detail> struct EnergyRows {
 
     DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
     {
-        return medium == MEDIUM_VACUUM ? gb.vacuum_atom[atom] : gb.pair_atom[atom];
+        return with_remainder<is_spread>(gb, atom,
+                                         medium == MEDIUM_VACUUM ? gb.vacuum_atom[atom] : gb.pair_atom[atom]);
     }
 
     DEVICE_INLINE Ending load_ending(const GbDevice &gb, int atom)
@@ -116,7 +117,7 @@ template <Medium medium, Detail detail> struct EnergyRows {
     {
         BW_UNROLL
         for (Row<EnergyRows> &row : rows) {
-            const Vec between = vec_sub(row.position, position);
+            const Vec between = between_atoms(row.position, row.atom, position, other);
             const PairForce term = pair_force<medium, detail, PAIR_CHECKED>(
                 gb, square_length(between), row.atom, other, gb.lj,
                 row.atom.type * gb.type_count + other.type, row.leaves_out, energies);
@@ -136,11 +137,8 @@ template <Medium medium, Detail detail> struct EnergyRows {
     }
 };
 
-template <bool with_neck> struct ChainRows {
-    struct Atom {
-        Sphere sphere;
-        float factor;
-    };
+template <bool with_neck, bool is_spread = false> struct ChainRows {
+    using Atom = AtomOf<ChainAtom, is_spread>;
     struct Ending {
     };
     static constexpr int SUMS = 3;
@@ -149,7 +147,7 @@ template <bool with_neck> struct ChainRows {
 
     DEVICE_INLINE Atom load(const GbDevice &gb, int atom)
     {
-        return Atom{gb.sphere[atom], gb.chain_factor[atom]};
+        return with_remainder<is_spread>(gb, atom, ChainAtom{gb.sphere[atom], gb.chain_factor[atom]});
     }
 
     DEVICE_INLINE Ending load_ending(const GbDevice &, int)
@@ -162,7 +160,7 @@ template <bool with_neck> struct ChainRows {
                                          const Atom &other)
     {
         descreen_rows<with_neck>(
-            gb, bounds, rows, position,
+            gb, bounds, rows, position, other,
             [&](Row<ChainRows> &row, Vec between, Separation d, bool left_out, auto descreening) {
                 const float scale =
                     chain_scale(d, row.atom.factor, descreening(row.atom.sphere, other.sphere), other.factor,

@@ -18,7 +18,8 @@ DEVICE_INLINE int list_neighbours(const GbDevice &gb, const DeviceSystem &system
                                   SurfaceNeighbours &list)
 {
     const Vec own = vec_of(system.local_position[atom]);
-    const float radius = gb.surface_radius[atom], reach = radius + REAL(LCPO_MAX_RADIUS);
+    const float radius = gb.surface_radius[atom],
+                reach = radius + REAL(LCPO_MAX_RADIUS) + (gb.remainder ? SPREAD_MARGIN : 0);
     const SurfaceWeights weights = gb.surface_weights[atom];
     TileSearch search;
     int count = 0;
@@ -27,7 +28,9 @@ DEVICE_INLINE int list_neighbours(const GbDevice &gb, const DeviceSystem &system
         if (tile >= gb.tile_count)
             return count;
         const int j = tile * WARP + lane_index();
-        const Vec place = vec_sub(vec_of(system.local_position[j]), own);
+        Vec place = vec_sub(vec_of(system.local_position[j]), own);
+        if (gb.remainder)
+            place = vec_add(place, vec_sub(vec_of(gb.remainder[j]), vec_of(gb.remainder[atom])));
         const float other = gb.surface_radius[j], r2 = square_length(place);
         const bool touches = j != atom && other > 0 && r2 < (radius + other) * (radius + other);
         const unsigned found = __ballot_sync(ALL_LANES, touches);

@@ -20,11 +20,39 @@ static __global__ void __launch_bounds__(WARP *WARP) gb_boxes(GbDevice gb, Devic
     bound_group(gb, system, (int)blockIdx.x);
 }
 
-template <Medium medium, Detail detail>
-static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER_SM)
+/* A thread owns an atom. */
+static __global__ void gb_remainders(GbDevice gb, DeviceSystem system)
+{
+    grid_dependency_wait();
+    const int atom = thread_index();
+    if (atom >= system.atom_count)
+        return;
+    const float4 local = system.local_position[atom];
+    const Vec remainder = vec_between(dvec_sub(system.position[atom], system.status->origin),
+                                      dvec((double)local.x, (double)local.y, (double)local.z));
+    gb.remainder[atom] = make_float4(remainder.x, remainder.y, remainder.z, 0);
+    if (greatest_component(local) > GB_FURTHEST)
+        raise_fault(system.status, FAULT_MOTION, atom);
+}
+
+/* One block. */
+static __global__ void gb_check_spread(DeviceSystem system)
+{
+    grid_dependency_wait();
+    float furthest = 0;
+    for (int atom = (int)threadIdx.x; atom < system.atom_count; atom += (int)blockDim.x)
+        furthest = fmaxf(furthest, greatest_component(system.local_position[atom]));
+    if (!__syncthreads_or(furthest > GB_NEAR_ORIGIN) && threadIdx.x == 0)
+        raise_fault(system.status, FAULT_SPREAD, -1);
+}
+
+template <bool is_spread> constexpr int BLOCKS_PER_SM = TILE_BLOCKS_PER_SM - is_spread;
+
+template <Medium medium, Detail detail, bool is_spread>
+static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, BLOCKS_PER_SM<is_spread>)
     gb_energy_tiles(GbDevice gb, DeviceSystem system, bool with_energy)
 {
-    __shared__ StagedTile<PairAtom> staged[TILE_BLOCK_WARPS];
+    __shared__ StagedTile<AtomOf<PairAtom, is_spread>> staged[TILE_BLOCK_WARPS];
     DYNAMIC_SHARED(float2, shared_table);
     const UnitName name = unit_name(gb, gb.pair_slicing, warp_index());
     if (detail != DETAIL_GENERAL) {
@@ -34,8 +62,9 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, TILE_BLOCKS_PER
     }
     grid_dependency_wait();
     if (is_in_launch(gb, gb.pair_slicing, name))
-        energy_unit<medium, detail>(gb, system, with_energy, detail == DETAIL_GENERAL ? gb.lj : shared_table,
-                                    staged[threadIdx.x / WARP], name);
+        energy_unit<medium, detail, is_spread>(gb, system, with_energy,
+                                               detail == DETAIL_GENERAL ? gb.lj : shared_table,
+                                               staged[threadIdx.x / WARP], name);
 }
 
 template <typename Pass, int blocks_per_sm>
@@ -67,19 +96,23 @@ static __global__ void __launch_bounds__(SURFACE_BLOCK_WARPS *WARP)
         surface_of_atom(gb, system, with_energy, atom, lists[threadIdx.x / WARP]);
 }
 
-template <int radii_blocks_per_sm> struct TileFamily {
+template <int radii_blocks_per_sm, bool is_spread = false> struct TileFamily {
     template <bool with_neck>
-    static constexpr RadiusKernel radii = gb_radius_tiles<RadiiPass<with_neck>, radii_blocks_per_sm>;
+    static constexpr RadiusKernel radii =
+        gb_radius_tiles<RadiiPass<with_neck, is_spread>, radii_blocks_per_sm>;
     template <bool with_neck>
-    static constexpr RadiusKernel chain = gb_radius_tiles<ChainPass<with_neck>, TILE_BLOCKS_PER_SM>;
+    static constexpr RadiusKernel chain =
+        gb_radius_tiles<ChainPass<with_neck, is_spread>, BLOCKS_PER_SM<is_spread>>;
     template <Medium medium, Detail detail>
-    static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail>;
+    static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail, is_spread>;
 };
 
 static PassKernels kernels_of(const GbCuda *gb, bool with_energy)
 {
     if (!gb->is_tiled)
         return gb_row_kernels(gb, with_energy);
+    if (gb_cuda_is_spread(gb))
+        return kernels_in_detail<TileFamily<BLOCKS_PER_SM<true>, true>, DETAIL_GENERAL>(gb);
     /* Fewer registers make a unit of the radii pass slower, but let more run at once. */
     const bool has_waves = (long long)gb->device.tile_count * gb->device.radius_slicing.count > WAVE_UNITS;
     return has_waves ? choose_kernels<TileFamily<TILE_BLOCKS_PER_SM + 1>>(gb, with_energy)
@@ -104,6 +137,8 @@ static void enqueue_start(const GbCuda *gb, Queue *queue)
 {
     if (gb->settings->poison_buffers)
         queue_fill(queue, gb->work, 0xff, gb->work_bytes);
+    if (gb_cuda_is_spread(gb))
+        launch(queue, gb_remainders, shape_for(gb->system.atom_count, 128), gb->device, gb->system);
     if (!gb->device.tile_box)
         return;
     queue_stage(queue, "tile boxes");
@@ -119,7 +154,7 @@ static void enqueue_pass(const GbCuda *gb, GbPass pass, bool with_energy, Queue 
     /* A kernel that starts early crowds onto the multiprocessors that are free first. In a pass of a wave or
      * two those then end last. */
     const bool keeps_even = gb->is_tiled && !device.has_born_kernel && queue->overlap_launches &&
-                            gb->settings->concurrent_contexts < 2;
+                            gb->settings->concurrent_contexts < 2 && !gb_cuda_is_spread(gb);
     if (keeps_even && pass == PASS_CHAIN && model.has_born_radii)
         queue->follows_kernel = 0;
     if (pass != PASS_ENERGY && model.has_born_radii) {
@@ -128,7 +163,7 @@ static void enqueue_pass(const GbCuda *gb, GbPass pass, bool with_energy, Queue 
                shape_for_pass(gb, device.radius_slicing), device, gb->system);
     } else if (pass == PASS_ENERGY && (model.has_born_radii || model.has_coulomb || model.has_lj)) {
         Shape size = shape_for_pass(gb, device.pair_slicing);
-        if (gb->is_tiled && !gb->is_general)
+        if (gb->is_tiled && !gb->is_general && !gb_cuda_is_spread(gb))
             size.shared_bytes = sizeof(float2) * device.type_count * device.type_count;
         if (keeps_even)
             spread_blocks_evenly(queue, (const void *)kernels.energy, TILE_BLOCKS_PER_SM, &size);
@@ -145,6 +180,12 @@ static void enqueue_surface(const GbCuda *gb, bool with_energy, Queue *queue)
     launch(queue, gb_surface,
            shape_for_warps((long long)own_tile_count(gb->device) * WARP, SURFACE_BLOCK_WARPS), gb->device,
            gb->system, with_energy);
+}
+
+void gb_cuda_enqueue_spread_check(const GbCuda *gb, Queue *queue)
+{
+    if (gb_cuda_is_spread(gb))
+        launch(queue, gb_check_spread, shape(1, WARP * WARP), gb->system);
 }
 
 void gb_cuda_enqueue(const GbCuda *gb, GbPass pass, bool with_energy, Queue *queue)

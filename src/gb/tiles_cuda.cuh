@@ -205,6 +205,8 @@ DEVICE_INLINE void add_scalar(const DeviceSystem &system, Fixed *sums, int atom,
 {
     if (!(fabsf(value) <= (float)FORCE_LIMIT))
         raise_fault(system.status, if_absurd, atom);
+    else if (fabsf(value) > (float)LARGE_FORCE)
+        add_large_term(system.status, &sums[atom], value, if_absurd, atom);
     else if (value != 0)
         atomicAdd(&sums[atom], force_to_fixed(value));
 }

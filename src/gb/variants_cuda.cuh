@@ -24,14 +24,19 @@ template <typename Family, Detail detail> static EnergyKernel energy_kernel_in_m
 }
 
 /* A family has the templates radii<with_neck>, chain<with_neck> and energy<medium, detail>. */
-template <typename Family> static PassKernels choose_kernels(const GbCuda *gb, bool with_energy)
+template <typename Family, Detail detail> static PassKernels kernels_in_detail(const GbCuda *gb)
 {
-    const EnergyKernel energy = gb->is_general ? energy_kernel_in_medium<Family, DETAIL_GENERAL>(gb)
-                                : with_energy  ? energy_kernel_in_medium<Family, DETAIL_ENERGIES>(gb)
-                                               : energy_kernel_in_medium<Family, DETAIL_FORCES>(gb);
+    const EnergyKernel energy = energy_kernel_in_medium<Family, detail>(gb);
     return gb->device.neck
                ? PassKernels{Family::template radii<true>, energy, Family::template chain<true>}
                : PassKernels{Family::template radii<false>, energy, Family::template chain<false>};
+}
+
+template <typename Family> static PassKernels choose_kernels(const GbCuda *gb, bool with_energy)
+{
+    return gb->is_general ? kernels_in_detail<Family, DETAIL_GENERAL>(gb)
+           : with_energy  ? kernels_in_detail<Family, DETAIL_ENERGIES>(gb)
+                          : kernels_in_detail<Family, DETAIL_FORCES>(gb);
 }
 
 /* For one warp a part, in blocks of ROW_BLOCK_WARPS. */

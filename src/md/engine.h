@@ -58,14 +58,15 @@ typedef struct Engine Engine;
 typedef struct EngineOps {
     void (*destroy)(Engine *);
 
-    /* Positions are never wrapped. Extra points are placed by the engine. Velocities are in internal units,
-     * half a step behind, and zero at first. A value that is not finite is BW_ERROR_ARGUMENT, and replaces
-     * nothing. */
+    /* Positions are never wrapped, but molecules are joined (force/images.h). Extra points are placed by the
+     * engine. Velocities are in internal units, half a step behind, and zero at first. A value that is not
+     * finite is BW_ERROR_ARGUMENT, and replaces nothing. */
     bw_status (*set_positions)(Engine *, const DVec *, Memory, Error *);
     bw_status (*get_positions)(Engine *, DVec *, Memory, Error *);
     bw_status (*set_velocities)(Engine *, const DVec *, Memory, Error *);
     bw_status (*get_velocities)(Engine *, DVec *, Memory, Error *);
-    /* The caller has checked that the cell is wider than twice the cutoff. Atoms do not move. */
+    /* The caller has checked that the cell is wider than twice the cutoff. Atoms do not move, but those that
+     * are still where the host put them are joined anew. */
     bw_status (*set_cell)(Engine *, const Cell *, Error *);
     bw_status (*get_cell)(Engine *, Cell *, Error *);
     /* One position per restraint. A barostat moves them with the cell. */
@@ -74,12 +75,13 @@ typedef struct EngineOps {
     bw_status (*set_state)(Engine *, const DynamicsState *, Error *);
     bw_status (*get_state)(Engine *, DynamicsState *, Error *);
 
-    /* The caller has changed charge, gb_radius or gb_screen in the engine's topology. */
+    /* The caller has changed charges, GB radii or screens, Lennard-Jones tables or restraint weights in the
+     * engine's topology. */
     bw_status (*reload_parameters)(Engine *, Error *);
     bw_status (*set_temperature)(Engine *, double kelvin, Error *);
     bw_status (*set_stream)(Engine *, void *cuda_stream, Error *);
 
-    /* Forces at the present positions. `energies` may be NULL if `wanted` is 0. */
+    /* Forces at the present positions. `energies` may be NULL if `wanted` is 0. It may have a SKIP_ bit. */
     bw_status (*evaluate)(Engine *, unsigned wanted, Energies *energies, Error *);
     /* Of the last evaluate, start or reported step, with extra points' forces handed to their frames. */
     bw_status (*get_forces)(Engine *, DVec *, Memory, int add, Error *);

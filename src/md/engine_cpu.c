@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "force/images.h"
 #include "md/dynamics.h"
 
 static size_t atom_bytes(const EngineCpu *cpu)
@@ -49,13 +50,27 @@ static bw_status copy_out(const EngineCpu *cpu, const DVec *from, DVec *to, Memo
     return BW_OK;
 }
 
+static void follow_host(EngineCpu *cpu)
+{
+    const Topology *topology = cpu->topology;
+    Configuration *now = &cpu->now;
+    if (cpu->is_as_given) {
+        join_molecules(topology, &now->cell, cpu->given, now->reference, cpu->move, now->position);
+        extra_points_place(topology, (Home){0}, now->position);
+    }
+    if (cpu->periodic)
+        force_cpu_set_endless(cpu->forces, find_endless_molecule(topology, &now->cell, now->position));
+    cpu->evaluations_to_division = 0;
+    end_minimisation(cpu);
+}
+
 static bw_status set_positions(Engine *engine, const DVec *position, Memory memory, Error *error)
 {
     EngineCpu *cpu = engine_cpu(engine);
-    TRY(copy_in(cpu, "position", position, memory, cpu->now.position, error));
-    cpu->evaluations_to_division = 0;
+    TRY(copy_in(cpu, "position", position, memory, cpu->periodic ? cpu->given : cpu->now.position, error));
+    cpu->is_as_given = cpu->periodic;
+    follow_host(cpu);
     extra_points_place(cpu->topology, cpu->home, cpu->now.position);
-    end_minimisation(cpu);
     return BW_OK;
 }
 
@@ -82,7 +97,7 @@ static bw_status set_cell(Engine *engine, const Cell *cell, Error *error)
 {
     (void)error;
     engine_cpu(engine)->now.cell = *cell;
-    end_minimisation(engine_cpu(engine));
+    follow_host(engine_cpu(engine));
     return BW_OK;
 }
 
@@ -238,6 +253,7 @@ static void destroy(Engine *engine)
     free(cpu->force);
     free(cpu->trial_force);
     free(cpu->move);
+    free(cpu->given);
     free(cpu->inverse_mass);
     constraint_groups_free(&cpu->groups);
     constraint_groups_free(&cpu->minimiser.groups);
@@ -285,6 +301,7 @@ static bw_status allocate_state(EngineCpu *cpu, Error *error)
                                &cpu->next_velocity, &cpu->force,         &cpu->trial_force,    &cpu->move};
     for (size_t k = 0; k < sizeof per_atom / sizeof per_atom[0]; k++)
         TRY(allocate_vectors(per_atom[k], topology->atom_count, error));
+    TRY(allocate_vectors(&cpu->given, cpu->periodic ? topology->atom_count : 0, error));
     TRY(allocate_vectors(&cpu->now.reference, topology->restraint_count, error));
     TRY(allocate_vectors(&cpu->next.reference, topology->restraint_count, error));
     TRY(allocate_vectors(&cpu->trial.reference, topology->restraint_count, error));

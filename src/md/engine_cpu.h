@@ -26,6 +26,8 @@ typedef struct MinimiserCpu {
 
 typedef struct EngineCpu {
     Engine base;
+    DVec *given;     /* the host's last positions, in a cell */
+    int is_as_given; /* no step or minimisation has come since */
     const Topology *topology;
     const Settings *settings;
     int periodic, threads;

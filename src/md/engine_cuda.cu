@@ -28,7 +28,7 @@ static void change_energy_surface(EngineCuda *gpu)
 {
     break_continuity(gpu);
     gpu->minimising = false;
-    gpu->unpublished = true;
+    gpu->unpublished = gpu->needs_audit = true;
 }
 
 static bw_status set_positions(Engine *engine, const DVec *position, Memory memory, Error *error)
@@ -36,6 +36,7 @@ static bw_status set_positions(Engine *engine, const DVec *position, Memory memo
     EngineCuda *gpu = engine_cuda(engine);
     TRY(import_vectors(gpu, "position", position, memory, gpu->forces.atoms.system.position, error));
     change_energy_surface(gpu);
+    gpu->is_as_given = gpu->forces.images.tree != NULL;
     gpu->host_gives_positions = memory == MEMORY_HOST;
     force_cuda_place_extra_points(&gpu->forces, &gpu->queue);
     return queue_check(&gpu->queue, error);
@@ -78,7 +79,13 @@ static bw_status set_cell(Engine *engine, const Cell *cell, Error *error)
     gpu->host->scalars.status.cell = *cell;
     change_energy_surface(gpu);
     TRY(upload_scalars(gpu, error));
-    force_cuda_follow_cell(&gpu->forces, &gpu->queue);
+    ForceCuda &forces = gpu->forces;
+    if (gpu->is_as_given) {
+        images_enqueue_join(&forces.images, forces.atoms.system, forces.images.given, forces.bonded.reference,
+                            &gpu->queue);
+        force_cuda_place_extra_points(&forces, &gpu->queue);
+    }
+    force_cuda_follow_cell(&forces, &gpu->queue);
     return queue_check(&gpu->queue, error);
 }
 

@@ -101,11 +101,13 @@ struct PersistentPlan {
 /* What one graph does, and so its key in the cache. `enqueue` learns nothing of the call but this. */
 struct StepWorkload {
     void (*enqueue)(struct EngineCuda *, const StepWorkload &, Queue *);
-    int steps;
+    long long steps;
     unsigned wanted;      /* by an evaluation: WANT_ENERGY, WANT_VIRIAL */
+    unsigned skipped;     /* by an evaluation: SKIP_ bits */
     int publishes;        /* positions that the host has changed, before an evaluation */
     int is_reported;      /* a single step */
     int tries_volume;     /* a single step */
+    SumCare care;         /* run_workload sets `widens` */
     int sums_long_forces; /* see DomainCuda; run_workload sets it */
 };
 
@@ -146,6 +148,9 @@ struct EngineCuda {
     int steps_since_sort;       /* sort_interval when a sort and a snapshot are due */
     int evaluations_since_sort; /* of positions that the host gave */
     bool unpublished;           /* the host has changed the positions or the cell */
+    int widened_sorts;          /* still to come, after a FAULT_SHORT_SUM */
+    bool needs_audit;           /* no evaluation has audited its sums since the forces may have leapt */
+    bool is_as_given;           /* the positions are those joined from forces.images.given */
     bool is_divided;            /* only the home atoms' state is known */
     bool needs_drawing;         /* the domains, in the present order */
     DVec *pinned_force;         /* with a domain, integrator.force lies here unless it minimises */

@@ -89,6 +89,7 @@ static bw_status take_cycle(EngineCpu *cpu, Error *error)
 bw_status engine_cpu_minimise(Engine *engine, long long cycles, MinimiserReport *report, Error *error)
 {
     EngineCpu *cpu = engine_cpu(engine);
+    cpu->is_as_given = 0;
     const MinimiserCpu *minimiser = &cpu->minimiser;
     const Minimiser *state = &minimiser->state;
     if (state->cycles == 0)

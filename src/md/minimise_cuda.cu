@@ -196,11 +196,12 @@ static bw_status run_cycles(EngineCuda *gpu, long long cycles, MinimiserScalars 
     const long long count = min(min(cycles, to_next_sort), MOST_QUEUED_CYCLES);
     StepWorkload workload = {};
     workload.enqueue = enqueue_cycle;
+    workload.care.audits = true;
     for (long long cycle = 0; cycle < count; cycle++)
         TRY(run_workload(gpu, workload, error));
     TRY(finish_together(gpu, count, error));
     TRY(arena_copy(&gpu->arena, own, gpu->minimiser.scalars, sizeof *own, error));
-    gpu->unpublished = true;
+    gpu->unpublished = gpu->needs_audit = true;
     gpu->steps_since_sort = gpu->sort_interval;
     return arena_copy(&gpu->arena, gpu->forces.atoms.system.position, gpu->minimiser.best_position,
                       vector_bytes(gpu->topology->atom_count), error);
@@ -212,7 +213,7 @@ bw_status engine_cuda_minimise(Engine *engine, long long cycles, MinimiserReport
     EngineCuda *gpu = engine_cuda(engine);
     if (!gpu->minimising)
         TRY(begin(gpu, error));
-    gpu->staging_has_forces = false;
+    gpu->staging_has_forces = gpu->is_as_given = false;
     MinimiserScalars own = {};
     TRY(arena_copy(&gpu->arena, &own, gpu->minimiser.scalars, sizeof own, error));
     for (const long long first = own.state.cycles;

@@ -35,9 +35,12 @@ static bw_status evaluate_once(EngineCuda *gpu, unsigned wanted, Error *error)
 {
     StepWorkload workload = {};
     workload.enqueue = enqueue_evaluation;
-    workload.wanted = wanted;
+    workload.wanted = wanted & (WANT_ENERGY | WANT_VIRIAL);
+    workload.skipped = wanted & SKIP_BITS;
+    workload.care.audits = true;
     workload.publishes = gpu->unpublished;
     gpu->unpublished = false;
+    gpu->needs_audit &= workload.skipped != 0;
     gpu->evaluations_since_sort += workload.publishes;
     TRY(run_workload(gpu, workload, error));
     /* A host that gave its positions will ask for the forces: fetch them within the same wait. */
@@ -57,7 +60,7 @@ bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energi
         const bool sorts =
             gpu->unpublished && (gpu->forces.gb || gpu->evaluations_since_sort >= gpu->sort_interval);
         TRY(sorts ? sort_atoms(gpu, false, error) : redraw_if_needed(gpu, error));
-        TRY(evaluate_once(gpu, wanted & (WANT_ENERGY | WANT_VIRIAL), error));
+        TRY(evaluate_once(gpu, wanted, error));
         Fault fault = fault_of(gpu);
         if (fault.kind == FAULT_NONE)
             break;
@@ -67,7 +70,7 @@ bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energi
             return report_fault(gpu, fault, error);
     }
     if (energies)
-        *energies = wanted ? gpu->host->scalars.totals.energies : Energies{};
+        *energies = wanted & (WANT_ENERGY | WANT_VIRIAL) ? gpu->host->scalars.totals.energies : Energies{};
     return BW_OK;
 }
 
@@ -115,7 +118,7 @@ static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *qu
 /* Queues from one to `most` steps, and tells how many. */
 static bw_status enqueue_plain_steps(EngineCuda *gpu, int most, int *count, Error *error)
 {
-    if (gpu->persistent.update_groups && !gpu->queue.timer) {
+    if (gpu->persistent.update_groups && !gpu->queue.timer && !gb_cuda_is_spread(gpu->forces.gb)) {
         *count = most;
         return take_steps_persistent(gpu, most, error);
     }
@@ -145,12 +148,15 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
         min(left - reports_last, (long long)(gpu->sort_interval - gpu->steps_since_sort)),
         min(steps_to_multiple(chain_step, volume_interval), steps_to_multiple(chain_step, motion_interval)));
     gpu->is_divided = gpu->forces.domain != NULL;
-    if (reported || tries_volume) {
+    const bool audits = gpu->needs_audit && !gpu->forces.gb;
+    gpu->needs_audit = false;
+    if (reported || tries_volume || audits) {
         StepWorkload step = {};
         step.enqueue = enqueue_run;
         step.steps = *count = 1;
         step.is_reported = reported;
         step.tries_volume = tries_volume;
+        step.care.audits = audits;
         TRY(run_workload(gpu, step, error));
     } else {
         TRY(enqueue_plain_steps(gpu, plain, count, error));
@@ -254,6 +260,7 @@ bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last,
 {
     EngineCuda *gpu = engine_cuda(engine);
     TRY(begin_dynamics(gpu, error));
+    gpu->is_as_given = false;
     const Scalars &scalars = gpu->host->scalars;
     const long long target = scalars.status.step + steps;
 

@@ -3,6 +3,7 @@
 #include "md/engine_cuda.cuh"
 
 constexpr int COPY_THREADS = 256;
+constexpr int WIDENED_SORTS = 8; /* then the 32-bit words get another try */
 
 static StateCopy live_state(const EngineCuda *gpu)
 {
@@ -61,7 +62,10 @@ bw_status run_workload(EngineCuda *gpu, const StepWorkload &workload, Error *err
     Queue *queue = &gpu->queue;
     StepWorkload key = workload;
     key.sums_long_forces = gpu->forces.domain && gpu->forces.domain->long_force_sorts > 0;
+    key.care.widens = gpu->widened_sorts > 0;
     const auto record = [&] {
+        gpu->forces.skipped = key.skipped;
+        periodic_cuda_take_care(&gpu->forces.pme, key.care);
         key.enqueue(gpu, key, queue);
         queue_stages_end(queue);
     };
@@ -98,6 +102,8 @@ bw_status sort_atoms(EngineCuda *gpu, bool takes_snapshot, Error *error)
     gpu->evaluations_since_sort = 0;
     gpu->steps_since_sort = takes_snapshot ? 0 : gpu->sort_interval;
     gpu->unpublished = false;
+    if (gpu->widened_sorts > 0 && --gpu->widened_sorts == 0)
+        gpu->needs_audit = true;
     if (gpu->forces.ranks) {
         /* A projection's runs start from a whole state, but are to pay for this as any other. */
         gpu->is_divided |= takes_snapshot && gpu->forces.domain;
@@ -141,7 +147,18 @@ bw_status clear_fault(EngineCuda *gpu, FaultKind kind, Error *error)
 {
     DomainCuda *domain = gpu->forces.domain;
     gpu->host->scalars.status.fault = NO_FAULT;
-    if (kind == FAULT_JUMP || !fault_is_mendable(kind)) {
+    gpu->needs_audit = true;
+    if (kind == FAULT_SHORT_SUM)
+        gpu->widened_sorts = WIDENED_SORTS;
+    if (kind == FAULT_IMAGE) {
+        graph_cache_clear(&gpu->graphs);
+        gpu->forces.images.images_terms = true;
+    }
+    if (kind == FAULT_SPREAD) {
+        graph_cache_clear(&gpu->graphs);
+        TRY(gb_cuda_switch_spread(gpu->forces.gb, error));
+    }
+    if (kind == FAULT_JUMP || kind == FAULT_SPREAD || !fault_is_mendable(kind)) {
         gpu->steps_since_sort = gpu->evaluations_since_sort = gpu->sort_interval;
         gpu->unpublished = true;
     }

@@ -184,6 +184,7 @@ bw_status engine_cpu_start(Engine *engine, StepReport *report, Error *error)
 bw_status engine_cpu_advance(Engine *engine, long long steps, StepReport *last, Error *error)
 {
     EngineCpu *cpu = engine_cpu(engine);
+    cpu->is_as_given = 0;
     TRY(dynamics_validate(cpu->topology, cpu->settings, error));
     cpu->minimiser.state = (Minimiser){0};
     for (long long left = steps; left > 0; left--)

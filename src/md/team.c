@@ -165,7 +165,16 @@ static bw_status pass_parameters(Team *team, Error *error)
         if (arrays[k])
             TRY(comm_broadcast(team->work, arrays[k], (size_t)topology->atom_count * sizeof(double), 0,
                                error));
-    return BW_OK;
+    const size_t entries = (size_t)topology->lj_type_count * (size_t)topology->lj_type_count;
+    double *const tables[] = {topology->lj_a, topology->lj_b, topology->lj_c, topology->lj14_a,
+                              topology->lj14_b};
+    for (size_t k = 0; k < sizeof tables / sizeof *tables; k++)
+        if (tables[k])
+            TRY(comm_broadcast(team->work, tables[k], entries * sizeof(double), 0, error));
+    if (topology->restraint_count == 0)
+        return BW_OK;
+    return comm_broadcast(team->work, topology->restraint,
+                          (size_t)topology->restraint_count * sizeof(Restraint), 0, error);
 }
 
 static bw_status pass_changes(Team *team, const Order *order, Error *error)

@@ -115,7 +115,8 @@ static bw_status set_velocities(Engine *engine, const DVec *velocity, Memory mem
 
 static bw_status set_cell(Engine *engine, const Cell *cell, Error *error)
 {
-    CHANGE(CHANGED_CELL, set_cell, cell, error);
+    /* Wrapped atoms may be joined anew. */
+    CHANGE(CHANGED_CELL | CHANGED_POSITIONS, set_cell, cell, error);
 }
 
 static bw_status set_references(Engine *engine, const DVec *reference, Error *error)

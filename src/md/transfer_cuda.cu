@@ -171,7 +171,11 @@ bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Me
     gpu->steps_since_sort = gpu->sort_interval;
     const bw_status status = memory == MEMORY_HOST ? import_from_host(gpu, name, from, scratch, error)
                                                    : import_from_device(gpu, name, from, scratch, error);
-    if (status == BW_OK)
+    ForceCuda &forces = gpu->forces;
+    if (status == BW_OK && to == forces.atoms.system.position && forces.images.tree)
+        images_enqueue_join(&forces.images, forces.atoms.system, scratch, forces.bonded.reference,
+                            &gpu->queue);
+    else if (status == BW_OK)
         enqueue_copy(gpu, to, scratch, bytes);
     if (gpu->snapshot.is_compact)
         queue_fill(&gpu->queue, scratch, 0, bytes);

@@ -24,6 +24,16 @@ BW_INLINE void ewald_constants_add(const EwaldConstants *constants, double volum
         energies->virial[d] -= 0.5 * background + tail;
 }
 
+/* `skipped` holds SKIP_ bits. */
+BW_INLINE EwaldConstants ewald_constants_less(EwaldConstants constants, unsigned skipped)
+{
+    if (skipped & SKIP_RECIPROCAL)
+        constants.self = constants.background = 0;
+    if (skipped & SKIP_DIRECT)
+        constants.tail = 0;
+    return constants;
+}
+
 BW_BEGIN_C
 
 /* For a prepared topology and settings. */

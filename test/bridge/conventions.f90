@@ -61,6 +61,11 @@ program conventions
     call ok(bw_context_get_energies(context, BW_ENERGY_COUNT, energies, error))
     call expect(abs(energies(BW_ENERGY_BOND) - 2.5_dp) + abs(energies(BW_ENERGY_RESTRAINT) - 162) < 1e-8_dp, 'energies')
     call expect(abs(frc(1, 1) - 10) + abs(frc(2, 3) + 36) < 1e-8_dp, 'forces')
+    call ok(bw_context_set_restraint_weights(context, 1, [1.0_dp], error))
+    call ok(bw_context_set_lj(context, 1, [0.0_dp], [64.0_dp], error))
+    call ok(bw_context_evaluate(context, BW_WANT_ENERGY, error))
+    call ok(bw_context_get_energies(context, BW_ENERGY_COUNT, energies, error))
+    call expect(abs(energies(BW_ENERGY_RESTRAINT) - 81) + abs(energies(BW_ENERGY_LJ) + 1) < 1e-3_dp, 'new tables')
     call ok(bw_context_minimise(context, 1, error))
     call ok(bw_context_get_result(context, BW_RESULT_MAX_GRADIENT_ATOM, value, error))
     call expect(nint(value) == 3, 'the atom with the largest gradient')
@@ -77,6 +82,21 @@ program conventions
     call ok(bw_context_create(system, options, BW_DEVICE_NONE, context, error))
     call ok(bw_context_get_molecules(context, 3, numbers, error))
     call expect(all(numbers == 1), 'named molecules')
+
+    ! The bond reaches across the cell, and is in the direct part.
+    call bw_context_destroy(context)
+    call ok(bw_options_set_int(options, BW_OPTION_SOLVENT, BW_SOLVENT_PME, error))
+    cell = [20, 20, 20, 90, 90, 90]
+    call ok(bw_context_create(system, options, BW_DEVICE_CPU, context, error, cell=cell))
+    frc = crd
+    frc(1, 2) = -18
+    call ok(bw_context_set_positions(context, 3, frc, 0, error))
+    call ok(bw_context_evaluate(context, BW_WANT_ENERGY + BW_ONLY_DIRECT, error))
+    call ok(bw_context_get_energies(context, BW_ENERGY_COUNT, energies, error))
+    call expect(abs(energies(BW_ENERGY_BOND) - 2.5_dp) < 1e-8_dp, 'a wrapped atom')
+    call ok(bw_context_evaluate(context, BW_WANT_ENERGY + BW_ONLY_RECIPROCAL, error))
+    call ok(bw_context_get_energies(context, BW_ENERGY_COUNT, energies, error))
+    call expect(all(abs(energies) < 1e-8_dp), 'the reciprocal part')
 
     call bw_context_destroy(context)
     call bw_options_destroy(options)

@@ -172,6 +172,23 @@ static void a_host_may_wait_for_the_gpu_meanwhile(int device)
 }
 
 /* Only the emulator can play another driver. */
+static void wrapped_atoms_on_the_device_are_joined(int device)
+{
+    Host *host = host_open(PME_SYSTEM, device);
+    const double energy = host_compute(host);
+    double *positions = on_device(host), *forces = on_device(host);
+    for (int i = 0; i < 3 * host->atoms; i += 7)
+        host->positions[i] += i % 3 == 0 ? host->cell[0] : 0;
+    CUDA_OK(cudaMemcpy(positions, host->positions, host->bytes, cudaMemcpyHostToDevice));
+    OK(bw_context_compute, host->context, host->atoms, positions, forces, BW_ON_DEVICE | BW_WANT_ENERGY);
+    CUDA_OK(cudaMemcpy(host->scratch, forces, host->bytes, cudaMemcpyDeviceToHost));
+    assert_close(relative_difference(host->scratch, host->forces, host->atoms), 0, rounding_of(device));
+    assert_close(host_result(host, BW_RESULT_POTENTIAL_ENERGY), energy, 1e-2);
+    CUDA_OK(cudaFree(forces));
+    CUDA_OK(cudaFree(positions));
+    host_close(host);
+}
+
 static void old_drivers_work_or_are_named(int device)
 {
     if (!device_is_emulated(device))
@@ -194,8 +211,8 @@ static void old_drivers_work_or_are_named(int device)
 int main()
 {
     const struct CMUnitTest tests[] = {
-        ON_GPUS(device_arrays_follow_the_stream), ON_GPUS(a_host_may_wait_for_the_gpu_meanwhile),
-        ON_GPUS(old_drivers_work_or_are_named), ON_GPUS(nan_on_the_device_is_refused),
-        ON_GPUS(exhausted_memory_harms_no_other_context)};
+        ON_GPUS(device_arrays_follow_the_stream),         ON_GPUS(a_host_may_wait_for_the_gpu_meanwhile),
+        ON_GPUS(old_drivers_work_or_are_named),           ON_GPUS(nan_on_the_device_is_refused),
+        ON_GPUS(exhausted_memory_harms_no_other_context), ON_GPUS(wrapped_atoms_on_the_device_are_joined)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

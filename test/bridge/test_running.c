@@ -71,27 +71,6 @@ static void picked_terms_add_up(int device)
     }
 }
 
-static void a_split_molecule_is_refused(int device)
-{
-    Host *host = host_open(PME_SYSTEM, device);
-    const double energy = host_compute(host);
-    memcpy(host->scratch, host->positions, host->bytes);
-    host->scratch[3 * host->atoms - 3] += host->cell[0];
-    int calls = 0;
-    while (calls <= 10 &&
-           bw_context_set_positions(host->context, host->atoms, host->scratch, 0, NULL) == BW_OK)
-        calls++;
-    assert_in_range(calls, 0, host->atoms / 128);
-    REFUSED(INPUT, "atom 1175 (H2 of WAT", bw_context_compute, host->context, host->atoms, host->scratch,
-            host->forces, 0);
-    assert_close(host_compute(host), energy, rounding_of(device) * fabs(energy));
-
-    bw_context_destroy(host->context);
-    OK(bw_context_create, host->system, host->options, host->cell, device, &host->context);
-    REFUSED(INPUT, "split", bw_context_set_positions, host->context, host->atoms, host->scratch, 0);
-    host_close(host);
-}
-
 static void assert_like_a_new_context(Host *host, int device)
 {
     Host fresh = *host;
@@ -314,7 +293,6 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_context_without_a_device_answers_queries),
                                        cmocka_unit_test(the_options_in_force_make_another_context),
                                        ON_EVERY_BACKEND(picked_terms_add_up),
-                                       ON_EVERY_BACKEND(a_split_molecule_is_refused),
                                        ON_EVERY_BACKEND(the_pair_list_follows_the_host),
                                        ON_EVERY_BACKEND(charges_and_radii_can_change),
                                        ON_EVERY_BACKEND(a_new_context_continues_exactly),

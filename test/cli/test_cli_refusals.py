@@ -128,12 +128,15 @@ def test_coincident_atoms_are_refused_before_any_file_is_opened(on_device, start
     assert "of WAT" in folder.refuse(f"{PME}, {start}, nstlim=2")
 
 
-def test_a_molecule_split_by_wrapping_is_named(water):
+def test_a_molecule_split_by_wrapping_is_joined_or_named(water):
     positions, velocities, cell = water.settle(PME)
+    whole = positions[-1].copy()
     positions[-1, 0] += cell[0]
     water.write_inpcrd(positions, velocities, cell)
-    for cntrl in (f"{PME}, nstlim=1", "imin=1"):
-        said = water.refuse(cntrl)
+    assert np.abs(water.settle(PME)[0][-1] - whole).max() < 0.5
+    water.write_inpcrd(positions, velocities, cell)
+    for cntrl in ("ntb=0, igb=0, cut=99, nstlim=1", "imin=1, ntr=1, restraint_wt=1, restraintmask=':1'"):
+        said = water.refuse(cntrl, "-O -ref inpcrd")
         assert "split across the cell" in said and f"atom {len(positions)} (H2 of WAT" in said
 
 

@@ -138,6 +138,17 @@ static void note_nmr_log(Trial *trial)
              sizeof(double[NMR_COLUMNS]) * context->nmr_rows * context->topology.nmr_count);
 }
 
+/* The copies of a tiled system stand far apart, where a GPU needs other GB kernels. */
+static void step_far_apart(Trial *trial)
+{
+    OK(bw_context_get_positions(trial->context, trial->atoms, trial->vectors, 0, &error));
+    for (int k = 0; k < 3 * trial->atoms / 2; k++)
+        trial->vectors[k] -= 9000;
+    OK(bw_context_set_positions(trial->context, trial->atoms, trial->vectors, 0, &error));
+    OK(bw_context_advance(trial->context, 2, 0, &error));
+    note_state(trial);
+}
+
 static uint64_t digest_on(const Case *test, int device, int ranks)
 {
     Trial trial;
@@ -221,6 +232,7 @@ static void gb_families(int device)
 {
     COMPARE(5, "peptide_gb", GB "gbsa=1", take_steps);
     COMPARE(2, "peptide_gb", GB, change_charges, {{6}});
+    COMPARE(3, "peptide_gb", GB "cut=9, rgbmax=8", step_far_apart, {{6}});
     COMPARE(9, "peptide_gb", GB "cut=8, rgbmax=8", evaluate, {{43}});
     COMPARE(3, "peptide_gb", GB "cut=9, rgbmax=8, gbsa=1, ntt=1", take_steps, {{6}});
     COMPARE(4, "peptide_gb", "ntb=0, igb=0, cut=99", take_steps, {{6}});

@@ -36,7 +36,7 @@ static bw_status refuse_split_molecules(const Run *run, const Frame *frame, Erro
     Cell cell;
     Problems problems = {0};
     if (cell_init(&cell, frame->cell_length, frame->cell_angle))
-        bond_check(run->setup.system, frame->position, &cell, 0, NULL, &problems);
+        bond_check(run->setup.system, frame->position, &cell, &run->setup.mdin, 0, NULL, &problems);
     const bw_status status = problems.error_count == 0 ? BW_OK
                                                        : FAIL(error, BW_ERROR_INPUT, "%s",
                                                               problems.kept ? problems.item[0].message : "");

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/setup/imaging.h"
-
 /* In A beyond the equilibrium length. With a usual force constant, FATAL_STRETCH stores over 2,000 kcal/mol.
  */
 #define ODD_STRETCH 1.5
@@ -53,7 +51,7 @@ static void find(const Bonds *bonds, const DVec *position, const Cell *cell, Fin
         const double distance = sqrt(dvec_dot(r, r)), stretch = distance - bonds->length[b];
         if (stretch < ODD_STRETCH || bonds->k[b] == 0)
             continue;
-        const DVec image = cell ? dvec_add(r, nearest_image_shift(cell, r)) : r;
+        const DVec image = cell ? cell_nearest_image(cell, r) : r;
         Finding *finding = sqrt(dvec_dot(image, image)) - bonds->length[b] < ODD_STRETCH ? split : stretched;
         if (stretch > finding->stretch)
             *finding = (Finding){finding->count, b, distance, stretch};
@@ -61,19 +59,21 @@ static void find(const Bonds *bonds, const DVec *position, const Cell *cell, Fin
     }
 }
 
-void bond_check(const bw_system *system, const DVec *position, const Cell *cell, int for_dynamics,
-                const char *file, Problems *problems)
+void bond_check(const bw_system *system, const DVec *position, const Cell *cell, const Mdin *mdin,
+                int for_dynamics, const char *file, Problems *problems)
 {
     Error text = {BW_OK, ""};
     Bonds bonds = {0};
     Finding split = {0}, stretched = {0};
     if (problems_note(problems, get_bonds(system, &bonds, &text), &text))
         find(&bonds, position, cell, &split, &stretched);
-    if (split.count && problems_note(problems, describe(system, &bonds, &split, &text), &text))
+    if (split.count && (mdin->ntb == 0 || mdin->ntr) &&
+        problems_note(problems, describe(system, &bonds, &split, &text), &text))
         problems_error(problems, file, 0,
-                       "%s. The molecule is split across the cell, and must be whole: cpptraj's "
+                       "%s. The molecule is split across the cell, and must be whole %s: cpptraj's "
                        "\"fiximagedbonds\" joins it.",
-                       text.message);
+                       text.message,
+                       mdin->ntb == 0 ? "without periodicity (ntb=0)" : "for restraints (ntr=1)");
     if (stretched.count && problems_note(problems, describe(system, &bonds, &stretched, &text), &text)) {
         if (for_dynamics && stretched.stretch > FATAL_STRETCH)
             problems_error(

@@ -28,24 +28,6 @@ void molecules_free(Molecules *molecules)
     memset(molecules, 0, sizeof *molecules);
 }
 
-DVec nearest_image_shift(const Cell *cell, DVec r)
-{
-    const DVec s = cell_to_fractional(cell, r), whole = dvec(-round(s.x), -round(s.y), -round(s.z));
-    DVec best = dvec(0, 0, 0);
-    double least = dvec_dot(r, r);
-    for (int a = -1; a <= 1; a++)
-        for (int b = -1; b <= 1; b++)
-            for (int c = -1; c <= 1; c++) {
-                const DVec shift = cell_to_cartesian(cell, dvec_add(whole, dvec(a, b, c)));
-                const DVec image = dvec_add(r, shift);
-                if (dvec_dot(image, image) < least) {
-                    least = dvec_dot(image, image);
-                    best = shift;
-                }
-            }
-    return best;
-}
-
 void molecules_find_shifts(Molecules *molecules, const Cell *cell, int about_origin, int count,
                            const int *atom, const DVec *vector)
 {
@@ -62,7 +44,7 @@ void molecules_find_shifts(Molecules *molecules, const Cell *cell, int about_ori
         const DVec mean = dvec_scale(molecules->shift[m], 1.0 / molecules->members[m]);
         const DVec s = cell_to_fractional(cell, mean);
         molecules->shift[m] = about_origin
-                                  ? nearest_image_shift(cell, mean)
+                                  ? cell_to_cartesian(cell, cell_nearest_steps(cell, mean))
                                   : cell_to_cartesian(cell, dvec(-floor(s.x), -floor(s.y), -floor(s.z)));
     }
 }

@@ -15,9 +15,6 @@ typedef struct Molecules {
 bw_status molecules_from_context(const bw_context *context, Molecules *molecules, Error *error);
 void molecules_free(Molecules *molecules);
 
-/* The lattice vector that brings `r` nearest to the origin when added to it. */
-DVec nearest_image_shift(const Cell *cell, DVec r);
-
 /* Takes the mean of `vector` over each molecule's listed atoms (all, if `atom` is NULL), and sets `shift` to
  * the lattice vector that brings it nearest to the origin, or else into the cell that has a corner there. */
 void molecules_find_shifts(Molecules *molecules, const Cell *cell, int about_origin, int count,

@@ -86,7 +86,7 @@ static void check_bonds(const Job *job, const Setup *setup, Problems *problems)
     Cell cell;
     const int has_cell =
         setup->start.has_cell && cell_init(&cell, setup->start.cell_length, setup->start.cell_angle);
-    bond_check(setup->system, setup->start.position, has_cell ? &cell : NULL,
+    bond_check(setup->system, setup->start.position, has_cell ? &cell : NULL, mdin,
                mdin->imin == 0 && mdin->nstlim > 0, job->path[FILE_INPCRD], problems);
 }
 

@@ -7,6 +7,18 @@
 _Static_assert(CLUSTER_SIZE <= CHAR_BIT, "a byte holds a bit for each atom of a cluster");
 _Static_assert(NEIGHBOUR_CAPACITY % PAIR_PADDING == 0, "a full batch needs no padding");
 
+void direct_load_types(Direct *direct, const Settings *settings)
+{
+    const Topology *topology = direct->topology;
+    const size_t types = topology->lj_type_count;
+    for (size_t type = 0; type < types; type++)
+        direct->type_has_lj[type] = 0;
+    for (size_t pair = 0; (settings->terms & TERM_LJ) && pair < types * types; pair++)
+        if (topology->lj_a[pair] != 0 || topology->lj_b[pair] != 0 ||
+            (topology->lj_c && topology->lj_c[pair] != 0))
+            direct->type_has_lj[pair / types] = 1;
+}
+
 bw_status direct_init(Direct *direct, const Topology *topology, const Settings *settings, Error *error)
 {
     const double cutoff = settings->cutoff, beta = settings->pme.ewald_coefficient;
@@ -21,14 +33,10 @@ bw_status direct_init(Direct *direct, const Topology *topology, const Settings *
     if (direct->constants.switched)
         direct->constants.force_switch = force_switch_between(settings->force_switch, cutoff);
 
-    const size_t types = topology->lj_type_count;
-    direct->type_has_lj = allocate(types, sizeof *direct->type_has_lj, error);
+    direct->type_has_lj = allocate(topology->lj_type_count, sizeof *direct->type_has_lj, error);
     if (!direct->type_has_lj)
         return BW_ERROR_MEMORY;
-    for (size_t pair = 0; (settings->terms & TERM_LJ) && pair < types * types; pair++)
-        if (topology->lj_a[pair] != 0 || topology->lj_b[pair] != 0 ||
-            (topology->lj_c && topology->lj_c[pair] != 0))
-            direct->type_has_lj[pair / types] = 1;
+    direct_load_types(direct, settings);
     return columns_init(&direct->columns, topology->atom_count, cutoff, error);
 }
 
@@ -180,9 +188,8 @@ size_t direct_excluded_partners(const Direct *direct, int atom, const int **part
     return count;
 }
 
-/* Excluded pairs are not imaged: like bonded terms, they need whole molecules. */
 void direct_correct_exclusions(const Direct *direct, int first, int end, const DVec *position,
-                               unsigned wanted, ForceAccumulator *accumulator)
+                               const Cell *cell, unsigned wanted, ForceAccumulator *accumulator)
 {
     const double *charge = direct->topology->charge;
     double energy = 0, virial[TENSOR_SIZE] = {0};
@@ -191,7 +198,8 @@ void direct_correct_exclusions(const Direct *direct, int first, int end, const D
         const size_t partners = direct_excluded_partners(direct, i, &partner);
         for (size_t k = 0; k < partners; k++) {
             const int j = partner[k];
-            const Vec d = vec_between(position[i], position[j]);
+            const DVec apart = dvec_sub(position[i], position[j]);
+            const Vec d = vec_between(cell ? cell_nearest_image(cell, apart) : apart, dvec(0, 0, 0));
             const PairTerm term =
                 ewald_excluded_term(vec_dot(d, d), charge[i] * charge[j], direct->constants.beta);
             const Vec force = vec_scale(d, term.scale);

@@ -20,6 +20,8 @@ typedef struct Direct {
 /* The topology and settings are prepared, and the topology outlives the result. After a failure too, it is to
  * be freed. */
 bw_status direct_init(Direct *direct, const Topology *topology, const Settings *settings, Error *error);
+/* After a change of the Lennard-Jones tables. */
+void direct_load_types(Direct *direct, const Settings *settings);
 void direct_free(Direct *direct);
 
 /* `scratch` is the calling thread's own: a byte per atom and one more, zero before and after. */
@@ -28,8 +30,9 @@ void direct_run(const Direct *direct, int cluster, unsigned wanted, unsigned cha
 
 /* The atoms of the excluded pairs that belong to `atom`. Returns their number. */
 size_t direct_excluded_partners(const Direct *direct, int atom, const int **partner);
-/* Takes the pairs that belong to the atoms from `first` to before `end` out of the reciprocal sum. */
+/* Takes the pairs that belong to the atoms from `first` to before `end` out of the reciprocal sum. Unless
+ * `cell` is NULL, in their nearest images. */
 void direct_correct_exclusions(const Direct *direct, int first, int end, const DVec *position,
-                               unsigned wanted, ForceAccumulator *accumulator);
+                               const Cell *cell, unsigned wanted, ForceAccumulator *accumulator);
 
 #endif

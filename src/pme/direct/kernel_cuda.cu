@@ -123,7 +123,7 @@ DEVICE_INLINE Neighbour load_neighbour(const SortedAtoms &sorted, unsigned entry
     return Neighbour{entry, sorted.lj_type[entry & ENTRY_INDEX], sorted.fractional[entry & ENTRY_INDEX]};
 }
 
-template <Totals TOTALS, bool GENERAL, bool WIDE, int LJ_ATOMS>
+template <Totals TOTALS, bool GENERAL, bool AUDITS, bool WIDE, int LJ_ATOMS>
 DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &system,
                          const SortedAtoms &sorted, const Edges &edges, uint4 header, unsigned chunks,
                          const unsigned *entries, Neighbour next, const OwnAtoms &own,
@@ -168,7 +168,8 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
         }
         if (TOTALS != NO_TOTALS && !WIDE) /* each atom has one place, so the virial is a sum over atoms */
             add_outer_product(sums.virial, there, other_force);
-        add_short_force(system, sorted, other.entry & ENTRY_INDEX, other_force);
+        add_short_force<AUDITS>(system, sorted, other.entry & ENTRY_INDEX, other_force,
+                                parameters.short_limit);
     }
 }
 
@@ -192,11 +193,12 @@ DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
 }
 
 /* As many blocks as a multiprocessor holds without spilling registers. */
-template <Totals TOTALS, bool GENERAL>
-constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS - (TOTALS != NO_TOTALS || GENERAL) - (TOTALS == ALL_TOTALS);
+template <Totals TOTALS, bool GENERAL, bool AUDITS>
+constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS - (TOTALS != NO_TOTALS || GENERAL || AUDITS) -
+                                (TOTALS == ALL_TOTALS);
 
-template <Totals TOTALS, bool GENERAL>
-static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTALS, GENERAL>))
+template <Totals TOTALS, bool GENERAL, bool AUDITS>
+static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTALS, GENERAL, AUDITS>))
     sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system,
               SortedAtoms sorted)
 {
@@ -244,18 +246,18 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     Vec force[CLUSTER] = {};
     PairSums sums = {};
     if (header.w & HEADER_WIDE)
-        sweep<TOTALS, GENERAL, true, CLUSTER>(parameters, system, sorted, edges, header, chunks, entries,
-                                              first, own, force, sums);
+        sweep<TOTALS, GENERAL, AUDITS, true, CLUSTER>(parameters, system, sorted, edges, header, chunks,
+                                                      entries, first, own, force, sums);
     else if (header.w & HEADER_HALF_LJ)
-        sweep<TOTALS, GENERAL, false, CLUSTER / 2>(parameters, system, sorted, edges, header, chunks, entries,
-                                                   first, own, force, sums);
+        sweep<TOTALS, GENERAL, AUDITS, false, CLUSTER / 2>(parameters, system, sorted, edges, header, chunks,
+                                                           entries, first, own, force, sums);
     else
-        sweep<TOTALS, GENERAL, false, CLUSTER>(parameters, system, sorted, edges, header, chunks, entries,
-                                               first, own, force, sums);
+        sweep<TOTALS, GENERAL, AUDITS, false, CLUSTER>(parameters, system, sorted, edges, header, chunks,
+                                                       entries, first, own, force, sums);
 
     const Vec total = sum_own_forces(force, lane);
     if (lane % 4 == 0 && sorted_index < (unsigned)sorted.count)
-        add_short_force(system, sorted, sorted_index, total);
+        add_short_force<AUDITS>(system, sorted, sorted_index, total, parameters.short_limit);
     ForceSums *totals = block_sums(system);
     if (TOTALS == ALL_TOTALS) {
         warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SHORT_FORCE_SCALE);
@@ -268,22 +270,23 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     }
 }
 
-static bw_status upload_lj(PairParameters *parameters, const Topology *topology, double scale, Arena *arena,
-                           Error *error)
+bw_status cluster_pairs_load_lj(const PairParameters *parameters, const Topology *topology,
+                                const Settings *settings, Arena *arena, Error *error)
 {
     const size_t count = (size_t)topology->lj_type_count * (size_t)topology->lj_type_count;
+    const double scale = settings->terms & TERM_LJ ? SHORT_FORCE_SCALE : 0;
     float2 *table = (float2 *)allocate(count, sizeof *table, error);
     if (!table)
         return BW_ERROR_MEMORY;
     for (size_t k = 0; k < count; k++)
         table[k] =
             make_float2((float)(12 * scale * topology->lj_a[k]), (float)(6 * scale * topology->lj_b[k]));
-    bw_status status = arena_upload(arena, &parameters->lj, table, count, error);
+    bw_status status = arena_copy(arena, parameters->lj, table, count * sizeof *table, error);
     if (status == BW_OK && topology->lj_c) {
         float *r4 = (float *)table;
         for (size_t k = 0; k < count; k++)
             r4[k] = (float)(scale * topology->lj_c[k]);
-        status = arena_upload(arena, &parameters->lj_c, r4, count, error);
+        status = arena_copy(arena, parameters->lj_c, r4, count * sizeof *r4, error);
     }
     free(table);
     return status;
@@ -306,21 +309,29 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     if (parameters->switched)
         parameters->force_switch = force_switch_between(settings->force_switch, settings->cutoff);
     parameters->general = parameters->beyond_rationals || parameters->switched || topology->lj_c;
-    return upload_lj(parameters, topology, settings->terms & TERM_LJ ? SHORT_FORCE_SCALE : 0, arena, error);
+    const size_t count = (size_t)topology->lj_type_count * (size_t)topology->lj_type_count;
+    TRY(arena_allocate(arena, &parameters->lj, count, FILL_WORK, error));
+    if (topology->lj_c)
+        TRY(arena_allocate(arena, &parameters->lj_c, count, FILL_WORK, error));
+    return cluster_pairs_load_lj(parameters, topology, settings, arena, error);
 }
 
-template <bool GENERAL> static auto kernel_for(unsigned wanted)
+template <bool GENERAL> static auto kernel_for(unsigned wanted, bool audits)
 {
-    if (wanted & WANT_ENERGY)
-        return sum_pairs<ALL_TOTALS, GENERAL>;
-    return wanted ? sum_pairs<VIRIAL_ONLY, GENERAL> : sum_pairs<NO_TOTALS, GENERAL>;
+    if (wanted & WANT_ENERGY || (wanted && audits))
+        return sum_pairs<ALL_TOTALS, GENERAL, true>;
+    if (audits)
+        return sum_pairs<NO_TOTALS, GENERAL, true>;
+    return wanted ? sum_pairs<VIRIAL_ONLY, GENERAL, false> : sum_pairs<NO_TOTALS, GENERAL, false>;
 }
 
-void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
-                           const DeviceSystem &system, const SortedAtoms &sorted, unsigned wanted,
-                           Queue *queue)
+void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, const DeviceSystem &system,
+                           const SortedAtoms &sorted, unsigned wanted, SumCare care, Queue *queue)
 {
-    const auto kernel = parameters.general ? kernel_for<true>(wanted) : kernel_for<false>(wanted);
+    /* What is under half a count rounds to nothing. */
+    parameters.short_limit = care.widens ? 0.5f : SHORT_FORCE_LIMIT;
+    const auto kernel =
+        parameters.general ? kernel_for<true>(wanted, care.audits) : kernel_for<false>(wanted, care.audits);
     const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
     queue_stage(queue, "pairs");
     launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP), parameters, list, system, sorted);

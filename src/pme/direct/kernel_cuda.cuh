@@ -11,8 +11,9 @@ struct PairParameters {
     float cutoff2;
     EwaldRationals rationals;
     int lj_types;
-    float2 *lj;     /* 12 a and 6 b, times SHORT_FORCE_SCALE */
-    int split_bits; /* log2 of the warps that share a list */
+    float2 *lj;        /* 12 a and 6 b, times SHORT_FORCE_SCALE */
+    int split_bits;    /* log2 of the warps that share a list */
+    float short_limit; /* of a term that goes to the 32-bit words */
 
     /* The rarer terms have a kernel of their own. */
     bool general;
@@ -25,9 +26,12 @@ struct PairParameters {
 bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,
                                Arena *arena, Error *error);
 
+/* After a change of the tables. */
+bw_status cluster_pairs_load_lj(const PairParameters *parameters, const Topology *topology,
+                                const Settings *settings, Arena *arena, Error *error);
+
 /* Neither the forces nor the virial change a bit with what else is wanted. */
-void cluster_pairs_enqueue(const PairParameters &parameters, const ClusterList &list,
-                           const DeviceSystem &system, const SortedAtoms &sorted, unsigned wanted,
-                           Queue *queue);
+void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, const DeviceSystem &system,
+                           const SortedAtoms &sorted, unsigned wanted, SumCare care, Queue *queue);
 
 #endif

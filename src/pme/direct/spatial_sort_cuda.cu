@@ -126,7 +126,7 @@ static bool type_has_lj(const Topology *topology, int type)
     return false;
 }
 
-static bw_status upload_types(Sorter *sorter, const Topology *topology, Arena *arena, Error *error)
+bw_status sorter_load_types(const Sorter *sorter, const Topology *topology, Arena *arena, Error *error)
 {
     const int atoms = topology->atom_count;
     int *type = (int *)allocate((size_t)atoms + (size_t)topology->lj_type_count, sizeof *type, error);
@@ -137,7 +137,8 @@ static bw_status upload_types(Sorter *sorter, const Topology *topology, Arena *a
         marked[t] = type_has_lj(topology, t) ? t : ~t;
     for (int atom = 0; atom < atoms; atom++)
         type[atom] = marked[topology->lj_type[atom]];
-    const bw_status status = arena_upload(arena, &sorter->lj_type, type, (size_t)atoms, error);
+    const bw_status status =
+        arena_copy(arena, (void *)sorter->lj_type, type, (size_t)atoms * sizeof *type, error);
     free(type);
     return status;
 }
@@ -202,7 +203,8 @@ bw_status sorter_create(Sorter *sorter, SortedAtoms *sorted, const Topology *top
                                              sorter->order, topology->atom_count, 0, sorter->key_bits,
                                              arena->waiter.stream));
     TRY(arena_allocate(arena, &sorter->charge, atoms, FILL_WORK, error));
-    TRY(upload_types(sorter, topology, arena, error));
+    TRY(arena_allocate(arena, &sorter->lj_type, atoms, FILL_WORK, error));
+    TRY(sorter_load_types(sorter, topology, arena, error));
     return sorter_load_charges(sorter, topology, settings, arena, error);
 }
 

@@ -19,6 +19,9 @@ struct Sorter {
 bw_status sorter_create(Sorter *sorter, SortedAtoms *sorted, const Topology *topology,
                         const Settings *settings, Arena *arena, Error *error);
 
+/* Marks the types without Lennard-Jones terms, for the next sort. */
+bw_status sorter_load_types(const Sorter *sorter, const Topology *topology, Arena *arena, Error *error);
+
 /* The fractional positions get the new charges with the next sort. */
 bw_status sorter_load_charges(const Sorter *sorter, const Topology *topology, const Settings *settings,
                               Arena *arena, Error *error);

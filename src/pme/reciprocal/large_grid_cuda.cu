@@ -62,10 +62,14 @@ static __global__ void __launch_bounds__(LINE_THREADS, LINE_BLOCKS)
     grid_dependency_wait();
     for_each_line(plan, modes, [&](int line, const RowPair &pair) {
         const int *charge = (const int *)mesh.charge + pair.node;
+        unsigned excess = 0;
 #pragma unroll 8
-        for (int z = lane; z < size; z += WARP)
-            lines.data[z * lines.pitch + line] =
-                make_float2((float)charge[z], pair.has_second ? (float)charge[size + z] : 0);
+        for (int z = lane; z < size; z += WARP) {
+            const int a = charge[z], b = pair.has_second ? charge[size + z] : 0;
+            lines.data[z * lines.pitch + line] = make_float2((float)a, (float)b);
+            excess |= node_excess((unsigned)a) | node_excess((unsigned)b);
+        }
+        check_node_charge(mesh, excess);
     });
     __syncthreads();
     transform_lines<false>(plan, lines, row_pair(plan, modes, lines.line).has_first, in_shared_memory(),

@@ -74,7 +74,7 @@ DEVICE_INLINE void add_unless_zero(unsigned *word, unsigned value)
 /* A block owns a run of sorted indices, and a thread one x layer of an atom's stencil. Atomics in shared
  * memory are several times cheaper than those on the grid, so the block sums its charges in a tile, and adds
  * the tile. An atom that lies outside the largest tile goes straight to the grid: the sums are the same. */
-template <int ORDER>
+template <int ORDER, bool AUDITS>
 static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, SortedAtoms sorted)
 {
     __shared__ __align__(16) unsigned tile[TILE_NODES];
@@ -136,27 +136,30 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
     }
     const int row = reach[2].size | 1;
 
+    unsigned excess = 0;
     const PMEFloat charge = sorted_index < atoms ? __uint_as_float(fractional.w) * mesh.charge_scale : 0;
 #pragma unroll 1
     for (int i = (int)threadIdx.x / SPREAD_ATOMS; i < ORDER && charge != 0;
          i += SPREAD_THREADS / SPREAD_ATOMS) {
         const PMEFloat layer = charge * entry_of<ORDER>(stencil[0].spline.weight, i);
-        const auto add_layer = [&](auto word_at) {
+        const auto add_layer = [&](auto add) {
 #pragma unroll
             for (int j = 0; j < ORDER; j++)
 #pragma unroll
                 for (int k = 0; k < ORDER; k++)
-                    atomicAdd(word_at(j, k), (unsigned)__float2int_rn(layer * stencil[1].spline.weight[j] *
-                                                                      stencil[2].spline.weight[k]));
+                    add(j, k,
+                        (unsigned)__float2int_rn(layer * stencil[1].spline.weight[j] *
+                                                 stencil[2].spline.weight[k]));
         };
         const int corner = ((reach[0].own + i) * reach[1].size + reach[1].own) * row + reach[2].own;
         const int plane = node_of(stencil[0], i, mesh.planes) * mesh.size[1];
         if (fits)
-            add_layer([&](int j, int k) { return &tile[corner + j * row + k]; });
+            add_layer([&](int j, int k, unsigned counts) { atomicAdd(&tile[corner + j * row + k], counts); });
         else
-            add_layer([&](int j, int k) {
-                return mesh.charge + ((plane + node_of(stencil[1], j, mesh.size[1])) * mesh.size[2] +
-                                      node_of(stencil[2], k, mesh.size[2]));
+            add_layer([&](int j, int k, unsigned counts) {
+                const int node = (plane + node_of(stencil[1], j, mesh.size[1])) * mesh.size[2] +
+                                 node_of(stencil[2], k, mesh.size[2]);
+                excess |= add_to_node(mesh.charge + node, counts);
             });
     }
     __syncthreads();
@@ -170,14 +173,20 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
                    wrapped(reach[2].first + z, mesh.size[2]);
 #pragma unroll 4
         for (int x = 0; x < reach[0].size; x++) {
-            add_unless_zero(mesh.charge + node, tile[x * layer_nodes + place]);
+            const unsigned counts = tile[x * layer_nodes + place];
+            if (!AUDITS)
+                add_unless_zero(mesh.charge + node, counts);
+            else if (counts)
+                excess |= add_to_node(mesh.charge + node, counts);
             node += x + 1 == unwrapped ? plane_nodes * (1 - mesh.planes) : plane_nodes;
         }
     }
+    if (AUDITS)
+        check_node_charge(mesh, excess);
 }
 
 /* Adds the forces of a block, of which each lane holds a share. */
-DEVICE_INLINE void add_net_force(Geometry *geometry, Vec force)
+DEVICE_INLINE void add_net_force(Status *status, Geometry *geometry, Vec force)
 {
     __shared__ float partial[MESH_THREADS / WARP][3];
     const Vec total = vec(warp_sum(force.x), warp_sum(force.y), warp_sum(force.z));
@@ -190,8 +199,10 @@ DEVICE_INLINE void add_net_force(Geometry *geometry, Vec force)
     float sum = 0;
     for (unsigned warp = 0; warp < blockDim.x / WARP; warp++)
         sum += partial[warp][lane];
-    atomicAdd(&geometry->net_force[lane],
-              force_to_fixed(fminf(fmaxf(sum, -(float)FORCE_LIMIT), (float)FORCE_LIMIT)));
+    if (fabsf(sum) <= (float)FORCE_LIMIT)
+        atomicAdd(&geometry->net_force[lane], force_to_fixed(sum));
+    else
+        raise_fault(status, FAULT_FORCE, -1);
 }
 
 /* LANES lanes, a power of two, share an atom and take one z node each, so that a warp's loads fall into few
@@ -243,7 +254,7 @@ static __global__ void __launch_bounds__(MESH_THREADS)
     if (layer == 0 && sorted_index < (unsigned)sorted.own.end)
         add_short_force(system, sorted, sorted_index, vec_scale(force, SHORT_FORCE_SCALE));
     if (mesh.sums_net_force)
-        add_net_force(sorted.geometry, share);
+        add_net_force(system.status, sorted.geometry, share);
 }
 
 void mesh_fit_charges(Mesh *mesh, const Topology *topology)
@@ -251,13 +262,14 @@ void mesh_fit_charges(Mesh *mesh, const Topology *topology)
     double largest = 1e-6;
     for (int atom = 0; atom < topology->atom_count; atom++)
         largest = fmax(largest, fabs(topology->charge[atom]));
-    /* An atom gives a node at most 0.3 of its charge, so a node has room for over 100 of the largest charge
-     * on one spot, or for 16 times its mean share of the atoms. */
+    /* An atom gives a node at most 0.3 of its charge, so a node stays within NODE_CHARGE_LIMIT with over 50
+     * of the largest charge on one spot, or 8 times its mean share of the atoms. No tile can wrap. */
     const double per_node = topology->atom_count / ((double)mesh->size[0] * mesh->size[1] * mesh->size[2]);
     mesh->charge_scale = (float)exp2(floor(log2(2147483648.0 / (largest * fmax(32, 16 * per_node)))));
 }
 
-bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Error *error)
+bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Status *status,
+                      Error *error)
 {
     size_t nodes = 1;
     for (int axis = 0; axis < 3; axis++) {
@@ -268,6 +280,7 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
         return FAIL(error, BW_ERROR_UNSUPPORTED, "the PME grid has %zu nodes; the GPU takes fewer than 2^31",
                     nodes);
 
+    mesh->status = status;
     mesh->order = settings->pme.order;
     mesh->sums_net_force = settings->pme.remove_net_force;
     mesh_fit_charges(mesh, topology);
@@ -286,11 +299,16 @@ bw_status mesh_hold(Mesh *mesh, int first_plane, int planes, Arena *arena, Error
     return arena_replace(arena, &mesh->potential, nodes, FILL_ZERO, error);
 }
 
+template <bool AUDITS> static auto spread_kernel(int order)
+{
+    return order == 4   ? spread_charges<4, AUDITS>
+           : order == 5 ? spread_charges<5, AUDITS>
+                        : spread_charges<6, AUDITS>;
+}
+
 void mesh_enqueue_spread(const Mesh &mesh, const SortedAtoms &sorted, Queue *queue)
 {
-    const auto kernel = mesh.order == 4   ? spread_charges<4>
-                        : mesh.order == 5 ? spread_charges<5>
-                                          : spread_charges<6>;
+    const auto kernel = mesh.audits ? spread_kernel<true>(mesh.order) : spread_kernel<false>(mesh.order);
     queue_stage(queue, "spread");
     launch(queue, kernel,
            shape(max(ceil_div(sorted.own.end - sorted.own.first, SPREAD_ATOMS), 1), SPREAD_THREADS,

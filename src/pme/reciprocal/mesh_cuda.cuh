@@ -19,7 +19,30 @@ struct Mesh {
     unsigned *charge;   /* fixed point; zero when an evaluation starts */
     float *potential;
     bool sums_net_force;
+    bool audits; /* see SumCare */
+    Status *status;
 };
+
+/* Half of a word's range. The solver tests the charges that it reads, and an audit each sum on its way. */
+constexpr unsigned NODE_CHARGE_LIMIT = 1u << 30;
+
+/* Its top bit says that the charge is beyond the limit, so one test serves the OR of many. */
+DEVICE_INLINE unsigned node_excess(unsigned counts)
+{
+    return counts + NODE_CHARGE_LIMIT;
+}
+
+DEVICE_INLINE void check_node_charge(const Mesh &mesh, unsigned excess)
+{
+    if ((int)excess < 0)
+        raise_fault(mesh.status, FAULT_GRID_CHARGE, -1);
+}
+
+/* Returns the sum's node_excess. */
+DEVICE_INLINE unsigned add_to_node(unsigned *node, unsigned counts)
+{
+    return node_excess(atomicAdd(node, counts) + counts);
+}
 
 /* The last node that a coordinate's spline reaches, in sander's numbering. */
 DEVICE_INLINE int last_node(unsigned coordinate, int size)
@@ -39,7 +62,8 @@ static inline size_t mesh_plane_nodes(const Mesh &mesh)
 }
 
 /* It holds no planes yet. */
-bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Error *error);
+bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Status *status,
+                      Error *error);
 bw_status mesh_hold(Mesh *mesh, int first_plane, int planes, Arena *arena, Error *error);
 
 /* Sets charge_scale for the topology's charges. */

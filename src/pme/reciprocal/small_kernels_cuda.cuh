@@ -74,11 +74,14 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     const int lines = planes.lines.value, pitch = buffers_for(planes).line_pitch, kept = planes.kept.value;
     const int *charge = (const int *)mesh.charge + plane * (size_t)(y.size * z.size);
     const int *partner = charge + lines * z.size;
+    unsigned excess = 0;
     fft_pass(
         z.outer, lines, planes.z_inner,
         [&](int line, int n2, int n1) {
             const int node = line * z.size + n2 + n1 * z.inner;
-            return make_float2((float)charge[node], line + lines < y.size ? (float)partner[node] : 0);
+            const int a = charge[node], b = line + lines < y.size ? partner[node] : 0;
+            excess |= node_excess((unsigned)a) | node_excess((unsigned)b);
+            return make_float2((float)a, (float)b);
         },
         [&](int line, int n2, int k1, float2 value) {
             first[n2 * pitch + line + k1 * z.inner * pitch] = twiddled(value, memory.z_twiddle, k1, n2);
@@ -107,6 +110,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
         y.inner, y.outer, planes.kept,
         [&](int k1, int kz, int n2) { return first[k1 * y.inner * kept + kz + n2 * kept]; },
         [&](int k1, int kz, int k2, float2 value) { mode[k1 * kept + kz + k2 * y.outer * kept] = value; });
+    check_node_charge(mesh, excess);
 }
 
 /* A block owns COLUMNS columns along x, and clears a share of the charges. A thread stays with one column. */

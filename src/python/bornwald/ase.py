@@ -9,7 +9,6 @@ from ase.calculators.calculator import Calculator, PropertyNotImplementedError, 
 from ase.cell import Cell
 from ase.constraints import FixAtoms
 
-from bornwald._arrays import Reals
 from bornwald.context import Context, Device
 from bornwald.errors import ArgumentError
 from bornwald.native import Solvent
@@ -35,33 +34,6 @@ def make_atoms(system: System, restart: Restart) -> Atoms:
     return atoms
 
 
-def _bond_tree(system: System) -> Any:
-    """For each atom, the one before it on a path of bonds from the first atom of its molecule."""
-    neighbours: list[list[int]] = [[] for _ in range(system.atom_count)]
-    for i, j in system.get_bonds().atoms.tolist():
-        neighbours[i].append(j)
-        neighbours[j].append(i)
-    parent = [-1] * system.atom_count
-    for root in range(system.atom_count):
-        if parent[root] < 0:
-            parent[root], reached = root, [root]
-            for atom in reached:
-                for other in neighbours[atom]:
-                    if parent[other] < 0:
-                        parent[other] = atom
-                        reached.append(other)
-    return np.array(parent)
-
-
-def _made_whole(positions: Reals, cell: Reals, parent: Any) -> Reals:
-    """Undoes the wrapping of single atoms. Each round sums the shifts along twice as long a path."""
-    shift = np.rint((positions[parent] - positions) @ np.linalg.inv(cell))
-    while shift.any() and (parent[parent] != parent).any():
-        shift, parent = shift + shift[parent], parent[parent]
-    whole: Reals = positions + shift @ cell
-    return whole
-
-
 class Bornwald(Calculator):  # type: ignore[misc]
     """Energy, forces and, under PME, stress. The cell may have any orientation, and atoms may be wrapped."""
 
@@ -73,7 +45,6 @@ class Bornwald(Calculator):  # type: ignore[misc]
         self._options = options.copy() if options else Options()
         self._options.remove_net_force = 0  # so that the forces are the energy's exact gradient
         self._is_periodic = self._options.solvent == Solvent.PME
-        self._parent = _bond_tree(system) if self._is_periodic else None
         self.context: Context | None = None  # made at the first calculation
 
     def calculate(
@@ -110,7 +81,7 @@ class Bornwald(Calculator):  # type: ignore[misc]
                 self.context.set_cell(numbers)
             rotation = np.linalg.solve(cell, Cell.fromcellpar(numbers)[:])
             self.context.set_references(self._references @ rotation)
-            positions = _made_whole(positions, cell, self._parent) @ rotation
+            positions = positions @ rotation
 
         forces = self.context.compute(positions, virial=wants_stress)
         energy = self.context.results.potential_energy * KCAL_PER_MOL

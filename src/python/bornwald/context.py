@@ -52,8 +52,14 @@ def _memory(vectors: Vectors) -> int:
     return native.BW_ON_DEVICE * vectors.on_gpu
 
 
-def _wanted(energy: bool, virial: bool) -> int:
-    return native.BW_WANT_ENERGY * bool(energy) | native.BW_WANT_VIRIAL * bool(virial)
+Part = Literal["all", "direct", "reciprocal"]
+_PARTS = {"all": 0, "direct": native.BW_ONLY_DIRECT, "reciprocal": native.BW_ONLY_RECIPROCAL}
+
+
+def _wanted(energy: bool, virial: bool, part: Part = "all") -> int:
+    if part not in _PARTS:
+        raise ArgumentError(f"part is {part!r}; it must be one of {', '.join(_PARTS)}")
+    return native.BW_WANT_ENERGY * bool(energy) | native.BW_WANT_VIRIAL * bool(virial) | _PARTS[part]
 
 
 class Context:
@@ -178,7 +184,7 @@ class Context:
         return np.empty((self.atom_count, 3)) if out is None else out
 
     def set_positions(self, positions: ArrayLike | DLPackArray) -> None:
-        """Molecules must be whole, and may lie anywhere."""
+        """Atoms may lie anywhere. In a cell they may be wrapped one by one, and are joined into molecules."""
         self._set_vectors(native.bw_context_set_positions, "positions", positions)
         self._warn()
 
@@ -262,6 +268,27 @@ class Context:
                 native.bw_context_set_atom_reals(context, key, self.atom_count, pointer(array))
         self._warn()
 
+    def _set_tables(self, setter: Callable[..., None], **tables: ArrayLike) -> None:
+        types = len(np.atleast_1d(next(iter(tables.values()))))
+        with self._handle as context:
+            setter(context, types, *(pointer(reals(name, x, types, types)) for name, x in tables.items()))
+
+    def set_lj(self, a: ArrayLike, b: ArrayLike) -> None:
+        """Changes the tables of System.set_lj, and leaves the next two."""
+        self._set_tables(native.bw_context_set_lj, a=a, b=b)
+
+    def set_lj_14(self, a: ArrayLike, b: ArrayLike) -> None:
+        self._set_tables(native.bw_context_set_lj_14, a=a, b=b)
+
+    def set_lj_r4(self, c: ArrayLike) -> None:
+        self._set_tables(native.bw_context_set_lj_r4, c=c)
+
+    def set_restraint_weights(self, weights: ArrayLike) -> None:
+        """One for each positional restraint, or one for all."""
+        with self._handle as context:
+            count = self.info.restraints
+            native.bw_context_set_restraint_weights(context, count, pointer(reals("weights", weights, count)))
+
     def set_temperature(self, temperature: float) -> None:
         """The target of the thermostat and the Monte Carlo barostat."""
         with self._handle as context:
@@ -277,7 +304,12 @@ class Context:
 
     @overload
     def compute(
-        self, positions: ArrayLike | DLPackArray, *, energy: bool = True, virial: bool = False
+        self,
+        positions: ArrayLike | DLPackArray,
+        *,
+        energy: bool = True,
+        virial: bool = False,
+        part: Part = "all",
     ) -> Reals: ...
     @overload
     def compute(
@@ -288,16 +320,27 @@ class Context:
         energy: bool = True,
         virial: bool = False,
         add: bool = False,
+        part: Part = "all",
     ) -> Out: ...
     def compute(
-        self, positions: Any, out: Any = None, *, energy: bool = True, virial: bool = False, add: bool = False
+        self,
+        positions: Any,
+        out: Any = None,
+        *,
+        energy: bool = True,
+        virial: bool = False,
+        add: bool = False,
+        part: Part = "all",
     ) -> Any:
         """Returns the forces at these positions: in `out`, or added to it, or in a new NumPy array."""
         out, count = self._output(out, add), self.atom_count
         with self._handle as context:
             source = vectors_in("positions", positions, count, self._stream)
             target = vectors_out(out, count, self._stream)
-            wanted, delivery = _wanted(energy, virial), _memory(target) | native.BW_ADD_FORCES * bool(add)
+            wanted, delivery = (
+                _wanted(energy, virial, part),
+                _memory(target) | native.BW_ADD_FORCES * bool(add),
+            )
             if source.on_gpu == target.on_gpu:
                 native.bw_context_compute(context, count, source.address, target.address, wanted | delivery)
             else:
@@ -307,10 +350,10 @@ class Context:
         self._warn()
         return out
 
-    def evaluate(self, *, energy: bool = True, virial: bool = False) -> None:
+    def evaluate(self, *, energy: bool = True, virial: bool = False, part: Part = "all") -> None:
         """Computes forces, and what else is asked for, at the present positions."""
         with self._handle as context:
-            native.bw_context_evaluate(context, _wanted(energy, virial))
+            native.bw_context_evaluate(context, _wanted(energy, virial, part))
 
     def start(self) -> None:
         """Begins fresh dynamics (irest=0): reports step 0, and moves the velocities back half a step."""

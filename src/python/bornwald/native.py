@@ -192,6 +192,8 @@ BW_ON_DEVICE = 1
 BW_ADD_FORCES = 2
 BW_WANT_ENERGY = 4
 BW_WANT_VIRIAL = 8
+BW_ONLY_DIRECT = 16
+BW_ONLY_RECIPROCAL = 32
 BW_STATE_STEP = 0
 BW_STATE_PREVIOUS_KINETIC = 1
 BW_STATE_VOLUME_STEP = 2
@@ -948,6 +950,22 @@ def bw_context_checkpoint(context: Pointer) -> None:
 
 def bw_context_set_atom_reals(context: Pointer, key: int, atom_count: int, values: Pointer) -> None:
     _library.call("bw_context_set_atom_reals", _library.as_pointer(context), _library.as_int(key), _library.as_int(atom_count), _library.as_pointer(values))
+
+
+def bw_context_set_lj(context: Pointer, type_count: int, a: Pointer, b: Pointer) -> None:
+    _library.call("bw_context_set_lj", _library.as_pointer(context), _library.as_int(type_count), _library.as_pointer(a), _library.as_pointer(b))
+
+
+def bw_context_set_lj_14(context: Pointer, type_count: int, a: Pointer, b: Pointer) -> None:
+    _library.call("bw_context_set_lj_14", _library.as_pointer(context), _library.as_int(type_count), _library.as_pointer(a), _library.as_pointer(b))
+
+
+def bw_context_set_lj_r4(context: Pointer, type_count: int, c: Pointer) -> None:
+    _library.call("bw_context_set_lj_r4", _library.as_pointer(context), _library.as_int(type_count), _library.as_pointer(c))
+
+
+def bw_context_set_restraint_weights(context: Pointer, restraint_count: int, weights: Pointer) -> None:
+    _library.call("bw_context_set_restraint_weights", _library.as_pointer(context), _library.as_int(restraint_count), _library.as_pointer(weights))
 
 
 def bw_context_set_temperature(context: Pointer, temperature: float) -> None:

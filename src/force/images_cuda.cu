@@ -1,0 +1,100 @@
+#include "force/images_cuda.cuh"
+
+constexpr int IMAGE_THREADS = 128;
+
+/* A thread owns a node. */
+static __global__ void list_crossings(Images images, DeviceSystem system, const DVec *from)
+{
+    grid_dependency_wait();
+    const int index = thread_index();
+    if (index >= system.atom_count)
+        return;
+    const TreeNode node = images.tree[index];
+    if (node.parent < 0)
+        return;
+    const DVec apart = dvec_sub(from[node.atom], from[images.tree[node.parent].atom]);
+    const DVec steps = steps_to_join(&system.status->cell, apart, (double)node.reach);
+    if (!is_zero(steps))
+        images.crossing[node.root + atomicAdd(&images.count[node.root], 1)] =
+            Crossing{index, node.end, {(int)steps.x, (int)steps.y, (int)steps.z}};
+}
+
+/* A thread owns a node, and adds up the crossings between it and its root. */
+static __global__ void apply_crossings(Images images, DeviceSystem system, const DVec *from,
+                                       const DVec *reference)
+{
+    grid_dependency_wait();
+    const int index = thread_index();
+    if (index >= system.atom_count)
+        return;
+    const TreeNode node = images.tree[index];
+    const Cell *cell = &system.status->cell;
+    const int count = images.count[node.root];
+    DVec steps = dvec(0, 0, 0);
+    if (count > 0 && node.restraint >= 0)
+        steps =
+            cell_nearest_steps(cell, dvec_sub(from[images.tree[node.root].atom], reference[node.restraint]));
+    for (int k = 0; k < count; k++) {
+        const Crossing crossing = images.crossing[node.root + k];
+        if (index >= crossing.first && index < crossing.end)
+            steps = dvec_add(steps, dvec(crossing.steps[0], crossing.steps[1], crossing.steps[2]));
+    }
+    const DVec given = from[node.atom];
+    if (from != images.given)
+        images.given[node.atom] = given;
+    system.position[node.atom] = cell_shifted(cell, given, steps);
+    images.spare_count[index] = 0;
+    if (index == 0)
+        *images.is_endless = 0;
+}
+
+/* A thread owns a ring closure. */
+static __global__ void check_closures(Images images, DeviceSystem system)
+{
+    grid_dependency_wait();
+    if (thread_index() >= images.closure_count)
+        return;
+    const RingClosure closure = images.closure[thread_index()];
+    if (!closes_across_cell(&closure, &system.status->cell, system.position))
+        return;
+    *images.is_endless = 1;
+    if (closure.must_be_whole)
+        raise_fault(system.status, FAULT_ENDLESS, closure.atom[0]);
+    else if (!images.images_terms)
+        raise_fault(system.status, FAULT_IMAGE, -1);
+}
+
+bw_status images_create(Images *images, const Topology *topology, bool joins, Arena *arena, Error *error)
+{
+    const size_t atoms = (size_t)topology->atom_count;
+    images->images_terms = topology->has_remote_terms;
+    images->closure_count = topology->closure_count;
+    TRY(arena_upload(arena, &images->closure, topology->closure, (size_t)topology->closure_count, error));
+    TRY(arena_allocate(arena, &images->is_endless, 1, FILL_ZERO, error));
+    if (!joins || topology->molecule_count == topology->atom_count)
+        return BW_OK;
+    TRY(arena_allocate(arena, &images->given, atoms, FILL_WORK, error));
+    TRY(arena_allocate(arena, &images->crossing, atoms, FILL_WORK, error));
+    TRY(arena_allocate(arena, &images->count, 2 * atoms, FILL_ZERO, error));
+    images->spare_count = images->count + atoms;
+    return arena_upload(arena, &images->tree, topology->tree, atoms, error);
+}
+
+void images_enqueue_join(Images *images, const DeviceSystem &system, const DVec *from, const DVec *reference,
+                         Queue *queue)
+{
+    const Shape per_node = shape_for(system.atom_count, IMAGE_THREADS);
+    queue->follows_kernel = 0;
+    launch(queue, list_crossings, per_node, *images, system, from);
+    launch(queue, apply_crossings, per_node, *images, system, from, reference);
+    queue->follows_kernel = 0;
+    int *const cleared = images->spare_count;
+    images->spare_count = images->count;
+    images->count = cleared;
+}
+
+void images_enqueue_check(const Images &images, const DeviceSystem &system, Queue *queue)
+{
+    if (images.closure_count > 0)
+        launch(queue, check_closures, shape_for(images.closure_count, IMAGE_THREADS), images, system);
+}
