@@ -113,17 +113,18 @@ DEVICE_INLINE float length2_of(Vec v)
     return fmaf(v.x, v.x, fmaf(v.y, v.y, __fmul_rn(v.z, v.z)));
 }
 
-/* `force` and `limit` are already times SHORT_FORCE_SCALE. Both kinds of word get the same rounding, so the
- * limit bears on no bit of the total. */
+/* `force` and `limit` are already times SHORT_FORCE_SCALE. A lower limit bears on no bit of the total, since
+ * what it diverts is rounded as it would have been. Only audits heed it: the pair kernel would lose 5%. */
 template <bool AUDITS = false>
 DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms &sorted,
                                    unsigned sorted_index, Vec force, float limit = SHORT_FORCE_LIMIT)
 {
     const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
-    if (!(size < limit)) {
+    if (!(size < (AUDITS ? limit : SHORT_FORCE_LIMIT))) {
+        if (AUDITS && size < SHORT_FORCE_LIMIT)
+            force = vec(rintf(force.x), rintf(force.y), rintf(force.z));
         sorted.geometry->has_long_force = 1;
-        add_force(system, sorted.atom_of[sorted_index],
-                  vec_scale(vec(rintf(force.x), rintf(force.y), rintf(force.z)), 1 / SHORT_FORCE_SCALE));
+        add_force(system, sorted.atom_of[sorted_index], vec_scale(force, 1 / SHORT_FORCE_SCALE));
     } else if (size != 0) {
         unsigned *word = sorted.force + sorted_index;
         const unsigned x = atomicAdd(word, (unsigned)__float2int_rn(force.x));

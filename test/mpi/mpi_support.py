@@ -24,7 +24,8 @@ ENVIRONMENT = {
 }
 LIMIT = 300  # seconds, after which a job counts as hanging
 DYNAMICS = "irest=1, ntx=5, ntc=2, ntf=2, dt=0.002, ig=7"
-PROTEIN = "igb=8, cut=9, rgbmax=9, ntc=2, ntf=2, dt=0.002, ig=7, ntt=3, gamma_ln=2"
+# For peptide_water, which has atoms enough to be divided among GPUs.
+DROPLET = f"{DYNAMICS}, ntb=0, igb=5, cut=9, rgbmax=9, ntt=3, gamma_ln=2"
 
 
 # NCCL refuses two ranks on one GPU of a host, so each rank claims a host of its own.

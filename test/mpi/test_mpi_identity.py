@@ -5,12 +5,12 @@ import shutil
 import subprocess
 
 import pytest
-from mpi_support import DYNAMICS, PROTEIN
+from mpi_support import DROPLET, DYNAMICS
 from scipy.io import netcdf_file
 
 SYSTEMS = {
     "pme": ("peptide_water", f"{DYNAMICS}, nstlim=24, ntpr=12, ntt=3, gamma_ln=2"),
-    "gb": ("gb/protein", f"{PROTEIN}, nstlim=4, ntpr=2, gbsa=1"),
+    "gb": ("peptide_water", f"{DROPLET}, nstlim=4, ntpr=2"),
 }
 
 
@@ -32,7 +32,7 @@ def test_any_number_of_ranks(job, device, system):
     [
         ("jac", f"{DYNAMICS}, cut=8, ntt=3, gamma_ln=2, ntp=1, barostat=2, mcbarint=20"),
         ("jac_octahedron", f"{DYNAMICS}, cut=8, ntt=1, ntp=1"),
-        ("gb/protein", PROTEIN),
+        ("peptide_water", DROPLET),
     ],
 )
 def test_nccl(job, gpu, system, cntrl):

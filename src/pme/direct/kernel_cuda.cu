@@ -330,8 +330,9 @@ void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, c
 {
     /* What is under half a count rounds to nothing. */
     parameters.short_limit = care.widens ? 0.5f : SHORT_FORCE_LIMIT;
+    const bool audits = care.audits || care.widens;
     const auto kernel =
-        parameters.general ? kernel_for<true>(wanted, care.audits) : kernel_for<false>(wanted, care.audits);
+        parameters.general ? kernel_for<true>(wanted, audits) : kernel_for<false>(wanted, audits);
     const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
     queue_stage(queue, "pairs");
     launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP), parameters, list, system, sorted);
