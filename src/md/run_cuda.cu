@@ -45,9 +45,6 @@ static bw_status evaluate_once(EngineCuda *gpu, unsigned wanted, Error *error)
     TRY(run_workload(gpu, workload, error));
     /* A host that gave its positions will ask for the forces: fetch them within the same wait. */
     gpu->staging_has_forces = gpu->host_gives_positions && !gpu->forces.domain;
-    if (gpu->staging_has_forces)
-        CUDA_TRY(cudaMemcpyAsync(gpu->staging, gpu->integrator.force, vector_bytes(gpu->topology->atom_count),
-                                 cudaMemcpyDeviceToHost, gpu->queue.stream));
     return finish_together(gpu, 0, error);
 }
 

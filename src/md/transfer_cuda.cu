@@ -25,6 +25,19 @@ static __global__ void add_vectors(const DVec *from, DVec *to, int count)
         to[thread_index()] = dvec_add(to[thread_index()], from[thread_index()]);
 }
 
+/* A thread owns a word of each. The copies are pinned host memory: the copy engine takes longer to start. */
+static __global__ void send_to_host(const Scalars *scalars, Scalars *scalars_copy, const DVec *force,
+                                    DVec *force_copy, size_t force_words)
+{
+    grid_dependency_wait();
+    const size_t word = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    static_assert(sizeof(Scalars) <= TRANSFER_THREADS * sizeof(Fixed), "one block copies the scalars");
+    if (word < sizeof(Scalars) / sizeof(Fixed))
+        ((Fixed *)scalars_copy)[word] = ((const Fixed *)scalars)[word];
+    if (word < force_words)
+        ((double *)force_copy)[word] = ((const double *)force)[word];
+}
+
 static bw_status wait_for_queue(EngineCuda *gpu, Error *error)
 {
     TRY(queue_check(&gpu->queue, error));
@@ -41,7 +54,10 @@ static void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t byt
 
 static bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error)
 {
-    enqueue_copy(gpu, &gpu->host->scalars, gpu->integrator.scalars, sizeof(Scalars));
+    const size_t words = gpu->staging_has_forces ? 3 * (size_t)gpu->topology->atom_count : 0;
+    gpu->queue.follows_kernel = 0;
+    launch(&gpu->queue, send_to_host, shape_for((long long)words, TRANSFER_THREADS), gpu->integrator.scalars,
+           &gpu->host->scalars, gpu->integrator.force, gpu->staging, words);
     if (rounds >= SLEEP_ROUNDS) {
         Waiter sleeping = gpu->arena.waiter;
         sleeping.spin_seconds = 0;
