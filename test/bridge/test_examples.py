@@ -102,6 +102,7 @@ def test_cmake_and_the_static_library_give_the_same_host(minimal, examples, pref
 
 
 def test_libraries_export_the_header_and_nothing_else(prefix):
-    declared = set(re.findall(r"BW_API[^(;#]*?(bw_\w+)\(", (prefix / "include/bornwald.h").read_text()))
+    headers = "".join((prefix / "include" / name).read_text() for name in ("bornwald.h", "bornwald_team.h"))
+    declared = set(re.findall(r"BW_API[^(;#]*?(bw_\w+)\(", headers))
     for library in ("libbornwald.so", "libbornwald.a"):
         assert exported(prefix / "lib" / library) == declared
