@@ -76,9 +76,9 @@ static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
     run_row(pass, gb, system);
 }
 
-/* `with_energy` matters only to DETAIL_GENERAL. */
+/* `with_energy` matters only to DETAIL_GENERAL. Without a bound on blocks, sm_100 would spill if spread. */
 template <Medium medium, Detail detail, bool is_spread>
-static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP)
+static __global__ void __launch_bounds__(ROW_BLOCK_WARPS *WARP, is_spread ? 5 : 0)
     gb_energy_rows(GbDevice gb, DeviceSystem system, bool with_energy)
 {
     EnergyRows<medium, detail, is_spread> pass = {};
