@@ -1,11 +1,12 @@
 #include "device/memory.cuh"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct ArenaBlock {
     ArenaBlock *next;
     void *pointer;
-    size_t bytes;
+    size_t bytes; /* 0 for pinned host memory */
 };
 
 bw_status arena_allocate_bytes(Arena *arena, void **pointer, size_t bytes, Fill fill, Error *error)
@@ -32,6 +33,19 @@ bw_status arena_allocate_bytes(Arena *arena, void **pointer, size_t bytes, Fill 
     return BW_OK;
 }
 
+bw_status arena_allocate_pinned(Arena *arena, void **pointer, size_t bytes, Error *error)
+{
+    CUDA_TRY(cudaMallocHost(pointer, bytes));
+    ArenaBlock *block = (ArenaBlock *)allocate(1, sizeof *block, error);
+    if (!block) {
+        (void)cudaFreeHost(*pointer);
+        return BW_ERROR_MEMORY;
+    }
+    *block = ArenaBlock{arena->blocks, memset(*pointer, 0, bytes), 0};
+    arena->blocks = block;
+    return BW_OK;
+}
+
 bw_status arena_release(Arena *arena, void *pointer, Error *error)
 {
     for (ArenaBlock **link = &arena->blocks; *link; link = &(*link)->next) {
@@ -40,8 +54,9 @@ bw_status arena_release(Arena *arena, void *pointer, Error *error)
             continue;
         *link = block->next;
         arena->bytes -= block->bytes;
+        const bool is_pinned = block->bytes == 0;
         free(block);
-        return cuda_status(cudaFree(pointer), "cudaFree", error);
+        return cuda_status(is_pinned ? cudaFreeHost(pointer) : cudaFree(pointer), "cudaFree", error);
     }
     return BW_OK;
 }

@@ -19,6 +19,8 @@ enum Fill {
 };
 
 bw_status arena_allocate_bytes(Arena *arena, void **pointer, size_t bytes, Fill fill, Error *error);
+/* Zeros in host memory that kernels can reach, slowly. */
+bw_status arena_allocate_pinned(Arena *arena, void **pointer, size_t bytes, Error *error);
 /* Frees one allocation early. NULL is allowed. */
 bw_status arena_release(Arena *arena, void *pointer, Error *error);
 void arena_free(Arena *arena);

@@ -217,7 +217,7 @@ static bw_status create_periodic(ForceCuda *forces, const Cell *cell, Queue *que
             ? create_domain(forces, error)
             : periodic_cuda_hold_all(&forces->pme, topology->atom_count, forces->arena, queue, error));
     TRY(images_create(&forces->images, topology, !forces->ranks || comm_of(forces->ranks)->rank == 0,
-                      forces->arena, error));
+                      forces->ranks != NULL, forces->arena, error));
     forces->atoms.sorted = forces->pme.sorted;
     if (forces->settings->pme.remove_net_force)
         forces->atoms.net_share = 1.0 / (topology->atom_count - topology->extra_point_count);

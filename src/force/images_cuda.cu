@@ -64,7 +64,8 @@ static __global__ void check_closures(Images images, DeviceSystem system)
         raise_fault(system.status, FAULT_IMAGE, -1);
 }
 
-bw_status images_create(Images *images, const Topology *topology, bool joins, Arena *arena, Error *error)
+bw_status images_create(Images *images, const Topology *topology, bool joins, bool is_shared, Arena *arena,
+                        Error *error)
 {
     const size_t atoms = (size_t)topology->atom_count;
     images->images_terms = topology->has_remote_terms;
@@ -73,11 +74,17 @@ bw_status images_create(Images *images, const Topology *topology, bool joins, Ar
     TRY(arena_allocate(arena, &images->is_endless, 1, FILL_ZERO, error));
     if (!joins || topology->molecule_count == topology->atom_count)
         return BW_OK;
-    TRY(arena_allocate(arena, &images->given, atoms, FILL_WORK, error));
-    TRY(arena_allocate(arena, &images->crossing, atoms, FILL_WORK, error));
-    TRY(arena_allocate(arena, &images->count, 2 * atoms, FILL_ZERO, error));
+    const auto hold = [&](auto **array, size_t count) {
+        const size_t bytes = count * sizeof **array;
+        return is_shared ? arena_allocate_pinned(arena, (void **)array, bytes, error)
+                         : arena_allocate_bytes(arena, (void **)array, bytes, FILL_ZERO, error);
+    };
+    TRY(hold(&images->given, atoms));
+    TRY(hold(&images->crossing, atoms));
+    TRY(hold(&images->count, 2 * atoms));
+    TRY(hold(&images->tree, atoms));
     images->spare_count = images->count + atoms;
-    return arena_upload(arena, &images->tree, topology->tree, atoms, error);
+    return arena_copy(arena, (void *)images->tree, topology->tree, atoms * sizeof *images->tree, error);
 }
 
 void images_enqueue_join(Images *images, const DeviceSystem &system, const DVec *from, const DVec *reference,

@@ -24,8 +24,10 @@ struct Images {
     bool images_terms; /* bonded terms and excluded pairs take the nearest image */
 };
 
-/* `joins` is false for a rank that is handed positions which are already joined. */
-bw_status images_create(Images *images, const Topology *topology, bool joins, Arena *arena, Error *error);
+/* `joins` is false for a rank that is handed positions which are already joined. `is_shared` keeps the
+ * joining's 76 bytes an atom in host memory, since a rank's GPU memory is to follow its share. */
+bw_status images_create(Images *images, const Topology *topology, bool joins, bool is_shared, Arena *arena,
+                        Error *error);
 
 /* From `from`, which may be images->given, to that and to the system's positions. */
 void images_enqueue_join(Images *images, const DeviceSystem &system, const DVec *from, const DVec *reference,

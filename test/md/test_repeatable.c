@@ -109,7 +109,7 @@ static void a_new_engine_continues_exactly(int device)
     }
 }
 
-/* The second call has a graph for its first step, and no memory to make one for its second. */
+/* The third call has a graph for its first step, and no memory to make one for its second. */
 static void a_run_goes_on_after_memory_ran_out(int device)
 {
     if (!device_is_emulated(device))
@@ -119,14 +119,15 @@ static void a_run_goes_on_after_memory_ran_out(int device)
         simulate(system, device, 5, &expected);
         Run *run = run_begin(system, device);
         StepReport report;
+        MUST(run, advance, 1, NULL); /* which audits, and so has a graph of its own */
         MUST(run, advance, 1, NULL);
         assert_int_equal(setenv("BORNWALD_EMULATOR_MEMORY", "0", 1), 0);
         const bw_status status = CALL(run, advance, 2, &report);
         assert_int_equal(unsetenv("BORNWALD_EMULATOR_MEMORY"), 0);
         assert_int_equal(status, BW_ERROR_MEMORY);
         run_save(run, &found);
-        assert_int_equal(found.state.step, 2);
-        run_advance(run, 3);
+        assert_int_equal(found.state.step, 3);
+        run_advance(run, 2);
         run_save(run, &found);
         assert_same_bits(&found, &expected);
         run_end(run);
