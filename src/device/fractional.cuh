@@ -114,7 +114,8 @@ DEVICE_INLINE float length2_of(Vec v)
 }
 
 /* `force` and `limit` are already times SHORT_FORCE_SCALE. A lower limit bears on no bit of the total, since
- * what it diverts is rounded as it would have been. Only audits heed it: the pair kernel would lose 5%. */
+ * what it diverts is rounded as it would have been. Only audits heed it: it would slow the plain pair kernel.
+ */
 template <bool AUDITS = false>
 DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms &sorted,
                                    unsigned sorted_index, Vec force, float limit = SHORT_FORCE_LIMIT)
