@@ -2,7 +2,8 @@
  * nothing here needs MPI.
  *
  * Rank 0 makes a context and calls bornwald.h as a serial host does, and gets the same bits. The other ranks
- * need no input: they call bw_team_serve, in which each moves its own part of the system.
+ * need no input: they call bw_team_serve, in which each moves its own part of the system. A host that divides
+ * the atoms itself makes a bw_distributed instead, and calls that on every rank.
  *
  * If a rank fails, the call on rank 0 ends with BW_ERROR_COMMUNICATION and that rank's message. The context
  * then holds an earlier, good state, which can be read, and the team can be dismissed. If bw_team_serve or
@@ -56,6 +57,45 @@ BW_API bw_status bw_team_get_real(const bw_team *team, bw_team_real key, int ran
                                   bw_error *error);
 /* What has carried the messages: a static string. NULL if the system was too small to be divided. */
 BW_API const char *bw_team_carrier(const bw_team *team);
+
+/* ---- Distributed contexts: for a host whose ranks each have some of the atoms.
+ *
+ * Every rank makes the same calls in the same order, apart from the three that only get. Whichever rank is at
+ * fault, all get the same status and message. A rank that passes a NULL team or handle cannot tell the
+ * others. BW_ERROR_COMMUNICATION is final, and may reach the ranks one call apart: the host should call
+ * MPI_Abort. */
+typedef struct bw_distributed bw_distributed;
+
+/* As bw_context_create. `system`, `options` and `cell` are read on rank 0 alone, and `device` is each rank's
+ * own. A team may have any number of these at once; they leave it free, and may outlive it. */
+BW_API bw_status bw_distributed_create(bw_team *team, const bw_system *system, const bw_options *options,
+                                       const double *cell, int device, bw_distributed **distributed,
+                                       bw_error *error);
+BW_API void bw_distributed_destroy(bw_distributed *distributed);
+
+/* As bw_context_set_cell. `cell` is read on rank 0 alone. */
+BW_API bw_status bw_distributed_set_cell(bw_distributed *distributed, const double *cell, bw_error *error);
+
+/* As bw_context_compute, with the same bits, for this rank's `count` atoms; the arrays may be NULL if it has
+ * none. `atoms` has their indices in the system, in any order, and each atom must be on exactly one rank. The
+ * arrays are in host memory. Of the flags, only BW_ADD_FORCES may differ between ranks. */
+BW_API bw_status bw_distributed_compute(bw_distributed *distributed, int count, const int *atoms,
+                                        const double *positions, double *forces, int flags, bw_error *error);
+/* The same with atoms that count from 1. */
+BW_API bw_status bw_distributed_compute_fortran(bw_distributed *distributed, int count, const int *atoms,
+                                                const double *positions, double *forces, int flags,
+                                                bw_error *error);
+
+/* On any rank: the whole system's, from the last call if that computed them. As for a context. */
+BW_API bw_status bw_distributed_get_energies(const bw_distributed *distributed, int count, double *energies,
+                                             bw_error *error);
+BW_API bw_status bw_distributed_get_virial(const bw_distributed *distributed, double *virial,
+                                           bw_error *error);
+
+/* On rank 0: the context within, for its warnings and other results, and to change its parameters. Do not
+ * compute with it, set its cell or its state, or destroy it. */
+BW_API bw_status bw_distributed_get_context(const bw_distributed *distributed, bw_context **context,
+                                            bw_error *error);
 
 /* ---- For benchmarks: a team whose other ranks are threads of this process, on one device. They serve until
  * it is destroyed. With `has_slices` they run side by side, on a GPU each on its own multiprocessors.

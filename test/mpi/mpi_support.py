@@ -1,7 +1,8 @@
-"""Runs of bornwald.MPI in a folder that holds one of dat/'s systems."""
+"""Runs of bornwald.MPI in a folder that holds one of dat/'s systems, and of hosts."""
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -23,6 +24,7 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
 }
 LIMIT = 300  # seconds, after which a job counts as hanging
+PIPES = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 DYNAMICS = "irest=1, ntx=5, ntc=2, ntf=2, dt=0.002, ig=7"
 # For peptide_water, which has atoms enough to be divided among GPUs.
 DROPLET = f"{DYNAMICS}, ntb=0, igb=5, cut=9, rgbmax=9, ntt=3, gamma_ln=2"
@@ -67,8 +69,7 @@ class Job:
     def start(self, command, **variables):
         for name in ("restrt", "mdout"):
             (self.path / name).unlink(missing_ok=True)
-        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.Popen(command, cwd=self.path, env=environment(**variables), text=True, **options)
+        return subprocess.Popen(command, cwd=self.path, env=environment(**variables), text=True, **PIPES)
 
     def run(self, ranks, **variables):
         return self.results(self.start(self.command(ranks), **variables))
@@ -122,3 +123,27 @@ def rank_processes(mpirun):
         except OSError:
             continue
     return found
+
+
+def build(compiler, source, packages, prefix, folder):
+    """Makes folder/host, against an installation."""
+    if not shutil.which(compiler):
+        pytest.skip(f"there is no {compiler}")
+
+    def ask(*arguments):
+        variables = {**os.environ, "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
+        return subprocess.check_output(
+            ["pkg-config", *arguments, *packages], env=variables, text=True
+        ).split()
+
+    sanitizers = [flag for flag in ask("--libs", "--static") if "sanitize" in flag]
+    command = [compiler, "-Wall", "-Werror", *sanitizers, source, *ask("--cflags", "--libs"), "-lm"]
+    subprocess.run([*command, "-o", "host"], cwd=folder, check=True)
+
+
+def host_output(folder, ranks, *arguments):
+    """Runs folder/host, which must succeed."""
+    command = ["mpirun", "-np", str(ranks), "./host", *arguments]
+    status, output = finish(subprocess.Popen(command, cwd=folder, env=environment(), text=True, **PIPES))
+    assert status == 0, output
+    return output

@@ -1,32 +1,11 @@
 """Hosts that pass their own communicator, built against an installation."""
 
-import os
-import shutil
-import subprocess
-
 import pytest
-from mpi_support import finish
-
-
-def build(compiler, source, packages, prefix, folder):
-    if not shutil.which(compiler):
-        pytest.skip(f"there is no {compiler}")
-
-    def ask(*arguments):
-        variables = {**os.environ, "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
-        return subprocess.check_output(
-            ["pkg-config", *arguments, *packages], env=variables, text=True
-        ).split()
-
-    sanitizers = [flag for flag in ask("--libs", "--static") if "sanitize" in flag]
-    command = [compiler, "-Wall", "-Werror", *sanitizers, source, *ask("--cflags", "--libs"), "-o", "host"]
-    subprocess.run(command, cwd=folder, check=True)
+from mpi_support import build, host_output
 
 
 def output_of(run, ranks, device):
-    status, output = finish(run.start(["mpirun", "-np", str(ranks), "./host", "prmtop", "inpcrd", device]))
-    assert status == 0, output
-    return output
+    return host_output(run.path, ranks, "prmtop", "inpcrd", device)
 
 
 def test_the_c_example(job, prefix, device):
