@@ -9,6 +9,7 @@ from cli_support import GB, GO_ON, PME, wait_for
 from group_support import (
     AFTER,
     BEFORE,
+    BOLTZMANN,
     KINETIC,
     LADDER,
     LANGEVIN,
@@ -18,42 +19,13 @@ from group_support import (
     outputs,
     read_log,
     write_blowing_start,
+    write_free_atoms,
     write_group,
     write_ladder,
 )
 from scipy.special import betainc
 
-BOLTZMANN = 8.31441e-3 / 4.184
 SHORT = f"{LANGEVIN}, nstlim=5, numexchg=8, ntwx=5, ntpr=5"
-
-
-def write_free_atoms(folder, count):
-    """A prmtop of atoms that feel no force, and their coordinates."""
-    pointers = [0] * 31
-    pointers[0], pointers[1], pointers[10], pointers[11] = count, 1, count, 1
-    sections = {
-        "POINTERS": pointers,
-        "ATOM_NAME": ["C"] * count,
-        "CHARGE": [0.0] * count,
-        "MASS": [12.0] * count,
-        "ATOM_TYPE_INDEX": [1] * count,
-        "NUMBER_EXCLUDED_ATOMS": [1] * count,
-        "NONBONDED_PARM_INDEX": [1],
-        "RESIDUE_LABEL": ["GAS"],
-        "RESIDUE_POINTER": [1],
-        "LENNARD_JONES_ACOEF": [0.0],
-        "LENNARD_JONES_BCOEF": [0.0],
-        "EXCLUDED_ATOMS_LIST": [0] * count,
-        "AMBER_ATOM_TYPE": ["C"] * count,
-        "JOIN_ARRAY": [0] * count,
-    }
-    styles = {int: ("40I8", "8d"), float: ("40E16.8", "16.8E"), str: ("40a4", "4s")}
-    text = "%VERSION\n"
-    for flag, values in sections.items():
-        fortran, python = styles[type(values[0])]
-        text += f"%FLAG {flag}\n%FORMAT({fortran})\n" + "".join(format(x, python) for x in values) + "\n"
-    (folder / "prmtop").write_text(text)
-    folder.write_inpcrd([[10.0 * n, 0, 0] for n in range(count)])
 
 
 @pytest.mark.large

@@ -157,7 +157,8 @@ def test_a_bad_group_file_is_refused(gb, lines, message):
         ("-rem 1", "needs both"),
         ("-groupfile g -ng 0", "-ng takes a number"),
         ("-groupfile g -ng", "needs a value"),
-        ("-groupfile g -ng 2 -rem 3", "no other kind"),
+        ("-groupfile g -ng 2 -rem 2", "no other kind"),
+        ("-groupfile g -ng 2 -rem 4", "no other kind"),
         ("-groupfile g -ng 2 --device 0,", "--device takes"),
     ],
 )

@@ -6,7 +6,18 @@ import subprocess
 
 import pytest
 from cli_support import GB, GO_ON, PME, Folder, wait_for
-from group_support import LANGEVIN, SCALE, outputs, read_log, write_blowing_start, write_group, write_ladder
+from group_support import (
+    LANGEVIN,
+    SCALE,
+    TRADES,
+    outputs,
+    read_log,
+    write_blowing_start,
+    write_group,
+    write_ladder,
+    write_scaled_starts,
+    write_windows,
+)
 from mpi_support import environment, rank_processes
 
 
@@ -36,12 +47,12 @@ def make_folder(bornwald, bornwald_mpi, tmp_path, monkeypatch):
 
 def assert_same_on_ranks(folder, flags, counts):
     folder.run(None, flags)
-    expected = outputs(folder, "restrt", "mdcrd", "rem.log")
+    expected = outputs(folder, "restrt", "mdcrd", "dump", "rem.log")
     for folder.ranks in counts:
         for name in expected:
             (folder / name).unlink()
         folder.run(None, flags)
-        assert outputs(folder, "restrt", "mdcrd", "rem.log") == expected, f"{folder.ranks} ranks"
+        assert outputs(folder, "restrt", "mdcrd", "dump", "rem.log") == expected, f"{folder.ranks} ranks"
 
 
 @pytest.mark.large
@@ -57,6 +68,26 @@ def test_replica_exchange_is_the_same_on_any_number_of_ranks(make_folder, device
     flags = write_ladder(folder, f"{LANGEVIN}, nstlim=5, numexchg=8, ntwx=5", ladder=(300, 320, 340))
     assert_same_on_ranks(folder, flags, (1, 2, 3, 5))
     assert (read_log(folder)[:, :, SCALE] > 0).any()
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("count, ranks", [(2, (2,)), (4, (2, 3, 4)), (5, (3, 6))])
+def test_hamiltonian_exchange_is_the_same_on_any_number_of_ranks(make_folder, device, count, ranks):
+    folder = make_folder(device=device)
+    cntrl = f"{LANGEVIN}, {GO_ON}, nstlim=5, numexchg=6, ntwx=5"
+    assert_same_on_ranks(folder, write_windows(folder, cntrl, range(8, 8 + count)), ranks)
+    assert read_log(folder)[1:, :, TRADES].any(axis=0).all()
+
+
+@pytest.mark.large
+def test_cells_travel_between_replicas_that_ranks_divide(make_folder, device):
+    folder = make_folder("peptide_water", device)
+    write_scaled_starts(folder, PME, (1, 1.001))
+    cntrl = (
+        f"{PME}, {GO_ON}, ntt=3, gamma_ln=2., ntp=1, barostat=2, mcbarint=3, nstlim=2, numexchg=3, temp0=300."
+    )
+    assert_same_on_ranks(folder, write_windows(folder, cntrl, (8, 9), "-c start{n}"), (4,))
+    assert read_log(folder)[:, :, TRADES].any()
 
 
 def test_members_on_different_ranks_get_different_seeds(make_folder):

@@ -9,7 +9,7 @@ void print_help(void)
 {
     (void)puts("Molecular dynamics from AMBER's files, in place of pmemd.cuda or sander.\n\n"
                "Usage: bornwald [-O] -i mdin -p prmtop -c inpcrd -o mdout -r restrt [-x mdcrd] [options]\n"
-               "       bornwald -ng N -groupfile FILE [-rem 1] [-remlog rem.log] [options]\n"
+               "       bornwald -ng N -groupfile FILE [-rem 1|3] [-remlog rem.log] [options]\n"
                "       bornwald --check -i mdin [-p prmtop] [-c inpcrd] [-ref refc]\n"
                "       bornwald bench --help    measure speed\n"
                "       bornwald radii --help    list generalized-Born radii\n"
@@ -31,7 +31,8 @@ void print_help(void)
         "                         (bornwald.MPI: a GPU for each rank of a host, or a list, as 0,2)\n"
         "  --threads N            on the CPU; the default is OMP_NUM_THREADS, or every core\n"
         "  -ng N -groupfile FILE  N runs at once, each from a line of flags; --device takes a list, as 0,1\n"
-        "  -rem 1, -remlog FILE   temperature replica exchange among them, and its log\n"
+        "  -rem 1|3               replica exchange among them: 1 of temperatures, 3 Hamiltonian\n"
+        "  -remlog FILE           its log\n"
         "  --check                name every problem in the files given, without running\n"
         "  --help, --version\n\n"
         "Exit status: 0 finished; 1 error; 2 bad command line; 3 the system blew up;\n"

@@ -36,10 +36,11 @@ static bw_status read_rem(const Flag *flag, const char *value, Error *error)
 {
     GroupPlan *plan = flag->target;
     long long kind = 0;
-    if (flag_parse_count(flag, value, &kind, error) != BW_OK)
+    if (flag_parse_count(flag, value, &kind, error) != BW_OK ||
+        (kind != REM_NONE && kind != REM_TEMPERATURE && kind != REM_HAMILTONIAN))
         return FAIL(error, BW_ERROR_UNSUPPORTED,
-                    "-rem takes 0, or 1 for temperature replica exchange, not \"%s\"; bornwald has no other "
-                    "kind of exchange",
+                    "-rem takes 0, 1 for temperature exchange or 3 for Hamiltonian exchange, not \"%s\"; "
+                    "bornwald has no other kind of exchange",
                     value);
     if (plan->names_rem && plan->rem != kind)
         return FAIL(error, BW_ERROR_ARGUMENT, "-rem %lld contradicts an earlier -rem %d", kind, plan->rem);
@@ -88,7 +89,7 @@ static bw_status parse_words(GroupPlan *plan, Job *job, int count, char *const *
     const Flag flags[] = {
         {"-ng", is_line ? refuse_on_line : flag_int, .target = &plan->count, .least = 1, .most = MAX_MEMBERS},
         {"-groupfile", is_line ? refuse_on_line : flag_path, .target = (void *)&plan->file},
-        {"-rem", read_rem, .target = plan, .most = 1},
+        {"-rem", read_rem, .target = plan, .most = REM_HAMILTONIAN},
         {"-remlog", read_remlog, .target = plan},
         {"-remtype", .read = flag_ignored}, /* AMBER's file about reservoirs */
         {is_line ? NULL : "--device", read_devices, .target = plan},
@@ -223,7 +224,7 @@ void plan_read_members(GroupPlan *plan, Problems *problems)
     for (int m = 0; status == BW_OK && problems->error_count == 0 && m < plan->count; m++) {
         PlannedMember *member = &plan->member[m];
         Problems own = {0};
-        member->job.is_replica = plan->rem;
+        member->job.is_replica = plan->rem != REM_NONE;
         mdin_read(member->job.path[FILE_MDIN], &member->mdin, &own);
         paths_follow_mdin(&member->job, &member->mdin);
         member->mdin_is_good = own.error_count == 0;

@@ -10,6 +10,13 @@ enum {
     MAX_LISTED_DEVICES = 256
 };
 
+/* The values of -rem. */
+enum {
+    REM_NONE = 0,
+    REM_TEMPERATURE = 1,
+    REM_HAMILTONIAN = 3
+};
+
 typedef struct PlannedMember {
     Job job;
     int line;         /* in the group file */

@@ -12,13 +12,26 @@
 
 #define SEED_MASK 0x7fffffffU /* a seed must be a legal ig */
 
+void group_fail(Group *group, const Error *error)
+{
+    console_error(error->message);
+    group->failed = 1;
+}
+
+void group_warn(Group *group, const char *warning)
+{
+    if (group->is_first)
+        (void)fprintf(stderr, "bornwald: warning: %s\n", warning);
+    for (int m = 0; m < group->count; m++)
+        problems_warning(&group->member[m].problems, NULL, 0, "%s", warning);
+}
+
 int group_merge(Group *group, void *table, size_t size)
 {
     Error error = {BW_OK, ""};
     if (comm_sum(group->peers, table, size / sizeof(int64_t), &error) == BW_OK)
         return 1;
-    console_error(error.message);
-    group->failed = 1;
+    group_fail(group, &error);
     return 0;
 }
 

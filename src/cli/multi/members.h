@@ -32,6 +32,11 @@ typedef struct Group {
     int failed; /* something failed that belongs to no one member */
 } Group;
 
+/* Prints a failure that belongs to no one member, and notes it. */
+void group_fail(Group *group, const Error *error);
+/* Every process calls it before its members begin. The warning is printed once, and stands in each mdout. */
+void group_warn(Group *group, const char *warning);
+
 /* Collective: sums a table of 8-byte words over the peers. Each word is set by one peer and 0 on the rest, so
  * all get the whole table. A failure is printed and noted in group->failed. Returns whether it succeeded. */
 int group_merge(Group *group, void *table, size_t size);

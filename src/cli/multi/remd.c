@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "cli/common/console.h"
-#include "cli/multi/remd_ladder.h"
-#include "cli/multi/remd_replica.h"
+#include "cli/multi/remd_log.h"
+#include "cli/multi/remd_scheme.h"
 
 /* One replica's row of the table that the ranks merge before an attempt. */
 typedef struct Report {
@@ -15,131 +15,91 @@ typedef struct Report {
     int64_t signal; /* that its process has caught */
 } Report;
 
-/* One replica's row of the table that the ranks merge once, before the first step. */
-typedef struct Origin {
-    double temperature; /* in its restart; 0 if it does not go on from one that has it */
-    long long seed, step, atoms;
-} Origin;
-
-typedef struct Exchange {
-    Group *group;
-    Ladder ladder;
-    Replica *replica; /* of this process's members */
-    Report *report;   /* `report`, `reading` and `origin` have an entry for every replica */
-    Reading *reading;
-    Origin *origin;
+typedef struct Rounds {
+    Exchange exchange;
+    const Scheme *scheme;
+    Report *report; /* for every replica */
     FILE *log;
-    long long attempt; /* from 1 */
+    long long attempt; /* of this run, from 1 */
     long long attempts, interval;
-} Exchange;
+} Rounds;
 
-static void fail(Exchange *exchange, const Error *error)
-{
-    console_error(error->message);
-    exchange->group->failed = 1;
-}
-
-static void fail_on_log(Exchange *exchange)
+static void fail_on_log(Group *group)
 {
     Error error = {BW_OK, ""};
-    (void)file_blame(exchange->group->plan->remlog, file_error("write", &error), &error);
-    if (!exchange->group->failed)
-        fail(exchange, &error);
+    (void)file_blame(group->plan->remlog, file_error("write", &error), &error);
+    if (!group->failed)
+        group_fail(group, &error);
 }
 
-static double temperature_of(const Exchange *exchange, const Member *member)
+static bw_status allocate_parts(Rounds *rounds, Error *error)
 {
-    return exchange->ladder.rung[exchange->ladder.place[member->index]].temperature;
-}
-
-static bw_status allocate_parts(Exchange *exchange, Error *error)
-{
+    Exchange *exchange = &rounds->exchange;
     const Group *group = exchange->group;
     const GroupPlan *plan = group->plan;
     const size_t count = (size_t)plan->count;
-    exchange->replica = allocate((size_t)group->count, sizeof(Replica), error);
-    exchange->report = allocate(count, sizeof(Report), error);
-    exchange->reading = allocate(count, sizeof(Reading), error);
+    rounds->report = allocate(count, sizeof(Report), error);
+    exchange->state = allocate(1, rounds->scheme->state_size, error);
     exchange->origin = allocate(count, sizeof(Origin), error);
-    if (!exchange->replica || !exchange->report || !exchange->reading || !exchange->origin)
+    exchange->reading = allocate(count, sizeof(Reading), error);
+    exchange->offered = allocate(count, sizeof(Reading), error);
+    if (!rounds->report || !exchange->state || !exchange->origin || !exchange->reading || !exchange->offered)
         return BW_ERROR_MEMORY;
-    for (int m = 0; m < group->count; m++) {
-        Member *member = &group->member[m];
-        Origin *origin = &exchange->origin[member->index];
+    for (Member *member = group->member; member < group->member + group->count; member++) {
+        const Setup *setup = &member->run.setup;
         int64_t seed = 0;
-        TRY(replica_create(&exchange->replica[m], &member->run, error));
-        TRY(bw_options_get_int(member->run.setup.options, BW_OPTION_SEED, &seed, error));
-        *origin = (Origin){replica_stored_temperature(&member->run), seed, member->run.setup.first_step,
-                           member->run.setup.start.atom_count};
+        TRY(bw_options_get_int(setup->options, BW_OPTION_SEED, &seed, error));
+        exchange->origin[member->index] =
+            (Origin){.seed = seed, .step = setup->first_step, .atoms = setup->start.atom_count};
+        member->run.replica = (ReplicaLabel){.number = member->index + 1, .temperature = setup->mdin.temp0};
     }
-    double temperature[MAX_MEMBERS] = {0};
-    for (size_t r = 0; r < count; r++) {
+    for (size_t r = 0; r < count; r++)
         if (!plan->member[r].mdin_is_good) /* the replica's own rank could read it, but this one cannot */
             return FAIL(error, BW_ERROR_INPUT,
-                        "%s: rank %d cannot read it; under -rem 1 every rank needs every mdin",
-                        plan->member[r].job.path[FILE_MDIN], comm_rank(group->world));
-        temperature[r] = plan->member[r].mdin.temp0;
-    }
-    return ladder_create(&exchange->ladder, plan->count, temperature, error);
+                        "%s: rank %d cannot read it; under -rem %d every rank needs every mdin",
+                        plan->member[r].job.path[FILE_MDIN], comm_rank(group->world), plan->rem);
+    return rounds->scheme->create(exchange, error);
 }
 
-/* Replicas go on at the temperatures in their restarts. */
-static void resume(Exchange *exchange)
+static int are_of_one_size(const Exchange *exchange)
 {
-    static const char warning[] =
-        "the temperatures in the restarts are not those of the mdin files, one each; every replica starts at "
-        "its own temp0, with its velocities scaled to that";
     Group *group = exchange->group;
-    double wanted[MAX_MEMBERS] = {0};
-    for (int r = 0; r < group->plan->count; r++) {
-        const double stored = exchange->origin[r].temperature;
-        wanted[r] = stored > 0 ? stored : group->plan->member[r].mdin.temp0;
-    }
-    const int resumes = ladder_resume(&exchange->ladder, wanted);
-    if (!resumes && group->is_first)
-        (void)fprintf(stderr, "bornwald: warning: %s\n", warning);
-    for (int m = 0; m < group->count; m++) {
-        Member *member = &group->member[m];
-        member->run.replica =
-            (ReplicaLabel){.number = member->index + 1,
-                           .temperature = resumes ? temperature_of(exchange, member) : wanted[member->index]};
-        if (!resumes)
-            problems_warning(&member->problems, NULL, 0, "%s", warning);
-    }
-}
-
-/* On rank 0: checks that the replicas are of one size, then opens rem.log, before any other file is changed.
- */
-static void open_log(Exchange *exchange)
-{
-    const GroupPlan *plan = exchange->group->plan;
+    const GroupPlan *plan = group->plan;
     for (int r = 1; r < plan->count; r++)
         if (exchange->origin[r].atoms != exchange->origin[0].atoms) {
             Error error = {BW_OK, ""};
-            error_set(
-                &error, BW_ERROR_INPUT,
-                "%s: line %d has %lld atoms and line %d has %lld; replicas must be copies of one system",
-                plan->file, plan->member[0].line, exchange->origin[0].atoms, plan->member[r].line,
-                exchange->origin[r].atoms);
-            fail(exchange, &error);
-            return;
+            error_set(&error, BW_ERROR_INPUT,
+                      "%s: line %d has %lld atoms and line %d has %lld; replicas must have the same atoms",
+                      plan->file, plan->member[0].line, exchange->origin[0].atoms, plan->member[r].line,
+                      exchange->origin[r].atoms);
+            if (group->is_first)
+                group_fail(group, &error);
+            return 0;
         }
+    return 1;
+}
+
+/* On rank 0, before any other file is changed. */
+static void open_log(Rounds *rounds)
+{
+    Group *group = rounds->exchange.group;
+    const GroupPlan *plan = group->plan;
     Error error = {BW_OK, ""};
     OpenFile file = {0};
     const int appends = plan->member[0].job.append;
     bw_status status = file_open(plan->remlog, 1, &file, &error);
     const int has_header = appends && file_has_content(&file);
     if (status == BW_OK)
-        status = file_begin_stream(&file, appends, &exchange->log, &error);
+        status = file_begin_stream(&file, appends, &rounds->log, &error);
     file_abandon(plan->remlog, &file);
     if (file_blame(plan->remlog, status, &error) != BW_OK) {
-        fail(exchange, &error);
+        group_fail(group, &error);
         return;
     }
     if (!has_header)
-        ladder_log_header(exchange->log, plan->remlog, exchange->attempts);
-    if (fflush(exchange->log) != 0)
-        fail_on_log(exchange);
+        remd_log_header(rounds->log, plan->remlog, rounds->attempts, rounds->scheme->columns);
+    if (fflush(rounds->log) != 0)
+        fail_on_log(group);
 }
 
 static void open_files(void *argument, int local)
@@ -161,109 +121,139 @@ static int open_everywhere(Group *group)
     return group_agree(group, all_are_open);
 }
 
-static int set_up(Exchange *exchange)
+static int set_up(Rounds *rounds)
 {
+    Exchange *exchange = &rounds->exchange;
     Group *group = exchange->group;
     Error error = {BW_OK, ""};
-    const bw_status status = allocate_parts(exchange, &error);
+    const bw_status status = allocate_parts(rounds, &error);
     if (status != BW_OK)
-        fail(exchange, &error);
+        group_fail(group, &error);
     if (!group_agree(group, status == BW_OK) || status != BW_OK ||
-        !group_merge(group, exchange->origin, (size_t)group->plan->count * sizeof(Origin)))
-        return 0;
-    resume(exchange);
-    if (!open_everywhere(group))
+        !group_merge(group, exchange->origin, (size_t)group->plan->count * sizeof(Origin)) ||
+        !are_of_one_size(exchange) || !group_agree(group, rounds->scheme->begin(exchange)) ||
+        !open_everywhere(group))
         return 0;
     if (group->is_first)
-        open_log(exchange);
+        open_log(rounds);
     return group_agree(group, !group->failed);
 }
 
-/* Sets a replica's temperature, runs it to the next exchange attempt and reads its energy. Attempt 0 takes no
- * steps. */
-static bw_status take_leg(const Exchange *exchange, Member *member, Replica *replica)
+/* Carries out the last attempt's decision, runs a replica to the next attempt and reads its energy. Before
+ * the first attempt it takes no steps. */
+static bw_status take_leg(const Rounds *rounds, int local, Error *error)
 {
+    const Exchange *exchange = &rounds->exchange;
+    Member *member = &exchange->group->member[local];
     Run *run = &member->run;
-    const long long last_step = exchange->attempt * exchange->interval;
-    TRY(replica_set_temperature(replica, temperature_of(exchange, member), &member->error));
-    run->replica.exchange = exchange->attempt;
-    TRY(exchange->attempt > 0 ? run_dynamics(run, last_step, &member->error) : BW_OK);
-    Report *report = &exchange->report[member->index];
+    const long long last_step = rounds->attempt * rounds->interval;
+    TRY(rounds->scheme->settle(exchange, local, error));
+    run->replica.exchange = rounds->attempt;
+    TRY(rounds->attempt > 0 ? run_dynamics(run, last_step, error) : BW_OK);
+    Report *report = &rounds->report[member->index];
     report->stops = run->step < last_step;
-    if (!report->stops && exchange->attempt < exchange->attempts)
-        TRY(replica_read(replica, &report->reading, &member->error));
+    if (!report->stops && rounds->attempt < rounds->attempts)
+        TRY(rounds->scheme->read(exchange, local, &report->reading, error));
     return BW_OK;
 }
 
 static void advance(void *argument, int local)
 {
-    const Exchange *exchange = argument;
-    Member *member = &exchange->group->member[local];
-    if (exchange->attempt == 0)
+    const Rounds *rounds = argument;
+    Member *member = &rounds->exchange.group->member[local];
+    if (rounds->attempt == 0)
         member_begin(member);
     if (member->status == BW_OK)
-        member->status = take_leg(exchange, member, &exchange->replica[local]);
-    exchange->report[member->index].stops |= member->status != BW_OK;
+        member->status = take_leg(rounds, local, &member->error);
+    rounds->report[member->index].stops |= member->status != BW_OK;
 }
 
-/* Returns whether all can go on. A signal that one process caught becomes every process's. */
-static int share_reports(Exchange *exchange)
+static void try_offer(void *argument, int local)
 {
-    Group *group = exchange->group;
-    Report *own = &exchange->report[group->member[0].index];
+    const Rounds *rounds = argument;
+    Member *member = &rounds->exchange.group->member[local];
+    Report *report = &rounds->report[member->index];
+    member->status = rounds->scheme->try_offer(&rounds->exchange, local, &report->reading, &member->error);
+    report->stops = member->status != BW_OK;
+}
+
+/* Gives every process all the readings, and clears the reports. Returns whether all can go on. A signal that
+ * one process caught becomes every process's. */
+static int share_reports(Rounds *rounds, Reading *reading)
+{
+    Group *group = rounds->exchange.group;
+    const size_t bytes = (size_t)group->plan->count * sizeof(Report);
+    Report *own = &rounds->report[group->member[0].index];
     own->stops |= group->failed;
     own->signal = console_signal();
-    int stops = !group_merge(group, exchange->report, (size_t)group->plan->count * sizeof(Report));
+    int stops = !group_merge(group, rounds->report, bytes);
     for (int r = 0; r < group->plan->count; r++) {
-        const Report *report = &exchange->report[r];
-        exchange->reading[r] = report->reading;
+        const Report *report = &rounds->report[r];
+        reading[r] = report->reading;
         stops |= report->stops || report->signal;
         if (report->signal && !console_signal())
             (void)raise((int)report->signal);
     }
+    memset(rounds->report, 0, bytes);
     return !stops;
+}
+
+/* Returns whether all can go on. */
+static int attempt(Rounds *rounds)
+{
+    Exchange *exchange = &rounds->exchange;
+    Group *group = exchange->group;
+    const Scheme *scheme = rounds->scheme;
+    /* Rounds count along the chain of runs, so that two legs make the attempts that one would. */
+    exchange->round = exchange->origin[0].step / rounds->interval + rounds->attempt;
+    if (!share_reports(rounds, exchange->reading))
+        return 0;
+    if (scheme->offer) {
+        scheme->offer(exchange);
+        if (!group->failed)
+            thread_pool_do(group->pool, try_offer, rounds);
+        if (!share_reports(rounds, exchange->offered))
+            return 0;
+    }
+    scheme->decide(exchange);
+    rounds->attempt++;
+    if (!rounds->log)
+        return 1;
+    (void)fprintf(rounds->log, "# exchange %8lld\n", rounds->attempt);
+    scheme->log(exchange, rounds->log);
+    if (fflush(rounds->log) != 0 || ferror(rounds->log))
+        fail_on_log(group);
+    return 1;
 }
 
 static void end(void *argument, int local)
 {
-    const Exchange *exchange = argument;
-    member_end(exchange->group, &exchange->group->member[local]);
-}
-
-static void run_attempts(Exchange *exchange)
-{
-    Group *group = exchange->group;
-    /* Rounds count along the chain of runs, so that two legs make the attempts that one would. */
-    const long long first_round = exchange->origin[0].step / exchange->interval;
-    for (;;) {
-        memset(exchange->report, 0, (size_t)group->plan->count * sizeof(Report));
-        thread_pool_do(group->pool, advance, exchange);
-        if (exchange->attempt == exchange->attempts || !share_reports(exchange))
-            break;
-        ladder_attempt(&exchange->ladder, exchange->reading, (unsigned long long)exchange->origin[0].seed,
-                       first_round + exchange->attempt++);
-        if (!exchange->log)
-            continue;
-        ladder_log_attempt(exchange->log, &exchange->ladder, exchange->reading, exchange->attempt);
-        if (fflush(exchange->log) != 0 || ferror(exchange->log))
-            fail_on_log(exchange);
-    }
-    thread_pool_do(group->pool, end, exchange);
+    const Group *group = argument;
+    member_end(group, &group->member[local]);
 }
 
 void exchange_run(Group *group)
 {
     const Mdin *mdin = &group->plan->member[0].mdin;
-    Exchange exchange = {.group = group, .attempts = mdin->numexchg, .interval = mdin->nstlim};
-    if (set_up(&exchange))
-        run_attempts(&exchange);
-    if (exchange.log && fclose(exchange.log) != 0)
-        fail_on_log(&exchange);
-    for (int m = 0; exchange.replica && m < group->count; m++)
-        replica_free(&exchange.replica[m]);
-    free(exchange.replica);
-    free(exchange.report);
-    free(exchange.reading);
-    free(exchange.origin);
-    ladder_free(&exchange.ladder);
+    Rounds rounds = {.exchange = {.group = group},
+                     .scheme =
+                         group->plan->rem == REM_HAMILTONIAN ? &hamiltonian_scheme : &temperature_scheme,
+                     .attempts = mdin->numexchg,
+                     .interval = mdin->nstlim};
+    Exchange *exchange = &rounds.exchange;
+    if (set_up(&rounds)) {
+        do
+            thread_pool_do(group->pool, advance, &rounds);
+        while (rounds.attempt < rounds.attempts && attempt(&rounds));
+        thread_pool_do(group->pool, end, group);
+    }
+    if (rounds.log && fclose(rounds.log) != 0)
+        fail_on_log(group);
+    if (exchange->state)
+        rounds.scheme->destroy(exchange);
+    free(exchange->state);
+    free(exchange->origin);
+    free(exchange->reading);
+    free(exchange->offered);
+    free(rounds.report);
 }

@@ -18,15 +18,15 @@ static void check_replica(const PlannedMember *member, Problems *problems)
     if (mdin->imin)
         REFUSE(imin, "replica exchange is for dynamics; set imin=0");
     if (mdin->numexchg < 1)
-        REFUSE(numexchg, "-rem 1 needs numexchg, the number of exchange attempts");
+        REFUSE(numexchg, "replica exchange needs numexchg, the number of exchange attempts");
     if (mdin->nstlim < 1)
-        REFUSE(nstlim, "-rem 1 needs nstlim of at least 1: the steps between exchange attempts");
+        REFUSE(nstlim, "replica exchange needs nstlim of at least 1: the steps between exchange attempts");
     if (mdin->ntt == 0)
         REFUSE(ntt, "replica exchange needs a thermostat; set ntt=3 or ntt=11");
     if (mdin->temp0 < 0.01)
         REFUSE(temp0, "replica exchange needs temp0 of at least 0.01");
     if (is_ramped(mdin->ramp, mdin->ramp_count, RAMP_TEMPERATURE))
-        REFUSE(nmropt, "replica exchange sets the temperature, so &wt may not vary TEMP0");
+        REFUSE(nmropt, "replica exchange weighs each replica at a fixed temp0, so &wt may not vary TEMP0");
     if (mdin->ntp > 0 && mdin->csurften > 0 && mdin->gamma_ten != 0)
         REFUSE(gamma_ten, "replica exchange under a surface tension is not supported; set gamma_ten=0");
 }
@@ -72,6 +72,26 @@ static void check_length(const PlannedMember *member, const PlannedMember *first
                mdin->nstlim, mdin->numexchg, first->job.path[FILE_MDIN], other->nstlim, other->numexchg);
 }
 
+/* Each replica must be able to go on from its partner's configuration. */
+static void check_partner(const PlannedMember *member, const PlannedMember *first, Problems *problems)
+{
+    const Mdin *mdin = &member->mdin, *other = &first->mdin;
+    const char *file = member->job.path[FILE_MDIN], *other_file = first->job.path[FILE_MDIN];
+    if (mdin->ntb != other->ntb || mdin->ntp != other->ntp)
+        REFUSE(ntb,
+               "ntb=%lld and ntp=%lld, but %s has %lld and %lld; under -rem 3 the cell travels with the "
+               "coordinates, so replicas must agree on both",
+               mdin->ntb, mdin->ntp, other_file, other->ntb, other->ntp);
+    else if (mdin->ntp == 3 && mdin->csurften != other->csurften)
+        REFUSE(csurften, "csurften=%lld, but %s has %lld; under -rem 3 replicas must scale the cell alike",
+               mdin->csurften, other_file, other->csurften);
+    if (mdin->ntc != other->ntc)
+        REFUSE(ntc, "ntc=%lld, but %s has %lld; under -rem 3 replicas must constrain the same bonds",
+               mdin->ntc, other_file, other->ntc);
+    if (mdin->jar)
+        REFUSE(jar, "the work of jar=1 belongs to one unbroken trajectory, so it does not go with -rem 3");
+}
+
 static int has_repeated_seed(const GroupPlan *plan)
 {
     Labelled sorted[MAX_MEMBERS] = {{0}};
@@ -100,7 +120,7 @@ static void warn_of_habits(const GroupPlan *plan, Problems *problems)
         problems_warning(problems, plan->file, 0,
                          "replicas with the same ig feel the same random forces, which biases the exchanges; "
                          "give each its own, or ig=-1");
-    if (plan->count > MAX_REPLICAS_FOR_CPPTRAJ)
+    if (plan->rem == REM_TEMPERATURE && plan->count > MAX_REPLICAS_FOR_CPPTRAJ)
         problems_warning(problems, plan->remlog, 0, "cpptraj reads the log of at most %d replicas",
                          MAX_REPLICAS_FOR_CPPTRAJ);
 }
@@ -133,7 +153,10 @@ void exchange_check(const GroupPlan *plan, Problems *problems)
     for (int m = 0; m < plan->count; m++) {
         check_replica(&plan->member[m], problems);
         check_length(&plan->member[m], &plan->member[0], problems);
+        if (plan->rem == REM_HAMILTONIAN)
+            check_partner(&plan->member[m], &plan->member[0], problems);
     }
-    check_temperatures(plan, problems);
+    if (plan->rem == REM_TEMPERATURE)
+        check_temperatures(plan, problems);
     warn_of_habits(plan, problems);
 }

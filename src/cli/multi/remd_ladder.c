@@ -90,25 +90,8 @@ void ladder_attempt(Ladder *ladder, const Reading *reading, unsigned long long s
     }
 }
 
-void ladder_log_header(FILE *file, const char *name, long long attempts)
+void ladder_log_attempt(FILE *file, const Ladder *ladder, const Reading *reading)
 {
-    (void)fprintf(file,
-                  "# Replica Exchange log file\n# numexchg is %10lld\n# REMD filenames:\n#   remlog= %s\n"
-                  "# Rep#, Velocity Scaling, T, Eptot, Temp0, NewTemp0, Success rate (i,i+1), ResStruct#\n",
-                  attempts, name);
-}
-
-/* Readers take ten columns for a number, so a large one has fewer decimals, and a blank always precedes it.
- */
-static void print_field(FILE *file, double value)
-{
-    const double size = fabs(value);
-    (void)fprintf(file, " %9.*f", size < 99999 ? 2 : size < 999999 ? 1 : 0, value);
-}
-
-void ladder_log_attempt(FILE *file, const Ladder *ladder, const Reading *reading, long long attempt)
-{
-    (void)fprintf(file, "# exchange %8lld\n", attempt);
     for (int r = 0; r < ladder->count; r++) {
         const Rung *from = &ladder->rung[ladder->place_before[r]], *to = &ladder->rung[ladder->place[r]];
         const double field[] = {from == to ? -1 : sqrt(to->temperature / from->temperature),
@@ -118,8 +101,7 @@ void ladder_log_attempt(FILE *file, const Ladder *ladder, const Reading *reading
                                 to->temperature,
                                 from->attempts > 0 ? (double)from->accepts / (double)from->attempts : 0};
         (void)fprintf(file, "%2d", r + 1);
-        for (size_t f = 0; f < sizeof field / sizeof *field; f++)
-            print_field(file, field[f]);
+        remd_log_fields(file, field, sizeof field / sizeof *field);
         (void)fputs("      -1\n", file); /* no reservoir */
     }
 }

@@ -3,16 +3,8 @@
 #ifndef BW_CLI_MULTI_REMD_LADDER_H
 #define BW_CLI_MULTI_REMD_LADDER_H
 
-#include <stdio.h>
-
+#include "cli/multi/remd_log.h"
 #include "core/status.h"
-
-/* What a replica tells the others before an attempt. */
-typedef struct Reading {
-    double potential;   /* kcal/mol, at its present positions */
-    double enthalpy;    /* with the target pressure times the volume, under a barostat */
-    double temperature; /* kinetic; for the log only */
-} Reading;
 
 typedef struct Rung {
     double temperature;
@@ -38,8 +30,6 @@ int ladder_resume(Ladder *ladder, const double *wanted);
  * an even count the hottest is the coldest's neighbour, as in AMBER. */
 void ladder_attempt(Ladder *ladder, const Reading *reading, unsigned long long seed, long long round);
 
-/* AMBER's rem.log. The caller checks the stream for errors. */
-void ladder_log_header(FILE *file, const char *name, long long attempts);
-void ladder_log_attempt(FILE *file, const Ladder *ladder, const Reading *reading, long long attempt);
+void ladder_log_attempt(FILE *file, const Ladder *ladder, const Reading *reading);
 
 #endif

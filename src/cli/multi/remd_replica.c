@@ -42,17 +42,29 @@ static bw_status kinetic_temperature(Replica *replica, double *temperature, Erro
     return BW_OK;
 }
 
-bw_status replica_read(Replica *replica, Reading *reading, Error *error)
+/* The potential whose gradient drives the dynamics, and whose Boltzmann weight the run therefore samples. */
+static bw_status driving_energy(const bw_context *context, double *energy, Error *error)
+{
+    return bw_context_get_result(context, BW_RESULT_POTENTIAL_ENERGY, energy, error);
+}
+
+bw_status replica_weigh(const Replica *replica, Reading *reading, Error *error)
 {
     bw_context *context = replica->run->context;
     const Mdin *mdin = &replica->run->setup.mdin;
     double volume = 0;
     /* A step reports the energy before its move, but the exchange needs that of the present positions. */
     TRY(bw_context_evaluate(context, BW_WANT_ENERGY, error));
-    TRY(bw_context_get_result(context, BW_RESULT_POTENTIAL_ENERGY, &reading->potential, error));
+    TRY(driving_energy(context, &reading->potential, error));
     if (mdin->ntp > 0)
         TRY(bw_context_get_result(context, BW_RESULT_VOLUME, &volume, error));
     reading->enthalpy = reading->potential + mdin->pres0 * volume / BAR_PER_PRESSURE_UNIT;
+    return BW_OK;
+}
+
+bw_status replica_read(Replica *replica, Reading *reading, Error *error)
+{
+    TRY(replica_weigh(replica, reading, error));
     return kinetic_temperature(replica, &reading->temperature, error);
 }
 

@@ -1,0 +1,17 @@
+/* What the two layouts of AMBER's rem.log share. The caller checks the stream for errors. */
+#ifndef BW_CLI_MULTI_REMD_LOG_H
+#define BW_CLI_MULTI_REMD_LOG_H
+
+#include <stdio.h>
+
+/* What a replica tells the others of a configuration. */
+typedef struct Reading {
+    double potential;   /* kcal/mol; infinite for a partner's configuration that has no finite energy here */
+    double enthalpy;    /* with the target pressure times the volume, under a barostat */
+    double temperature; /* kinetic; only for the log of -rem 1 */
+} Reading;
+
+void remd_log_header(FILE *file, const char *name, long long attempts, const char *columns);
+void remd_log_fields(FILE *file, const double *value, size_t count);
+
+#endif
