@@ -364,7 +364,8 @@ typedef enum bw_int_option {
     BW_OPTION_POISON_BUFFERS = 26,        /* 1: fill work buffers with NaN first, to expose unwritten reads */
     BW_OPTION_CONCURRENT_CONTEXTS = 27,   /* that this process runs on the GPU at once; changes no result */
     BW_OPTION_SPREAD_NET_CHARGE = 28,     /* 1: at set-up without GB, remove a net charge under 0.01 e */
-    BW_OPTION_NMR_LOG_INTERVAL = 29       /* DUMPFREQ: see bw_context_take_nmr_log; 0: no log */
+    BW_OPTION_NMR_LOG_INTERVAL = 29,      /* DUMPFREQ: see bw_context_take_nmr_log; 0: no log */
+    BW_OPTION_GB_ALPB = 30                /* alpb: 0 or 1 */
 } bw_int_option;
 
 typedef enum bw_real_option {
@@ -390,7 +391,30 @@ typedef enum bw_real_option {
     BW_OPTION_COMPRESSIBILITY = 119,       /* comp, 1e-6/bar */
     BW_OPTION_INTERFACE_TENSION = 120,     /* gamma_ten, dyn/cm per interface */
     BW_OPTION_MINIMISER_FIRST_STEP = 121,  /* dx0 */
-    BW_OPTION_GRADIENT_TOLERANCE = 122     /* drms */
+    BW_OPTION_GRADIENT_TOLERANCE = 122,    /* drms */
+    BW_OPTION_GB_SOLUTE_SIZE = 123,        /* arad */
+    BW_OPTION_GB_NECK_SCALE = 124,         /* gbneckscale; negative: the model's own */
+    BW_OPTION_GBN2_SCREEN_H = 125,         /* Sh. These and the next are of model 8, outside nucleic acids */
+    BW_OPTION_GBN2_SCREEN_C = 126,
+    BW_OPTION_GBN2_SCREEN_N = 127,
+    BW_OPTION_GBN2_SCREEN_O = 128,
+    BW_OPTION_GBN2_SCREEN_S = 129,
+    BW_OPTION_GBN2_SCREEN_P = 130,
+    BW_OPTION_GBN2_ALPHA_H = 131,
+    BW_OPTION_GBN2_BETA_H = 132,
+    BW_OPTION_GBN2_GAMMA_H = 133,
+    BW_OPTION_GBN2_ALPHA_C = 134,
+    BW_OPTION_GBN2_BETA_C = 135,
+    BW_OPTION_GBN2_GAMMA_C = 136,
+    BW_OPTION_GBN2_ALPHA_N = 137,
+    BW_OPTION_GBN2_BETA_N = 138,
+    BW_OPTION_GBN2_GAMMA_N = 139,
+    BW_OPTION_GBN2_ALPHA_OS = 140, /* of oxygen and sulfur */
+    BW_OPTION_GBN2_BETA_OS = 141,
+    BW_OPTION_GBN2_GAMMA_OS = 142,
+    BW_OPTION_GBN2_ALPHA_P = 143,
+    BW_OPTION_GBN2_BETA_P = 144,
+    BW_OPTION_GBN2_GAMMA_P = 145
 } bw_real_option;
 
 BW_API bw_status bw_options_create(bw_options **options, bw_error *error);

@@ -12,6 +12,7 @@ enum {
 /* Attributes of a row. Without one, a value may be anything from 0 up. */
 #define POSITIVE .least = DBL_MIN
 #define ANY_SIGN .least = -HUGE_VAL
+#define ANY_IF_UNUSED .most_unused = HUGE_VAL
 #define BELOW_ONE (1 - DBL_EPSILON / 2)
 #define CHOICES(...)                                                                                         \
     .choices = (const int[]){__VA_ARGS__}, .choice_count = sizeof(int[]){__VA_ARGS__} / sizeof(int)

@@ -44,9 +44,10 @@ enum {
     WITH_MONTE_CARLO_BAROSTAT = 1 << 9,
     WITH_INTERFACES = 1 << 10,
     WITH_RESTRAINT_MASK = 1 << 11,
-    WITH_GBN = 1 << 12,  /* igb=7 */
+    WITH_NECK = 1 << 12, /* igb=7 or 8 */
     WITH_GBN2 = 1 << 13, /* igb=8 */
-    WITH_NMROPT = 1 << 14
+    WITH_NMROPT = 1 << 14,
+    WITH_ALPB = 1 << 15
 };
 
 typedef struct Option {
@@ -59,7 +60,9 @@ typedef struct Option {
 
     const char *key; /* in mdin; NULL if it has none */
     OptionSection section;
-    double most_unused; /* in mdin, a run that does not use the key also takes any value from 0 to this */
+    /* In mdin, a run that does not use the key also takes any value from 0 to this; with HUGE_VAL, any at
+     * all. */
+    double most_unused;
     const char *others; /* what the values that we refuse mean in AMBER; may be NULL */
 
     const char *api_name; /* NULL if the API has no such option */

@@ -25,6 +25,9 @@ static unsigned scope_of(const Settings *settings)
     const DynamicsSettings *dynamics = &settings->dynamics;
     unsigned run = IN_DYNAMICS | IN_MINIMISATION | (settings->solvent == SOLVENT_GB ? WITH_GB : WITHOUT_GB);
     run |= settings->solvent == SOLVENT_PME ? WITH_PME : 0U;
+    if (settings->solvent == SOLVENT_GB)
+        run |= (settings->gb.model >= 7 ? WITH_NECK : 0U) | (settings->gb.model == 8 ? WITH_GBN2 : 0U) |
+               (settings->gb.alpb ? WITH_ALPB : 0U);
     run |= dynamics->constrained != BONDS_NONE ? WITH_SHAKE : 0U;
     if (dynamics->thermostat == THERMOSTAT_BERENDSEN || dynamics->thermostat == THERMOSTAT_BUSSI)
         run |= WITH_RESCALING_THERMOSTAT;
@@ -113,6 +116,9 @@ bw_status settings_validate(const Settings *settings, Error *error)
                 error));
     if (settings->gb.surface && settings->solvent != SOLVENT_GB)
         return FAIL(error, BW_ERROR_ARGUMENT, "the surface term (gbsa=1) needs a GB model (igb > 0).");
+    if (settings_have_alpb(settings) && (settings->gb.model == 6 || settings->gb.model == 8))
+        return FAIL(error, BW_ERROR_ARGUMENT, "alpb=1 goes with igb=1, 2, 5 or 7, not with igb=%d.",
+                    settings->gb.model);
     const PmeSettings *pme = &settings->pme;
     for (int d = 0; d < 3 && settings->solvent == SOLVENT_PME; d++)
         if (pme->grid[d] != 0)

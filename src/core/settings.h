@@ -68,6 +68,16 @@ typedef struct PmeSettings {
     int remove_net_force;
 } PmeSettings;
 
+typedef enum GbElement {
+    GB_HYDROGEN,
+    GB_CARBON,
+    GB_NITROGEN,
+    GB_OXYGEN,
+    GB_PHOSPHORUS,
+    GB_SULFUR,
+    GB_OTHER_ELEMENT
+} GbElement;
+
 typedef struct GbSettings {
     int model;   /* igb: 1, 2, 5, 6, 7 or 8 */
     double salt; /* mol/L */
@@ -76,6 +86,11 @@ typedef struct GbSettings {
     double offset;          /* A; negative: the model's own */
     int surface;            /* add the LCPO term */
     double surface_tension; /* kcal/mol/A^2 */
+    double neck_scale;      /* negative: the model's own */
+    int alpb;               /* add the term of the analytical linearised Poisson-Boltzmann model */
+    double solute_size;     /* A, for that term */
+    /* Of model 8 outside nucleic acids. Sulfur is rescaled as oxygen is. */
+    double screen[GB_OTHER_ELEMENT], alpha[GB_SULFUR], beta[GB_SULFUR], gamma[GB_SULFUR];
 } GbSettings;
 
 typedef struct DynamicsSettings {
@@ -134,6 +149,16 @@ typedef struct Settings {
     int poison_buffers;      /* fill work buffers with NaN before they are used: a test for unwritten reads */
     int planned_atoms; /* choose GB kernels as for this many atoms, to test them on few; 0: as there are */
 } Settings;
+
+static inline double gb_own_neck_scale(long long model)
+{
+    return model == 7 ? 0.361825 : 0.826836;
+}
+
+static inline int settings_have_alpb(const Settings *settings)
+{
+    return settings->solvent == SOLVENT_GB && settings->gb.alpb;
+}
 
 BW_BEGIN_C
 

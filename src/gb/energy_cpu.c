@@ -1,6 +1,5 @@
 /* The pair loop on the CPU: Coulomb, Lennard-Jones, and GB at fixed Born radii. */
 #include "gb/gb_cpu.h"
-#include "gb/gb_math.h"
 
 typedef struct Unit {
     const GbCpu *gb;
@@ -45,7 +44,7 @@ static void add_pairs_with(Unit *unit, int j, int end, ForceAccumulator *accumul
     const GbCpu *gb = unit->gb;
     const GbModel *model = &gb->model;
     const double *charge = gb->topology->charge;
-    const double charge_j = charge[j] * model->charge_scale * model->charge_scale;
+    const double charge_j = charge[j] * model->charge_scale * model->charge_scale * gb->alpb.charge_factor;
     const double cutoff2 = gb->settings->cutoff * gb->settings->cutoff;
     const unsigned excluded = exclusions_in_tile(gb->topology, j, unit->tile);
     Vec force = vec(0, 0, 0);
@@ -65,8 +64,7 @@ static void add_pairs_with(Unit *unit, int j, int end, ForceAccumulator *accumul
             scale = coulomb * inverse_r * inverse_r + lj.scale;
         }
         if (model->has_born_radii) {
-            const GbPair pair =
-                gb_pair(r2, qq, gb->born[i] * gb->born[j], model->kappa, model->dielectric_ratio);
+            const GbPair pair = gb_cpu_pair(gb, r2, qq, gb->born[i] * gb->born[j]);
             unit->sums.solvation += pair.term.energy;
             scale += pair.term.scale;
             unit->sums.born_force[slot] += pair.born_force;
@@ -83,7 +81,7 @@ static void add_self_term(Unit *unit, int atom)
 {
     const GbCpu *gb = unit->gb;
     const double charge = gb->topology->charge[atom] * gb->model.charge_scale, born = gb->born[atom];
-    const GbPair self = gb_pair(0, charge * charge, born * born, gb->model.kappa, gb->model.dielectric_ratio);
+    const GbPair self = gb_cpu_pair(gb, 0, charge * charge * gb->alpb.charge_factor, born * born);
     unit->sums.solvation += self.term.energy / 2;
     unit->sums.born_force[atom % CPU_TILE] += self.born_force;
 }

@@ -12,7 +12,7 @@
 
 #include "core/accumulator_cpu.h"
 #include "core/fault.h"
-
+#include "gb/alpb_math.h"
 #include "gb/lcpo.h"
 #include "gb/model.h"
 
@@ -37,6 +37,7 @@ typedef struct GbCpu {
     const Topology *topology;
     const Settings *settings;
     GbModel model;
+    Alpb alpb; /* {1, 0} without that term */
     int tile_count;
     GbAtom *atom;
     double radius_reach; /* no atom descreens another from further away */
@@ -80,6 +81,15 @@ Fault gb_cpu_check_born_radii(const GbCpu *gb);
 static inline int gb_has_pairs(const GbCpu *gb)
 {
     return gb->model.has_born_radii || gb->model.has_coulomb || gb->model.has_lj;
+}
+
+/* qq is divided by the solute's dielectric, and includes alpb.charge_factor. */
+static inline GbPair gb_cpu_pair(const GbCpu *gb, double r2, double qq, double born_product)
+{
+    const GbModel *model = &gb->model;
+    return gb->alpb.shift > 0
+               ? alpb_pair(r2, qq, born_product, model->kappa, model->dielectric_ratio, gb->alpb.shift)
+               : gb_pair(r2, qq, born_product, model->kappa, model->dielectric_ratio);
 }
 
 static inline int tile_end(const GbCpu *gb, int tile)

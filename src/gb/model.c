@@ -7,44 +7,28 @@ typedef struct ElementParameters {
 } ElementParameters;
 
 enum {
-    HYDROGEN,
-    CARBON,
-    NITROGEN,
-    OXYGEN,
-    SULFUR,
-    PHOSPHORUS,
-    OTHER_ELEMENT,
-    ELEMENTS
+    ELEMENTS = GB_OTHER_ELEMENT + 1
 };
 
 /* igb=7; Mongan, Simmerling, McCammon, Case and Onufriev (2007) */
 static const double GBN_SCREEN[ELEMENTS] = {
-    1.09085413633, 0.484353823306, 0.700147318409, 1.06557401132, 0.602256336067, 0.5, 0.5};
+    1.09085413633, 0.484353823306, 0.700147318409, 1.06557401132, 0.5, 0.602256336067, 0.5};
 
-/* igb=8; Nguyen, Roe and Simmerling (2013) */
-static const ElementParameters GBN2[ELEMENTS] = {[HYDROGEN] = {1.425952, 0.788440, 0.798699, 0.437334},
-                                                 [CARBON] = {1.058554, 0.733756, 0.506378, 0.205844},
-                                                 [NITROGEN] = {0.733599, 0.503364, 0.316828, 0.192915},
-                                                 [OXYGEN] = {1.061039, 0.867814, 0.876635, 0.387882},
-                                                 [SULFUR] = {-0.703469, 0.867814, 0.876635, 0.387882},
-                                                 [PHOSPHORUS] = {0.5, 0.418365, 0.290054, 0.1064245},
-                                                 [OTHER_ELEMENT] = {0.5, 1.0, 0.8, 4.851}};
-
-/* igb=8 in nucleic acids; Nguyen, Perez, Bermeo and Simmerling (2015) */
+/* igb=8 in nucleic acids, and of other elements anywhere; Nguyen, Perez, Bermeo and Simmerling (2015) */
 static const ElementParameters GBN2_NUCLEIC[ELEMENTS] = {
-    [HYDROGEN] = {1.696538, 0.537050, 0.362861, 0.116704},
-    [CARBON] = {1.268902, 0.331670, 0.196842, 0.093422},
-    [NITROGEN] = {1.4259728, 0.686311, 0.463189, 0.138722},
-    [OXYGEN] = {0.1840098, 0.606344, 0.463006, 0.142262},
-    [SULFUR] = {0.5, 0.606344, 0.463006, 0.142262},
-    [PHOSPHORUS] = {1.5450597, 0.418365, 0.290054, 0.1064245},
-    [OTHER_ELEMENT] = {0.5, 1.0, 0.8, 4.851}};
+    [GB_HYDROGEN] = {1.696538, 0.537050, 0.362861, 0.116704},
+    [GB_CARBON] = {1.268902, 0.331670, 0.196842, 0.093422},
+    [GB_NITROGEN] = {1.4259728, 0.686311, 0.463189, 0.138722},
+    [GB_OXYGEN] = {0.1840098, 0.606344, 0.463006, 0.142262},
+    [GB_SULFUR] = {0.5, 0.606344, 0.463006, 0.142262},
+    [GB_PHOSPHORUS] = {1.5450597, 0.418365, 0.290054, 0.1064245},
+    [GB_OTHER_ELEMENT] = {0.5, 1.0, 0.8, 4.851}};
 
 static int element_row(int atomic_number)
 {
-    static const int ATOMIC_NUMBER[OTHER_ELEMENT] = {1, 6, 7, 8, 16, 15};
+    static const int ATOMIC_NUMBER[GB_OTHER_ELEMENT] = {1, 6, 7, 8, 15, 16};
     int row = 0;
-    while (row < OTHER_ELEMENT && ATOMIC_NUMBER[row] != atomic_number)
+    while (row < GB_OTHER_ELEMENT && ATOMIC_NUMBER[row] != atomic_number)
         row++;
     return row;
 }
@@ -82,7 +66,7 @@ GbModel gb_model(const Settings *settings)
     if (gb->offset >= 0)
         model.offset = gb->offset;
     if (gb->model >= 7)
-        model.neck_scale = gb->model == 7 ? 0.361825 : 0.826836;
+        model.neck_scale = gb->neck_scale >= 0 ? gb->neck_scale : gb_own_neck_scale(gb->model);
     model.radius_cutoff = gb->radius_cutoff;
     model.charge_scale = 1 / sqrt(gb->solute_dielectric);
     model.dielectric_ratio = gb->solute_dielectric / gb->solvent_dielectric;
@@ -97,11 +81,15 @@ int gb_neck_row(double radius)
     return place > -0.5 && place < NECK_RADII - 0.5 ? (int)round(place) : -1;
 }
 
-static ElementParameters parameters_of(const Topology *topology, int model, int atom)
+static ElementParameters parameters_of(const Topology *topology, const GbSettings *gb, int atom)
 {
+    const int model = gb->model;
     if (model == 8) {
         const int row = element_row(topology->atomic_number[atom]);
-        return is_nucleic(topology, atom) ? GBN2_NUCLEIC[row] : GBN2[row];
+        const int like = row == GB_SULFUR ? GB_OXYGEN : row;
+        if (row == GB_OTHER_ELEMENT || is_nucleic(topology, atom))
+            return GBN2_NUCLEIC[row];
+        return (ElementParameters){gb->screen[row], gb->alpha[like], gb->beta[like], gb->gamma[like]};
     }
     if (model == 7)
         return (ElementParameters){GBN_SCREEN[element_row(topology->atomic_number[atom])], 1.09511284,
@@ -116,7 +104,7 @@ static ElementParameters parameters_of(const Topology *topology, int model, int 
 GbAtom gb_atom(const Topology *topology, const Settings *settings, int atom)
 {
     const GbModel model = gb_model(settings);
-    const ElementParameters parameters = parameters_of(topology, settings->gb.model, atom);
+    const ElementParameters parameters = parameters_of(topology, &settings->gb, atom);
     const double radius = topology->gb_radius[atom], core = radius - model.offset;
     return (GbAtom){.radius = radius,
                     .core = core,

@@ -110,8 +110,8 @@ static int is_allowed(const Assignment *assignment, const Option *option, double
     const double widest = option->size == sizeof(int) ? INT_MAX : MOST_STEPS;
     if (!*rule.text && option->type == OPTION_INTEGER && option->most == 0 && fabs(value) > widest)
         (void)snprintf(rule.text, sizeof rule.text, "at most %.0f in size", widest);
-    const int is_harmless =
-        !option_is_used(option->scope, assignment->run) && value >= 0 && value <= option->most_unused;
+    const int is_harmless = !option_is_used(option->scope, assignment->run) &&
+                            (isinf(option->most_unused) || (value >= 0 && value <= option->most_unused));
     if (!*rule.text || is_harmless)
         return !*rule.text;
     const char *others = option->others;

@@ -1,7 +1,7 @@
 /* The keys that bornwald does not act on. docs/mdin.md lists them, and a test keeps the two in step. */
 #include "io/mdin_keys.h"
 
-static const char GB_PARAMETER[] = "changing the parameters of a GB model";
+static const char GB_PARAMETER[] = "pmemd's form of GBn2's parameters (set sander's: Sh, gbalphaH and so on)";
 
 const MdinSwitch mdin_switches[] = {
     {"cntrl", "ifqnt", "0", "QM/MM", ALWAYS},
@@ -28,14 +28,13 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "mcwat", "0", "Monte Carlo water moves", ALWAYS},
     {"cntrl", "ivcap", "0, 2", "a water cap", ALWAYS},
     {"cntrl", "idecomp", "0", "energy decomposition", ALWAYS},
-    {"cntrl", "iesp rbornstat", "0", "extra analysis in mdout", ALWAYS},
+    {"cntrl", "iesp", "0", "the electrostatic potential in mdout", ALWAYS},
     {"cntrl", "nrespa nrespai", "1", "multiple time steps", IN_DYNAMICS},
     {"cntrl", "ischeme", "0", "the middle-thermostat integrator", IN_DYNAMICS},
     {"cntrl", "isynctraj ionstepvelocities", "0", "another timing of trajectory frames", IN_DYNAMICS},
     {"cntrl", "baroscalingdir", "0", "scaling one axis of the cell", WITH_BAROSTAT},
     {"cntrl", "ndfmin", "0", "another count of degrees of freedom", IN_DYNAMICS},
     {"cntrl", "ifswitch", "0", "a switching function other than fswitch", ALWAYS},
-    {"cntrl", "alpb", "0", "a variant of generalized Born", WITH_GB},
     {"cntrl", "plj1264", "-1, 0", "the atom-specific 12-6-4 term", ALWAYS},
     {"cntrl", "vv", "0", "quenched velocity Verlet", IN_DYNAMICS},
     {"cntrl", "baro_stochastic", "0", "the stochastic barostat", WITH_BAROSTAT},
@@ -47,29 +46,12 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "scee", "1.2", "a 1-4 scale outside the prmtop (set it with ParmEd)", ALWAYS},
     {"cntrl", "scnb", "2", "a 1-4 scale outside the prmtop (set it with ParmEd)", ALWAYS},
     {"cntrl", "es_cutoff vdw_cutoff", "0", "a cutoff per term (set cut)", ALWAYS},
-    {"cntrl", "gbalphah", "0.78844", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbbetah", "0.798699", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbgammah", "0.437334", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbalphac", "0.733756", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbbetac", "0.506378", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbgammac", "0.205844", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbalphan", "0.503364", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbbetan", "0.316828", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbgamman", "0.192915", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbalphaos", "0.867814", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbbetaos", "0.876635", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbgammaos", "0.387882", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbalphap", "0.418365", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbbetap", "0.290054", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbgammap", "0.1064245", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "sh screen_h", "1.425952", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "sc screen_c", "1.058554", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "sn screen_n", "0.733599", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "so screen_o", "1.061039", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "ss screen_s", "-0.703469", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "sp screen_p", "0.5", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbneckscale", "0.826836", GB_PARAMETER, WITH_GBN2},
-    {"cntrl", "gbneckscale", "0.361825", GB_PARAMETER, WITH_GBN},
+    {"cntrl", "screen_h", "1.425952", GB_PARAMETER, WITH_GBN2},
+    {"cntrl", "screen_c", "1.058554", GB_PARAMETER, WITH_GBN2},
+    {"cntrl", "screen_n", "0.733599", GB_PARAMETER, WITH_GBN2},
+    {"cntrl", "screen_o", "1.061039", GB_PARAMETER, WITH_GBN2},
+    {"cntrl", "screen_s", "-0.703469", GB_PARAMETER, WITH_GBN2},
+    {"cntrl", "screen_p", "0.5", GB_PARAMETER, WITH_GBN2},
     {"cntrl", "gbalpha_* gbbeta_* gbgamma_* screen_hnu screen_cnu screen_nnu screen_onu screen_pnu", NULL,
      GB_PARAMETER, WITH_GBN2},
     {"ewald", "ew_type", "0", "the plain Ewald sum", WITH_PME},
@@ -91,7 +73,7 @@ const MdinIdleKeys mdin_idle_keys[] = {
     {"cntrl", "ie iep ied irest_gamd ntcmd ntcmdprep nteb ntebprep sigma0p sigma0d ethreshp ethreshd alphap "
               "alphad scaledmd_lambda"},
     {"cntrl", "solvph solve ntcnstph ntcnste ntrelax ntrelaxe tgtrmsd tgtmdfrc tgtrmsmask tgtfitmask skmin "
-              "skmax tsgavg sgft tempsg plumedfile efn efphase effreq fcap arad dec_verbose inp ithermostat "
+              "skmax tsgavg sgft tempsg plumedfile efn efphase effreq fcap dec_verbose inp ithermostat "
               "therm_par"},
     {"cntrl", "ntcx ntcc nconp ntn ntpp nrc taur dele dtemp dxm heat timlim iyammp imcdo profile_mpi "
               "cut_inner vfac tmode temp0les rdt ene_avg_sampling"},

@@ -50,6 +50,7 @@ static void add_derived(const Mdin *mdin, MdinOptions *options)
         {mdin->ntb > 0 || mdin->cut < NO_CUTOFF, {BW_OPTION_CUTOFF, OPTION_REAL, mdin->cut}},
         {!(mdin->fswitch <= 0), {BW_OPTION_FORCE_SWITCH, OPTION_REAL, mdin->fswitch}},
         {mdin->igb > 0 && mdin_line(mdin, &mdin->offset), {BW_OPTION_GB_OFFSET, OPTION_REAL, mdin->offset}},
+        {mdin_line(mdin, &mdin->gbneckscale), {BW_OPTION_GB_NECK_SCALE, OPTION_REAL, mdin->gbneckscale}},
         {mdin->imin == 0 && mdin->vlimit > 0, {BW_OPTION_VELOCITY_LIMIT, OPTION_REAL, mdin->vlimit}},
         {mdin->dump_interval > 0, {BW_OPTION_NMR_LOG_INTERVAL, OPTION_INTEGER, (double)mdin->dump_interval}},
     };

@@ -24,6 +24,8 @@ static void fill_defaults(Mdin *mdin)
         mdin->ntwr = mdin->nstlim;
     if (!GIVEN(offset) && mdin->igb == 8)
         mdin->offset = 0.195141;
+    if (!GIVEN(gbneckscale))
+        mdin->gbneckscale = gb_own_neck_scale(mdin->igb);
     if (!GIVEN(netfrc))
         mdin->netfrc = mdin->imin == 0 && mdin->ntr == 0;
     if (mdin->ntr || mdin->nscm < 0)
@@ -56,6 +58,10 @@ static void check_solvent(const Rules *rules)
     if (mdin->gbsa && mdin->igb == 6) {
         WARN(gbsa, "gbsa=1 has no effect in vacuum (igb=6), as in sander");
         mdin->gbsa = 0;
+    }
+    if (mdin->rbornstat && (!is_gb || mdin->imin)) {
+        WARN(rbornstat, "rbornstat=1 has no effect: it needs dynamics under generalized Born");
+        mdin->rbornstat = 0;
     }
     if (mdin->igb == 0 && mdin->intdiel != 1)
         WARN(intdiel, "intdiel=%g has no effect with igb=0; dielc is the dielectric there", mdin->intdiel);
@@ -246,7 +252,8 @@ unsigned mdin_scope(const Mdin *mdin)
 {
     unsigned run = (mdin->igb > 0 ? WITH_GB : WITHOUT_GB) | (mdin->imin ? IN_MINIMISATION : IN_DYNAMICS);
     run |= mdin->nmropt || mdin->jar ? WITH_NMROPT : 0U;
-    run |= mdin->igb == 7 ? WITH_GBN : 0U;
+    run |= mdin->igb >= 7 ? WITH_NECK : 0U;
+    run |= mdin->igb > 0 && mdin->alpb ? WITH_ALPB : 0U;
     run |= mdin->igb == 8 ? WITH_GBN2 : 0U;
     run |= mdin->ntb > 0 ? WITH_PME : 0U;
     run |= mdin->ntc > 1 ? WITH_SHAKE : 0U;

@@ -1,8 +1,6 @@
 /* The records of mdout and mdinfo. */
 #include "io/mdout.h"
 
-#include <math.h>
-
 static void print_row(FILE *file, const char *first, double a, const char *second, double b,
                       const char *third, double c)
 {
@@ -90,27 +88,25 @@ void mdout_record(FILE *file, const RecordLayout *layout, const EnergyRecord *re
     print_nmr(file, layout, record);
 }
 
-/* Welford's update: the fluctuation of a conserved energy is far smaller than its square can resolve. */
 void averages_add(Averages *averages, const EnergyRecord *record)
 {
     averages->count++;
-    averages->mean.step = averages->squares.step = record->step;
-    averages->mean.time = averages->squares.time = record->time;
-    for (int i = 0; i < RECORD_VALUES; i++) {
-        const double deviation = record->value[i] - averages->mean.value[i];
-        averages->mean.value[i] += deviation / (double)averages->count;
-        averages->squares.value[i] += deviation * (record->value[i] - averages->mean.value[i]);
-    }
+    averages->step = record->step;
+    averages->time = record->time;
+    for (int i = 0; i < RECORD_VALUES; i++)
+        moments_add(&averages->value[i], record->value[i]);
 }
 
 void mdout_averages(FILE *file, const RecordLayout *layout, const Averages *averages)
 {
-    EnergyRecord fluctuation = averages->squares;
-    for (int i = 0; i < RECORD_VALUES; i++)
-        fluctuation.value[i] = sqrt(fmax(0, fluctuation.value[i]) / (double)averages->count);
+    EnergyRecord mean = {.step = averages->step, .time = averages->time}, fluctuation = mean;
+    for (int i = 0; i < RECORD_VALUES; i++) {
+        mean.value[i] = averages->value[i].mean;
+        fluctuation.value[i] = moments_deviation(&averages->value[i]);
+    }
     (void)fprintf(file, "\n      A V E R A G E S   O V E R %7lld S T E P S\n\n", averages->count);
-    print_dynamics(file, layout, &averages->mean);
-    print_nmr(file, layout, &averages->mean);
+    print_dynamics(file, layout, &mean);
+    print_nmr(file, layout, &mean);
     (void)fputs("\n      R M S  F L U C T U A T I O N S\n\n", file);
     print_dynamics(file, layout, &fluctuation);
 }

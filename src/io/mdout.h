@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "core/energy.h"
+#include "core/moments.h"
 #include "io/mdin.h"
 #include "io/restart.h"
 
@@ -52,10 +53,12 @@ typedef struct RecordLayout {
     int nmr, nmr_sums;
 } RecordLayout;
 
-/* Running means and sums of squared deviations; all zero at first. */
+/* All zero at first. */
 typedef struct Averages {
     long long count;
-    EnergyRecord mean, squares;
+    long long step; /* with `time`, of the last record */
+    double time;
+    Moments value[RECORD_VALUES];
 } Averages;
 
 typedef struct Speed {

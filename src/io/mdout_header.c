@@ -74,7 +74,9 @@ static const char *section_heading(const Mdin *mdin, OptionSection section)
 
 static void print_key(FILE *file, const MdoutHeader *header, const Option *option)
 {
-    const double value = mdin_number(header->mdin, option);
+    const int axis = option->api_key - BW_OPTION_PME_GRID_X,
+              is_grid = option->api_name && axis >= 0 && axis < 3;
+    const double value = is_grid ? header->grid[axis] : mdin_number(header->mdin, option);
     if (option->type == OPTION_INTEGER)
         (void)fprintf(file, "%-8s= %9lld", option->key,
                       strcmp(option->key, "ig") == 0 ? header->seed : (long long)value);

@@ -112,6 +112,7 @@ bw_status energy_log_begin(EnergyLog *log, const Setup *setup, const bw_context 
                            const Problems *warnings, Error *error)
 {
     const Job *job = log->job;
+    log->atom_count = setup->start.atom_count;
     TRY(file_blame(job->path[FILE_MDOUT],
                    file_begin_stream(&log->opened_mdout, job->append, &log->mdout, error), error));
     TRY(write_header(log, setup, context, warnings, error));
@@ -201,6 +202,8 @@ bw_status energy_log_write(EnergyLog *log, const Snapshot *snapshot, Error *erro
         averages_add(&log->averages, record);
         averages_add(&log->recent, record);
     }
+    if (wanted & WRITE_BORN_RADII)
+        TRY(born_statistics_add(&log->born_radii, log->atom_count, snapshot->born_radius, error));
     if ((wanted & WRITE_AVERAGES) && log->recent.count > 0) {
         mdout_averages(log->mdout, &log->layout, &log->recent);
         log->recent = (Averages){0};
@@ -225,6 +228,7 @@ static void print_ending(const EnergyLog *log, const Ending *ending)
     FILE *file = log->mdout;
     if (log->averages.count > 0)
         mdout_averages(file, &log->layout, &log->averages);
+    born_statistics_print(file, &log->born_radii);
     /* Scripts take the last section as the sign of a finished run, so an unfinished one has none. */
     if (ending->trouble) {
         (void)fprintf(file, "\n| ERROR: the run is unfinished: %s\n", ending->trouble);
@@ -257,6 +261,7 @@ bw_status energy_log_close(EnergyLog *log, const Ending *ending, Error *error)
     if (log->mden && fclose(log->mden) != 0)
         status = file_failure(log, FILE_MDEN, error);
     print_ending(log, ending);
+    born_statistics_free(&log->born_radii);
     if (flush(log, log->mdout, FILE_MDOUT, error) != BW_OK)
         status = BW_ERROR_IO;
     if (fclose(log->mdout) != 0)

@@ -3,6 +3,7 @@
 #define BW_CLI_OUTPUT_ENERGY_LOG_H
 
 #include "cli/output/snapshot.h"
+#include "io/born_statistics.h"
 #include "io/file_output.h"
 
 typedef struct EnergyLog {
@@ -17,6 +18,8 @@ typedef struct EnergyLog {
     int has_record;
     EnergyRecord record; /* the latest printed */
     Speed at_mdinfo;     /* from the start to the last mdinfo */
+    int atom_count;
+    BornStatistics born_radii;
 } EnergyLog;
 
 /* How a run ended. */

@@ -26,7 +26,7 @@ int snapshot_needs_forces(const Mdin *mdin, unsigned wanted)
 
 int snapshot_needs_report(const Mdin *mdin, unsigned wanted)
 {
-    return (wanted & ENERGY_OUTPUTS) || snapshot_needs_forces(mdin, wanted);
+    return (wanted & (ENERGY_OUTPUTS | WRITE_BORN_RADII)) || snapshot_needs_forces(mdin, wanted);
 }
 
 static bw_status take_pressure(Snapshot *snapshot, const Mdin *mdin, const bw_context *context, Error *error)
@@ -127,6 +127,14 @@ static bw_status take_nmr_rows(Snapshot *snapshot, const Setup *setup, bw_contex
                : BW_ERROR_MEMORY;
 }
 
+static bw_status take_born_radii(Snapshot *snapshot, int atoms, bw_context *context, Error *error)
+{
+    if (!snapshot->born_radius)
+        snapshot->born_radius = allocate((size_t)atoms, sizeof(double), error);
+    return snapshot->born_radius ? bw_context_get_born_radii(context, atoms, snapshot->born_radius, error)
+                                 : BW_ERROR_MEMORY;
+}
+
 bw_status snapshot_take(Snapshot *snapshot, const Setup *setup, bw_context *context, Error *error)
 {
     const Mdin *mdin = &setup->mdin;
@@ -139,6 +147,8 @@ bw_status snapshot_take(Snapshot *snapshot, const Setup *setup, bw_context *cont
         TRY(take_energies(snapshot, setup, context, error));
     if (wanted & WRITE_DUMPAVE)
         TRY(take_nmr_rows(snapshot, setup, context, error));
+    if (wanted & WRITE_BORN_RADII)
+        TRY(take_born_radii(snapshot, atoms, context, error));
     if (wanted & (WRITE_MDCRD | RESTART_OUTPUTS)) {
         TRY(reserve(&snapshot->position, atoms, error));
         TRY(bw_context_get_positions(context, atoms, (double *)snapshot->position, 0, error));
@@ -163,5 +173,6 @@ void snapshot_free(Snapshot *snapshot)
     free(snapshot->force);
     free(snapshot->reference);
     free(snapshot->nmr_rows);
+    free(snapshot->born_radius);
     memset(snapshot, 0, sizeof *snapshot);
 }

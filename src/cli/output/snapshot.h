@@ -16,8 +16,9 @@ enum {
     WRITE_MDFRC = 1 << 6,
     WRITE_RESTART = 1 << 7,
     WRITE_NUMBERED_RESTART = 1 << 8,
-    WRITE_MINIMUM = 1 << 9, /* the final results of a minimisation */
-    WRITE_DUMPAVE = 1 << 10 /* the rows since the last */
+    WRITE_MINIMUM = 1 << 9,    /* the final results of a minimisation */
+    WRITE_DUMPAVE = 1 << 10,   /* the rows since the last */
+    WRITE_BORN_RADII = 1 << 11 /* they count in their statistics */
 };
 
 typedef struct Snapshot {
@@ -29,6 +30,7 @@ typedef struct Snapshot {
     double cell_length[3], cell_angle[3];
     double length_before[3]; /* of the cell before the step; only with snapshot_has_tension */
     DVec *position, *velocity, *force, *reference; /* allocated when first needed, and kept */
+    double *born_radius;
     int nmr_row_count;
     double *nmr_rows;
     Continuation continuation;
