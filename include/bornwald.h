@@ -110,8 +110,11 @@ typedef enum bw_atom_real {
 typedef enum bw_atom_int {
     BW_ATOM_ATOMIC_NUMBER = 0, /* needed by GB models 7 and 8 and the surface term; 0 for an extra point */
     BW_ATOM_LJ_TYPE = 1,
-    BW_ATOM_RESIDUE = 2, /* 0 for the first atom, then the same as the atom before or one more */
-    BW_ATOM_MOLECULE = 3 /* in any order, and below the atom count; without it, bonds define molecules */
+    BW_ATOM_RESIDUE = 2,  /* 0 for the first atom, then the same as the atom before or one more */
+    BW_ATOM_MOLECULE = 3, /* in any order, and below the atom count; without it, bonds define molecules */
+    BW_ATOM_IS_FROZEN =
+        4, /* 0 or 1. Such an atom has no force or velocity, and terms among them alone have no energy */
+    BW_ATOM_IS_UNCONSTRAINED = 5 /* 0 or 1. Its bonds are never constrained, and always have their force */
 } bw_atom_int;
 
 typedef enum bw_name {
@@ -208,6 +211,13 @@ BW_API bw_status bw_system_set_restraints(bw_system *system, int count, const in
  * one it takes the centre of the molecule's restrained atoms. */
 BW_API bw_status bw_system_set_reference_structure(bw_system *system, int atom_count, const double *positions,
                                                    bw_error *error);
+
+/* Targeted dynamics: an energy k N (rmsd - target)^2 / 2, which counts in BW_ENERGY_RESTRAINT and not in the
+ * virial. The rmsd is mass-weighted, over the N atoms with `is_counted`, from these positions laid on the
+ * atoms with `is_fitted`; with none of those they stay where they are. The forces take the fit as constant.
+ */
+BW_API bw_status bw_system_set_target(bw_system *system, int atom_count, const double *positions,
+                                      const int *is_fitted, const int *is_counted, bw_error *error);
 
 /* What an NMR restraint acts on. It joins groups of atoms, each of which stands for its centre of mass. */
 typedef enum bw_nmr_kind {
@@ -414,7 +424,13 @@ typedef enum bw_real_option {
     BW_OPTION_GBN2_GAMMA_OS = 142,
     BW_OPTION_GBN2_ALPHA_P = 143,
     BW_OPTION_GBN2_BETA_P = 144,
-    BW_OPTION_GBN2_GAMMA_P = 145
+    BW_OPTION_GBN2_GAMMA_P = 145,
+    BW_OPTION_FIELD_X =
+        146, /* efx: a uniform electric field, kcal/mol/A/e; its energy counts as a restraint's */
+    BW_OPTION_FIELD_Y = 147,
+    BW_OPTION_FIELD_Z = 148,
+    BW_OPTION_TARGET_RMSD = 149,          /* tgtrmsd: see bw_system_set_target */
+    BW_OPTION_TARGET_FORCE_CONSTANT = 150 /* tgtmdfrc */
 } bw_real_option;
 
 BW_API bw_status bw_options_create(bw_options **options, bw_error *error);
@@ -431,7 +447,8 @@ BW_API bw_status bw_options_get_real(const bw_options *options, bw_real_option k
 typedef enum bw_ramp {
     BW_RAMP_TEMPERATURE = 0,
     BW_RAMP_TEMPERATURE_TIME = 1,
-    BW_RAMP_NMR_WEIGHT = 2 /* multiplies the energy of every NMR restraint; 1 outside its ramps */
+    BW_RAMP_NMR_WEIGHT = 2, /* multiplies the energy of every NMR restraint; 1 outside its ramps */
+    BW_RAMP_TARGET_RMSD = 3
 } bw_ramp;
 
 /* A value runs over these of the context's steps, which count from 0. It changes every `stride` steps (0 is
@@ -697,8 +714,10 @@ typedef enum bw_result {
     BW_RESULT_RMS_GRADIENT = 16,
     BW_RESULT_MAX_GRADIENT = 17,
     BW_RESULT_MAX_GRADIENT_ATOM = 18,
-    BW_RESULT_CYCLES = 19,  /* evaluations since it began */
-    BW_RESULT_FINISHED = 20 /* 1 if it has converged, or can find no lower energy */
+    BW_RESULT_CYCLES = 19,   /* evaluations since it began */
+    BW_RESULT_FINISHED = 20, /* 1 if it has converged, or can find no lower energy */
+    BW_RESULT_RMSD = 21,     /* of a reported step of targeted dynamics, as is the next */
+    BW_RESULT_TARGET_RMSD = 22
 } bw_result;
 
 /* Not after a minimisation. Extra points have handed their forces to their frames. */

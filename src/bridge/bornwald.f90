@@ -27,7 +27,7 @@ module bornwald
     integer, parameter, public :: BW_ATOM_CHARGE = 0, BW_ATOM_AMBER_CHARGE = 1, BW_ATOM_MASS = 2, &
         BW_ATOM_GB_RADIUS = 3, BW_ATOM_GB_SCREEN = 4
     integer, parameter, public :: BW_ATOM_ATOMIC_NUMBER = 0, BW_ATOM_LJ_TYPE = 1, BW_ATOM_RESIDUE = 2, &
-        BW_ATOM_MOLECULE = 3
+        BW_ATOM_MOLECULE = 3, BW_ATOM_IS_FROZEN = 4, BW_ATOM_IS_UNCONSTRAINED = 5
     integer, parameter, public :: BW_NAME_ATOM = 0, BW_NAME_ATOM_TYPE = 1, BW_NAME_RESIDUE = 2, &
         BW_NAME_RADIUS_SET = 3, BW_NAME_ATOM_IN_FULL = 4
     integer, parameter, public :: BW_SYSTEM_ATOMS = 0, BW_SYSTEM_RESIDUES = 1, BW_SYSTEM_LJ_TYPES = 2, &
@@ -76,8 +76,10 @@ module bornwald
         BW_OPTION_GBN2_GAMMA_C = 136, BW_OPTION_GBN2_ALPHA_N = 137, BW_OPTION_GBN2_BETA_N = 138, &
         BW_OPTION_GBN2_GAMMA_N = 139, BW_OPTION_GBN2_ALPHA_OS = 140, BW_OPTION_GBN2_BETA_OS = 141, &
         BW_OPTION_GBN2_GAMMA_OS = 142, BW_OPTION_GBN2_ALPHA_P = 143, BW_OPTION_GBN2_BETA_P = 144, &
-        BW_OPTION_GBN2_GAMMA_P = 145
-    integer, parameter, public :: BW_RAMP_TEMPERATURE = 0, BW_RAMP_TEMPERATURE_TIME = 1, BW_RAMP_NMR_WEIGHT = 2
+        BW_OPTION_GBN2_GAMMA_P = 145, BW_OPTION_FIELD_X = 146, BW_OPTION_FIELD_Y = 147, BW_OPTION_FIELD_Z = 148, &
+        BW_OPTION_TARGET_RMSD = 149, BW_OPTION_TARGET_FORCE_CONSTANT = 150
+    integer, parameter, public :: BW_RAMP_TEMPERATURE = 0, BW_RAMP_TEMPERATURE_TIME = 1, BW_RAMP_NMR_WEIGHT = 2, &
+        BW_RAMP_TARGET_RMSD = 3
     integer, parameter, public :: BW_CONTEXT_DEVICE = 0, BW_CONTEXT_ATOMS = 1, BW_CONTEXT_MOLECULES = 2, &
         BW_CONTEXT_EXTRA_POINTS = 3, BW_CONTEXT_CONSTRAINTS = 4, BW_CONTEXT_DEGREES_OF_FREEDOM = 5, &
         BW_CONTEXT_RESTRAINTS = 6, BW_CONTEXT_WARNINGS = 7, BW_CONTEXT_DEVICE_BYTES = 8, BW_CONTEXT_STAGES = 9, &
@@ -101,7 +103,7 @@ module bornwald
         BW_RESULT_MOLECULAR_KINETIC_X = 9, BW_RESULT_MOLECULAR_KINETIC_Y = 10, BW_RESULT_MOLECULAR_KINETIC_Z = 11, &
         BW_RESULT_PRESSURE_X = 12, BW_RESULT_PRESSURE_Y = 13, BW_RESULT_PRESSURE_Z = 14, BW_RESULT_PRESSURE = 15, &
         BW_RESULT_RMS_GRADIENT = 16, BW_RESULT_MAX_GRADIENT = 17, BW_RESULT_MAX_GRADIENT_ATOM = 18, &
-        BW_RESULT_CYCLES = 19, BW_RESULT_FINISHED = 20
+        BW_RESULT_CYCLES = 19, BW_RESULT_FINISHED = 20, BW_RESULT_RMSD = 21, BW_RESULT_TARGET_RMSD = 22
 
     type, bind(c), public :: bw_error
         integer(c_int) :: status = BW_OK
@@ -125,24 +127,24 @@ module bornwald
         bw_system_set_lj, bw_system_set_lj_14, bw_system_set_lj_r4, bw_system_set_exclusions, bw_system_set_pairs_14, &
         bw_system_set_bonds, bw_system_set_angles, bw_system_set_torsions, bw_system_set_urey_bradleys, &
         bw_system_set_impropers, bw_system_set_cmaps, bw_system_set_restraints, bw_system_set_reference_structure, &
-        bw_system_add_nmr_restraint, bw_system_set_nmr_weights, bw_system_schedule_nmr_restraint, bw_system_get_int, &
-        bw_system_get_atom_reals, bw_system_get_name, bw_system_get_bonds, bw_system_read_restart, &
-        bw_system_select_group, bw_options_create, bw_options_destroy, bw_options_set_int, bw_options_set_real, &
-        bw_options_get_int, bw_options_get_real, bw_options_add_ramp, bw_options_add_temperature_ramp, &
-        bw_options_check, bw_context_destroy, bw_context_get_int, bw_context_options, bw_context_warning, &
-        bw_context_check_dynamics, bw_context_get_suspects, bw_context_find_departures, bw_context_get_gb_parameters, &
-        bw_context_get_gb_neck, bw_context_get_pme_error, bw_context_set_positions, bw_context_get_positions, &
-        bw_context_set_velocities, bw_context_get_velocities, bw_context_draw_velocities, bw_context_set_cell, &
-        bw_context_get_cell, bw_context_set_references, bw_context_get_references, bw_context_set_state, &
-        bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_lj, &
-        bw_context_set_lj_14, bw_context_set_lj_r4, bw_context_set_restraint_weights, bw_context_set_temperature, &
-        bw_context_set_stream, bw_context_compute, bw_context_evaluate, bw_context_start, bw_context_advance, &
-        bw_context_minimise, bw_context_time_stages, bw_context_get_forces, bw_context_get_energies, &
-        bw_context_get_nmr_energy, bw_context_get_nmr_values, bw_context_take_nmr_log, bw_context_get_virial, &
-        bw_context_get_born_radii, bw_context_get_stage, bw_message, bw_system_set_atom_ints, bw_system_get_atom_ints, &
-        bw_system_set_names, bw_system_select, bw_context_create, bw_context_get_molecules, bw_context_get_result, &
-        bw_system_set_amber_lj, bw_system_set_amber_exclusions, bw_system_set_amber_bonds, bw_system_set_amber_angles, &
-        bw_system_set_amber_dihedrals, bw_system_set_amber_residues
+        bw_system_set_target, bw_system_add_nmr_restraint, bw_system_set_nmr_weights, &
+        bw_system_schedule_nmr_restraint, bw_system_get_int, bw_system_get_atom_reals, bw_system_get_name, &
+        bw_system_get_bonds, bw_system_read_restart, bw_system_select_group, bw_options_create, bw_options_destroy, &
+        bw_options_set_int, bw_options_set_real, bw_options_get_int, bw_options_get_real, bw_options_add_ramp, &
+        bw_options_add_temperature_ramp, bw_options_check, bw_context_destroy, bw_context_get_int, bw_context_options, &
+        bw_context_warning, bw_context_check_dynamics, bw_context_get_suspects, bw_context_find_departures, &
+        bw_context_get_gb_parameters, bw_context_get_gb_neck, bw_context_get_pme_error, bw_context_set_positions, &
+        bw_context_get_positions, bw_context_set_velocities, bw_context_get_velocities, bw_context_draw_velocities, &
+        bw_context_set_cell, bw_context_get_cell, bw_context_set_references, bw_context_get_references, &
+        bw_context_set_state, bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, &
+        bw_context_set_lj, bw_context_set_lj_14, bw_context_set_lj_r4, bw_context_set_restraint_weights, &
+        bw_context_set_temperature, bw_context_set_stream, bw_context_compute, bw_context_evaluate, bw_context_start, &
+        bw_context_advance, bw_context_minimise, bw_context_time_stages, bw_context_get_forces, &
+        bw_context_get_energies, bw_context_get_nmr_energy, bw_context_get_nmr_values, bw_context_take_nmr_log, &
+        bw_context_get_virial, bw_context_get_born_radii, bw_context_get_stage, bw_message, bw_system_set_atom_ints, &
+        bw_system_get_atom_ints, bw_system_set_names, bw_system_select, bw_context_create, bw_context_get_molecules, &
+        bw_context_get_result, bw_system_set_amber_lj, bw_system_set_amber_exclusions, bw_system_set_amber_bonds, &
+        bw_system_set_amber_angles, bw_system_set_amber_dihedrals, bw_system_set_amber_residues
 
     interface
         pure type(c_ptr) function c_version() bind(c, name='bw_version')
@@ -348,6 +350,16 @@ module bornwald
             type(bw_system), value, intent(in) :: system
             integer(c_int), value, intent(in) :: atom_count
             real(c_double), intent(in) :: positions(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_system_set_target(system, atom_count, positions, is_fitted, is_counted, error) &
+            bind(c, name='bw_system_set_target')
+            import
+            type(bw_system), value, intent(in) :: system
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_double), intent(in) :: positions(*)
+            integer(c_int), intent(in) :: is_fitted(*)
+            integer(c_int), intent(in) :: is_counted(*)
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_system_add_nmr_restraint(system, kind, group_count, group_size, atom_count, atoms, &
@@ -1172,6 +1184,16 @@ contains
         status = c_system_set_reference_structure(system, to_c(atom_count), positions, error)
     end function
 
+    integer function bw_system_set_target(system, atom_count, positions, is_fitted, is_counted, error) result(status)
+        type(bw_system), intent(in) :: system
+        integer, intent(in) :: atom_count
+        real(c_double), intent(in) :: positions(*)
+        integer, intent(in) :: is_fitted(atom_count)
+        integer, intent(in) :: is_counted(atom_count)
+        type(bw_error), intent(inout) :: error
+        status = c_system_set_target(system, to_c(atom_count), positions, to_c(is_fitted), to_c(is_counted), error)
+    end function
+
     integer function bw_system_add_nmr_restraint(system, kind, group_count, group_size, atom_count, atoms, well, &
         flags, error) result(status)
         type(bw_system), intent(in) :: system
@@ -1720,7 +1742,7 @@ contains
     ! What is added to a value of bw_atom_int so that types, residues and the like count from 1.
     pure integer function shift_of(key)
         integer, intent(in) :: key
-        shift_of = merge(0, 1, key == BW_ATOM_ATOMIC_NUMBER)
+        shift_of = merge(1, 0, any(key == [BW_ATOM_LJ_TYPE, BW_ATOM_RESIDUE, BW_ATOM_MOLECULE]))
     end function
 
     integer function bw_system_set_atom_ints(system, key, natom, values, error) result(status)

@@ -117,11 +117,9 @@ static unsigned source_of(bw_result key)
     static const struct {
         bw_result last;
         unsigned source;
-    } ranges[] = {{BW_RESULT_DENSITY, KNOWN_ENERGIES},
-                  {BW_RESULT_MOLECULAR_VIRIAL_Z, KNOWN_VIRIAL},
-                  {BW_RESULT_TARGET_TEMPERATURE, KNOWN_STEP},
-                  {BW_RESULT_PRESSURE, KNOWN_PRESSURE},
-                  {BW_RESULT_FINISHED, KNOWN_MINIMUM}};
+    } ranges[] = {{BW_RESULT_DENSITY, KNOWN_ENERGIES},        {BW_RESULT_MOLECULAR_VIRIAL_Z, KNOWN_VIRIAL},
+                  {BW_RESULT_TARGET_TEMPERATURE, KNOWN_STEP}, {BW_RESULT_PRESSURE, KNOWN_PRESSURE},
+                  {BW_RESULT_FINISHED, KNOWN_MINIMUM},        {BW_RESULT_TARGET_RMSD, KNOWN_STEP}};
     for (size_t i = 0; i < sizeof ranges / sizeof ranges[0]; i++)
         if ((unsigned)key <= (unsigned)ranges[i].last)
             return ranges[i].source;
@@ -184,6 +182,10 @@ static double result_value(const bw_context *context, bw_result key)
         return (double)minimum->cycles;
     case BW_RESULT_FINISHED:
         return minimum->finished != 0;
+    case BW_RESULT_RMSD:
+        return step->bias.rmsd;
+    case BW_RESULT_TARGET_RMSD:
+        return step->bias.target_rmsd;
     }
     return NAN;
 }
@@ -198,6 +200,9 @@ bw_status bw_context_get_result(const bw_context *context, bw_result key, double
         return UNKNOWN_KEY(key);
     if ((key == BW_RESULT_VOLUME || key == BW_RESULT_DENSITY) && !context_is_periodic(context))
         return FAIL(error, BW_ERROR_ARGUMENT, "%s: only BW_SOLVENT_PME has a volume and a density", __func__);
+    if ((key == BW_RESULT_RMSD || key == BW_RESULT_TARGET_RMSD) && !context->topology.target)
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s: the system has no target; see bw_system_set_target",
+                    __func__);
     if (key == BW_RESULT_DENSITY || source == KNOWN_VIRIAL)
         REQUIRE_MASSES(context);
     REQUIRE_KNOWN(source);

@@ -36,6 +36,7 @@ SAME_NAME(MINIMISER_STEEPEST_DESCENT);
 SAME_NAME(RAMP_TEMPERATURE);
 SAME_NAME(RAMP_TEMPERATURE_TIME);
 SAME_NAME(RAMP_NMR_WEIGHT);
+SAME_NAME(RAMP_TARGET_RMSD);
 
 /* A flag or an enumerator can be judged at once. Any other integer need only fit its field, since a host may
  * set the options of a method that it does not use. */

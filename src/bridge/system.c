@@ -106,6 +106,28 @@ bw_status bw_system_set_reference_structure(bw_system *system, int atom_count, c
     return BW_OK;
 }
 
+bw_status bw_system_set_target(bw_system *system, int atom_count, const double *positions,
+                               const int *is_fitted, const int *is_counted, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE(system);
+    REQUIRE(positions);
+    REQUIRE(is_fitted);
+    REQUIRE(is_counted);
+    REQUIRE_COUNT(atom_count, system->topology.atom_count);
+    REQUIRE_FINITE(positions, 3 * (size_t)atom_count);
+    REQUIRE_INDICES(is_fitted, atom_count, 2);
+    REQUIRE_INDICES(is_counted, atom_count, 2);
+    TargetAtom *target = allocate((size_t)atom_count, sizeof *target, error);
+    if (!target)
+        return BW_ERROR_MEMORY;
+    for (int i = 0; i < atom_count; i++)
+        target[i] = (TargetAtom){((const DVec *)positions)[i], is_fitted[i], is_counted[i]};
+    free(system->topology.target);
+    system->topology.target = target;
+    return BW_OK;
+}
+
 bw_status atom_reals_from_host(const char *call, bw_atom_real key, int atom_count, const double *values,
                                double **copy, Error *error)
 {
@@ -189,7 +211,9 @@ bw_status bw_system_set_atom_ints(bw_system *system, bw_atom_int key, int atom_c
         int **array, limit;
     } kinds[] = {[BW_ATOM_ATOMIC_NUMBER] = {&topology->atomic_number, 119},
                  [BW_ATOM_LJ_TYPE] = {&topology->lj_type, INT32_MAX},
-                 [BW_ATOM_MOLECULE] = {&topology->named_molecule, atom_count}};
+                 [BW_ATOM_MOLECULE] = {&topology->named_molecule, atom_count},
+                 [BW_ATOM_IS_FROZEN] = {&topology->is_frozen, 2},
+                 [BW_ATOM_IS_UNCONSTRAINED] = {&topology->is_unconstrained, 2}};
     if ((size_t)key >= sizeof kinds / sizeof kinds[0])
         return UNKNOWN_KEY(key);
     REQUIRE_INDICES(values, atom_count, kinds[key].limit);

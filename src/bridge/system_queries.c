@@ -85,6 +85,13 @@ bw_status bw_system_get_atom_ints(const bw_system *system, bw_atom_int key, int 
             return NOT_SET("named molecules; bw_context_get_molecules gives those that its bonds make");
         memcpy(values, topology->named_molecule, (size_t)atom_count * sizeof *values);
         return BW_OK;
+    case BW_ATOM_IS_FROZEN:
+    case BW_ATOM_IS_UNCONSTRAINED: {
+        const int *flag = key == BW_ATOM_IS_FROZEN ? topology->is_frozen : topology->is_unconstrained;
+        for (int i = 0; i < atom_count; i++)
+            values[i] = flag && flag[i];
+        return BW_OK;
+    }
     case BW_ATOM_RESIDUE:
         if (topology->residue_count == 0)
             return NOT_SET("residues");

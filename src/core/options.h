@@ -47,7 +47,9 @@ enum {
     WITH_NECK = 1 << 12, /* igb=7 or 8 */
     WITH_GBN2 = 1 << 13, /* igb=8 */
     WITH_NMROPT = 1 << 14,
-    WITH_ALPB = 1 << 15
+    WITH_ALPB = 1 << 15,
+    WITH_FIELD = 1 << 16,
+    WITH_TARGET = 1 << 17 /* in the API, always */
 };
 
 typedef struct Option {

@@ -8,6 +8,7 @@ typedef enum RampQuantity {
     RAMP_TEMPERATURE,
     RAMP_TEMPERATURE_TIME,
     RAMP_NMR_WEIGHT, /* multiplies the energy of every NMR restraint */
+    RAMP_TARGET_RMSD,
     RAMP_QUANTITIES
 } RampQuantity;
 

@@ -143,6 +143,9 @@ bw_status topology_replicate(const Topology *from, int copies, Topology *to, Err
     if (copies < 1 || from->atom_count > INT_MAX / copies)
         return FAIL(error, BW_ERROR_ARGUMENT, "cannot make %d copies of %d atoms; a system has 1 to %d atoms",
                     copies, from->atom_count, INT_MAX);
+    if (from->target && copies > 1)
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "copies cannot share a target structure; set it after replicating");
     Copier copier = {copies, from->atom_count, BW_OK, error};
     to->atom_count = from->atom_count * copies;
     to->residue_count = from->residue_count * copies;

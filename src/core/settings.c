@@ -23,7 +23,8 @@ void settings_default(Settings *settings)
 static unsigned scope_of(const Settings *settings)
 {
     const DynamicsSettings *dynamics = &settings->dynamics;
-    unsigned run = IN_DYNAMICS | IN_MINIMISATION | (settings->solvent == SOLVENT_GB ? WITH_GB : WITHOUT_GB);
+    unsigned run = IN_DYNAMICS | IN_MINIMISATION | WITH_TARGET |
+                   (settings->solvent == SOLVENT_GB ? WITH_GB : WITHOUT_GB);
     run |= settings->solvent == SOLVENT_PME ? WITH_PME : 0U;
     if (settings->solvent == SOLVENT_GB)
         run |= (settings->gb.model >= 7 ? WITH_NECK : 0U) | (settings->gb.model == 8 ? WITH_GBN2 : 0U) |

@@ -137,8 +137,10 @@ typedef struct Settings {
     double dielectric; /* divides Coulomb terms under PME and in vacuum */
     BondSet omitted;   /* bonds whose energy and force are left out */
     int use_r4_term;   /* of a 12-6-4 topology */
-    int rebuild_exclusions; /* from the bonds, as sander does for a prmtop without GB */
-    int spread_net_charge;  /* a small one, over all atoms, as sander does without GB */
+    int rebuild_exclusions;                    /* from the bonds, as sander does for a prmtop without GB */
+    int spread_net_charge;                     /* a small one, over all atoms, as sander does without GB */
+    double field[3];                           /* electric, kcal/mol/A/e */
+    double target_rmsd, target_force_constant; /* A and kcal/mol/A^2, with a topology that has a target */
     PmeSettings pme;
     GbSettings gb;
     DynamicsSettings dynamics;
@@ -153,6 +155,19 @@ typedef struct Settings {
 static inline double gb_own_neck_scale(long long model)
 {
     return model == 7 ? 0.361825 : 0.826836;
+}
+
+/* `step` counts this run's finished steps. */
+static inline double target_rmsd_at(const Settings *settings, long long step)
+{
+    return ramped_value(settings->dynamics.ramp, settings->dynamics.ramp_count, RAMP_TARGET_RMSD,
+                        settings->target_rmsd, step);
+}
+
+static inline int settings_have_field(const Settings *settings)
+{
+    return (settings->terms & TERM_RESTRAINT) &&
+           (settings->field[0] != 0 || settings->field[1] != 0 || settings->field[2] != 0);
 }
 
 static inline int settings_have_alpb(const Settings *settings)

@@ -44,6 +44,12 @@ typedef struct RingClosure {
     int must_be_whole; /* for a constraint or a barostat */
 } RingClosure;
 
+/* An atom's part in targeted dynamics. */
+typedef struct TargetAtom {
+    DVec position;
+    int is_fitted, is_counted;
+} TargetAtom;
+
 typedef struct Topology {
     int atom_count;
     double *charge; /* e times CHARGE_FACTOR */
@@ -59,6 +65,10 @@ typedef struct Topology {
 
     int *named_molecule; /* per atom, below atom_count; NULL unless a host has named the molecules */
     int exclusions_join_molecules; /* as bonds do */
+
+    int *is_frozen,
+        *is_unconstrained; /* per atom; once prepared, the first is NULL unless an atom is frozen */
+    TargetAtom *target;    /* per atom */
 
     int residue_count;
     int *residue_start; /* residue_count + 1 entries */
@@ -96,6 +106,7 @@ typedef struct Topology {
     /* The rest is derived by topology_prepare (force/prepare.h), and empty before. */
     int extra_point_count;
     ExtraPoint *extra_point;
+    int frozen_count; /* of the atoms that are no extra points */
     int constraint_count;
     Constraint *constraint;
     /* Molecule m is molecule_atom[molecule_start[m] .. molecule_start[m + 1]), ascending. */
@@ -112,7 +123,7 @@ typedef struct Topology {
 /* clang-format off */
 #define ATOM_ARRAYS(X)                                                                                       \
     X(charge) X(mass) X(atomic_number) X(atom_name) X(atom_type_name) X(tree_class) X(ends_series)           \
-    X(gb_radius) X(gb_screen) X(named_molecule) X(lj_type)
+    X(gb_radius) X(gb_screen) X(named_molecule) X(lj_type) X(is_frozen) X(is_unconstrained) X(target)
 /* clang-format on */
 
 enum {
@@ -122,6 +133,11 @@ enum {
 typedef struct AtomDescription {
     char text[ATOM_DESCRIPTION_SIZE];
 } AtomDescription;
+
+static inline int atom_is_frozen(const Topology *topology, int atom)
+{
+    return topology->is_frozen && topology->is_frozen[atom];
+}
 
 BW_BEGIN_C
 

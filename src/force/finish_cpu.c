@@ -1,5 +1,6 @@
 #include "force/finish_cpu.h"
 
+#include "core/units.h"
 #include "force/extra_point_math.h"
 
 void extra_points_place(const Topology *topology, Home home, DVec *position)
@@ -72,6 +73,25 @@ void remove_net_force(const Topology *topology, const Fixed net[3], ForceAccumul
         for (int axis = 0; axis < 3; axis++)
             accumulator->force[3 * atom + axis] -= mean[axis];
     clear_extra_points(topology, accumulator);
+}
+
+Sum field_add(const Topology *topology, const Settings *settings, Home home, const DVec *position,
+              ForceAccumulator *accumulator)
+{
+    /* Without GB the charges include the dielectric. */
+    const double unit = (settings->solvent == SOLVENT_GB ? 1 : sqrt(settings->dielectric)) / CHARGE_FACTOR;
+    const DVec field = dvec_scale(dvec(settings->field[0], settings->field[1], settings->field[2]), unit);
+    Sum energy = {0, 0};
+    for (int i = 0; i < topology->atom_count; i++)
+        if (is_home(home, i)) {
+            const DVec force = dvec_scale(field, topology->charge[i]);
+            sum_add(&energy, -dvec_dot(force, position[i]));
+            if (accumulator)
+                accumulate_force(accumulator, i, vec(force.x, force.y, force.z));
+        }
+    if (accumulator)
+        extra_points_hand_over(topology, home, position, accumulator);
+    return energy;
 }
 
 void derive_molecular_virial(const Topology *topology, const DVec *position,

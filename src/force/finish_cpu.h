@@ -4,6 +4,7 @@
 
 #include "core/accumulator_cpu.h"
 #include "core/home.h"
+#include "core/settings.h"
 #include "core/topology.h"
 
 /* Puts each extra point where its frame says. */
@@ -21,5 +22,9 @@ void remove_net_force(const Topology *topology, const Fixed net[3], ForceAccumul
 /* Writes energies->molecular_virial, from energies->virial and the forces that it stands for. */
 void derive_molecular_virial(const Topology *topology, const DVec *position,
                              const ForceAccumulator *accumulator, Energies *energies);
+
+/* Returns the energy in the electric field, and adds its forces unless `accumulator` is NULL. */
+Sum field_add(const Topology *topology, const Settings *settings, Home home, const DVec *position,
+              ForceAccumulator *accumulator);
 
 #endif

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bonded/target_cpu.h"
 #include "force/finish_cpu.h"
-
 #include "force/terms_cpu.h"
 
 /* Farther from the origin than this, in A, a double no longer places an atom in its cell. */
@@ -116,6 +116,11 @@ bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error 
     return BW_OK;
 }
 
+double force_cpu_rmsd(const ForceCpu *forces)
+{
+    return forces->rmsd;
+}
+
 const NmrTerms *force_cpu_nmr(const ForceCpu *forces)
 {
     return &forces->nmr;
@@ -187,6 +192,20 @@ static bw_status add_nmr(ForceCpu *forces, const ForceInput *input, Home home, E
     return BW_OK;
 }
 
+static void add_external_terms(ForceCpu *forces, const ForceInput *input, Home home, ForceAccumulator *total)
+{
+    const Topology *topology = forces->topology;
+    const Settings *settings = forces->settings;
+    restraints_add(topology, home, input->position, input->reference, total);
+    if (settings_have_field(settings)) {
+        const Sum energy = field_add(topology, settings, home, input->position, total);
+        sums_merge(&total->energy[ENERGY_RESTRAINT], &energy, 1);
+    }
+    if (topology->target)
+        forces->rmsd = target_add(topology, input->position, settings->target_force_constant,
+                                  target_rmsd_at(settings, input->step), total);
+}
+
 /* As in sander, restraints count neither in the net force nor in the virial. */
 static bw_status finish(ForceCpu *forces, const ForceInput *input, Energies *energies, Error *error)
 {
@@ -213,7 +232,7 @@ static bw_status finish(ForceCpu *forces, const ForceInput *input, Energies *ene
         energies->molecular_virial[axis] = (double)NAN;
 
     if (!(forces->skipped & SKIP_DIRECT))
-        restraints_add(topology, home, input->position, input->reference, total);
+        add_external_terms(forces, input, home, total);
     if (input->home_only && input->wanted)
         TRY(add_over_ranks(forces, total->energy, sizeof total->energy, error));
     for (int term = 0; term < ENERGY_TERMS; term++)

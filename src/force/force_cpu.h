@@ -21,7 +21,7 @@ typedef struct ForceInput {
     const DVec *reference; /* one per restraint; NULL: the topology's own */
     unsigned wanted;       /* WANT_ and SKIP_ bits */
     /* Only the home atoms' positions are known, and only their forces are wanted. The halo's positions are
-     * then written. It does not go with WANT_VIRIAL. */
+     * then written. It goes neither with WANT_VIRIAL nor with a target. */
     int home_only;
     long long step; /* finished in this run */
     NmrRecording recording;
@@ -74,6 +74,9 @@ bw_status force_cpu_reload(ForceCpu *forces, Error *error);
 
 /* Of the last evaluation. An error unless SOLVENT_GB. */
 bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error *error);
+
+/* From the target, in the last evaluation. */
+double force_cpu_rmsd(const ForceCpu *forces);
 
 const NmrTerms *force_cpu_nmr(const ForceCpu *forces);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bonded/target_cpu.h"
 #include "core/nmr_topology.h"
 #include "force/connectivity.h"
 #include "force/images.h"
@@ -55,8 +56,48 @@ static bw_status drop_terms_of_extra_points(Topology *topology, Error *error)
     return BW_OK;
 }
 
-static int in_set(const Bond *bond, BondSet set)
+static int has_moving_atom(const TermList *list, int index, const void *data)
 {
+    for (int i = 0; i < list->row->atom_count; i++)
+        if (!atom_is_frozen(data, term_atoms(list, index)[i]))
+            return 1;
+    return 0;
+}
+
+static int is_frozen_bond(const Topology *topology, const Bond *bond)
+{
+    return atom_is_frozen(topology, bond->atom[0]) && atom_is_frozen(topology, bond->atom[1]);
+}
+
+/* An extra point is frozen if its whole frame is. */
+static bw_status derive_frozen_atoms(Topology *topology, const Settings *settings, Error *error)
+{
+    int *is_frozen = topology->is_frozen;
+    for (int p = 0; is_frozen && p < topology->extra_point_count; p++) {
+        const ExtraPoint *point = &topology->extra_point[p];
+        is_frozen[point->atom] =
+            is_frozen[point->parent] && is_frozen[point->frame[0]] && is_frozen[point->frame[1]];
+        topology->frozen_count -= is_frozen[point->atom];
+    }
+    for (int atom = 0; is_frozen && atom < topology->atom_count; atom++)
+        topology->frozen_count += is_frozen[atom];
+    if (topology->frozen_count == 0) {
+        free(is_frozen);
+        topology->is_frozen = NULL;
+    } else if (settings->dynamics.barostat != BAROSTAT_NONE) {
+        return FAIL(
+            error, BW_ERROR_ARGUMENT,
+            "a barostat (ntp > 0) would move the frozen atoms (ibelly=1) with the cell. Keep the volume "
+            "constant, or restrain them instead (ntr=1).");
+    }
+    return BW_OK;
+}
+
+static int in_set(const Topology *topology, const Bond *bond, BondSet set)
+{
+    const int *is_free = topology->is_unconstrained;
+    if (is_free && (is_free[bond->atom[0]] || is_free[bond->atom[1]]))
+        return 0;
     return set == BONDS_ALL || (set == BONDS_WITH_HYDROGEN && bond->has_hydrogen);
 }
 
@@ -69,7 +110,7 @@ static bw_status derive_constraints(Topology *topology, BondSet set, Error *erro
         return BW_ERROR_MEMORY;
     for (int b = 0; b < topology->bond_count; b++) {
         const Bond *bond = &topology->bond[b];
-        if (in_set(bond, set))
+        if (in_set(topology, bond, set) && !is_frozen_bond(topology, bond))
             topology->constraint[topology->constraint_count++] =
                 (Constraint){{bond->atom[0], bond->atom[1]}, bond->length};
     }
@@ -79,14 +120,21 @@ static bw_status derive_constraints(Topology *topology, BondSet set, Error *erro
 static void drop_idle_terms(Topology *topology, const Settings *settings)
 {
     for (int b = 0; b < topology->bond_count; b++)
-        if (!(settings->terms & TERM_BOND) || in_set(&topology->bond[b], settings->omitted))
+        if (!(settings->terms & TERM_BOND) || in_set(topology, &topology->bond[b], settings->omitted) ||
+            is_frozen_bond(topology, &topology->bond[b]))
             topology->bond[b].k = 0;
     const int bonds_are_counted = settings->solvent == SOLVENT_GB && settings->gb.surface;
     for (int kind = 0; kind < BONDED_KINDS; kind++)
         if (kind != BONDED_BOND || !bonds_are_counted)
             keep_terms(topology, kind, is_active, settings);
-    if (!(settings->terms & TERM_RESTRAINT))
+    for (int kind = 0; topology->is_frozen && kind < BONDED_RESTRAINT; kind++)
+        if (kind != BONDED_BOND)
+            keep_terms(topology, kind, has_moving_atom, topology);
+    if (!(settings->terms & TERM_RESTRAINT)) {
         topology->nmr_count = topology->nmr_point_count = topology->nmr_member_count = 0;
+        free(topology->target);
+        topology->target = NULL;
+    }
     if (!settings->use_r4_term || (topology->from_prmtop && settings->solvent == SOLVENT_GB)) {
         free(topology->lj_c);
         topology->lj_c = NULL;
@@ -120,6 +168,8 @@ static bw_status prepare_copy(Topology *topology, const Settings *settings, Erro
         if (settings->rebuild_exclusions)
             TRY(rebuild_exclusions(topology, error));
     }
+    TRY(derive_frozen_atoms(topology, settings, error));
+    TRY(target_validate(topology, error));
     TRY(derive_constraints(topology, settings->dynamics.constrained, error));
     if (settings->solvent == SOLVENT_PME)
         TRY(derive_trees(topology, settings, error));

@@ -16,8 +16,9 @@ bw_status settings_prepare(Settings *settings, const Cell *cell, Error *error);
 /* Makes the topology that a back end takes as it stands. In `prepared`:
  * - extra points, constraints and molecules are derived;
  * - exclusions and 1-4 pairs follow sander's rules for this solvent, extra points included;
- * - bonded terms that are not asked for, are omitted, have k = 0 or involve extra points are gone; but GB's
- *   surface term counts bonds, so with it such bonds between real atoms stay, with k = 0;
+ * - bonded terms that are not asked for, are omitted, have k = 0, involve extra points or join only frozen
+ * atoms are gone; but GB's surface term counts bonds, so with it such bonds between real atoms stay, with k =
+ * 0;
  * - a restraint on an extra point stays, with weight 0;
  * - lj_c is NULL unless the r^-4 term is used, which a prmtop's is not under GB;
  * - charges are as topology_prepare_charges leaves them.

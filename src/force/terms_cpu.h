@@ -19,6 +19,7 @@ struct ForceCpu {
     Threads threads;
     BondedCpu *bonded;
     NmrTerms nmr;
+    double rmsd;
     GbCpu *gb; /* without a cell */
     Direct direct;
     unsigned char *group_size; /* per atom; 0 unless it is the first of its group */

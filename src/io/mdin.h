@@ -68,6 +68,12 @@ static inline int mdin_has_nmr_restraints(const Mdin *mdin)
     return mdin->disang.path || mdin->rst_line;
 }
 
+/* Whether the GROUP input is to name the atoms that move. */
+static inline int mdin_has_belly_group(const Mdin *mdin)
+{
+    return mdin->ibelly && !mdin->bellymask;
+}
+
 /* The value of a key that is not a text. */
 double mdin_number(const Mdin *mdin, const Option *option);
 

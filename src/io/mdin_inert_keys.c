@@ -14,9 +14,6 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "iamoeba", "0", "the AMOEBA force field", ALWAYS},
     {"cntrl", "ipol ipgm", "0", "a polarisable force field", ALWAYS},
     {"cntrl", "iscale", "0", "NMR refinement", ALWAYS},
-    {"cntrl", "ibelly", "0", "freezing atoms (restrain them with ntr=1)", ALWAYS},
-    {"cntrl", "noshakemask", "", "leaving atoms out of SHAKE", WITH_SHAKE},
-    {"cntrl", "itgtmd", "0", "targeted dynamics", ALWAYS},
     {"cntrl", "ineb", "0", "the nudged elastic band", ALWAYS},
     {"cntrl", "isgld", "0", "self-guided dynamics", ALWAYS},
     {"cntrl", "plumed infe", "0", "PLUMED or the NFE toolkit", ALWAYS},
@@ -24,7 +21,7 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "ipb irism", "0", "a Poisson-Boltzmann or RISM solvent", ALWAYS},
     {"cntrl", "ips idegauss", "0", "the isotropic periodic sum", ALWAYS},
     {"cntrl", "iemap iextpot", "0", "an external map or potential", ALWAYS},
-    {"cntrl", "efx efy efz", "0", "an electric field", ALWAYS},
+    {"cntrl", "efn efphase effreq", "0", "an electric field that varies with time or the cell", WITH_FIELD},
     {"cntrl", "mcwat", "0", "Monte Carlo water moves", ALWAYS},
     {"cntrl", "ivcap", "0, 2", "a water cap", ALWAYS},
     {"cntrl", "idecomp", "0", "energy decomposition", ALWAYS},
@@ -67,13 +64,13 @@ const MdinSwitch mdin_switches[] = {
 
 const MdinIdleKeys mdin_idle_keys[] = {
     {"cntrl", "nsnb ntrx jfastw watnam owtnm hwtnm1 hwtnm2 vrand mdinfo_flush_interval mdout_flush_interval "
-              "no_ntt3_sync lastist lastrst iwrap_mask bellymask pencut noeskp ipnlty mxsub scalm tausw"},
+              "no_ntt3_sync lastist lastrst iwrap_mask pencut noeskp ipnlty mxsub scalm tausw"},
     {"cntrl", "clambda klambda scalpha scbeta timask1 timask2 scmask scmask1 scmask2 logdvdl dvdl_norest "
               "dynlmb tishake bar_* mbar_* gti_*"},
     {"cntrl", "ie iep ied irest_gamd ntcmd ntcmdprep nteb ntebprep sigma0p sigma0d ethreshp ethreshd alphap "
               "alphad scaledmd_lambda"},
-    {"cntrl", "solvph solve ntcnstph ntcnste ntrelax ntrelaxe tgtrmsd tgtmdfrc tgtrmsmask tgtfitmask skmin "
-              "skmax tsgavg sgft tempsg plumedfile efn efphase effreq fcap dec_verbose inp ithermostat "
+    {"cntrl", "solvph solve ntcnstph ntcnste ntrelax ntrelaxe skmin "
+              "skmax tsgavg sgft tempsg plumedfile fcap dec_verbose inp ithermostat "
               "therm_par"},
     {"cntrl", "ntcx ntcc nconp ntn ntpp nrc taur dele dtemp dxm heat timlim iyammp imcdo profile_mpi "
               "cut_inner vfac tmode temp0les rdt ene_avg_sampling"},

@@ -1,18 +1,7 @@
 /* The defaults that depend on other mdin keys, and the rules that tie keys together. */
 #include <stdlib.h>
 
-#include "io/mdin.h"
-
-typedef struct Rules {
-    Mdin *mdin;
-    const char *file;
-    Problems *problems;
-} Rules;
-
-/* Each names the key whose line the message gives. */
-#define GIVEN(key) mdin_line(mdin, &mdin->key)
-#define REFUSE(key, ...) problems_error(rules->problems, rules->file, GIVEN(key), __VA_ARGS__)
-#define WARN(key, ...) problems_warning(rules->problems, rules->file, GIVEN(key), __VA_ARGS__)
+#include "io/mdin_rules.h"
 
 static void fill_defaults(Mdin *mdin)
 {
@@ -28,8 +17,10 @@ static void fill_defaults(Mdin *mdin)
         mdin->gbneckscale = gb_own_neck_scale(mdin->igb);
     if (!GIVEN(netfrc))
         mdin->netfrc = mdin->imin == 0 && mdin->ntr == 0;
-    if (mdin->ntr || mdin->nscm < 0)
+    if (mdin->ntr || mdin->ibelly || mdin->nscm < 0)
         mdin->nscm = 0;
+    if (mdin->noshakemask && mdin->ntc > 1)
+        mdin->ntf = 1;
     if (mdin->ntwprt < 0)
         mdin->ntwprt = 0;
 }
@@ -80,13 +71,13 @@ static void check_restraints(const Rules *rules)
     if (!mdin->ntr) {
         if (mdin->restraintmask && mdin->restraint_wt > 0)
             WARN(restraintmask, "restraintmask has no effect, since ntr=0");
-        else if (mdin->group_text)
+        else if (mdin->group_text && !mdin_has_belly_group(mdin))
             problems_warning(rules->problems, rules->file, mdin->group_line,
                              "the GROUP input has no effect, since ntr=0");
     } else if (!mdin->restraintmask && !mdin->group_text) {
         REFUSE(ntr, "ntr=1 names no atoms. Give restraintmask and restraint_wt, or GROUP input after the "
                     "namelists.");
-    } else if (mdin->restraintmask && mdin->group_text) {
+    } else if (mdin->restraintmask && mdin->group_text && !mdin_has_belly_group(mdin)) {
         problems_warning(rules->problems, rules->file, mdin->group_line,
                          "the GROUP input has no effect, since restraintmask is given");
     } else if (mdin->restraintmask && mdin->restraint_wt == 0) {
@@ -255,6 +246,8 @@ unsigned mdin_scope(const Mdin *mdin)
     run |= mdin->igb >= 7 ? WITH_NECK : 0U;
     run |= mdin->igb > 0 && mdin->alpb ? WITH_ALPB : 0U;
     run |= mdin->igb == 8 ? WITH_GBN2 : 0U;
+    run |= mdin->efx != 0 || mdin->efy != 0 || mdin->efz != 0 ? WITH_FIELD : 0U;
+    run |= mdin->itgtmd ? WITH_TARGET : 0U;
     run |= mdin->ntb > 0 ? WITH_PME : 0U;
     run |= mdin->ntc > 1 ? WITH_SHAKE : 0U;
     run |= mdin->ntr && mdin->restraintmask ? WITH_RESTRAINT_MASK : 0U;
@@ -271,6 +264,7 @@ void mdin_resolve(Mdin *mdin, const char *file, Problems *problems)
     fill_defaults(mdin);
     check_solvent(&rules);
     check_restraints(&rules);
+    mdin_check_methods(&rules);
     check_nmr(&rules);
     check_bonds(&rules);
     if (mdin->imin)

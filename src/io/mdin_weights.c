@@ -6,8 +6,10 @@
 
 #define REFUSE(...) problems_error(problems, file, line, __VA_ARGS__)
 
-static const char *const RAMP_TYPE[RAMP_QUANTITIES] = {
-    [RAMP_TEMPERATURE] = "TEMP0", [RAMP_TEMPERATURE_TIME] = "TAUTP", [RAMP_NMR_WEIGHT] = "REST"};
+static const char *const RAMP_TYPE[RAMP_QUANTITIES] = {[RAMP_TEMPERATURE] = "TEMP0",
+                                                       [RAMP_TEMPERATURE_TIME] = "TAUTP",
+                                                       [RAMP_NMR_WEIGHT] = "REST",
+                                                       [RAMP_TARGET_RMSD] = "TGTRMSD"};
 
 static void take_ramp(Mdin *mdin, const char *file, int line, Problems *problems)
 {
@@ -18,7 +20,7 @@ static void take_ramp(Mdin *mdin, const char *file, int line, Problems *problems
     while (ramp.quantity < RAMP_QUANTITIES && strcasecmp(weight->type, RAMP_TYPE[ramp.quantity]) != 0)
         ramp.quantity++;
     if (ramp.quantity == RAMP_QUANTITIES)
-        REFUSE("&wt type='%.40s' is not supported; the types are TEMP0, TAUTP, REST and DUMPFREQ",
+        REFUSE("&wt type='%.40s' is not supported; the types are TEMP0, TAUTP, REST, TGTRMSD and DUMPFREQ",
                weight->type);
     else if (weight->istep2 != 0 && weight->istep2 < weight->istep1)
         REFUSE("&wt ends at istep2=%lld, before it begins at istep1=%lld", weight->istep2, weight->istep1);

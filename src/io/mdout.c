@@ -32,6 +32,9 @@ static void print_dynamics(FILE *file, const RecordLayout *layout, const EnergyR
         (void)fprintf(file, "%52sSURFTEN    = %14.4f\n", "", v[RECORD_SURFACE_TENSION]);
     if (layout->pressure)
         (void)fprintf(file, "%52sDensity    = %14.4f\n", "", v[RECORD_DENSITY]);
+    if (layout->target)
+        (void)fprintf(file, "Current RMSD from reference: %8.3f\nCurrent target RMSD:         %8.3f\n",
+                      v[RECORD_RMSD], v[RECORD_TARGET_RMSD]);
     if (record->replica.number > 0)
         (void)fprintf(file, " TEMP0  = %14.4f  REPNUM  = %14d  EXCHANGE#  = %14lld\n",
                       record->replica.temperature, record->replica.number, record->replica.exchange);

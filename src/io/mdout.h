@@ -24,6 +24,8 @@ enum {
     RECORD_PRESSURE,
     RECORD_MOLECULAR_KINETIC,
     RECORD_VIRIAL,
+    RECORD_RMSD,
+    RECORD_TARGET_RMSD,
     RECORD_AXIS_PRESSURE,
     RECORD_AXIS_MOLECULAR_KINETIC = RECORD_AXIS_PRESSURE + 3,
     RECORD_AXIS_VIRIAL = RECORD_AXIS_MOLECULAR_KINETIC + 3,
@@ -51,6 +53,7 @@ typedef struct RecordLayout {
     int chamber, cmap;
     int pressure, surface_tension;
     int nmr, nmr_sums;
+    int target;
 } RecordLayout;
 
 /* All zero at first. */

@@ -44,9 +44,17 @@ int configuration_scale(const EngineCpu *cpu, Configuration *configuration, DVec
     return cell_scale(&configuration->cell, scale, cpu->settings->cutoff);
 }
 
-bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, double temperature, Energies *energies,
-                       Error *error)
+/* A trial leaves this out: an ion's share depends on the image that it has diffused to. */
+static double field_energy(const EngineCpu *cpu, const Configuration *configuration)
 {
+    return settings_have_field(cpu->settings)
+               ? sum_value(field_add(cpu->topology, cpu->settings, (Home){0}, configuration->position, NULL))
+               : 0;
+}
+
+bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, StepReport *report, Error *error)
+{
+    Energies *energies = &report->energies;
     const VolumeTrial trial = volume_trial_propose(&cpu->pressure, state, cpu->settings->dynamics.seed);
     configuration_copy(cpu, &cpu->next, &cpu->trial);
     if (!configuration_scale(cpu, &cpu->trial, trial.scale))
@@ -57,19 +65,20 @@ bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, double temperature,
     Fault fault = {FAULT_NONE, -1, 0};
     TRY(configuration_evaluate(cpu, &cpu->trial, WANT_ENERGY, (NmrRecording){0}, cpu->trial_force, &tried,
                                &fault, error));
-    double change = 0;
+    double change = field_energy(cpu, &cpu->next) - field_energy(cpu, &cpu->trial);
     for (int t = 0; t < ENERGY_TERMS; t++)
         change += tried.term[t] - energies->term[t];
 
     /* A clash in the trial is no blow-up, only a reason to reject it. */
-    const int accepted =
-        fault.kind == FAULT_NONE && volume_trial_accepted(&cpu->pressure, &trial, &cpu->next.cell, change,
-                                                          cpu->topology->molecule_count, temperature);
+    const int accepted = fault.kind == FAULT_NONE &&
+                         volume_trial_accepted(&cpu->pressure, &trial, &cpu->next.cell, change,
+                                               cpu->topology->molecule_count, report->target_temperature);
     volume_trial_record(state, trial.kind, accepted);
     if (accepted) {
         swap_configurations(&cpu->next, &cpu->trial);
         swap_vectors(&cpu->force, &cpu->trial_force);
         *energies = tried;
+        report->bias.rmsd = force_cpu_rmsd(cpu->forces);
     }
     return BW_OK;
 }

@@ -51,7 +51,8 @@ bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configurat
         (void)configuration_divide(cpu, configuration); /* the evaluation meets the same fault */
     cpu->evaluations_to_division--;
     cpu->force_home = cpu->home;
-    return force_cpu_evaluate(cpu->forces, &input, force, energies, fault, error);
+    TRY(force_cpu_evaluate(cpu->forces, &input, force, energies, fault, error));
+    return cpu->frozen ? frozen_cpu_correct(cpu->frozen, &input, force, energies, error) : BW_OK;
 }
 
 /* Each vector comes from its owner, and the other ranks add zero bits to it. */

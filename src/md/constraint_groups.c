@@ -140,7 +140,9 @@ static void add_colour(Graph *graph, Grouping grouping, ConstraintGroups *groups
             continue;
         }
         graph->mark[i] = graph->mark[j] = mark;
-        const double share = grouping == GROUPS_FOR_DYNAMICS ? mass[j] / (mass[i] + mass[j]) : 0.5;
+        double share = grouping == GROUPS_FOR_MINIMISER ? 0.5 : mass[j] / (mass[i] + mass[j]);
+        if (atom_is_frozen(graph->topology, i) || atom_is_frozen(graph->topology, j))
+            share = atom_is_frozen(graph->topology, j);
         groups->constraint[groups->constraint_count++] =
             (ShakeConstraint){{i, j}, {share, 1 - share}, constraint->length * constraint->length};
     }
@@ -162,6 +164,14 @@ static void add_coupled(Graph *graph, Grouping grouping, ConstraintGroups *group
     groups->coupled[groups->coupled_count++] = coupled;
 }
 
+static int has_frozen_atom(const Graph *graph)
+{
+    for (int k = 0; k < graph->atom_count; k++)
+        if (atom_is_frozen(graph->topology, graph->atom[k]))
+            return 1;
+    return 0;
+}
+
 static void split(Graph *graph, Grouping grouping, ConstraintGroups *groups)
 {
     const Topology *topology = graph->topology;
@@ -174,7 +184,7 @@ static void split(Graph *graph, Grouping grouping, ConstraintGroups *groups)
         collect_component(graph, i);
         if (graph->constraint_count == 0)
             groups->free_atom[groups->free_count++] = i;
-        else if (grouping == GROUPS_FOR_MINIMISER ||
+        else if (grouping != GROUPS_FOR_DYNAMICS || has_frozen_atom(graph) ||
                  !(add_water(graph, groups) || add_shake_cluster(graph, groups)))
             add_coupled(graph, grouping, groups);
     }

@@ -18,9 +18,9 @@ typedef struct ShakeCluster {
     ShakeClusterShape shape;
 } ShakeCluster;
 
-/* Any other connected set of constraints. Colour c is constraint[colour_start[c] .. colour_start[c + 1]), and
- * no two of its constraints share an atom. The colours of a coupled set, and so its constraints, lie side by
- * side. */
+/* Any other connected set of constraints, or one with a frozen atom. Colour c is constraint[colour_start[c]
+ * .. colour_start[c + 1]), and no two of its constraints share an atom. The colours of a coupled set, and so
+ * its constraints, lie side by side. */
 typedef struct CoupledConstraints {
     int first_atom, atom_count; /* in coupled_atom */
     int first_colour, colour_count;

@@ -43,12 +43,14 @@ long long net_motion_interval(const Topology *topology, const Settings *settings
 {
     const DynamicsSettings *dynamics = &settings->dynamics;
     const int has_friction = dynamics->thermostat == THERMOSTAT_LANGEVIN && dynamics->friction > 0;
-    return has_friction || topology->restraint_count > 0 ? 0 : dynamics->momentum_interval;
+    return has_friction || topology->restraint_count > 0 || topology->is_frozen ? 0
+                                                                                : dynamics->momentum_interval;
 }
 
 double degrees_of_freedom(const Topology *topology, const Settings *settings)
 {
-    double freedom = 3.0 * (topology->atom_count - topology->extra_point_count) - topology->constraint_count;
+    double freedom = 3.0 * (topology->atom_count - topology->extra_point_count - topology->frozen_count) -
+                     topology->constraint_count;
     if (net_motion_interval(topology, settings) > 0)
         freedom -= settings->solvent == SOLVENT_PME ? 3 : 6;
     return fmax(freedom, 0);
@@ -81,7 +83,7 @@ double density_of(double mass, double volume)
 void inverse_masses(const Topology *topology, double *inverse_mass)
 {
     for (int i = 0; i < topology->atom_count; i++)
-        inverse_mass[i] = topology->mass[i] > 0 ? 1 / topology->mass[i] : 0;
+        inverse_mass[i] = topology->mass[i] > 0 && !atom_is_frozen(topology, i) ? 1 / topology->mass[i] : 0;
 }
 
 void draw_velocities(const Topology *topology, double temperature, unsigned long long seed, DVec *velocity)

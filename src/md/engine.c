@@ -4,12 +4,14 @@
 
 bw_status engine_check_back_end(const Topology *topology, const Settings *settings, int device, Error *error)
 {
-    (void)topology;
     const struct {
         int is_used;
         const char *name;
     } cpu_only[] = {
         {settings_have_alpb(settings), "the linearised Poisson-Boltzmann term (alpb)"},
+        {topology->is_frozen != NULL, "frozen atoms (ibelly)"},
+        {topology->target != NULL, "targeted dynamics (itgtmd)"},
+        {settings_have_field(settings), "an electric field (efx, efy, efz)"},
     };
     for (size_t k = 0; device >= 0 && k < sizeof cpu_only / sizeof *cpu_only; k++)
         if (cpu_only[k].is_used)

@@ -26,6 +26,11 @@ typedef struct DynamicsState {
     Steering steering;                       /* of this run alone, so it is in no restart */
 } DynamicsState;
 
+/* Of the methods that only the CPU back end has. */
+typedef struct BiasReport {
+    double rmsd, target_rmsd;
+} BiasReport;
+
 /* What sander prints for step n: the potential at x(n-1), and the kinetic energy at that time. */
 typedef struct StepReport {
     Energies energies; /* virials only under the Berendsen barostat */
@@ -33,6 +38,7 @@ typedef struct StepReport {
     double molecular_kinetic[3]; /* of the centres of mass, per axis; only under the Berendsen barostat */
     double volume;               /* at x(n-1) */
     double target_temperature;
+    BiasReport bias;
 } StepReport;
 
 typedef struct MinimiserReport {

@@ -60,6 +60,8 @@ static void follow_host(EngineCpu *cpu)
     }
     if (cpu->periodic)
         force_cpu_set_endless(cpu->forces, find_endless_molecule(topology, &now->cell, now->position));
+    if (cpu->frozen)
+        frozen_cpu_forget(cpu->frozen);
     cpu->evaluations_to_division = 0;
     end_minimisation(cpu);
 }
@@ -85,6 +87,9 @@ static bw_status set_velocities(Engine *engine, const DVec *velocity, Memory mem
     TRY(copy_in(cpu, "velocity", velocity, memory, cpu->velocity, error));
     for (int e = 0; e < cpu->topology->extra_point_count; e++)
         cpu->velocity[cpu->topology->extra_point[e].atom] = dvec(0, 0, 0);
+    for (int i = 0; cpu->frozen && i < cpu->topology->atom_count; i++)
+        if (atom_is_frozen(cpu->topology, i))
+            cpu->velocity[i] = dvec(0, 0, 0);
     return BW_OK;
 }
 
@@ -145,10 +150,21 @@ static bw_status get_state(Engine *engine, DynamicsState *state, Error *error)
     return BW_OK;
 }
 
+static bw_status load_frozen_atoms(EngineCpu *cpu, Error *error)
+{
+    FrozenCpu *frozen = NULL;
+    if (cpu->topology->is_frozen)
+        TRY(frozen_cpu_create(cpu->topology, cpu->settings, &frozen, error));
+    frozen_cpu_destroy(cpu->frozen);
+    cpu->frozen = frozen;
+    return BW_OK;
+}
+
 static bw_status reload_parameters(Engine *engine, Error *error)
 {
     end_minimisation(engine_cpu(engine));
-    return force_cpu_reload(engine_cpu(engine)->forces, error);
+    TRY(force_cpu_reload(engine_cpu(engine)->forces, error));
+    return load_frozen_atoms(engine_cpu(engine), error);
 }
 
 static bw_status set_temperature(Engine *engine, double kelvin, Error *error)
@@ -245,6 +261,7 @@ static void destroy(Engine *engine)
 {
     EngineCpu *cpu = engine_cpu(engine);
     force_cpu_destroy(cpu->forces);
+    frozen_cpu_destroy(cpu->frozen);
     configuration_free(&cpu->now);
     configuration_free(&cpu->next);
     configuration_free(&cpu->trial);
@@ -341,6 +358,7 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
         cpu->now.reference[r] = topology->restraint[r].reference;
     TRY(constraint_groups_create(topology, GROUPS_FOR_DYNAMICS, &cpu->groups, error));
     TRY(force_cpu_create(topology, settings, &cpu->forces, error));
+    TRY(load_frozen_atoms(cpu, error));
     return input->shares ? force_cpu_join(cpu->forces, input->shares, error) : BW_OK;
 }
 

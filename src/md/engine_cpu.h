@@ -7,6 +7,7 @@
 #include "md/barostat_math.h"
 #include "md/constraint_groups.h"
 #include "md/engine.h"
+#include "md/frozen_cpu.h"
 #include "md/integrator_math.h"
 #include "md/minimiser_math.h"
 #include "md/thermostat_math.h"
@@ -32,9 +33,10 @@ typedef struct EngineCpu {
     const Settings *settings;
     int periodic, threads;
     ForceCpu *forces;
-    Shares *shares;  /* or NULL */
-    Home home;       /* the atoms whose state is known; all of them unless ranks share a periodic system */
-    Home force_home; /* the same for `force` */
+    FrozenCpu *frozen; /* NULL without frozen atoms */
+    Shares *shares;    /* or NULL */
+    Home home;         /* the atoms whose state is known; all of them unless ranks share a periodic system */
+    Home force_home;   /* the same for `force` */
     long long evaluations_to_division, division_interval;
 
     /* A step writes only `next`, `next_velocity` and `trial`, and swaps when it has succeeded. */
@@ -96,8 +98,7 @@ DVec molecular_kinetic(const EngineCpu *cpu, const DVec *velocity);
 /* Leaves extra points to be placed. Returns 0 if the cell becomes too small. */
 int configuration_scale(const EngineCpu *cpu, Configuration *configuration, DVec scale);
 /* Takes cpu->next with its forces and energies, and replaces all three if the trial is accepted. */
-bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, double temperature, Energies *energies,
-                       Error *error);
+bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, StepReport *report, Error *error);
 
 /* minimise_cpu.c */
 bw_status engine_cpu_minimise(Engine *engine, long long cycles, MinimiserReport *report, Error *error);

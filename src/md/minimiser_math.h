@@ -212,45 +212,4 @@ BW_INLINE void minimiser_decide(Minimiser *minimiser, const MinimiserSums *sums,
     minimiser->finished = !(minimiser->rms_gradient > settings->gradient_tolerance);
 }
 
-/* Gives a coupled set's constraints their lengths, by moves along the present bonds. Returns 0 if it cannot.
- */
-BW_INLINE int constraints_restore(const ShakeConstraint *constraint, int count, DVec *position)
-{
-    for (int sweep = 0; sweep < SHAKE_MAX_SWEEPS; sweep++) {
-        int satisfied = 1;
-        for (int k = 0; k < count; k++) {
-            DVec *from = &position[constraint[k].atom[0]], *to = &position[constraint[k].atom[1]];
-            const DVec bond = dvec_sub(*to, *from);
-            const double stretch = sqrt(constraint[k].length2 / dvec_dot(bond, bond)) - 1;
-            if (!(stretch < INFINITY))
-                return 0;
-            *from = dvec_add_scaled(*from, bond, -0.5 * stretch);
-            *to = dvec_add_scaled(*to, bond, 0.5 * stretch);
-            satisfied &= fabs(stretch) < 1e-10;
-        }
-        if (satisfied)
-            return 1;
-    }
-    return 0;
-}
-
-/* Takes from a coupled set's forces the part that would stretch its constraints. */
-BW_INLINE void constraints_project(const ShakeConstraint *constraint, int count, const DVec *position,
-                                   DVec *force)
-{
-    for (int sweep = 0; sweep < SHAKE_MAX_SWEEPS; sweep++) {
-        int satisfied = 1;
-        for (int k = 0; k < count; k++) {
-            const int i = constraint[k].atom[0], j = constraint[k].atom[1];
-            const DVec bond = dvec_sub(position[j], position[i]), difference = dvec_sub(force[j], force[i]);
-            const double pull = 0.5 * dvec_dot(difference, bond) / constraint[k].length2;
-            force[i] = dvec_add_scaled(force[i], bond, pull);
-            force[j] = dvec_add_scaled(force[j], bond, -pull);
-            satisfied &= !(pull * pull > 1e-16 * (1 + dvec_dot(force[i], force[i])));
-        }
-        if (satisfied)
-            return;
-    }
-}
-
 #endif

@@ -246,11 +246,8 @@ static bw_status begin_dynamics(EngineCuda *gpu, Error *error)
 static StepReport report_of(const Scalars &scalars, double kinetic, double target)
 {
     const double *molecular = scalars.totals.molecular_kinetic;
-    return StepReport{scalars.totals.energies,
-                      kinetic,
-                      {molecular[0], molecular[1], molecular[2]},
-                      scalars.totals.volume,
-                      target};
+    return StepReport{scalars.totals.energies, kinetic, {molecular[0], molecular[1], molecular[2]},
+                      scalars.totals.volume,   target,  {}};
 }
 
 bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last, Error *error)

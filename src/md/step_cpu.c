@@ -94,6 +94,8 @@ static bw_status step_forces(EngineCpu *cpu, const Configuration *configuration,
     Fault fault = {FAULT_NONE, -1, 0};
     TRY(configuration_evaluate(cpu, configuration, wanted, (NmrRecording){steering, with_energy}, cpu->force,
                                &report->energies, &fault, error));
+    report->bias.rmsd = force_cpu_rmsd(cpu->forces);
+    report->bias.target_rmsd = target_rmsd_at(cpu->settings, cpu->run_steps);
     return engine_cpu_fault(cpu, fault, step, error);
 }
 
@@ -103,8 +105,13 @@ static int couple_pressure(EngineCpu *cpu, const StepReport *report)
     return configuration_scale(cpu, &cpu->next, scale);
 }
 
-/* A step that moves whole molecules or the whole system is taken by every rank for all atoms, with only the
- * forces divided. */
+static int always_needs_all(const EngineCpu *cpu)
+{
+    return cpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN || cpu->frozen || cpu->topology->target;
+}
+
+/* A step that looks at whole molecules or the whole system is taken by every rank for all atoms, with only
+ * the forces divided. */
 static bw_status choose_atoms(EngineCpu *cpu, int needs_all, Error *error)
 {
     if (!cpu->shares)
@@ -128,14 +135,14 @@ static bw_status take_step(EngineCpu *cpu, StepReport *reported, Error *error)
                              volume_trial_due(dynamics->volume_interval, cpu->state.step);
     const int removes_motion =
         net_motion_due(net_motion_interval(cpu->topology, cpu->settings), cpu->state.step + 1);
-    TRY(choose_atoms(cpu, tries_volume || removes_motion || dynamics->barostat == BAROSTAT_BERENDSEN, error));
+    TRY(choose_atoms(cpu, tries_volume || removes_motion || always_needs_all(cpu), error));
     DynamicsState state = cpu->state;
     StepReport report = new_report(cpu);
 
     configuration_copy(cpu, &cpu->now, &cpu->next);
     TRY(step_forces(cpu, &cpu->next, step, reported || tries_volume, &state.steering, &report, error));
     if (tries_volume)
-        TRY(volume_trial(cpu, &state, report.target_temperature, &report.energies, error));
+        TRY(volume_trial(cpu, &state, &report, error));
     report.volume = cpu->next.cell.volume;
 
     Fault fault = move_atoms(cpu, report.target_temperature);

@@ -9,7 +9,7 @@ const JobFileKind job_file_kind[JOB_FILES] = {
     [FILE_MDIN] = {"-i", "mdin", "MDIN", "control file"},
     [FILE_PRMTOP] = {"-p", "prmtop", "PARM", "topology"},
     [FILE_INPCRD] = {"-c", "inpcrd", "INPCRD", "starting coordinates"},
-    [FILE_REFC] = {"-ref", "refc", "REFC", "reference coordinates, for ntr=1"},
+    [FILE_REFC] = {"-ref", "refc", "REFC", "reference coordinates, for ntr=1 and itgtmd=1"},
     [FILE_INPTRAJ] = {"-y", "inptraj", "INPTRA", "trajectory to score, for imin=5"},
     [FILE_DISANG] = {"DISANG", "", "DISANG", "NMR restraints"},
     [FILE_MDOUT] = {"-o", "mdout", "MDOUT", "log of energies"},
@@ -30,7 +30,7 @@ static const Flag UNSUPPORTED_FLAGS[] = {{"-cpin", .unsupported = "constant pH"}
                                          {"-cerestrt", .unsupported = "constant redox potential"},
                                          {"-amd", .unsupported = "accelerated dynamics"},
                                          {"-gamd", .unsupported = "Gaussian accelerated dynamics (GaMD)"},
-                                         {"-mtmd", .unsupported = "targeted dynamics"},
+                                         {"-mtmd", .unsupported = "targeted dynamics with several targets"},
                                          {"-inpdip", .unsupported = "a polarisable force field"},
                                          {"-rstdip", .unsupported = "a polarisable force field"},
                                          {0}};

@@ -29,7 +29,7 @@ int paths_in_use(const Mdin *mdin, JobFile file)
 {
     switch (file) {
     case FILE_REFC:
-        return mdin->ntr != 0;
+        return mdin->ntr || mdin->itgtmd;
     case FILE_INPTRAJ:
         return mdin->imin == 5;
     case FILE_RESTRT:

@@ -36,7 +36,7 @@ static bw_status count_parts(const Setup *setup, const bw_context *context, Mdou
     for (size_t i = 0; i < sizeof row / sizeof *row; i++)
         TRY(bw_system_get_int(setup->system, row[i].key, row[i].value, error));
     header->nmr_restraints = setup->nmr_count;
-    layout->nmr = setup->nmr_count > 0;
+    layout->nmr = setup->nmr_count > 0 || setup->mdin.nmropt;
     for (int r = 0; r < setup->nmr_count; r++)
         layout->nmr_sums |= setup->nmr_column[r].kind == NMR_DISTANCE_SUM;
     int64_t count = 0;
@@ -97,6 +97,7 @@ bw_status energy_log_open(EnergyLog *log, const Job *job, const Mdin *mdin, int 
     log->layout = (RecordLayout){.minimisation = mdin->imin != 0,
                                  .gb = mdin->igb > 0,
                                  .surface = mdin->gbsa != 0,
+                                 .target = mdin->itgtmd != 0,
                                  .pressure = mdin->ntp > 0,
                                  .surface_tension = snapshot_has_tension(mdin)};
     const char *mdout = job->path[FILE_MDOUT], *mden = job->path[FILE_MDEN];

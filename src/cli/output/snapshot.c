@@ -82,6 +82,10 @@ static bw_status take_energies(Snapshot *snapshot, const Setup *setup, const bw_
 
     TRY(bw_context_get_result(context, BW_RESULT_KINETIC_ENERGY, &value[RECORD_KINETIC], error));
     TRY(bw_context_get_result(context, BW_RESULT_TEMPERATURE, &value[RECORD_TEMPERATURE], error));
+    if (mdin->itgtmd) {
+        TRY(bw_context_get_result(context, BW_RESULT_RMSD, &value[RECORD_RMSD], error));
+        TRY(bw_context_get_result(context, BW_RESULT_TARGET_RMSD, &value[RECORD_TARGET_RMSD], error));
+    }
     value[RECORD_TOTAL] = value[RECORD_POTENTIAL] + value[RECORD_KINETIC];
     if (mdin->ntb == 0)
         return BW_OK;

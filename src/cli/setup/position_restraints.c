@@ -30,26 +30,6 @@ bw_status restraints_check_syntax(const Job *job, const Mdin *mdin, Error *error
     return place_in_mdin(job, mdin, status, error);
 }
 
-static bw_status select_by_mask(const Setup *setup, int atom_count, const DVec *position, int *selected,
-                                double *weight, Error *error)
-{
-    const Mdin *mdin = &setup->mdin;
-    TRY(bw_system_select(setup->system, mdin->restraintmask, atom_count, (const double *)position, selected,
-                         error));
-    int count = 0;
-    for (int i = 0; i < atom_count; i++) {
-        weight[i] = mdin->restraint_wt;
-        count += selected[i];
-    }
-    if (count == 0)
-        return FAIL(
-            error, BW_ERROR_INPUT,
-            "\"%s\" matches no atom. Atoms and residues count from 1 in the prmtop's order, and have the "
-            "prmtop's names.",
-            mdin->restraintmask);
-    return BW_OK;
-}
-
 static bw_status select_by_group(const Setup *setup, int atom_count, int *selected, double *weight,
                                  Error *error)
 {
@@ -97,9 +77,12 @@ static bw_status restrain(const Job *job, Setup *setup, int atom_count, const DV
     int *selected = allocate((size_t)atom_count, sizeof *selected, error);
     double *weight = allocate((size_t)atom_count, sizeof *weight, error);
     bw_status status = BW_ERROR_MEMORY;
+    for (int i = 0; weight && i < atom_count; i++)
+        weight[i] = mdin->restraint_wt;
     if (selected && weight)
-        status = mdin->restraintmask ? select_by_mask(setup, atom_count, position, selected, weight, error)
-                                     : select_by_group(setup, atom_count, selected, weight, error);
+        status = mdin->restraintmask
+                     ? select_by_mask(setup, mdin->restraintmask, atom_count, position, selected, error)
+                     : select_by_group(setup, atom_count, selected, weight, error);
     if (place_in_mdin(job, mdin, status, error) == BW_OK && reference)
         status = keep_selected(setup, atom_count, selected, weight, reference, error);
     free(selected);
@@ -112,12 +95,7 @@ bw_status restraints_read(const Job *job, Setup *setup, Error *error)
     int atom_count = 0;
     Restart reference = {0};
     TRY(bw_system_get_int(setup->system, BW_SYSTEM_ATOMS, &atom_count, error));
-    const RestartExpectation expected = {atom_count, setup->mdin.ntb > 0, UNUSED_ALL_BUT_POSITIONS};
-    if ((!job->check || job->named[FILE_REFC]) &&
-        restart_read(job->path[FILE_REFC], expected, &reference, error) != BW_OK) {
-        error_prefix(error, "ntr=1 needs reference coordinates (-ref)");
-        return error->status;
-    }
+    TRY(reference_read(job, setup, "ntr=1", &reference, error));
     const bw_status status = restrain(job, setup, atom_count, reference.position, error);
     restart_free(&reference);
     return status;

@@ -207,6 +207,7 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
         check_bonds(job, setup, problems);
     if (setup->system && restrained)
         problems_note(problems, restraints_read(job, setup, &error), &error);
+    selections_read(job, setup, system_count(setup, BW_SYSTEM_ATOMS, problems), problems);
     if (setup->system && mdin_has_nmr_restraints(mdin) && (mdin->disang.path || mdin_is_good))
         nmr_restraints_read(job, setup, problems);
     return problems->error_count == errors_before;

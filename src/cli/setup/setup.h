@@ -50,6 +50,14 @@ bw_status setup_first_energy(const Setup *setup, bw_context *context, Error *err
 bw_status restraints_check_syntax(const Job *job, const Mdin *mdin, Error *error);
 bw_status restraints_read(const Job *job, Setup *setup, Error *error);
 bw_status restraints_place(Setup *setup, bw_context *context, Error *error);
+/* The system may be NULL, with an atom count of 0. */
+void selections_read(const Job *job, const Setup *setup, int atom_count, Problems *problems);
+/* A mask that matches no atom is an error. */
+bw_status select_by_mask(const Setup *setup, const char *mask, int atom_count, const DVec *position,
+                         int *selected, Error *error);
+/* The -ref file, for the key `user`. Under --check it reads nothing unless that file is named. */
+bw_status reference_read(const Job *job, const Setup *setup, const char *user, Restart *reference,
+                         Error *error);
 void nmr_restraints_read(const Job *job, Setup *setup, Problems *problems);
 
 #endif

@@ -44,6 +44,8 @@ BW_ATOM_ATOMIC_NUMBER = 0
 BW_ATOM_LJ_TYPE = 1
 BW_ATOM_RESIDUE = 2
 BW_ATOM_MOLECULE = 3
+BW_ATOM_IS_FROZEN = 4
+BW_ATOM_IS_UNCONSTRAINED = 5
 BW_NAME_ATOM = 0
 BW_NAME_ATOM_TYPE = 1
 BW_NAME_RESIDUE = 2
@@ -185,9 +187,15 @@ BW_OPTION_GBN2_GAMMA_OS = 142
 BW_OPTION_GBN2_ALPHA_P = 143
 BW_OPTION_GBN2_BETA_P = 144
 BW_OPTION_GBN2_GAMMA_P = 145
+BW_OPTION_FIELD_X = 146
+BW_OPTION_FIELD_Y = 147
+BW_OPTION_FIELD_Z = 148
+BW_OPTION_TARGET_RMSD = 149
+BW_OPTION_TARGET_FORCE_CONSTANT = 150
 BW_RAMP_TEMPERATURE = 0
 BW_RAMP_TEMPERATURE_TIME = 1
 BW_RAMP_NMR_WEIGHT = 2
+BW_RAMP_TARGET_RMSD = 3
 BW_CONTEXT_DEVICE = 0
 BW_CONTEXT_ATOMS = 1
 BW_CONTEXT_MOLECULES = 2
@@ -260,6 +268,8 @@ BW_RESULT_MAX_GRADIENT = 17
 BW_RESULT_MAX_GRADIENT_ATOM = 18
 BW_RESULT_CYCLES = 19
 BW_RESULT_FINISHED = 20
+BW_RESULT_RMSD = 21
+BW_RESULT_TARGET_RMSD = 22
 
 
 class Device(enum.IntEnum):
@@ -292,6 +302,8 @@ class AtomInt(enum.IntEnum):
     LJ_TYPE = BW_ATOM_LJ_TYPE
     RESIDUE = BW_ATOM_RESIDUE
     MOLECULE = BW_ATOM_MOLECULE
+    IS_FROZEN = BW_ATOM_IS_FROZEN
+    IS_UNCONSTRAINED = BW_ATOM_IS_UNCONSTRAINED
 
 
 class Name(enum.IntEnum):
@@ -528,6 +540,11 @@ class RealOption(enum.IntEnum):
     GBN2_ALPHA_P = BW_OPTION_GBN2_ALPHA_P
     GBN2_BETA_P = BW_OPTION_GBN2_BETA_P
     GBN2_GAMMA_P = BW_OPTION_GBN2_GAMMA_P
+    FIELD_X = BW_OPTION_FIELD_X
+    FIELD_Y = BW_OPTION_FIELD_Y
+    FIELD_Z = BW_OPTION_FIELD_Z
+    TARGET_RMSD = BW_OPTION_TARGET_RMSD
+    TARGET_FORCE_CONSTANT = BW_OPTION_TARGET_FORCE_CONSTANT
 
 
 class RealOptionAttributes:
@@ -577,12 +594,18 @@ class RealOptionAttributes:
     gbn2_alpha_p: float
     gbn2_beta_p: float
     gbn2_gamma_p: float
+    field_x: float
+    field_y: float
+    field_z: float
+    target_rmsd: float
+    target_force_constant: float
 
 
 class Ramp(enum.IntEnum):
     TEMPERATURE = BW_RAMP_TEMPERATURE
     TEMPERATURE_TIME = BW_RAMP_TEMPERATURE_TIME
     NMR_WEIGHT = BW_RAMP_NMR_WEIGHT
+    TARGET_RMSD = BW_RAMP_TARGET_RMSD
 
 
 class ContextInt(enum.IntEnum):
@@ -683,6 +706,8 @@ class Result(enum.IntEnum):
     MAX_GRADIENT_ATOM = BW_RESULT_MAX_GRADIENT_ATOM
     CYCLES = BW_RESULT_CYCLES
     FINISHED = BW_RESULT_FINISHED
+    RMSD = BW_RESULT_RMSD
+    TARGET_RMSD = BW_RESULT_TARGET_RMSD
 
 
 class ResultAttributes:
@@ -707,6 +732,8 @@ class ResultAttributes:
     max_gradient_atom: float
     cycles: float
     finished: float
+    rmsd: float
+    target_rmsd: float
 
 
 def bw_version() -> str:
@@ -821,6 +848,10 @@ def bw_system_set_restraints(system: Pointer, count: int, atoms: Pointer, weight
 
 def bw_system_set_reference_structure(system: Pointer, atom_count: int, positions: Pointer) -> None:
     _library.call("bw_system_set_reference_structure", _library.as_pointer(system), _library.as_int(atom_count), _library.as_pointer(positions))
+
+
+def bw_system_set_target(system: Pointer, atom_count: int, positions: Pointer, is_fitted: Pointer, is_counted: Pointer) -> None:
+    _library.call("bw_system_set_target", _library.as_pointer(system), _library.as_int(atom_count), _library.as_pointer(positions), _library.as_pointer(is_fitted), _library.as_pointer(is_counted))
 
 
 def bw_system_add_nmr_restraint(system: Pointer, kind: int, group_count: int, group_size: Pointer, atom_count: int, atoms: Pointer, well: Pointer, flags: int) -> None:

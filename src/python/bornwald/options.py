@@ -57,7 +57,7 @@ class Options(native.IntOptionAttributes, native.RealOptionAttributes):
         stride: int = 1,
         geometric: bool = False,
     ) -> None:
-        """The same for "temperature", "temperature_time" or "nmr_weight", changed every `stride` steps."""
+        """The same for any BW_RAMP_ in lower case, such as "nmr_weight", changed every `stride` steps."""
         key = key_named(native.Ramp, quantity, "quantity")
         with self._handle as pointer:
             native.bw_options_add_ramp(pointer, key, first_step, last_step, stride, start, end, geometric)

@@ -219,6 +219,18 @@ class System:
         with self._handle as system:
             native.bw_system_set_reference_structure(system, self.atom_count, pointer(array))
 
+    def set_target(self, positions: ArrayLike, counted: ArrayLike, fitted: ArrayLike = ()) -> None:
+        """Targeted dynamics: drives the rmsd of the `counted` atoms from `positions`, laid on the `fitted`."""
+        count, array = self.atom_count, reals("positions", positions, self.atom_count, 3)
+        flags = np.zeros((2, count), np.int32)
+        for row, (name, atoms) in zip(flags, (("fitted", fitted), ("counted", counted))):
+            indices = integers(name, atoms, -1)
+            if ((indices < 0) | (indices >= count)).any():
+                raise ArgumentError(f"{name} has an atom that is not from 0 to {count - 1}")
+            row[indices] = 1
+        with self._handle as system:
+            native.bw_system_set_target(system, count, pointer(array), *map(pointer, flags))
+
     def add_nmr_restraint(
         self,
         kind: str,
