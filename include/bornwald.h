@@ -319,6 +319,12 @@ enum {
 };
 
 enum {
+    BW_INTEGRATOR_LEAPFROG = 0,
+    BW_INTEGRATOR_MIDDLE =
+        1 /* with BW_THERMOSTAT_LANGEVIN between the two halves of the move, or with none */
+};
+
+enum {
     BW_THERMOSTAT_NONE = 0,
     BW_THERMOSTAT_BERENDSEN = 1,
     BW_THERMOSTAT_LANGEVIN = 2,
@@ -375,7 +381,11 @@ typedef enum bw_int_option {
     BW_OPTION_CONCURRENT_CONTEXTS = 27,   /* that this process runs on the GPU at once; changes no result */
     BW_OPTION_SPREAD_NET_CHARGE = 28,     /* 1: at set-up without GB, remove a net charge under 0.01 e */
     BW_OPTION_NMR_LOG_INTERVAL = 29,      /* DUMPFREQ: see bw_context_take_nmr_log; 0: no log */
-    BW_OPTION_GB_ALPB = 30                /* alpb: 0 or 1 */
+    BW_OPTION_GB_ALPB = 30,               /* alpb: 0 or 1 */
+    BW_OPTION_INTEGRATOR = 31,            /* ischeme: BW_INTEGRATOR_ */
+    BW_OPTION_SLOW_INTERVAL = 32,         /* nrespa: steps between the slow forces' impulses */
+    BW_OPTION_SCALED_EDGE =
+        33 /* baroscalingdir: of BW_SCALING_ANISOTROPIC, 1 to 3 for a to c alone; 0: all */
 } bw_int_option;
 
 typedef enum bw_real_option {

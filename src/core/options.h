@@ -49,7 +49,8 @@ enum {
     WITH_NMROPT = 1 << 14,
     WITH_ALPB = 1 << 15,
     WITH_FIELD = 1 << 16,
-    WITH_TARGET = 1 << 17 /* in the API, always */
+    WITH_TARGET = 1 << 17, /* in the API, always */
+    WITH_MIDDLE = 1 << 18
 };
 
 typedef struct Option {

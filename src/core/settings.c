@@ -96,6 +96,10 @@ static bw_status validate_dynamics(const DynamicsSettings *dynamics, Solvent sol
     TRY(require(dynamics->friction == 0 || dynamics->thermostat == THERMOSTAT_LANGEVIN,
                 "the friction (gamma_ln)", dynamics->friction, "0 without the Langevin thermostat (ntt=3)",
                 error));
+    if (dynamics->scheme == SCHEME_MIDDLE && dynamics->thermostat != THERMOSTAT_NONE &&
+        dynamics->thermostat != THERMOSTAT_LANGEVIN)
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "the middle integrator (ischeme=1) takes Langevin's thermostat or none.");
     TRY(between("the number of ramps", dynamics->ramp_count, 0, MAX_RAMPS, error));
     for (int r = 0; r < dynamics->ramp_count; r++)
         TRY(ramp_validate(&dynamics->ramp[r], error));
@@ -104,6 +108,11 @@ static bw_status validate_dynamics(const DynamicsSettings *dynamics, Solvent sol
     if (solvent != SOLVENT_PME)
         return FAIL(error, BW_ERROR_ARGUMENT,
                     "a barostat (ntp > 0) needs a periodic cell. Turn it off for GB and vacuum.");
+    TRY(require(dynamics->slow_interval == 1, "the interval between slow forces (nrespa)",
+                dynamics->slow_interval, "1 under a barostat (ntp > 0)", error));
+    TRY(require(dynamics->scaled_edge == 0 || dynamics->scaling == SCALING_ANISOTROPIC,
+                "the edge that is scaled (baroscalingdir)", dynamics->scaled_edge,
+                "0 unless the edges scale apart (ntp=2)", error));
     return require(dynamics->surface_tension == 0 || dynamics->scaling != SCALING_ISOTROPIC,
                    "the surface tension (gamma_ten)", dynamics->surface_tension,
                    "0 unless the edges scale apart (ntp=2 or ntp=3)", error);

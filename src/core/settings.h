@@ -33,6 +33,11 @@ typedef enum BondSet {
     BONDS_ALL
 } BondSet;
 
+typedef enum Scheme {
+    SCHEME_LEAPFROG,
+    SCHEME_MIDDLE
+} Scheme;
+
 typedef enum Thermostat {
     THERMOSTAT_NONE,
     THERMOSTAT_BERENDSEN,
@@ -95,6 +100,8 @@ typedef struct GbSettings {
 
 typedef struct DynamicsSettings {
     double time_step; /* ps */
+    Scheme scheme;
+    int slow_interval; /* steps between the impulses of the slow forces */
     BondSet constrained;
     double constraint_tolerance;
     long long momentum_interval; /* steps between removals of net motion; 0: never */
@@ -112,6 +119,7 @@ typedef struct DynamicsSettings {
 
     Barostat barostat;
     CellScaling scaling;
+    int scaled_edge;        /* of SCALING_ANISOTROPIC: 1 to 3 for that edge alone; 0: all */
     double pressure;        /* bar */
     double pressure_time;   /* ps */
     double compressibility; /* 1e-6/bar */
@@ -168,6 +176,11 @@ static inline int settings_have_field(const Settings *settings)
 {
     return (settings->terms & TERM_RESTRAINT) &&
            (settings->field[0] != 0 || settings->field[1] != 0 || settings->field[2] != 0);
+}
+
+static inline int settings_scale_one_edge(const Settings *settings)
+{
+    return settings->dynamics.barostat != BAROSTAT_NONE && settings->dynamics.scaled_edge > 0;
 }
 
 static inline int settings_have_alpb(const Settings *settings)

@@ -15,6 +15,13 @@
 
 typedef struct ForceCpu ForceCpu;
 
+/* For multiple time steps. Under PME the reciprocal sum is slow. Without a cell it is all that passes through
+ * the Born radii, and the pairs beyond SLOW_DISTANCE. Energies count whole. */
+typedef struct SlowWeight {
+    int is_used;
+    int weight; /* of the slow forces */
+} SlowWeight;
+
 typedef struct ForceInput {
     DVec *position;        /* anywhere in space, with molecules joined and extra points placed */
     const Cell *cell;      /* NULL unless SOLVENT_PME */
@@ -25,6 +32,7 @@ typedef struct ForceInput {
     int home_only;
     long long step; /* finished in this run */
     NmrRecording recording;
+    SlowWeight slow;
 } ForceInput;
 
 typedef enum ForceStage {

@@ -52,6 +52,9 @@ bw_status isolated_add_all(ForceCpu *forces, Error *error)
     GbCpu *gb = forces->gb;
     const Range tiles = shares_own(forces->shares, gb->tile_count);
     gb_cpu_begin(gb, forces->input.position);
+    gb->slow_weight = slow_weight(forces);
+    gb->pair_cutoff =
+        needs_slow_terms(forces) ? forces->settings->cutoff : fmin(forces->settings->cutoff, SLOW_DISTANCE);
     threads_run(&forces->threads, tiles, 1, add_bonded, forces);
     end_stage(forces, FORCE_STAGE_BONDED);
     if (gb->model.has_surface)
@@ -60,7 +63,7 @@ bw_status isolated_add_all(ForceCpu *forces, Error *error)
         TRY(find_born_radii(forces, tiles, error));
     if (gb_has_pairs(gb))
         run_pass(forces, gb_energy_pass, tiles);
-    if (!gb->model.has_born_radii)
+    if (!gb->model.has_born_radii || gb->slow_weight == 0)
         return BW_OK;
     threads_merge_forces(&forces->threads);
     Fixed *born_force = threads_total(&forces->threads)->born_force;

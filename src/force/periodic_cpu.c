@@ -28,7 +28,7 @@ static int has_direct(const ForceCpu *forces)
 
 static int has_mesh(const ForceCpu *forces)
 {
-    return forces->with_mesh && !(forces->skipped & SKIP_RECIPROCAL);
+    return forces->with_mesh && needs_slow_terms(forces) && !(forces->skipped & SKIP_RECIPROCAL);
 }
 
 static void begin(ForceCpu *forces)
@@ -170,6 +170,15 @@ static bw_status add_reciprocal(ForceCpu *forces, Error *error)
     return status;
 }
 
+/* Of the reciprocal sum, which is all that has been added so far. */
+static void weigh_forces(ForceCpu *forces)
+{
+    threads_merge_forces(&forces->threads);
+    Fixed *force = threads_total(&forces->threads)->force;
+    for (size_t k = 0; k < 3 * (size_t)forces->topology->atom_count; k++)
+        force[k] *= (Fixed)slow_weight(forces);
+}
+
 /* The pairs come last, so that what is uneven adds up before one wait and not before several. */
 bw_status periodic_add_all(ForceCpu *forces, Error *error)
 {
@@ -182,6 +191,8 @@ bw_status periodic_add_all(ForceCpu *forces, Error *error)
     sort_atoms(forces);
     if (has_mesh(forces))
         TRY(add_reciprocal(forces, error));
+    if (has_mesh(forces) && slow_weight(forces) != 1)
+        weigh_forces(forces);
     threads_run(&forces->threads, (Range){0, domain ? domain->home_count : forces->topology->atom_count},
                 BONDED_CHUNK, add_group, forces);
     end_stage(forces, FORCE_STAGE_BONDED);

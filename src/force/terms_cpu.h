@@ -42,6 +42,17 @@ static inline void end_stage(ForceCpu *forces, ForceStage stage)
     forces->stage_start = now;
 }
 
+static inline int slow_weight(const ForceCpu *forces)
+{
+    return forces->input.slow.is_used ? forces->input.slow.weight : 1;
+}
+
+/* Whether the slow terms have to be computed. */
+static inline int needs_slow_terms(const ForceCpu *forces)
+{
+    return slow_weight(forces) > 0 || forces->input.wanted;
+}
+
 /* ---- PME */
 
 /* Bonded terms and excluded pairs come in groups of a few atoms that follow one another in a molecule, and so

@@ -45,7 +45,7 @@ static void add_pairs_with(Unit *unit, int j, int end, ForceAccumulator *accumul
     const GbModel *model = &gb->model;
     const double *charge = gb->topology->charge;
     const double charge_j = charge[j] * model->charge_scale * model->charge_scale * gb->alpb.charge_factor;
-    const double cutoff2 = gb->settings->cutoff * gb->settings->cutoff;
+    const double cutoff2 = gb->pair_cutoff * gb->pair_cutoff;
     const unsigned excluded = exclusions_in_tile(gb->topology, j, unit->tile);
     Vec force = vec(0, 0, 0);
     double born_force = 0;
@@ -70,6 +70,7 @@ static void add_pairs_with(Unit *unit, int j, int end, ForceAccumulator *accumul
             unit->sums.born_force[slot] += pair.born_force;
             born_force += pair.born_force;
         }
+        scale *= r2 > SLOW_DISTANCE * SLOW_DISTANCE ? gb->slow_weight : 1;
         unit->sums.force[slot] = vec_add_scaled(unit->sums.force[slot], between, scale);
         force = vec_add_scaled(force, between, -scale);
     }
@@ -94,7 +95,7 @@ void gb_energy_pass(GbCpu *gb, int tile, ForceAccumulator *accumulator)
         unit.force_switch = force_switch_between(settings->force_switch, settings->cutoff);
     for (int place = tile; place < half_ring_end(gb, tile); place++) {
         const int other = tile_at(gb, place);
-        if (tiles_within(gb, tile, other, settings->cutoff))
+        if (tiles_within(gb, tile, other, gb->pair_cutoff))
             for (int j = other * CPU_TILE; j < tile_end(gb, other); j++)
                 add_pairs_with(&unit, j, other == tile ? j : tile_end(gb, tile), accumulator);
     }

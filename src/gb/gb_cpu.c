@@ -82,7 +82,8 @@ void gb_cpu_begin(GbCpu *gb, const DVec *position)
 void gb_cpu_set_chain_factors(GbCpu *gb, const Fixed *born_force)
 {
     for (int i = 0; i < gb->topology->atom_count; i++)
-        gb->chain_factor[i] = force_from_fixed(born_force[i]) / (2 * gb->born[i]) * gb->born_slope[i];
+        gb->chain_factor[i] =
+            force_from_fixed(born_force[i]) / (2 * gb->born[i]) * gb->born_slope[i] * gb->slow_weight;
 }
 
 Fault gb_cpu_check_born_radii(const GbCpu *gb)

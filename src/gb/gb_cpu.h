@@ -20,6 +20,8 @@ enum {
     CPU_TILE = 16
 };
 
+#define SLOW_DISTANCE 8.0 /* A */
+
 typedef struct Box {
     DVec low, high;
 } Box;
@@ -44,9 +46,11 @@ typedef struct GbCpu {
     LcpoAtom *lcpo;
 
     const DVec *position;
-    Box *box;             /* per tile */
-    double *born;         /* per atom; 0 if the model has no Born radii */
-    double *born_slope;   /* dB / d(descreening sum); it follows `born` in memory */
+    double pair_cutoff; /* in this evaluation */
+    double slow_weight; /* of the forces of pairs beyond SLOW_DISTANCE, and of those through the Born radii */
+    Box *box;           /* per tile */
+    double *born;       /* per atom; 0 if the model has no Born radii */
+    double *born_slope; /* dB / d(descreening sum); it follows `born` in memory */
     double *chain_factor; /* dE / d(descreening sum) */
 } GbCpu;
 

@@ -68,6 +68,12 @@ static inline int mdin_has_nmr_restraints(const Mdin *mdin)
     return mdin->disang.path || mdin->rst_line;
 }
 
+/* Of the middle integrator's thermostat; 0 if the run has none. */
+static inline double mdin_middle_friction(const Mdin *mdin)
+{
+    return mdin->imin == 0 && mdin->ischeme && mdin->ithermostat ? mdin->therm_par : 0;
+}
+
 /* Whether the GROUP input is to name the atoms that move. */
 static inline int mdin_has_belly_group(const Mdin *mdin)
 {

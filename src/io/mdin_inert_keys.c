@@ -26,10 +26,8 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "ivcap", "0, 2", "a water cap", ALWAYS},
     {"cntrl", "idecomp", "0", "energy decomposition", ALWAYS},
     {"cntrl", "iesp", "0", "the electrostatic potential in mdout", ALWAYS},
-    {"cntrl", "nrespa nrespai", "1", "multiple time steps", IN_DYNAMICS},
-    {"cntrl", "ischeme", "0", "the middle-thermostat integrator", IN_DYNAMICS},
+    {"cntrl", "nrespai", "1", "a third length of time step", IN_DYNAMICS},
     {"cntrl", "isynctraj ionstepvelocities", "0", "another timing of trajectory frames", IN_DYNAMICS},
-    {"cntrl", "baroscalingdir", "0", "scaling one axis of the cell", WITH_BAROSTAT},
     {"cntrl", "ndfmin", "0", "another count of degrees of freedom", IN_DYNAMICS},
     {"cntrl", "ifswitch", "0", "a switching function other than fswitch", ALWAYS},
     {"cntrl", "plj1264", "-1, 0", "the atom-specific 12-6-4 term", ALWAYS},
@@ -70,8 +68,8 @@ const MdinIdleKeys mdin_idle_keys[] = {
     {"cntrl", "ie iep ied irest_gamd ntcmd ntcmdprep nteb ntebprep sigma0p sigma0d ethreshp ethreshd alphap "
               "alphad scaledmd_lambda"},
     {"cntrl", "solvph solve ntcnstph ntcnste ntrelax ntrelaxe skmin "
-              "skmax tsgavg sgft tempsg plumedfile fcap dec_verbose inp ithermostat "
-              "therm_par"},
+              "skmax tsgavg sgft tempsg plumedfile fcap dec_verbose inp "
+              ""},
     {"cntrl", "ntcx ntcc nconp ntn ntpp nrc taur dele dtemp dxm heat timlim iyammp imcdo profile_mpi "
               "cut_inner vfac tmode temp0les rdt ene_avg_sampling"},
     {"cntrl", "cutcap xcap ycap zcap xlorth ylorth zlorth xorth yorth zorth forth mipsx mipsy mipsz mipso "

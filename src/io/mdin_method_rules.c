@@ -35,8 +35,30 @@ static void check_target(const Rules *rules)
         WARN(itgtmd, "tgtmdfrc is 0, so nothing drives the atoms toward the target");
 }
 
+static void check_integrator(const Rules *rules)
+{
+    const Mdin *mdin = rules->mdin;
+    if (mdin->ischeme && mdin->ntt)
+        REFUSE(
+            ischeme,
+            "ischeme=1 has its own thermostat. Set ntt=0, with ithermostat=1 and the friction as therm_par.");
+    else if (mdin->ischeme && mdin_middle_friction(mdin) == 0)
+        WARN(ischeme,
+             "ischeme=1 does not control the temperature without ithermostat=1 and therm_par above 0");
+    else if (!mdin->ischeme && mdin->ithermostat && mdin->therm_par > 0)
+        WARN(ithermostat, "ithermostat and therm_par have no effect, since ischeme=0");
+    if (mdin->nrespa > 1 && mdin->ntpr % mdin->nrespa != 0)
+        WARN(nrespa,
+             "ntpr is no multiple of nrespa=%lld. Unlike sander, bornwald prints the steps between impulses "
+             "too, "
+             "and their total energy is less steady.",
+             mdin->nrespa);
+}
+
 void mdin_check_methods(const Rules *rules)
 {
     check_belly(rules);
     check_target(rules);
+    if (rules->mdin->imin == 0)
+        check_integrator(rules);
 }

@@ -5,6 +5,8 @@
 
 static int thermostat_of(const Mdin *mdin)
 {
+    if (mdin_middle_friction(mdin) > 0)
+        return BW_THERMOSTAT_LANGEVIN;
     switch (mdin->ntt) {
     case 1:
         return BW_THERMOSTAT_BERENDSEN;
@@ -43,6 +45,7 @@ static void add_derived(const Mdin *mdin, MdinOptions *options)
         {1, {BW_OPTION_USE_R4_TERM, OPTION_INTEGER, mdin->lj1264 != 0}},
         {mdin->igb > 0, {BW_OPTION_GB_MODEL, OPTION_INTEGER, (double)mdin->igb}},
         {1, {BW_OPTION_THERMOSTAT, OPTION_INTEGER, thermostat_of(mdin)}},
+        {mdin_middle_friction(mdin) > 0, {BW_OPTION_FRICTION, OPTION_REAL, mdin->therm_par}},
         {1, {BW_OPTION_BAROSTAT, OPTION_INTEGER, barostat_of(mdin)}},
         {mdin->ntp > 0, {BW_OPTION_CELL_SCALING, OPTION_INTEGER, (double)mdin->ntp - 1}},
         {option_is_used(WITH_INTERFACES, run),

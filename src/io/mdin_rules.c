@@ -145,6 +145,7 @@ static int is_monte_carlo(const Mdin *mdin)
 static void check_thermostat(const Rules *rules)
 {
     const Mdin *mdin = rules->mdin;
+    const int has_thermostat = mdin->ntt > 0 || mdin_middle_friction(mdin) > 0;
     if (mdin->gamma_ln > 0 && mdin->ntt != 3)
         REFUSE(gamma_ln,
                "gamma_ln=%g is the friction of the Langevin thermostat, but ntt=%lld. Set ntt=3, or "
@@ -152,14 +153,14 @@ static void check_thermostat(const Rules *rules)
                mdin->gamma_ln, mdin->ntt);
     if (mdin->gamma_ln == 0 && mdin->ntt == 3)
         WARN(ntt, "ntt=3 with gamma_ln=0 does not control the temperature");
-    if (mdin->ntt == 0 && mdin->temp0 != 300 && mdin->temp0 != mdin->tempi && !is_monte_carlo(mdin))
+    if (!has_thermostat && mdin->temp0 != 300 && mdin->temp0 != mdin->tempi && !is_monte_carlo(mdin))
         WARN(temp0, "temp0=%g has no effect without a thermostat (ntt=0)", mdin->temp0);
     if (mdin->ntx >= 4 && mdin->tempi > 0 && mdin->tempi != mdin->temp0)
         WARN(tempi, "tempi=%g has no effect, since ntx=%lld takes the velocities from the file", mdin->tempi,
              mdin->ntx);
     if (is_ramped(mdin->ramp, mdin->ramp_count, RAMP_TEMPERATURE_TIME) && mdin->ntt != 1 && mdin->ntt != 11)
         WARN(nmropt, "the &wt TAUTP ramp acts only with ntt=1 or ntt=11");
-    if (is_ramped(mdin->ramp, mdin->ramp_count, RAMP_TEMPERATURE) && mdin->ntt == 0)
+    if (is_ramped(mdin->ramp, mdin->ramp_count, RAMP_TEMPERATURE) && !has_thermostat)
         WARN(nmropt, "the &wt TEMP0 ramp has no thermostat to act on (ntt=0)");
 }
 
@@ -249,6 +250,7 @@ unsigned mdin_scope(const Mdin *mdin)
     run |= mdin->efx != 0 || mdin->efy != 0 || mdin->efz != 0 ? WITH_FIELD : 0U;
     run |= mdin->itgtmd ? WITH_TARGET : 0U;
     run |= mdin->ntb > 0 ? WITH_PME : 0U;
+    run |= mdin->imin == 0 && mdin->ischeme ? WITH_MIDDLE : 0U;
     run |= mdin->ntc > 1 ? WITH_SHAKE : 0U;
     run |= mdin->ntr && mdin->restraintmask ? WITH_RESTRAINT_MASK : 0U;
     run |= mdin->ntt == 1 || mdin->ntt == 11 ? WITH_RESCALING_THERMOSTAT : 0U;

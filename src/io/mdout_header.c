@@ -64,9 +64,10 @@ static const char *section_heading(const Mdin *mdin, OptionSection section)
                                                     [SECTION_BAROSTAT] = "Pressure regulation",
                                                     [SECTION_SHAKE] = "SHAKE",
                                                     [SECTION_EWALD] = "Ewald parameters"};
-    if (section != SECTION_THERMOSTAT || mdin->ntt == 0)
+    const int is_langevin = mdin->ntt == 3 || mdin_middle_friction(mdin) > 0;
+    if (section != SECTION_THERMOSTAT || (mdin->ntt == 0 && !is_langevin))
         return heading[section];
-    if (mdin->ntt == 3)
+    if (is_langevin)
         return "Langevin dynamics temperature regulation";
     return mdin->ntt == 1 ? "Berendsen (weak-coupling) temperature regulation"
                           : "Bussi (stochastic rescaling) temperature regulation";
@@ -126,7 +127,8 @@ static void print_departures(FILE *file, const Mdin *m)
     if (m->imin && m->maxcyc > 1)
         line(file, "| Unlike sander: the minimiser has its own line search, and takes another path.");
     if (m->imin == 0 &&
-        ((m->ntx < 4 && m->tempi > 0) || (moves && (m->ntt > 1 || (m->ntp && m->barostat == 2)))))
+        ((m->ntx < 4 && m->tempi > 0) ||
+         (moves && (m->ntt > 1 || mdin_middle_friction(m) > 0 || (m->ntp && m->barostat == 2)))))
         line(file, "| Unlike sander: the same ig gives other random numbers.");
     if (moves && m->ntb == 0 && m->ntt == 3 && m->gamma_ln > 0 && m->nscm > 0)
         line(file, "| Unlike sander: nscm does not move a Langevin run back to its first centre.");

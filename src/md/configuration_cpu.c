@@ -18,22 +18,23 @@ void configuration_copy(const EngineCpu *cpu, const Configuration *from, Configu
     to->cell = from->cell;
 }
 
-static ForceInput input_of(const EngineCpu *cpu, const Configuration *configuration, unsigned wanted)
+static ForceInput input_of(const EngineCpu *cpu, const Configuration *configuration, Request request)
 {
-    return (ForceInput){configuration->position,
-                        cpu->periodic ? &configuration->cell : NULL,
-                        configuration->reference,
-                        wanted,
-                        cpu->home.owner != NULL,
-                        cpu->run_steps,
-                        {0}};
+    return (ForceInput){.position = configuration->position,
+                        .cell = cpu->periodic ? &configuration->cell : NULL,
+                        .reference = configuration->reference,
+                        .wanted = request.wanted,
+                        .home_only = cpu->home.owner != NULL,
+                        .step = cpu->run_steps,
+                        .recording = request.recording,
+                        .slow = request.slow};
 }
 
 Fault configuration_divide(EngineCpu *cpu, const Configuration *configuration)
 {
     if (!cpu->shares || cpu->evaluations_to_division > 0)
         return (Fault){FAULT_NONE, -1, 0};
-    const ForceInput input = input_of(cpu, configuration, 0);
+    const ForceInput input = input_of(cpu, configuration, (Request){0});
     const Fault fault = force_cpu_divide(cpu->forces, &input);
     if (cpu->division_interval < LAST_DIVISION_INTERVAL)
         cpu->division_interval += FIRST_DIVISION_INTERVAL;
@@ -41,12 +42,10 @@ Fault configuration_divide(EngineCpu *cpu, const Configuration *configuration)
     return fault;
 }
 
-bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configuration, unsigned wanted,
-                                 NmrRecording recording, DVec *force, Energies *energies, Fault *fault,
-                                 Error *error)
+bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configuration, Request request,
+                                 DVec *force, Energies *energies, Fault *fault, Error *error)
 {
-    ForceInput input = input_of(cpu, configuration, wanted);
-    input.recording = recording;
+    const ForceInput input = input_of(cpu, configuration, request);
     if (!input.home_only)
         (void)configuration_divide(cpu, configuration); /* the evaluation meets the same fault */
     cpu->evaluations_to_division--;

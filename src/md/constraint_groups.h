@@ -42,7 +42,8 @@ typedef struct ConstraintGroups {
 
 typedef enum Grouping {
     GROUPS_FOR_DYNAMICS,
-    GROUPS_FOR_MINIMISER /* no waters and no SHAKE clusters: all are coupled sets, with equal masses */
+    GROUPS_FOR_VELOCITIES, /* no waters and no SHAKE clusters: all are coupled sets */
+    GROUPS_FOR_MINIMISER   /* the same, with equal masses */
 } Grouping;
 
 BW_BEGIN_C

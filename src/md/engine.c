@@ -12,6 +12,9 @@ bw_status engine_check_back_end(const Topology *topology, const Settings *settin
         {topology->is_frozen != NULL, "frozen atoms (ibelly)"},
         {topology->target != NULL, "targeted dynamics (itgtmd)"},
         {settings_have_field(settings), "an electric field (efx, efy, efz)"},
+        {settings->dynamics.scheme == SCHEME_MIDDLE, "the middle integrator (ischeme)"},
+        {settings->dynamics.slow_interval > 1, "multiple time steps (nrespa)"},
+        {settings_scale_one_edge(settings), "the scaling of one edge (baroscalingdir)"},
     };
     for (size_t k = 0; device >= 0 && k < sizeof cpu_only / sizeof *cpu_only; k++)
         if (cpu_only[k].is_used)

@@ -185,8 +185,8 @@ static bw_status evaluate(Engine *engine, unsigned wanted, Energies *energies, E
 {
     EngineCpu *cpu = engine_cpu(engine);
     Fault fault = {FAULT_NONE, -1, 0};
-    const NmrRecording recording = {.is_shown = (wanted & WANT_ENERGY) != 0};
-    TRY(configuration_evaluate(cpu, &cpu->now, wanted, recording, cpu->force, energies, &fault, error));
+    const Request request = {.wanted = wanted, .recording.is_shown = (wanted & WANT_ENERGY) != 0};
+    TRY(configuration_evaluate(cpu, &cpu->now, request, cpu->force, energies, &fault, error));
     return engine_cpu_fault(cpu, fault, 0, error);
 }
 
@@ -273,6 +273,8 @@ static void destroy(Engine *engine)
     free(cpu->given);
     free(cpu->inverse_mass);
     constraint_groups_free(&cpu->groups);
+    constraint_groups_free(&cpu->velocity_groups);
+    free(cpu->thermal_change);
     constraint_groups_free(&cpu->minimiser.groups);
     free(cpu->minimiser.best_force);
     free(cpu->minimiser.direction);
@@ -338,6 +340,7 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
 {
     const Topology *topology = input->topology;
     const Settings *settings = input->settings;
+    const int is_middle = settings->dynamics.scheme == SCHEME_MIDDLE;
     *cpu = (EngineCpu){.base = {&CPU_OPS},
                        .topology = topology,
                        .settings = settings,
@@ -347,7 +350,8 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
                        .state = {.previous_kinetic = -1},
                        .run_steps = settings->dynamics.first_step,
                        .temperature = settings->dynamics.temperature,
-                       .leapfrog = leapfrog_init(&settings->dynamics),
+                       .leapfrog =
+                           is_middle ? middle_init(&settings->dynamics) : leapfrog_init(&settings->dynamics),
                        .freedom = degrees_of_freedom(topology, settings),
                        .pressure = pressure_control_init(&settings->dynamics)};
     if (input->cell)
@@ -357,6 +361,10 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
     for (int r = 0; r < topology->restraint_count; r++)
         cpu->now.reference[r] = topology->restraint[r].reference;
     TRY(constraint_groups_create(topology, GROUPS_FOR_DYNAMICS, &cpu->groups, error));
+    if (is_middle) {
+        TRY(constraint_groups_create(topology, GROUPS_FOR_VELOCITIES, &cpu->velocity_groups, error));
+        TRY(allocate_vectors(&cpu->thermal_change, topology->atom_count, error));
+    }
     TRY(force_cpu_create(topology, settings, &cpu->forces, error));
     TRY(load_frozen_atoms(cpu, error));
     return input->shares ? force_cpu_join(cpu->forces, input->shares, error) : BW_OK;

@@ -8,7 +8,7 @@
 #include "md/constraint_groups.h"
 #include "md/engine.h"
 #include "md/frozen_cpu.h"
-#include "md/integrator_math.h"
+#include "md/middle_math.h"
 #include "md/minimiser_math.h"
 #include "md/thermostat_math.h"
 
@@ -51,6 +51,8 @@ typedef struct EngineCpu {
     double *inverse_mass;
     ConstraintGroups groups;
     Leapfrog leapfrog;
+    ConstraintGroups velocity_groups; /* these two serve the middle integrator alone */
+    DVec *thermal_change;
     double freedom; /* degrees of freedom */
     PressureControl pressure;
     MinimiserCpu minimiser;
@@ -75,11 +77,17 @@ static inline void swap_configurations(Configuration *a, Configuration *b)
     *b = kept;
 }
 
+/* What an evaluation is to give. */
+typedef struct Request {
+    unsigned wanted;
+    NmrRecording recording;
+    SlowWeight slow;
+} Request;
+
 /* configuration_cpu.c */
 void configuration_copy(const EngineCpu *cpu, const Configuration *from, Configuration *to);
-bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configuration, unsigned wanted,
-                                 NmrRecording recording, DVec *force, Energies *energies, Fault *fault,
-                                 Error *error);
+bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configuration, Request request,
+                                 DVec *force, Energies *energies, Fault *fault, Error *error);
 /* For ranks that share a system: divides it anew if that is due, from a whole configuration. */
 Fault configuration_divide(EngineCpu *cpu, const Configuration *configuration);
 bw_status engine_cpu_gather(Engine *engine, int with_forces, Error *error);

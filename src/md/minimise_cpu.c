@@ -62,7 +62,7 @@ static bw_status take_cycle(EngineCpu *cpu, Error *error)
     Energies energies = {0};
     Fault fault = place_trial(cpu);
     if (fault.kind == FAULT_NONE)
-        TRY(configuration_evaluate(cpu, &cpu->next, WANT_ENERGY, (NmrRecording){0}, cpu->trial_force,
+        TRY(configuration_evaluate(cpu, &cpu->next, (Request){.wanted = WANT_ENERGY}, cpu->trial_force,
                                    &energies, &fault, error));
 
     /* Any other fault makes a trial worthless, and at the start leaves nothing to go back to. */

@@ -1,4 +1,4 @@
-/* Leapfrog and constraints on the CPU. A fault names the lowest atom, whichever thread met it. */
+/* The integrators and constraints on the CPU. A fault names the lowest atom, whichever thread met it. */
 #include <limits.h>
 
 #include "md/engine_cpu.h"
@@ -12,6 +12,34 @@ static int lower(int a, int b)
     return a < b ? a : b;
 }
 
+static int is_middle(const EngineCpu *cpu)
+{
+    return cpu->settings->dynamics.scheme == SCHEME_MIDDLE;
+}
+
+/* The middle integrator's first and last stage: the kick, or the velocity after the move, along the
+ * constraints. */
+static void set_middle_velocities(EngineCpu *cpu, int has_moved)
+{
+    const ConstraintGroups *groups = &cpu->velocity_groups;
+#pragma omp parallel num_threads(cpu->threads)
+    {
+#pragma omp for
+        for (int i = 0; i < cpu->topology->atom_count; i++)
+            if (is_home(cpu->home, i))
+                cpu->next_velocity[i] =
+                    has_moved
+                        ? middle_velocity(&cpu->leapfrog, cpu->move[i], cpu->thermal_change[i])
+                        : middle_kick(&cpu->leapfrog, cpu->velocity[i], cpu->force[i], cpu->inverse_mass[i]);
+#pragma omp for
+        for (int n = 0; n < groups->coupled_count; n++)
+            if (is_home(cpu->home, groups->coupled_atom[groups->coupled[n].first_atom]))
+                constraints_project(groups->constraint + groups->coupled[n].first_constraint,
+                                    groups->coupled[n].constraint_count, cpu->next.position,
+                                    cpu->next_velocity);
+    }
+}
+
 /* This and the functions below return the atom at fault, or NO_ATOM. */
 static int move_freely(EngineCpu *cpu, int i, double temperature)
 {
@@ -19,8 +47,14 @@ static int move_freely(EngineCpu *cpu, int i, double temperature)
     const double weight = cpu->inverse_mass[i];
     const DVec noise =
         langevin_noise(leapfrog, cpu->settings->dynamics.seed, cpu->state.step, i, temperature, weight);
-    cpu->next_velocity[i] = leapfrog_velocity(leapfrog, cpu->velocity[i], cpu->force[i], weight, noise);
-    cpu->move[i] = dvec_scale(cpu->next_velocity[i], leapfrog->step);
+    DVec *velocity = &cpu->next_velocity[i];
+    if (is_middle(cpu)) {
+        cpu->thermal_change[i] = dvec_sub(middle_thermostat(leapfrog, *velocity, noise), *velocity);
+        *velocity = dvec_add_scaled(*velocity, cpu->thermal_change[i], 0.5);
+    } else {
+        *velocity = leapfrog_velocity(leapfrog, cpu->velocity[i], cpu->force[i], weight, noise);
+    }
+    cpu->move[i] = dvec_scale(*velocity, leapfrog->step);
     return move_is_sane(cpu->move[i]) ? NO_ATOM : i;
 }
 
@@ -91,6 +125,8 @@ Fault move_atoms(EngineCpu *cpu, double temperature)
     const ConstraintGroups *groups = &cpu->groups;
     const int atom_count = cpu->topology->atom_count;
     int runaway = NO_ATOM, unsolved = NO_ATOM;
+    if (is_middle(cpu))
+        set_middle_velocities(cpu, 0);
 #pragma omp parallel for num_threads(cpu->threads) reduction(min : runaway)
     for (int i = 0; i < atom_count; i++)
         if (is_home(cpu->home, i))
@@ -117,5 +153,7 @@ Fault move_atoms(EngineCpu *cpu, double temperature)
             if (is_home(cpu->home, i))
                 cpu->next.position[i] = dvec_add(cpu->next.position[i], cpu->move[i]);
     }
+    if (is_middle(cpu) && unsolved == NO_ATOM)
+        set_middle_velocities(cpu, 1);
     return unsolved == NO_ATOM ? (Fault){FAULT_NONE, -1, 0} : (Fault){FAULT_CONSTRAINT, unsolved, 0};
 }

@@ -89,11 +89,14 @@ static StepReport new_report(const EngineCpu *cpu)
 static bw_status step_forces(EngineCpu *cpu, const Configuration *configuration, long long step,
                              int with_energy, Steering *steering, StepReport *report, Error *error)
 {
-    const unsigned wanted = (with_energy ? WANT_ENERGY : 0U) |
-                            (cpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0U);
+    const DynamicsSettings *dynamics = &cpu->settings->dynamics;
+    const int interval = dynamics->slow_interval;
+    const Request request = {.wanted = (with_energy ? WANT_ENERGY : 0U) |
+                                       (dynamics->barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0U),
+                             .recording = {steering, with_energy},
+                             .slow = {step > 0, (cpu->state.step + 1) % interval == 0 ? interval : 0}};
     Fault fault = {FAULT_NONE, -1, 0};
-    TRY(configuration_evaluate(cpu, configuration, wanted, (NmrRecording){steering, with_energy}, cpu->force,
-                               &report->energies, &fault, error));
+    TRY(configuration_evaluate(cpu, configuration, request, cpu->force, &report->energies, &fault, error));
     report->bias.rmsd = force_cpu_rmsd(cpu->forces);
     report->bias.target_rmsd = target_rmsd_at(cpu->settings, cpu->run_steps);
     return engine_cpu_fault(cpu, fault, step, error);
@@ -101,8 +104,10 @@ static bw_status step_forces(EngineCpu *cpu, const Configuration *configuration,
 
 static int couple_pressure(EngineCpu *cpu, const StepReport *report)
 {
+    const int axis = cpu->settings->dynamics.scaled_edge - 1;
     const DVec scale = berendsen_cell_scale(&cpu->pressure, &cpu->next.cell, reported_pressure(report));
-    return configuration_scale(cpu, &cpu->next, scale);
+    return configuration_scale(cpu, &cpu->next,
+                               axis < 0 ? scale : axis_vector(axis, axis_value(scale, axis), 1));
 }
 
 static int always_needs_all(const EngineCpu *cpu)

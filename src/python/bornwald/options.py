@@ -14,6 +14,7 @@ _CHOICES: dict[str, type[enum.IntEnum] | type[enum.IntFlag]] = {
     "terms": native.Term,
     "omitted_bonds": native.Bonds,
     "constrained_bonds": native.Bonds,
+    "integrator": native.Integrator,
     "thermostat": native.Thermostat,
     "barostat": native.Barostat,
     "cell_scaling": native.Scaling,
