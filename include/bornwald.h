@@ -51,7 +51,9 @@ typedef enum bw_status {
     BW_ERROR_MEMORY = 6,      /* host or GPU memory ran out */
     BW_ERROR_DEVICE = 7,      /* no such GPU, or CUDA failed */
     BW_ERROR_UNSTABLE = 8,    /* the system blew up; the context holds the last good state */
-    BW_ERROR_COMMUNICATION = 9
+    BW_ERROR_COMMUNICATION = 9,
+    BW_ERROR_CALLBACK =
+        10 /* the host's callback stopped the run; the context holds the state before that step */
 } bw_status;
 
 /* Meaningful after a call that failed. The only struct in the interface; its layout is final. */
@@ -343,6 +345,14 @@ enum {
     BW_SCALING_SEMI_ISOTROPIC = 2 /* the two axes across BW_OPTION_INTERFACE_NORMAL move together */
 };
 
+/* Which energies get a boost. Boosts act in bw_context_start and in steps, and stay out of the virial. */
+enum {
+    BW_BOOST_NONE = 0,
+    BW_BOOST_TOTAL = 1,
+    BW_BOOST_TORSION = 2, /* BW_ENERGY_TORSION */
+    BW_BOOST_DUAL = 3     /* the torsions, and then the total with their boost */
+};
+
 enum {
     BW_MINIMISER_CONJUGATE_GRADIENT = 0,
     BW_MINIMISER_DESCENT_THEN_CONJUGATE = 1,
@@ -384,8 +394,16 @@ typedef enum bw_int_option {
     BW_OPTION_GB_ALPB = 30,               /* alpb: 0 or 1 */
     BW_OPTION_INTEGRATOR = 31,            /* ischeme: BW_INTEGRATOR_ */
     BW_OPTION_SLOW_INTERVAL = 32,         /* nrespa: steps between the slow forces' impulses */
-    BW_OPTION_SCALED_EDGE =
-        33 /* baroscalingdir: of BW_SCALING_ANISOTROPIC, 1 to 3 for a to c alone; 0: all */
+    BW_OPTION_SCALED_EDGE = 33,           /* baroscalingdir: 1 to 3 scales a, b or c alone; 0: all */
+    BW_OPTION_AMD = 34,                   /* iamd: accelerated dynamics, BW_BOOST_ */
+    BW_OPTION_GAMD = 35,                  /* igamd: Gaussian accelerated dynamics, BW_BOOST_ */
+    BW_OPTION_GAMD_TOTAL_AT_UPPER = 36,   /* iEP less 1: 1 puts the threshold at its upper bound */
+    BW_OPTION_GAMD_TORSION_AT_UPPER = 37, /* iED less 1 */
+    BW_OPTION_GAMD_PLAIN_STEPS = 38,      /* ntcmd: for statistics; with 0, set those as state */
+    BW_OPTION_GAMD_PLAIN_SKIPPED = 39,    /* ntcmdprep: the first of them, which do not count */
+    BW_OPTION_GAMD_ADAPTING_STEPS = 40,   /* nteb: the next, with statistics and a boost */
+    BW_OPTION_GAMD_ADAPTING_SKIPPED = 41, /* ntebprep */
+    BW_OPTION_GAMD_WINDOW = 42            /* ntave: steps of each mean and deviation */
 } bw_int_option;
 
 typedef enum bw_real_option {
@@ -439,8 +457,14 @@ typedef enum bw_real_option {
         146, /* efx: a uniform electric field, kcal/mol/A/e; its energy counts as a restraint's */
     BW_OPTION_FIELD_Y = 147,
     BW_OPTION_FIELD_Z = 148,
-    BW_OPTION_TARGET_RMSD = 149,          /* tgtrmsd: see bw_system_set_target */
-    BW_OPTION_TARGET_FORCE_CONSTANT = 150 /* tgtmdfrc */
+    BW_OPTION_TARGET_RMSD = 149,           /* tgtrmsd: see bw_system_set_target */
+    BW_OPTION_TARGET_FORCE_CONSTANT = 150, /* tgtmdfrc */
+    BW_OPTION_AMD_TOTAL_THRESHOLD = 151,   /* ethreshp */
+    BW_OPTION_AMD_TOTAL_ALPHA = 152,       /* alphap */
+    BW_OPTION_AMD_TORSION_THRESHOLD = 153, /* ethreshd */
+    BW_OPTION_AMD_TORSION_ALPHA = 154,     /* alphad */
+    BW_OPTION_GAMD_TOTAL_SIGMA = 155,      /* sigma0P: the limit of the boost's standard deviation */
+    BW_OPTION_GAMD_TORSION_SIGMA = 156     /* sigma0D */
 } bw_real_option;
 
 BW_API bw_status bw_options_create(bw_options **options, bw_error *error);
@@ -585,8 +609,13 @@ enum {
     BW_STATE_VOLUME_STEP = 2,      /* three numbers each, for the Monte Carlo barostat */
     BW_STATE_VOLUME_TRIALS = 5,
     BW_STATE_VOLUME_ACCEPTS = 8,
-    BW_STATE_PME_GRID = 11, /* three sizes, of which those that the options fix are ignored; 0: as it is */
-    BW_STATE_COUNT = 14
+    BW_STATE_PME_GRID = 11,   /* three sizes, of which those that the options fix are ignored; 0: as it is */
+    BW_STATE_GAMD_STEPS = 14, /* taken under BW_OPTION_GAMD */
+    /* Seven numbers each: the energy's greatest and least value, its mean and standard deviation, and of the
+     * window that is being filled the count, the mean and the sum of squared deviations. */
+    BW_STATE_GAMD_TOTAL = 15,
+    BW_STATE_GAMD_TORSION = 22,
+    BW_STATE_COUNT = 29
 };
 
 /* Atoms may lie anywhere. In a cell they may be wrapped one by one: the library joins the molecules, and
@@ -647,6 +676,20 @@ BW_API bw_status bw_context_set_restraint_weights(bw_context *context, int restr
 
 /* The target of the thermostat and the Monte Carlo barostat. */
 BW_API bw_status bw_context_set_temperature(bw_context *context, double temperature, bw_error *error);
+
+/* A host's own forces, as of a bias. It gets the positions of its atoms as double[atom_count][3], and the
+ * cell's six numbers or NULL. It adds to `forces` and `energy`, which are zero, and returns 0, or else stops
+ * the run with BW_ERROR_CALLBACK. `step` is BW_STATE_STEP. Each step makes one call without `is_trial`, and
+ * that alone may leave a trace, such as a hill: the others serve bw_context_start and the Monte Carlo
+ * barostat. It runs on the calling thread, and must make no call on the context. */
+typedef int (*bw_force_callback)(void *data, int64_t step, int is_trial, const double *cell, int atom_count,
+                                 const double *positions, double *forces, double *energy);
+
+/* From now on the callback acts in bw_context_start and in every step, but in no evaluation, and it bars
+ * minimisation. Its forces stay out of the virial. NULL removes it. It costs as much as creating the context.
+ */
+BW_API bw_status bw_context_set_force_callback(bw_context *context, int atom_count, const int *atoms,
+                                               bw_force_callback callback, void *data, bw_error *error);
 
 /* The cudaStream_t that orders BW_ON_DEVICE arrays; NULL is CUDA's default stream. It stays the host's. */
 BW_API bw_status bw_context_set_stream(bw_context *context, void *cuda_stream, bw_error *error);
@@ -727,7 +770,13 @@ typedef enum bw_result {
     BW_RESULT_CYCLES = 19,   /* evaluations since it began */
     BW_RESULT_FINISHED = 20, /* 1 if it has converged, or can find no lower energy */
     BW_RESULT_RMSD = 21,     /* of a reported step of targeted dynamics, as is the next */
-    BW_RESULT_TARGET_RMSD = 22
+    BW_RESULT_TARGET_RMSD = 22,
+    BW_RESULT_CALLBACK_ENERGY =
+        23, /* of a reported step; neither it nor the next two count in the potential energy */
+    BW_RESULT_TOTAL_BOOST = 24,
+    BW_RESULT_TORSION_BOOST = 25,
+    BW_RESULT_TOTAL_WEIGHT = 26, /* by which a boost has multiplied its forces */
+    BW_RESULT_TORSION_WEIGHT = 27
 } bw_result;
 
 /* Not after a minimisation. Extra points have handed their forces to their frames. */

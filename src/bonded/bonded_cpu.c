@@ -192,6 +192,18 @@ void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *pos
         accumulate_virial(accumulator, sums.virial);
 }
 
+void bonded_cpu_run_torsions(const BondedCpu *bonded, const DVec *position, const Cell *cell,
+                             ForceAccumulator *accumulator)
+{
+    Unit sums = {
+        .bonded = bonded, .topology = bonded->topology, .position = position, .accumulator = accumulator};
+    for (Term term = {BONDED_TORSION, 0}; term.index < bonded->list[BONDED_TORSION].count; term.index++) {
+        if (cell)
+            take_images(&sums, cell, term);
+        (void)add_term(&sums, term);
+    }
+}
+
 size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const int **partner)
 {
     *partner = bonded->partner + bonded->start[first].partner;

@@ -19,7 +19,7 @@ module bornwald
     integer, parameter, public :: BW_MESSAGE_SIZE = 2048, BW_TEXT_SIZE = 256
     integer, parameter, public :: BW_OK = 0, BW_ERROR_ARGUMENT = 1, BW_ERROR_ORDER = 2, BW_ERROR_INPUT = 3, &
         BW_ERROR_UNSUPPORTED = 4, BW_ERROR_IO = 5, BW_ERROR_MEMORY = 6, BW_ERROR_DEVICE = 7, BW_ERROR_UNSTABLE = 8, &
-        BW_ERROR_COMMUNICATION = 9
+        BW_ERROR_COMMUNICATION = 9, BW_ERROR_CALLBACK = 10
     integer, parameter, public :: BW_DEVICE_CPU = -1, BW_DEVICE_NONE = -2
     integer, parameter, public :: BW_DEVICE_COMPUTE_CAPABILITY = 0, BW_DEVICE_MULTIPROCESSORS = 1, &
         BW_DEVICE_MEMORY_BYTES = 2, BW_DEVICE_DRIVER_VERSION = 3
@@ -50,6 +50,7 @@ module bornwald
         BW_THERMOSTAT_BUSSI = 3
     integer, parameter, public :: BW_BAROSTAT_NONE = 0, BW_BAROSTAT_BERENDSEN = 1, BW_BAROSTAT_MONTE_CARLO = 2
     integer, parameter, public :: BW_SCALING_ISOTROPIC = 0, BW_SCALING_ANISOTROPIC = 1, BW_SCALING_SEMI_ISOTROPIC = 2
+    integer, parameter, public :: BW_BOOST_NONE = 0, BW_BOOST_TOTAL = 1, BW_BOOST_TORSION = 2, BW_BOOST_DUAL = 3
     integer, parameter, public :: BW_MINIMISER_CONJUGATE_GRADIENT = 0, BW_MINIMISER_DESCENT_THEN_CONJUGATE = 1, &
         BW_MINIMISER_STEEPEST_DESCENT = 2
     integer, parameter, public :: BW_OPTION_SOLVENT = 0, BW_OPTION_TERMS = 1, BW_OPTION_OMITTED_BONDS = 2, &
@@ -62,7 +63,10 @@ module bornwald
         BW_OPTION_INTERFACE_COUNT = 22, BW_OPTION_MINIMISER = 23, BW_OPTION_DESCENT_CYCLES = 24, &
         BW_OPTION_THREADS = 25, BW_OPTION_POISON_BUFFERS = 26, BW_OPTION_CONCURRENT_CONTEXTS = 27, &
         BW_OPTION_SPREAD_NET_CHARGE = 28, BW_OPTION_NMR_LOG_INTERVAL = 29, BW_OPTION_GB_ALPB = 30, &
-        BW_OPTION_INTEGRATOR = 31, BW_OPTION_SLOW_INTERVAL = 32, BW_OPTION_SCALED_EDGE = 33
+        BW_OPTION_INTEGRATOR = 31, BW_OPTION_SLOW_INTERVAL = 32, BW_OPTION_SCALED_EDGE = 33, BW_OPTION_AMD = 34, &
+        BW_OPTION_GAMD = 35, BW_OPTION_GAMD_TOTAL_AT_UPPER = 36, BW_OPTION_GAMD_TORSION_AT_UPPER = 37, &
+        BW_OPTION_GAMD_PLAIN_STEPS = 38, BW_OPTION_GAMD_PLAIN_SKIPPED = 39, BW_OPTION_GAMD_ADAPTING_STEPS = 40, &
+        BW_OPTION_GAMD_ADAPTING_SKIPPED = 41, BW_OPTION_GAMD_WINDOW = 42
     integer, parameter, public :: BW_OPTION_CUTOFF = 100, BW_OPTION_FORCE_SWITCH = 101, BW_OPTION_DIELECTRIC = 102, &
         BW_OPTION_PME_DIRECT_TOLERANCE = 103, BW_OPTION_PME_EWALD_COEFFICIENT = 104, BW_OPTION_GB_SALT = 105, &
         BW_OPTION_GB_SOLUTE_DIELECTRIC = 106, BW_OPTION_GB_SOLVENT_DIELECTRIC = 107, BW_OPTION_GB_RADIUS_CUTOFF = 108, &
@@ -79,7 +83,9 @@ module bornwald
         BW_OPTION_GBN2_GAMMA_N = 139, BW_OPTION_GBN2_ALPHA_OS = 140, BW_OPTION_GBN2_BETA_OS = 141, &
         BW_OPTION_GBN2_GAMMA_OS = 142, BW_OPTION_GBN2_ALPHA_P = 143, BW_OPTION_GBN2_BETA_P = 144, &
         BW_OPTION_GBN2_GAMMA_P = 145, BW_OPTION_FIELD_X = 146, BW_OPTION_FIELD_Y = 147, BW_OPTION_FIELD_Z = 148, &
-        BW_OPTION_TARGET_RMSD = 149, BW_OPTION_TARGET_FORCE_CONSTANT = 150
+        BW_OPTION_TARGET_RMSD = 149, BW_OPTION_TARGET_FORCE_CONSTANT = 150, BW_OPTION_AMD_TOTAL_THRESHOLD = 151, &
+        BW_OPTION_AMD_TOTAL_ALPHA = 152, BW_OPTION_AMD_TORSION_THRESHOLD = 153, BW_OPTION_AMD_TORSION_ALPHA = 154, &
+        BW_OPTION_GAMD_TOTAL_SIGMA = 155, BW_OPTION_GAMD_TORSION_SIGMA = 156
     integer, parameter, public :: BW_RAMP_TEMPERATURE = 0, BW_RAMP_TEMPERATURE_TIME = 1, BW_RAMP_NMR_WEIGHT = 2, &
         BW_RAMP_TARGET_RMSD = 3
     integer, parameter, public :: BW_CONTEXT_DEVICE = 0, BW_CONTEXT_ATOMS = 1, BW_CONTEXT_MOLECULES = 2, &
@@ -94,7 +100,8 @@ module bornwald
     integer, parameter, public :: BW_ON_DEVICE = 1, BW_ADD_FORCES = 2, BW_WANT_ENERGY = 4, BW_WANT_VIRIAL = 8, &
         BW_ONLY_DIRECT = 16, BW_ONLY_RECIPROCAL = 32
     integer, parameter, public :: BW_STATE_STEP = 1, BW_STATE_PREVIOUS_KINETIC = 2, BW_STATE_VOLUME_STEP = 3, &
-        BW_STATE_VOLUME_TRIALS = 6, BW_STATE_VOLUME_ACCEPTS = 9, BW_STATE_PME_GRID = 12, BW_STATE_COUNT = 14
+        BW_STATE_VOLUME_TRIALS = 6, BW_STATE_VOLUME_ACCEPTS = 9, BW_STATE_PME_GRID = 12, BW_STATE_GAMD_STEPS = 15, &
+        BW_STATE_GAMD_TOTAL = 16, BW_STATE_GAMD_TORSION = 23, BW_STATE_COUNT = 29
     integer, parameter, public :: BW_ENERGY_BOND = 1, BW_ENERGY_ANGLE = 2, BW_ENERGY_TORSION = 3, &
         BW_ENERGY_UREY_BRADLEY = 4, BW_ENERGY_IMPROPER = 5, BW_ENERGY_CMAP = 6, BW_ENERGY_LJ_14 = 7, &
         BW_ENERGY_COULOMB_14 = 8, BW_ENERGY_LJ = 9, BW_ENERGY_COULOMB = 10, BW_ENERGY_GB = 11, BW_ENERGY_SURFACE = 12, &
@@ -105,7 +112,9 @@ module bornwald
         BW_RESULT_MOLECULAR_KINETIC_X = 9, BW_RESULT_MOLECULAR_KINETIC_Y = 10, BW_RESULT_MOLECULAR_KINETIC_Z = 11, &
         BW_RESULT_PRESSURE_X = 12, BW_RESULT_PRESSURE_Y = 13, BW_RESULT_PRESSURE_Z = 14, BW_RESULT_PRESSURE = 15, &
         BW_RESULT_RMS_GRADIENT = 16, BW_RESULT_MAX_GRADIENT = 17, BW_RESULT_MAX_GRADIENT_ATOM = 18, &
-        BW_RESULT_CYCLES = 19, BW_RESULT_FINISHED = 20, BW_RESULT_RMSD = 21, BW_RESULT_TARGET_RMSD = 22
+        BW_RESULT_CYCLES = 19, BW_RESULT_FINISHED = 20, BW_RESULT_RMSD = 21, BW_RESULT_TARGET_RMSD = 22, &
+        BW_RESULT_CALLBACK_ENERGY = 23, BW_RESULT_TOTAL_BOOST = 24, BW_RESULT_TORSION_BOOST = 25, &
+        BW_RESULT_TOTAL_WEIGHT = 26, BW_RESULT_TORSION_WEIGHT = 27
 
     type, bind(c), public :: bw_error
         integer(c_int) :: status = BW_OK
@@ -140,13 +149,14 @@ module bornwald
         bw_context_set_cell, bw_context_get_cell, bw_context_set_references, bw_context_get_references, &
         bw_context_set_state, bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, &
         bw_context_set_lj, bw_context_set_lj_14, bw_context_set_lj_r4, bw_context_set_restraint_weights, &
-        bw_context_set_temperature, bw_context_set_stream, bw_context_compute, bw_context_evaluate, bw_context_start, &
-        bw_context_advance, bw_context_minimise, bw_context_time_stages, bw_context_get_forces, &
-        bw_context_get_energies, bw_context_get_nmr_energy, bw_context_get_nmr_values, bw_context_take_nmr_log, &
-        bw_context_get_virial, bw_context_get_born_radii, bw_context_get_stage, bw_message, bw_system_set_atom_ints, &
-        bw_system_get_atom_ints, bw_system_set_names, bw_system_select, bw_context_create, bw_context_get_molecules, &
-        bw_context_get_result, bw_system_set_amber_lj, bw_system_set_amber_exclusions, bw_system_set_amber_bonds, &
-        bw_system_set_amber_angles, bw_system_set_amber_dihedrals, bw_system_set_amber_residues
+        bw_context_set_temperature, bw_context_set_force_callback, bw_context_set_stream, bw_context_compute, &
+        bw_context_evaluate, bw_context_start, bw_context_advance, bw_context_minimise, bw_context_time_stages, &
+        bw_context_get_forces, bw_context_get_energies, bw_context_get_nmr_energy, bw_context_get_nmr_values, &
+        bw_context_take_nmr_log, bw_context_get_virial, bw_context_get_born_radii, bw_context_get_stage, bw_message, &
+        bw_system_set_atom_ints, bw_system_get_atom_ints, bw_system_set_names, bw_system_select, bw_context_create, &
+        bw_context_get_molecules, bw_context_get_result, bw_system_set_amber_lj, bw_system_set_amber_exclusions, &
+        bw_system_set_amber_bonds, bw_system_set_amber_angles, bw_system_set_amber_dihedrals, &
+        bw_system_set_amber_residues
 
     interface
         pure type(c_ptr) function c_version() bind(c, name='bw_version')
@@ -762,6 +772,16 @@ module bornwald
             import
             type(bw_context), value, intent(in) :: context
             real(c_double), value, intent(in) :: temperature
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_set_force_callback(context, atom_count, atoms, callback, data, error) &
+            bind(c, name='bw_context_set_force_callback')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: atom_count
+            integer(c_int), intent(in) :: atoms(*)
+            type(c_funptr), value, intent(in) :: callback
+            type(c_ptr), value, intent(in) :: data
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_context_set_stream(context, cuda_stream, error) bind(c, &
@@ -1615,6 +1635,17 @@ contains
         real(c_double), intent(in) :: temperature
         type(bw_error), intent(inout) :: error
         status = c_context_set_temperature(context, temperature, error)
+    end function
+
+    integer function bw_context_set_force_callback(context, atom_count, atoms, callback, data, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: atom_count
+        integer, intent(in) :: atoms(1, atom_count)
+        type(c_funptr), intent(in) :: callback
+        type(c_ptr), intent(in) :: data
+        type(bw_error), intent(inout) :: error
+        status = c_context_set_force_callback(context, to_c(atom_count), to_c(atoms - 1), callback, data, error)
+        call note_shift(status, error)
     end function
 
     integer function bw_context_set_stream(context, cuda_stream, error) result(status)

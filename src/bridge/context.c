@@ -45,6 +45,8 @@ static void make_engine_settings(bw_context *context)
     *settings = context->options.settings;
     settings->minimiser.gradient_tolerance /= context_gradient_scale(context);
     settings->dynamics.first_step = context->run_steps;
+    settings->callback = context->callback;
+    settings->callback_data = context->callback_data;
     if (context->device == BW_DEVICE_CPU)
         context->thread_count =
             settings->threads > 0 ? settings->threads : threads_count(context->topology.atom_count, settings);

@@ -119,19 +119,11 @@ static unsigned source_of(bw_result key)
         unsigned source;
     } ranges[] = {{BW_RESULT_DENSITY, KNOWN_ENERGIES},        {BW_RESULT_MOLECULAR_VIRIAL_Z, KNOWN_VIRIAL},
                   {BW_RESULT_TARGET_TEMPERATURE, KNOWN_STEP}, {BW_RESULT_PRESSURE, KNOWN_PRESSURE},
-                  {BW_RESULT_FINISHED, KNOWN_MINIMUM},        {BW_RESULT_TARGET_RMSD, KNOWN_STEP}};
+                  {BW_RESULT_FINISHED, KNOWN_MINIMUM},        {BW_RESULT_TORSION_WEIGHT, KNOWN_STEP}};
     for (size_t i = 0; i < sizeof ranges / sizeof ranges[0]; i++)
         if ((unsigned)key <= (unsigned)ranges[i].last)
             return ranges[i].source;
     return 0;
-}
-
-static double potential_energy(const Energies *energies)
-{
-    double sum = 0;
-    for (int term = 0; term < ENERGY_TERMS; term++)
-        sum += energies->term[term];
-    return sum;
 }
 
 static double pressure_along(const StepReport *step, int axis)
@@ -186,6 +178,16 @@ static double result_value(const bw_context *context, bw_result key)
         return step->bias.rmsd;
     case BW_RESULT_TARGET_RMSD:
         return step->bias.target_rmsd;
+    case BW_RESULT_CALLBACK_ENERGY:
+        return step->bias.callback_energy;
+    case BW_RESULT_TOTAL_BOOST:
+    case BW_RESULT_TORSION_BOOST:
+        return step->bias.boost[key - BW_RESULT_TOTAL_BOOST].energy;
+    case BW_RESULT_TOTAL_WEIGHT:
+    case BW_RESULT_TORSION_WEIGHT:
+        return settings_have_boost(&context->options.settings)
+                   ? step->bias.boost[key - BW_RESULT_TOTAL_WEIGHT].weight
+                   : 1;
     }
     return NAN;
 }

@@ -82,8 +82,8 @@ static bw_status count_steps(bw_context *context, long long steps, bw_status sta
     Error ignored = {BW_OK, ""};
     if (status != BW_OK) {
         DynamicsState state = {0};
-        const int has_state =
-            status == BW_ERROR_UNSTABLE && ENGINE(context, get_state, &state, &ignored) == BW_OK;
+        const int keeps_state = status == BW_ERROR_UNSTABLE || status == BW_ERROR_CALLBACK;
+        const int has_state = keeps_state && ENGINE(context, get_state, &state, &ignored) == BW_OK;
         steps = has_state ? state.step - context->step : 0;
     }
     context->step += steps;
@@ -149,6 +149,9 @@ bw_status bw_context_minimise(bw_context *context, int64_t cycles, bw_error *err
     ALLOW_NULL(error);
     REQUIRE_POSITIONS(context);
     TRY(check_length(__func__, "cycles", cycles, 1, error));
+    if (context->callback)
+        return FAIL(error, BW_ERROR_UNSUPPORTED,
+                    "%s: the minimiser does not call the force callback; remove that first", __func__);
     Results *results = &context->results;
     results->known = 0;
     TRY(record_volume(context, error));

@@ -42,9 +42,11 @@ struct bw_context {
     bw_options options; /* prepared */
     Topology topology;  /* prepared */
     int device;
-    Engine *engine;           /* NULL on BW_DEVICE_NONE */
-    Settings engine_settings; /* the options' in the engine's terms; see context_create_engine */
-    void *stream;             /* the host's */
+    Engine *engine;             /* NULL on BW_DEVICE_NONE */
+    Settings engine_settings;   /* the options' in the engine's terms; see context_create_engine */
+    void *stream;               /* the host's */
+    bw_force_callback callback; /* kept out of the options, from which a host may make other contexts */
+    void *callback_data;
     int has_masses, has_positions;
     Cell host_cell; /* the last that the host gave, or for which a grid was chosen */
     double total_mass;

@@ -1,8 +1,8 @@
 #include "bridge/pme_grid.h"
 
-#include <stdlib.h>
 #include <string.h>
 
+#include "bridge/replace_engine.h"
 #include "force/prepare.h"
 
 /* In A. A new grid has a spacing of 0.8 to 1.1 A, so a cell that fluctuates does not change it again. */
@@ -42,49 +42,19 @@ static void warn_of_stretch(bw_context *context, const Cell *cell)
                          : "Without nfft1 to nfft3, the grid follows the cell.");
 }
 
-/* All that an engine holds besides its cell. */
-typedef struct EngineState {
-    DVec *position, *velocity, *reference;
-    DynamicsState dynamics;
-} EngineState;
+typedef struct NewGrid {
+    const int *size;
+    const Cell *cell;
+} NewGrid;
 
-static bw_status take_state(bw_context *context, EngineState *state, Error *error)
+static void take_grid(bw_context *context, void *data)
 {
-    if (context->has_positions)
-        TRY(ENGINE(context, get_positions, state->position, MEMORY_HOST, error));
-    TRY(ENGINE(context, get_velocities, state->velocity, MEMORY_HOST, error));
-    if (context->topology.restraint_count > 0)
-        TRY(ENGINE(context, get_references, state->reference, error));
-    return ENGINE(context, get_state, &state->dynamics, error);
-}
-
-static bw_status give_state(bw_context *context, const EngineState *state, Error *error)
-{
-    if (context->stream)
-        TRY(ENGINE(context, set_stream, context->stream, error));
-    if (context->has_positions)
-        TRY(ENGINE(context, set_positions, state->position, MEMORY_HOST, error));
-    TRY(ENGINE(context, set_velocities, state->velocity, MEMORY_HOST, error));
-    if (context->topology.restraint_count > 0)
-        TRY(ENGINE(context, set_references, state->reference, error));
-    return ENGINE(context, set_state, &state->dynamics, error);
-}
-
-/* The old engine goes first, since a GPU or a team may have room for only one. */
-static bw_status replace_engine(bw_context *context, const int grid[3], const Cell *cell, EngineState *state,
-                                Error *error)
-{
-    TRY(ENGINE(context, set_cell, cell, error)); /* in which wrapped atoms are to be joined */
-    TRY(take_state(context, state, error));
-    context_destroy_engine(context);
-    memcpy(context->options.settings.pme.grid, grid, 3 * sizeof *grid);
+    const NewGrid *grid = data;
+    memcpy(context->options.settings.pme.grid, grid->size, 3 * sizeof *grid->size);
     for (int axis = 0; axis < 3; axis++)
         if (follows_cell(context, axis))
-            context->first_length[axis] = cell->length[axis];
-    context->host_cell = *cell;
-    context->results.known = 0;
-    TRY(context_create_engine(context, cell, error));
-    return give_state(context, state, error);
+            context->first_length[axis] = grid->cell->length[axis];
+    context->host_cell = *grid->cell;
 }
 
 /* Moves to this cell with these sizes, of which 0 is the default. Sets *is_new unless that is the present
@@ -98,14 +68,8 @@ static bw_status change_grid(bw_context *context, const int size[3], const Cell 
     *is_new = memcmp(trial.pme.grid, context->options.settings.pme.grid, sizeof trial.pme.grid) != 0;
     if (!*is_new)
         return BW_OK;
-    const size_t atoms = (size_t)context->topology.atom_count;
-    DVec *vectors = allocate(2 * atoms + (size_t)context->topology.restraint_count, sizeof *vectors, error);
-    if (!vectors)
-        return BW_ERROR_MEMORY;
-    EngineState state = {.position = vectors, .velocity = vectors + atoms, .reference = vectors + 2 * atoms};
-    const bw_status status = replace_engine(context, trial.pme.grid, cell, &state, error);
-    free(vectors);
-    return status;
+    TRY(ENGINE(context, set_cell, cell, error)); /* in which wrapped atoms are to be joined */
+    return context_replace_engine(context, take_grid, &(NewGrid){trial.pme.grid, cell}, error);
 }
 
 /* If one axis needs a new size, all get the size that a new context would give them. */

@@ -53,4 +53,12 @@ typedef struct Energies {
     double nmr[NMR_ENERGIES]; /* the parts of ENERGY_RESTRAINT that NMR restraints make up */
 } Energies;
 
+static inline double potential_energy(const Energies *energies)
+{
+    double sum = 0;
+    for (int term = 0; term < ENERGY_TERMS; term++)
+        sum += energies->term[term];
+    return sum;
+}
+
 #endif

@@ -24,6 +24,7 @@ typedef enum OptionSection {
     SECTION_THERMOSTAT,
     SECTION_BAROSTAT,
     SECTION_SHAKE,
+    SECTION_BIASES,
     SECTION_EWALD,
     SECTION_WT
 } OptionSection;
@@ -50,7 +51,9 @@ enum {
     WITH_ALPB = 1 << 15,
     WITH_FIELD = 1 << 16,
     WITH_TARGET = 1 << 17, /* in the API, always */
-    WITH_MIDDLE = 1 << 18
+    WITH_MIDDLE = 1 << 18,
+    WITH_AMD = 1 << 19,
+    WITH_GAMD = 1 << 20
 };
 
 typedef struct Option {

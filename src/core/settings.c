@@ -30,6 +30,7 @@ static unsigned scope_of(const Settings *settings)
         run |= (settings->gb.model >= 7 ? WITH_NECK : 0U) | (settings->gb.model == 8 ? WITH_GBN2 : 0U) |
                (settings->gb.alpb ? WITH_ALPB : 0U);
     run |= dynamics->constrained != BONDS_NONE ? WITH_SHAKE : 0U;
+    run |= (settings->boost.amd ? WITH_AMD : 0U) | (settings->boost.gamd ? WITH_GAMD : 0U);
     if (dynamics->thermostat == THERMOSTAT_BERENDSEN || dynamics->thermostat == THERMOSTAT_BUSSI)
         run |= WITH_RESCALING_THERMOSTAT;
     if (dynamics->barostat == BAROSTAT_NONE)
@@ -118,6 +119,27 @@ static bw_status validate_dynamics(const DynamicsSettings *dynamics, Solvent sol
                    "0 unless the edges scale apart (ntp=2 or ntp=3)", error);
 }
 
+static bw_status validate_boost(const BoostSettings *boost, const DynamicsSettings *dynamics, Error *error)
+{
+    static const char *const alpha_name[BOOSTS] = {"the total boost's alpha (alphap)",
+                                                   "the torsion boost's alpha (alphad)"};
+    if (boost->amd && boost->gamd)
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "accelerated dynamics (iamd) and GaMD (igamd) do not go together.");
+    TRY(require(dynamics->slow_interval == 1 || !(boost->amd || boost->gamd),
+                "the interval between slow forces (nrespa)", dynamics->slow_interval,
+                "1 with a boost, which needs every energy at every step", error));
+    for (int k = 0; k < BOOSTS; k++)
+        TRY(require(!(boost->amd >> k & 1) || boost->alpha[k] > 0, alpha_name[k], boost->alpha[k], "above 0",
+                    error));
+    if (!boost->gamd || (boost->plain_steps == 0 && boost->adapting_steps == 0))
+        return BW_OK;
+    TRY(require(boost->window > 1, "GaMD's window (ntave)", (double)boost->window, "at least 2", error));
+    return require(boost->plain_steps == 0 || boost->plain_steps - boost->plain_skipped >= boost->window,
+                   "the number of GaMD's plain steps (ntcmd)", (double)boost->plain_steps,
+                   "at least those that are skipped (ntcmdprep) and one window (ntave)", error);
+}
+
 bw_status settings_validate(const Settings *settings, Error *error)
 {
     TRY(validate_ranges(settings, error));
@@ -134,5 +156,6 @@ bw_status settings_validate(const Settings *settings, Error *error)
         if (pme->grid[d] != 0)
             TRY(between("a PME grid size (nfft1, nfft2, nfft3)", pme->grid[d], pme->order, MAX_GRID_SIZE,
                         error));
+    TRY(validate_boost(&settings->boost, &settings->dynamics, error));
     return validate_dynamics(&settings->dynamics, settings->solvent, error);
 }

@@ -129,6 +129,21 @@ typedef struct DynamicsSettings {
     double surface_tension; /* dyn/cm, per interface */
 } DynamicsSettings;
 
+/* The energies that can get a boost. Bit k of BoostSettings.amd or .gamd stands for the k-th. */
+enum {
+    BOOST_TOTAL,
+    BOOST_TORSION,
+    BOOSTS
+};
+
+typedef struct BoostSettings {
+    int amd, gamd;
+    double threshold[BOOSTS], alpha[BOOSTS]; /* of the first; the rest are of the second */
+    double sigma[BOOSTS];
+    int at_upper_bound[BOOSTS];
+    long long plain_steps, plain_skipped, adapting_steps, adapting_skipped, window;
+} BoostSettings;
+
 typedef struct MinimiserSettings {
     MinimiserMethod method;
     long long descent_cycles;  /* before conjugate gradients take over */
@@ -152,7 +167,11 @@ typedef struct Settings {
     PmeSettings pme;
     GbSettings gb;
     DynamicsSettings dynamics;
+    BoostSettings boost;
     MinimiserSettings minimiser;
+    bw_force_callback
+        callback; /* on the topology's callback atoms, or NULL. Of a team only rank 0 calls it. */
+    void *callback_data;
 
     int threads;             /* of the CPU back end; 0: OpenMP's choice */
     int concurrent_contexts; /* that run on the GPU at once, with this one; bears only on speed */
@@ -181,6 +200,11 @@ static inline int settings_have_field(const Settings *settings)
 static inline int settings_scale_one_edge(const Settings *settings)
 {
     return settings->dynamics.barostat != BAROSTAT_NONE && settings->dynamics.scaled_edge > 0;
+}
+
+static inline int settings_have_boost(const Settings *settings)
+{
+    return settings->boost.amd || settings->boost.gamd;
 }
 
 static inline int settings_have_alpb(const Settings *settings)

@@ -28,6 +28,7 @@
     VISIT(molecule_atom, topology->molecule_start ? topology->molecule_start[topology->molecule_count] : 0)  \
     VISIT(tree, topology->atom_count)                                                                        \
     VISIT(closure, topology->closure_count)                                                                  \
+    VISIT(callback_atom, topology->callback_count)                                                           \
     VISIT(molecule_of, topology->atom_count)
 
 /* Then also the array of grids, and after it each grid's own. */

@@ -116,6 +116,7 @@ typedef struct Topology {
     TreeNode *tree;   /* one for each atom; NULL without a cell */
     int closure_count;
     RingClosure *closure;
+    int callback_count, *callback_atom; /* of Settings.callback */
     int has_remote_terms; /* a bonded term or an excluded pair has atoms that a few bonds do not join */
 } Topology;
 

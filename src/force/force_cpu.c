@@ -116,6 +116,13 @@ bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error 
     return BW_OK;
 }
 
+void force_cpu_add_torsions(const ForceCpu *forces, const DVec *position, const Cell *cell,
+                            ForceAccumulator *accumulator)
+{
+    bonded_cpu_run_torsions(forces->bonded, position, !forces->gb && takes_images(forces) ? cell : NULL,
+                            accumulator);
+}
+
 double force_cpu_rmsd(const ForceCpu *forces)
 {
     return forces->rmsd;

@@ -16,7 +16,7 @@
 typedef struct ForceCpu ForceCpu;
 
 /* For multiple time steps. Under PME the reciprocal sum is slow. Without a cell it is all that passes through
- * the Born radii, and the pairs beyond SLOW_DISTANCE. Energies count whole. */
+ * the Born radii, the surface term, and the pairs beyond SLOW_DISTANCE. Energies count whole. */
 typedef struct SlowWeight {
     int is_used;
     int weight; /* of the slow forces */
@@ -82,6 +82,10 @@ bw_status force_cpu_reload(ForceCpu *forces, Error *error);
 
 /* Of the last evaluation. An error unless SOLVENT_GB. */
 bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error *error);
+
+/* The forces of ENERGY_TORSION alone, from the positions of all atoms. */
+void force_cpu_add_torsions(const ForceCpu *forces, const DVec *position, const Cell *cell,
+                            ForceAccumulator *accumulator);
 
 /* From the target, in the last evaluation. */
 double force_cpu_rmsd(const ForceCpu *forces);

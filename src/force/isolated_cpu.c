@@ -55,10 +55,12 @@ bw_status isolated_add_all(ForceCpu *forces, Error *error)
     gb->slow_weight = slow_weight(forces);
     gb->pair_cutoff =
         needs_slow_terms(forces) ? forces->settings->cutoff : fmin(forces->settings->cutoff, SLOW_DISTANCE);
+    if (gb->model.has_surface && needs_slow_terms(forces)) {
+        run_pass(forces, gb_surface_pass, tiles);
+        threads_multiply_forces(&forces->threads, slow_weight(forces));
+    }
     threads_run(&forces->threads, tiles, 1, add_bonded, forces);
     end_stage(forces, FORCE_STAGE_BONDED);
-    if (gb->model.has_surface)
-        run_pass(forces, gb_surface_pass, tiles);
     if (gb->model.has_born_radii)
         TRY(find_born_radii(forces, tiles, error));
     if (gb_has_pairs(gb))

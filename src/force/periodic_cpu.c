@@ -76,7 +76,7 @@ static void add_group(void *context, int unit, Thread *thread)
     const int end = first + forces->group_size[first];
     if (end == first)
         return;
-    const Cell *cell = forces->endless || forces->topology->has_remote_terms ? input->cell : NULL;
+    const Cell *cell = takes_images(forces) ? input->cell : NULL;
     if (has_direct(forces))
         bonded_cpu_run(forces->bonded, first, end, input->position, cell, input->wanted,
                        &thread->accumulator);
@@ -170,15 +170,6 @@ static bw_status add_reciprocal(ForceCpu *forces, Error *error)
     return status;
 }
 
-/* Of the reciprocal sum, which is all that has been added so far. */
-static void weigh_forces(ForceCpu *forces)
-{
-    threads_merge_forces(&forces->threads);
-    Fixed *force = threads_total(&forces->threads)->force;
-    for (size_t k = 0; k < 3 * (size_t)forces->topology->atom_count; k++)
-        force[k] *= (Fixed)slow_weight(forces);
-}
-
 /* The pairs come last, so that what is uneven adds up before one wait and not before several. */
 bw_status periodic_add_all(ForceCpu *forces, Error *error)
 {
@@ -189,10 +180,10 @@ bw_status periodic_add_all(ForceCpu *forces, Error *error)
         end_stage(forces, FORCE_STAGE_MESSAGES);
     }
     sort_atoms(forces);
-    if (has_mesh(forces))
+    if (has_mesh(forces)) {
         TRY(add_reciprocal(forces, error));
-    if (has_mesh(forces) && slow_weight(forces) != 1)
-        weigh_forces(forces);
+        threads_multiply_forces(&forces->threads, slow_weight(forces));
+    }
     threads_run(&forces->threads, (Range){0, domain ? domain->home_count : forces->topology->atom_count},
                 BONDED_CHUNK, add_group, forces);
     end_stage(forces, FORCE_STAGE_BONDED);

@@ -55,6 +55,12 @@ static inline int needs_slow_terms(const ForceCpu *forces)
 
 /* ---- PME */
 
+/* Whether bonded terms and excluded pairs must look for the nearest image. */
+static inline int takes_images(const ForceCpu *forces)
+{
+    return forces->endless || forces->topology->has_remote_terms;
+}
+
 /* Bonded terms and excluded pairs come in groups of a few atoms that follow one another in a molecule, and so
  * lie close together. A group is a unit of work, and goes wherever its first atom does. */
 bw_status periodic_make_groups(ForceCpu *forces, Error *error);

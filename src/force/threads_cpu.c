@@ -99,6 +99,15 @@ void threads_merge_forces(Threads *threads)
     }
 }
 
+void threads_multiply_forces(Threads *threads, int factor)
+{
+    if (factor == 1)
+        return;
+    threads_merge_forces(threads);
+    for (size_t word = 0; word < threads->words; word++)
+        threads_total(threads)->force[word] *= (Fixed)factor;
+}
+
 void threads_merge_sums(Threads *threads)
 {
     for (int t = 1; t < threads->count; t++)

@@ -46,6 +46,8 @@ Thread *threads_own(const Threads *threads);
 
 /* Moves the others' forces and Born force to the first accumulator. */
 void threads_merge_forces(Threads *threads);
+/* Of the forces that have been added so far. */
+void threads_multiply_forces(Threads *threads, int factor);
 /* Adds all else to the first accumulator, once in an evaluation. */
 void threads_merge_sums(Threads *threads);
 

@@ -77,7 +77,12 @@ bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, StepReport *report,
     Fault fault = {FAULT_NONE, -1, 0};
     TRY(configuration_evaluate(cpu, &cpu->trial, (Request){.wanted = WANT_ENERGY}, cpu->trial_force, &tried,
                                &fault, error));
-    double change = field_energy(cpu, &cpu->next) - field_energy(cpu, &cpu->trial);
+    double bias = 0, tried_bias = 0;
+    if (fault.kind == FAULT_NONE) {
+        TRY(bias_energy(cpu, &cpu->next, energies, &bias, error));
+        TRY(bias_energy(cpu, &cpu->trial, &tried, &tried_bias, error));
+    }
+    double change = tried_bias - bias + field_energy(cpu, &cpu->next) - field_energy(cpu, &cpu->trial);
     for (int t = 0; t < ENERGY_TERMS; t++)
         change += tried.term[t] - energies->term[t];
 

@@ -15,6 +15,9 @@ bw_status engine_check_back_end(const Topology *topology, const Settings *settin
         {settings->dynamics.scheme == SCHEME_MIDDLE, "the middle integrator (ischeme)"},
         {settings->dynamics.slow_interval > 1, "multiple time steps (nrespa)"},
         {settings_scale_one_edge(settings), "the scaling of one edge (baroscalingdir)"},
+        {settings->boost.amd, "accelerated dynamics (iamd)"},
+        {settings->boost.gamd, "Gaussian accelerated dynamics (igamd)"},
+        {settings->callback != NULL, "force callbacks, and so PLUMED"},
     };
     for (size_t k = 0; device >= 0 && k < sizeof cpu_only / sizeof *cpu_only; k++)
         if (cpu_only[k].is_used)

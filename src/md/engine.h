@@ -11,6 +11,7 @@
 #include "core/energy.h"
 #include "core/settings.h"
 #include "core/topology.h"
+#include "md/boost_math.h"
 
 typedef enum Memory {
     MEMORY_HOST,
@@ -29,6 +30,8 @@ typedef struct DynamicsState {
 /* Of the methods that only the CPU back end has. */
 typedef struct BiasReport {
     double rmsd, target_rmsd;
+    double callback_energy;
+    Boost boost[BOOSTS]; /* only with a boost */
 } BiasReport;
 
 /* What sander prints for step n: the potential at x(n-1), and the kinetic energy at that time. */
@@ -98,8 +101,8 @@ typedef struct EngineOps {
     /* Takes the velocities as v(0), reports step 0, and moves them back half a step (sander's irest=0). */
     bw_status (*start)(Engine *, StepReport *, Error *);
     /* Takes `steps` steps; reports the last unless `last` is NULL. The trajectory depends neither on how a
-     * run is cut into calls nor on which steps are reported. After BW_ERROR_UNSTABLE the engine holds a state
-     * from before the fault, and get_state tells its step. */
+     * run is cut into calls nor on which steps are reported. After BW_ERROR_UNSTABLE or _CALLBACK the engine
+     * holds a state from before the fault, and get_state tells its step. */
     bw_status (*advance)(Engine *, long long steps, StepReport *last, Error *);
     /* Gives every engine that has Shares the whole state, and if asked the last reported step's forces. */
     bw_status (*gather)(Engine *, int with_forces, Error *);
@@ -114,6 +117,10 @@ typedef struct EngineOps {
     bw_status (*time_stages)(Engine *, long long steps, StageTimes *, Error *);
     /* Bytes of GPU memory held; 0 on the CPU. */
     size_t (*device_bytes)(const Engine *);
+
+    /* Called only under GaMD, and NULL on a back end without it. */
+    bw_status (*set_gamd)(Engine *, const GamdState *, Error *);
+    bw_status (*get_gamd)(Engine *, GamdState *, Error *);
 } EngineOps;
 
 /* Each back end's struct begins with this one. */

@@ -150,6 +150,20 @@ static bw_status get_state(Engine *engine, DynamicsState *state, Error *error)
     return BW_OK;
 }
 
+static bw_status set_gamd(Engine *engine, const GamdState *gamd, Error *error)
+{
+    (void)error;
+    engine_cpu(engine)->gamd = *gamd;
+    return BW_OK;
+}
+
+static bw_status get_gamd(Engine *engine, GamdState *gamd, Error *error)
+{
+    (void)error;
+    *gamd = engine_cpu(engine)->gamd;
+    return BW_OK;
+}
+
 static bw_status load_frozen_atoms(EngineCpu *cpu, Error *error)
 {
     FrozenCpu *frozen = NULL;
@@ -262,6 +276,7 @@ static void destroy(Engine *engine)
     EngineCpu *cpu = engine_cpu(engine);
     force_cpu_destroy(cpu->forces);
     frozen_cpu_destroy(cpu->frozen);
+    bias_free(&cpu->bias);
     configuration_free(&cpu->now);
     configuration_free(&cpu->next);
     configuration_free(&cpu->trial);
@@ -305,7 +320,9 @@ static const EngineOps CPU_OPS = {.destroy = destroy,
                                   .checkpoint = checkpoint,
                                   .minimise = engine_cpu_minimise,
                                   .time_stages = time_stages,
-                                  .device_bytes = device_bytes};
+                                  .device_bytes = device_bytes,
+                                  .set_gamd = set_gamd,
+                                  .get_gamd = get_gamd};
 
 static bw_status allocate_vectors(DVec **vectors, int count, Error *error)
 {
@@ -367,6 +384,7 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
     }
     TRY(force_cpu_create(topology, settings, &cpu->forces, error));
     TRY(load_frozen_atoms(cpu, error));
+    TRY(bias_init(cpu, error));
     return input->shares ? force_cpu_join(cpu->forces, input->shares, error) : BW_OK;
 }
 

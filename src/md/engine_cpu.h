@@ -25,6 +25,12 @@ typedef struct MinimiserCpu {
     Energies energies;
 } MinimiserCpu;
 
+/* Work space for a boost or a callback; NULL without. */
+typedef struct BiasCpu {
+    ForceAccumulator accumulator;
+    DVec *position, *force; /* of the callback's atoms; after the forces come its energy and its answer */
+} BiasCpu;
+
 typedef struct EngineCpu {
     Engine base;
     DVec *given;     /* the host's last positions, in a cell */
@@ -45,6 +51,8 @@ typedef struct EngineCpu {
     DVec *force, *trial_force;
     DVec *move; /* x(n + 1) - x(n) */
     DynamicsState state;
+    GamdState gamd;
+    BiasCpu bias;
     long long run_steps; /* finished in this run */
     double temperature;  /* the target outside ramps */
 
@@ -93,6 +101,19 @@ Fault configuration_divide(EngineCpu *cpu, const Configuration *configuration);
 bw_status engine_cpu_gather(Engine *engine, int with_forces, Error *error);
 /* Words a fault of this step of the run (0 outside dynamics); BW_OK for FAULT_NONE. */
 bw_status engine_cpu_fault(EngineCpu *cpu, Fault fault, long long step, Error *error);
+
+/* bias_cpu.c: boosts and the host's forces, which need the positions of all atoms. */
+bw_status bias_init(EngineCpu *cpu, Error *error);
+void bias_free(BiasCpu *bias);
+/* Refuses GaMD that has no statistics and gathers none. */
+bw_status bias_validate(const EngineCpu *cpu, Error *error);
+/* What they add to these energies of a configuration. It leaves no trace. */
+bw_status bias_energy(EngineCpu *cpu, const Configuration *configuration, const Energies *energies,
+                      double *energy, Error *error);
+/* Adds them to cpu->force and the report, which are those of the configuration. `gamd` counts the step; it is
+ * NULL if there is none. */
+bw_status bias_apply(EngineCpu *cpu, const Configuration *configuration, GamdState *gamd, StepReport *report,
+                     Error *error);
 
 /* move_cpu.c: from cpu->next's positions and cpu->force, writes next_velocity and the new positions. */
 Fault move_atoms(EngineCpu *cpu, double temperature);

@@ -330,7 +330,9 @@ static const EngineOps CUDA_OPS = {destroy,
                                    checkpoint,
                                    on_own_gpu<engine_cuda_minimise>,
                                    on_own_gpu<engine_cuda_time_stages>,
-                                   device_bytes};
+                                   device_bytes,
+                                   nullptr,
+                                   nullptr};
 
 bw_status engine_create_cuda(const EngineInput *input, Engine **engine, Error *error)
 {

@@ -85,14 +85,15 @@ static StepReport new_report(const EngineCpu *cpu)
     return report;
 }
 
-/* Writes cpu->force, and the report's energies if the caller or Berendsen's barostat needs them. */
+/* Writes cpu->force, and the report's energies if the caller, a boost or Berendsen's barostat needs them. */
 static bw_status step_forces(EngineCpu *cpu, const Configuration *configuration, long long step,
                              int with_energy, Steering *steering, StepReport *report, Error *error)
 {
     const DynamicsSettings *dynamics = &cpu->settings->dynamics;
     const int interval = dynamics->slow_interval;
-    const Request request = {.wanted = (with_energy ? WANT_ENERGY : 0U) |
-                                       (dynamics->barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0U),
+    const Request request = {.wanted =
+                                 (with_energy || settings_have_boost(cpu->settings) ? WANT_ENERGY : 0U) |
+                                 (dynamics->barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0U),
                              .recording = {steering, with_energy},
                              .slow = {step > 0, (cpu->state.step + 1) % interval == 0 ? interval : 0}};
     Fault fault = {FAULT_NONE, -1, 0};
@@ -112,7 +113,8 @@ static int couple_pressure(EngineCpu *cpu, const StepReport *report)
 
 static int always_needs_all(const EngineCpu *cpu)
 {
-    return cpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN || cpu->frozen || cpu->topology->target;
+    return cpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN || cpu->frozen || cpu->topology->target ||
+           settings_have_boost(cpu->settings) || cpu->settings->callback;
 }
 
 /* A step that looks at whole molecules or the whole system is taken by every rank for all atoms, with only
@@ -148,6 +150,8 @@ static bw_status take_step(EngineCpu *cpu, StepReport *reported, Error *error)
     TRY(step_forces(cpu, &cpu->next, step, reported || tries_volume, &state.steering, &report, error));
     if (tries_volume)
         TRY(volume_trial(cpu, &state, &report, error));
+    GamdState gamd = cpu->gamd;
+    TRY(bias_apply(cpu, &cpu->next, &gamd, &report, error));
     report.volume = cpu->next.cell.volume;
 
     Fault fault = move_atoms(cpu, report.target_temperature);
@@ -170,6 +174,7 @@ static bw_status take_step(EngineCpu *cpu, StepReport *reported, Error *error)
     swap_configurations(&cpu->now, &cpu->next);
     swap_vectors(&cpu->velocity, &cpu->next_velocity);
     cpu->state = state;
+    cpu->gamd = gamd;
     cpu->run_steps = step;
     if (reported)
         *reported = report;
@@ -180,8 +185,10 @@ bw_status engine_cpu_start(Engine *engine, StepReport *report, Error *error)
 {
     EngineCpu *cpu = engine_cpu(engine);
     TRY(dynamics_validate(cpu->topology, cpu->settings, error));
+    TRY(bias_validate(cpu, error));
     *report = new_report(cpu);
     TRY(step_forces(cpu, &cpu->now, 0, 1, NULL, report, error));
+    TRY(bias_apply(cpu, &cpu->now, NULL, report, error));
     report->volume = cpu->now.cell.volume;
     Kinetic kinetic = {0};
     TRY(sum_kinetic(cpu, cpu->velocity, &kinetic, error));
@@ -198,6 +205,7 @@ bw_status engine_cpu_advance(Engine *engine, long long steps, StepReport *last, 
     EngineCpu *cpu = engine_cpu(engine);
     cpu->is_as_given = 0;
     TRY(dynamics_validate(cpu->topology, cpu->settings, error));
+    TRY(bias_validate(cpu, error));
     cpu->minimiser.state = (Minimiser){0};
     for (long long left = steps; left > 0; left--)
         TRY(take_step(cpu, left == 1 ? last : NULL, error));

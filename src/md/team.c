@@ -202,6 +202,8 @@ static bw_status apply_changes(Team *team, const Order *order, Error *error)
         TRY(ENGINE(set_references, team->reference, error));
     if (changed & CHANGED_STATE)
         TRY(ENGINE(set_state, &order->state, error));
+    if (changed & CHANGED_GAMD)
+        TRY(ENGINE(set_gamd, &order->gamd, error));
     if (changed & CHANGED_PARAMETERS)
         TRY(ENGINE(reload_parameters, error));
     if (changed & CHANGED_TEMPERATURE)

@@ -30,7 +30,8 @@ enum {
     CHANGED_STATE = 1 << 4,
     CHANGED_PARAMETERS = 1 << 5,
     CHANGED_TEMPERATURE = 1 << 6,
-    CHANGED_CHECKPOINT = 1 << 7
+    CHANGED_CHECKPOINT = 1 << 7,
+    CHANGED_GAMD = 1 << 8
 };
 
 /* With the team's arrays, a whole state. */
@@ -41,6 +42,7 @@ typedef struct Order {
     unsigned changed;
     Cell cell;
     DynamicsState state;
+    GamdState gamd;
     double temperature, timeout;
 } Order;
 

@@ -65,6 +65,8 @@ static bw_status copy_state(TeamEngine *self, Error *error)
     TRY(OWN(get_references, self->team->reference, error));
     TRY(OWN(get_cell, &self->next.cell, error));
     TRY(OWN(get_state, &self->next.state, error));
+    if (self->team->settings.boost.gamd)
+        TRY(OWN(get_gamd, &self->next.gamd, error));
     const double now = monotonic_seconds();
     self->copy_due = now + fmax(BACKUP_SECONDS, (now - start) / BACKUP_SHARE);
     return BW_OK;
@@ -127,6 +129,11 @@ static bw_status set_references(Engine *engine, const DVec *reference, Error *er
 static bw_status set_state(Engine *engine, const DynamicsState *state, Error *error)
 {
     CHANGE(CHANGED_STATE, set_state, state, error);
+}
+
+static bw_status set_gamd(Engine *engine, const GamdState *gamd, Error *error)
+{
+    CHANGE(CHANGED_GAMD, set_gamd, gamd, error);
 }
 
 static bw_status reload_parameters(Engine *engine, Error *error)
@@ -200,6 +207,13 @@ static bw_status get_state(Engine *engine, DynamicsState *state, Error *error)
     const TeamEngine *self = team_engine(engine);
     *state = self->next.state;
     return has_failed(self) ? BW_OK : OWN(get_state, state, error);
+}
+
+static bw_status get_gamd(Engine *engine, GamdState *gamd, Error *error)
+{
+    const TeamEngine *self = team_engine(engine);
+    *gamd = self->next.gamd;
+    return has_failed(self) ? BW_OK : OWN(get_gamd, gamd, error);
 }
 
 static bw_status get_born_radii(Engine *engine, double *radii, Error *error)
@@ -307,7 +321,9 @@ bw_status team_engine_create(Team *team, const EngineInput *input, Engine **engi
                                   .checkpoint = checkpoint,
                                   .minimise = minimise,
                                   .time_stages = time_stages,
-                                  .device_bytes = device_bytes};
+                                  .device_bytes = device_bytes,
+                                  .set_gamd = set_gamd,
+                                  .get_gamd = get_gamd};
     *engine = NULL;
     if (team->leader)
         return FAIL(error, BW_ERROR_ORDER, "a team works for one context at a time; destroy the other first");

@@ -1,6 +1,23 @@
 ! The Fortran module counts from 1 and passes texts both ways. Stops at the first surprise.
+module bias
+    use, intrinsic :: iso_c_binding
+    implicit none
+contains
+    integer(c_int) function pull(data, step, is_trial, cell, count, crd, frc, energy) bind(c)
+        type(c_ptr), value :: data, cell
+        integer(c_int64_t), value :: step
+        integer(c_int), value :: is_trial, count
+        real(c_double), intent(in) :: crd(3, count)
+        real(c_double), intent(inout) :: frc(3, count), energy
+        frc = -2*crd
+        energy = sum(crd**2)
+        pull = merge(0_c_int, 1_c_int, c_associated(cell) .and. .not. c_associated(data) .and. step + is_trial == 1)
+    end function
+end module
+
 program conventions
-    use, intrinsic :: iso_c_binding, only: c_double, c_int64_t
+    use, intrinsic :: iso_c_binding, only: c_double, c_funloc, c_int64_t, c_null_ptr
+    use bias, only: pull
     use bornwald
     implicit none
 
@@ -97,6 +114,13 @@ program conventions
     call ok(bw_context_evaluate(context, BW_WANT_ENERGY + BW_ONLY_RECIPROCAL, error))
     call ok(bw_context_get_energies(context, BW_ENERGY_COUNT, energies, error))
     call expect(all(abs(energies) < 1e-8_dp), 'the reciprocal part')
+    call ok(bw_context_set_force_callback(context, 1, [3], c_funloc(pull), c_null_ptr, error))
+    call ok(bw_context_start(context, error))
+    call ok(bw_context_get_result(context, BW_RESULT_CALLBACK_ENERGY, value, error))
+    call expect(abs(value - 81) < 1e-8_dp, 'a callback on the third atom')
+    call ok(bw_system_set_atom_ints(system, BW_ATOM_IS_FROZEN, 3, [0, 1, 0], error))
+    call ok(bw_system_get_atom_ints(system, BW_ATOM_IS_FROZEN, 3, numbers, error))
+    call expect(all(numbers == [0, 1, 0]), 'flags are not shifted')
 
     call bw_context_destroy(context)
     call bw_options_destroy(options)

@@ -238,6 +238,51 @@ static void gb_families(int device)
     COMPARE(4, "peptide_gb", "ntb=0, igb=0, cut=99", take_steps, {{6}});
 }
 
+static int pull_on_atoms(void *data, int64_t step, int is_trial, const double *cell, int atom_count,
+                         const double *positions, double *forces, double *energy)
+{
+    (void)cell;
+    note(data, (const int64_t[]){step, is_trial}, 2 * sizeof step);
+    for (int k = 0; k < 3 * atom_count; k++) {
+        forces[k] = -positions[k];
+        *energy += 0.5 * positions[k] * positions[k];
+    }
+    return step == 7;
+}
+
+static void step_with_a_callback(Trial *trial)
+{
+    OK(bw_context_set_force_callback(trial->context, 2, (const int[]){trial->atoms - 1, 3}, pull_on_atoms,
+                                     trial, &error));
+    start_and_step(trial);
+    assert_int_equal(bw_context_advance(trial->context, 5, 0, &error), BW_ERROR_CALLBACK);
+    note_state(trial);
+}
+
+/* The ranks above 0 get the statistics from rank 0. */
+static void step_from_other_statistics(Trial *trial)
+{
+    double state[BW_STATE_COUNT] = {0};
+    take_steps(trial);
+    OK(bw_context_get_state(trial->context, BW_STATE_COUNT, state, &error));
+    state[BW_STATE_GAMD_TOTAL] += 50;
+    OK(bw_context_set_state(trial->context, BW_STATE_COUNT, state, &error));
+    take_steps(trial);
+}
+
+static void methods_of_the_cpu_alone(int device)
+{
+    COMPARE(3, "water", PME "ntp=1, barostat=2, mcbarint=2", step_with_a_callback);
+    COMPARE(2, "peptide_water", PME "igamd=3, ntcmdprep=0, ntcmd=2, ntebprep=0, nteb=9, ntave=2",
+            step_from_other_statistics);
+    COMPARE(3, "peptide_water", PME "ischeme=1, ithermostat=1, therm_par=2, nrespa=2, efx=1", start_and_step);
+    COMPARE(2, "peptide_water",
+            PME
+            "ibelly=1, bellymask=':2-90', itgtmd=1, tgtmdfrc=1, tgtrmsd=1, tgtfitmask='@CA', tgtrmsmask='@N'",
+            take_steps);
+    COMPARE(3, "peptide_gb", "igb=5, alpb=1, nrespa=3", take_steps);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {ON_EVERY_BACKEND(two_to_eight_ranks),
@@ -246,7 +291,8 @@ int main(void)
                                        ON_EVERY_BACKEND(long_cells),
                                        ON_EVERY_BACKEND(forces_beyond_the_short_words),
                                        ON_EVERY_BACKEND(nmr_restraints),
-                                       ON_EVERY_BACKEND(gb_families)};
+                                       ON_EVERY_BACKEND(gb_families),
+                                       ON_CPU(methods_of_the_cpu_alone)};
     /* Ranks on slices wait for each other in kernels, and so need a queue each. */
     return setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1) != 0 || cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,6 +16,7 @@ COUNTING_FROM_1 = {"atoms", "map", "molecule", "index"}
 PLAIN_INT_ARRAYS = {"has_hydrogen", "periodicity", "resolution", "suspect", "departure", "group_size", "is_fitted", "is_counted"}
 ATOMS_PER_TERM = {
     "bw_system_set_restraints": 1,
+    "bw_context_set_force_callback": 1,
     "bw_system_add_nmr_restraint": 1,
     "bw_system_set_exclusions": 2,
     "bw_system_set_pairs_14": 2,

@@ -5,9 +5,11 @@ Units are A, kcal/mol, amu, ps, K and bar.
 """
 
 from bornwald import native
+from bornwald.callback import ForceCall
 from bornwald.context import Context
 from bornwald.errors import (
     ArgumentError,
+    CallbackError,
     CommunicationError,
     DeviceError,
     Error,
@@ -20,7 +22,7 @@ from bornwald.errors import (
     UnsupportedError,
 )
 from bornwald.examples import copy_example
-from bornwald.native import Barostat, Bonds, Departure, Minimiser, Scaling, Solvent, Suspect, Term, Thermostat
+from bornwald.native import Barostat, Bonds, Boost, Departure, Integrator, Minimiser, Scaling, Solvent, Suspect, Term, Thermostat
 from bornwald.options import Options
 from bornwald.system import Restart, System
 
@@ -31,13 +33,17 @@ __all__ = [
     "ArgumentError",
     "Barostat",
     "Bonds",
+    "Boost",
+    "CallbackError",
     "CommunicationError",
     "Context",
     "Departure",
     "DeviceError",
     "Error",
     "FileError",
+    "ForceCall",
     "InputError",
+    "Integrator",
     "Minimiser",
     "Options",
     "OrderError",

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bornwald import native
-from bornwald._arrays import DLPackArray, Integers, Reals, Vectors, pointer, reals, vectors_in, vectors_out
+from bornwald._arrays import DLPackArray, Integers, Reals, Vectors, integers, pointer, reals, vectors_in, vectors_out
 from bornwald._handle import Handle, View, key_named
+from bornwald.callback import Callback, ForceFunction
 from bornwald.errors import ArgumentError, SetupWarning
 from bornwald.options import Options
 from bornwald.system import System
@@ -87,6 +88,7 @@ class Context:
         self._handle = Handle(made, native.bw_context_destroy)
         self._given_options = options
         self._stream = 0
+        self._callback = Callback()
         self._rounds_a_call = 4
         self.info = ContextInfo(self._handle, native.ContextInt, native.bw_context_get_int)
         self.results = Results(self._handle, native.Result, native.bw_context_get_result)
@@ -294,6 +296,13 @@ class Context:
         with self._handle as context:
             native.bw_context_set_temperature(context, temperature)
 
+    def set_force_callback(self, function: ForceFunction | None, atoms: ArrayLike = ()) -> None:
+        """In start() and every step, `function` returns an energy and the forces on these atoms."""
+        indices, callback = integers("atoms", atoms, -1), Callback(function)
+        with self._handle as context:
+            native.bw_context_set_force_callback(context, len(indices), pointer(indices), callback.address, None)
+            self._callback = callback
+
     def set_stream(self, stream: int) -> None:
         """The address of the CUDA stream that orders GPU arrays; 0 is the default stream. Keep it alive."""
         with self._handle as context:
@@ -357,7 +366,7 @@ class Context:
 
     def start(self) -> None:
         """Begins fresh dynamics (irest=0): reports step 0, and moves the velocities back half a step."""
-        with self._handle as context:
+        with self._handle as context, self._callback.raising():
             native.bw_context_start(context)
 
     def _calls(self, rounds: int) -> Iterator[tuple[int, bool]]:
@@ -372,7 +381,7 @@ class Context:
 
     def advance(self, steps: int, *, report: bool = True) -> None:
         """Takes leapfrog steps. With `report`, the results are those that sander prints for the last."""
-        with self._handle as context:
+        with self._handle as context, self._callback.raising():
             for length, is_last in self._calls(operator.index(steps)):
                 native.bw_context_advance(context, length, _wanted(report and is_last, False))
         self._warn()
@@ -387,7 +396,7 @@ class Context:
 
     def time_stages(self, steps: int) -> dict[str, float]:
         """Takes steps with a timer around each stage, and returns microseconds a step by stage."""
-        with self._handle as context:
+        with self._handle as context, self._callback.raising():
             native.bw_context_time_stages(context, steps)
             return dict(native.bw_context_get_stage(context, index) for index in range(self.info.stages))
 

@@ -41,6 +41,10 @@ class CommunicationError(Error):
     """Another rank failed."""
 
 
+class CallbackError(Error):
+    """The force callback stopped the run. The context holds the state before that step."""
+
+
 class SetupWarning(UserWarning):
     """Something legal but odd about a context's system, options or device."""
 
@@ -55,4 +59,5 @@ BY_STATUS: dict[int, type[Error]] = {
     7: DeviceError,
     8: UnstableError,
     9: CommunicationError,
+    10: CallbackError,
 }

@@ -27,6 +27,7 @@ BW_ERROR_MEMORY = 6
 BW_ERROR_DEVICE = 7
 BW_ERROR_UNSTABLE = 8
 BW_ERROR_COMMUNICATION = 9
+BW_ERROR_CALLBACK = 10
 BW_DEVICE_CPU = -1
 BW_DEVICE_NONE = -2
 BW_DEVICE_COMPUTE_CAPABILITY = 0
@@ -109,6 +110,10 @@ BW_BAROSTAT_MONTE_CARLO = 2
 BW_SCALING_ISOTROPIC = 0
 BW_SCALING_ANISOTROPIC = 1
 BW_SCALING_SEMI_ISOTROPIC = 2
+BW_BOOST_NONE = 0
+BW_BOOST_TOTAL = 1
+BW_BOOST_TORSION = 2
+BW_BOOST_DUAL = 3
 BW_MINIMISER_CONJUGATE_GRADIENT = 0
 BW_MINIMISER_DESCENT_THEN_CONJUGATE = 1
 BW_MINIMISER_STEEPEST_DESCENT = 2
@@ -146,6 +151,15 @@ BW_OPTION_GB_ALPB = 30
 BW_OPTION_INTEGRATOR = 31
 BW_OPTION_SLOW_INTERVAL = 32
 BW_OPTION_SCALED_EDGE = 33
+BW_OPTION_AMD = 34
+BW_OPTION_GAMD = 35
+BW_OPTION_GAMD_TOTAL_AT_UPPER = 36
+BW_OPTION_GAMD_TORSION_AT_UPPER = 37
+BW_OPTION_GAMD_PLAIN_STEPS = 38
+BW_OPTION_GAMD_PLAIN_SKIPPED = 39
+BW_OPTION_GAMD_ADAPTING_STEPS = 40
+BW_OPTION_GAMD_ADAPTING_SKIPPED = 41
+BW_OPTION_GAMD_WINDOW = 42
 BW_OPTION_CUTOFF = 100
 BW_OPTION_FORCE_SWITCH = 101
 BW_OPTION_DIELECTRIC = 102
@@ -197,6 +211,12 @@ BW_OPTION_FIELD_Y = 147
 BW_OPTION_FIELD_Z = 148
 BW_OPTION_TARGET_RMSD = 149
 BW_OPTION_TARGET_FORCE_CONSTANT = 150
+BW_OPTION_AMD_TOTAL_THRESHOLD = 151
+BW_OPTION_AMD_TOTAL_ALPHA = 152
+BW_OPTION_AMD_TORSION_THRESHOLD = 153
+BW_OPTION_AMD_TORSION_ALPHA = 154
+BW_OPTION_GAMD_TOTAL_SIGMA = 155
+BW_OPTION_GAMD_TORSION_SIGMA = 156
 BW_RAMP_TEMPERATURE = 0
 BW_RAMP_TEMPERATURE_TIME = 1
 BW_RAMP_NMR_WEIGHT = 2
@@ -237,7 +257,10 @@ BW_STATE_VOLUME_STEP = 2
 BW_STATE_VOLUME_TRIALS = 5
 BW_STATE_VOLUME_ACCEPTS = 8
 BW_STATE_PME_GRID = 11
-BW_STATE_COUNT = 14
+BW_STATE_GAMD_STEPS = 14
+BW_STATE_GAMD_TOTAL = 15
+BW_STATE_GAMD_TORSION = 22
+BW_STATE_COUNT = 29
 BW_ENERGY_BOND = 0
 BW_ENERGY_ANGLE = 1
 BW_ENERGY_TORSION = 2
@@ -275,6 +298,11 @@ BW_RESULT_CYCLES = 19
 BW_RESULT_FINISHED = 20
 BW_RESULT_RMSD = 21
 BW_RESULT_TARGET_RMSD = 22
+BW_RESULT_CALLBACK_ENERGY = 23
+BW_RESULT_TOTAL_BOOST = 24
+BW_RESULT_TORSION_BOOST = 25
+BW_RESULT_TOTAL_WEIGHT = 26
+BW_RESULT_TORSION_WEIGHT = 27
 
 
 class Device(enum.IntEnum):
@@ -429,6 +457,13 @@ class Scaling(enum.IntEnum):
     SEMI_ISOTROPIC = BW_SCALING_SEMI_ISOTROPIC
 
 
+class Boost(enum.IntEnum):
+    NONE = BW_BOOST_NONE
+    TOTAL = BW_BOOST_TOTAL
+    TORSION = BW_BOOST_TORSION
+    DUAL = BW_BOOST_DUAL
+
+
 class Minimiser(enum.IntEnum):
     CONJUGATE_GRADIENT = BW_MINIMISER_CONJUGATE_GRADIENT
     DESCENT_THEN_CONJUGATE = BW_MINIMISER_DESCENT_THEN_CONJUGATE
@@ -470,6 +505,15 @@ class IntOption(enum.IntEnum):
     INTEGRATOR = BW_OPTION_INTEGRATOR
     SLOW_INTERVAL = BW_OPTION_SLOW_INTERVAL
     SCALED_EDGE = BW_OPTION_SCALED_EDGE
+    AMD = BW_OPTION_AMD
+    GAMD = BW_OPTION_GAMD
+    GAMD_TOTAL_AT_UPPER = BW_OPTION_GAMD_TOTAL_AT_UPPER
+    GAMD_TORSION_AT_UPPER = BW_OPTION_GAMD_TORSION_AT_UPPER
+    GAMD_PLAIN_STEPS = BW_OPTION_GAMD_PLAIN_STEPS
+    GAMD_PLAIN_SKIPPED = BW_OPTION_GAMD_PLAIN_SKIPPED
+    GAMD_ADAPTING_STEPS = BW_OPTION_GAMD_ADAPTING_STEPS
+    GAMD_ADAPTING_SKIPPED = BW_OPTION_GAMD_ADAPTING_SKIPPED
+    GAMD_WINDOW = BW_OPTION_GAMD_WINDOW
 
 
 class IntOptionAttributes:
@@ -507,6 +551,15 @@ class IntOptionAttributes:
     integrator: int | str
     slow_interval: int | str
     scaled_edge: int | str
+    amd: int | str
+    gamd: int | str
+    gamd_total_at_upper: int | str
+    gamd_torsion_at_upper: int | str
+    gamd_plain_steps: int | str
+    gamd_plain_skipped: int | str
+    gamd_adapting_steps: int | str
+    gamd_adapting_skipped: int | str
+    gamd_window: int | str
 
 
 class RealOption(enum.IntEnum):
@@ -561,6 +614,12 @@ class RealOption(enum.IntEnum):
     FIELD_Z = BW_OPTION_FIELD_Z
     TARGET_RMSD = BW_OPTION_TARGET_RMSD
     TARGET_FORCE_CONSTANT = BW_OPTION_TARGET_FORCE_CONSTANT
+    AMD_TOTAL_THRESHOLD = BW_OPTION_AMD_TOTAL_THRESHOLD
+    AMD_TOTAL_ALPHA = BW_OPTION_AMD_TOTAL_ALPHA
+    AMD_TORSION_THRESHOLD = BW_OPTION_AMD_TORSION_THRESHOLD
+    AMD_TORSION_ALPHA = BW_OPTION_AMD_TORSION_ALPHA
+    GAMD_TOTAL_SIGMA = BW_OPTION_GAMD_TOTAL_SIGMA
+    GAMD_TORSION_SIGMA = BW_OPTION_GAMD_TORSION_SIGMA
 
 
 class RealOptionAttributes:
@@ -615,6 +674,12 @@ class RealOptionAttributes:
     field_z: float
     target_rmsd: float
     target_force_constant: float
+    amd_total_threshold: float
+    amd_total_alpha: float
+    amd_torsion_threshold: float
+    amd_torsion_alpha: float
+    gamd_total_sigma: float
+    gamd_torsion_sigma: float
 
 
 class Ramp(enum.IntEnum):
@@ -682,6 +747,9 @@ class State(enum.IntEnum):
     VOLUME_TRIALS = BW_STATE_VOLUME_TRIALS
     VOLUME_ACCEPTS = BW_STATE_VOLUME_ACCEPTS
     PME_GRID = BW_STATE_PME_GRID
+    GAMD_STEPS = BW_STATE_GAMD_STEPS
+    GAMD_TOTAL = BW_STATE_GAMD_TOTAL
+    GAMD_TORSION = BW_STATE_GAMD_TORSION
 
 
 class Energy(enum.IntEnum):
@@ -724,6 +792,11 @@ class Result(enum.IntEnum):
     FINISHED = BW_RESULT_FINISHED
     RMSD = BW_RESULT_RMSD
     TARGET_RMSD = BW_RESULT_TARGET_RMSD
+    CALLBACK_ENERGY = BW_RESULT_CALLBACK_ENERGY
+    TOTAL_BOOST = BW_RESULT_TOTAL_BOOST
+    TORSION_BOOST = BW_RESULT_TORSION_BOOST
+    TOTAL_WEIGHT = BW_RESULT_TOTAL_WEIGHT
+    TORSION_WEIGHT = BW_RESULT_TORSION_WEIGHT
 
 
 class ResultAttributes:
@@ -750,6 +823,11 @@ class ResultAttributes:
     finished: float
     rmsd: float
     target_rmsd: float
+    callback_energy: float
+    total_boost: float
+    torsion_boost: float
+    total_weight: float
+    torsion_weight: float
 
 
 def bw_version() -> str:
@@ -1089,6 +1167,10 @@ def bw_context_set_restraint_weights(context: Pointer, restraint_count: int, wei
 
 def bw_context_set_temperature(context: Pointer, temperature: float) -> None:
     _library.call("bw_context_set_temperature", _library.as_pointer(context), ctypes.c_double(temperature))
+
+
+def bw_context_set_force_callback(context: Pointer, atom_count: int, atoms: Pointer, callback: Pointer, data: Pointer) -> None:
+    _library.call("bw_context_set_force_callback", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(atoms), _library.as_pointer(callback), _library.as_pointer(data))
 
 
 def bw_context_set_stream(context: Pointer, cuda_stream: Pointer) -> None:

@@ -15,6 +15,8 @@ _CHOICES: dict[str, type[enum.IntEnum] | type[enum.IntFlag]] = {
     "omitted_bonds": native.Bonds,
     "constrained_bonds": native.Bonds,
     "integrator": native.Integrator,
+    "amd": native.Boost,
+    "gamd": native.Boost,
     "thermostat": native.Thermostat,
     "barostat": native.Barostat,
     "cell_scaling": native.Scaling,

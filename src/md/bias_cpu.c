@@ -1,0 +1,151 @@
+/* Boosts and the host's own forces on the CPU. Every rank has all atoms here, and computes the same. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "md/engine_cpu.h"
+
+bw_status bias_init(EngineCpu *cpu, Error *error)
+{
+    BiasCpu *bias = &cpu->bias;
+    const size_t count = (size_t)cpu->topology->callback_count;
+    if (!settings_have_boost(cpu->settings) && !cpu->settings->callback)
+        return BW_OK;
+    bias->accumulator.force = allocate(3 * (size_t)cpu->topology->atom_count, sizeof(Fixed), error);
+    bias->position = allocate(count, sizeof(DVec), error);
+    bias->force = allocate(count + 1, sizeof(DVec), error);
+    return bias->accumulator.force && bias->position && bias->force ? BW_OK : BW_ERROR_MEMORY;
+}
+
+void bias_free(BiasCpu *bias)
+{
+    free(bias->accumulator.force);
+    free(bias->position);
+    free(bias->force);
+}
+
+static ForceAccumulator *empty_accumulator(EngineCpu *cpu)
+{
+    ForceAccumulator *accumulator = &cpu->bias.accumulator;
+    memset(accumulator->force, 0, 3 * (size_t)cpu->topology->atom_count * sizeof(Fixed));
+    *accumulator = (ForceAccumulator){.force = accumulator->force, .clipped_atom = NO_CLIPPED_ATOM};
+    return accumulator;
+}
+
+/* force = (force + weight accumulated) scale */
+static void add_accumulated(EngineCpu *cpu, double weight, double scale)
+{
+    for (int i = 0; i < cpu->topology->atom_count; i++) {
+        const Vec part = accumulated_force(&cpu->bias.accumulator, i);
+        if (!atom_is_frozen(cpu->topology, i))
+            cpu->force[i] =
+                dvec_scale(dvec_add_scaled(cpu->force[i], dvec(part.x, part.y, part.z), weight), scale);
+    }
+}
+
+/* `boosted` gets the energy that each boost has acted on. */
+static void find_boosts(const EngineCpu *cpu, const Energies *energies, double boosted[BOOSTS],
+                        Boost boost[BOOSTS])
+{
+    boosted[BOOST_TORSION] = energies->term[ENERGY_TORSION];
+    boost[BOOST_TORSION] = boost_of(&cpu->settings->boost, &cpu->gamd, BOOST_TORSION, boosted[BOOST_TORSION]);
+    boosted[BOOST_TOTAL] = potential_energy(energies) + boost[BOOST_TORSION].energy;
+    boost[BOOST_TOTAL] = boost_of(&cpu->settings->boost, &cpu->gamd, BOOST_TOTAL, boosted[BOOST_TOTAL]);
+}
+
+bw_status bias_validate(const EngineCpu *cpu, Error *error)
+{
+    const BoostSettings *settings = &cpu->settings->boost;
+    for (int k = 0; k < BOOSTS && settings->plain_steps == 0; k++)
+        if ((settings->gamd >> k & 1) && !(cpu->gamd.of[k].greatest > cpu->gamd.of[k].least))
+            return FAIL(error, BW_ERROR_ORDER,
+                        "GaMD takes no plain steps (ntcmd=0), and was given no range of the %s energy.",
+                        k == BOOST_TOTAL ? "total" : "torsion");
+    return BW_OK;
+}
+
+static void apply_boosts(EngineCpu *cpu, const Configuration *configuration, GamdState *gamd,
+                         StepReport *report)
+{
+    Boost *boost = report->bias.boost;
+    double boosted[BOOSTS] = {0};
+    find_boosts(cpu, &report->energies, boosted, boost);
+    ForceAccumulator *torsions = empty_accumulator(cpu);
+    if (boost[BOOST_TORSION].weight != 1)
+        force_cpu_add_torsions(cpu->forces, configuration->position, &configuration->cell, torsions);
+    add_accumulated(cpu, boost[BOOST_TORSION].weight - 1, boost[BOOST_TOTAL].weight);
+    if (gamd && cpu->settings->boost.gamd)
+        gamd_record(&cpu->settings->boost, gamd, boosted);
+}
+
+/* Leaves the forces in cpu->bias. */
+static bw_status call_host(EngineCpu *cpu, const Configuration *configuration, int is_trial, double *energy,
+                           Error *error)
+{
+    const Topology *topology = cpu->topology;
+    const BiasCpu *bias = &cpu->bias;
+    const int count = topology->callback_count;
+    const size_t bytes = ((size_t)count + 1) * sizeof(DVec);
+    DVec *outcome = bias->force + count;
+    if (!cpu->shares || cpu->shares->comm->rank == 0) {
+        const double *length = configuration->cell.length, *angle = configuration->cell.angle;
+        const double cell[6] = {length[0], length[1], length[2], angle[0], angle[1], angle[2]};
+        for (int k = 0; k < count; k++)
+            bias->position[k] = configuration->position[topology->callback_atom[k]];
+        memset(bias->force, 0, bytes);
+        outcome->y = cpu->settings->callback(
+            cpu->settings->callback_data, cpu->state.step, is_trial, cpu->periodic ? cell : NULL, count,
+            (const double *)bias->position, (double *)bias->force, &outcome->x);
+    }
+    if (cpu->shares)
+        TRY(comm_broadcast(cpu->shares->comm, bias->force, bytes, 0, error));
+    *energy = outcome->x;
+    if (outcome->y != 0)
+        return FAIL(error, BW_ERROR_CALLBACK, "the force callback returned %.0f in step %lld.", outcome->y,
+                    cpu->run_steps + 1);
+    return BW_OK;
+}
+
+static bw_status apply_host_forces(EngineCpu *cpu, const Configuration *configuration, int is_trial,
+                                   double *energy, Error *error)
+{
+    const Topology *topology = cpu->topology;
+    TRY(call_host(cpu, configuration, is_trial, energy, error));
+    ForceAccumulator *accumulator = empty_accumulator(cpu);
+    for (int k = 0; k < topology->callback_count; k++) {
+        const DVec force = cpu->bias.force[k];
+        accumulate_force(accumulator, topology->callback_atom[k], vec(force.x, force.y, force.z));
+    }
+    if (accumulator->clipped_atom != NO_CLIPPED_ATOM)
+        return FAIL(error, BW_ERROR_UNSTABLE,
+                    "in step %lld the bias gave %s a force that is not a number, or far too large.",
+                    cpu->run_steps + 1, topology_describe_atom(topology, accumulator->clipped_atom).text);
+    if (!isfinite(*energy))
+        return FAIL(error, BW_ERROR_UNSTABLE, "in step %lld the bias has an energy of %g.",
+                    cpu->run_steps + 1, *energy);
+    extra_points_hand_over(topology, (Home){0}, configuration->position, accumulator);
+    add_accumulated(cpu, 1, 1);
+    return BW_OK;
+}
+
+bw_status bias_energy(EngineCpu *cpu, const Configuration *configuration, const Energies *energies,
+                      double *energy, Error *error)
+{
+    double boosted[BOOSTS] = {0};
+    Boost boost[BOOSTS] = {{0, 0}, {0, 0}};
+    *energy = 0;
+    if (cpu->settings->callback)
+        TRY(call_host(cpu, configuration, 1, energy, error));
+    find_boosts(cpu, energies, boosted, boost);
+    *energy += boost[BOOST_TOTAL].energy + boost[BOOST_TORSION].energy;
+    return BW_OK;
+}
+
+bw_status bias_apply(EngineCpu *cpu, const Configuration *configuration, GamdState *gamd, StepReport *report,
+                     Error *error)
+{
+    if (settings_have_boost(cpu->settings))
+        apply_boosts(cpu, configuration, gamd, report);
+    if (cpu->settings->callback)
+        TRY(apply_host_forces(cpu, configuration, !gamd, &report->bias.callback_energy, error));
+    return BW_OK;
+}
