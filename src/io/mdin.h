@@ -74,6 +74,11 @@ static inline double mdin_middle_friction(const Mdin *mdin)
     return mdin->imin == 0 && mdin->ischeme && mdin->ithermostat ? mdin->therm_par : 0;
 }
 
+static inline int mdin_gathers_statistics(const Mdin *mdin)
+{
+    return mdin->igamd && (mdin->ntcmd > 0 || mdin->nteb > 0);
+}
+
 /* Whether the GROUP input is to name the atoms that move. */
 static inline int mdin_has_belly_group(const Mdin *mdin)
 {

@@ -7,8 +7,8 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "ifqnt", "0", "QM/MM", ALWAYS},
     {"cntrl", "icfe ifsc ifmbar emil_do_calc emil_sc", "0", "thermodynamic integration", ALWAYS},
     {"cntrl", "crgmask", "", "thermodynamic integration", ALWAYS},
-    {"cntrl", "igamd", "0", "Gaussian accelerated dynamics (GaMD)", ALWAYS},
-    {"cntrl", "iamd scaledmd", "0", "accelerated or scaled dynamics", ALWAYS},
+    {"cntrl", "scaledmd", "0", "scaled dynamics", ALWAYS},
+    {"cntrl", "iamdlag w_amd", "0", "a variant of accelerated dynamics", WITH_AMD},
     {"cntrl", "icnstph iphmd", "0", "constant pH", ALWAYS},
     {"cntrl", "icnste", "0", "constant redox potential", ALWAYS},
     {"cntrl", "iamoeba", "0", "the AMOEBA force field", ALWAYS},
@@ -16,7 +16,7 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "iscale", "0", "NMR refinement", ALWAYS},
     {"cntrl", "ineb", "0", "the nudged elastic band", ALWAYS},
     {"cntrl", "isgld", "0", "self-guided dynamics", ALWAYS},
-    {"cntrl", "plumed infe", "0", "PLUMED or the NFE toolkit", ALWAYS},
+    {"cntrl", "infe", "0", "the NFE toolkit", ALWAYS},
     {"cntrl", "ipimd ievb itimass ilscivr", "0", "path integrals or EVB", ALWAYS},
     {"cntrl", "ipb irism", "0", "a Poisson-Boltzmann or RISM solvent", ALWAYS},
     {"cntrl", "ips idegauss", "0", "the isotropic periodic sum", ALWAYS},
@@ -65,16 +65,16 @@ const MdinIdleKeys mdin_idle_keys[] = {
               "no_ntt3_sync lastist lastrst iwrap_mask pencut noeskp ipnlty mxsub scalm tausw"},
     {"cntrl", "clambda klambda scalpha scbeta timask1 timask2 scmask scmask1 scmask2 logdvdl dvdl_norest "
               "dynlmb tishake bar_* mbar_* gti_*"},
-    {"cntrl", "ie iep ied irest_gamd ntcmd ntcmdprep nteb ntebprep sigma0p sigma0d ethreshp ethreshd alphap "
-              "alphad scaledmd_lambda"},
+    {"cntrl", ""
+              "scaledmd_lambda"},
     {"cntrl", "solvph solve ntcnstph ntcnste ntrelax ntrelaxe skmin "
-              "skmax tsgavg sgft tempsg plumedfile fcap dec_verbose inp "
+              "skmax tsgavg sgft tempsg fcap dec_verbose inp "
               ""},
     {"cntrl", "ntcx ntcc nconp ntn ntpp nrc taur dele dtemp dxm heat timlim iyammp imcdo profile_mpi "
               "cut_inner vfac tmode temp0les rdt ene_avg_sampling"},
     {"cntrl", "cutcap xcap ycap zcap xlorth ylorth zlorth xorth yorth zorth forth mipsx mipsy mipsz mipso "
               "gridips raips dvbips gammamap cropt crcut crskin crin crprintcharges lrt_interval lrtmask"},
-    {"cntrl", "iamdlag w_amd ethreshd_w alphad_w ethreshp_w alphap_w isgsta isgend sgtype sgsize sgff sgfg "
+    {"cntrl", "ethreshd_w alphad_w ethreshp_w alphap_w isgsta isgend sgtype sgsize sgff sgfg "
               "tsgavp sgmask repcrd numwatkeep reservoir_exchange_step mccycles mccycles_e"},
     {"cntrl", "therm_vol nchain nkija idistr sinrtau icorf_lsc restart_cmd eq_cmd adiab_param"},
     {"cntrl",

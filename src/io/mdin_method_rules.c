@@ -1,6 +1,10 @@
 /* The rules for the keys of frozen atoms, biases and other integrators. */
 #include "io/mdin_rules.h"
 
+enum {
+    GAMD_WINDOW = 50000 /* steps, as in pmemd */
+};
+
 static void check_belly(const Rules *rules)
 {
     const Mdin *mdin = rules->mdin;
@@ -55,10 +59,48 @@ static void check_integrator(const Rules *rules)
              mdin->nrespa);
 }
 
+static void check_gamd(const Rules *rules)
+{
+    Mdin *mdin = rules->mdin;
+    mdin->iep = GIVEN(iep) ? mdin->iep : mdin->ie;
+    mdin->ied = GIVEN(ied) ? mdin->ied : mdin->ie;
+    mdin->ntcmd = mdin->irest_gamd && !GIVEN(ntcmd) ? 0 : mdin->ntcmd;
+    mdin->nteb = mdin->irest_gamd && !GIVEN(nteb) ? 0 : mdin->nteb;
+    if (!GIVEN(ntave) && mdin_gathers_statistics(mdin))
+        mdin->ntave = GAMD_WINDOW;
+    if (!mdin->irest_gamd && mdin->ntcmd == 0)
+        REFUSE(ntcmd,
+               "ntcmd=0 leaves GaMD without statistics. Set irest_gamd=1 to read those of an earlier run.");
+    else if (!mdin->irest_gamd && mdin->nstlim > 0 && mdin->nstlim < mdin->ntcmd + mdin->nteb)
+        WARN(nstlim,
+             "the run ends before GaMD's statistics do, at ntcmd + nteb = %lld steps. With irest_gamd=1 and "
+             "the same settings, the next goes on with them.",
+             mdin->ntcmd + mdin->nteb);
+}
+
+static void check_biases(const Rules *rules)
+{
+    Mdin *mdin = rules->mdin;
+    if (mdin->imin) {
+        if (mdin->plumed)
+            REFUSE(plumed, "plumed=1 is for dynamics; set imin=0 or plumed=0");
+        if (mdin->iamd || mdin->igamd)
+            WARN(imin, "iamd and igamd have no effect in a minimisation");
+        mdin->plumed = mdin->iamd = mdin->igamd = 0;
+    }
+    if (!mdin->plumed && mdin->plumedfile && !mdin->imin)
+        WARN(plumedfile, "plumedfile has no effect, since plumed=0");
+    if ((mdin->iamd || mdin->igamd) && mdin->ntwx == 0 && mdin->nstlim > 0)
+        WARN(ntwx, "the boost is logged with each frame, so with ntwx=0 the run cannot be reweighted");
+    if (mdin->igamd)
+        check_gamd(rules);
+}
+
 void mdin_check_methods(const Rules *rules)
 {
     check_belly(rules);
     check_target(rules);
+    check_biases(rules);
     if (rules->mdin->imin == 0)
         check_integrator(rules);
 }

@@ -55,6 +55,7 @@ static void add_derived(const Mdin *mdin, MdinOptions *options)
         {mdin->igb > 0 && mdin_line(mdin, &mdin->offset), {BW_OPTION_GB_OFFSET, OPTION_REAL, mdin->offset}},
         {mdin_line(mdin, &mdin->gbneckscale), {BW_OPTION_GB_NECK_SCALE, OPTION_REAL, mdin->gbneckscale}},
         {mdin->imin == 0 && mdin->vlimit > 0, {BW_OPTION_VELOCITY_LIMIT, OPTION_REAL, mdin->vlimit}},
+        {option_is_used(WITH_GAMD, run), {BW_OPTION_GAMD_WINDOW, OPTION_INTEGER, (double)mdin->ntave}},
         {mdin->dump_interval > 0, {BW_OPTION_NMR_LOG_INTERVAL, OPTION_INTEGER, (double)mdin->dump_interval}},
     };
     for (size_t i = 0; i < sizeof row / sizeof *row; i++)

@@ -251,6 +251,8 @@ unsigned mdin_scope(const Mdin *mdin)
     run |= mdin->itgtmd ? WITH_TARGET : 0U;
     run |= mdin->ntb > 0 ? WITH_PME : 0U;
     run |= mdin->imin == 0 && mdin->ischeme ? WITH_MIDDLE : 0U;
+    run |= mdin->imin == 0 && mdin->iamd ? WITH_AMD : 0U;
+    run |= mdin->imin == 0 && mdin->igamd ? WITH_GAMD : 0U;
     run |= mdin->ntc > 1 ? WITH_SHAKE : 0U;
     run |= mdin->ntr && mdin->restraintmask ? WITH_RESTRAINT_MASK : 0U;
     run |= mdin->ntt == 1 || mdin->ntt == 11 ? WITH_RESCALING_THERMOSTAT : 0U;

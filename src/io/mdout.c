@@ -32,6 +32,8 @@ static void print_dynamics(FILE *file, const RecordLayout *layout, const EnergyR
         (void)fprintf(file, "%52sSURFTEN    = %14.4f\n", "", v[RECORD_SURFACE_TENSION]);
     if (layout->pressure)
         (void)fprintf(file, "%52sDensity    = %14.4f\n", "", v[RECORD_DENSITY]);
+    if (layout->boost)
+        (void)fprintf(file, " EAMD_BOOST  = %14.4f\n", v[RECORD_BOOST]);
     if (layout->target)
         (void)fprintf(file, "Current RMSD from reference: %8.3f\nCurrent target RMSD:         %8.3f\n",
                       v[RECORD_RMSD], v[RECORD_TARGET_RMSD]);

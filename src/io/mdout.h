@@ -26,6 +26,11 @@ enum {
     RECORD_VIRIAL,
     RECORD_RMSD,
     RECORD_TARGET_RMSD,
+    RECORD_BOOST, /* the sum of the next two; it counts in RECORD_POTENTIAL */
+    RECORD_TOTAL_BOOST,
+    RECORD_TORSION_BOOST,
+    RECORD_TOTAL_WEIGHT,
+    RECORD_TORSION_WEIGHT,
     RECORD_AXIS_PRESSURE,
     RECORD_AXIS_MOLECULAR_KINETIC = RECORD_AXIS_PRESSURE + 3,
     RECORD_AXIS_VIRIAL = RECORD_AXIS_MOLECULAR_KINETIC + 3,
@@ -53,7 +58,7 @@ typedef struct RecordLayout {
     int chamber, cmap;
     int pressure, surface_tension;
     int nmr, nmr_sums;
-    int target;
+    int target, boost;
 } RecordLayout;
 
 /* All zero at first. */

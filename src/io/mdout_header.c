@@ -63,6 +63,7 @@ static const char *section_heading(const Mdin *mdin, OptionSection section)
                                                     [SECTION_THERMOSTAT] = "No temperature regulation",
                                                     [SECTION_BAROSTAT] = "Pressure regulation",
                                                     [SECTION_SHAKE] = "SHAKE",
+                                                    [SECTION_BIASES] = "Enhanced sampling",
                                                     [SECTION_EWALD] = "Ewald parameters"};
     const int is_langevin = mdin->ntt == 3 || mdin_middle_friction(mdin) > 0;
     if (section != SECTION_THERMOSTAT || (mdin->ntt == 0 && !is_langevin))

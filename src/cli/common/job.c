@@ -12,6 +12,8 @@ const JobFileKind job_file_kind[JOB_FILES] = {
     [FILE_REFC] = {"-ref", "refc", "REFC", "reference coordinates, for ntr=1 and itgtmd=1"},
     [FILE_INPTRAJ] = {"-y", "inptraj", "INPTRA", "trajectory to score, for imin=5"},
     [FILE_DISANG] = {"DISANG", "", "DISANG", "NMR restraints"},
+    [FILE_PLUMED] = {"plumedfile", "plumed.dat", "PLUMED", "PLUMED's input"},
+    [FILE_GAMD_START] = {"irest_gamd", "", "GAMDIN", "GaMD's statistics so far"},
     [FILE_MDOUT] = {"-o", "mdout", "MDOUT", "log of energies"},
     [FILE_RESTRT] = {"-r", "restrt", "RESTRT", "restart"},
     [FILE_MDCRD] = {"-x", "mdcrd", "MDCRD", "trajectory, for ntwx"},
@@ -20,6 +22,10 @@ const JobFileKind job_file_kind[JOB_FILES] = {
     [FILE_MDEN] = {"-e", "mden", "MDEN", "table of energies, for ntwe"},
     [FILE_MDINFO] = {"-inf", "mdinfo", "MDINFO", "latest energies and speed"},
     [FILE_DUMPAVE] = {"DUMPAVE", "", "DUMPAVE", "values of the NMR restraints"},
+    [FILE_AMD_LOG] = {"-amd", "amd.log", "AMDLOG", "log of the boost, for iamd"},
+    [FILE_GAMD_LOG] = {"-gamd", "gamd.log", "GAMDLOG", "log of the boost, for igamd"},
+    [FILE_GAMD_RESTART] = {"-gamdrst", "gamd-restart.dat", "GAMDRST",
+                           "statistics of igamd; irest_gamd=1 reads them"},
 };
 
 static const Flag UNSUPPORTED_FLAGS[] = {{"-cpin", .unsupported = "constant pH"},
@@ -28,8 +34,6 @@ static const Flag UNSUPPORTED_FLAGS[] = {{"-cpin", .unsupported = "constant pH"}
                                          {"-cein", .unsupported = "constant redox potential"},
                                          {"-ceout", .unsupported = "constant redox potential"},
                                          {"-cerestrt", .unsupported = "constant redox potential"},
-                                         {"-amd", .unsupported = "accelerated dynamics"},
-                                         {"-gamd", .unsupported = "Gaussian accelerated dynamics (GaMD)"},
                                          {"-mtmd", .unsupported = "targeted dynamics with several targets"},
                                          {"-inpdip", .unsupported = "a polarisable force field"},
                                          {"-rstdip", .unsupported = "a polarisable force field"},

@@ -12,8 +12,10 @@ typedef enum JobFile {
     FILE_INPCRD,
     FILE_REFC,
     FILE_INPTRAJ,
-    FILE_DISANG, /* mdin names this and FILE_DUMPAVE; see paths_follow_mdin */
-    FILE_MDOUT,  /* the first output */
+    FILE_DISANG, /* this, the next two and FILE_DUMPAVE have no flag; see paths_follow_mdin */
+    FILE_PLUMED,
+    FILE_GAMD_START,
+    FILE_MDOUT, /* the first output */
     FILE_RESTRT,
     FILE_MDCRD,
     FILE_MDVEL,
@@ -21,6 +23,9 @@ typedef enum JobFile {
     FILE_MDEN,
     FILE_MDINFO,
     FILE_DUMPAVE,
+    FILE_AMD_LOG,
+    FILE_GAMD_LOG,
+    FILE_GAMD_RESTART,
     JOB_FILES
 } JobFile;
 

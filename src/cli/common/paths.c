@@ -23,6 +23,9 @@ void paths_follow_mdin(Job *job, const Mdin *mdin)
     (void)snprintf(job->path[FILE_DISANG], JOB_PATH_SIZE, "%s", mdin->disang.path ? mdin->disang.path : "");
     (void)snprintf(job->path[FILE_DUMPAVE], JOB_PATH_SIZE, "%s",
                    mdin->dumpave.path ? mdin->dumpave.path : "");
+    if (mdin->plumedfile)
+        (void)snprintf(job->path[FILE_PLUMED], JOB_PATH_SIZE, "%s", mdin->plumedfile);
+    memcpy(job->path[FILE_GAMD_START], job->path[FILE_GAMD_RESTART], JOB_PATH_SIZE);
 }
 
 int paths_in_use(const Mdin *mdin, JobFile file)
@@ -46,6 +49,16 @@ int paths_in_use(const Mdin *mdin, JobFile file)
         return mdin->disang.path != NULL;
     case FILE_DUMPAVE:
         return mdin->dumpave.path != NULL;
+    case FILE_PLUMED:
+        return mdin->plumed != 0;
+    case FILE_AMD_LOG:
+        return mdin->iamd != 0;
+    case FILE_GAMD_LOG:
+        return mdin->igamd != 0;
+    case FILE_GAMD_START:
+        return mdin->igamd && mdin->irest_gamd;
+    case FILE_GAMD_RESTART:
+        return mdin_gathers_statistics(mdin) && mdin->nstlim > 0;
     default:
         return 1;
     }
@@ -63,7 +76,8 @@ static int collides(const Job *job, const Mdin *mdin, JobFile file, const char *
     for (int other = 0; other < limit; other++) {
         /* Scripts go on from a restart into the same file, which is replaced only by a later state. */
         const int continues =
-            path == job->path[FILE_RESTRT] && other == FILE_INPCRD && (job->overwrite || job->append);
+            (path == job->path[FILE_RESTRT] && other == FILE_INPCRD && (job->overwrite || job->append)) ||
+            (file == FILE_GAMD_RESTART && other == FILE_GAMD_START);
         const int matters = paths_in_use(mdin, (JobFile)other) || (other < FILE_MDOUT && job->named[other]);
         if (continues || !matters || !is_same_file(path, job->path[other]))
             continue;
@@ -82,7 +96,8 @@ static bw_status check_writable(const Job *job, const Mdin *mdin, JobFile file, 
         return FAIL(error, BW_ERROR_IO, "is a folder; %s takes a file", job_file_kind[file].flag);
     /* These are written beside the old file and renamed, so they need the folder too. */
     const int is_netcdf = mdin->ioutfm && (file == FILE_MDCRD || file == FILE_MDVEL || file == FILE_MDFRC);
-    return file_try(path, file == FILE_RESTRT || (is_netcdf && !job->append), error);
+    return file_try(path, file == FILE_RESTRT || file == FILE_GAMD_RESTART || (is_netcdf && !job->append),
+                    error);
 }
 
 int paths_is_in_the_way(const char *path)

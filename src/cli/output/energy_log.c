@@ -15,9 +15,9 @@ static bw_status file_failure(const EnergyLog *log, JobFile file, Error *error)
     return file_blame(log->job->path[file], file_error("write", error), error);
 }
 
-static bw_status flush(const EnergyLog *log, FILE *stream, JobFile file, Error *error)
+static bw_status flush(const EnergyLog *log, Error *error)
 {
-    return stream && (fflush(stream) != 0 || ferror(stream)) ? file_failure(log, file, error) : BW_OK;
+    return fflush(log->mdout) != 0 || ferror(log->mdout) ? file_failure(log, FILE_MDOUT, error) : BW_OK;
 }
 
 static bw_status count_parts(const Setup *setup, const bw_context *context, MdoutHeader *header,
@@ -88,7 +88,7 @@ static bw_status write_header(EnergyLog *log, const Setup *setup, const bw_conte
     mdout_header(log->mdout, &header);
     if (log->mdin->imin == 5)
         (void)fputs(" POST-PROCESSING OF TRAJECTORY ENERGIES\n", log->mdout);
-    return flush(log, log->mdout, FILE_MDOUT, error);
+    return flush(log, error);
 }
 
 bw_status energy_log_open(EnergyLog *log, const Job *job, const Mdin *mdin, int writes_mdinfo, Error *error)
@@ -98,15 +98,13 @@ bw_status energy_log_open(EnergyLog *log, const Job *job, const Mdin *mdin, int 
                                  .gb = mdin->igb > 0,
                                  .surface = mdin->gbsa != 0,
                                  .target = mdin->itgtmd != 0,
+                                 .boost = mdin->iamd || mdin->igamd,
                                  .pressure = mdin->ntp > 0,
                                  .surface_tension = snapshot_has_tension(mdin)};
-    const char *mdout = job->path[FILE_MDOUT], *mden = job->path[FILE_MDEN];
-    TRY(file_blame(mdout,
-                   file_open(job_prints_to_stdout(job) ? "/dev/fd/1" : mdout, 1, &log->opened_mdout, error),
-                   error));
-    return paths_in_use(mdin, FILE_MDEN)
-               ? file_blame(mden, file_open(mden, 1, &log->opened_mden, error), error)
-               : BW_OK;
+    const char *mdout = job->path[FILE_MDOUT];
+    return file_blame(
+        mdout, file_open(job_prints_to_stdout(job) ? "/dev/fd/1" : mdout, 1, &log->opened_mdout, error),
+        error);
 }
 
 bw_status energy_log_begin(EnergyLog *log, const Setup *setup, const bw_context *context,
@@ -116,15 +114,7 @@ bw_status energy_log_begin(EnergyLog *log, const Setup *setup, const bw_context 
     log->atom_count = setup->start.atom_count;
     TRY(file_blame(job->path[FILE_MDOUT],
                    file_begin_stream(&log->opened_mdout, job->append, &log->mdout, error), error));
-    TRY(write_header(log, setup, context, warnings, error));
-    if (!log->opened_mden.is_open)
-        return BW_OK;
-    const int has_header = job->append && file_has_content(&log->opened_mden);
-    TRY(file_blame(job->path[FILE_MDEN], file_begin_stream(&log->opened_mden, job->append, &log->mden, error),
-                   error));
-    if (!has_header)
-        mden_header(log->mden);
-    return flush(log, log->mden, FILE_MDEN, error);
+    return write_header(log, setup, context, warnings, error);
 }
 
 static void print_timing(FILE *file, const EnergyLog *log, Speed speed)
@@ -209,11 +199,7 @@ bw_status energy_log_write(EnergyLog *log, const Snapshot *snapshot, Error *erro
         mdout_averages(log->mdout, &log->layout, &log->recent);
         log->recent = (Averages){0};
     }
-    TRY(flush(log, log->mdout, FILE_MDOUT, error));
-    if (wanted & WRITE_MDEN) {
-        mden_record(log->mden, record);
-        TRY(flush(log, log->mden, FILE_MDEN, error));
-    }
+    TRY(flush(log, error));
     if (!(wanted & (WRITE_MDOUT | WRITE_SAMPLE | WRITE_MINIMUM)))
         return BW_OK;
     const int is_due = !log->has_record || snapshot->seconds - log->at_mdinfo.seconds >= MDINFO_INTERVAL;
@@ -253,20 +239,15 @@ bw_status energy_log_close(EnergyLog *log, const Ending *ending, Error *error)
     if (!log->job)
         return BW_OK;
     file_abandon(log->job->path[FILE_MDOUT], &log->opened_mdout);
-    file_abandon(log->job->path[FILE_MDEN], &log->opened_mden);
     if (!log->mdout)
         return BW_OK;
     if (!ending->trouble)
         write_mdinfo(log, ending->speed);
-    bw_status status = BW_OK;
-    if (log->mden && fclose(log->mden) != 0)
-        status = file_failure(log, FILE_MDEN, error);
     print_ending(log, ending);
     born_statistics_free(&log->born_radii);
-    if (flush(log, log->mdout, FILE_MDOUT, error) != BW_OK)
-        status = BW_ERROR_IO;
+    bw_status status = flush(log, error);
     if (fclose(log->mdout) != 0)
         status = file_failure(log, FILE_MDOUT, error);
-    log->mdout = log->mden = NULL;
+    log->mdout = NULL;
     return status;
 }

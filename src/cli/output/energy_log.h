@@ -1,4 +1,4 @@
-/* The text files of a run: mdout, mdinfo and mden. */
+/* mdout and mdinfo. */
 #ifndef BW_CLI_OUTPUT_ENERGY_LOG_H
 #define BW_CLI_OUTPUT_ENERGY_LOG_H
 
@@ -9,8 +9,8 @@
 typedef struct EnergyLog {
     const Job *job;
     const Mdin *mdin;
-    OpenFile opened_mdout, opened_mden; /* until energy_log_begin */
-    FILE *mdout, *mden;
+    OpenFile opened_mdout; /* until energy_log_begin */
+    FILE *mdout;
     int writes_mdinfo, mdinfo_has_failed;
     RecordLayout layout;
     Averages averages, recent; /* the second since ntave's last block */

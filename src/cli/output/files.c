@@ -31,9 +31,9 @@ bw_status output_open(Output *output, const Job *job, const Setup *setup, const 
             return BW_ERROR_MEMORY;
     }
     TRY(energy_log_open(&output->energy_log, job, mdin, writes_mdinfo, error));
-    const char *dumpave = job->path[FILE_DUMPAVE];
-    if (paths_in_use(mdin, FILE_DUMPAVE))
-        TRY(file_blame(dumpave, file_open(dumpave, 1, &output->opened_dumpave, error), error));
+    TRY(text_log_open(&output->mden, job, mdin, FILE_MDEN, error));
+    TRY(text_log_open(&output->dumpave, job, mdin, FILE_DUMPAVE, error));
+    TRY(text_log_open(&output->boost_log, job, mdin, mdin->igamd ? FILE_GAMD_LOG : FILE_AMD_LOG, error));
     const unsigned replica = job->is_replica ? TRAJECTORY_REPLICA : 0U;
     const unsigned content = TRAJECTORY_POSITIONS | (mdin->ntb > 0 ? TRAJECTORY_CELL : 0U) |
                              (mdin->ntwv < 0 ? TRAJECTORY_VELOCITIES : 0U) |
@@ -48,10 +48,15 @@ bw_status output_begin(Output *output, const bw_context *context, const Problems
     if (output->job->silent)
         return BW_OK;
     TRY(energy_log_begin(&output->energy_log, output->setup, context, warnings, error));
-    if (output->opened_dumpave.is_open)
-        TRY(file_blame(
-            output->job->path[FILE_DUMPAVE],
-            file_begin_stream(&output->opened_dumpave, output->job->append, &output->dumpave, error), error));
+    TRY(text_log_begin(&output->mden, output->job->append, error));
+    TRY(text_log_begin(&output->dumpave, output->job->append, error));
+    TRY(text_log_begin(&output->boost_log, output->job->append, error));
+    if (output->mden.needs_header)
+        mden_header(output->mden.stream);
+    if (output->boost_log.needs_header)
+        boost_log_header(output->boost_log.stream, output->setup->mdin.igamd != 0);
+    TRY(text_log_flush(&output->mden, error));
+    TRY(text_log_flush(&output->boost_log, error));
     TRY(trajectory_begin(output->mdcrd, error));
     TRY(trajectory_begin(output->mdvel, error));
     return trajectory_begin(output->mdfrc, error);
@@ -85,12 +90,10 @@ bw_status output_write_restart(Output *output, const Snapshot *snapshot, const c
     memcpy(restart.title, output->setup->start.title, sizeof restart.title);
     memcpy(restart.cell_length, snapshot->cell_length, sizeof restart.cell_length);
     memcpy(restart.cell_angle, snapshot->cell_angle, sizeof restart.cell_angle);
-    return restart_write(path, format, &restart, error);
-}
-
-static bw_status dumpave_failure(const Output *output, Error *error)
-{
-    return file_blame(output->job->path[FILE_DUMPAVE], file_error("write", error), error);
+    TRY(restart_write(path, format, &restart, error));
+    if (paths_in_use(mdin, FILE_GAMD_RESTART) && strcmp(path, output->job->path[FILE_RESTRT]) == 0)
+        TRY(gamd_restart_write(output->job->path[FILE_GAMD_RESTART], mdin, &snapshot->gamd, error));
+    return BW_OK;
 }
 
 static bw_status write_dumpave(Output *output, const Snapshot *snapshot, Error *error)
@@ -99,12 +102,12 @@ static bw_status write_dumpave(Output *output, const Snapshot *snapshot, Error *
     for (int r = 0; r < snapshot->nmr_row_count; r++, output->dumped_rows++) {
         const double *row = snapshot->nmr_rows + (size_t)r * (size_t)setup->nmr_count * NMR_COLUMNS;
         if (setup->mdin.jar)
-            dumpave_steered_row(output->dumpave, setup->nmr_column, row);
+            dumpave_steered_row(output->dumpave.stream, setup->nmr_column, row);
         else
-            dumpave_row(output->dumpave, output->dumped_rows * setup->mdin.dump_interval, setup->nmr_column,
-                        setup->nmr_count, row);
+            dumpave_row(output->dumpave.stream, output->dumped_rows * setup->mdin.dump_interval,
+                        setup->nmr_column, setup->nmr_count, row);
     }
-    return fflush(output->dumpave) != 0 || ferror(output->dumpave) ? dumpave_failure(output, error) : BW_OK;
+    return text_log_flush(&output->dumpave, error);
 }
 
 bw_status output_write(Output *output, const Snapshot *snapshot, Error *error)
@@ -113,6 +116,12 @@ bw_status output_write(Output *output, const Snapshot *snapshot, Error *error)
     if (output->job->silent)
         return BW_OK;
     TRY(energy_log_write(&output->energy_log, snapshot, error));
+    if (wanted & WRITE_MDEN)
+        mden_record(output->mden.stream, &snapshot->record);
+    if (wanted & WRITE_BOOST_LOG)
+        boost_log_row(output->boost_log.stream, output->setup->mdin.ntwx, &snapshot->record);
+    TRY(text_log_flush(&output->mden, error));
+    TRY(text_log_flush(&output->boost_log, error));
     if (wanted & WRITE_DUMPAVE)
         TRY(write_dumpave(output, snapshot, error));
 
@@ -149,10 +158,12 @@ bw_status output_close(Output *output, const Ending *ending, Error *error)
     TrajectoryWriter *const trajectory[] = {output->mdcrd, output->mdvel, output->mdfrc};
     Ending told = *ending;
     Error first = {BW_OK, ""};
-    if (output->opened_dumpave.is_open)
-        file_abandon(output->job->path[FILE_DUMPAVE], &output->opened_dumpave);
-    bw_status status =
-        output->dumpave && fclose(output->dumpave) != 0 ? dumpave_failure(output, &first) : BW_OK;
+    TextLog *const log[] = {&output->mden, &output->dumpave, &output->boost_log};
+    bw_status status = BW_OK;
+    for (int i = 0; i < 3; i++) {
+        const bw_status closed = text_log_close(log[i], status == BW_OK ? &first : error);
+        status = status == BW_OK ? closed : status;
+    }
     for (int i = 0; i < 3; i++) {
         const bw_status closed = trajectory_close(trajectory[i], status == BW_OK ? &first : error);
         status = status == BW_OK ? closed : status;

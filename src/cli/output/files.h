@@ -3,6 +3,7 @@
 #define BW_CLI_OUTPUT_FILES_H
 
 #include "cli/output/energy_log.h"
+#include "cli/output/text_log.h"
 #include "cli/setup/imaging.h"
 #include "io/trajectory.h"
 
@@ -11,8 +12,7 @@ typedef struct Output {
     const Setup *setup;
     EnergyLog energy_log;
     TrajectoryWriter *mdcrd, *mdvel, *mdfrc;
-    OpenFile opened_dumpave; /* until output_begin */
-    FILE *dumpave;
+    TextLog dumpave, boost_log, mden;
     long long dumped_rows;
     Molecules molecules; /* with `wrapped`, only for iwrap */
     DVec *wrapped;

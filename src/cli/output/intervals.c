@@ -16,6 +16,7 @@ unsigned intervals_due(const Mdin *mdin, long long step)
     wanted |= is_due(step, mdin->ntave) ? WRITE_AVERAGES : 0U;
     wanted |= is_due(step, mdin->ntwe) ? WRITE_MDEN : 0U;
     wanted |= is_due(step, mdin->ntwx) ? WRITE_MDCRD : 0U;
+    wanted |= is_due(step, mdin->ntwx) && (mdin->iamd || mdin->igamd) ? WRITE_BOOST_LOG : 0U;
     wanted |= is_due(step, mdin->ntwv) ? WRITE_MDVEL : 0U;
     wanted |= is_due(step, mdin->ntwf) ? WRITE_MDFRC : 0U;
     wanted |= is_due(step, llabs(mdin->ntwr)) ? WRITE_RESTART : 0U;

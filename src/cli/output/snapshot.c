@@ -10,7 +10,7 @@ _Static_assert((int)BW_ENERGY_COUNT == (int)ENERGY_TERMS, "a record begins with 
 #define DYN_PER_CM_IN_BAR_ANGSTROM 0.01
 
 enum {
-    ENERGY_OUTPUTS = WRITE_MDOUT | WRITE_SAMPLE | WRITE_MDEN | WRITE_MINIMUM,
+    ENERGY_OUTPUTS = WRITE_MDOUT | WRITE_SAMPLE | WRITE_MDEN | WRITE_MINIMUM | WRITE_BOOST_LOG,
     RESTART_OUTPUTS = WRITE_RESTART | WRITE_NUMBERED_RESTART
 };
 
@@ -74,6 +74,11 @@ static bw_status take_energies(Snapshot *snapshot, const Setup *setup, const bw_
     memset(value, 0, sizeof snapshot->record.value);
     TRY(bw_context_get_energies(context, BW_ENERGY_COUNT, value, error));
     TRY(bw_context_get_result(context, BW_RESULT_POTENTIAL_ENERGY, &value[RECORD_POTENTIAL], error));
+    for (int k = 0; (mdin->iamd || mdin->igamd) && k <= RECORD_TORSION_WEIGHT - RECORD_TOTAL_BOOST; k++)
+        TRY(bw_context_get_result(context, (bw_result)(BW_RESULT_TOTAL_BOOST + k),
+                                  &value[RECORD_TOTAL_BOOST + k], error));
+    value[RECORD_BOOST] = value[RECORD_TOTAL_BOOST] + value[RECORD_TORSION_BOOST];
+    value[RECORD_POTENTIAL] += value[RECORD_BOOST];
     value[RECORD_UNRESTRAINED] = value[RECORD_POTENTIAL] - value[ENERGY_RESTRAINT];
     for (int kind = 0; kind < NMR_ENERGIES; kind++)
         TRY(bw_context_get_nmr_energy(context, (bw_nmr_kind)kind, &value[RECORD_NMR + kind], error));
@@ -109,6 +114,7 @@ static bw_status take_continuation(Snapshot *snapshot, const Setup *setup, bw_co
                             .time_step = setup->clock.dt,
                             .step_origin = setup->clock.step_origin};
     TRY(state_get(context, state, error));
+    TRY(state_get_gamd(context, &snapshot->gamd, error));
     if (setup->restraint_count == 0 || setup->mdin.ntp == 0)
         return BW_OK;
     TRY(reserve(&snapshot->reference, setup->restraint_count, error));

@@ -16,9 +16,10 @@ enum {
     WRITE_MDFRC = 1 << 6,
     WRITE_RESTART = 1 << 7,
     WRITE_NUMBERED_RESTART = 1 << 8,
-    WRITE_MINIMUM = 1 << 9,    /* the final results of a minimisation */
-    WRITE_DUMPAVE = 1 << 10,   /* the rows since the last */
-    WRITE_BORN_RADII = 1 << 11 /* they count in their statistics */
+    WRITE_MINIMUM = 1 << 9,  /* the final results of a minimisation */
+    WRITE_DUMPAVE = 1 << 10, /* the rows since the last */
+    WRITE_BOOST_LOG = 1 << 11,
+    WRITE_BORN_RADII = 1 << 12 /* they count in their statistics */
 };
 
 typedef struct Snapshot {
@@ -34,6 +35,7 @@ typedef struct Snapshot {
     int nmr_row_count;
     double *nmr_rows;
     Continuation continuation;
+    GamdNumbers gamd;
     char news[BW_MESSAGE_SIZE]; /* whole lines for mdout, before the record */
 } Snapshot;
 

@@ -17,7 +17,8 @@ static void check_context(const Job *job, Setup *setup, Problems *problems)
         return;
     const int computes =
         problems->error_count == 0 && atoms > 0 && (periodic || atoms <= MAX_ATOMS_WITHOUT_CELL);
-    bw_context_destroy(run_try_context(job, setup, computes ? BW_DEVICE_CPU : BW_DEVICE_NONE, problems));
+    bw_context_destroy(
+        run_try_context(job, setup, computes ? BW_DEVICE_CPU : BW_DEVICE_NONE, NULL, problems));
 }
 
 static void check_frames(const Job *job, const Setup *setup, Problems *problems)
@@ -44,6 +45,9 @@ int check_job(const Job *job)
         names_outputs |= job->named[file];
     Job with_paths = *job;
     paths_follow_mdin(&with_paths, &setup.mdin);
+    Error error = {BW_OK, ""};
+    if (setup.mdin.plumed && setup.system)
+        problems_note(&problems, plumed_check(&with_paths, &error), &error);
     if (names_outputs && setup.mdin.has_cntrl)
         paths_check(&with_paths, &setup.mdin, &problems);
 

@@ -33,6 +33,32 @@ static const DVec *first_velocities(const Setup *setup)
     return setup->mdin.ntx >= 4 ? setup->start.velocity : NULL;
 }
 
+/* sander keeps the residues of this name rigid, whatever noshakemask says. */
+static bw_status warn_of_free_water(const Job *job, const Setup *setup, Problems *problems, Error *error)
+{
+    const Mdin *mdin = &setup->mdin;
+    const int atoms = setup->start.atom_count;
+    if (!mdin->noshakemask || atoms == 0)
+        return BW_OK;
+    int *is_free = allocate(2 * (size_t)atoms, sizeof *is_free, error);
+    if (!is_free)
+        return BW_ERROR_MEMORY;
+    int *residue = is_free + atoms;
+    char name[BW_TEXT_SIZE] = "";
+    bw_status status =
+        bw_system_get_atom_ints(setup->system, BW_ATOM_IS_UNCONSTRAINED, atoms, is_free, error);
+    if (status == BW_OK)
+        status = bw_system_get_atom_ints(setup->system, BW_ATOM_RESIDUE, atoms, residue, error);
+    for (int i = 0; status == BW_OK && i < atoms && strcmp(name, "WAT") != 0; i++)
+        if (is_free[i])
+            status = bw_system_get_name(setup->system, BW_NAME_RESIDUE, residue[i], name, error);
+    free(is_free);
+    if (strcmp(name, "WAT") == 0)
+        problems_warning(problems, job->path[FILE_MDIN], mdin_line(mdin, (const void *)&mdin->noshakemask),
+                         "noshakemask frees water, which sander would keep rigid");
+    return status;
+}
+
 static void warn_of_methods(const Job *job, const Mdin *mdin, Problems *problems)
 {
     const char *file = job->path[FILE_MDIN];
@@ -40,6 +66,12 @@ static void warn_of_methods(const Job *job, const Mdin *mdin, Problems *problems
         problems_warning(problems, file, mdin_line(mdin, &mdin->ntt),
                          "ntt=11 relaxes the kinetic energy at every step, with time constant tautp. sander "
                          "draws a new one once in tautp, so its temperature follows another course.");
+    if (mdin->ibelly && (mdin->ntb > 0 || (mdin->igb > 0 && mdin->igb != 6)))
+        problems_warning(
+            problems, file, mdin_line(mdin, &mdin->ibelly), "unlike sander's, %s",
+            mdin->ntb > 0
+                ? "EELEC is the whole Ewald sum less that of the frozen atoms"
+                : "EGB is that of all atoms, and the forces follow the frozen atoms' Born radii too");
     if (mdin->imin && mdin->ntc > 1)
         problems_warning(
             problems, file, mdin_line(mdin, &mdin->ntc),
@@ -57,6 +89,7 @@ bw_status departures_at_start(const Job *job, const Setup *setup, bw_context *co
     for (int i = 0; bw_context_warning(context, i); i++)
         problems_warning(problems, job->path[FILE_PRMTOP], 0, "%s", bw_context_warning(context, i));
     warn_of_methods(job, &setup->mdin, problems);
+    TRY(warn_of_free_water(job, setup, problems, error));
     warn_of_speed(job, setup, first_velocities(setup), problems);
     return BW_OK;
 }

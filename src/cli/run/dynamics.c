@@ -37,6 +37,15 @@ static unsigned due_rows(const Run *run)
                : 0U;
 }
 
+static bw_status finish_early(Run *run, Error *error)
+{
+    Continuation state = {0};
+    TRY(state_get(run->context, &state, error));
+    run->step = state.step - run->setup.first_step;
+    run->finished = 1;
+    return run_write(run, WRITE_RESTART | due_rows(run), error);
+}
+
 bw_status run_dynamics(Run *run, long long last_step, Error *error)
 {
     const Mdin *mdin = &run->setup.mdin;
@@ -45,10 +54,12 @@ bw_status run_dynamics(Run *run, long long last_step, Error *error)
             progress_next(&run->progress, intervals_steps_to_next(mdin, run->step, last_step));
         const unsigned wanted = due_in_dynamics(mdin, run->step + steps);
         const bw_status status = advance(run, steps, snapshot_needs_report(mdin, wanted), error);
+        if (status == BW_ERROR_CALLBACK && plumed_has_stopped(run->plumed))
+            return finish_early(run, error);
         Error later;
-        if (status == BW_ERROR_UNSTABLE)
+        if (status == BW_ERROR_UNSTABLE || status == BW_ERROR_CALLBACK)
             (void)run_write(run, due_rows(run), &later);
-        TRY(status);
+        TRY(plumed_explain(run->plumed, status, error));
         progress_took(&run->progress, steps);
         run->step += steps;
         TRY(run_write(run, wanted | due_rows(run), error));

@@ -10,7 +10,7 @@
 #include "cli/run/departures.h"
 #include "cli/setup/bond_check.h"
 
-bw_context *run_try_context(const Job *job, Setup *setup, int device, Problems *problems)
+bw_context *run_try_context(const Job *job, Setup *setup, int device, Plumed **plumed, Problems *problems)
 {
     Error error = {BW_OK, ""};
     bw_context *context = NULL;
@@ -23,8 +23,10 @@ bw_context *run_try_context(const Job *job, Setup *setup, int device, Problems *
         return context;
     if (setup->mdin.imin == 0 && setup->mdin.nstlim > 0)
         status = bw_context_check_dynamics(context, &error);
+    if (status == BW_OK && plumed && setup->mdin.plumed)
+        status = plumed_attach(job, setup, context, plumed, &error);
     if (status == BW_OK && device != BW_DEVICE_NONE && setup->mdin.imin != 5)
-        status = setup_first_energy(setup, context, &error);
+        status = plumed_explain(plumed ? *plumed : NULL, setup_first_energy(setup, context, &error), &error);
     if (status == BW_ERROR_UNSTABLE)
         error_prefix(&error, "%s", job->path[FILE_INPCRD]);
     problems_note(problems, status, &error);
@@ -111,7 +113,7 @@ int run_prepare(Run *run, const Job *job, Problems *problems)
         return 0;
     if (search.fell_back)
         problems_warning(problems, NULL, 0, "running on the CPU: %s", search.reason.message);
-    run->context = run_try_context(job, &run->setup, search.device, problems);
+    run->context = run_try_context(&run->job, &run->setup, search.device, &run->plumed, problems);
     departures_note_start(run);
     if (problems->error_count == 0 && run->setup.mdin.imin == 5)
         problems_note(problems, open_frames(run, &error), &error);
@@ -171,10 +173,10 @@ bw_status run_begin(Run *run, const Problems *warnings, Error *error)
     memcpy(run->length_before, run->setup.start.cell_length, sizeof run->length_before);
     run->finished = mdin->nstlim == 0;
     if (run->finished)
-        return run_write(
-            run,
-            WRITE_MDOUT | (intervals_due(mdin, 0) & (WRITE_MDEN | WRITE_MDCRD | WRITE_MDVEL | WRITE_MDFRC)),
-            error);
+        return run_write(run,
+                         WRITE_MDOUT | (intervals_due(mdin, 0) & (WRITE_MDEN | WRITE_MDCRD | WRITE_BOOST_LOG |
+                                                                  WRITE_MDVEL | WRITE_MDFRC)),
+                         error);
     return run_write(run, mdin->irest ? 0 : WRITE_MDOUT, error);
 }
 
@@ -185,5 +187,6 @@ void run_free(Run *run)
         (void)output_close(&run->output, &(Ending){0}, &ignored);
     trajectory_reader_free(run->frames);
     bw_context_destroy(run->context);
+    plumed_free(run->plumed);
     setup_free(&run->setup);
 }

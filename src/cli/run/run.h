@@ -5,6 +5,7 @@
 
 #include "cli/output/intervals.h"
 #include "cli/output/writer_thread.h"
+#include "cli/run/plumed.h"
 #include "cli/run/progress.h"
 
 /* What mdout has said so far. */
@@ -19,6 +20,7 @@ typedef struct Run {
     Job job;
     Setup setup;
     bw_context *context;
+    Plumed *plumed;
     TrajectoryReader *frames; /* of imin=5 */
     int writes_mdinfo;
     Output output; /* its job is NULL unless it is open */
@@ -66,8 +68,9 @@ void run_free(Run *run);
 bw_status run_snapshot(Run *run, unsigned wanted, Snapshot *snapshot, Error *error);
 /* Hands the present step to the writer. */
 bw_status run_write(Run *run, unsigned wanted, Error *error);
-/* Adds the context's warnings, or the reason why it cannot be made or has no first energy. */
-bw_context *run_try_context(const Job *job, Setup *setup, int device, Problems *problems);
+/* Adds the context's warnings, or the reason why it cannot be made or has no first energy. With
+ * plumed=1 it attaches PLUMED, unless `plumed` is NULL. */
+bw_context *run_try_context(const Job *job, Setup *setup, int device, Plumed **plumed, Problems *problems);
 /* Reads the next frame of imin=5 into the context; *found is 0 at the end. */
 bw_status run_load_frame(Run *run, int *found, Error *error);
 

@@ -1,5 +1,7 @@
 #include "cli/setup/restart_state.h"
 
+#include <string.h>
+
 bw_status state_get(bw_context *context, Continuation *state, Error *error)
 {
     double number[BW_STATE_COUNT] = {0};
@@ -26,6 +28,22 @@ bw_status state_set(bw_context *context, const Continuation *state, int keeps_gr
         number[BW_STATE_VOLUME_ACCEPTS + d] = state->volume_accepts[d];
         number[BW_STATE_PME_GRID + d] = keeps_grid ? state->pme_grid[d] : 0;
     }
+    return bw_context_set_state(context, BW_STATE_COUNT, number, error);
+}
+
+bw_status state_get_gamd(bw_context *context, GamdNumbers *gamd, Error *error)
+{
+    double number[BW_STATE_COUNT] = {0};
+    TRY(bw_context_get_state(context, BW_STATE_COUNT, number, error));
+    memcpy(gamd->number, number + BW_STATE_GAMD_STEPS, sizeof gamd->number);
+    return BW_OK;
+}
+
+bw_status state_set_gamd(bw_context *context, const GamdNumbers *gamd, Error *error)
+{
+    double number[BW_STATE_COUNT] = {0};
+    TRY(bw_context_get_state(context, BW_STATE_COUNT, number, error));
+    memcpy(number + BW_STATE_GAMD_STEPS, gamd->number, sizeof gamd->number);
     return bw_context_set_state(context, BW_STATE_COUNT, number, error);
 }
 

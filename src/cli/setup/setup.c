@@ -177,6 +177,18 @@ static void count_exchange_steps(const Job *job, Mdin *mdin, Problems *problems)
         mdin->nstlim *= mdin->numexchg;
 }
 
+static void read_gamd(const Job *job, Setup *setup, Problems *problems)
+{
+    Error error = {BW_OK, ""};
+    const char *path = job->path[FILE_GAMD_RESTART];
+    int is_finished = 0;
+    setup->has_gamd = problems_note(
+        problems, gamd_restart_read(path, &setup->mdin, &setup->gamd, &is_finished, &error), &error);
+    if (setup->has_gamd && is_finished && mdin_gathers_statistics(&setup->mdin))
+        problems_warning(problems, path, 0,
+                         "these statistics are finished, so ntcmd and nteb have no effect");
+}
+
 int setup_read(const Job *job, Setup *setup, Problems *problems)
 {
     Error error = {BW_OK, ""};
@@ -207,6 +219,9 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
         check_bonds(job, setup, problems);
     if (setup->system && restrained)
         problems_note(problems, restraints_read(job, setup, &error), &error);
+    if (mdin_is_good && mdin->igamd && mdin->irest_gamd &&
+        (setup->system || is_wanted(job, FILE_GAMD_RESTART)))
+        read_gamd(job, setup, problems);
     selections_read(job, setup, system_count(setup, BW_SYSTEM_ATOMS, problems), problems);
     if (setup->system && mdin_has_nmr_restraints(mdin) && (mdin->disang.path || mdin_is_good))
         nmr_restraints_read(job, setup, problems);
@@ -237,7 +252,9 @@ static bw_status load_state(Setup *setup, bw_context *context, Error *error)
         TRY(bw_context_set_velocities(context, start->atom_count, (const double *)start->velocity, 0, error));
     else if (mdin->tempi > 0)
         TRY(bw_context_draw_velocities(context, mdin->tempi, error));
-    return start->has_continuation ? state_set(context, &start->continuation, mdin->ntp > 0, error) : BW_OK;
+    if (start->has_continuation)
+        TRY(state_set(context, &start->continuation, mdin->ntp > 0, error));
+    return setup->has_gamd ? state_set_gamd(context, &setup->gamd, error) : BW_OK;
 }
 
 bw_status setup_create_context(Setup *setup, int device, bw_context **context, Error *error)

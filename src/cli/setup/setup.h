@@ -3,6 +3,7 @@
 #define BW_CLI_SETUP_SETUP_H
 
 #include "cli/common/job.h"
+#include "io/boost_files.h"
 #include "io/dumpave.h"
 #include "io/mdin.h"
 #include "io/restart.h"
@@ -31,6 +32,9 @@ typedef struct Setup {
 
     int nmr_count;
     NmrColumn *nmr_column; /* per NMR restraint */
+
+    int has_gamd; /* from an earlier run */
+    GamdNumbers gamd;
 } Setup;
 
 /* Reads and checks the job's input; under --check, only the files that it names. Returns whether `problems`
