@@ -26,8 +26,9 @@ MAY_USE: dict[str, set[str]] = {
     "domdec": {"core", "device", "comm", *TERMS},
     "force": BELOW_FORCE,
     "md": {*BELOW_FORCE, "force"},
+    "analysis": {"core", *TERMS, "force"},
     "io": {"core"},
-    "bridge": {*BELOW_FORCE, "force", "md", "io"},
+    "bridge": {*BELOW_FORCE, "force", "md", "analysis", "io"},
     **{folder: {"core", "comm", "io", *CLI[:place]} for place, folder in enumerate(CLI)},
     "cli/mpi": {"core", "comm", "io", *CLI},
 }

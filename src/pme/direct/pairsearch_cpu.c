@@ -85,13 +85,17 @@ static inline long long rounded_down(double x)
     return truncated - (x < (double)truncated);
 }
 
-void columns_place(Columns *columns, int atom, DVec position)
+static inline DVec wrapped_into_brick(const Cell *cell, DVec position)
 {
-    const Cell *cell = &columns->cell;
     DVec r =
         dvec_add_scaled(position, cell->edge[2], (double)-rounded_down(position.z * cell->reciprocal[2].z));
     r = dvec_add_scaled(r, cell->edge[1], (double)-rounded_down(r.y * cell->reciprocal[1].y));
-    r = dvec_add_scaled(r, cell->edge[0], (double)-rounded_down(r.x * cell->reciprocal[0].x));
+    return dvec_add_scaled(r, cell->edge[0], (double)-rounded_down(r.x * cell->reciprocal[0].x));
+}
+
+void columns_place(Columns *columns, int atom, DVec position)
+{
+    const DVec r = wrapped_into_brick(&columns->cell, position);
     columns->wrapped[atom] = r;
     columns->bin_of[atom] = column_base(columns, bin_along(columns, 0, r.x), bin_along(columns, 1, r.y)) +
                             bin_along(columns, 2, r.z);
@@ -252,19 +256,29 @@ static void scan_images(const Search *search, DVec centre)
     }
 }
 
+static void search_around(Search *search, DVec centre)
+{
+    Neighbours *batch = search->batch;
+    search->range = search->columns->cutoff + SEARCH_MARGIN;
+    batch->centre = centre;
+    batch->count = 0;
+    scan_images(search, centre);
+    if (batch->count > 0)
+        search->visit(batch, search->context);
+}
+
 void columns_visit(const Columns *columns, Cluster cluster, Neighbours *batch, NeighbourVisitor *visit,
                    void *context)
 {
-    Search search = {.columns = columns,
-                     .range = columns->cutoff + SEARCH_MARGIN,
-                     .batch = batch,
-                     .visit = visit,
-                     .context = context};
-    batch->centre = surround(&search, cluster.first, cluster.first + cluster.count);
-    batch->count = 0;
-    scan_images(&search, batch->centre);
-    if (batch->count > 0)
-        visit(batch, context);
+    Search search = {.columns = columns, .batch = batch, .visit = visit, .context = context};
+    search_around(&search, surround(&search, cluster.first, cluster.first + cluster.count));
+}
+
+void columns_visit_point(const Columns *columns, DVec point, Neighbours *batch, NeighbourVisitor *visit,
+                         void *context)
+{
+    Search search = {.columns = columns, .batch = batch, .visit = visit, .context = context};
+    search_around(&search, wrapped_into_brick(&columns->cell, point));
 }
 
 uint64_t columns_marks_near(const Columns *columns, int atom, const uint64_t *row_mark)

@@ -76,5 +76,8 @@ uint64_t columns_marks_near(const Columns *columns, int atom, const uint64_t *ro
  * among the neighbours. */
 void columns_visit(const Columns *columns, Cluster cluster, Neighbours *batch, NeighbourVisitor *visit,
                    void *context);
+/* The same for all atoms around any finite point. */
+void columns_visit_point(const Columns *columns, DVec point, Neighbours *batch, NeighbourVisitor *visit,
+                         void *context);
 
 #endif

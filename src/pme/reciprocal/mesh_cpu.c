@@ -267,16 +267,21 @@ SPECIALISED DVec potential_slope(const Mesh *mesh, const MeshPlace *place, int o
     return slope;
 }
 
-SPECIALISED void gather_plane(const Mesh *mesh, int x, ForceAccumulator *accumulator, int order)
+SPECIALISED DVec field_at(const Mesh *mesh, const MeshPlace *place, int order)
 {
     const int *size = mesh->grid.size;
     const DVec *reciprocal = mesh->cell.reciprocal;
+    const DVec slope = potential_slope(mesh, place, order);
+    DVec field = dvec_scale(reciprocal[0], -size[0] * slope.x);
+    field = dvec_add_scaled(field, reciprocal[1], -size[1] * slope.y);
+    return dvec_add_scaled(field, reciprocal[2], -size[2] * slope.z);
+}
+
+SPECIALISED void gather_plane(const Mesh *mesh, int x, ForceAccumulator *accumulator, int order)
+{
     for (int sorted_index = mesh->plane_start[x]; sorted_index < mesh->plane_start[x + 1]; sorted_index++) {
         const int atom = mesh->atom[sorted_index];
-        const DVec slope = potential_slope(mesh, &mesh->place[sorted_index], order);
-        DVec field = dvec_scale(reciprocal[0], -size[0] * slope.x);
-        field = dvec_add_scaled(field, reciprocal[1], -size[1] * slope.y);
-        field = dvec_add_scaled(field, reciprocal[2], -size[2] * slope.z);
+        const DVec field = field_at(mesh, &mesh->place[sorted_index], order);
         accumulate_force(accumulator, atom,
                          vec_scale(vec(field.x, field.y, field.z), mesh->topology->charge[atom]));
     }
@@ -285,4 +290,27 @@ SPECIALISED void gather_plane(const Mesh *mesh, int x, ForceAccumulator *accumul
 FLATTENED void mesh_gather(const Mesh *mesh, int x, ForceAccumulator *accumulator)
 {
     WITH_CONSTANT_ORDER(mesh->order, gather_plane, mesh, x, accumulator);
+}
+
+double mesh_potential_at(const Mesh *mesh, DVec point, DVec *field)
+{
+    const int *size = mesh->grid.size, order = mesh->order;
+    MeshPlace place;
+    Spline spline[3];
+    for (int axis = 0; axis < 3; axis++) {
+        place.first_node[axis] = place_along(mesh, axis, point, &place.fraction[axis]);
+        spline[axis] = spline_at(place.fraction[axis], order);
+    }
+    *field = WITH_CONSTANT_ORDER(order, field_at, mesh, &place);
+    const int *first = place.first_node;
+    double potential = 0;
+    for (int i = 0; i < order; i++)
+        for (int j = 0; j < order; j++) {
+            const double *row =
+                mode_row(mesh, wrap_node(first[0] + i, size[0]), wrap_node(first[1] + j, size[1]));
+            for (int k = 0; k < order; k++)
+                potential += spline[0].weight[i] * spline[1].weight[j] * spline[2].weight[k] *
+                             row[wrap_node(first[2] + k, size[2])];
+        }
+    return potential;
 }

@@ -54,5 +54,7 @@ void mesh_spread(Mesh *mesh, int x);
 void mesh_solve(Mesh *mesh, int y, unsigned wanted, ForceAccumulator *accumulator);
 /* Forces on the atoms whose splines begin at plane x. */
 void mesh_gather(const Mesh *mesh, int x, ForceAccumulator *accumulator);
+/* In place of the gather: the potential at any finite point, and the field there. */
+double mesh_potential_at(const Mesh *mesh, DVec point, DVec *field);
 
 #endif
