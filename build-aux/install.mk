@@ -3,6 +3,7 @@
 .PHONY: install install-built uninstall stage dist
 
 pkgdatadir = $(datadir)/bornwald
+amberhomedir = $(libdir)/bornwald/amberhome
 cmakedir = $(libdir)/cmake/bornwald
 PKGCONFIG_NAMES = bornwald $(call when,$(FORTRAN),bornwald-fortran) \
     $(if $(MPI_LIBRARY_OBJECTS),bornwald-mpi $(call when,$(FORTRAN),bornwald-mpi-fortran))
@@ -12,6 +13,9 @@ FILL_IN = sed -e 's|@VERSION@|$(VERSION)|g' -e 's|@SOVERSION@|$(SOVERSION)|g' \
     -e 's|@LIBDIR_TO_INCLUDEDIR@|$(shell realpath -ms --relative-to='$(libdir)' '$(includedir)')|g' \
     -e 's|@NCCL_LIBS@|$(NCCL_LIBS)|g' \
     -e 's|@PRIVATE_LIBS@|$(strip $(DEPENDENCY_LIBS) $(OPENMP_CFLAGS) -pthread $(SANITIZE))|g'
+
+# What MMPBSA.py looks for in $AMBERHOME/bin besides sander; see docs/mmpbsa.md.
+AMBER_PROGRAMS = cpptraj gbnsr6 mmpbsa_py_energy mmpbsa_py_nabnmode rism3d.snglpnt sander.APBS
 
 # $(call put,MODE,FOLDER,FILES), $(call put_template,FOLDER,NAME) and $(call put_tree,FOLDER,SOURCE-FOLDER).
 put = install -d '$(DESTDIR)$(2)' && install -m $(1) $(3) '$(DESTDIR)$(2)'
@@ -30,6 +34,10 @@ install-built:
 	$(call put,755,$(libdir),$(SHARED_LIBRARIES:=.$(VERSION)))
 	cp -Pf $(SHARED_LIBRARIES) $(SHARED_LIBRARIES:=.$(SOVERSION)) '$(DESTDIR)$(libdir)'
 	$(call put,755,$(libdir)/bornwald,lib/bornwald/libsander.so)
+	$(call put,755,$(amberhomedir)/bin,$(srcdir)/build-aux/run-from-path)
+	@$(foreach name,$(AMBER_PROGRAMS),ln -sf run-from-path '$(DESTDIR)$(amberhomedir)/bin/$(name)' &&) :
+	ln -sf "$$(realpath -ms --relative-to='$(amberhomedir)/bin' '$(bindir)/bornwald')" \
+	    '$(DESTDIR)$(amberhomedir)/bin/sander'
 	@$(foreach name,$(PKGCONFIG_NAMES),$(call put_template,$(libdir)/pkgconfig,$(name).pc) &&) :
 	@$(call put_template,$(cmakedir),bornwaldConfig.cmake)
 	@$(call put_template,$(cmakedir),bornwaldConfigVersion.cmake)

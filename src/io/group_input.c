@@ -15,6 +15,7 @@ typedef struct Reader {
     const Topology *topology;
     unsigned char *selected;
     double *weight;
+    int *role; /* per residue, in place of those two */
     Error *error;
 
     /* Of the present group. */
@@ -100,8 +101,33 @@ static void select_range(Reader *reader, int by_residue, int first, int last)
         }
 }
 
-static bw_status read_ranges(Reader *reader, Span line, Span rest, int by_residue)
+/* The BW_ROLE_ bit that a keyword gives in a decomposition; 0 for any other word. */
+static int role_of(Span keyword)
 {
+    if (span_is(keyword, "RRES"))
+        return BW_ROLE_RECEPTOR;
+    return span_is(keyword, "LRES") ? BW_ROLE_LIGAND : span_is(keyword, "RES") ? BW_ROLE_LISTED : 0;
+}
+
+static bw_status give_role(Reader *reader, Span line, int role, int first, int last)
+{
+    const int count = reader->topology->residue_count, both = BW_ROLE_RECEPTOR | BW_ROLE_LIGAND;
+    if (count > 0 && last > count)
+        return FAIL(reader->error, BW_ERROR_INPUT,
+                    "line %lld: the GROUP input names residue %d, but the system has only %d",
+                    reader->lines.number, last, count);
+    for (int residue = first - 1; count > 0 && residue < last; residue++) {
+        reader->role[residue] |= role;
+        if ((reader->role[residue] & both) == both)
+            return complain(reader, line,
+                            "no residue may be in both the receptor (RRES) and the ligand (LRES)");
+    }
+    return BW_OK;
+}
+
+static bw_status read_ranges(Reader *reader, Span line, Span keyword, Span rest)
+{
+    const int by_residue = !span_is(keyword, "ATOM");
     int ranges = 0;
     for (Span word = {NULL, 0}; span_next_word(&rest, &word);) {
         int first = 0, last = 0;
@@ -116,7 +142,10 @@ static bw_status read_ranges(Reader *reader, Span line, Span rest, int by_residu
         last = last ? last : first;
         if (first < 1 || last < first)
             return complain(reader, line, "each range counts from 1 and gives its smaller number first");
-        select_range(reader, by_residue, first, last);
+        if (reader->role)
+            TRY(give_role(reader, line, role_of(keyword), first, last));
+        else
+            select_range(reader, by_residue, first, last);
         ranges++;
     }
     return ranges ? BW_OK : complain(reader, line, "a first and a last number are needed");
@@ -136,7 +165,7 @@ static bw_status read_members(Reader *reader)
             return has_range ? BW_OK : complain(reader, line, "a RES or ATOM line is needed before this");
         has_range = span_is(keyword, "RES") || span_is(keyword, "ATOM");
         if (has_range)
-            TRY(read_ranges(reader, line, rest, span_is(keyword, "RES")));
+            TRY(read_ranges(reader, line, keyword, rest));
         else if (span_is(line, "FIND"))
             TRY(read_filters(reader));
         else
@@ -172,15 +201,20 @@ static bw_status read_group(Reader *reader, Span line)
     return BW_OK;
 }
 
-/* sander reads nothing after the last END, where people keep notes. A RES or ATOM line there is a mistake,
- * and is refused. */
+static int gives_range(Span line)
+{
+    Span keyword = {NULL, 0}, word = {NULL, 0};
+    int number = 0;
+    return span_next_word(&line, &keyword) && (role_of(keyword) || span_is(keyword, "ATOM")) &&
+           span_next_word(&line, &word) && span_to_int(word, &number);
+}
+
+/* sander reads nothing after the last END, where people keep notes. A range there is a mistake, and is
+ * refused. */
 static bw_status check_tail(Reader *reader)
 {
     for (Span line = next_line(&reader->lines); line.size; line = next_line(&reader->lines)) {
-        Span rest = line, keyword = {NULL, 0}, word = {NULL, 0};
-        int number = 0;
-        if (span_next_word(&rest, &keyword) && (span_is(keyword, "RES") || span_is(keyword, "ATOM")) &&
-            span_next_word(&rest, &word) && span_to_int(word, &number))
+        if (gives_range(line))
             return complain(reader, line,
                             "this follows the second END, which closes all groups; put one END between "
                             "groups, or remove the line");
@@ -222,4 +256,45 @@ bw_status group_check(GroupText input, Error *error)
     double weight = 0;
     int count = 0;
     return group_select(input, &nothing, &selected, &weight, &count, error);
+}
+
+/* `line` is the title, or the first range if the title was blank. Adds the group's roles to *given. */
+static bw_status read_role_group(Reader *reader, Span line, int *given)
+{
+    int roles = 0;
+    for (line = gives_range(line) ? line : next_line(&reader->lines); !(roles && span_is(line, "END"));
+         line = next_line(&reader->lines)) {
+        Span rest = line, keyword = {NULL, 0};
+        if (!span_next_word(&rest, &keyword))
+            return FAIL(reader->error, BW_ERROR_INPUT, "line %lld: the GROUP input stops without END",
+                        reader->lines.number);
+        if (!role_of(keyword))
+            return complain(reader, line,
+                            "with idecomp a group is a title, then RRES, LRES or RES lines, then END");
+        TRY(read_ranges(reader, line, keyword, rest));
+        roles |= role_of(keyword);
+    }
+    *given |= roles;
+    return BW_OK;
+}
+
+bw_status group_read_roles(GroupText input, int residue_count, int *role, Error *error)
+{
+    const Topology residues = {.residue_count = residue_count};
+    Reader reader = {.lines = {{input.text, input.size}, input.first_line - 1LL, 0},
+                     .topology = &residues,
+                     .role = role,
+                     .error = error};
+    memset(role, 0, (size_t)residue_count * sizeof *role);
+    int given = 0;
+    for (Span line = next_line(&reader.lines); line.size && !span_is(line, "END");
+         line = next_line(&reader.lines))
+        TRY(read_role_group(&reader, line, &given));
+    for (int residue = 0; residue < residue_count; residue++) {
+        if (!(given & (BW_ROLE_RECEPTOR | BW_ROLE_LIGAND)))
+            role[residue] |= BW_ROLE_RECEPTOR;
+        if (!(given & BW_ROLE_LISTED) && role[residue])
+            role[residue] |= BW_ROLE_LISTED;
+    }
+    return check_tail(&reader);
 }
