@@ -289,6 +289,10 @@ BW_API bw_status bw_system_read_restart(const bw_system *system, const char *pat
 BW_API bw_status bw_system_select_group(const bw_system *system, const char *text, int first_line,
                                         int atom_count, double *weights, bw_error *error);
 
+/* The same for groups without weights, as of the atoms that move under ibelly=1. */
+BW_API bw_status bw_system_select_plain_group(const bw_system *system, const char *text, int first_line,
+                                              int atom_count, int *is_selected, bw_error *error);
+
 /* ---- Options: a method ---- */
 
 typedef struct bw_options bw_options;
@@ -374,7 +378,7 @@ typedef enum bw_int_option {
     BW_OPTION_TAIL_CORRECTION = 10,       /* vdwmeth: 0 or 1 */
     BW_OPTION_REMOVE_NET_FORCE = 11,      /* netfrc: 0 or 1 */
     BW_OPTION_GB_MODEL = 12,              /* igb: 1, 2, 5, 6, 7 or 8 */
-    BW_OPTION_GB_SURFACE = 13,            /* gbsa: 0 or 1 */
+    BW_OPTION_GB_SURFACE = 13,            /* gbsa: 0; 1 for LCPO; 2 for exact areas, without force */
     BW_OPTION_CONSTRAINED_BONDS = 14,     /* ntc: BW_BONDS_ */
     BW_OPTION_MOMENTUM_INTERVAL = 15,     /* nscm; 0: never */
     BW_OPTION_SEED = 16,                  /* ig: not negative */
@@ -817,6 +821,57 @@ BW_API bw_status bw_context_get_born_radii(bw_context *context, int atom_count, 
 /* A stage's name and its mean time per step. */
 BW_API bw_status bw_context_get_stage(const bw_context *context, int index, char *text, double *microseconds,
                                       bw_error *error);
+
+/* ---- Contexts: analyses of the present positions. They need no evaluation, and change no result. On any
+ * device they run on the host's CPU, in double precision, and take arrays in the host's memory. ---- */
+
+/* double[atom_count][count]: each atom's share of each energy, with `count` as for bw_context_get_energies. A
+ * term is shared equally among its atoms; of the Ewald sum an atom has half its charge times its potential.
+ */
+BW_API bw_status bw_context_compute_atom_energies(bw_context *context, int atom_count, int count,
+                                                  double *energies, bw_error *error);
+
+/* The derivative of the energy by each atom's charge, in kcal/mol/e, and the electrostatic force on it over
+ * that charge, in kcal/mol/e/A. Under GB both include the solvent's reaction, at fixed Born radii. */
+BW_API bw_status bw_context_compute_atom_potentials(bw_context *context, int atom_count, double *potentials,
+                                                    double *fields, bw_error *error);
+
+/* The same for a vanishing charge at each point, which excludes no atom. Not with Born radii. */
+BW_API bw_status bw_context_compute_point_potentials(bw_context *context, int point_count,
+                                                     const double *points, double *potentials, double *fields,
+                                                     bw_error *error);
+
+/* Bits of a residue's role in a decomposition. */
+enum {
+    BW_ROLE_RECEPTOR = 1,
+    BW_ROLE_LIGAND = 2,
+    BW_ROLE_LISTED = 4
+};
+
+/* Indices of a decomposition's columns. */
+enum {
+    BW_DECOMPOSED_INTERNAL = 0,
+    BW_DECOMPOSED_LJ = 1,
+    BW_DECOMPOSED_COULOMB = 2,
+    BW_DECOMPOSED_GB = 3,
+    BW_DECOMPOSED_SURFACE = 4, /* exact areas come in A^2, and LCPO's as energies */
+    BW_DECOMPOSED_COUNT = 5
+};
+
+/* Indices of its sums over all residues. */
+enum {
+    BW_SUM_SELF = 0,     /* within a residue */
+    BW_SUM_INDIRECT = 1, /* within the receptor or the ligand */
+    BW_SUM_DIRECT = 2,   /* between those two */
+    BW_SUM_REST = 3,     /* of residues in neither */
+    BW_SUM_COUNT = 4
+};
+
+/* AMBER's decomposition idecomp=`scheme`, without a cell. Schemes 1 and 2 have a row for each listed residue,
+ * and 3 and 4 for each ordered pair of them. `rows` is double[row_count][2][BW_DECOMPOSED_COUNT], the side
+ * chain and then the backbone; `sums` is double[BW_SUM_COUNT][BW_DECOMPOSED_COUNT]. Both counts are final. */
+BW_API bw_status bw_context_decompose(bw_context *context, int scheme, int residue_count, const int *role,
+                                      int row_count, double *rows, double *sums, bw_error *error);
 
 #ifdef __cplusplus
 }

@@ -18,7 +18,7 @@ typedef struct Sources {
     Mesh mesh;           /* in one; its grid holds the reciprocal potential */
     const Cell *cell_of_terms;
     int has_coulomb;
-    double scale;      /* 1 over GB's solute dielectric */
+    double scale;      /* 1 over GB's solute dielectric, with the factor of alpb */
     double background; /* the potential of the plasma that neutralises a net charge */
 } Sources;
 
@@ -52,10 +52,11 @@ static bw_status sources_init(Sources *sources, const Scene *scene, Error *error
 {
     const Topology *topology = scene->topology;
     const GbModel model = gb_model(scene->settings);
-    *sources = (Sources){.scene = scene,
-                         .cell_of_terms = scene_cell_of_terms(scene),
-                         .has_coulomb = model.has_coulomb,
-                         .scale = model.charge_scale * model.charge_scale};
+    *sources =
+        (Sources){.scene = scene,
+                  .cell_of_terms = scene_cell_of_terms(scene),
+                  .has_coulomb = model.has_coulomb,
+                  .scale = model.charge_scale * model.charge_scale * alpb_of(scene->settings).charge_factor};
     TRY(near_init(&sources->search, scene, scene->settings->cutoff, error));
     TRY(solvation_init(&sources->solvation, scene, error));
     if (!scene->cell || !sources->has_coulomb)

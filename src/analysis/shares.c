@@ -139,7 +139,7 @@ static bw_status book_pairs(const Scene *scene, const Ledger *ledger, Error *err
     const GbModel model = gb_model(settings);
     Pairs pairs = {.scene = scene, .ledger = ledger, .has_lj = model.has_lj};
     if (model.has_coulomb && !scene->cell)
-        pairs.coulomb_scale = model.charge_scale * model.charge_scale;
+        pairs.coulomb_scale = model.charge_scale * model.charge_scale * alpb_of(settings).charge_factor;
     if (settings->force_switch > 0)
         pairs.force_switch = force_switch_between(settings->force_switch, settings->cutoff);
     bw_status status = near_init(&pairs.search, scene, settings->cutoff, error);
@@ -212,6 +212,9 @@ static bw_status check_finite(const Scene *scene, const Ledger *ledger, Error *e
 bw_status shares_book(const Scene *scene, const Ledger *ledger, Error *error)
 {
     const Settings *settings = scene->settings;
+    if (scene->topology->target || settings_have_field(settings))
+        return FAIL(error, BW_ERROR_UNSUPPORTED,
+                    "the energy of a target or an electric field is not shared among atoms");
     TRY(book_bonded(scene, ledger, error));
     TRY(book_restraints(scene, ledger, error));
     TRY(book_pairs(scene, ledger, error));

@@ -4,7 +4,6 @@
 
 #include "analysis/scene.h"
 #include "gb/gb_cpu.h"
-#include "gb/gb_math.h"
 
 /* Must not move between solvation_init and solvation_free. */
 typedef struct Solvation {
@@ -22,8 +21,9 @@ static inline PairTerm solvation_term(const Solvation *solvation, int i, int j, 
 {
     const GbCpu *gb = solvation->gb;
     const GbModel *model = &gb->model;
-    const double charge = gb->topology->charge[j] * model->charge_scale * model->charge_scale;
-    return gb_pair(r2, charge, gb->born[i] * gb->born[j], model->kappa, model->dielectric_ratio).term;
+    const double charge =
+        gb->topology->charge[j] * model->charge_scale * model->charge_scale * gb->alpb.charge_factor;
+    return gb_cpu_pair(gb, r2, charge, gb->born[i] * gb->born[j]).term;
 }
 
 #endif

@@ -149,7 +149,7 @@ static double add_pair14(Unit *unit, const Pair14 *pair)
     return term.lj;
 }
 
-static double add_term(Unit *unit, Term which)
+static inline __attribute__((always_inline)) double add_term(Unit *unit, Term which)
 {
     const TermList *list = &unit->bonded->list[which.kind];
     const void *term = term_at(list, which.index);
@@ -192,16 +192,16 @@ void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *pos
         accumulate_virial(accumulator, sums.virial);
 }
 
-void bonded_cpu_run_torsions(const BondedCpu *bonded, const DVec *position, const Cell *cell,
-                             ForceAccumulator *accumulator)
+void bonded_cpu_term(const BondedCpu *bonded, int kind, int index, const DVec *position, const Cell *cell,
+                     ForceAccumulator *accumulator, double energy[ENERGY_TERMS])
 {
     Unit sums = {
         .bonded = bonded, .topology = bonded->topology, .position = position, .accumulator = accumulator};
-    for (Term term = {BONDED_TORSION, 0}; term.index < bonded->list[BONDED_TORSION].count; term.index++) {
-        if (cell)
-            take_images(&sums, cell, term);
-        (void)add_term(&sums, term);
-    }
+    if (cell)
+        take_images(&sums, cell, (Term){kind, index});
+    sums.energy[LISTED_TERM[kind].energy] = add_term(&sums, (Term){kind, index});
+    for (int term = 0; term < ENERGY_TERMS; term++)
+        energy[term] = sums.energy[term];
 }
 
 size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const int **partner)

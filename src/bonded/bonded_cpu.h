@@ -21,9 +21,9 @@ void bonded_cpu_destroy(BondedCpu *bonded);
 void bonded_cpu_run(const BondedCpu *bonded, int first, int end, const DVec *position, const Cell *cell,
                     unsigned wanted, ForceAccumulator *accumulator);
 
-/* The forces of all periodic torsions, and of nothing else. */
-void bonded_cpu_run_torsions(const BondedCpu *bonded, const DVec *position, const Cell *cell,
-                             ForceAccumulator *accumulator);
+/* The same for one term, whose energies it writes. */
+void bonded_cpu_term(const BondedCpu *bonded, int kind, int index, const DVec *position, const Cell *cell,
+                     ForceAccumulator *accumulator, double energy[ENERGY_TERMS]);
 
 /* The other atoms of a unit's terms, with repeats. Returns their number. */
 size_t bonded_cpu_partners(const BondedCpu *bonded, int first, int end, const int **partner);

@@ -51,6 +51,9 @@ static bw_status hold_scene(bw_context *context, int threads, HeldScene *held, E
 /* Until the end of the block, `held.scene` is the context's state, and its threads are ours. */
 #define HOLD_SCENE(context)                                                                                  \
     USE_OPENMP_THREADS(threads_count((context)->topology.atom_count, &(context)->options.settings));         \
+    if ((context)->topology.is_frozen)                                                                       \
+        return FAIL(error, BW_ERROR_UNSUPPORTED,                                                             \
+                    "%s: frozen atoms lack some of their terms; use a context without", __func__);           \
     __attribute__((cleanup(release_scene))) HeldScene held = {0};                                            \
     TRY(hold_scene(context, host_threads.count, &held, error))
 

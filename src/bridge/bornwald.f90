@@ -115,6 +115,11 @@ module bornwald
         BW_RESULT_CYCLES = 19, BW_RESULT_FINISHED = 20, BW_RESULT_RMSD = 21, BW_RESULT_TARGET_RMSD = 22, &
         BW_RESULT_CALLBACK_ENERGY = 23, BW_RESULT_TOTAL_BOOST = 24, BW_RESULT_TORSION_BOOST = 25, &
         BW_RESULT_TOTAL_WEIGHT = 26, BW_RESULT_TORSION_WEIGHT = 27
+    integer, parameter, public :: BW_ROLE_RECEPTOR = 1, BW_ROLE_LIGAND = 2, BW_ROLE_LISTED = 4
+    integer, parameter, public :: BW_DECOMPOSED_INTERNAL = 1, BW_DECOMPOSED_LJ = 2, BW_DECOMPOSED_COULOMB = 3, &
+        BW_DECOMPOSED_GB = 4, BW_DECOMPOSED_SURFACE = 5, BW_DECOMPOSED_COUNT = 5
+    integer, parameter, public :: BW_SUM_SELF = 1, BW_SUM_INDIRECT = 2, BW_SUM_DIRECT = 3, BW_SUM_REST = 4, &
+        BW_SUM_COUNT = 4
 
     type, bind(c), public :: bw_error
         integer(c_int) :: status = BW_OK
@@ -140,19 +145,21 @@ module bornwald
         bw_system_set_impropers, bw_system_set_cmaps, bw_system_set_restraints, bw_system_set_reference_structure, &
         bw_system_set_target, bw_system_add_nmr_restraint, bw_system_set_nmr_weights, &
         bw_system_schedule_nmr_restraint, bw_system_get_int, bw_system_get_atom_reals, bw_system_get_name, &
-        bw_system_get_bonds, bw_system_read_restart, bw_system_select_group, bw_options_create, bw_options_destroy, &
-        bw_options_set_int, bw_options_set_real, bw_options_get_int, bw_options_get_real, bw_options_add_ramp, &
-        bw_options_add_temperature_ramp, bw_options_check, bw_context_destroy, bw_context_get_int, bw_context_options, &
-        bw_context_warning, bw_context_check_dynamics, bw_context_get_suspects, bw_context_find_departures, &
-        bw_context_get_gb_parameters, bw_context_get_gb_neck, bw_context_get_pme_error, bw_context_set_positions, &
-        bw_context_get_positions, bw_context_set_velocities, bw_context_get_velocities, bw_context_draw_velocities, &
-        bw_context_set_cell, bw_context_get_cell, bw_context_set_references, bw_context_get_references, &
-        bw_context_set_state, bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, &
-        bw_context_set_lj, bw_context_set_lj_14, bw_context_set_lj_r4, bw_context_set_restraint_weights, &
-        bw_context_set_temperature, bw_context_set_force_callback, bw_context_set_stream, bw_context_compute, &
-        bw_context_evaluate, bw_context_start, bw_context_advance, bw_context_minimise, bw_context_time_stages, &
-        bw_context_get_forces, bw_context_get_energies, bw_context_get_nmr_energy, bw_context_get_nmr_values, &
-        bw_context_take_nmr_log, bw_context_get_virial, bw_context_get_born_radii, bw_context_get_stage, bw_message, &
+        bw_system_get_bonds, bw_system_read_restart, bw_system_select_group, bw_system_select_plain_group, &
+        bw_options_create, bw_options_destroy, bw_options_set_int, bw_options_set_real, bw_options_get_int, &
+        bw_options_get_real, bw_options_add_ramp, bw_options_add_temperature_ramp, bw_options_check, &
+        bw_context_destroy, bw_context_get_int, bw_context_options, bw_context_warning, bw_context_check_dynamics, &
+        bw_context_get_suspects, bw_context_find_departures, bw_context_get_gb_parameters, bw_context_get_gb_neck, &
+        bw_context_get_pme_error, bw_context_set_positions, bw_context_get_positions, bw_context_set_velocities, &
+        bw_context_get_velocities, bw_context_draw_velocities, bw_context_set_cell, bw_context_get_cell, &
+        bw_context_set_references, bw_context_get_references, bw_context_set_state, bw_context_get_state, &
+        bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_lj, bw_context_set_lj_14, &
+        bw_context_set_lj_r4, bw_context_set_restraint_weights, bw_context_set_temperature, &
+        bw_context_set_force_callback, bw_context_set_stream, bw_context_compute, bw_context_evaluate, &
+        bw_context_start, bw_context_advance, bw_context_minimise, bw_context_time_stages, bw_context_get_forces, &
+        bw_context_get_energies, bw_context_get_nmr_energy, bw_context_get_nmr_values, bw_context_take_nmr_log, &
+        bw_context_get_virial, bw_context_get_born_radii, bw_context_get_stage, bw_context_compute_atom_energies, &
+        bw_context_compute_atom_potentials, bw_context_compute_point_potentials, bw_context_decompose, bw_message, &
         bw_system_set_atom_ints, bw_system_get_atom_ints, bw_system_set_names, bw_system_select, bw_context_create, &
         bw_context_get_molecules, bw_context_get_result, bw_system_set_amber_lj, bw_system_set_amber_exclusions, &
         bw_system_set_amber_bonds, bw_system_set_amber_angles, bw_system_set_amber_dihedrals, &
@@ -482,6 +489,16 @@ module bornwald
             integer(c_int), value, intent(in) :: first_line
             integer(c_int), value, intent(in) :: atom_count
             real(c_double), intent(inout) :: weights(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_system_select_plain_group(system, text, first_line, atom_count, is_selected, error) &
+            bind(c, name='bw_system_select_plain_group')
+            import
+            type(bw_system), value, intent(in) :: system
+            character(kind=c_char), intent(in) :: text(*)
+            integer(c_int), value, intent(in) :: first_line
+            integer(c_int), value, intent(in) :: atom_count
+            integer(c_int), intent(inout) :: is_selected(*)
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_options_create(options, error) bind(c, name='bw_options_create')
@@ -901,6 +918,46 @@ module bornwald
             integer(c_int), value, intent(in) :: index
             character(kind=c_char), intent(inout) :: text(*)
             real(c_double), intent(inout) :: microseconds
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_compute_atom_energies(context, atom_count, count, energies, error) bind(c, &
+            name='bw_context_compute_atom_energies')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: atom_count
+            integer(c_int), value, intent(in) :: count
+            real(c_double), intent(inout) :: energies(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_compute_atom_potentials(context, atom_count, potentials, fields, error) &
+            bind(c, name='bw_context_compute_atom_potentials')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_double), intent(inout) :: potentials(*)
+            real(c_double), intent(inout) :: fields(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_compute_point_potentials(context, point_count, points, potentials, fields, &
+            error) bind(c, name='bw_context_compute_point_potentials')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: point_count
+            real(c_double), intent(in) :: points(*)
+            real(c_double), intent(inout) :: potentials(*)
+            real(c_double), intent(inout) :: fields(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_decompose(context, scheme, residue_count, role, row_count, rows, sums, &
+            error) bind(c, name='bw_context_decompose')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: scheme
+            integer(c_int), value, intent(in) :: residue_count
+            integer(c_int), intent(in) :: role(*)
+            integer(c_int), value, intent(in) :: row_count
+            real(c_double), intent(inout) :: rows(*)
+            real(c_double), intent(inout) :: sums(*)
             type(bw_error), intent(inout) :: error
         end function
         pure integer(c_size_t) function c_strlen(text) bind(c, name='strlen')
@@ -1333,6 +1390,22 @@ contains
         type(bw_error), intent(inout) :: error
         status = c_system_select_group(system, trim(text)//c_null_char, to_c(first_line), to_c(atom_count), weights, &
             error)
+    end function
+
+    integer function bw_system_select_plain_group(system, text, first_line, atom_count, is_selected, error) &
+        result(status)
+        type(bw_system), intent(in) :: system
+        character(len=*), intent(in) :: text
+        integer, intent(in) :: first_line
+        integer, intent(in) :: atom_count
+        integer, intent(inout) :: is_selected(atom_count)
+        type(bw_error), intent(inout) :: error
+        integer(c_int), allocatable :: c_is_selected(:)
+        allocate (c_is_selected(atom_count), stat=status)
+        if (out_of_memory(status, error)) return
+        status = c_system_select_plain_group(system, trim(text)//c_null_char, to_c(first_line), to_c(atom_count), &
+            c_is_selected, error)
+        if (status == BW_OK) is_selected = c_is_selected
     end function
 
     integer function bw_options_create(options, error) result(status)
@@ -1768,6 +1841,49 @@ contains
         status = c_context_get_stage(context, to_c(index - 1), c_text, microseconds, error)
         call note_shift(status, error)
         text = from_chars(c_text)
+    end function
+
+    integer function bw_context_compute_atom_energies(context, atom_count, count, energies, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: atom_count
+        integer, intent(in) :: count
+        real(c_double), intent(inout) :: energies(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_compute_atom_energies(context, to_c(atom_count), to_c(count), energies, error)
+    end function
+
+    integer function bw_context_compute_atom_potentials(context, atom_count, potentials, fields, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: atom_count
+        real(c_double), intent(inout) :: potentials(*)
+        real(c_double), intent(inout) :: fields(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_compute_atom_potentials(context, to_c(atom_count), potentials, fields, error)
+    end function
+
+    integer function bw_context_compute_point_potentials(context, point_count, points, potentials, fields, error) &
+        result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: point_count
+        real(c_double), intent(in) :: points(*)
+        real(c_double), intent(inout) :: potentials(*)
+        real(c_double), intent(inout) :: fields(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_compute_point_potentials(context, to_c(point_count), points, potentials, fields, error)
+    end function
+
+    integer function bw_context_decompose(context, scheme, residue_count, role, row_count, rows, sums, error) &
+        result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: scheme
+        integer, intent(in) :: residue_count
+        integer, intent(in) :: role(residue_count)
+        integer, intent(in) :: row_count
+        real(c_double), intent(inout) :: rows(*)
+        real(c_double), intent(inout) :: sums(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_decompose(context, to_c(scheme), to_c(residue_count), to_c(role), to_c(row_count), rows, &
+            sums, error)
     end function
 
     ! ---- Calls that do not ----

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bridge/analysis.h"
 #include "bridge/arguments.h"
 #include "bridge/departures.h"
 #include "bridge/molecules.h"
@@ -47,7 +48,10 @@ static void make_engine_settings(bw_context *context)
     settings->dynamics.first_step = context->run_steps;
     settings->callback = context->callback;
     settings->callback_data = context->callback_data;
-    if (context->device == BW_DEVICE_CPU)
+    const int host_adds_surface = settings->gb.surface == SURFACE_EXACT;
+    if (host_adds_surface)
+        settings->gb.surface = SURFACE_NONE;
+    if (context->device == BW_DEVICE_CPU || host_adds_surface)
         context->thread_count =
             settings->threads > 0 ? settings->threads : threads_count(context->topology.atom_count, settings);
 }
@@ -89,6 +93,7 @@ static bw_status set_up(bw_context *context, const bw_system *system, const Cell
     TRY(topology_prepare(&given, settings, &context->topology, error));
     TRY(check_molecules(context, system, error));
     TRY(context_check_radii(context, &context->topology, error));
+    TRY(exact_surface_check(context, error));
     TRY(restraints_anchor(&context->topology, system->reference_structure, error));
     context->has_masses = system->has_masses;
     context->total_mass = total_mass(&context->topology);
@@ -187,6 +192,7 @@ bw_status bw_context_check_dynamics(const bw_context *context, bw_error *error)
     ALLOW_NULL(error);
     REQUIRE(context);
     REQUIRE_MASSES(context);
+    TRY(exact_surface_refuse(context, "dynamics", error));
     return dynamics_validate(&context->topology, &context->options.settings, error);
 }
 

@@ -1,4 +1,5 @@
 /* The public interface: evaluations, dynamics and minimisation. Each records which results it leaves. */
+#include "bridge/analysis.h"
 #include "bridge/arguments.h"
 #include "bridge/nmr_log.h"
 #include "bridge/pme_grid.h"
@@ -29,6 +30,8 @@ static bw_status evaluate(bw_context *context, int flags, Error *error)
                             (flags & BW_ONLY_DIRECT ? SKIP_RECIPROCAL : 0U) |
                             (flags & BW_ONLY_RECIPROCAL ? SKIP_DIRECT : 0U);
     const bw_status status = ENGINE(context, evaluate, wanted, &results->step.energies, error);
+    if (status == BW_OK && energy)
+        TRY(exact_surface_add(context, error));
     if (status == BW_OK)
         results->known =
             KNOWN_FORCES | KNOWN_BORN_RADII | (energy ? KNOWN_ENERGIES : 0U) | (virial ? KNOWN_VIRIAL : 0U);
@@ -123,6 +126,7 @@ bw_status bw_context_start(bw_context *context, bw_error *error)
     before_steps(context);
     USE_OPENMP_THREADS(context->thread_count);
     TRY(ENGINE(context, start, &context->results.step, error));
+    TRY(exact_surface_add(context, error));
     record_step(context);
     return BW_OK;
 }
@@ -136,6 +140,7 @@ bw_status bw_context_advance(bw_context *context, int64_t steps, int flags, bw_e
     TRY(check_length(__func__, "steps", steps, flags ? 1 : 0, error));
     if (steps == 0)
         return BW_OK;
+    TRY(exact_surface_refuse(context, "dynamics", error));
     before_steps(context);
     USE_OPENMP_THREADS(context->thread_count);
     TRY(advance(context, steps, flags ? &context->results.step : NULL, error));
@@ -153,12 +158,15 @@ bw_status bw_context_minimise(bw_context *context, int64_t cycles, bw_error *err
         return FAIL(error, BW_ERROR_UNSUPPORTED,
                     "%s: the minimiser does not call the force callback; remove that first", __func__);
     Results *results = &context->results;
+    if (results->minimum.cycles + cycles > 1)
+        TRY(exact_surface_refuse(context, "a minimisation of more than one cycle", error));
     results->known = 0;
     TRY(record_volume(context, error));
     USE_OPENMP_THREADS(context->thread_count);
     TRY(ENGINE(context, minimise, cycles, &results->minimum, error));
     results->minimum.rms_gradient *= context_gradient_scale(context);
     results->step.energies = results->minimum.energies;
+    TRY(exact_surface_add(context, error));
     results->known = KNOWN_ENERGIES | KNOWN_MINIMUM;
     return BW_OK;
 }
@@ -169,6 +177,7 @@ bw_status bw_context_time_stages(bw_context *context, int64_t steps, bw_error *e
     REQUIRE_POSITIONS(context);
     REQUIRE_MASSES(context);
     TRY(check_length(__func__, "steps", steps, 1, error));
+    TRY(exact_surface_refuse(context, "dynamics", error));
     if (nmr_log_most_steps(context, steps) < steps)
         return FAIL(error, BW_ERROR_ARGUMENT, "%s: steps is %lld; the NMR log holds the rows of only %lld",
                     __func__, (long long)steps, nmr_log_most_steps(context, steps));

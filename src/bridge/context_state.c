@@ -39,6 +39,7 @@ bw_status bw_context_set_positions(bw_context *context, int atom_count, const do
     TRY(ENGINE(context, set_positions, (const DVec *)positions, memory_of(flags), error));
     const int is_first = !context->has_positions;
     context->has_positions = 1;
+    context->results.minimum.cycles = 0;
     context->results.known = 0;
     return is_first && !(flags & BW_ON_DEVICE) ? departures_in_engine(context, error) : BW_OK;
 }

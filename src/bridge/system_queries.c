@@ -184,10 +184,32 @@ bw_status bw_system_select_group(const bw_system *system, const char *text, int 
     if (!marks)
         return BW_ERROR_MEMORY;
     int count = 0;
-    const bw_status status = group_select((GroupText){text, strlen(text), first_line}, &system->topology,
+    const bw_status status = group_select((GroupText){text, strlen(text), first_line, 0}, &system->topology,
                                           marks, weights, &count, error);
     for (int i = 0; status == BW_OK && i < atom_count; i++)
         weights[i] = marks[i] ? weights[i] : -1;
     free(marks);
+    return status;
+}
+
+bw_status bw_system_select_plain_group(const bw_system *system, const char *text, int first_line,
+                                       int atom_count, int *is_selected, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE(system);
+    REQUIRE(text);
+    REQUIRE(is_selected);
+    REQUIRE_COUNT(atom_count, system->topology.atom_count);
+    unsigned char *marks = allocate((size_t)atom_count, sizeof *marks, error);
+    double *weights = allocate((size_t)atom_count, sizeof *weights, error);
+    const GroupText input = {text, strlen(text), first_line, 1};
+    int count = 0;
+    const bw_status status = marks && weights
+                                 ? group_select(input, &system->topology, marks, weights, &count, error)
+                                 : BW_ERROR_MEMORY;
+    for (int i = 0; status == BW_OK && i < atom_count; i++)
+        is_selected[i] = marks[i];
+    free(marks);
+    free(weights);
     return status;
 }

@@ -147,7 +147,7 @@ bw_status settings_validate(const Settings *settings, Error *error)
                 "the start of force switching (fswitch)", settings->force_switch, "less than the cutoff",
                 error));
     if (settings->gb.surface && settings->solvent != SOLVENT_GB)
-        return FAIL(error, BW_ERROR_ARGUMENT, "the surface term (gbsa=1) needs a GB model (igb > 0).");
+        return FAIL(error, BW_ERROR_ARGUMENT, "the surface term (gbsa) needs a GB model (igb > 0).");
     if (settings_have_alpb(settings) && (settings->gb.model == 6 || settings->gb.model == 8))
         return FAIL(error, BW_ERROR_ARGUMENT, "alpb=1 goes with igb=1, 2, 5 or 7, not with igb=%d.",
                     settings->gb.model);

@@ -27,6 +27,12 @@ enum {
     TERM_ALL = (1 << 10) - 1
 };
 
+typedef enum SurfaceTerm {
+    SURFACE_NONE,
+    SURFACE_LCPO,
+    SURFACE_EXACT /* in no engine's settings; see bridge/analysis.h */
+} SurfaceTerm;
+
 typedef enum BondSet {
     BONDS_NONE,
     BONDS_WITH_HYDROGEN,
@@ -89,7 +95,7 @@ typedef struct GbSettings {
     double solute_dielectric, solvent_dielectric;
     double radius_cutoff;   /* rgbmax */
     double offset;          /* A; negative: the model's own */
-    int surface;            /* add the LCPO term */
+    int surface;            /* a SurfaceTerm */
     double surface_tension; /* kcal/mol/A^2 */
     double neck_scale;      /* negative: the model's own */
     int alpb;               /* add the term of the analytical linearised Poisson-Boltzmann model */

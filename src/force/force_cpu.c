@@ -119,8 +119,10 @@ bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error 
 void force_cpu_add_torsions(const ForceCpu *forces, const DVec *position, const Cell *cell,
                             ForceAccumulator *accumulator)
 {
-    bonded_cpu_run_torsions(forces->bonded, position, !forces->gb && takes_images(forces) ? cell : NULL,
-                            accumulator);
+    double energy[ENERGY_TERMS];
+    for (int t = 0; t < forces->topology->torsion_count; t++)
+        bonded_cpu_term(forces->bonded, BONDED_TORSION, t, position,
+                        !forces->gb && takes_images(forces) ? cell : NULL, accumulator, energy);
 }
 
 double force_cpu_rmsd(const ForceCpu *forces)

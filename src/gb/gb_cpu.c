@@ -33,9 +33,7 @@ static bw_status set_up(GbCpu *gb, Error *error)
 {
     const size_t atoms = (size_t)gb->topology->atom_count;
     gb->model = gb_model(gb->settings);
-    gb->alpb = settings_have_alpb(gb->settings)
-                   ? alpb_init(gb->model.dielectric_ratio, gb->settings->gb.solute_size)
-                   : (Alpb){1, 0};
+    gb->alpb = alpb_of(gb->settings);
     gb->tile_count = (gb->topology->atom_count + CPU_TILE - 1) / CPU_TILE;
 
     gb->atom = allocate(atoms, sizeof *gb->atom, error);

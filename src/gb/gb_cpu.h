@@ -87,6 +87,14 @@ static inline int gb_has_pairs(const GbCpu *gb)
     return gb->model.has_born_radii || gb->model.has_coulomb || gb->model.has_lj;
 }
 
+static inline Alpb alpb_of(const Settings *settings)
+{
+    const GbSettings *gb = &settings->gb;
+    return settings_have_alpb(settings)
+               ? alpb_init(gb->solute_dielectric / gb->solvent_dielectric, gb->solute_size)
+               : (Alpb){1, 0};
+}
+
 /* qq is divided by the solute's dielectric, and includes alpb.charge_factor. */
 static inline GbPair gb_cpu_pair(const GbCpu *gb, double r2, double qq, double born_product)
 {

@@ -173,10 +173,17 @@ static bw_status read_members(Reader *reader)
     }
 }
 
-/* `line` is the title, or the weight if the title was blank. */
-static bw_status read_group(Reader *reader, Span line)
+static int gives_range(Span line)
 {
-    const long long first_line = reader->lines.number;
+    Span keyword = {NULL, 0}, word = {NULL, 0};
+    int number = 0;
+    return span_next_word(&line, &keyword) && (role_of(keyword) || span_is(keyword, "ATOM")) &&
+           span_next_word(&line, &word) && span_to_int(word, &number);
+}
+
+/* `line` is the title, or the weight if the title was blank. */
+static bw_status read_weight(Reader *reader, Span line)
+{
     Lines ahead = reader->lines;
     const Span second = next_line(&ahead);
     double weight = 0;
@@ -189,6 +196,17 @@ static bw_status read_group(Reader *reader, Span line)
             reader, line,
             "after a group's title comes its weight in kcal/mol/A^2, a number that is not negative");
     reader->group_weight = weight;
+    return BW_OK;
+}
+
+/* `line` is the group's first that is not blank, and `before` the place before it. */
+static bw_status read_group(Reader *reader, Span line, Lines before, int lacks_weight)
+{
+    const long long first_line = reader->lines.number;
+    if (!lacks_weight)
+        TRY(read_weight(reader, line));
+    else if (gives_range(line) || span_is(line, "FIND"))
+        reader->lines = before;
     reader->matched = 0;
     reader->filter_count = 0;
     TRY(read_members(reader));
@@ -199,14 +217,6 @@ static bw_status read_group(Reader *reader, Span line)
                     "heeds letter case",
                     first_line, t->atom_count, t->residue_count);
     return BW_OK;
-}
-
-static int gives_range(Span line)
-{
-    Span keyword = {NULL, 0}, word = {NULL, 0};
-    int number = 0;
-    return span_next_word(&line, &keyword) && (role_of(keyword) || span_is(keyword, "ATOM")) &&
-           span_next_word(&line, &word) && span_to_int(word, &number);
 }
 
 /* sander reads nothing after the last END, where people keep notes. A range there is a mistake, and is
@@ -236,13 +246,16 @@ bw_status group_select(GroupText input, const Topology *topology, unsigned char 
         weight[i] = 0;
     }
     int groups = 0;
-    for (Span line = next_line(&reader.lines); line.size && !span_is(line, "END");
-         line = next_line(&reader.lines), groups++)
-        TRY(read_group(&reader, line));
+    for (Lines before = reader.lines;; before = reader.lines, groups++) {
+        const Span line = next_line(&reader.lines);
+        if (!line.size || span_is(line, "END"))
+            break;
+        TRY(read_group(&reader, line, before, input.lacks_weights));
+    }
     if (groups == 0)
         return FAIL(error, BW_ERROR_INPUT,
-                    "line %d: there is no GROUP input (a title, a weight, RES or ATOM lines, END)",
-                    input.first_line);
+                    "line %d: there is no GROUP input (a title, %sRES or ATOM lines, END)", input.first_line,
+                    input.lacks_weights ? "" : "a weight, ");
     TRY(check_tail(&reader));
     for (int i = 0; i < topology->atom_count; i++)
         *count += selected[i];

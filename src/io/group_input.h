@@ -10,7 +10,8 @@
 typedef struct GroupText {
     const char *text; /* needs no terminator */
     size_t size;
-    int first_line; /* the number of the text's first line in its file */
+    int first_line;    /* the number of the text's first line in its file */
+    int lacks_weights; /* as do the groups of the atoms that move under ibelly */
 } GroupText;
 
 BW_BEGIN_C

@@ -79,6 +79,11 @@ static inline int mdin_gathers_statistics(const Mdin *mdin)
     return mdin->igamd && (mdin->ntcmd > 0 || mdin->nteb > 0);
 }
 
+static inline int mdin_has_field(const Mdin *mdin)
+{
+    return mdin->efx != 0 || mdin->efy != 0 || mdin->efz != 0;
+}
+
 /* Whether the GROUP input is to name the atoms that move. */
 static inline int mdin_has_belly_group(const Mdin *mdin)
 {

@@ -24,7 +24,6 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "efn efphase effreq", "0", "an electric field that varies with time or the cell", WITH_FIELD},
     {"cntrl", "mcwat", "0", "Monte Carlo water moves", ALWAYS},
     {"cntrl", "ivcap", "0, 2", "a water cap", ALWAYS},
-    {"cntrl", "idecomp", "0", "energy decomposition", ALWAYS},
     {"cntrl", "iesp", "0", "the electrostatic potential in mdout", ALWAYS},
     {"cntrl", "nrespai", "1", "a third length of time step", IN_DYNAMICS},
     {"cntrl", "isynctraj ionstepvelocities", "0", "another timing of trajectory frames", IN_DYNAMICS},

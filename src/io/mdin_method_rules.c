@@ -98,9 +98,12 @@ static void check_biases(const Rules *rules)
 
 void mdin_check_methods(const Rules *rules)
 {
+    const Mdin *mdin = rules->mdin;
+    if (mdin->idecomp && (mdin->ibelly || mdin->itgtmd || mdin_has_field(mdin)))
+        REFUSE(idecomp, "idecomp does not go with ibelly, itgtmd or an electric field");
     check_belly(rules);
     check_target(rules);
     check_biases(rules);
-    if (rules->mdin->imin == 0)
+    if (mdin->imin == 0)
         check_integrator(rules);
 }

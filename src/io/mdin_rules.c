@@ -32,7 +32,7 @@ static void check_solvent(const Rules *rules)
         REFUSE(ntb, "igb=%lld is an implicit solvent and cannot be periodic (ntb=%lld). Set ntb=0 or igb=0.",
                mdin->igb, mdin->ntb);
     if (mdin->gbsa && mdin->igb == 0)
-        REFUSE(gbsa, "gbsa=1 needs a generalized Born model. Set igb, or gbsa=0.");
+        REFUSE(gbsa, "gbsa=%lld needs a generalized Born model. Set igb, or gbsa=0.", mdin->gbsa);
     if (mdin->fswitch > 0 && mdin->ntb == 0)
         REFUSE(fswitch, "fswitch=%g works only in a periodic system, and ntb=0", mdin->fswitch);
     else if (mdin->fswitch >= mdin->cut)
@@ -47,7 +47,7 @@ static void check_solvent(const Rules *rules)
     if (!mdin->gbsa && mdin->surften != 0.005 && mdin->surften != 0)
         WARN(surften, "surften=%g has no effect, since gbsa=0", mdin->surften);
     if (mdin->gbsa && mdin->igb == 6) {
-        WARN(gbsa, "gbsa=1 has no effect in vacuum (igb=6), as in sander");
+        WARN(gbsa, "gbsa=%lld has no effect in vacuum (igb=6), as in sander", mdin->gbsa);
         mdin->gbsa = 0;
     }
     if (mdin->rbornstat && (!is_gb || mdin->imin)) {
@@ -65,19 +65,39 @@ static void check_solvent(const Rules *rules)
     }
 }
 
+static void check_analysis(const Rules *rules)
+{
+    const Mdin *mdin = rules->mdin;
+    if (mdin->gbsa == 2 && (mdin->imin ? mdin->maxcyc > 1 : mdin->nstlim > 0))
+        REFUSE(gbsa, "gbsa=2 has no force, so it only scores structures. Set gbsa=1, or %s.",
+               mdin->imin ? "maxcyc=1" : "nstlim=0");
+    if (mdin->idecomp && mdin->imin == 0 && mdin->nstlim > 0)
+        REFUSE(idecomp, "idecomp=%lld is not for dynamics. Write a trajectory, and score it with imin=5.",
+               mdin->idecomp);
+    if (mdin->idecomp && mdin->ntb > 0)
+        REFUSE(idecomp,
+               "idecomp=%lld needs a system without a cell. Strip the solvent, and set igb or ntb=0.",
+               mdin->idecomp);
+    if (mdin->idecomp && mdin->ntr && !mdin->restraintmask)
+        REFUSE(
+            ntr,
+            "with idecomp the GROUP input names the decomposition's residues, so ntr=1 needs restraintmask");
+}
+
 static void check_restraints(const Rules *rules)
 {
     const Mdin *mdin = rules->mdin;
+    const int has_group = mdin->group_text && !mdin->idecomp && !mdin_has_belly_group(mdin);
     if (!mdin->ntr) {
         if (mdin->restraintmask && mdin->restraint_wt > 0)
             WARN(restraintmask, "restraintmask has no effect, since ntr=0");
-        else if (mdin->group_text && !mdin_has_belly_group(mdin))
+        else if (has_group)
             problems_warning(rules->problems, rules->file, mdin->group_line,
                              "the GROUP input has no effect, since ntr=0");
     } else if (!mdin->restraintmask && !mdin->group_text) {
         REFUSE(ntr, "ntr=1 names no atoms. Give restraintmask and restraint_wt, or GROUP input after the "
                     "namelists.");
-    } else if (mdin->restraintmask && mdin->group_text && !mdin_has_belly_group(mdin)) {
+    } else if (mdin->restraintmask && has_group) {
         problems_warning(rules->problems, rules->file, mdin->group_line,
                          "the GROUP input has no effect, since restraintmask is given");
     } else if (mdin->restraintmask && mdin->restraint_wt == 0) {
@@ -247,7 +267,7 @@ unsigned mdin_scope(const Mdin *mdin)
     run |= mdin->igb >= 7 ? WITH_NECK : 0U;
     run |= mdin->igb > 0 && mdin->alpb ? WITH_ALPB : 0U;
     run |= mdin->igb == 8 ? WITH_GBN2 : 0U;
-    run |= mdin->efx != 0 || mdin->efy != 0 || mdin->efz != 0 ? WITH_FIELD : 0U;
+    run |= mdin_has_field(mdin) ? WITH_FIELD : 0U;
     run |= mdin->itgtmd ? WITH_TARGET : 0U;
     run |= mdin->ntb > 0 ? WITH_PME : 0U;
     run |= mdin->imin == 0 && mdin->ischeme ? WITH_MIDDLE : 0U;
@@ -267,6 +287,7 @@ void mdin_resolve(Mdin *mdin, const char *file, Problems *problems)
     const Rules rules = {mdin, file, problems};
     fill_defaults(mdin);
     check_solvent(&rules);
+    check_analysis(&rules);
     check_restraints(&rules);
     mdin_check_methods(&rules);
     check_nmr(&rules);

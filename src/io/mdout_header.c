@@ -139,6 +139,11 @@ static void print_departures(FILE *file, const Mdin *m)
         line(file, "| Unlike sander: the Monte Carlo barostat computes no pressure or virial, and prints 0.");
     if (moves && !mdin_line(m, &m->vlimit))
         line(file, "| Unlike sander: velocities are not clipped unless vlimit is given.");
+    if (m->gbsa == 2)
+        line(file, "| Unlike sander: the areas of gbsa=2 are exact.");
+    if (m->idecomp)
+        line(file,
+             "| Unlike sander: the backbone is known by its atoms' names, whatever their types and residue.");
 }
 
 void mdout_header(FILE *file, const MdoutHeader *header)

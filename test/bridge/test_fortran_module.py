@@ -57,12 +57,13 @@ def test_the_generator_never_guesses(extend, declaration, words):
     assert done.returncode == 1 and words in done.stderr
 
 
-def test_conventions(prefix, source, tmp_path):
+@pytest.mark.parametrize("host", ["conventions.f90", "analyses.f90"])
+def test_hosts_of_the_installed_module(prefix, source, tmp_path, host):
     need("gfortran")
     if not (prefix / "lib/pkgconfig/bornwald-fortran.pc").exists():
         pytest.skip("built without Fortran")
     flags = [*package(prefix, "--cflags", "--libs", "bornwald-fortran"), *sanitizer_flags(prefix)]
-    run([*GFORTRAN, source / "test/bridge/conventions.f90", *flags], tmp_path)
+    run([*GFORTRAN, source / "test/bridge" / host, *flags], tmp_path)
     assert run(["./a.out"], tmp_path) == "passed\n"
 
 

@@ -33,7 +33,10 @@ def test_the_log_follows_the_published_rules(gb, bound):
     assert list(step) == list(range(1, 41)) and set(interval) == {1}
     assert not total_boost[:20].any() and not torsion_boost[:20].any()
     total = potential + torsion_boost
-    for energies, sigma0, *found in [(total, 0.5, total_boost, weights[0]), (torsion, 0.2, torsion_boost, weights[1])]:
+    for energies, sigma0, *found in [
+        (total, 0.5, total_boost, weights[0]),
+        (torsion, 0.2, torsion_boost, weights[1]),
+    ]:
         expected = [expected_boost(energies, n, sigma0, bound) for n in range(20, 40)]
         assert np.transpose(found)[20:] == pytest.approx(np.array(expected), abs=1e-8)
         assert found[0].any()
@@ -60,14 +63,16 @@ def test_statistics_of_version_1_are_read_as_people_type_them(gb):
     (gb / "gamd-restart.dat").write_bytes(text.encode())
     gb.run(f"{GAMD}, igamd=2, irest_gamd=1, sigma0D=1")
     *_, torsion, _, weight, _, boost = np.loadtxt(gb / "gamd.log")
-    assert (boost, weight) == pytest.approx((0.2 * (200 - torsion) ** 2 / 400, 1 - 0.2 * (200 - torsion) / 200))
+    assert (boost, weight) == pytest.approx(
+        (0.2 * (200 - torsion) ** 2 / 400, 1 - 0.2 * (200 - torsion) / 200)
+    )
 
 
 @pytest.mark.parametrize(
     "text, words",
     [
         (None, "gamd-restart.dat: cannot"),
-        ("9 1 5 2\n", "line 1: begins with \"9\". Begin each line"),
+        ("9 1 5 2\n", 'line 1: begins with "9". Begin each line'),
         ("dihedral 9 1 5 2\n", 'has no line "total"'),
         ("total 9 1 5\n", "takes 4 numbers, not 3"),
         ("total 9 1 5 2,5\n", '"2,5" is not a number'),

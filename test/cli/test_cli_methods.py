@@ -86,11 +86,21 @@ def test_frozen_atoms_stay_and_their_bonds_to_moving_ones_hold(water, run):
     assert np.linalg.norm(end[-3] - end[-1]) == pytest.approx(0.9572, abs=1e-5)
 
 
+@pytest.mark.parametrize("title", ["moving\n", "\n"])
+def test_group_input_names_the_atoms_that_move(gb, title):
+    gb.run(f"{GB}, {GO_ON}, nstlim=3, ibelly=1, bellymask=':2,4-5'", "-O -r masked")
+    gb.run(f"{GB}, {GO_ON}, nstlim=3, ibelly=1", after=f"{title}RES 2 2\nEND\n{title}RES 4 5\nEND\nEND\n")
+    assert np.array_equal(gb.array("restrt"), gb.array("masked"))
+    assert 'line 6: GROUP input "5.0"' in gb.refuse(f"{GB}, ibelly=1", after="t\n5.0\nRES 2 2\nEND\nEND\n")
+
+
 def test_noshakemask_frees_water_too(on_device):
     folder = on_device("peptide_water")
     folder.run(f"{PME}, {GO_ON}, nstlim=0")
     all_bonds = int(re.search(r"Constraints: (\d+)", folder.text())[1])
-    folder.run(f"{PME}, {GO_ON}, dt=0.0005, nstlim=2, noshakemask=':{len(folder.section('RESIDUE_POINTER'))}'")
+    folder.run(
+        f"{PME}, {GO_ON}, dt=0.0005, nstlim=2, noshakemask=':{len(folder.section('RESIDUE_POINTER'))}'"
+    )
     assert "frees water, which sander would keep rigid" in folder.text()
     assert f"Constraints: {all_bonds - 3}." in folder.text()
     end = folder.array("restrt")
@@ -117,6 +127,7 @@ def test_two_legs_on_other_threads_give_the_bits_of_one(gb, keys):
         ("ibelly=1", "ibelly=1 names no atoms that move"),
         ("ibelly=1, bellymask=':999'", 'line 3: bellymask: ":999" matches no atom'),
         ("ibelly=1, bellymask=':1', ntp=1", "would move the frozen atoms"),
+        ("igb=5, imin=1, idecomp=1, efx=1", "idecomp does not go with"),
         ("noshakemask=':1 &'", "line 3: noshakemask"),
         ("itgtmd=1, tgtfitmask=':1'", "needs tgtrmsmask"),
         (TARGET, "needs tgtfitmask"),

@@ -67,7 +67,11 @@ def test_check_and_a_collision_leave_plumeds_files_alone(gb):
 
 @pytest.mark.parametrize(
     "kernel, words",
-    [("", "needs the variable PLUMED_KERNEL"), ("./none.so", "cannot load"), ("libm.so.6", "is no libplumedKernel")],
+    [
+        ("", "needs the variable PLUMED_KERNEL"),
+        ("./none.so", "cannot load"),
+        ("libm.so.6", "is no libplumedKernel"),
+    ],
 )
 def test_a_missing_kernel_is_named(gb, kernel, words):
     (gb / "plumed.dat").write_text(SPRING.format(other=9, kappa=1))

@@ -127,10 +127,12 @@ int fuzz_mask(const char *bytes, size_t size)
 int fuzz_group(const char *bytes, size_t size)
 {
     Error error = {BW_OK, ""};
-    const GroupText input = {bytes, size, 1};
+    const GroupText input = {bytes, size, 1, (int)(size % 2)};
     unsigned char selected[ATOMS];
     double weight[ATOMS];
     int count = 0;
+    int role[ATOMS];
+    (void)accepted(group_read_roles(input, small.residue_count, role, &error), &error);
     const int well_formed = accepted(group_check(input, &error), &error);
     if (!accepted(group_select(input, &small, selected, weight, &count, &error), &error))
         return 0;

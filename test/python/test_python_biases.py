@@ -1,4 +1,4 @@
-"""Callbacks, boosts, external terms and the middle integrator, against finite differences and exact ensembles."""
+"""Callbacks, boosts, external terms and the middle integrator, against gradients and exact ensembles."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,13 @@ from bornwald import native
 
 KT = 0.0019872041 * 300
 SHAKE = {"constrained_bonds": "with_hydrogen", "omitted_bonds": "with_hydrogen", "time_step": 0.002}
-AMD = {"amd": "dual", "amd_total_threshold": 400, "amd_total_alpha": 300, "amd_torsion_threshold": 150, "amd_torsion_alpha": 40}
+AMD = {
+    "amd": "dual",
+    "amd_total_threshold": 400,
+    "amd_total_alpha": 300,
+    "amd_torsion_threshold": 150,
+    "amd_torsion_alpha": 40,
+}
 GAMD = {"gamd": "dual", "gamd_plain_steps": 0, "gamd_adapting_steps": 0}
 
 
@@ -53,8 +59,13 @@ def test_gamd_without_plain_steps_needs_statistics(load):
 
 
 def test_alpb_forces_are_the_gradient(load):
-    system, start, options = load("peptide_gb", gb_alpb=1, gb_solute_size=5, gb_salt=1, gb_solvent_dielectric=4)
-    assert_forces_are_the_gradient(connect(system, start, options), start.positions)
+    system, start, options = load(
+        "peptide_gb", gb_alpb=1, gb_solute_size=5, gb_salt=1, gb_solvent_dielectric=4
+    )
+    context = connect(system, start, options)
+    assert_forces_are_the_gradient(context, start.positions)
+    shares = context.compute_atom_energies()
+    assert {term: each.sum() for term, each in shares.items()} == pytest.approx(context.get_energies())
 
 
 def test_a_target_is_fitted_and_its_forces_are_the_gradient(load):
@@ -70,7 +81,10 @@ def test_a_target_is_fitted_and_its_forces_are_the_gradient(load):
 
 
 def test_a_field_and_a_callback_act_on_extra_points(load):
-    field, method = np.array([0.3, -0.2, 1]), {"terms": bw.Term.RESTRAINT, "dielectric": 4, "spread_net_charge": 0}
+    field, method = (
+        np.array([0.3, -0.2, 1]),
+        {"terms": bw.Term.RESTRAINT, "dielectric": 4, "spread_net_charge": 0},
+    )
     system, start, options = load("peptide_opc", **method, field_x=0.3, field_y=-0.2, field_z=1)
     context, on_charges = connect(system, start, options), np.outer(system.get_atoms("charge"), field)
     assert_forces_are_the_gradient(context, start.positions)
@@ -78,7 +92,9 @@ def test_a_field_and_a_callback_act_on_extra_points(load):
     assert energy == pytest.approx(-np.sum(on_charges * context.get_positions()))
 
     context = connect(*load("peptide_opc", **method))
-    context.set_force_callback(lambda call: (-np.sum(on_charges * call.positions), on_charges), range(len(forces)))
+    context.set_force_callback(
+        lambda call: (-np.sum(on_charges * call.positions), on_charges), range(len(forces))
+    )
     assert driving_energy(context, start.positions) == pytest.approx(energy)
     assert context.get_forces() == pytest.approx(forces, abs=1e-8)
 
@@ -96,7 +112,10 @@ def test_frozen_atoms_lose_their_forces_and_their_own_energy_and_nothing_else(lo
     system.set_atoms(is_frozen=1)
     context = connect(system, start, options)
     context.evaluate()
-    for change in (lambda: context.set_positions(1.001 * start.positions), lambda: context.set_atoms(charge=0.01)):
+    for change in (
+        lambda: context.set_positions(1.001 * start.positions),
+        lambda: context.set_atoms(charge=0.01),
+    ):
         change()
         context.evaluate()
         assert context.results.potential_energy == pytest.approx(context.get_energies()["gb"], abs=1e-6)
@@ -151,7 +170,9 @@ def test_volume_trials_feel_a_callbacks_energy():
     system.set_atoms(mass=40)
     options = bw.Options(terms=0, cutoff=2, barostat="monte_carlo", volume_interval=1, pressure=0)
     options.pme_grid_x = options.pme_grid_y = options.pme_grid_z = 4
-    context = bw.Context(system, options, 5.0 * np.eye(8, 3) + np.arange(8)[:, None], cell=[40] * 3 + [90] * 3, device="cpu")
+    context = bw.Context(
+        system, options, 5.0 * np.eye(8, 3) + np.arange(8)[:, None], cell=[40] * 3 + [90] * 3, device="cpu"
+    )
     volumes = []
 
     def piston(call):
@@ -199,7 +220,9 @@ def test_reweighting_recovers_the_profile_of_a_torsion(method):
     options = bw.Options(solvent="vacuum", integrator="middle", thermostat="langevin", friction=10, **method)
     options.time_step, options.gamd_plain_skipped, options.gamd_adapting_skipped = 0.004, 5000, 5000
     options.gamd_total_sigma = 0.3
-    context = bw.Context(system, options, 1.5 * np.array([[1, 0, 0], [0, 0, 0], [0, 0, 1], [-1, 0.1, 1]]), device="cpu")
+    context = bw.Context(
+        system, options, 1.5 * np.array([[1, 0, 0], [0, 0, 0], [0, 0, 1], [-1, 0.1, 1]]), device="cpu"
+    )
     context.advance(80000)
     frames, boosts = [], []
     for _ in range(12000):

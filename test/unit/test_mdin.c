@@ -188,7 +188,7 @@ static void traps_are_errors(void **state)
         {"&cntrl imin=1, temp0=-5 /", "at least 0"},
         {"&cntrl ntmin=9 /", "ntmin=9"},
         {"&cntrl imin=1, ntwx=1, ntwf=-1, ioutfm=0 /", "ioutfm=1"},
-        {"&cntrl ntc=2, noshakemask=':1' /", "SHAKE"},
+        {"&cntrl efz=1, efn=1 /", "varies with time or the cell"},
     };
     (void)state;
     for (size_t i = 0; i < COUNT(row); i++)

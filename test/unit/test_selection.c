@@ -168,7 +168,7 @@ static void distances_agree_with_brute_force(void **state)
 
 static GroupText from_line_7(const char *text)
 {
-    return (GroupText){text, strlen(text), 7};
+    return (GroupText){text, strlen(text), 7, 0};
 }
 
 static void groups_give_the_right_weights(void **state)

@@ -13,7 +13,18 @@ from bindings.header import SCALAR_OUTPUTS, BindingError, Function, Header, Vari
 # What C's types do not tell. Each array of int is in one of these two sets, and is as long as the last
 # count before it, times ATOMS_PER_TERM if it is called "atoms".
 COUNTING_FROM_1 = {"atoms", "map", "molecule", "index"}
-PLAIN_INT_ARRAYS = {"has_hydrogen", "periodicity", "resolution", "suspect", "departure", "group_size", "is_fitted", "is_counted"}
+PLAIN_INT_ARRAYS = {
+    "has_hydrogen",
+    "periodicity",
+    "resolution",
+    "suspect",
+    "departure",
+    "group_size",
+    "role",
+    "is_selected",
+    "is_fitted",
+    "is_counted",
+}
 ATOMS_PER_TERM = {
     "bw_system_set_restraints": 1,
     "bw_context_set_force_callback": 1,

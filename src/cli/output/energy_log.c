@@ -172,9 +172,6 @@ static void print_minimum(const EnergyLog *log, const Snapshot *snapshot)
         (void)fputs("\n\n  No lower energy can be found.\n", log->mdout);
     (void)fputs("\n\n                    FINAL RESULTS\n\n", log->mdout);
     mdout_record(log->mdout, &log->layout, record);
-    if (snapshot->frame > 0)
-        (void)fprintf(log->mdout, "minimization completed, ENE= %.8E RMS= %.6E\n",
-                      record->value[RECORD_POTENTIAL], record->rms_gradient);
 }
 
 bw_status energy_log_write(EnergyLog *log, const Snapshot *snapshot, Error *error)
@@ -189,6 +186,11 @@ bw_status energy_log_write(EnergyLog *log, const Snapshot *snapshot, Error *erro
         mdout_record(log->mdout, &log->layout, record);
     if (wanted & WRITE_MINIMUM)
         print_minimum(log, snapshot);
+    if (snapshot->decomposition.scheme)
+        decomposition_table_print(log->mdout, &snapshot->decomposition);
+    if ((wanted & WRITE_MINIMUM) && snapshot->frame > 0)
+        (void)fprintf(log->mdout, "minimization completed, ENE= %.8E RMS= %.6E\n",
+                      record->value[RECORD_POTENTIAL], record->rms_gradient);
     if (wanted & WRITE_SAMPLE) {
         averages_add(&log->averages, record);
         averages_add(&log->recent, record);

@@ -145,6 +145,24 @@ static bw_status take_born_radii(Snapshot *snapshot, int atoms, bw_context *cont
                                  : BW_ERROR_MEMORY;
 }
 
+/* Of the end of a minimisation, or of a single point. */
+static bw_status take_decomposition(Snapshot *snapshot, const Setup *setup, bw_context *context, Error *error)
+{
+    DecompositionTable *table = &snapshot->decomposition;
+    const unsigned due = setup->mdin.imin ? WRITE_MINIMUM : WRITE_MDOUT;
+    table->scheme = snapshot->wanted & due ? (int)setup->mdin.idecomp : 0;
+    if (!table->scheme)
+        return BW_OK;
+    table->residue_count = setup->residue_count;
+    table->role = setup->role;
+    if (!table->row)
+        table->row = allocate((size_t)setup->decomposition_rows, sizeof *table->row, error);
+    if (!table->row)
+        return BW_ERROR_MEMORY;
+    return bw_context_decompose(context, table->scheme, table->residue_count, table->role,
+                                setup->decomposition_rows, (double *)table->row, (double *)table->sum, error);
+}
+
 bw_status snapshot_take(Snapshot *snapshot, const Setup *setup, bw_context *context, Error *error)
 {
     const Mdin *mdin = &setup->mdin;
@@ -155,6 +173,7 @@ bw_status snapshot_take(Snapshot *snapshot, const Setup *setup, bw_context *cont
         TRY(state_get_cell(context, snapshot->cell_length, snapshot->cell_angle, error));
     if (wanted & ENERGY_OUTPUTS)
         TRY(take_energies(snapshot, setup, context, error));
+    TRY(take_decomposition(snapshot, setup, context, error));
     if (wanted & WRITE_DUMPAVE)
         TRY(take_nmr_rows(snapshot, setup, context, error));
     if (wanted & WRITE_BORN_RADII)
@@ -184,5 +203,6 @@ void snapshot_free(Snapshot *snapshot)
     free(snapshot->reference);
     free(snapshot->nmr_rows);
     free(snapshot->born_radius);
+    free(snapshot->decomposition.row);
     memset(snapshot, 0, sizeof *snapshot);
 }

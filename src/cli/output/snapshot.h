@@ -3,6 +3,7 @@
 #define BW_CLI_OUTPUT_SNAPSHOT_H
 
 #include "cli/setup/setup.h"
+#include "io/decomposition_table.h"
 #include "io/mdout.h"
 
 /* Bits of Snapshot.wanted. */
@@ -34,6 +35,7 @@ typedef struct Snapshot {
     double *born_radius;
     int nmr_row_count;
     double *nmr_rows;
+    DecompositionTable decomposition; /* its scheme is 0 unless it is to be printed */
     Continuation continuation;
     GamdNumbers gamd;
     char news[BW_MESSAGE_SIZE]; /* whole lines for mdout, before the record */

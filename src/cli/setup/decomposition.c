@@ -14,7 +14,7 @@ bw_status decomposition_read(const Job *job, Setup *setup, Error *error)
     if (!setup->role)
         return BW_ERROR_MEMORY;
     const char *text = mdin->group_text ? mdin->group_text : "";
-    bw_status status = group_read_roles((GroupText){text, strlen(text), mdin->group_line},
+    bw_status status = group_read_roles((GroupText){text, strlen(text), mdin->group_line, 1},
                                         setup->residue_count, setup->role, error);
     long long listed = 0;
     for (int r = 0; r < setup->residue_count; r++)

@@ -9,7 +9,7 @@
 
 static GroupText group_of(const Mdin *mdin)
 {
-    return (GroupText){mdin->group_text, strlen(mdin->group_text), mdin->group_line};
+    return (GroupText){mdin->group_text, strlen(mdin->group_text), mdin->group_line, 0};
 }
 
 static bw_status place_in_mdin(const Job *job, const Mdin *mdin, bw_status status, Error *error)

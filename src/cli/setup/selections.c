@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "cli/setup/setup.h"
+#include "io/file.h"
+#include "io/group_input.h"
 #include "io/mask.h"
 
 /* A mask of mdin. */
@@ -54,7 +56,16 @@ static bw_status select_atoms(const Job *job, const Setup *setup, MaskKey key, i
 
 static bw_status freeze(const Job *job, const Setup *setup, int atom_count, int *flag, Error *error)
 {
+    const Mdin *mdin = &setup->mdin;
     TRY(select_atoms(job, setup, MASK_KEY(bellymask), atom_count, flag, error));
+    if (!mdin->bellymask && mdin->group_text)
+        TRY(file_blame(job->path[FILE_MDIN],
+                       setup->system ? bw_system_select_plain_group(setup->system, mdin->group_text,
+                                                                    mdin->group_line, atom_count, flag, error)
+                                     : group_check((GroupText){mdin->group_text, strlen(mdin->group_text),
+                                                               mdin->group_line, 1},
+                                                   error),
+                       error));
     for (int i = 0; i < atom_count; i++)
         flag[i] = !flag[i];
     return setup->system ? bw_system_set_atom_ints(setup->system, BW_ATOM_IS_FROZEN, atom_count, flag, error)

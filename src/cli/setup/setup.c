@@ -201,7 +201,7 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
     if (mdin->has_cntrl && job->named[FILE_INPTRAJ] && mdin->imin != 5)
         problems_warning(problems, job->path[FILE_INPTRAJ], 0, "is not read, since only imin=5 takes -y");
     const int mdin_is_good = mdin->text && problems->error_count == errors_before;
-    const int restrained = mdin->ntr && (mdin->restraintmask || mdin->group_text) &&
+    const int restrained = mdin->ntr && (mdin->restraintmask || (mdin->group_text && !mdin->idecomp)) &&
                            problems_note(problems, restraints_check_syntax(job, mdin, &error), &error);
     if (is_wanted(job, FILE_PRMTOP))
         problems_note(problems, bw_system_read_prmtop(job->path[FILE_PRMTOP], &setup->system, &error),
@@ -225,6 +225,8 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
     selections_read(job, setup, system_count(setup, BW_SYSTEM_ATOMS, problems), problems);
     if (setup->system && mdin_has_nmr_restraints(mdin) && (mdin->disang.path || mdin_is_good))
         nmr_restraints_read(job, setup, problems);
+    if (mdin_is_good && mdin->idecomp)
+        problems_note(problems, decomposition_read(job, setup, &error), &error);
     return problems->error_count == errors_before;
 }
 
@@ -237,6 +239,7 @@ void setup_free(Setup *setup)
     free(setup->restrained_atom);
     free(setup->reference);
     free(setup->nmr_column);
+    free(setup->role);
     memset(setup, 0, sizeof *setup);
 }
 

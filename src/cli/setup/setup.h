@@ -33,6 +33,9 @@ typedef struct Setup {
     int nmr_count;
     NmrColumn *nmr_column; /* per NMR restraint */
 
+    int residue_count, decomposition_rows; /* with idecomp */
+    int *role;                             /* per residue */
+
     int has_gamd; /* from an earlier run */
     GamdNumbers gamd;
 } Setup;
@@ -63,5 +66,6 @@ bw_status select_by_mask(const Setup *setup, const char *mask, int atom_count, c
 bw_status reference_read(const Job *job, const Setup *setup, const char *user, Restart *reference,
                          Error *error);
 void nmr_restraints_read(const Job *job, Setup *setup, Problems *problems);
+bw_status decomposition_read(const Job *job, Setup *setup, Error *error);
 
 #endif

@@ -22,7 +22,19 @@ from bornwald.errors import (
     UnsupportedError,
 )
 from bornwald.examples import copy_example
-from bornwald.native import Barostat, Bonds, Boost, Departure, Integrator, Minimiser, Scaling, Solvent, Suspect, Term, Thermostat
+from bornwald.native import (
+    Barostat,
+    Bonds,
+    Boost,
+    Departure,
+    Integrator,
+    Minimiser,
+    Scaling,
+    Solvent,
+    Suspect,
+    Term,
+    Thermostat,
+)
 from bornwald.options import Options
 from bornwald.system import Restart, System
 

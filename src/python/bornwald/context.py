@@ -12,8 +12,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bornwald import native
-from bornwald._arrays import DLPackArray, Integers, Reals, Vectors, integers, pointer, reals, vectors_in, vectors_out
+from bornwald._arrays import (
+    DLPackArray,
+    Integers,
+    Reals,
+    Vectors,
+    integers,
+    pointer,
+    reals,
+    vectors_in,
+    vectors_out,
+)
 from bornwald._handle import Handle, View, key_named
+from bornwald.analysis import Analyses
 from bornwald.callback import Callback, ForceFunction
 from bornwald.errors import ArgumentError, SetupWarning
 from bornwald.options import Options
@@ -63,7 +74,7 @@ def _wanted(energy: bool, virial: bool, part: Part = "all") -> int:
     return native.BW_WANT_ENERGY * bool(energy) | native.BW_WANT_VIRIAL * bool(virial) | _PARTS[part]
 
 
-class Context:
+class Context(Analyses):
     """Computes forces, and runs dynamics or a minimisation. It keeps copies of the system and the options.
 
     Positions, velocities and forces have the shape (atoms, 3). GPU arrays stay on the GPU.
@@ -93,6 +104,7 @@ class Context:
         self.info = ContextInfo(self._handle, native.ContextInt, native.bw_context_get_int)
         self.results = Results(self._handle, native.Result, native.bw_context_get_result)
         self.atom_count = system.atom_count
+        self._residue_count = system.info.residues
         self._warned: set[str] = set()
         self._warn()
         if positions is not None:
@@ -300,7 +312,9 @@ class Context:
         """In start() and every step, `function` returns an energy and the forces on these atoms."""
         indices, callback = integers("atoms", atoms, -1), Callback(function)
         with self._handle as context:
-            native.bw_context_set_force_callback(context, len(indices), pointer(indices), callback.address, None)
+            native.bw_context_set_force_callback(
+                context, len(indices), pointer(indices), callback.address, None
+            )
             self._callback = callback
 
     def set_stream(self, stream: int) -> None:

@@ -303,6 +303,20 @@ BW_RESULT_TOTAL_BOOST = 24
 BW_RESULT_TORSION_BOOST = 25
 BW_RESULT_TOTAL_WEIGHT = 26
 BW_RESULT_TORSION_WEIGHT = 27
+BW_ROLE_RECEPTOR = 1
+BW_ROLE_LIGAND = 2
+BW_ROLE_LISTED = 4
+BW_DECOMPOSED_INTERNAL = 0
+BW_DECOMPOSED_LJ = 1
+BW_DECOMPOSED_COULOMB = 2
+BW_DECOMPOSED_GB = 3
+BW_DECOMPOSED_SURFACE = 4
+BW_DECOMPOSED_COUNT = 5
+BW_SUM_SELF = 0
+BW_SUM_INDIRECT = 1
+BW_SUM_DIRECT = 2
+BW_SUM_REST = 3
+BW_SUM_COUNT = 4
 
 
 class Device(enum.IntEnum):
@@ -830,6 +844,27 @@ class ResultAttributes:
     torsion_weight: float
 
 
+class Role(enum.IntFlag):
+    RECEPTOR = BW_ROLE_RECEPTOR
+    LIGAND = BW_ROLE_LIGAND
+    LISTED = BW_ROLE_LISTED
+
+
+class Decomposed(enum.IntEnum):
+    INTERNAL = BW_DECOMPOSED_INTERNAL
+    LJ = BW_DECOMPOSED_LJ
+    COULOMB = BW_DECOMPOSED_COULOMB
+    GB = BW_DECOMPOSED_GB
+    SURFACE = BW_DECOMPOSED_SURFACE
+
+
+class Sum(enum.IntEnum):
+    SELF = BW_SUM_SELF
+    INDIRECT = BW_SUM_INDIRECT
+    DIRECT = BW_SUM_DIRECT
+    REST = BW_SUM_REST
+
+
 def bw_version() -> str:
     return _library.from_text(_library.ask(ctypes.c_char_p, "bw_version"))
 
@@ -996,6 +1031,10 @@ def bw_system_read_restart(system: Pointer, path: Text, atom_count: int, positio
 
 def bw_system_select_group(system: Pointer, text: Text, first_line: int, atom_count: int, weights: Pointer) -> None:
     _library.call("bw_system_select_group", _library.as_pointer(system), _library.as_text(text), _library.as_int(first_line), _library.as_int(atom_count), _library.as_pointer(weights))
+
+
+def bw_system_select_plain_group(system: Pointer, text: Text, first_line: int, atom_count: int, is_selected: Pointer) -> None:
+    _library.call("bw_system_select_plain_group", _library.as_pointer(system), _library.as_text(text), _library.as_int(first_line), _library.as_int(atom_count), _library.as_pointer(is_selected))
 
 
 def bw_options_create() -> ctypes.c_void_p:
@@ -1242,3 +1281,19 @@ def bw_context_get_stage(context: Pointer, index: int) -> tuple[str, float]:
     microseconds = ctypes.c_double()
     _library.call("bw_context_get_stage", _library.as_pointer(context), _library.as_int(index), text, ctypes.byref(microseconds))
     return _library.from_text(text.value), microseconds.value
+
+
+def bw_context_compute_atom_energies(context: Pointer, atom_count: int, count: int, energies: Pointer) -> None:
+    _library.call("bw_context_compute_atom_energies", _library.as_pointer(context), _library.as_int(atom_count), _library.as_int(count), _library.as_pointer(energies))
+
+
+def bw_context_compute_atom_potentials(context: Pointer, atom_count: int, potentials: Pointer, fields: Pointer) -> None:
+    _library.call("bw_context_compute_atom_potentials", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(potentials), _library.as_pointer(fields))
+
+
+def bw_context_compute_point_potentials(context: Pointer, point_count: int, points: Pointer, potentials: Pointer, fields: Pointer) -> None:
+    _library.call("bw_context_compute_point_potentials", _library.as_pointer(context), _library.as_int(point_count), _library.as_pointer(points), _library.as_pointer(potentials), _library.as_pointer(fields))
+
+
+def bw_context_decompose(context: Pointer, scheme: int, residue_count: int, role: Pointer, row_count: int, rows: Pointer, sums: Pointer) -> None:
+    _library.call("bw_context_decompose", _library.as_pointer(context), _library.as_int(scheme), _library.as_int(residue_count), _library.as_pointer(role), _library.as_int(row_count), _library.as_pointer(rows), _library.as_pointer(sums))

@@ -220,7 +220,7 @@ class System:
             native.bw_system_set_reference_structure(system, self.atom_count, pointer(array))
 
     def set_target(self, positions: ArrayLike, counted: ArrayLike, fitted: ArrayLike = ()) -> None:
-        """Targeted dynamics: drives the rmsd of the `counted` atoms from `positions`, laid on the `fitted`."""
+        """Targeted dynamics, on the rmsd of the `counted` atoms from `positions` laid on the `fitted`."""
         count, array = self.atom_count, reals("positions", positions, self.atom_count, 3)
         flags = np.zeros((2, count), np.int32)
         for row, (name, atoms) in zip(flags, (("fitted", fitted), ("counted", counted))):
