@@ -24,7 +24,7 @@ BW_INLINE void moments_add(Moments *moments, double value)
 /* The rms deviation from the mean. */
 BW_INLINE double moments_deviation(const Moments *moments)
 {
-    return sqrt(fmax(0, moments->squares) / moments->count);
+    return sqrt(fmax(0.0, moments->squares) / moments->count);
 }
 
 #endif

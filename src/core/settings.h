@@ -39,10 +39,10 @@ typedef enum BondSet {
     BONDS_ALL
 } BondSet;
 
-typedef enum Scheme {
+typedef enum IntegratorScheme {
     SCHEME_LEAPFROG,
     SCHEME_MIDDLE
-} Scheme;
+} IntegratorScheme;
 
 typedef enum Thermostat {
     THERMOSTAT_NONE,
@@ -106,7 +106,7 @@ typedef struct GbSettings {
 
 typedef struct DynamicsSettings {
     double time_step; /* ps */
-    Scheme scheme;
+    IntegratorScheme scheme;
     int slow_interval; /* steps between the impulses of the slow forces */
     BondSet constrained;
     double constraint_tolerance;

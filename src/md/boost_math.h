@@ -24,7 +24,7 @@ typedef struct GamdState {
 
 BW_INLINE Boost amd_boost(double energy, double threshold, double alpha)
 {
-    const double depth = fmax(threshold - energy, 0), share = alpha / (alpha + depth);
+    const double depth = fmax(threshold - energy, 0.0), share = alpha / (alpha + depth);
     const Boost boost = {depth * depth / (alpha + depth), share * share};
     return boost;
 }
@@ -35,8 +35,8 @@ BW_INLINE Boost gamd_boost(double energy, const GamdStatistics *of, double sigma
     const double range = of->greatest - of->least, ratio = sigma > 0 ? sigma / of->deviation : 0;
     const double at_upper = (1 - ratio) * range / (of->mean - of->least);
     const int is_upper = at_upper_bound && at_upper > 0 && at_upper <= 1;
-    const double k0 = is_upper ? at_upper : fmin(1, ratio * range / (of->greatest - of->mean));
-    const double depth = fmax((is_upper ? of->least + range / k0 : of->greatest) - energy, 0);
+    const double k0 = is_upper ? at_upper : fmin(1.0, ratio * range / (of->greatest - of->mean));
+    const double depth = fmax((is_upper ? of->least + range / k0 : of->greatest) - energy, 0.0);
     const double slope = range > 0 ? k0 * depth / range : 0;
     const Boost boost = {0.5 * slope * depth, 1 - slope};
     return boost;
