@@ -171,15 +171,11 @@ BW_INLINE ShakeOutcome shake_update(const ShakeConstraint *constraint, DVec bond
 }
 
 /* For the next two. On the GPU only the minimiser calls them, and without frozen atoms. */
-BW_INLINE double coupled_share(const ShakeConstraint *constraint, int end)
-{
 #ifdef __CUDACC__
-    (void)constraint, (void)end;
-    return 0.5;
+#define COUPLED_SHARE(constraint, end) 0.5
 #else
-    return constraint->share[end];
+#define COUPLED_SHARE(constraint, end) (constraint).share[end]
 #endif
-}
 
 /* Gives a coupled set's constraints their lengths, by moves along the present bonds. Returns 0 if it cannot.
  */
@@ -193,8 +189,8 @@ BW_INLINE int constraints_restore(const ShakeConstraint *constraint, int count, 
             const double stretch = sqrt(constraint[k].length2 / dvec_dot(bond, bond)) - 1;
             if (!(stretch < INFINITY))
                 return 0;
-            *from = dvec_add_scaled(*from, bond, -coupled_share(&constraint[k], 0) * stretch);
-            *to = dvec_add_scaled(*to, bond, coupled_share(&constraint[k], 1) * stretch);
+            *from = dvec_add_scaled(*from, bond, -COUPLED_SHARE(constraint[k], 0) * stretch);
+            *to = dvec_add_scaled(*to, bond, COUPLED_SHARE(constraint[k], 1) * stretch);
             satisfied &= fabs(stretch) < 1e-10;
         }
         if (satisfied)
@@ -213,8 +209,8 @@ BW_INLINE void constraints_project(const ShakeConstraint *constraint, int count,
             const int i = constraint[k].atom[0], j = constraint[k].atom[1];
             const DVec bond = dvec_sub(position[j], position[i]), difference = dvec_sub(force[j], force[i]);
             const double pull = 0.5 * dvec_dot(difference, bond) / constraint[k].length2;
-            force[i] = dvec_add_scaled(force[i], bond, 2 * coupled_share(&constraint[k], 0) * pull);
-            force[j] = dvec_add_scaled(force[j], bond, -2 * coupled_share(&constraint[k], 1) * pull);
+            force[i] = dvec_add_scaled(force[i], bond, 2 * COUPLED_SHARE(constraint[k], 0) * pull);
+            force[j] = dvec_add_scaled(force[j], bond, -2 * COUPLED_SHARE(constraint[k], 1) * pull);
             satisfied &= !(pull * pull > 1e-16 * (1 + dvec_dot(force[i], force[i])));
         }
         if (satisfied)

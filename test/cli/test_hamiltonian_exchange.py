@@ -249,6 +249,20 @@ def assert_two_legs_are_one(folder, cntrl, flags, lengths):
     assert (read_log(folder)[:, :, columns] == log[3:, :, columns]).all()
 
 
+def test_the_middle_integrator_keeps_its_exact_distribution_through_trades(gb):
+    write_free_atoms(gb, 2, 1.0)
+    gb.write_inpcrd([[0, 0, 0], [10, 0, 0]], name="refc")
+    cntrl = (
+        f"{HELD}, ntt=0, ischeme=1, ithermostat=1, therm_par=100, dt=0.005, ntpr=0, nstlim=10, numexchg=2010"
+    )
+    members = [f"{cntrl}, restraint_wt={k}, ig={k}" for k in (40, 70)]
+    gb.run(None, write_group(gb, members, "-c refc -ref refc") + " -rem 3")
+    log = read_log(gb)[10:]
+    assert log[:, 0, TRADES].mean() > 0.3
+    for replica in range(2):
+        assert_gamma(log[::2, replica, OWN] / (BOLTZMANN * 300), 3)
+
+
 def test_an_odd_number_of_replicas_has_two_ends(gb):
     gb.run(None, write_windows(gb, SHORT, (8, 9, 10)))
     log = read_log(gb)
@@ -257,9 +271,17 @@ def test_an_odd_number_of_replicas_has_two_ends(gb):
     assert not log[:, 0, LEFT_FE].any() and not log[:, 2, [RIGHT_FE, RATE_UP]].any()
 
 
-@pytest.mark.parametrize("count, ioutfm", [(4, 1), (3, 0)])
-def test_cpptraj_reads_the_log_and_follows_the_coordinates(gb, amberhome, count, ioutfm):
-    gb.run(None, write_windows(gb, f"{SHORT}, temp0=300., ioutfm={ioutfm}", range(8, 8 + count)))
+def test_gremd_acyc_keeps_the_ends_apart(gb):
+    flags = write_windows(gb, f"{SHORT}, gremd_acyc=1", (8, 9, 10, 11))
+    assert "gremd_acyc=1 is for -rem 3" in gb.refuse(None, flags.replace("-rem 3", "-rem 1"))
+    gb.run(None, flags)
+    assert read_log(gb)[:, :, PARTNER].tolist() == [[-1, 3, 2, -1], [2, 1, 4, 3]] * 4
+
+
+@pytest.mark.parametrize("count, ioutfm, acyclic", [(4, 1, 0), (4, 1, 1), (3, 0, 0)])
+def test_cpptraj_reads_the_log_and_follows_the_coordinates(gb, amberhome, count, ioutfm, acyclic):
+    cntrl = f"{SHORT}, temp0=300., ioutfm={ioutfm}, gremd_acyc={acyclic}"
+    gb.run(None, write_windows(gb, cntrl, range(8, 8 + count)))
     holder = holders(read_log(gb))
     assert len(set(holder[:, 0])) > 2
 
@@ -315,6 +337,12 @@ def test_a_run_goes_on_after_a_signal(gb):
         ("ntt=0, gamma_ln=0.", "needs a thermostat"),
         ("ntc=1, ntf=1, dt=0.001", "must constrain the same bonds"),
         ("ntp=0", "the cell travels with the coordinates"),
+        ("gremd_acyc=1", "must agree on it"),
+        ("ibelly=1, bellymask=':1'", "would move the frozen atoms"),
+        ("nrespa=2", "cut into the slow forces"),
+        ("iamd=2, alphad=1", "does not weigh the bias of iamd"),
+        ("plumed=1", "does not weigh the bias of plumed=1"),
+        ("efz=1", "cannot weigh an electric field"),
         ("jar=1", "does not go with -rem 3"),
     ],
 )
@@ -336,6 +364,12 @@ def test_topologies_may_differ_except_in_what_is_constrained(gb, section):
     assert "lines 1 and 2 differ in a constrained bond" in gb.refuse(None, flags)
     gb.run(None, write_windows(gb, f"{SHORT}, ntc=1, ntf=1, dt=0.0005", (8, 9), "-p top{n}"))
     assert read_log(gb)[:, :, TRADES].any()
+
+
+def test_replicas_must_free_the_same_bonds(gb):
+    freed = f"{SHORT}, dt=0.001, noshakemask="
+    flags = write_group(gb, [f"{freed}':2'", f"{freed}':3'"])
+    assert "lines 1 and 2 differ in a constrained bond" in gb.refuse(None, f"{flags} -rem 3")
 
 
 def test_replicas_of_different_sizes_are_refused(gb):

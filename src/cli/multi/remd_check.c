@@ -21,7 +21,15 @@ static void check_replica(const PlannedMember *member, Problems *problems)
         REFUSE(numexchg, "replica exchange needs numexchg, the number of exchange attempts");
     if (mdin->nstlim < 1)
         REFUSE(nstlim, "replica exchange needs nstlim of at least 1: the steps between exchange attempts");
-    if (mdin->ntt == 0)
+    if (mdin->plumed || mdin->iamd || mdin->igamd)
+        problems_error(problems, file, 0,
+                       "replica exchange does not weigh the bias of %s, so the two do not go together",
+                       mdin->plumed ? "plumed=1" : "iamd or igamd");
+    if (mdin->ntb > 0 && mdin_has_field(mdin))
+        problems_error(problems, file, 0,
+                       "replica exchange cannot weigh an electric field in a periodic cell, where an ion's "
+                       "energy depends on its image");
+    if (mdin->ntt == 0 && mdin_middle_friction(mdin) == 0)
         REFUSE(ntt, "replica exchange needs a thermostat; set ntt=3 or ntt=11");
     if (mdin->temp0 < 0.01)
         REFUSE(temp0, "replica exchange needs temp0 of at least 0.01");
@@ -85,9 +93,21 @@ static void check_partner(const PlannedMember *member, const PlannedMember *firs
     else if (mdin->ntp == 3 && mdin->csurften != other->csurften)
         REFUSE(csurften, "csurften=%lld, but %s has %lld; under -rem 3 replicas must scale the cell alike",
                mdin->csurften, other_file, other->csurften);
+    else if (mdin->ntp == 2 && mdin->baroscalingdir != other->baroscalingdir)
+        REFUSE(baroscalingdir,
+               "baroscalingdir=%lld, but %s has %lld; under -rem 3 replicas must scale the cell alike",
+               mdin->baroscalingdir, other_file, other->baroscalingdir);
+    if (mdin->ibelly)
+        REFUSE(ibelly, "a trade would move the frozen atoms, so ibelly=1 does not go with -rem 3");
+    if (mdin->nrespa > 1)
+        REFUSE(nrespa,
+               "a trade would cut into the slow forces' impulses, so nrespa above 1 does not go with -rem 3");
     if (mdin->ntc != other->ntc)
         REFUSE(ntc, "ntc=%lld, but %s has %lld; under -rem 3 replicas must constrain the same bonds",
                mdin->ntc, other_file, other->ntc);
+    if (mdin->gremd_acyc != other->gremd_acyc)
+        REFUSE(gremd_acyc, "gremd_acyc=%lld, but %s has %lld; replicas must agree on it", mdin->gremd_acyc,
+               other_file, other->gremd_acyc);
     if (mdin->jar)
         REFUSE(jar, "the work of jar=1 belongs to one unbroken trajectory, so it does not go with -rem 3");
 }
@@ -155,6 +175,8 @@ void exchange_check(const GroupPlan *plan, Problems *problems)
         check_length(&plan->member[m], &plan->member[0], problems);
         if (plan->rem == REM_HAMILTONIAN)
             check_partner(&plan->member[m], &plan->member[0], problems);
+        else if (plan->member[m].mdin.gremd_acyc)
+            problems_error(problems, plan->member[m].job.path[FILE_MDIN], 0, "gremd_acyc=1 is for -rem 3");
     }
     if (plan->rem == REM_TEMPERATURE)
         check_temperatures(plan, problems);

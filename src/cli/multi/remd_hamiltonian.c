@@ -28,7 +28,8 @@ static bw_status create(Exchange *exchange, Error *error)
         TRY(window_constraint_checksum(&trading->window[m], &origin->constraints, error));
         origin->cell = restart_checksum(restart_checksum(0, start->cell_length, 3), start->cell_angle, 3);
     }
-    TRY(pairs_create(&trading->pairs, plan->count, plan->count % 2 == 0, error));
+    const int is_ring = plan->count % 2 == 0 && !plan->member[0].mdin.gremd_acyc;
+    TRY(pairs_create(&trading->pairs, plan->count, is_ring, error));
     for (int r = 0; r < plan->count; r++)
         trading->pairs.seat[r].temperature = plan->member[r].mdin.temp0;
     return BW_OK;
@@ -56,7 +57,8 @@ static int begin(Exchange *exchange)
         if (exchange->origin[r].constraints == exchange->origin[0].constraints)
             continue;
         error_set(&error, BW_ERROR_INPUT,
-                  "%s: the topologies of lines %d and %d differ in a constrained bond, its length, the mass "
+                  "%s: the topologies or noshakemasks of lines %d and %d differ in a constrained bond, its "
+                  "length, the mass "
                   "of one of its atoms or an extra point. Under -rem 3 these must agree, since each replica "
                   "takes the other's coordinates as they are.",
                   plan->file, plan->member[0].line, plan->member[r].line);

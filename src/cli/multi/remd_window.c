@@ -55,16 +55,22 @@ bw_status window_constraint_checksum(const Window *window, unsigned long long *c
     const size_t bonds = (size_t)count;
     int *atom = allocate(2 * bonds, sizeof *atom, error), *has_hydrogen = allocate(bonds, sizeof(int), error);
     double *length = allocate(bonds, sizeof *length, error);
-    const bw_status status =
-        atom && has_hydrogen && length
+    int *is_free = allocate((size_t)atoms_of(window), sizeof *is_free, error);
+    bw_status status =
+        atom && has_hydrogen && length && is_free
             ? bw_system_get_bonds(setup->system, count, atom, NULL, length, has_hydrogen, error)
             : BW_ERROR_MEMORY;
+    if (status == BW_OK)
+        status = bw_system_get_atom_ints(setup->system, BW_ATOM_IS_UNCONSTRAINED, atoms_of(window), is_free,
+                                         error);
     for (size_t b = 0; status == BW_OK && b < bonds; b++)
-        if (setup->mdin.ntc == 3 || (setup->mdin.ntc == 2 && has_hydrogen[b]))
+        if ((setup->mdin.ntc == 3 || (setup->mdin.ntc == 2 && has_hydrogen[b])) && !is_free[atom[2 * b]] &&
+            !is_free[atom[2 * b + 1]])
             *checksum += bond_checksum(mass, atom + 2 * b, length[b]);
     free(atom);
     free(has_hydrogen);
     free(length);
+    free(is_free);
     return status;
 }
 
@@ -76,10 +82,12 @@ static bw_status weigh(Window *window, Reading *reading, Error *error)
 }
 
 /* A run's velocities are half a step behind its positions, so they lack half of the kick of its own forces.
- * Handed on like that, they would heat a partner whose forces differ. */
+ * Handed on like that, they would heat a partner whose forces differ. The middle integrator's have just left
+ * the thermostat, and owe nothing to the forces. */
 static DVec half_kick(const Window *window, int atom)
 {
-    const double step = window->replica.run->setup.mdin.dt * TIME_FACTOR;
+    const Mdin *mdin = &window->replica.run->setup.mdin;
+    const double step = mdin->ischeme ? 0 : mdin->dt * TIME_FACTOR;
     return dvec_scale(window->force[atom], 0.5 * step / window->replica.mass[atom]);
 }
 

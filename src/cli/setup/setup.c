@@ -170,7 +170,7 @@ static void count_exchange_steps(const Job *job, Mdin *mdin, Problems *problems)
     const int line = mdin_line(mdin, &mdin->numexchg);
     if (mdin->numexchg > 0 && !job->is_replica && !job->check)
         problems_error(problems, file, line,
-                       "numexchg is for replica exchange, which needs -ng, -groupfile and -rem 1");
+                       "numexchg is for replica exchange, which needs -ng, -groupfile and -rem 1 or 3");
     else if ((double)mdin->numexchg * (double)mdin->nstlim > 1e15)
         problems_error(problems, file, line, "numexchg times nstlim may be at most 1e15 steps");
     else if (mdin->numexchg > 0)
