@@ -116,7 +116,11 @@ typedef enum bw_atom_int {
     BW_ATOM_MOLECULE = 3, /* in any order, and below the atom count; without it, bonds define molecules */
     BW_ATOM_IS_FROZEN =
         4, /* 0 or 1. Such an atom has no force or velocity, and terms among them alone have no energy */
-    BW_ATOM_IS_UNCONSTRAINED = 5 /* 0 or 1. Its bonds are never constrained, and always have their force */
+    BW_ATOM_IS_UNCONSTRAINED = 5, /* 0 or 1. Its bonds are never constrained, and always have their force */
+    /* timask1, timask2: 1 or 2 for an atom of that end state alone, else 0. It makes the system alchemical. */
+    BW_ATOM_TI_REGION = 6,
+    /* scmask1, scmask2: 0 or 1. The regions' other atoms pair up in order as twins, each pair one particle. */
+    BW_ATOM_IS_SOFT = 7
 } bw_atom_int;
 
 typedef enum bw_name {
@@ -407,7 +411,10 @@ typedef enum bw_int_option {
     BW_OPTION_GAMD_PLAIN_SKIPPED = 39,    /* ntcmdprep: the first of them, which do not count */
     BW_OPTION_GAMD_ADAPTING_STEPS = 40,   /* nteb: the next, with statistics and a boost */
     BW_OPTION_GAMD_ADAPTING_SKIPPED = 41, /* ntebprep */
-    BW_OPTION_GAMD_WINDOW = 42            /* ntave: steps of each mean and deviation */
+    BW_OPTION_GAMD_WINDOW = 42,           /* ntave: steps of each mean and deviation */
+    BW_OPTION_TI_MIXED_SOFT_TERMS = 43, /* gti_add_sc: 0 to 2 */
+    BW_OPTION_TI_SMOOTHSTEP = 44, /* gti_lam_sch: 0 or 1 */
+    BW_OPTION_TI_FREE_EDGE_BONDS = 45 /* tishake: 0 or 1 */
 } bw_int_option;
 
 typedef enum bw_real_option {
@@ -468,7 +475,10 @@ typedef enum bw_real_option {
     BW_OPTION_AMD_TORSION_THRESHOLD = 153, /* ethreshd */
     BW_OPTION_AMD_TORSION_ALPHA = 154,     /* alphad */
     BW_OPTION_GAMD_TOTAL_SIGMA = 155,      /* sigma0P: the limit of the boost's standard deviation */
-    BW_OPTION_GAMD_TORSION_SIGMA = 156     /* sigma0D */
+    BW_OPTION_GAMD_TORSION_SIGMA = 156,     /* sigma0D */
+    BW_OPTION_TI_LAMBDA = 157, /* clambda: 0 is end state 1, and 1 is end state 2 */
+    BW_OPTION_TI_LJ_SOFTNESS = 158, /* scalpha */
+    BW_OPTION_TI_COULOMB_SOFTNESS = 159 /* scbeta, A^2 */
 } bw_real_option;
 
 BW_API bw_status bw_options_create(bw_options **options, bw_error *error);
@@ -518,7 +528,13 @@ typedef enum bw_context_int {
     BW_CONTEXT_DEVICE_BYTES = 8, /* GPU memory held now */
     BW_CONTEXT_STAGES = 9,       /* of the last bw_context_time_stages */
     BW_CONTEXT_NMR_RESTRAINTS = 10,
-    BW_CONTEXT_NMR_LOG_ROWS = 11 /* that bw_context_take_nmr_log has yet to hand over */
+    BW_CONTEXT_NMR_LOG_ROWS = 11, /* that bw_context_take_nmr_log has yet to hand over */
+    BW_CONTEXT_LAMBDA_STATES = 12,
+    BW_CONTEXT_TWINS = 13, /* pairs */
+    BW_CONTEXT_SOFT_ATOMS_1 = 14,
+    BW_CONTEXT_SOFT_ATOMS_2 = 15,
+    BW_CONTEXT_SOFT_FREEDOM_1 = 16, /* three for each soft atom, less the constraints that touch one */
+    BW_CONTEXT_SOFT_FREEDOM_2 = 17
 } bw_context_int;
 
 /* `cell` is a, b, c, alpha, beta, gamma, with a along x and b in the xy plane; NULL unless BW_SOLVENT_PME.
@@ -546,6 +562,9 @@ BW_API bw_status bw_context_check_dynamics(const bw_context *context, bw_error *
 /* Each atom's molecule, numbered in the order of their first atoms. */
 BW_API bw_status bw_context_get_molecules(const bw_context *context, int atom_count, int *molecule,
                                           bw_error *error);
+
+/* The masses that dynamics uses. Of two twins the first has the harmonic mean of both, and the second 0. */
+BW_API bw_status bw_context_get_masses(const bw_context *context, int atom_count, double *masses, bw_error *error);
 
 /* Why an atom's GB parameters are odd, though legal. */
 enum {
@@ -681,6 +700,15 @@ BW_API bw_status bw_context_set_restraint_weights(bw_context *context, int restr
 /* The target of the thermostat and the Monte Carlo barostat. */
 BW_API bw_status bw_context_set_temperature(bw_context *context, double temperature, bw_error *error);
 
+enum {
+    BW_MAX_LAMBDA_STATES = 256
+};
+
+/* Of an alchemical system: changes BW_OPTION_TI_LAMBDA. */
+BW_API bw_status bw_context_set_lambda(bw_context *context, double lambda_value, bw_error *error);
+/* mbar_lambda: from now on, whatever gives energies also gives the potential energy at these values. */
+BW_API bw_status bw_context_set_lambda_states(bw_context *context, int count, const double *lambdas, bw_error *error);
+
 /* A host's own forces, as of a bias. It gets the positions of its atoms as double[atom_count][3], and the
  * cell's six numbers or NULL. It adds to `forces` and `energy`, which are zero, and returns 0, or else stops
  * the run with BW_ERROR_CALLBACK. `step` is BW_STATE_STEP. Each step makes one call without `is_trial`, and
@@ -780,7 +808,13 @@ typedef enum bw_result {
     BW_RESULT_TOTAL_BOOST = 24,
     BW_RESULT_TORSION_BOOST = 25,
     BW_RESULT_TOTAL_WEIGHT = 26, /* by which a boost has multiplied its forces */
-    BW_RESULT_TORSION_WEIGHT = 27
+    BW_RESULT_TORSION_WEIGHT = 27,
+    /* With any energies of an alchemical system: dU/dlambda, and its parts through the pairs' softness. */
+    BW_RESULT_DVDL = 28,
+    BW_RESULT_SOFT_LJ_DVDL = 29,
+    BW_RESULT_SOFT_COULOMB_DVDL = 30,
+    BW_RESULT_SOFT_KINETIC_1 = 31, /* of a reported step: the kinetic energy of a region's soft atoms */
+    BW_RESULT_SOFT_KINETIC_2 = 32
 } bw_result;
 
 /* Not after a minimisation. Extra points have handed their forces to their frames. */
@@ -797,6 +831,13 @@ BW_API bw_status bw_context_get_result(const bw_context *context, bw_result key,
 /* The part of BW_ENERGY_RESTRAINT from one of the first four kinds; r^-6 distances count as distances. */
 BW_API bw_status bw_context_get_nmr_energy(const bw_context *context, bw_nmr_kind kind, double *value,
                                            bw_error *error);
+
+/* An alchemical system's energies are those of U, whose gradient the forces are. These two calls give the
+ * part that the soft atoms of region 1 or 2 keep at every lambda; mdout's EPtot leaves both regions' out. */
+BW_API bw_status bw_context_get_soft_energies(const bw_context *context, int region, int count, double *energies, bw_error *error);
+BW_API bw_status bw_context_get_soft_nmr_energy(const bw_context *context, int region, bw_nmr_kind kind, double *value, bw_error *error);
+/* BW_RESULT_POTENTIAL_ENERGY as it would be at each value of bw_context_set_lambda_states. */
+BW_API bw_status bw_context_get_lambda_energies(const bw_context *context, int count, double *energies, bw_error *error);
 
 /* double[restraint_count][4], after an evaluation or a step with energies, and before any volume trial. Each
  * NMR restraint has its value R, and then: a BW_NMR_DISTANCE its vector, first less second; a steered one its

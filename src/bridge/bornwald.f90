@@ -27,7 +27,8 @@ module bornwald
     integer, parameter, public :: BW_ATOM_CHARGE = 0, BW_ATOM_AMBER_CHARGE = 1, BW_ATOM_MASS = 2, &
         BW_ATOM_GB_RADIUS = 3, BW_ATOM_GB_SCREEN = 4
     integer, parameter, public :: BW_ATOM_ATOMIC_NUMBER = 0, BW_ATOM_LJ_TYPE = 1, BW_ATOM_RESIDUE = 2, &
-        BW_ATOM_MOLECULE = 3, BW_ATOM_IS_FROZEN = 4, BW_ATOM_IS_UNCONSTRAINED = 5
+        BW_ATOM_MOLECULE = 3, BW_ATOM_IS_FROZEN = 4, BW_ATOM_IS_UNCONSTRAINED = 5, BW_ATOM_TI_REGION = 6, &
+        BW_ATOM_IS_SOFT = 7
     integer, parameter, public :: BW_NAME_ATOM = 0, BW_NAME_ATOM_TYPE = 1, BW_NAME_RESIDUE = 2, &
         BW_NAME_RADIUS_SET = 3, BW_NAME_ATOM_IN_FULL = 4
     integer, parameter, public :: BW_SYSTEM_ATOMS = 0, BW_SYSTEM_RESIDUES = 1, BW_SYSTEM_LJ_TYPES = 2, &
@@ -66,7 +67,8 @@ module bornwald
         BW_OPTION_INTEGRATOR = 31, BW_OPTION_SLOW_INTERVAL = 32, BW_OPTION_SCALED_EDGE = 33, BW_OPTION_AMD = 34, &
         BW_OPTION_GAMD = 35, BW_OPTION_GAMD_TOTAL_AT_UPPER = 36, BW_OPTION_GAMD_TORSION_AT_UPPER = 37, &
         BW_OPTION_GAMD_PLAIN_STEPS = 38, BW_OPTION_GAMD_PLAIN_SKIPPED = 39, BW_OPTION_GAMD_ADAPTING_STEPS = 40, &
-        BW_OPTION_GAMD_ADAPTING_SKIPPED = 41, BW_OPTION_GAMD_WINDOW = 42
+        BW_OPTION_GAMD_ADAPTING_SKIPPED = 41, BW_OPTION_GAMD_WINDOW = 42, BW_OPTION_TI_MIXED_SOFT_TERMS = 43, &
+        BW_OPTION_TI_SMOOTHSTEP = 44, BW_OPTION_TI_FREE_EDGE_BONDS = 45
     integer, parameter, public :: BW_OPTION_CUTOFF = 100, BW_OPTION_FORCE_SWITCH = 101, BW_OPTION_DIELECTRIC = 102, &
         BW_OPTION_PME_DIRECT_TOLERANCE = 103, BW_OPTION_PME_EWALD_COEFFICIENT = 104, BW_OPTION_GB_SALT = 105, &
         BW_OPTION_GB_SOLUTE_DIELECTRIC = 106, BW_OPTION_GB_SOLVENT_DIELECTRIC = 107, BW_OPTION_GB_RADIUS_CUTOFF = 108, &
@@ -85,13 +87,16 @@ module bornwald
         BW_OPTION_GBN2_GAMMA_P = 145, BW_OPTION_FIELD_X = 146, BW_OPTION_FIELD_Y = 147, BW_OPTION_FIELD_Z = 148, &
         BW_OPTION_TARGET_RMSD = 149, BW_OPTION_TARGET_FORCE_CONSTANT = 150, BW_OPTION_AMD_TOTAL_THRESHOLD = 151, &
         BW_OPTION_AMD_TOTAL_ALPHA = 152, BW_OPTION_AMD_TORSION_THRESHOLD = 153, BW_OPTION_AMD_TORSION_ALPHA = 154, &
-        BW_OPTION_GAMD_TOTAL_SIGMA = 155, BW_OPTION_GAMD_TORSION_SIGMA = 156
+        BW_OPTION_GAMD_TOTAL_SIGMA = 155, BW_OPTION_GAMD_TORSION_SIGMA = 156, BW_OPTION_TI_LAMBDA = 157, &
+        BW_OPTION_TI_LJ_SOFTNESS = 158, BW_OPTION_TI_COULOMB_SOFTNESS = 159
     integer, parameter, public :: BW_RAMP_TEMPERATURE = 0, BW_RAMP_TEMPERATURE_TIME = 1, BW_RAMP_NMR_WEIGHT = 2, &
         BW_RAMP_TARGET_RMSD = 3
     integer, parameter, public :: BW_CONTEXT_DEVICE = 0, BW_CONTEXT_ATOMS = 1, BW_CONTEXT_MOLECULES = 2, &
         BW_CONTEXT_EXTRA_POINTS = 3, BW_CONTEXT_CONSTRAINTS = 4, BW_CONTEXT_DEGREES_OF_FREEDOM = 5, &
         BW_CONTEXT_RESTRAINTS = 6, BW_CONTEXT_WARNINGS = 7, BW_CONTEXT_DEVICE_BYTES = 8, BW_CONTEXT_STAGES = 9, &
-        BW_CONTEXT_NMR_RESTRAINTS = 10, BW_CONTEXT_NMR_LOG_ROWS = 11
+        BW_CONTEXT_NMR_RESTRAINTS = 10, BW_CONTEXT_NMR_LOG_ROWS = 11, BW_CONTEXT_LAMBDA_STATES = 12, &
+        BW_CONTEXT_TWINS = 13, BW_CONTEXT_SOFT_ATOMS_1 = 14, BW_CONTEXT_SOFT_ATOMS_2 = 15, &
+        BW_CONTEXT_SOFT_FREEDOM_1 = 16, BW_CONTEXT_SOFT_FREEDOM_2 = 17
     integer, parameter, public :: BW_SUSPECT_SMALL_RADIUS = 1, BW_SUSPECT_LARGE_RADIUS = 2, BW_SUSPECT_SCREEN = 4
     integer, parameter, public :: BW_DEPARTURE_ENGULFED = 1, BW_DEPARTURE_RESTRAINED_POINT = 2, &
         BW_DEPARTURE_TORSION_SERIES = 4, BW_DEPARTURE_COARSE_GRID = 8
@@ -102,6 +107,7 @@ module bornwald
     integer, parameter, public :: BW_STATE_STEP = 1, BW_STATE_PREVIOUS_KINETIC = 2, BW_STATE_VOLUME_STEP = 3, &
         BW_STATE_VOLUME_TRIALS = 6, BW_STATE_VOLUME_ACCEPTS = 9, BW_STATE_PME_GRID = 12, BW_STATE_GAMD_STEPS = 15, &
         BW_STATE_GAMD_TOTAL = 16, BW_STATE_GAMD_TORSION = 23, BW_STATE_COUNT = 29
+    integer, parameter, public :: BW_MAX_LAMBDA_STATES = 256
     integer, parameter, public :: BW_ENERGY_BOND = 1, BW_ENERGY_ANGLE = 2, BW_ENERGY_TORSION = 3, &
         BW_ENERGY_UREY_BRADLEY = 4, BW_ENERGY_IMPROPER = 5, BW_ENERGY_CMAP = 6, BW_ENERGY_LJ_14 = 7, &
         BW_ENERGY_COULOMB_14 = 8, BW_ENERGY_LJ = 9, BW_ENERGY_COULOMB = 10, BW_ENERGY_GB = 11, BW_ENERGY_SURFACE = 12, &
@@ -114,7 +120,8 @@ module bornwald
         BW_RESULT_RMS_GRADIENT = 16, BW_RESULT_MAX_GRADIENT = 17, BW_RESULT_MAX_GRADIENT_ATOM = 18, &
         BW_RESULT_CYCLES = 19, BW_RESULT_FINISHED = 20, BW_RESULT_RMSD = 21, BW_RESULT_TARGET_RMSD = 22, &
         BW_RESULT_CALLBACK_ENERGY = 23, BW_RESULT_TOTAL_BOOST = 24, BW_RESULT_TORSION_BOOST = 25, &
-        BW_RESULT_TOTAL_WEIGHT = 26, BW_RESULT_TORSION_WEIGHT = 27
+        BW_RESULT_TOTAL_WEIGHT = 26, BW_RESULT_TORSION_WEIGHT = 27, BW_RESULT_DVDL = 28, BW_RESULT_SOFT_LJ_DVDL = 29, &
+        BW_RESULT_SOFT_COULOMB_DVDL = 30, BW_RESULT_SOFT_KINETIC_1 = 31, BW_RESULT_SOFT_KINETIC_2 = 32
     integer, parameter, public :: BW_ROLE_RECEPTOR = 1, BW_ROLE_LIGAND = 2, BW_ROLE_LISTED = 4
     integer, parameter, public :: BW_DECOMPOSED_INTERNAL = 1, BW_DECOMPOSED_LJ = 2, BW_DECOMPOSED_COULOMB = 3, &
         BW_DECOMPOSED_GB = 4, BW_DECOMPOSED_SURFACE = 5, BW_DECOMPOSED_COUNT = 5
@@ -149,21 +156,22 @@ module bornwald
         bw_options_create, bw_options_destroy, bw_options_set_int, bw_options_set_real, bw_options_get_int, &
         bw_options_get_real, bw_options_add_ramp, bw_options_add_temperature_ramp, bw_options_check, &
         bw_context_destroy, bw_context_get_int, bw_context_options, bw_context_warning, bw_context_check_dynamics, &
-        bw_context_get_suspects, bw_context_find_departures, bw_context_get_gb_parameters, bw_context_get_gb_neck, &
-        bw_context_get_pme_error, bw_context_set_positions, bw_context_get_positions, bw_context_set_velocities, &
-        bw_context_get_velocities, bw_context_draw_velocities, bw_context_set_cell, bw_context_get_cell, &
-        bw_context_set_references, bw_context_get_references, bw_context_set_state, bw_context_get_state, &
-        bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_lj, bw_context_set_lj_14, &
-        bw_context_set_lj_r4, bw_context_set_restraint_weights, bw_context_set_temperature, &
-        bw_context_set_force_callback, bw_context_set_stream, bw_context_compute, bw_context_evaluate, &
-        bw_context_start, bw_context_advance, bw_context_minimise, bw_context_time_stages, bw_context_get_forces, &
-        bw_context_get_energies, bw_context_get_nmr_energy, bw_context_get_nmr_values, bw_context_take_nmr_log, &
-        bw_context_get_virial, bw_context_get_born_radii, bw_context_get_stage, bw_context_compute_atom_energies, &
-        bw_context_compute_atom_potentials, bw_context_compute_point_potentials, bw_context_decompose, bw_message, &
-        bw_system_set_atom_ints, bw_system_get_atom_ints, bw_system_set_names, bw_system_select, bw_context_create, &
-        bw_context_get_molecules, bw_context_get_result, bw_system_set_amber_lj, bw_system_set_amber_exclusions, &
-        bw_system_set_amber_bonds, bw_system_set_amber_angles, bw_system_set_amber_dihedrals, &
-        bw_system_set_amber_residues
+        bw_context_get_masses, bw_context_get_suspects, bw_context_find_departures, bw_context_get_gb_parameters, &
+        bw_context_get_gb_neck, bw_context_get_pme_error, bw_context_set_positions, bw_context_get_positions, &
+        bw_context_set_velocities, bw_context_get_velocities, bw_context_draw_velocities, bw_context_set_cell, &
+        bw_context_get_cell, bw_context_set_references, bw_context_get_references, bw_context_set_state, &
+        bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_lj, &
+        bw_context_set_lj_14, bw_context_set_lj_r4, bw_context_set_restraint_weights, bw_context_set_temperature, &
+        bw_context_set_lambda, bw_context_set_lambda_states, bw_context_set_force_callback, bw_context_set_stream, &
+        bw_context_compute, bw_context_evaluate, bw_context_start, bw_context_advance, bw_context_minimise, &
+        bw_context_time_stages, bw_context_get_forces, bw_context_get_energies, bw_context_get_nmr_energy, &
+        bw_context_get_soft_energies, bw_context_get_soft_nmr_energy, bw_context_get_lambda_energies, &
+        bw_context_get_nmr_values, bw_context_take_nmr_log, bw_context_get_virial, bw_context_get_born_radii, &
+        bw_context_get_stage, bw_context_compute_atom_energies, bw_context_compute_atom_potentials, &
+        bw_context_compute_point_potentials, bw_context_decompose, bw_message, bw_system_set_atom_ints, &
+        bw_system_get_atom_ints, bw_system_set_names, bw_system_select, bw_context_create, bw_context_get_molecules, &
+        bw_context_get_result, bw_system_set_amber_lj, bw_system_set_amber_exclusions, bw_system_set_amber_bonds, &
+        bw_system_set_amber_angles, bw_system_set_amber_dihedrals, bw_system_set_amber_residues
 
     interface
         pure type(c_ptr) function c_version() bind(c, name='bw_version')
@@ -609,6 +617,14 @@ module bornwald
             integer(c_int), intent(inout) :: molecule(*)
             type(bw_error), intent(inout) :: error
         end function
+        integer(c_int) function c_context_get_masses(context, atom_count, masses, error) bind(c, &
+            name='bw_context_get_masses')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_double), intent(inout) :: masses(*)
+            type(bw_error), intent(inout) :: error
+        end function
         integer(c_int) function c_context_get_suspects(context, atom_count, suspect, error) bind(c, &
             name='bw_context_get_suspects')
             import
@@ -791,6 +807,21 @@ module bornwald
             real(c_double), value, intent(in) :: temperature
             type(bw_error), intent(inout) :: error
         end function
+        integer(c_int) function c_context_set_lambda(context, lambda_value, error) bind(c, &
+            name='bw_context_set_lambda')
+            import
+            type(bw_context), value, intent(in) :: context
+            real(c_double), value, intent(in) :: lambda_value
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_set_lambda_states(context, count, lambdas, error) bind(c, &
+            name='bw_context_set_lambda_states')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: count
+            real(c_double), intent(in) :: lambdas(*)
+            type(bw_error), intent(inout) :: error
+        end function
         integer(c_int) function c_context_set_force_callback(context, atom_count, atoms, callback, data, error) &
             bind(c, name='bw_context_set_force_callback')
             import
@@ -878,6 +909,32 @@ module bornwald
             type(bw_context), value, intent(in) :: context
             integer(c_int), value, intent(in) :: kind
             real(c_double), intent(inout) :: value
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_get_soft_energies(context, region, count, energies, error) bind(c, &
+            name='bw_context_get_soft_energies')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: region
+            integer(c_int), value, intent(in) :: count
+            real(c_double), intent(inout) :: energies(*)
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_get_soft_nmr_energy(context, region, kind, value, error) bind(c, &
+            name='bw_context_get_soft_nmr_energy')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: region
+            integer(c_int), value, intent(in) :: kind
+            real(c_double), intent(inout) :: value
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_get_lambda_energies(context, count, energies, error) bind(c, &
+            name='bw_context_get_lambda_energies')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: count
+            real(c_double), intent(inout) :: energies(*)
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_context_get_nmr_values(context, restraint_count, values, error) bind(c, &
@@ -1514,6 +1571,14 @@ contains
         status = c_context_check_dynamics(context, error)
     end function
 
+    integer function bw_context_get_masses(context, atom_count, masses, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: atom_count
+        real(c_double), intent(inout) :: masses(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_get_masses(context, to_c(atom_count), masses, error)
+    end function
+
     integer function bw_context_get_suspects(context, atom_count, suspect, error) result(status)
         type(bw_context), intent(in) :: context
         integer, intent(in) :: atom_count
@@ -1710,6 +1775,21 @@ contains
         status = c_context_set_temperature(context, temperature, error)
     end function
 
+    integer function bw_context_set_lambda(context, lambda_value, error) result(status)
+        type(bw_context), intent(in) :: context
+        real(c_double), intent(in) :: lambda_value
+        type(bw_error), intent(inout) :: error
+        status = c_context_set_lambda(context, lambda_value, error)
+    end function
+
+    integer function bw_context_set_lambda_states(context, count, lambdas, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: count
+        real(c_double), intent(in) :: lambdas(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_set_lambda_states(context, to_c(count), lambdas, error)
+    end function
+
     integer function bw_context_set_force_callback(context, atom_count, atoms, callback, data, error) result(status)
         type(bw_context), intent(in) :: context
         integer, intent(in) :: atom_count
@@ -1796,6 +1876,32 @@ contains
         real(c_double), intent(inout) :: value
         type(bw_error), intent(inout) :: error
         status = c_context_get_nmr_energy(context, to_c(kind), value, error)
+    end function
+
+    integer function bw_context_get_soft_energies(context, region, count, energies, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: region
+        integer, intent(in) :: count
+        real(c_double), intent(inout) :: energies(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_get_soft_energies(context, to_c(region), to_c(count), energies, error)
+    end function
+
+    integer function bw_context_get_soft_nmr_energy(context, region, kind, value, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: region
+        integer, intent(in) :: kind
+        real(c_double), intent(inout) :: value
+        type(bw_error), intent(inout) :: error
+        status = c_context_get_soft_nmr_energy(context, to_c(region), to_c(kind), value, error)
+    end function
+
+    integer function bw_context_get_lambda_energies(context, count, energies, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: count
+        real(c_double), intent(inout) :: energies(*)
+        type(bw_error), intent(inout) :: error
+        status = c_context_get_lambda_energies(context, to_c(count), energies, error)
     end function
 
     integer function bw_context_get_nmr_values(context, restraint_count, values, error) result(status)

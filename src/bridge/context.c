@@ -33,6 +33,8 @@ bw_status context_check_flags(const char *call, const bw_context *context, int f
     if ((flags & (BW_ONLY_DIRECT | BW_ONLY_RECIPROCAL)) && !context_is_periodic(context))
         return FAIL(error, BW_ERROR_ARGUMENT,
                     "%s: BW_ONLY_DIRECT and BW_ONLY_RECIPROCAL need a periodic system", call);
+    if ((flags & (BW_ONLY_DIRECT | BW_ONLY_RECIPROCAL)) && context->topology.ti_region)
+        return FAIL(error, BW_ERROR_UNSUPPORTED, "%s: BW_ONLY_DIRECT and BW_ONLY_RECIPROCAL do not work on an alchemical system", call);
     if ((flags & BW_ONLY_DIRECT) && (flags & BW_ONLY_RECIPROCAL))
         return FAIL(error, BW_ERROR_ARGUMENT,
                     "%s: BW_ONLY_DIRECT does not go with BW_ONLY_RECIPROCAL; for both parts give neither",
@@ -168,6 +170,7 @@ bw_status bw_context_get_int(const bw_context *context, bw_context_int key, int6
     REQUIRE(value);
     const Topology *topology = &context->topology;
     const Engine *engine = context->engine;
+    const SoftCounts soft = key >= BW_CONTEXT_SOFT_ATOMS_1 ? alchemy_count_soft(topology) : (SoftCounts){{0, 0}, {0, 0}};
     const int64_t values[] = {
         [BW_CONTEXT_DEVICE] = context->device,
         [BW_CONTEXT_ATOMS] = topology->atom_count,
@@ -180,7 +183,13 @@ bw_status bw_context_get_int(const bw_context *context, bw_context_int key, int6
         [BW_CONTEXT_DEVICE_BYTES] = engine ? (int64_t)engine->ops->device_bytes(engine) : 0,
         [BW_CONTEXT_STAGES] = context->stages.count,
         [BW_CONTEXT_NMR_RESTRAINTS] = topology->nmr_count,
-        [BW_CONTEXT_NMR_LOG_ROWS] = context->nmr_rows};
+        [BW_CONTEXT_NMR_LOG_ROWS] = context->nmr_rows,
+        [BW_CONTEXT_LAMBDA_STATES] = context->options.settings.alchemy.lambdas.state_count,
+        [BW_CONTEXT_TWINS] = topology->twin_count,
+        [BW_CONTEXT_SOFT_ATOMS_1] = soft.atoms[0],
+        [BW_CONTEXT_SOFT_ATOMS_2] = soft.atoms[1],
+        [BW_CONTEXT_SOFT_FREEDOM_1] = soft.freedom[0],
+        [BW_CONTEXT_SOFT_FREEDOM_2] = soft.freedom[1]};
     if ((size_t)key >= sizeof values / sizeof values[0])
         return UNKNOWN_KEY(key);
     *value = values[key];
@@ -203,5 +212,16 @@ bw_status bw_context_get_molecules(const bw_context *context, int atom_count, in
     REQUIRE(molecule);
     REQUIRE_COUNT(atom_count, context->topology.atom_count);
     memcpy(molecule, context->topology.molecule_of, (size_t)atom_count * sizeof *molecule);
+    return BW_OK;
+}
+
+bw_status bw_context_get_masses(const bw_context *context, int atom_count, double *masses, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE(context);
+    REQUIRE(masses);
+    REQUIRE_COUNT(atom_count, context->topology.atom_count);
+    REQUIRE_MASSES(context);
+    memcpy(masses, context->topology.mass, (size_t)atom_count * sizeof *masses);
     return BW_OK;
 }

@@ -86,6 +86,50 @@ bw_status bw_context_get_nmr_energy(const bw_context *context, bw_nmr_kind kind,
     return BW_OK;
 }
 
+#define REQUIRE_SOFT_PART(region) \
+    do { \
+        REQUIRE_ALCHEMY(context); \
+        if ((region) != 1 && (region) != 2) \
+            return FAIL(error, BW_ERROR_ARGUMENT, "%s: region is %d; it must be 1 or 2", __func__, region); \
+        REQUIRE_KNOWN(KNOWN_ENERGIES); \
+    } while (0)
+
+bw_status bw_context_get_soft_energies(const bw_context *context, int region, int count, double *energies, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE(context);
+    REQUIRE(energies);
+    REQUIRE_RELEASED_COUNT(count, FIRST_ENERGY_COUNT, BW_ENERGY_COUNT);
+    REQUIRE_SOFT_PART(region);
+    memcpy(energies, context->results.alchemy.unmixed[region - 1], (size_t)count * sizeof *energies);
+    return BW_OK;
+}
+
+bw_status bw_context_get_soft_nmr_energy(const bw_context *context, int region, bw_nmr_kind kind, double *value, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE(context);
+    REQUIRE(value);
+    if ((unsigned)kind >= NMR_ENERGIES)
+        return UNKNOWN_KEY(kind);
+    REQUIRE_SOFT_PART(region);
+    *value = context->results.alchemy.unmixed_nmr[region - 1][kind];
+    return BW_OK;
+}
+
+bw_status bw_context_get_lambda_energies(const bw_context *context, int count, double *energies, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE(context);
+    REQUIRE_ALCHEMY(context);
+    REQUIRE_COUNT(count, context->options.settings.alchemy.lambdas.state_count);
+    REQUIRE_ARRAY(energies, count);
+    REQUIRE_KNOWN(KNOWN_ENERGIES);
+    for (int k = 0; k < count; k++)
+        energies[k] = potential_energy(&context->results.step.energies) + context->results.alchemy.change[k];
+    return BW_OK;
+}
+
 bw_status bw_context_get_nmr_values(bw_context *context, int restraint_count, double *values, bw_error *error)
 {
     ALLOW_NULL(error);
@@ -119,7 +163,7 @@ static unsigned source_of(bw_result key)
         unsigned source;
     } ranges[] = {{BW_RESULT_DENSITY, KNOWN_ENERGIES},        {BW_RESULT_MOLECULAR_VIRIAL_Z, KNOWN_VIRIAL},
                   {BW_RESULT_TARGET_TEMPERATURE, KNOWN_STEP}, {BW_RESULT_PRESSURE, KNOWN_PRESSURE},
-                  {BW_RESULT_FINISHED, KNOWN_MINIMUM},        {BW_RESULT_TORSION_WEIGHT, KNOWN_STEP}};
+                  {BW_RESULT_FINISHED, KNOWN_MINIMUM},        {BW_RESULT_TORSION_WEIGHT, KNOWN_STEP}, {BW_RESULT_SOFT_COULOMB_DVDL, KNOWN_ENERGIES}, {BW_RESULT_SOFT_KINETIC_2, KNOWN_STEP}};
     for (size_t i = 0; i < sizeof ranges / sizeof ranges[0]; i++)
         if ((unsigned)key <= (unsigned)ranges[i].last)
             return ranges[i].source;
@@ -188,6 +232,15 @@ static double result_value(const bw_context *context, bw_result key)
         return settings_have_boost(&context->options.settings)
                    ? step->bias.boost[key - BW_RESULT_TOTAL_WEIGHT].weight
                    : 1;
+    case BW_RESULT_DVDL:
+        return context->results.alchemy.dvdl;
+    case BW_RESULT_SOFT_LJ_DVDL:
+        return context->results.alchemy.soft_lj_dvdl;
+    case BW_RESULT_SOFT_COULOMB_DVDL:
+        return context->results.alchemy.soft_coulomb_dvdl;
+    case BW_RESULT_SOFT_KINETIC_1:
+    case BW_RESULT_SOFT_KINETIC_2:
+        return context->results.alchemy.soft_kinetic[key - BW_RESULT_SOFT_KINETIC_1];
     }
     return NAN;
 }
@@ -205,6 +258,8 @@ bw_status bw_context_get_result(const bw_context *context, bw_result key, double
     if ((key == BW_RESULT_RMSD || key == BW_RESULT_TARGET_RMSD) && !context->topology.target)
         return FAIL(error, BW_ERROR_ARGUMENT, "%s: the system has no target; see bw_system_set_target",
                     __func__);
+    if (key >= BW_RESULT_DVDL)
+        REQUIRE_ALCHEMY(context);
     if (key == BW_RESULT_DENSITY || source == KNOWN_VIRIAL)
         REQUIRE_MASSES(context);
     REQUIRE_KNOWN(source);

@@ -20,6 +20,14 @@ static bw_status record_volume(bw_context *context, Error *error)
     return BW_OK;
 }
 
+/* Completes the energies that the engine has just given. */
+static bw_status complete_energies(bw_context *context, Error *error)
+{
+    if (context->topology.ti_region)
+        TRY(context->engine->alchemy->get_report(context->engine, &context->results.alchemy, error));
+    return exact_surface_add(context, error);
+}
+
 static bw_status evaluate(bw_context *context, int flags, Error *error)
 {
     Results *results = &context->results;
@@ -31,7 +39,7 @@ static bw_status evaluate(bw_context *context, int flags, Error *error)
                             (flags & BW_ONLY_RECIPROCAL ? SKIP_DIRECT : 0U);
     const bw_status status = ENGINE(context, evaluate, wanted, &results->step.energies, error);
     if (status == BW_OK && energy)
-        TRY(exact_surface_add(context, error));
+        TRY(complete_energies(context, error));
     if (status == BW_OK)
         results->known =
             KNOWN_FORCES | KNOWN_BORN_RADII | (energy ? KNOWN_ENERGIES : 0U) | (virial ? KNOWN_VIRIAL : 0U);
@@ -126,7 +134,7 @@ bw_status bw_context_start(bw_context *context, bw_error *error)
     before_steps(context);
     USE_OPENMP_THREADS(context->thread_count);
     TRY(ENGINE(context, start, &context->results.step, error));
-    TRY(exact_surface_add(context, error));
+    TRY(complete_energies(context, error));
     record_step(context);
     return BW_OK;
 }
@@ -144,8 +152,10 @@ bw_status bw_context_advance(bw_context *context, int64_t steps, int flags, bw_e
     before_steps(context);
     USE_OPENMP_THREADS(context->thread_count);
     TRY(advance(context, steps, flags ? &context->results.step : NULL, error));
-    if (flags)
-        record_step(context);
+    if (!flags)
+        return BW_OK;
+    TRY(complete_energies(context, error));
+    record_step(context);
     return BW_OK;
 }
 
@@ -166,7 +176,7 @@ bw_status bw_context_minimise(bw_context *context, int64_t cycles, bw_error *err
     TRY(ENGINE(context, minimise, cycles, &results->minimum, error));
     results->minimum.rms_gradient *= context_gradient_scale(context);
     results->step.energies = results->minimum.energies;
-    TRY(exact_surface_add(context, error));
+    TRY(complete_energies(context, error));
     results->known = KNOWN_ENERGIES | KNOWN_MINIMUM;
     return BW_OK;
 }

@@ -36,6 +36,8 @@ bw_status bw_context_set_positions(bw_context *context, int atom_count, const do
 {
     ALLOW_NULL(error);
     REQUIRE_VECTORS(positions);
+    if (!(flags & BW_ON_DEVICE))
+        TRY(twins_check_positions(&context->topology, context_is_periodic(context) ? &context->host_cell : NULL, (const DVec *)positions, error));
     TRY(ENGINE(context, set_positions, (const DVec *)positions, memory_of(flags), error));
     const int is_first = !context->has_positions;
     context->has_positions = 1;
@@ -103,6 +105,48 @@ bw_status bw_context_set_temperature(bw_context *context, double temperature, bw
     TRY(ENGINE(context, set_temperature, temperature, error));
     context->options.settings.dynamics.temperature = temperature;
     return BW_OK;
+}
+
+static bw_status change_lambdas(bw_context *context, const Lambdas *lambdas, Error *error)
+{
+    TRY(context->engine->alchemy->set_lambdas(context->engine, lambdas, error));
+    context->options.settings.alchemy.lambdas = *lambdas;
+    context->results.known = 0;
+    return BW_OK;
+}
+
+static bw_status check_lambda(const char *call, double lambda, Error *error)
+{
+    if (!(lambda >= 0 && lambda <= 1))
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s: lambda is %g; it must be from 0 to 1", call, lambda);
+    return BW_OK;
+}
+
+bw_status bw_context_set_lambda(bw_context *context, double lambda_value, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_ENGINE(context);
+    REQUIRE_ALCHEMY(context);
+    TRY(check_lambda(__func__, lambda_value, error));
+    Lambdas changed = context->options.settings.alchemy.lambdas;
+    changed.own = lambda_value;
+    return change_lambdas(context, &changed, error);
+}
+
+bw_status bw_context_set_lambda_states(bw_context *context, int count, const double *lambdas, bw_error *error)
+{
+    ALLOW_NULL(error);
+    REQUIRE_ENGINE(context);
+    REQUIRE_ALCHEMY(context);
+    REQUIRE_ARRAY(lambdas, count);
+    if (count > MAX_LAMBDA_STATES)
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s: count is %d; the limit is %d", __func__, count, MAX_LAMBDA_STATES);
+    Lambdas changed = {.own = context->options.settings.alchemy.lambdas.own, .state_count = count};
+    for (int k = 0; k < count; k++) {
+        TRY(check_lambda(__func__, lambdas[k], error));
+        changed.state[k] = lambdas[k];
+    }
+    return change_lambdas(context, &changed, error);
 }
 
 bw_status bw_context_set_cell(bw_context *context, const double *cell, bw_error *error)
@@ -192,6 +236,7 @@ bw_status bw_context_set_atom_reals(bw_context *context, bw_atom_real key, int a
     REQUIRE_ENGINE(context);
     REQUIRE(values);
     REQUIRE_COUNT(atom_count, context->topology.atom_count);
+    REFUSE_ALCHEMY(context);
     if (key == BW_ATOM_MASS)
         return FAIL(error, BW_ERROR_UNSUPPORTED, "%s: masses cannot change; create a new context", __func__);
     double *copy = NULL;

@@ -43,6 +43,7 @@ bw_status bw_context_set_lj(bw_context *context, int type_count, const double *a
     REQUIRE(a);
     REQUIRE(b);
     REQUIRE_COUNT(type_count, context->topology.lj_type_count);
+    REFUSE_ALCHEMY(context);
     return change_tables(__func__, context, a, b, context->topology.lj_a, context->topology.lj_b, error);
 }
 
@@ -54,6 +55,7 @@ bw_status bw_context_set_lj_14(bw_context *context, int type_count, const double
     REQUIRE(a);
     REQUIRE(b);
     REQUIRE_COUNT(type_count, context->topology.lj_type_count);
+    REFUSE_ALCHEMY(context);
     if (!context->topology.lj14_a)
         return FAIL(error, BW_ERROR_ARGUMENT,
                     "%s: this context's 1-4 pairs use the tables of bw_context_set_lj; for tables of their "
@@ -68,6 +70,7 @@ bw_status bw_context_set_lj_r4(bw_context *context, int type_count, const double
     REQUIRE_ENGINE(context);
     REQUIRE(c);
     REQUIRE_COUNT(type_count, context->topology.lj_type_count);
+    REFUSE_ALCHEMY(context);
     if (!context->topology.lj_c)
         return FAIL(error, BW_ERROR_ARGUMENT,
                     "%s: this context has no r^-4 term; create it with bw_system_set_lj_r4 and "

@@ -36,6 +36,7 @@ typedef struct Results {
     unsigned known;
     StepReport step; /* its energies and volume serve every kind of call */
     MinimiserReport minimum;
+    AlchemyReport alchemy; /* goes with the energies */
 } Results;
 
 struct bw_context {
@@ -87,6 +88,19 @@ struct bw_context {
             return FAIL(error, BW_ERROR_ORDER,                                                               \
                         "%s: the system has no masses; set BW_ATOM_MASS before you create the context",      \
                         __func__);                                                                           \
+    } while (0)
+
+#define REQUIRE_ALCHEMY(context) \
+    do { \
+        if (!(context)->topology.ti_region) \
+            return FAIL(error, BW_ERROR_ARGUMENT, "%s: the system is not alchemical; set BW_ATOM_TI_REGION before you create the context", __func__); \
+    } while (0)
+
+/* Returns from a public function that knows of only one end state. */
+#define REFUSE_ALCHEMY(context) \
+    do { \
+        if ((context)->topology.ti_region) \
+            return FAIL(error, BW_ERROR_UNSUPPORTED, "%s does not work on an alchemical system (BW_ATOM_TI_REGION)", __func__); \
     } while (0)
 
 /* Calls one of the EngineOps. */

@@ -86,10 +86,13 @@ bw_status bw_system_get_atom_ints(const bw_system *system, bw_atom_int key, int 
         memcpy(values, topology->named_molecule, (size_t)atom_count * sizeof *values);
         return BW_OK;
     case BW_ATOM_IS_FROZEN:
-    case BW_ATOM_IS_UNCONSTRAINED: {
-        const int *flag = key == BW_ATOM_IS_FROZEN ? topology->is_frozen : topology->is_unconstrained;
+    case BW_ATOM_IS_UNCONSTRAINED:
+    case BW_ATOM_TI_REGION:
+    case BW_ATOM_IS_SOFT: {
+        const int *const marks[] = {topology->is_frozen, topology->is_unconstrained, topology->ti_region, topology->is_soft};
+        const int *mark = marks[key - BW_ATOM_IS_FROZEN];
         for (int i = 0; i < atom_count; i++)
-            values[i] = flag && flag[i];
+            values[i] = mark ? mark[i] : 0;
         return BW_OK;
     }
     case BW_ATOM_RESIDUE:

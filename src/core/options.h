@@ -25,6 +25,8 @@ typedef enum OptionSection {
     SECTION_BAROSTAT,
     SECTION_SHAKE,
     SECTION_BIASES,
+    SECTION_ALCHEMY,
+    SECTION_MBAR,
     SECTION_EWALD,
     SECTION_WT
 } OptionSection;
@@ -53,7 +55,9 @@ enum {
     WITH_TARGET = 1 << 17, /* in the API, always */
     WITH_MIDDLE = 1 << 18,
     WITH_AMD = 1 << 19,
-    WITH_GAMD = 1 << 20
+    WITH_GAMD = 1 << 20,
+    WITH_ALCHEMY = 1 << 21, /* in the API, always */
+    WITH_MBAR = 1 << 22
 };
 
 typedef struct Option {

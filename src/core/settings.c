@@ -23,7 +23,7 @@ void settings_default(Settings *settings)
 static unsigned scope_of(const Settings *settings)
 {
     const DynamicsSettings *dynamics = &settings->dynamics;
-    unsigned run = IN_DYNAMICS | IN_MINIMISATION | WITH_TARGET |
+    unsigned run = IN_DYNAMICS | IN_MINIMISATION | WITH_TARGET | WITH_ALCHEMY |
                    (settings->solvent == SOLVENT_GB ? WITH_GB : WITHOUT_GB);
     run |= settings->solvent == SOLVENT_PME ? WITH_PME : 0U;
     if (settings->solvent == SOLVENT_GB)

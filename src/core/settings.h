@@ -150,6 +150,26 @@ typedef struct BoostSettings {
     long long plain_steps, plain_skipped, adapting_steps, adapting_skipped, window;
 } BoostSettings;
 
+enum {
+    MAX_LAMBDA_STATES = BW_MAX_LAMBDA_STATES
+};
+
+/* The run's own lambda, and those at which an evaluation with energies also gives the energy. */
+typedef struct Lambdas {
+    double own;
+    int state_count;
+    double state[MAX_LAMBDA_STATES];
+} Lambdas;
+
+/* They act on a topology that has regions. */
+typedef struct AlchemySettings {
+    Lambdas lambdas;
+    double lj_softness, coulomb_softness; /* scalpha, and scbeta in A^2 */
+    int mixed_soft_terms;                 /* gti_add_sc */
+    int has_smoothstep;
+    int frees_edge_bonds; /* between a soft atom and another, from their constraints */
+} AlchemySettings;
+
 typedef struct MinimiserSettings {
     MinimiserMethod method;
     long long descent_cycles;  /* before conjugate gradients take over */
@@ -174,6 +194,7 @@ typedef struct Settings {
     GbSettings gb;
     DynamicsSettings dynamics;
     BoostSettings boost;
+    AlchemySettings alchemy;
     MinimiserSettings minimiser;
     bw_force_callback
         callback; /* on the topology's callback atoms, or NULL. Of a team only rank 0 calls it. */

@@ -23,6 +23,7 @@
     VISIT(nmr, topology->nmr_count)                                                                          \
     VISIT(nmr_member, topology->nmr_member_count)                                                            \
     VISIT(extra_point, topology->extra_point_count)                                                          \
+    VISIT(twins, topology->twin_count) \
     VISIT(constraint, topology->constraint_count)                                                            \
     VISIT(molecule_start, topology->molecule_count + 1)                                                      \
     VISIT(molecule_atom, topology->molecule_start ? topology->molecule_start[topology->molecule_count] : 0)  \
@@ -181,6 +182,30 @@ bw_status topology_set_exclusions(Topology *topology, const int (*pair)[2], size
     free(topology->exclusion);
     topology->exclusion_start = start;
     topology->exclusion = partner;
+    return BW_OK;
+}
+
+static bw_status widen_table(double **table, int types, Error *error)
+{
+    if (!*table)
+        return BW_OK;
+    const size_t side = (size_t)types + 1;
+    double *wider = allocate(side * side, sizeof *wider, error);
+    if (!wider)
+        return BW_ERROR_MEMORY;
+    for (size_t row = 0; row + 1 < side; row++)
+        memcpy(wider + row * side, *table + row * (side - 1), (side - 1) * sizeof *wider);
+    free(*table);
+    *table = wider;
+    return BW_OK;
+}
+
+bw_status topology_add_empty_type(Topology *topology, Error *error)
+{
+    double **const tables[] = {&topology->lj_a, &topology->lj_b, &topology->lj_c, &topology->lj14_a, &topology->lj14_b};
+    for (size_t k = 0; k < sizeof tables / sizeof *tables; k++)
+        TRY(widen_table(tables[k], topology->lj_type_count, error));
+    topology->lj_type_count++;
     return BW_OK;
 }
 

@@ -50,6 +50,11 @@ typedef struct TargetAtom {
     int is_fitted, is_counted;
 } TargetAtom;
 
+/* Two atoms, of regions 1 and 2, that are one particle. The first has its mass, and the second follows it. */
+typedef struct Twins {
+    int atom[2];
+} Twins;
+
 typedef struct Topology {
     int atom_count;
     double *charge; /* e times CHARGE_FACTOR */
@@ -69,6 +74,10 @@ typedef struct Topology {
     int *is_frozen,
         *is_unconstrained; /* per atom; once prepared, the first is NULL unless an atom is frozen */
     TargetAtom *target;    /* per atom */
+
+    /* Per atom; the first is NULL unless the system is alchemical. Region 1 or 2 is in that end state alone,
+     * and 0 in both. */
+    int *ti_region, *is_soft;
 
     int residue_count;
     int *residue_start; /* residue_count + 1 entries */
@@ -106,6 +115,8 @@ typedef struct Topology {
     /* The rest is derived by topology_prepare (force/prepare.h), and empty before. */
     int extra_point_count;
     ExtraPoint *extra_point;
+    int twin_count;
+    Twins *twins;
     int frozen_count; /* of the atoms that are no extra points */
     int constraint_count;
     Constraint *constraint;
@@ -124,7 +135,8 @@ typedef struct Topology {
 /* clang-format off */
 #define ATOM_ARRAYS(X)                                                                                       \
     X(charge) X(mass) X(atomic_number) X(atom_name) X(atom_type_name) X(tree_class) X(ends_series)           \
-    X(gb_radius) X(gb_screen) X(named_molecule) X(lj_type) X(is_frozen) X(is_unconstrained) X(target)
+    X(gb_radius) X(gb_screen) X(named_molecule) X(lj_type) X(is_frozen) X(is_unconstrained) X(target)           \
+    X(ti_region) X(is_soft)
 /* clang-format on */
 
 enum {
@@ -138,6 +150,17 @@ typedef struct AtomDescription {
 static inline int atom_is_frozen(const Topology *topology, int atom)
 {
     return topology->is_frozen && topology->is_frozen[atom];
+}
+
+static inline int atom_is_soft(const Topology *topology, int atom)
+{
+    return topology->is_soft && topology->is_soft[atom];
+}
+
+/* The atoms that dynamics moves by their own masses: all but extra points and second twins. */
+static inline int particle_count(const Topology *topology)
+{
+    return topology->atom_count - topology->extra_point_count - topology->twin_count;
 }
 
 BW_BEGIN_C
@@ -161,6 +184,9 @@ bw_status topology_validate(const Topology *topology, Error *error);
 
 /* Replaces the exclusions by these pairs, given in any order and with any repeats. */
 bw_status topology_set_exclusions(Topology *topology, const int (*pair)[2], size_t count, Error *error);
+
+/* Adds a last Lennard-Jones type, which has no terms with any. */
+bw_status topology_add_empty_type(Topology *topology, Error *error);
 
 /* -1 if the topology has no residues. */
 int topology_residue_of(const Topology *topology, int atom);

@@ -46,6 +46,8 @@ bw_status derive_molecules(Topology *topology, Error *error)
         molecule_of[atom] = atom;
     for (int b = 0; b < topology->bond_count; b++)
         join(molecule_of, topology->bond[b].atom[0], topology->bond[b].atom[1]);
+    for (int t = 0; t < topology->twin_count; t++)
+        join(molecule_of, topology->twins[t].atom[0], topology->twins[t].atom[1]);
     if (topology->named_molecule)
         join_named(topology, molecule_of, topology->molecule_atom);
     for (int atom = 0; topology->exclusions_join_molecules && atom < atoms; atom++)

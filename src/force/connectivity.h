@@ -4,7 +4,7 @@
 
 #include "core/topology.h"
 
-/* A molecule is a set of atoms joined by bonds, by a host's names or, on request, by exclusions. They are
+/* A molecule is a set of atoms joined by bonds, as twins, by a host's names or, on request, by exclusions. They are
  * numbered in the order of their first atoms. */
 bw_status derive_molecules(Topology *topology, Error *error);
 

@@ -1,6 +1,7 @@
 #include "force/finish_cpu.h"
 
 #include "core/units.h"
+#include "force/alchemy.h"
 #include "force/extra_point_math.h"
 
 void extra_points_place(const Topology *topology, Home home, DVec *position)
@@ -15,13 +16,30 @@ void extra_points_place(const Topology *topology, Home home, DVec *position)
         position[point->atom] =
             dvec_add(parent, extra_point_offset(first, second, point->along, point->across));
     }
+    twins_copy(topology, position);
+}
+
+static void clear_force(ForceAccumulator *accumulator, int atom)
+{
+    Fixed *force = accumulator->force + 3 * (size_t)atom;
+    force[0] = force[1] = force[2] = 0;
 }
 
 static void clear_extra_points(const Topology *topology, ForceAccumulator *accumulator)
 {
-    for (int p = 0; p < topology->extra_point_count; p++) {
-        Fixed *force = accumulator->force + 3 * (size_t)topology->extra_point[p].atom;
-        force[0] = force[1] = force[2] = 0;
+    for (int p = 0; p < topology->extra_point_count; p++)
+        clear_force(accumulator, topology->extra_point[p].atom);
+    for (int t = 0; t < topology->twin_count; t++)
+        clear_force(accumulator, topology->twins[t].atom[1]);
+}
+
+void twins_hand_over(const Topology *topology, ForceAccumulator *accumulator)
+{
+    for (int t = 0; t < topology->twin_count; t++) {
+        const int *atom = topology->twins[t].atom;
+        for (int axis = 0; axis < 3; axis++)
+            accumulator->force[3 * (size_t)atom[0] + axis] += accumulator->force[3 * (size_t)atom[1] + axis];
+        clear_force(accumulator, atom[1]);
     }
 }
 
@@ -45,6 +63,7 @@ void extra_points_hand_over(const Topology *topology, Home home, const DVec *pos
         virial_add(virial, second_arm, frame.second);
         virial_add(virial, vec_between(position[point->parent], position[point->atom]), force);
     }
+    twins_hand_over(topology, accumulator);
     clear_extra_points(topology, accumulator);
     accumulate_virial(accumulator, virial);
 }
@@ -68,7 +87,7 @@ void remove_net_force(const Topology *topology, const Fixed net[3], ForceAccumul
     const size_t atoms = topology->atom_count;
     Fixed mean[3] = {0, 0, 0};
     for (int axis = 0; axis < 3; axis++)
-        mean[axis] = (Fixed)((long long)net[axis] / (topology->atom_count - topology->extra_point_count));
+        mean[axis] = (Fixed)((long long)net[axis] / particle_count(topology));
     for (size_t atom = 0; atom < atoms; atom++)
         for (int axis = 0; axis < 3; axis++)
             accumulator->force[3 * atom + axis] -= mean[axis];

@@ -7,12 +7,17 @@
 #include "core/settings.h"
 #include "core/topology.h"
 
+/* Here a second twin counts as an extra point, whose frame is the first. */
+
 /* Puts each extra point where its frame says. */
 void extra_points_place(const Topology *topology, Home home, DVec *position);
 
 /* Moves the forces on extra points to their frames, and corrects the virial to match. */
 void extra_points_hand_over(const Topology *topology, Home home, const DVec *position,
                             ForceAccumulator *accumulator);
+
+/* That for the twins alone. */
+void twins_hand_over(const Topology *topology, ForceAccumulator *accumulator);
 
 /* Adds up the forces on all atoms. */
 void sum_net_force(const Topology *topology, const ForceAccumulator *accumulator, Fixed net[3]);

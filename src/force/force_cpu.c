@@ -16,9 +16,13 @@ enum {
 
 static bw_status create_parts(ForceCpu *forces, Error *error)
 {
-    const Topology *topology = forces->topology;
     const Settings *settings = forces->settings;
-    TRY(threads_init(&forces->threads, topology->atom_count, settings, error));
+    TRY(threads_init(&forces->threads, forces->topology->atom_count, settings, error));
+    if (forces->topology->ti_region) {
+        TRY(alchemy_cpu_create(forces->topology, settings, &forces->threads, &forces->alchemy, error));
+        forces->topology = &forces->alchemy->plain;
+    }
+    const Topology *topology = forces->topology;
     TRY(bonded_cpu_create(topology, settings, &forces->bonded, error));
     TRY(nmr_cpu_init(&forces->nmr, topology, settings, error));
     if (settings->solvent != SOLVENT_PME)
@@ -27,7 +31,7 @@ static bw_status create_parts(ForceCpu *forces, Error *error)
     TRY(periodic_make_groups(forces, error));
     forces->with_mesh = (settings->terms & TERM_COULOMB) != 0;
     if (forces->with_mesh)
-        TRY(mesh_init(&forces->mesh, topology, settings, error));
+        TRY(mesh_init(&forces->mesh, forces->alchemy ? &forces->alchemy->mixed : topology, settings, error));
     return ewald_constants(topology, settings, &forces->constants, error);
 }
 
@@ -61,6 +65,7 @@ void force_cpu_destroy(ForceCpu *forces)
     free(forces->group_size);
     direct_free(&forces->direct);
     mesh_free(&forces->mesh);
+    alchemy_cpu_destroy(forces->alchemy);
     free(forces);
 }
 
@@ -125,6 +130,16 @@ void force_cpu_add_torsions(const ForceCpu *forces, const DVec *position, const 
                         !forces->gb && takes_images(forces) ? cell : NULL, accumulator, energy);
 }
 
+void force_cpu_set_lambdas(ForceCpu *forces, const Lambdas *lambdas)
+{
+    alchemy_cpu_set_lambdas(forces->alchemy, lambdas);
+}
+
+const AlchemyReport *force_cpu_alchemy(const ForceCpu *forces)
+{
+    return &forces->alchemy->report;
+}
+
 double force_cpu_rmsd(const ForceCpu *forces)
 {
     return forces->rmsd;
@@ -147,7 +162,7 @@ const char *force_stage_name(ForceStage stage)
         [FORCE_STAGE_PAIRS] = "pairs",      [FORCE_STAGE_SPREAD] = "spread",
         [FORCE_STAGE_SOLVE] = "FFT",        [FORCE_STAGE_GATHER] = "gather",
         [FORCE_STAGE_GB] = "non-bonded",    [FORCE_STAGE_FINISH] = "force sum",
-        [FORCE_STAGE_MESSAGES] = "messages"};
+        [FORCE_STAGE_MESSAGES] = "messages", [FORCE_STAGE_PERTURBED] = "perturbed atoms"};
     return name[stage];
 }
 
@@ -157,7 +172,13 @@ static bw_status add_terms(ForceCpu *forces, Error *error)
     Threads *threads = &forces->threads;
     threads_clear_forces(threads);
     threads_clear_sums(threads);
+    if (forces->alchemy)
+        alchemy_cpu_begin(forces->alchemy, &forces->input, takes_images(forces));
     TRY(forces->gb ? isolated_add_all(forces, error) : periodic_add_all(forces, error));
+    if (forces->alchemy) {
+        TRY(alchemy_cpu_add(forces->alchemy, forces->shares, error));
+        end_stage(forces, FORCE_STAGE_PERTURBED);
+    }
     threads_merge_forces(threads);
     threads_merge_sums(threads);
     return BW_OK;
@@ -195,7 +216,10 @@ static bw_status add_nmr(ForceCpu *forces, const ForceInput *input, Home home, E
     if (input->home_only)
         TRY(add_over_ranks(forces, nmr->point, (size_t)topology->nmr_point_count * sizeof *nmr->point,
                            error));
-    nmr_cpu_add(nmr, topology, home, input->step, input->recording, threads_total(&forces->threads), energy);
+    if (forces->alchemy)
+        alchemy_cpu_add_nmr(forces->alchemy, nmr, energy);
+    else
+        nmr_cpu_add(nmr, topology, home, input->step, input->recording, threads_total(&forces->threads), energy);
     for (int kind = 0; kind < NMR_ENERGIES && (input->wanted & WANT_ENERGY); kind++)
         energies->term[ENERGY_RESTRAINT] += energies->nmr[kind] = energy[kind];
     return BW_OK;
@@ -205,7 +229,10 @@ static void add_external_terms(ForceCpu *forces, const ForceInput *input, Home h
 {
     const Topology *topology = forces->topology;
     const Settings *settings = forces->settings;
-    restraints_add(topology, home, input->position, input->reference, total);
+    if (forces->alchemy)
+        alchemy_cpu_add_restraints(forces->alchemy);
+    else
+        restraints_add(topology, home, input->position, input->reference, total);
     if (settings_have_field(settings)) {
         const Sum energy = field_add(topology, settings, home, input->position, total);
         sums_merge(&total->energy[ENERGY_RESTRAINT], &energy, 1);
@@ -229,7 +256,7 @@ static bw_status finish(ForceCpu *forces, const ForceInput *input, Energies *ene
             TRY(add_over_ranks(forces, net, sizeof net, error));
         remove_net_force(topology, net, total);
     }
-    const EwaldConstants constants = ewald_constants_less(forces->constants, forces->skipped);
+    const EwaldConstants constants = ewald_constants_less(forces->alchemy ? forces->alchemy->constants : forces->constants, forces->skipped);
     if (!forces->gb)
         ewald_constants_add(&constants, input->cell->volume, energies);
     const int with_virial = !forces->gb && (input->wanted & WANT_VIRIAL);
@@ -321,6 +348,8 @@ bw_status force_cpu_evaluate(ForceCpu *forces, const ForceInput *input, DVec *fo
         *fault = gb_cpu_check_born_radii(forces->gb);
     Energies result = {0};
     TRY(finish(forces, input, &result, error));
+    if (forces->alchemy)
+        alchemy_cpu_end(forces->alchemy);
     if (energies)
         *energies = result;
     const int count = input->home_only ? forces->domain->home_count : forces->topology->atom_count;

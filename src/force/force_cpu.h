@@ -12,6 +12,7 @@
 #include "core/settings.h"
 #include "core/topology.h"
 #include "domdec/shares.h"
+#include "force/alchemy.h"
 
 typedef struct ForceCpu ForceCpu;
 
@@ -28,7 +29,7 @@ typedef struct ForceInput {
     const DVec *reference; /* one per restraint; NULL: the topology's own */
     unsigned wanted;       /* WANT_ and SKIP_ bits */
     /* Only the home atoms' positions are known, and only their forces are wanted. The halo's positions are
-     * then written. It goes neither with WANT_VIRIAL nor with a target. */
+     * then written. It goes neither with WANT_VIRIAL, a target nor alchemy. */
     int home_only;
     long long step; /* finished in this run */
     NmrRecording recording;
@@ -43,6 +44,7 @@ typedef enum ForceStage {
     FORCE_STAGE_SOLVE,
     FORCE_STAGE_GATHER,
     FORCE_STAGE_GB,
+    FORCE_STAGE_PERTURBED,
     FORCE_STAGE_FINISH,
     FORCE_STAGE_MESSAGES,
     FORCE_STAGES
@@ -86,6 +88,10 @@ bw_status force_cpu_get_born_radii(const ForceCpu *forces, double *radii, Error 
 /* The forces of ENERGY_TORSION alone, from the positions of all atoms. */
 void force_cpu_add_torsions(const ForceCpu *forces, const DVec *position, const Cell *cell,
                             ForceAccumulator *accumulator);
+
+/* Of an alchemical system. The report is of the last evaluation with energies, and lacks kinetic ones. */
+void force_cpu_set_lambdas(ForceCpu *forces, const Lambdas *lambdas);
+const AlchemyReport *force_cpu_alchemy(const ForceCpu *forces);
 
 /* From the target, in the last evaluation. */
 double force_cpu_rmsd(const ForceCpu *forces);

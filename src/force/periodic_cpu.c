@@ -48,6 +48,8 @@ static void sort_atoms(ForceCpu *forces)
     Columns *columns = &forces->direct.columns;
     const int *held = domain ? domain->held : NULL, count = domain ? domain->held_count : columns->atom_count;
     const DVec *position = forces->input.position;
+    int paired_count = count;
+    const int *paired = forces->alchemy ? alchemy_cpu_common_atoms(forces->alchemy, held, &paired_count) : held;
 #pragma omp parallel num_threads(forces->threads.count)
     {
 #pragma omp for schedule(static)
@@ -59,7 +61,7 @@ static void sort_atoms(ForceCpu *forces)
         }
 #pragma omp single nowait
         if (has_direct(forces))
-            columns_sort(columns, held, count,
+            columns_sort(columns, paired, paired_count,
                          shares_own(forces->shares, columns->bins[0] * columns->bins[1]));
 #pragma omp single nowait
         if (has_mesh(forces))
@@ -119,6 +121,8 @@ static void transform_back(ForceCpu *forces, int x)
 static void gather(ForceCpu *forces, int x)
 {
     mesh_gather(&forces->mesh, x, &threads_own(&forces->threads)->accumulator);
+    if (forces->alchemy)
+        alchemy_cpu_read_mixed_grid(forces->alchemy, &forces->mesh, x);
 }
 
 /* Every thread calls this. A static schedule keeps a plane in one thread's cache. The planes may wrap. */

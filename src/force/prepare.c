@@ -5,6 +5,7 @@
 
 #include "bonded/target_cpu.h"
 #include "core/nmr_topology.h"
+#include "force/alchemy.h"
 #include "force/connectivity.h"
 #include "force/images.h"
 
@@ -93,16 +94,24 @@ static bw_status derive_frozen_atoms(Topology *topology, const Settings *setting
     return BW_OK;
 }
 
-static int in_set(const Topology *topology, const Bond *bond, BondSet set)
+static int joins_no_two_regions(const TermList *list, int index, const void *data)
 {
+    return alchemy_class_of(data, term_atoms(list, index), list->row->atom_count).region != BOTH_REGIONS;
+}
+
+static int in_set(const Topology *topology, const Settings *settings, const Bond *bond, BondSet set)
+{
+    if (settings->alchemy.frees_edge_bonds && atom_is_soft(topology, bond->atom[0]) != atom_is_soft(topology, bond->atom[1]))
+        return 0;
     const int *is_free = topology->is_unconstrained;
     if (is_free && (is_free[bond->atom[0]] || is_free[bond->atom[1]]))
         return 0;
     return set == BONDS_ALL || (set == BONDS_WITH_HYDROGEN && bond->has_hydrogen);
 }
 
-static bw_status derive_constraints(Topology *topology, BondSet set, Error *error)
+static bw_status derive_constraints(Topology *topology, const Settings *settings, Error *error)
 {
+    const BondSet set = settings->dynamics.constrained;
     if (set == BONDS_NONE)
         return BW_OK;
     topology->constraint = allocate(topology->bond_count, sizeof *topology->constraint, error);
@@ -110,7 +119,7 @@ static bw_status derive_constraints(Topology *topology, BondSet set, Error *erro
         return BW_ERROR_MEMORY;
     for (int b = 0; b < topology->bond_count; b++) {
         const Bond *bond = &topology->bond[b];
-        if (in_set(topology, bond, set) && !is_frozen_bond(topology, bond))
+        if (in_set(topology, settings, bond, set) && !is_frozen_bond(topology, bond))
             topology->constraint[topology->constraint_count++] =
                 (Constraint){{bond->atom[0], bond->atom[1]}, bond->length};
     }
@@ -120,7 +129,7 @@ static bw_status derive_constraints(Topology *topology, BondSet set, Error *erro
 static void drop_idle_terms(Topology *topology, const Settings *settings)
 {
     for (int b = 0; b < topology->bond_count; b++)
-        if (!(settings->terms & TERM_BOND) || in_set(topology, &topology->bond[b], settings->omitted) ||
+        if (!(settings->terms & TERM_BOND) || in_set(topology, settings, &topology->bond[b], settings->omitted) ||
             is_frozen_bond(topology, &topology->bond[b]))
             topology->bond[b].k = 0;
     const int bonds_are_counted = settings->solvent == SOLVENT_GB && settings->gb.surface;
@@ -155,6 +164,9 @@ static bw_status refuse_points_under_gb(const Topology *topology, const Settings
 
 static bw_status prepare_copy(Topology *topology, const Settings *settings, Error *error)
 {
+    TRY(derive_twins(topology, error));
+    for (int kind = 0; topology->ti_region && kind < BONDED_RESTRAINT; kind++)
+        keep_terms(topology, kind, joins_no_two_regions, topology);
     TRY(derive_molecules(topology, error));
     TRY(derive_extra_points(topology, error));
     if (topology->extra_point_count > 0)
@@ -170,11 +182,14 @@ static bw_status prepare_copy(Topology *topology, const Settings *settings, Erro
     }
     TRY(derive_frozen_atoms(topology, settings, error));
     TRY(target_validate(topology, error));
-    TRY(derive_constraints(topology, settings->dynamics.constrained, error));
+    TRY(derive_constraints(topology, settings, error));
+    TRY(merge_twin_constraints(topology, error));
     if (settings->solvent == SOLVENT_PME)
         TRY(derive_trees(topology, settings, error));
     drop_idle_terms(topology, settings);
-    return topology_weigh_nmr_members(topology, error);
+    TRY(topology_weigh_nmr_members(topology, error));
+    merge_twin_masses(topology);
+    return alchemy_check_methods(topology, settings, error);
 }
 
 bw_status topology_prepare(const Topology *given, const Settings *settings, Topology *prepared, Error *error)
@@ -198,7 +213,7 @@ void topology_prepare_charges(const double *given, const Settings *settings, Top
         double net = 0;
         for (int atom = 0; atom < prepared->atom_count; atom++)
             net += given[atom];
-        if (settings->spread_net_charge && fabs(net) < ROUNDING_CHARGE * CHARGE_FACTOR)
+        if (settings->spread_net_charge && !prepared->ti_region && fabs(net) < ROUNDING_CHARGE * CHARGE_FACTOR)
             shift = net / prepared->atom_count;
         scale = 1 / sqrt(settings->dielectric);
     }

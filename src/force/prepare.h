@@ -19,6 +19,7 @@ bw_status settings_prepare(Settings *settings, const Cell *cell, Error *error);
  * - bonded terms that are not asked for, are omitted, have k = 0, involve extra points or join only frozen
  * atoms are gone; but GB's surface term counts bonds, so with it such bonds between real atoms stay, with k =
  * 0;
+ * - twins are one particle (force/alchemy.h), and terms that join the two regions are gone;
  * - a restraint on an extra point stays, with weight 0;
  * - lj_c is NULL unless the r^-4 term is used, which a prmtop's is not under GB;
  * - charges are as topology_prepare_charges leaves them.
@@ -26,7 +27,7 @@ bw_status settings_prepare(Settings *settings, const Cell *cell, Error *error);
 bw_status topology_prepare(const Topology *given, const Settings *settings, Topology *prepared, Error *error);
 
 /* Writes prepared->charge: without GB, the dielectric is folded in, and a net charge under 0.01 e is removed
- * if the settings ask for that.
+ * if the settings ask for that and the system is not alchemical.
  */
 void topology_prepare_charges(const double *given, const Settings *settings, Topology *prepared);
 

@@ -6,6 +6,7 @@
 #include "bonded/nmr_cpu.h"
 #include "core/clock.h"
 #include "domdec/domain_cpu.h"
+#include "force/alchemy_cpu.h"
 #include "force/force_cpu.h"
 #include "force/threads_cpu.h"
 #include "gb/gb_cpu.h"
@@ -14,7 +15,8 @@
 #include "pme/reciprocal/mesh_cpu.h"
 
 struct ForceCpu {
-    const Topology *topology;
+    const Topology *topology; /* with `alchemy`, its plain part */
+    AlchemyCpu *alchemy; /* or NULL */
     const Settings *settings;
     Threads threads;
     BondedCpu *bonded;

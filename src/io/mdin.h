@@ -43,6 +43,9 @@ typedef struct Mdin {
     int rst_line;            /* of the first restraint in mdin itself; 0 if there is none, or nmropt=0 */
     int listing_line;        /* of LISTIN or LISTOUT */
 
+    int lambda_count, lambda_line; /* MBAR's states, with ifmbar=1, and the line of mbar_lambda or 0 */
+    double lambda[MAX_LAMBDA_STATES];
+
     char *text;       /* the whole file, normalised */
     int has_cntrl;    /* if not, the file is no mdin and the fields say nothing */
     char *group_text; /* GROUP input; NULL if there is none */

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "io/mdin_alchemy.h"
 #include "io/mdin_keys.h"
 
 #define MOST_STEPS 1e15 /* the library hands out step counts as doubles, which are exact below 9e15 */
@@ -75,6 +76,7 @@ static void refuse_unknown(const Assignment *assignment, const char *namelist)
         for (const Option *option = option_table; option < option_table + OPTION_COUNT; option++)
             if (option->key)
                 consider(&best, name, mdin_namelist(option), option->key);
+        consider(&best, name, "cntrl", "mbar_lambda");
         for (const MdinSwitch *row = mdin_switches; row->namelist; row++)
             consider(&best, name, row->namelist, row->names);
         for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)
@@ -198,15 +200,21 @@ void mdin_assign(Mdin *mdin, unsigned run, const char *namelist, const NamelistI
         if (strcmp(row->namelist, namelist) != 0 || !list_has_name(row->names, item->name))
             continue;
         is_switch = 1;
-        if (option_is_used(row->scope, run) && !is_off(row, item)) {
+        if (!option_is_used(row->scope, run))
+            continue;
+        if (!is_off(row, item))
             refuse_switch(&assignment, row);
-            break;
-        }
+        break;
     }
     if (is_switch)
         return;
     const char *subscript = memchr(item->name.text, '(', item->name.size);
     const Span bare = {item->name.text, subscript ? (size_t)(subscript - item->name.text) : item->name.size};
+    if (strcmp(namelist, "cntrl") == 0 && span_is(bare, "mbar_lambda")) {
+        if (option_is_used(WITH_MBAR, run))
+            mdin_take_lambdas(mdin, item, file, problems);
+        return;
+    }
     for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)
         if (strcmp(row->namelist, namelist) == 0 && list_has_name(row->names, bare))
             return;

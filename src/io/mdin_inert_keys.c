@@ -2,11 +2,25 @@
 #include "io/mdin_keys.h"
 
 static const char GB_PARAMETER[] = "pmemd's form of GBn2's parameters (set sander's: Sh, gbalphaH and so on)";
+static const char SOFT_CORE[] = "another form of the soft core";
 
 const MdinSwitch mdin_switches[] = {
     {"cntrl", "ifqnt", "0", "QM/MM", ALWAYS},
-    {"cntrl", "icfe ifsc ifmbar emil_do_calc emil_sc", "0", "thermodynamic integration", ALWAYS},
-    {"cntrl", "crgmask", "", "thermodynamic integration", ALWAYS},
+    {"cntrl", "emil_do_calc emil_sc", "0", "thermodynamic integration from an Einstein crystal", ALWAYS},
+    {"cntrl", "scmask", "", "sander's form with two topologies (use scmask1 and scmask2)", WITH_ALCHEMY},
+    {"cntrl", "klambda", "1", "another power of lambda", WITH_ALCHEMY},
+    {"cntrl", "dynlmb", "0", "a lambda that changes during the run", WITH_ALCHEMY},
+    {"cntrl", "dvdl_norest", "0", "DV/DL without the restraints", WITH_ALCHEMY},
+    {"cntrl", "ifmbar_net", "0", "MBAR's energies as differences", WITH_MBAR},
+    {"cntrl", "sceeorder gti_ele_exp", "2", SOFT_CORE, WITH_ALCHEMY},
+    {"cntrl", "gti_vdw_exp", "6", SOFT_CORE, WITH_ALCHEMY},
+    {"cntrl", "gti_scale_beta gti_cut_sc aces26", "0", SOFT_CORE, WITH_ALCHEMY},
+    {"cntrl", "gti_cut", "1", "a cutoff among soft atoms", WITH_ALCHEMY},
+    {"cntrl", "gti_chg_keep", "1", "neutralised end states", WITH_ALCHEMY},
+    {"cntrl", "gti_bat_sc", "0", "another choice of the soft atoms' bonded terms", WITH_ALCHEMY},
+    {"cntrl", "gti_syn_mass", "0, 1, 2, 3", "another mass for twins", WITH_ALCHEMY},
+    {"cntrl", "gti_output gti_cpu_output", "0, 1", "another form of mdout", WITH_ALCHEMY},
+    {"cntrl", "gti_*", NULL, "a variant of thermodynamic integration", WITH_ALCHEMY},
     {"cntrl", "scaledmd", "0", "scaled dynamics", ALWAYS},
     {"cntrl", "iamdlag w_amd", "0", "a variant of accelerated dynamics", WITH_AMD},
     {"cntrl", "icnstph iphmd", "0", "constant pH", ALWAYS},
@@ -62,10 +76,7 @@ const MdinSwitch mdin_switches[] = {
 const MdinIdleKeys mdin_idle_keys[] = {
     {"cntrl", "nsnb ntrx jfastw watnam owtnm hwtnm1 hwtnm2 vrand mdinfo_flush_interval mdout_flush_interval "
               "no_ntt3_sync lastist lastrst iwrap_mask pencut noeskp ipnlty mxsub scalm tausw"},
-    {"cntrl", "clambda klambda scalpha scbeta timask1 timask2 scmask scmask1 scmask2 logdvdl dvdl_norest "
-              "dynlmb tishake bar_* mbar_* gti_*"},
-    {"cntrl", ""
-              "scaledmd_lambda"},
+    {"cntrl", "scaledmd_lambda"},
     {"cntrl", "solvph solve ntcnstph ntcnste ntrelax ntrelaxe skmin "
               "skmax tsgavg sgft tempsg fcap dec_verbose inp "
               ""},

@@ -11,7 +11,7 @@ typedef struct MdinSwitch {
     const char *names; /* separated by blanks */
     const char *off;   /* numbers such as "0, 2"; "" for an empty string; NULL if no value is harmless */
     const char *feature;
-    unsigned scope; /* as in Option. A key may have several rows, for different scopes. */
+    unsigned scope; /* as in Option. Of a key's rows the first whose scope holds decides. */
 } MdinSwitch;
 
 /* Keys that cannot change a result: they tune speed, or belong to a switch that must be off. */

@@ -273,6 +273,8 @@ unsigned mdin_scope(const Mdin *mdin)
     run |= mdin->imin == 0 && mdin->ischeme ? WITH_MIDDLE : 0U;
     run |= mdin->imin == 0 && mdin->iamd ? WITH_AMD : 0U;
     run |= mdin->imin == 0 && mdin->igamd ? WITH_GAMD : 0U;
+    run |= mdin->icfe ? WITH_ALCHEMY : 0U;
+    run |= mdin->icfe && mdin->ifmbar ? WITH_MBAR : 0U;
     run |= mdin->ntc > 1 ? WITH_SHAKE : 0U;
     run |= mdin->ntr && mdin->restraintmask ? WITH_RESTRAINT_MASK : 0U;
     run |= mdin->ntt == 1 || mdin->ntt == 11 ? WITH_RESCALING_THERMOSTAT : 0U;
@@ -290,6 +292,7 @@ void mdin_resolve(Mdin *mdin, const char *file, Problems *problems)
     check_analysis(&rules);
     check_restraints(&rules);
     mdin_check_methods(&rules);
+    mdin_check_alchemy(&rules);
     check_nmr(&rules);
     check_bonds(&rules);
     if (mdin->imin)

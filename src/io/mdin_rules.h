@@ -17,5 +17,7 @@ typedef struct Rules {
 
 /* The rules of the methods in docs/sampling.md. */
 void mdin_check_methods(const Rules *rules);
+/* Those of docs/alchemy.md. It also fills in MBAR's states, however they were given. */
+void mdin_check_alchemy(const Rules *rules);
 
 #endif

@@ -1,6 +1,10 @@
 /* The records of mdout and mdinfo. */
 #include "io/mdout.h"
 
+#include <string.h>
+
+#define RULE " ------------------------------------------------------------------------------\n\n"
+
 static void print_row(FILE *file, const char *first, double a, const char *second, double b,
                       const char *third, double c)
 {
@@ -21,6 +25,8 @@ static void print_dynamics(FILE *file, const RecordLayout *layout, const EnergyR
               v[ENERGY_RESTRAINT]);
     if (layout->surface)
         (void)fprintf(file, " ESURF= %14.4f\n", v[ENERGY_SURFACE]);
+    if (layout->alchemy)
+        (void)fprintf(file, " DV/DL  = %14.4f\n", v[RECORD_DVDL]);
     if (v[ENERGY_RESTRAINT] != 0)
         (void)fprintf(file, " EAMBER (non-restraint)  = %14.4f\n", v[RECORD_UNRESTRAINED]);
     if (layout->pressure)
@@ -40,7 +46,7 @@ static void print_dynamics(FILE *file, const RecordLayout *layout, const EnergyR
     if (record->replica.number > 0)
         (void)fprintf(file, " TEMP0  = %14.4f  REPNUM  = %14d  EXCHANGE#  = %14lld\n",
                       record->replica.temperature, record->replica.number, record->replica.exchange);
-    (void)fputs(" ------------------------------------------------------------------------------\n\n", file);
+    (void)fputs(RULE, file);
 }
 
 static void print_cycle_row(FILE *file, const char *first, double a, const char *second, double b,
@@ -68,6 +74,8 @@ static void print_cycle(FILE *file, const RecordLayout *layout, const EnergyReco
         (void)fprintf(file, " ESURF   = %13.4f\n", v[ENERGY_SURFACE]);
     if (layout->cmap && !layout->chamber)
         (void)fprintf(file, " CMAP    = %13.4f\n", v[ENERGY_CMAP]);
+    if (layout->alchemy)
+        (void)fprintf(file, " DV/DL   = %13.4f\n", v[RECORD_DVDL]);
     if (v[ENERGY_RESTRAINT] != 0)
         (void)fprintf(file, " EAMBER  = %13.4f\n", v[RECORD_UNRESTRAINED]);
 }
@@ -84,13 +92,80 @@ static void print_nmr(FILE *file, const RecordLayout *layout, const EnergyRecord
     (void)fputs("===============================================================================\n", file);
 }
 
+static void print_soft_row(FILE *file, const char *first, double a, const char *second, double b, const char *third, double c)
+{
+    (void)fprintf(file, " %s= %*.4f  %s= %*.4f  %-11s= %14.4f\n", first, 21 - (int)strlen(first), a, second, 22 - (int)strlen(second), b, third, c);
+}
+
+static void print_soft_part(FILE *file, const RecordLayout *layout, const EnergyRecord *record, int side)
+{
+    const double *whole = record->value, *v = whole + RECORD_REGION + (ptrdiff_t)side * REGION_VALUES, *nmr = v + REGION_SOFT_NMR;
+    (void)fprintf(file, "  Softcore part of the system: %7d atoms,       TEMP(K)    = %14.2f\n", layout->soft_atoms[side], v[REGION_SOFT_TEMPERATURE]);
+    print_soft_row(file, "SC_Etot", v[REGION_SOFT_TOTAL], "SC_EKtot", v[REGION_SOFT_KINETIC], "SC_EPtot", v[REGION_SOFT_POTENTIAL]);
+    print_soft_row(file, "SC_BOND", v[ENERGY_BOND], "SC_ANGLE", v[ENERGY_ANGLE], "SC_DIHED", v[ENERGY_TORSION]);
+    if (layout->chamber || layout->cmap)
+        print_soft_row(file, "SC_UB  ", v[ENERGY_UREY_BRADLEY], "SC_IMP  ", v[ENERGY_IMPROPER], "SC_CMAP", v[ENERGY_CMAP]);
+    print_soft_row(file, "SC_14NB", v[ENERGY_LJ_14], "SC_14EEL", v[ENERGY_COULOMB_14], "SC_VDW", v[ENERGY_LJ]);
+    (void)fprintf(file, " SC_EEL = %14.4f\n", v[ENERGY_COULOMB]);
+    print_soft_row(file, "SC_RES_DIST", nmr[NMR_DISTANCE], "SC_RES_ANG", nmr[NMR_ANGLE], "SC_RES_TORS", nmr[NMR_TORSION]);
+    if (v[REGION_SOFT_OTHER_RESTRAINTS] != 0)
+        (void)fprintf(file, " SC_RES_OTHER= %9.4f\n", v[REGION_SOFT_OTHER_RESTRAINTS]);
+    print_soft_row(file, "SC_EEL_DER", whole[RECORD_SOFT_COULOMB_DVDL], "SC_VDW_DER", whole[RECORD_SOFT_LJ_DVDL], "SC_DERIV", whole[RECORD_SOFT_DVDL]);
+    (void)fputs(RULE, file);
+}
+
+static int regions_of(const RecordLayout *layout)
+{
+    return layout->alchemy ? 2 : 1;
+}
+
+static void print_region_heading(FILE *file, const RecordLayout *layout, int side)
+{
+    if (layout->alchemy)
+        (void)fprintf(file, "\n| TI region %2d\n\n", side + 1);
+}
+
+/* A plain run has one region, which is the whole system. */
+static void print_region(FILE *file, const RecordLayout *layout, const EnergyRecord *record, int side)
+{
+    EnergyRecord shown = *record;
+    if (layout->alchemy) {
+        const double *region = record->value + RECORD_REGION + (ptrdiff_t)side * REGION_VALUES;
+        shown.value[RECORD_KINETIC] = region[REGION_KINETIC];
+        shown.value[RECORD_TOTAL] = region[REGION_TOTAL];
+        shown.value[RECORD_TEMPERATURE] = region[REGION_TEMPERATURE];
+    }
+    if (layout->minimisation)
+        print_cycle(file, layout, &shown);
+    else
+        print_dynamics(file, layout, &shown);
+    if (layout->soft_atoms[side] > 0)
+        print_soft_part(file, layout, record, side);
+}
+
 void mdout_record(FILE *file, const RecordLayout *layout, const EnergyRecord *record)
 {
-    if (layout->minimisation)
-        print_cycle(file, layout, record);
-    else
-        print_dynamics(file, layout, record);
-    print_nmr(file, layout, record);
+    for (int side = 0; side < regions_of(layout); side++) {
+        print_region_heading(file, layout, side);
+        print_region(file, layout, record, side);
+        print_nmr(file, layout, record);
+    }
+}
+
+void mdout_mbar_energies(FILE *file, const Mdin *mdin, const double *energy)
+{
+    (void)fputs("\nMBAR Energy analysis:\n", file);
+    for (int k = 0; k < mdin->lambda_count; k++)
+        (void)fprintf(file, "Energy at %.4f = %16.6f\n", mdin->lambda[k], energy[k]);
+    (void)fputs(RULE, file);
+}
+
+void mdout_dvdl_log(FILE *file, const double *dvdl, size_t count)
+{
+    (void)fprintf(file, "\nSummary of dvdl values over %8zu steps:\n", count);
+    for (size_t k = 0; k < count; k++)
+        (void)fprintf(file, "%11.4f\n", dvdl[k]);
+    (void)fputs("End of dvdl summary\n", file);
 }
 
 void averages_add(Averages *averages, const EnergyRecord *record)
@@ -109,11 +184,18 @@ void mdout_averages(FILE *file, const RecordLayout *layout, const Averages *aver
         mean.value[i] = averages->value[i].mean;
         fluctuation.value[i] = moments_deviation(&averages->value[i]);
     }
-    (void)fprintf(file, "\n      A V E R A G E S   O V E R %7lld S T E P S\n\n", averages->count);
+    for (int side = 0; side < regions_of(layout); side++) {
+        print_region_heading(file, layout, side);
+        (void)fprintf(file, "\n      A V E R A G E S   O V E R %7lld S T E P S\n\n", averages->count);
+        print_region(file, layout, &mean, side);
+        print_nmr(file, layout, &mean);
+        (void)fputs("\n      R M S  F L U C T U A T I O N S\n\n", file);
+        print_region(file, layout, &fluctuation, side);
+    }
+    if (!layout->alchemy)
+        return;
+    (void)fprintf(file, "\n      DV/DL, AVERAGES OVER %7lld STEPS\n\n", averages->count);
     print_dynamics(file, layout, &mean);
-    print_nmr(file, layout, &mean);
-    (void)fputs("\n      R M S  F L U C T U A T I O N S\n\n", file);
-    print_dynamics(file, layout, &fluctuation);
 }
 
 double speed_ns_per_day(Speed speed)

@@ -10,6 +10,20 @@
 #include "io/mdin.h"
 #include "io/restart.h"
 
+/* Indices among a TI region's values, after those of EnergyTerm, which are its soft atoms' unmixed terms. */
+enum {
+    REGION_SOFT_POTENTIAL = ENERGY_TERMS,
+    REGION_SOFT_KINETIC,
+    REGION_SOFT_TOTAL,
+    REGION_SOFT_TEMPERATURE,
+    REGION_KINETIC, /* this and the next two: of all atoms of the end state */
+    REGION_TOTAL,
+    REGION_TEMPERATURE,
+    REGION_SOFT_OTHER_RESTRAINTS, /* than distances, angles and torsions */
+    REGION_SOFT_NMR, /* an entry for each kind of restraint */
+    REGION_VALUES = REGION_SOFT_NMR + NMR_ENERGIES
+};
+
 /* Indices of EnergyRecord.value, after those of EnergyTerm. Each from RECORD_AXIS_PRESSURE to
  * RECORD_CELL_LENGTH has an entry per axis. */
 enum {
@@ -36,7 +50,12 @@ enum {
     RECORD_AXIS_VIRIAL = RECORD_AXIS_MOLECULAR_KINETIC + 3,
     RECORD_CELL_LENGTH = RECORD_AXIS_VIRIAL + 3,
     RECORD_NMR = RECORD_CELL_LENGTH + 3, /* an entry for each kind of restraint */
-    RECORD_VALUES = RECORD_NMR + NMR_ENERGIES
+    RECORD_DVDL = RECORD_NMR + NMR_ENERGIES,
+    RECORD_SOFT_LJ_DVDL,
+    RECORD_SOFT_COULOMB_DVDL,
+    RECORD_SOFT_DVDL, /* the sum of those two */
+    RECORD_REGION, /* REGION_VALUES entries for each of the two */
+    RECORD_VALUES = RECORD_REGION + 2 * REGION_VALUES
 };
 
 /* One step of dynamics, or one cycle of a minimisation. What was not computed is 0. */
@@ -59,6 +78,7 @@ typedef struct RecordLayout {
     int pressure, surface_tension;
     int nmr, nmr_sums;
     int target, boost;
+    int alchemy, soft_atoms[2]; /* each record comes once for each region */
 } RecordLayout;
 
 /* All zero at first. */
@@ -85,6 +105,7 @@ typedef struct MdoutHeader {
     long long seed;
     int atoms, residues, lj_types, bonds, angles, torsions, box_kind;
     int extra_points, constraints, restraints, nmr_restraints, references_imaged;
+    int twins, soft_atoms[2];
     long long degrees_of_freedom, first_step;
     double start_time;
     double cell_length[3], cell_angle[3], ewald_coefficient, force_error; /* with `grid`, only if periodic */
@@ -95,6 +116,10 @@ typedef struct MdoutHeader {
 void mdout_header(FILE *file, const MdoutHeader *header);
 void mdout_heading(FILE *file, const char *heading);
 void mdout_record(FILE *file, const RecordLayout *layout, const EnergyRecord *record);
+
+/* The potential energy at each of mdin's states. It comes before the record of its step. */
+void mdout_mbar_energies(FILE *file, const Mdin *mdin, const double *energy);
+void mdout_dvdl_log(FILE *file, const double *dvdl, size_t count);
 
 void averages_add(Averages *averages, const EnergyRecord *record);
 /* The means and rms fluctuations, under the step and time of the last record added. */

@@ -64,7 +64,9 @@ static const char *section_heading(const Mdin *mdin, OptionSection section)
                                                     [SECTION_BAROSTAT] = "Pressure regulation",
                                                     [SECTION_SHAKE] = "SHAKE",
                                                     [SECTION_BIASES] = "Enhanced sampling",
-                                                    [SECTION_EWALD] = "Ewald parameters"};
+                                                    [SECTION_ALCHEMY] = "Free energy options",
+ [SECTION_MBAR] = "FEP MBAR options",
+ [SECTION_EWALD] = "Ewald parameters"};
     const int is_langevin = mdin->ntt == 3 || mdin_middle_friction(mdin) > 0;
     if (section != SECTION_THERMOSTAT || (mdin->ntt == 0 && !is_langevin))
         return heading[section];
@@ -79,7 +81,10 @@ static void print_key(FILE *file, const MdoutHeader *header, const Option *optio
     const int axis = option->api_key - BW_OPTION_PME_GRID_X,
               is_grid = option->api_name && axis >= 0 && axis < 3;
     const double value = is_grid ? header->grid[axis] : mdin_number(header->mdin, option);
-    if (option->type == OPTION_INTEGER)
+    /* alchemlyb needs blanks around the sign, and finds clambda among the states by four decimals. */
+    if (option->section == SECTION_ALCHEMY || option->section == SECTION_MBAR)
+        (void)fprintf(file, "%-7s = %9.*f", option->key, option->type == OPTION_REAL ? 4 : 0, value);
+    else if (option->type == OPTION_INTEGER)
         (void)fprintf(file, "%-8s= %9lld", option->key,
                       strcmp(option->key, "ig") == 0 ? header->seed : (long long)value);
     else if (value != 0 && fabs(value) < 1e-4)
@@ -120,6 +125,26 @@ static void print_ewald(FILE *file, const MdoutHeader *header)
     line(file, "| Estimated rms force error of PME: %.2E kcal/mol/A", header->force_error);
 }
 
+static void print_regions(FILE *file, const MdoutHeader *header)
+{
+    const Mdin *m = header->mdin;
+    const char *const region_mask[] = {m->timask1, m->timask2}, *const soft_mask[] = {m->scmask1, m->scmask2};
+    (void)fputc('\n', file);
+    for (int side = 0; side < 2; side++) {
+        const int soft = header->soft_atoms[side];
+        line(file, "     TI Mask %d %s; matches %7d atoms", side + 1, region_mask[side] ? region_mask[side] : "", header->twins + soft);
+        line(file, "     TI region %d: %7d atoms", side + 1, header->atoms - header->twins - header->soft_atoms[!side]);
+        if (soft > 0)
+            line(file, "     SC Mask %d %s; matches %7d atoms", side + 1, soft_mask[side], soft);
+    }
+    if (!m->ifmbar)
+        return;
+    (void)fprintf(file, "\n    MBAR - lambda values considered:\n    %4d total: ", m->lambda_count);
+    for (int k = 0; k < m->lambda_count; k++)
+        (void)fprintf(file, "%s %.4f", k > 0 && k % 20 == 0 ? "\n" : "", m->lambda[k]);
+    line(file, "\n    Extra energies will be computed %6lld times.", m->ntpr > 0 ? (m->imin ? m->maxcyc : m->nstlim) / m->ntpr : 0);
+}
+
 /* Departures from sander that change the path or the statistics of a run, but not what it samples or seeks.
  */
 static void print_departures(FILE *file, const Mdin *m)
@@ -158,6 +183,8 @@ void mdout_header(FILE *file, const MdoutHeader *header)
         print_section(file, header, section);
     if (m->ntb > 0)
         print_ewald(file, header);
+    if (m->icfe)
+        print_regions(file, header);
     if (m->ntr && m->restraintmask)
         line(file, "\n     Mask %s; matches %5d atoms", m->restraintmask, header->restraints);
     else if (m->ntr)

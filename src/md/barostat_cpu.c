@@ -95,6 +95,7 @@ bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, StepReport *report,
         swap_configurations(&cpu->next, &cpu->trial);
         swap_vectors(&cpu->force, &cpu->trial_force);
         *energies = tried;
+        keep_alchemy_report(cpu);
         report->bias.rmsd = force_cpu_rmsd(cpu->forces);
     }
     return BW_OK;

@@ -5,8 +5,11 @@
 #include "core/random.h"
 #include "md/barostat_math.h"
 
-static int is_extra_point(const Topology *topology, int atom)
+static int needs_no_mass(const Topology *topology, int atom)
 {
+    for (int t = 0; t < topology->twin_count; t++)
+        if (topology->twins[t].atom[1] == atom)
+            return 1;
     for (int e = 0; e < topology->extra_point_count; e++)
         if (topology->extra_point[e].atom == atom)
             return 1;
@@ -25,8 +28,8 @@ bw_status dynamics_validate(const Topology *topology, const Settings *settings, 
                         "%s is an extra point with mass %g; dynamics needs it to be 0.",
                         topology_describe_atom(topology, atom).text, topology->mass[atom]);
     }
-    for (int i = 0; massless > topology->extra_point_count && i < topology->atom_count; i++)
-        if (!(topology->mass[i] > 0) && !is_extra_point(topology, i))
+    for (int i = 0; massless > topology->atom_count - particle_count(topology) && i < topology->atom_count; i++)
+        if (!(topology->mass[i] > 0) && !needs_no_mass(topology, i))
             return FAIL(error, BW_ERROR_INPUT,
                         "%s has mass %g; dynamics needs a positive mass for every atom but extra points.",
                         topology_describe_atom(topology, i).text, topology->mass[i]);
@@ -49,7 +52,7 @@ long long net_motion_interval(const Topology *topology, const Settings *settings
 
 double degrees_of_freedom(const Topology *topology, const Settings *settings)
 {
-    double freedom = 3.0 * (topology->atom_count - topology->extra_point_count - topology->frozen_count) -
+    double freedom = 3.0 * (particle_count(topology) - topology->frozen_count) -
                      topology->constraint_count;
     if (net_motion_interval(topology, settings) > 0)
         freedom -= settings->solvent == SOLVENT_PME ? 3 : 6;

@@ -17,6 +17,7 @@ bw_status engine_check_back_end(const Topology *topology, const Settings *settin
         {settings_scale_one_edge(settings), "the scaling of one edge (baroscalingdir)"},
         {settings->boost.amd, "accelerated dynamics (iamd)"},
         {settings->boost.gamd, "Gaussian accelerated dynamics (igamd)"},
+        {topology->ti_region != NULL, "alchemical free energies (icfe)"},
         {settings->callback != NULL, "force callbacks, and so PLUMED"},
     };
     for (size_t k = 0; device >= 0 && k < sizeof cpu_only / sizeof *cpu_only; k++)

@@ -11,6 +11,7 @@
 #include "core/energy.h"
 #include "core/settings.h"
 #include "core/topology.h"
+#include "force/alchemy.h"
 #include "md/boost_math.h"
 
 typedef enum Memory {
@@ -123,9 +124,17 @@ typedef struct EngineOps {
     bw_status (*get_gamd)(Engine *, GamdState *, Error *);
 } EngineOps;
 
+/* Called only for an alchemical system. */
+typedef struct AlchemyOps {
+    bw_status (*set_lambdas)(Engine *, const Lambdas *, Error *);
+    /* Goes with the energies of the last evaluate, start, reported step or minimise. */
+    bw_status (*get_report)(Engine *, AlchemyReport *, Error *);
+} AlchemyOps;
+
 /* Each back end's struct begins with this one. */
 struct Engine {
     const EngineOps *ops;
+    const AlchemyOps *alchemy; /* unset on a back end without it */
 };
 
 /* The topology and settings have been through force/prepare.h, and outlive the engine. */

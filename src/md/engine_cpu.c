@@ -87,6 +87,8 @@ static bw_status set_velocities(Engine *engine, const DVec *velocity, Memory mem
     TRY(copy_in(cpu, "velocity", velocity, memory, cpu->velocity, error));
     for (int e = 0; e < cpu->topology->extra_point_count; e++)
         cpu->velocity[cpu->topology->extra_point[e].atom] = dvec(0, 0, 0);
+    for (int t = 0; t < cpu->topology->twin_count; t++)
+        cpu->velocity[cpu->topology->twins[t].atom[1]] = dvec(0, 0, 0);
     for (int i = 0; cpu->frozen && i < cpu->topology->atom_count; i++)
         if (atom_is_frozen(cpu->topology, i))
             cpu->velocity[i] = dvec(0, 0, 0);
@@ -95,7 +97,10 @@ static bw_status set_velocities(Engine *engine, const DVec *velocity, Memory mem
 
 static bw_status get_velocities(Engine *engine, DVec *velocity, Memory memory, Error *error)
 {
-    return copy_out(engine_cpu(engine), engine_cpu(engine)->velocity, velocity, memory, error);
+    const EngineCpu *cpu = engine_cpu(engine);
+    TRY(copy_out(cpu, cpu->velocity, velocity, memory, error));
+    twins_copy(cpu->topology, velocity);
+    return BW_OK;
 }
 
 static bw_status set_cell(Engine *engine, const Cell *cell, Error *error)
@@ -164,6 +169,21 @@ static bw_status get_gamd(Engine *engine, GamdState *gamd, Error *error)
     return BW_OK;
 }
 
+static bw_status set_lambdas(Engine *engine, const Lambdas *lambdas, Error *error)
+{
+    (void)error;
+    force_cpu_set_lambdas(engine_cpu(engine)->forces, lambdas);
+    end_minimisation(engine_cpu(engine));
+    return BW_OK;
+}
+
+static bw_status get_alchemy_report(Engine *engine, AlchemyReport *report, Error *error)
+{
+    (void)error;
+    *report = engine_cpu(engine)->alchemy;
+    return BW_OK;
+}
+
 static bw_status load_frozen_atoms(EngineCpu *cpu, Error *error)
 {
     FrozenCpu *frozen = NULL;
@@ -201,6 +221,8 @@ static bw_status evaluate(Engine *engine, unsigned wanted, Energies *energies, E
     Fault fault = {FAULT_NONE, -1, 0};
     const Request request = {.wanted = wanted, .recording.is_shown = (wanted & WANT_ENERGY) != 0};
     TRY(configuration_evaluate(cpu, &cpu->now, request, cpu->force, energies, &fault, error));
+    if (wanted & WANT_ENERGY)
+        keep_alchemy_report(cpu);
     return engine_cpu_fault(cpu, fault, 0, error);
 }
 
@@ -210,6 +232,10 @@ static bw_status get_forces(Engine *engine, DVec *force, Memory memory, int add,
     TRY(require_host(memory, error));
     for (int i = 0; i < cpu->topology->atom_count; i++)
         force[i] = add ? dvec_add(force[i], cpu->force[i]) : cpu->force[i];
+    for (int t = 0; t < cpu->topology->twin_count; t++) {
+        const int *atom = cpu->topology->twins[t].atom;
+        force[atom[1]] = dvec_add(force[atom[1]], cpu->force[atom[0]]);
+    }
     return BW_OK;
 }
 
@@ -324,6 +350,8 @@ static const EngineOps CPU_OPS = {.destroy = destroy,
                                   .set_gamd = set_gamd,
                                   .get_gamd = get_gamd};
 
+static const AlchemyOps CPU_ALCHEMY_OPS = {.set_lambdas = set_lambdas, .get_report = get_alchemy_report};
+
 static bw_status allocate_vectors(DVec **vectors, int count, Error *error)
 {
     *vectors = allocate((size_t)count, sizeof(DVec), error);
@@ -358,7 +386,7 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
     const Topology *topology = input->topology;
     const Settings *settings = input->settings;
     const int is_middle = settings->dynamics.scheme == SCHEME_MIDDLE;
-    *cpu = (EngineCpu){.base = {&CPU_OPS},
+    *cpu = (EngineCpu){.base = {&CPU_OPS, &CPU_ALCHEMY_OPS},
                        .topology = topology,
                        .settings = settings,
                        .shares = input->shares,

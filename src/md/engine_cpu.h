@@ -53,6 +53,7 @@ typedef struct EngineCpu {
     DynamicsState state;
     GamdState gamd;
     BiasCpu bias;
+    AlchemyReport alchemy; /* goes with the energies last reported */
     long long run_steps; /* finished in this run */
     double temperature;  /* the target outside ramps */
 
@@ -83,6 +84,13 @@ static inline void swap_configurations(Configuration *a, Configuration *b)
     const Configuration kept = *a;
     *a = *b;
     *b = kept;
+}
+
+/* Takes the last evaluation, which had energies, as the one that will be reported. */
+static inline void keep_alchemy_report(EngineCpu *cpu)
+{
+    if (cpu->topology->ti_region)
+        cpu->alchemy = *force_cpu_alchemy(cpu->forces);
 }
 
 /* What an evaluation is to give. */

@@ -1,7 +1,6 @@
 #include "md/frozen_cpu.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct FrozenCpu {
     const Topology *whole;
@@ -13,34 +12,16 @@ struct FrozenCpu {
     Energies energies;
 };
 
-static bw_status add_empty_type(double **table, int types, Error *error)
-{
-    if (!*table)
-        return BW_OK;
-    const size_t side = (size_t)types + 1;
-    double *wider = allocate(side * side, sizeof *wider, error);
-    if (!wider)
-        return BW_ERROR_MEMORY;
-    for (size_t row = 0; row + 1 < side; row++)
-        memcpy(wider + row * side, *table + row * (side - 1), (side - 1) * sizeof *wider);
-    free(*table);
-    *table = wider;
-    return BW_OK;
-}
-
 static bw_status set_up(FrozenCpu *frozen, Error *error)
 {
     Topology *alone = &frozen->alone;
     TRY(topology_copy(frozen->whole, alone, error));
-    TRY(add_empty_type(&alone->lj_a, alone->lj_type_count, error));
-    TRY(add_empty_type(&alone->lj_b, alone->lj_type_count, error));
-    TRY(add_empty_type(&alone->lj_c, alone->lj_type_count, error));
+    TRY(topology_add_empty_type(alone, error));
     for (int i = 0; i < alone->atom_count; i++)
         if (!atom_is_frozen(alone, i)) {
             alone->charge[i] = 0;
-            alone->lj_type[i] = alone->lj_type_count;
+            alone->lj_type[i] = alone->lj_type_count - 1;
         }
-    alone->lj_type_count++;
     for (int kind = 0; kind < BONDED_KINDS; kind++)
         topology_set_terms(alone, kind, topology_terms(alone, kind).terms, 0);
     alone->nmr_count = alone->nmr_point_count = alone->nmr_member_count = 0;

@@ -79,6 +79,7 @@ static bw_status take_cycle(EngineCpu *cpu, Error *error)
         swap_configurations(&cpu->now, &cpu->next);
         swap_vectors(&minimiser->best_force, &cpu->trial_force);
         minimiser->energies = energies;
+        keep_alchemy_report(cpu);
     }
     for (int i = 0; i < topology->atom_count; i++)
         minimiser->direction[i] =

@@ -30,6 +30,15 @@ static bw_status sum_kinetic(const EngineCpu *cpu, const DVec *next_velocity, Ki
     return BW_OK;
 }
 
+/* `factor` turns the kinetic energy of the sum of both velocities into the reported one. */
+static void sum_soft_kinetic(EngineCpu *cpu, const DVec *next_velocity, double factor)
+{
+    const Topology *topology = cpu->topology;
+    for (int i = 0; topology->is_soft && i < topology->atom_count; i++)
+        if (topology->is_soft[i])
+            cpu->alchemy.soft_kinetic[topology->ti_region[i] - 1] += factor * kinetic_energy(topology->mass[i], dvec_add(cpu->velocity[i], next_velocity[i]));
+}
+
 static void rescale_velocities(EngineCpu *cpu, DynamicsState *state, const StepReport *report,
                                Kinetic kinetic)
 {
@@ -98,6 +107,8 @@ static bw_status step_forces(EngineCpu *cpu, const Configuration *configuration,
                              .slow = {step > 0, (cpu->state.step + 1) % interval == 0 ? interval : 0}};
     Fault fault = {FAULT_NONE, -1, 0};
     TRY(configuration_evaluate(cpu, configuration, request, cpu->force, &report->energies, &fault, error));
+    if (with_energy)
+        keep_alchemy_report(cpu);
     report->bias.rmsd = force_cpu_rmsd(cpu->forces);
     report->bias.target_rmsd = target_rmsd_at(cpu->settings, cpu->run_steps);
     return engine_cpu_fault(cpu, fault, step, error);
@@ -114,7 +125,7 @@ static int couple_pressure(EngineCpu *cpu, const StepReport *report)
 static int always_needs_all(const EngineCpu *cpu)
 {
     return cpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN || cpu->frozen || cpu->topology->target ||
-           settings_have_boost(cpu->settings) || cpu->settings->callback;
+           settings_have_boost(cpu->settings) || cpu->settings->callback || cpu->topology->ti_region;
 }
 
 /* A step that looks at whole molecules or the whole system is taken by every rank for all atoms, with only
@@ -162,6 +173,8 @@ static bw_status take_step(EngineCpu *cpu, StepReport *reported, Error *error)
     if (reported || rescales)
         TRY(sum_kinetic(cpu, cpu->next_velocity, &kinetic, error));
     report.kinetic = kinetic.whole;
+    if (reported)
+        sum_soft_kinetic(cpu, cpu->next_velocity, 0.25 * cpu->leapfrog.kinetic_factor);
     if (rescales)
         rescale_velocities(cpu, &state, &report, kinetic);
     if (dynamics->barostat == BAROSTAT_BERENDSEN && !couple_pressure(cpu, &report))
@@ -193,6 +206,7 @@ bw_status engine_cpu_start(Engine *engine, StepReport *report, Error *error)
     Kinetic kinetic = {0};
     TRY(sum_kinetic(cpu, cpu->velocity, &kinetic, error));
     report->kinetic = kinetic.before;
+    sum_soft_kinetic(cpu, cpu->velocity, 0.25);
     for (int i = 0; i < cpu->topology->atom_count; i++)
         cpu->velocity[i] =
             leapfrog_half_step_back(&cpu->leapfrog, cpu->velocity[i], cpu->force[i], cpu->inverse_mass[i]);

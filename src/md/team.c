@@ -186,6 +186,8 @@ static bw_status pass_changes(Team *team, const Order *order, Error *error)
     if (changed & CHANGED_REFERENCES)
         TRY(comm_broadcast(team->work, team->reference,
                            (size_t)team->topology->restraint_count * sizeof(DVec), 0, error));
+    if (changed & CHANGED_LAMBDAS)
+        TRY(comm_broadcast(team->work, &team->settings.alchemy.lambdas, sizeof(Lambdas), 0, error));
     return changed & CHANGED_PARAMETERS ? pass_parameters(team, error) : BW_OK;
 }
 
@@ -204,6 +206,8 @@ static bw_status apply_changes(Team *team, const Order *order, Error *error)
         TRY(ENGINE(set_state, &order->state, error));
     if (changed & CHANGED_GAMD)
         TRY(ENGINE(set_gamd, &order->gamd, error));
+    if (changed & CHANGED_LAMBDAS)
+        TRY(team->engine->alchemy->set_lambdas(team->engine, &team->settings.alchemy.lambdas, error));
     if (changed & CHANGED_PARAMETERS)
         TRY(ENGINE(reload_parameters, error));
     if (changed & CHANGED_TEMPERATURE)

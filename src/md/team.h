@@ -31,7 +31,8 @@ enum {
     CHANGED_PARAMETERS = 1 << 5,
     CHANGED_TEMPERATURE = 1 << 6,
     CHANGED_CHECKPOINT = 1 << 7,
-    CHANGED_GAMD = 1 << 8
+    CHANGED_GAMD = 1 << 8,
+    CHANGED_LAMBDAS = 1 << 9 /* in the team's settings */
 };
 
 /* With the team's arrays, a whole state. */

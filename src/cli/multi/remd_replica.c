@@ -12,7 +12,7 @@ bw_status replica_create(Replica *replica, Run *run, Error *error)
                          allocate((size_t)atoms, sizeof(DVec), error)};
     if (!replica->mass || !replica->velocity)
         return BW_ERROR_MEMORY;
-    return bw_system_get_atom_reals(run->setup.system, BW_ATOM_MASS, atoms, replica->mass, error);
+    return bw_context_get_masses(run->context, atoms, replica->mass, error);
 }
 
 void replica_free(Replica *replica)
@@ -42,7 +42,8 @@ static bw_status kinetic_temperature(Replica *replica, double *temperature, Erro
     return BW_OK;
 }
 
-/* The potential whose gradient drives the dynamics, and whose Boltzmann weight the run therefore samples. */
+/* The potential whose gradient drives the dynamics, and whose Boltzmann weight the run therefore samples.
+ * In an alchemical run it is more than mdout's EPtot: it has the soft atoms' own terms too. */
 static bw_status driving_energy(const bw_context *context, double *energy, Error *error)
 {
     return bw_context_get_result(context, BW_RESULT_POTENTIAL_ENERGY, energy, error);

@@ -1,5 +1,6 @@
 #include "cli/output/energy_log.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/common/console.h"
@@ -46,6 +47,12 @@ static bw_status count_parts(const Setup *setup, const bw_context *context, Mdou
     header->constraints = (int)count;
     TRY(bw_context_get_int(context, BW_CONTEXT_DEGREES_OF_FREEDOM, &count, error));
     header->degrees_of_freedom = count;
+    TRY(bw_context_get_int(context, BW_CONTEXT_TWINS, &count, error));
+    header->twins = (int)count;
+    for (int side = 0; side < 2; side++) {
+        TRY(bw_context_get_int(context, (bw_context_int)(BW_CONTEXT_SOFT_ATOMS_1 + side), &count, error));
+        header->soft_atoms[side] = layout->soft_atoms[side] = (int)count;
+    }
 
     const bw_options *options = bw_context_options(context);
     for (int d = 0; d < 3; d++) {
@@ -99,7 +106,8 @@ bw_status energy_log_open(EnergyLog *log, const Job *job, const Mdin *mdin, int 
                                  .surface = mdin->gbsa != 0,
                                  .target = mdin->itgtmd != 0,
                                  .boost = mdin->iamd || mdin->igamd,
-                                 .pressure = mdin->ntp > 0,
+                                 .alchemy = mdin->icfe != 0,
+ .pressure = mdin->ntp > 0,
                                  .surface_tension = snapshot_has_tension(mdin)};
     const char *mdout = job->path[FILE_MDOUT];
     return file_blame(
@@ -174,6 +182,20 @@ static void print_minimum(const EnergyLog *log, const Snapshot *snapshot)
     mdout_record(log->mdout, &log->layout, record);
 }
 
+static bw_status keep_dvdl(EnergyLog *log, double dvdl, Error *error)
+{
+    if (log->dvdl_count == log->dvdl_capacity) {
+        const size_t capacity = 2 * log->dvdl_capacity + 1024;
+        double *larger = realloc(log->dvdl, capacity * sizeof *larger);
+        if (!larger)
+            return FAIL(error, BW_ERROR_MEMORY, "out of memory for the values of logdvdl=1");
+        log->dvdl = larger;
+        log->dvdl_capacity = capacity;
+    }
+    log->dvdl[log->dvdl_count++] = dvdl;
+    return BW_OK;
+}
+
 bw_status energy_log_write(EnergyLog *log, const Snapshot *snapshot, Error *error)
 {
     const unsigned wanted = snapshot->wanted;
@@ -182,6 +204,11 @@ bw_status energy_log_write(EnergyLog *log, const Snapshot *snapshot, Error *erro
         (void)fprintf(log->mdout, "minimizing coord set # %5lld\n", snapshot->frame);
     log->frame = snapshot->frame;
     (void)fputs(snapshot->news, log->mdout);
+    /* Step 0 is no sample. With imin=5 each frame is one. */
+    if (log->mdin->ifmbar && record->step > 0 && (wanted & (snapshot->frame > 0 ? WRITE_MINIMUM : WRITE_MDOUT)))
+        mdout_mbar_energies(log->mdout, log->mdin, snapshot->mbar_energy);
+    if (wanted & WRITE_DVDL)
+        TRY(keep_dvdl(log, record->value[RECORD_DVDL], error));
     if (wanted & WRITE_MDOUT)
         mdout_record(log->mdout, &log->layout, record);
     if (wanted & WRITE_MINIMUM)
@@ -218,6 +245,8 @@ static void print_ending(const EnergyLog *log, const Ending *ending)
     if (log->averages.count > 0)
         mdout_averages(file, &log->layout, &log->averages);
     born_statistics_print(file, &log->born_radii);
+    if (log->dvdl_count > 0)
+        mdout_dvdl_log(file, log->dvdl, log->dvdl_count);
     /* Scripts take the last section as the sign of a finished run, so an unfinished one has none. */
     if (ending->trouble) {
         (void)fprintf(file, "\n| ERROR: the run is unfinished: %s\n", ending->trouble);
@@ -247,6 +276,7 @@ bw_status energy_log_close(EnergyLog *log, const Ending *ending, Error *error)
         write_mdinfo(log, ending->speed);
     print_ending(log, ending);
     born_statistics_free(&log->born_radii);
+    free(log->dvdl);
     bw_status status = flush(log, error);
     if (fclose(log->mdout) != 0)
         status = file_failure(log, FILE_MDOUT, error);

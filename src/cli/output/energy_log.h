@@ -20,6 +20,8 @@ typedef struct EnergyLog {
     Speed at_mdinfo;     /* from the start to the last mdinfo */
     int atom_count;
     BornStatistics born_radii;
+    double *dvdl; /* of each step, for logdvdl */
+    size_t dvdl_count, dvdl_capacity;
 } EnergyLog;
 
 /* How a run ended. */

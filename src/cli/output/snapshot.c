@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/output/alchemy_record.h"
 #include "cli/setup/restart_state.h"
 
 _Static_assert((int)BW_ENERGY_COUNT == (int)ENERGY_TERMS, "a record begins with the library's energies");
@@ -10,7 +11,7 @@ _Static_assert((int)BW_ENERGY_COUNT == (int)ENERGY_TERMS, "a record begins with 
 #define DYN_PER_CM_IN_BAR_ANGSTROM 0.01
 
 enum {
-    ENERGY_OUTPUTS = WRITE_MDOUT | WRITE_SAMPLE | WRITE_MDEN | WRITE_MINIMUM | WRITE_BOOST_LOG,
+    ENERGY_OUTPUTS = WRITE_MDOUT | WRITE_SAMPLE | WRITE_MDEN | WRITE_MINIMUM | WRITE_BOOST_LOG | WRITE_DVDL,
     RESTART_OUTPUTS = WRITE_RESTART | WRITE_NUMBERED_RESTART
 };
 
@@ -82,6 +83,8 @@ static bw_status take_energies(Snapshot *snapshot, const Setup *setup, const bw_
     value[RECORD_UNRESTRAINED] = value[RECORD_POTENTIAL] - value[ENERGY_RESTRAINT];
     for (int kind = 0; kind < NMR_ENERGIES; kind++)
         TRY(bw_context_get_nmr_energy(context, (bw_nmr_kind)kind, &value[RECORD_NMR + kind], error));
+    if (mdin->icfe)
+        TRY(alchemy_record_potential(value, snapshot->mbar_energy, context, error));
     if (mdin->imin)
         return take_gradient(&snapshot->record, setup, context, error);
 
@@ -92,6 +95,8 @@ static bw_status take_energies(Snapshot *snapshot, const Setup *setup, const bw_
         TRY(bw_context_get_result(context, BW_RESULT_TARGET_RMSD, &value[RECORD_TARGET_RMSD], error));
     }
     value[RECORD_TOTAL] = value[RECORD_POTENTIAL] + value[RECORD_KINETIC];
+    if (mdin->icfe)
+        TRY(alchemy_record_kinetic(value, context, error));
     if (mdin->ntb == 0)
         return BW_OK;
     memcpy(value + RECORD_CELL_LENGTH, snapshot->cell_length, sizeof snapshot->cell_length);

@@ -1,4 +1,5 @@
-/* The atoms that mdin's masks choose: those that move, those that SHAKE leaves alone, and those of a target.
+/* The atoms that mdin's masks choose: those that move, those that SHAKE leaves alone, those of a target, and
+ * those of alchemy.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -97,6 +98,58 @@ static bw_status set_target(const Job *job, const Setup *setup, int atom_count, 
     return status;
 }
 
+/* Refuses the first atom of `key` for which `region` is not `expected`. */
+static bw_status require_region(const Job *job, const Setup *setup, MaskKey key, int atom_count, const int *selected, const int *region, int expected, Error *error)
+{
+    for (int i = 0; i < atom_count; i++) {
+        char name[BW_TEXT_SIZE] = "";
+        if (!selected[i] || region[i] == expected)
+            continue;
+        TRY(bw_system_get_name(setup->system, BW_NAME_ATOM_IN_FULL, i, name, error));
+        return place_in_mdin(job, setup, key,
+                             expected == 0 ? FAIL(error, BW_ERROR_INPUT, "%s is in timask1 too. The regions may not overlap; an atom that both end states share is in neither.", name)
+                                           : FAIL(error, BW_ERROR_INPUT, "%s is not in timask%d, as each of its soft atoms must be.", name, expected), error);
+    }
+    return BW_OK;
+}
+
+static bw_status set_regions(const Job *job, const Setup *setup, int atom_count, int *flag, Error *error)
+{
+    int *region = flag, *is_soft = flag + atom_count, *selected = is_soft + atom_count;
+    TRY(select_atoms(job, setup, MASK_KEY(timask1), atom_count, region, error));
+    TRY(select_atoms(job, setup, MASK_KEY(timask2), atom_count, selected, error));
+    TRY(require_region(job, setup, MASK_KEY(timask2), atom_count, selected, region, 0, error));
+    for (int i = 0; i < atom_count; i++)
+        region[i] += 2 * selected[i];
+    const MaskKey soft_key[] = {MASK_KEY(scmask1), MASK_KEY(scmask2)};
+    for (int side = 0; setup->mdin.ifsc && side < 2; side++) {
+        memset(selected, 0, (size_t)atom_count * sizeof *selected);
+        TRY(select_atoms(job, setup, soft_key[side], atom_count, selected, error));
+        TRY(require_region(job, setup, soft_key[side], atom_count, selected, region, side + 1, error));
+        for (int i = 0; i < atom_count; i++)
+            is_soft[i] |= selected[i];
+    }
+    if (!setup->system)
+        return BW_OK;
+    TRY(bw_system_set_atom_ints(setup->system, BW_ATOM_TI_REGION, atom_count, region, error));
+    return bw_system_set_atom_ints(setup->system, BW_ATOM_IS_SOFT, atom_count, is_soft, error);
+}
+
+static bw_status remove_charges(const Job *job, const Setup *setup, int atom_count, int *flag, Error *error)
+{
+    TRY(select_atoms(job, setup, MASK_KEY(crgmask), atom_count, flag, error));
+    if (!setup->system)
+        return BW_OK;
+    double *charge = allocate((size_t)atom_count, sizeof *charge, error);
+    bw_status status = charge ? bw_system_get_atom_reals(setup->system, BW_ATOM_AMBER_CHARGE, atom_count, charge, error) : BW_ERROR_MEMORY;
+    for (int i = 0; status == BW_OK && i < atom_count; i++)
+        charge[i] = flag[i] ? 0 : charge[i];
+    if (status == BW_OK)
+        status = bw_system_set_atom_reals(setup->system, BW_ATOM_AMBER_CHARGE, atom_count, charge, error);
+    free(charge);
+    return status;
+}
+
 void selections_read(const Job *job, const Setup *setup, int atom_count, Problems *problems)
 {
     const Mdin *mdin = &setup->mdin;
@@ -105,12 +158,14 @@ void selections_read(const Job *job, const Setup *setup, int atom_count, Problem
         bw_status (*apply)(const Job *, const Setup *, int atom_count, int *flags, Error *);
     } use[] = {{mdin->ibelly != 0, freeze},
                {mdin->noshakemask && mdin->ntc > 1, free_from_shake},
-               {mdin->itgtmd != 0, set_target}};
+               {mdin->itgtmd != 0, set_target},
+ {mdin->icfe != 0, set_regions},
+ {mdin->icfe && mdin->crgmask, remove_charges}};
     for (size_t k = 0; k < sizeof use / sizeof *use; k++) {
         if (!use[k].is_used)
             continue;
         Error error = {BW_OK, ""};
-        int *flags = allocate(2 * (size_t)atom_count, sizeof *flags, &error);
+        int *flags = allocate(3 * (size_t)atom_count, sizeof *flags, &error);
         problems_note(problems, flags ? use[k].apply(job, setup, atom_count, flags, &error) : BW_ERROR_MEMORY,
                       &error);
         free(flags);

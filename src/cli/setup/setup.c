@@ -249,6 +249,8 @@ static bw_status load_state(Setup *setup, bw_context *context, Error *error)
     const Restart *start = &setup->start;
     TRY(bw_context_set_positions(context, start->atom_count, (const double *)start->position, 0, error));
     TRY(restraints_place(setup, context, error));
+    if (mdin->ifmbar)
+        TRY(bw_context_set_lambda_states(context, mdin->lambda_count, mdin->lambda, error));
     if (mdin->imin)
         return BW_OK;
     if (mdin->ntx >= 4)

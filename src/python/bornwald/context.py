@@ -74,6 +74,13 @@ def _wanted(energy: bool, virial: bool, part: Part = "all") -> int:
     return native.BW_WANT_ENERGY * bool(energy) | native.BW_WANT_VIRIAL * bool(virial) | _PARTS[part]
 
 
+_NMR_KINDS = {kind.name.lower(): kind for kind in native.NmrKind if kind != native.NmrKind.R6_DISTANCE}
+
+
+def _by_term(values: Reals) -> dict[str, float]:
+    return {term.name.lower(): float(values[term]) for term in native.Energy}
+
+
 class Context(Analyses):
     """Computes forces, and runs dynamics or a minimisation. It keeps copies of the system and the options.
 
@@ -157,6 +164,11 @@ class Context(Analyses):
         """Each atom's molecule."""
         molecules: Integers = self._fetch(native.bw_context_get_molecules, self.atom_count, dtype=np.int32)
         return molecules
+
+    def get_masses(self) -> Reals:
+        """Those that dynamics uses. Of two twins the first has their harmonic mean, and the second 0."""
+        masses: Reals = self._fetch(native.bw_context_get_masses, self.atom_count)
+        return masses
 
     def get_suspects(self) -> Integers:
         """For each atom, the Suspect bits that say why its GB parameters are odd."""
@@ -308,6 +320,17 @@ class Context(Analyses):
         with self._handle as context:
             native.bw_context_set_temperature(context, temperature)
 
+    def set_lambda(self, value: float) -> None:
+        """Of an alchemical system: changes the option ti_lambda."""
+        with self._handle as context:
+            native.bw_context_set_lambda(context, value)
+
+    def set_lambda_states(self, lambdas: ArrayLike) -> None:
+        """From now on, whatever gives energies also gives the potential energy at these values."""
+        values = reals("lambdas", lambdas, -1)
+        with self._handle as context:
+            native.bw_context_set_lambda_states(context, len(values), pointer(values))
+
     def set_force_callback(self, function: ForceFunction | None, atoms: ArrayLike = ()) -> None:
         """In start() and every step, `function` returns an energy and the forces on these atoms."""
         indices, callback = integers("atoms", atoms, -1), Callback(function)
@@ -425,14 +448,30 @@ class Context(Analyses):
 
     def get_energies(self) -> dict[str, float]:
         """The terms of the potential energy by name: bond, angle, lj, coulomb, gb..."""
-        values = self._fetch(native.bw_context_get_energies, native.BW_ENERGY_COUNT)
-        return {term.name.lower(): float(values[term]) for term in native.Energy}
+        return _by_term(self._fetch(native.bw_context_get_energies, native.BW_ENERGY_COUNT))
+
+    def get_soft_energies(self, region: int) -> dict[str, float]:
+        """The part of those that the soft atoms of region 1 or 2 keep at every lambda."""
+        values = np.empty(native.BW_ENERGY_COUNT)
+        with self._handle as context:
+            native.bw_context_get_soft_energies(context, region, len(values), pointer(values))
+        return _by_term(values)
+
+    def get_lambda_energies(self) -> Reals:
+        """results.potential_energy as it would be at each value of set_lambda_states."""
+        energies: Reals = self._fetch(native.bw_context_get_lambda_energies, self.info.lambda_states)
+        return energies
 
     def get_nmr_energies(self) -> dict[str, float]:
         """The NMR restraints' part of the restraint energy, by kind; r^-6 distances count as distances."""
-        kinds = [kind for kind in native.NmrKind if kind != native.NmrKind.R6_DISTANCE]
         with self._handle as context:
-            return {kind.name.lower(): native.bw_context_get_nmr_energy(context, kind) for kind in kinds}
+            return {name: native.bw_context_get_nmr_energy(context, kind) for name, kind in _NMR_KINDS.items()}
+
+    def get_soft_nmr_energies(self, region: int) -> dict[str, float]:
+        """The part of those from restraints on the soft atoms of region 1 or 2."""
+        with self._handle as context:
+            get = native.bw_context_get_soft_nmr_energy
+            return {name: get(context, region, kind) for name, kind in _NMR_KINDS.items()}
 
     def get_nmr_values(self) -> Reals:
         """Four numbers for each NMR restraint, its value first; see bw_context_get_nmr_values."""

@@ -47,6 +47,8 @@ BW_ATOM_RESIDUE = 2
 BW_ATOM_MOLECULE = 3
 BW_ATOM_IS_FROZEN = 4
 BW_ATOM_IS_UNCONSTRAINED = 5
+BW_ATOM_TI_REGION = 6
+BW_ATOM_IS_SOFT = 7
 BW_NAME_ATOM = 0
 BW_NAME_ATOM_TYPE = 1
 BW_NAME_RESIDUE = 2
@@ -160,6 +162,9 @@ BW_OPTION_GAMD_PLAIN_SKIPPED = 39
 BW_OPTION_GAMD_ADAPTING_STEPS = 40
 BW_OPTION_GAMD_ADAPTING_SKIPPED = 41
 BW_OPTION_GAMD_WINDOW = 42
+BW_OPTION_TI_MIXED_SOFT_TERMS = 43
+BW_OPTION_TI_SMOOTHSTEP = 44
+BW_OPTION_TI_FREE_EDGE_BONDS = 45
 BW_OPTION_CUTOFF = 100
 BW_OPTION_FORCE_SWITCH = 101
 BW_OPTION_DIELECTRIC = 102
@@ -217,6 +222,9 @@ BW_OPTION_AMD_TORSION_THRESHOLD = 153
 BW_OPTION_AMD_TORSION_ALPHA = 154
 BW_OPTION_GAMD_TOTAL_SIGMA = 155
 BW_OPTION_GAMD_TORSION_SIGMA = 156
+BW_OPTION_TI_LAMBDA = 157
+BW_OPTION_TI_LJ_SOFTNESS = 158
+BW_OPTION_TI_COULOMB_SOFTNESS = 159
 BW_RAMP_TEMPERATURE = 0
 BW_RAMP_TEMPERATURE_TIME = 1
 BW_RAMP_NMR_WEIGHT = 2
@@ -233,6 +241,12 @@ BW_CONTEXT_DEVICE_BYTES = 8
 BW_CONTEXT_STAGES = 9
 BW_CONTEXT_NMR_RESTRAINTS = 10
 BW_CONTEXT_NMR_LOG_ROWS = 11
+BW_CONTEXT_LAMBDA_STATES = 12
+BW_CONTEXT_TWINS = 13
+BW_CONTEXT_SOFT_ATOMS_1 = 14
+BW_CONTEXT_SOFT_ATOMS_2 = 15
+BW_CONTEXT_SOFT_FREEDOM_1 = 16
+BW_CONTEXT_SOFT_FREEDOM_2 = 17
 BW_SUSPECT_SMALL_RADIUS = 1
 BW_SUSPECT_LARGE_RADIUS = 2
 BW_SUSPECT_SCREEN = 4
@@ -261,6 +275,7 @@ BW_STATE_GAMD_STEPS = 14
 BW_STATE_GAMD_TOTAL = 15
 BW_STATE_GAMD_TORSION = 22
 BW_STATE_COUNT = 29
+BW_MAX_LAMBDA_STATES = 256
 BW_ENERGY_BOND = 0
 BW_ENERGY_ANGLE = 1
 BW_ENERGY_TORSION = 2
@@ -303,6 +318,11 @@ BW_RESULT_TOTAL_BOOST = 24
 BW_RESULT_TORSION_BOOST = 25
 BW_RESULT_TOTAL_WEIGHT = 26
 BW_RESULT_TORSION_WEIGHT = 27
+BW_RESULT_DVDL = 28
+BW_RESULT_SOFT_LJ_DVDL = 29
+BW_RESULT_SOFT_COULOMB_DVDL = 30
+BW_RESULT_SOFT_KINETIC_1 = 31
+BW_RESULT_SOFT_KINETIC_2 = 32
 BW_ROLE_RECEPTOR = 1
 BW_ROLE_LIGAND = 2
 BW_ROLE_LISTED = 4
@@ -351,6 +371,8 @@ class AtomInt(enum.IntEnum):
     MOLECULE = BW_ATOM_MOLECULE
     IS_FROZEN = BW_ATOM_IS_FROZEN
     IS_UNCONSTRAINED = BW_ATOM_IS_UNCONSTRAINED
+    TI_REGION = BW_ATOM_TI_REGION
+    IS_SOFT = BW_ATOM_IS_SOFT
 
 
 class Name(enum.IntEnum):
@@ -528,6 +550,9 @@ class IntOption(enum.IntEnum):
     GAMD_ADAPTING_STEPS = BW_OPTION_GAMD_ADAPTING_STEPS
     GAMD_ADAPTING_SKIPPED = BW_OPTION_GAMD_ADAPTING_SKIPPED
     GAMD_WINDOW = BW_OPTION_GAMD_WINDOW
+    TI_MIXED_SOFT_TERMS = BW_OPTION_TI_MIXED_SOFT_TERMS
+    TI_SMOOTHSTEP = BW_OPTION_TI_SMOOTHSTEP
+    TI_FREE_EDGE_BONDS = BW_OPTION_TI_FREE_EDGE_BONDS
 
 
 class IntOptionAttributes:
@@ -574,6 +599,9 @@ class IntOptionAttributes:
     gamd_adapting_steps: int | str
     gamd_adapting_skipped: int | str
     gamd_window: int | str
+    ti_mixed_soft_terms: int | str
+    ti_smoothstep: int | str
+    ti_free_edge_bonds: int | str
 
 
 class RealOption(enum.IntEnum):
@@ -634,6 +662,9 @@ class RealOption(enum.IntEnum):
     AMD_TORSION_ALPHA = BW_OPTION_AMD_TORSION_ALPHA
     GAMD_TOTAL_SIGMA = BW_OPTION_GAMD_TOTAL_SIGMA
     GAMD_TORSION_SIGMA = BW_OPTION_GAMD_TORSION_SIGMA
+    TI_LAMBDA = BW_OPTION_TI_LAMBDA
+    TI_LJ_SOFTNESS = BW_OPTION_TI_LJ_SOFTNESS
+    TI_COULOMB_SOFTNESS = BW_OPTION_TI_COULOMB_SOFTNESS
 
 
 class RealOptionAttributes:
@@ -694,6 +725,9 @@ class RealOptionAttributes:
     amd_torsion_alpha: float
     gamd_total_sigma: float
     gamd_torsion_sigma: float
+    ti_lambda: float
+    ti_lj_softness: float
+    ti_coulomb_softness: float
 
 
 class Ramp(enum.IntEnum):
@@ -716,6 +750,12 @@ class ContextInt(enum.IntEnum):
     STAGES = BW_CONTEXT_STAGES
     NMR_RESTRAINTS = BW_CONTEXT_NMR_RESTRAINTS
     NMR_LOG_ROWS = BW_CONTEXT_NMR_LOG_ROWS
+    LAMBDA_STATES = BW_CONTEXT_LAMBDA_STATES
+    TWINS = BW_CONTEXT_TWINS
+    SOFT_ATOMS_1 = BW_CONTEXT_SOFT_ATOMS_1
+    SOFT_ATOMS_2 = BW_CONTEXT_SOFT_ATOMS_2
+    SOFT_FREEDOM_1 = BW_CONTEXT_SOFT_FREEDOM_1
+    SOFT_FREEDOM_2 = BW_CONTEXT_SOFT_FREEDOM_2
 
 
 class ContextIntAttributes:
@@ -731,6 +771,12 @@ class ContextIntAttributes:
     stages: int
     nmr_restraints: int
     nmr_log_rows: int
+    lambda_states: int
+    twins: int
+    soft_atoms_1: int
+    soft_atoms_2: int
+    soft_freedom_1: int
+    soft_freedom_2: int
 
 
 class Suspect(enum.IntFlag):
@@ -764,6 +810,10 @@ class State(enum.IntEnum):
     GAMD_STEPS = BW_STATE_GAMD_STEPS
     GAMD_TOTAL = BW_STATE_GAMD_TOTAL
     GAMD_TORSION = BW_STATE_GAMD_TORSION
+
+
+class MaxLambda(enum.IntFlag):
+    STATES = BW_MAX_LAMBDA_STATES
 
 
 class Energy(enum.IntEnum):
@@ -811,6 +861,11 @@ class Result(enum.IntEnum):
     TORSION_BOOST = BW_RESULT_TORSION_BOOST
     TOTAL_WEIGHT = BW_RESULT_TOTAL_WEIGHT
     TORSION_WEIGHT = BW_RESULT_TORSION_WEIGHT
+    DVDL = BW_RESULT_DVDL
+    SOFT_LJ_DVDL = BW_RESULT_SOFT_LJ_DVDL
+    SOFT_COULOMB_DVDL = BW_RESULT_SOFT_COULOMB_DVDL
+    SOFT_KINETIC_1 = BW_RESULT_SOFT_KINETIC_1
+    SOFT_KINETIC_2 = BW_RESULT_SOFT_KINETIC_2
 
 
 class ResultAttributes:
@@ -842,6 +897,11 @@ class ResultAttributes:
     torsion_boost: float
     total_weight: float
     torsion_weight: float
+    dvdl: float
+    soft_lj_dvdl: float
+    soft_coulomb_dvdl: float
+    soft_kinetic_1: float
+    soft_kinetic_2: float
 
 
 class Role(enum.IntFlag):
@@ -1111,6 +1171,10 @@ def bw_context_get_molecules(context: Pointer, atom_count: int, molecule: Pointe
     _library.call("bw_context_get_molecules", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(molecule))
 
 
+def bw_context_get_masses(context: Pointer, atom_count: int, masses: Pointer) -> None:
+    _library.call("bw_context_get_masses", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(masses))
+
+
 def bw_context_get_suspects(context: Pointer, atom_count: int, suspect: Pointer) -> None:
     _library.call("bw_context_get_suspects", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(suspect))
 
@@ -1208,6 +1272,14 @@ def bw_context_set_temperature(context: Pointer, temperature: float) -> None:
     _library.call("bw_context_set_temperature", _library.as_pointer(context), ctypes.c_double(temperature))
 
 
+def bw_context_set_lambda(context: Pointer, lambda_value: float) -> None:
+    _library.call("bw_context_set_lambda", _library.as_pointer(context), ctypes.c_double(lambda_value))
+
+
+def bw_context_set_lambda_states(context: Pointer, count: int, lambdas: Pointer) -> None:
+    _library.call("bw_context_set_lambda_states", _library.as_pointer(context), _library.as_int(count), _library.as_pointer(lambdas))
+
+
 def bw_context_set_force_callback(context: Pointer, atom_count: int, atoms: Pointer, callback: Pointer, data: Pointer) -> None:
     _library.call("bw_context_set_force_callback", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(atoms), _library.as_pointer(callback), _library.as_pointer(data))
 
@@ -1258,6 +1330,20 @@ def bw_context_get_nmr_energy(context: Pointer, kind: int) -> float:
     value = ctypes.c_double()
     _library.call("bw_context_get_nmr_energy", _library.as_pointer(context), _library.as_int(kind), ctypes.byref(value))
     return value.value
+
+
+def bw_context_get_soft_energies(context: Pointer, region: int, count: int, energies: Pointer) -> None:
+    _library.call("bw_context_get_soft_energies", _library.as_pointer(context), _library.as_int(region), _library.as_int(count), _library.as_pointer(energies))
+
+
+def bw_context_get_soft_nmr_energy(context: Pointer, region: int, kind: int) -> float:
+    value = ctypes.c_double()
+    _library.call("bw_context_get_soft_nmr_energy", _library.as_pointer(context), _library.as_int(region), _library.as_int(kind), ctypes.byref(value))
+    return value.value
+
+
+def bw_context_get_lambda_energies(context: Pointer, count: int, energies: Pointer) -> None:
+    _library.call("bw_context_get_lambda_energies", _library.as_pointer(context), _library.as_int(count), _library.as_pointer(energies))
 
 
 def bw_context_get_nmr_values(context: Pointer, restraint_count: int, values: Pointer) -> None:
