@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A. Beyond any position that an evaluation takes. */
+#define PARKING_DISTANCE 1e10
+
 static int is_periodic(const AlchemyCpu *alchemy)
 {
     return alchemy->settings->solvent == SOLVENT_PME;
@@ -17,31 +20,6 @@ static void show_region(AlchemyCpu *alchemy, int shown)
         alchemy->plain.charge[atom] = is_there ? whole->charge[atom] : 0;
         alchemy->plain.lj_type[atom] = is_there ? whole->lj_type[atom] : whole->lj_type_count;
     }
-}
-
-/* The loop over all pairs cannot leave atoms out, and those of the two regions may be in one place. */
-static bw_status exclude_regions(AlchemyCpu *alchemy, Error *error)
-{
-    const Topology *whole = alchemy->whole;
-    const size_t perturbed = (size_t)alchemy->perturbed_count;
-    int(*pair)[2] = allocate((size_t)whole->exclusion_start[whole->atom_count] + perturbed * perturbed / 4, sizeof *pair, error);
-    if (!pair)
-        return BW_ERROR_MEMORY;
-    size_t count = 0;
-    for (int i = 0; i < whole->atom_count; i++) {
-        for (int e = whole->exclusion_start[i]; e < whole->exclusion_start[i + 1]; e++) {
-            pair[count][0] = i;
-            pair[count++][1] = whole->exclusion[e];
-        }
-        for (size_t k = 0; whole->ti_region[i] == 1 && k < perturbed; k++)
-            if (whole->ti_region[alchemy->perturbed[k]] == 2) {
-                pair[count][0] = i;
-                pair[count++][1] = alchemy->perturbed[k];
-            }
-    }
-    const bw_status status = topology_set_exclusions(&alchemy->plain, (const int(*)[2])pair, count, error);
-    free((void *)pair);
-    return status;
 }
 
 static bw_status set_up_pme(AlchemyCpu *alchemy, Error *error)
@@ -76,15 +54,17 @@ bw_status alchemy_cpu_create(const Topology *topology, const Settings *settings,
     made->difference.charge = allocate(atoms, sizeof(double), error);
     made->perturbed = allocate(atoms, sizeof(int), error);
     made->common = allocate(atoms, sizeof(int), error);
+    made->parked = allocate(is_periodic(made) ? 0 : atoms, sizeof(DVec), error);
     made->sums = allocate((size_t)threads->count, sizeof *made->sums, error);
-    if (!made->mixed.charge || !made->difference.charge || !made->perturbed || !made->common || !made->sums)
+    if (!made->mixed.charge || !made->difference.charge || !made->perturbed || !made->common || !made->parked || !made->sums)
         return BW_ERROR_MEMORY;
     for (int atom = 0; atom < topology->atom_count; atom++)
         if (topology->ti_region[atom])
             made->perturbed[made->perturbed_count++] = atom;
     TRY(topology_copy(topology, &made->plain, error));
     TRY(topology_add_empty_type(&made->plain, error));
-    TRY(is_periodic(made) ? set_up_pme(made, error) : exclude_regions(made, error));
+    if (is_periodic(made))
+        TRY(set_up_pme(made, error));
     show_region(made, 0);
     alchemy_cpu_set_lambdas(made, &settings->alchemy.lambdas);
     return alchemy_cpu_make_sets(made, error);
@@ -102,6 +82,7 @@ void alchemy_cpu_destroy(AlchemyCpu *alchemy)
     free(alchemy->difference.charge);
     free(alchemy->perturbed);
     free(alchemy->common);
+    free(alchemy->parked);
     free(alchemy->sums);
     free(alchemy);
 }
@@ -138,6 +119,14 @@ const int *alchemy_cpu_common_atoms(AlchemyCpu *alchemy, const int *atom, int *c
             alchemy->common[kept++] = atom ? atom[k] : k;
     *count = kept;
     return alchemy->common;
+}
+
+const DVec *alchemy_cpu_parked_positions(AlchemyCpu *alchemy)
+{
+    memcpy(alchemy->parked, alchemy->input.position, (size_t)alchemy->whole->atom_count * sizeof(DVec));
+    for (int k = 0; k < alchemy->perturbed_count; k++)
+        alchemy->parked[alchemy->perturbed[k]] = dvec(PARKING_DISTANCE + k, 0, 0);
+    return alchemy->parked;
 }
 
 bw_status alchemy_cpu_add(AlchemyCpu *alchemy, const Shares *shares, Error *error)

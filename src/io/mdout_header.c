@@ -102,6 +102,9 @@ static void print_section(FILE *file, const MdoutHeader *header, OptionSection s
         if (!option->key || option->section != section || option->type == OPTION_TEXT ||
             !option_is_used(option->scope, run))
             continue;
+        /* The list of states stands for the keys of their range. */
+        if (section == SECTION_MBAR && option->type == OPTION_REAL)
+            continue;
         if (count == 0)
             (void)fprintf(file, "\n%s:", section_heading(header->mdin, section));
         (void)fputs(count++ % 3 ? ", " : "\n     ", file);
