@@ -117,9 +117,11 @@ typedef enum bw_atom_int {
     BW_ATOM_IS_FROZEN =
         4, /* 0 or 1. Such an atom has no force or velocity, and terms among them alone have no energy */
     BW_ATOM_IS_UNCONSTRAINED = 5, /* 0 or 1. Its bonds are never constrained, and always have their force */
-    /* timask1, timask2: 1 or 2 for an atom of that end state alone, else 0. It makes the system alchemical. */
+    /* timask1, timask2: 1 or 2 for an atom of that end state alone, else 0. It makes the system alchemical.
+     */
     BW_ATOM_TI_REGION = 6,
-    /* scmask1, scmask2: 0 or 1. The regions' other atoms pair up in order as twins, each pair one particle. */
+    /* scmask1, scmask2: 0 or 1. The regions' other atoms pair up in order as twins, each pair one particle.
+     */
     BW_ATOM_IS_SOFT = 7
 } bw_atom_int;
 
@@ -412,9 +414,9 @@ typedef enum bw_int_option {
     BW_OPTION_GAMD_ADAPTING_STEPS = 40,   /* nteb: the next, with statistics and a boost */
     BW_OPTION_GAMD_ADAPTING_SKIPPED = 41, /* ntebprep */
     BW_OPTION_GAMD_WINDOW = 42,           /* ntave: steps of each mean and deviation */
-    BW_OPTION_TI_MIXED_SOFT_TERMS = 43, /* gti_add_sc: 0 to 2 */
-    BW_OPTION_TI_SMOOTHSTEP = 44, /* gti_lam_sch: 0 or 1 */
-    BW_OPTION_TI_FREE_EDGE_BONDS = 45 /* tishake: 0 or 1 */
+    BW_OPTION_TI_MIXED_SOFT_TERMS = 43,   /* gti_add_sc: 0 to 2 */
+    BW_OPTION_TI_SMOOTHSTEP = 44,         /* gti_lam_sch: 0 or 1 */
+    BW_OPTION_TI_FREE_EDGE_BONDS = 45     /* tishake: 0 or 1 */
 } bw_int_option;
 
 typedef enum bw_real_option {
@@ -475,10 +477,10 @@ typedef enum bw_real_option {
     BW_OPTION_AMD_TORSION_THRESHOLD = 153, /* ethreshd */
     BW_OPTION_AMD_TORSION_ALPHA = 154,     /* alphad */
     BW_OPTION_GAMD_TOTAL_SIGMA = 155,      /* sigma0P: the limit of the boost's standard deviation */
-    BW_OPTION_GAMD_TORSION_SIGMA = 156,     /* sigma0D */
-    BW_OPTION_TI_LAMBDA = 157, /* clambda: 0 is end state 1, and 1 is end state 2 */
-    BW_OPTION_TI_LJ_SOFTNESS = 158, /* scalpha */
-    BW_OPTION_TI_COULOMB_SOFTNESS = 159 /* scbeta, A^2 */
+    BW_OPTION_GAMD_TORSION_SIGMA = 156,    /* sigma0D */
+    BW_OPTION_TI_LAMBDA = 157,             /* clambda: 0 is end state 1, and 1 is end state 2 */
+    BW_OPTION_TI_LJ_SOFTNESS = 158,        /* scalpha */
+    BW_OPTION_TI_COULOMB_SOFTNESS = 159    /* scbeta, A^2 */
 } bw_real_option;
 
 BW_API bw_status bw_options_create(bw_options **options, bw_error *error);
@@ -564,7 +566,8 @@ BW_API bw_status bw_context_get_molecules(const bw_context *context, int atom_co
                                           bw_error *error);
 
 /* The masses that dynamics uses. Of two twins the first has the harmonic mean of both, and the second 0. */
-BW_API bw_status bw_context_get_masses(const bw_context *context, int atom_count, double *masses, bw_error *error);
+BW_API bw_status bw_context_get_masses(const bw_context *context, int atom_count, double *masses,
+                                       bw_error *error);
 
 /* Why an atom's GB parameters are odd, though legal. */
 enum {
@@ -707,7 +710,8 @@ enum {
 /* Of an alchemical system: changes BW_OPTION_TI_LAMBDA. */
 BW_API bw_status bw_context_set_lambda(bw_context *context, double lambda_value, bw_error *error);
 /* mbar_lambda: from now on, whatever gives energies also gives the potential energy at these values. */
-BW_API bw_status bw_context_set_lambda_states(bw_context *context, int count, const double *lambdas, bw_error *error);
+BW_API bw_status bw_context_set_lambda_states(bw_context *context, int count, const double *lambdas,
+                                              bw_error *error);
 
 /* A host's own forces, as of a bias. It gets the positions of its atoms as double[atom_count][3], and the
  * cell's six numbers or NULL. It adds to `forces` and `energy`, which are zero, and returns 0, or else stops
@@ -834,10 +838,13 @@ BW_API bw_status bw_context_get_nmr_energy(const bw_context *context, bw_nmr_kin
 
 /* An alchemical system's energies are those of U, whose gradient the forces are. These two calls give the
  * part that the soft atoms of region 1 or 2 keep at every lambda; mdout's EPtot leaves both regions' out. */
-BW_API bw_status bw_context_get_soft_energies(const bw_context *context, int region, int count, double *energies, bw_error *error);
-BW_API bw_status bw_context_get_soft_nmr_energy(const bw_context *context, int region, bw_nmr_kind kind, double *value, bw_error *error);
+BW_API bw_status bw_context_get_soft_energies(const bw_context *context, int region, int count,
+                                              double *energies, bw_error *error);
+BW_API bw_status bw_context_get_soft_nmr_energy(const bw_context *context, int region, bw_nmr_kind kind,
+                                                double *value, bw_error *error);
 /* BW_RESULT_POTENTIAL_ENERGY as it would be at each value of bw_context_set_lambda_states. */
-BW_API bw_status bw_context_get_lambda_energies(const bw_context *context, int count, double *energies, bw_error *error);
+BW_API bw_status bw_context_get_lambda_energies(const bw_context *context, int count, double *energies,
+                                                bw_error *error);
 
 /* double[restraint_count][4], after an evaluation or a step with energies, and before any volume trial. Each
  * NMR restraint has its value R, and then: a BW_NMR_DISTANCE its vector, first less second; a steered one its

@@ -30,7 +30,8 @@ def without_block(window: DataFrame, block: int) -> DataFrame:
 def jackknife(estimate: Callable[[DataFrame], Array], windows: list[DataFrame]) -> tuple[Array, Array]:
     """The estimate from all samples, and its standard error."""
     partial = [
-        estimate(alchemlyb.concat([without_block(each, block) for each in windows])) for block in range(BLOCKS)
+        estimate(alchemlyb.concat([without_block(each, block) for each in windows]))
+        for block in range(BLOCKS)
     ]
     return estimate(alchemlyb.concat(windows)), np.sqrt(BLOCKS - 1) * np.std(partial, axis=0)
 
@@ -57,7 +58,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mdout", nargs="+")
     parser.add_argument("--temperature", type=float, required=True, help="temp0, in K")
-    parser.add_argument("--skip", type=float, default=0.1, help="the share of each window that is left out at its start")
+    parser.add_argument(
+        "--skip", type=float, default=0.1, help="the share of each window that is left out at its start"
+    )
     parser.add_argument("--plot", help="a file for the plot of DV/DL")
     arguments = parser.parse_args()
     kt = BOLTZMANN * arguments.temperature

@@ -54,7 +54,7 @@ static bw_status hold_scene(bw_context *context, int threads, HeldScene *held, E
     if ((context)->topology.is_frozen)                                                                       \
         return FAIL(error, BW_ERROR_UNSUPPORTED,                                                             \
                     "%s: frozen atoms lack some of their terms; use a context without", __func__);           \
-    REFUSE_ALCHEMY(context); \
+    REFUSE_ALCHEMY(context);                                                                                 \
     __attribute__((cleanup(release_scene))) HeldScene held = {0};                                            \
     TRY(hold_scene(context, host_threads.count, &held, error))
 

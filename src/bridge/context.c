@@ -34,7 +34,8 @@ bw_status context_check_flags(const char *call, const bw_context *context, int f
         return FAIL(error, BW_ERROR_ARGUMENT,
                     "%s: BW_ONLY_DIRECT and BW_ONLY_RECIPROCAL need a periodic system", call);
     if ((flags & (BW_ONLY_DIRECT | BW_ONLY_RECIPROCAL)) && context->topology.ti_region)
-        return FAIL(error, BW_ERROR_UNSUPPORTED, "%s: BW_ONLY_DIRECT and BW_ONLY_RECIPROCAL do not work on an alchemical system", call);
+        return FAIL(error, BW_ERROR_UNSUPPORTED,
+                    "%s: BW_ONLY_DIRECT and BW_ONLY_RECIPROCAL do not work on an alchemical system", call);
     if ((flags & BW_ONLY_DIRECT) && (flags & BW_ONLY_RECIPROCAL))
         return FAIL(error, BW_ERROR_ARGUMENT,
                     "%s: BW_ONLY_DIRECT does not go with BW_ONLY_RECIPROCAL; for both parts give neither",
@@ -170,7 +171,8 @@ bw_status bw_context_get_int(const bw_context *context, bw_context_int key, int6
     REQUIRE(value);
     const Topology *topology = &context->topology;
     const Engine *engine = context->engine;
-    const SoftCounts soft = key >= BW_CONTEXT_SOFT_ATOMS_1 ? alchemy_count_soft(topology) : (SoftCounts){{0, 0}, {0, 0}};
+    const SoftCounts soft =
+        key >= BW_CONTEXT_SOFT_ATOMS_1 ? alchemy_count_soft(topology) : (SoftCounts){{0, 0}, {0, 0}};
     const int64_t values[] = {
         [BW_CONTEXT_DEVICE] = context->device,
         [BW_CONTEXT_ATOMS] = topology->atom_count,

@@ -86,15 +86,16 @@ bw_status bw_context_get_nmr_energy(const bw_context *context, bw_nmr_kind kind,
     return BW_OK;
 }
 
-#define REQUIRE_SOFT_PART(region) \
-    do { \
-        REQUIRE_ALCHEMY(context); \
-        if ((region) != 1 && (region) != 2) \
-            return FAIL(error, BW_ERROR_ARGUMENT, "%s: region is %d; it must be 1 or 2", __func__, region); \
-        REQUIRE_KNOWN(KNOWN_ENERGIES); \
+#define REQUIRE_SOFT_PART(region)                                                                            \
+    do {                                                                                                     \
+        REQUIRE_ALCHEMY(context);                                                                            \
+        if ((region) != 1 && (region) != 2)                                                                  \
+            return FAIL(error, BW_ERROR_ARGUMENT, "%s: region is %d; it must be 1 or 2", __func__, region);  \
+        REQUIRE_KNOWN(KNOWN_ENERGIES);                                                                       \
     } while (0)
 
-bw_status bw_context_get_soft_energies(const bw_context *context, int region, int count, double *energies, bw_error *error)
+bw_status bw_context_get_soft_energies(const bw_context *context, int region, int count, double *energies,
+                                       bw_error *error)
 {
     ALLOW_NULL(error);
     REQUIRE(context);
@@ -105,7 +106,8 @@ bw_status bw_context_get_soft_energies(const bw_context *context, int region, in
     return BW_OK;
 }
 
-bw_status bw_context_get_soft_nmr_energy(const bw_context *context, int region, bw_nmr_kind kind, double *value, bw_error *error)
+bw_status bw_context_get_soft_nmr_energy(const bw_context *context, int region, bw_nmr_kind kind,
+                                         double *value, bw_error *error)
 {
     ALLOW_NULL(error);
     REQUIRE(context);
@@ -117,7 +119,8 @@ bw_status bw_context_get_soft_nmr_energy(const bw_context *context, int region, 
     return BW_OK;
 }
 
-bw_status bw_context_get_lambda_energies(const bw_context *context, int count, double *energies, bw_error *error)
+bw_status bw_context_get_lambda_energies(const bw_context *context, int count, double *energies,
+                                         bw_error *error)
 {
     ALLOW_NULL(error);
     REQUIRE(context);
@@ -161,9 +164,10 @@ static unsigned source_of(bw_result key)
     static const struct {
         bw_result last;
         unsigned source;
-    } ranges[] = {{BW_RESULT_DENSITY, KNOWN_ENERGIES},        {BW_RESULT_MOLECULAR_VIRIAL_Z, KNOWN_VIRIAL},
-                  {BW_RESULT_TARGET_TEMPERATURE, KNOWN_STEP}, {BW_RESULT_PRESSURE, KNOWN_PRESSURE},
-                  {BW_RESULT_FINISHED, KNOWN_MINIMUM},        {BW_RESULT_TORSION_WEIGHT, KNOWN_STEP}, {BW_RESULT_SOFT_COULOMB_DVDL, KNOWN_ENERGIES}, {BW_RESULT_SOFT_KINETIC_2, KNOWN_STEP}};
+    } ranges[] = {{BW_RESULT_DENSITY, KNOWN_ENERGIES},           {BW_RESULT_MOLECULAR_VIRIAL_Z, KNOWN_VIRIAL},
+                  {BW_RESULT_TARGET_TEMPERATURE, KNOWN_STEP},    {BW_RESULT_PRESSURE, KNOWN_PRESSURE},
+                  {BW_RESULT_FINISHED, KNOWN_MINIMUM},           {BW_RESULT_TORSION_WEIGHT, KNOWN_STEP},
+                  {BW_RESULT_SOFT_COULOMB_DVDL, KNOWN_ENERGIES}, {BW_RESULT_SOFT_KINETIC_2, KNOWN_STEP}};
     for (size_t i = 0; i < sizeof ranges / sizeof ranges[0]; i++)
         if ((unsigned)key <= (unsigned)ranges[i].last)
             return ranges[i].source;

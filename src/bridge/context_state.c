@@ -37,7 +37,9 @@ bw_status bw_context_set_positions(bw_context *context, int atom_count, const do
     ALLOW_NULL(error);
     REQUIRE_VECTORS(positions);
     if (!(flags & BW_ON_DEVICE))
-        TRY(twins_check_positions(&context->topology, context_is_periodic(context) ? &context->host_cell : NULL, (const DVec *)positions, error));
+        TRY(twins_check_positions(&context->topology,
+                                  context_is_periodic(context) ? &context->host_cell : NULL,
+                                  (const DVec *)positions, error));
     TRY(ENGINE(context, set_positions, (const DVec *)positions, memory_of(flags), error));
     const int is_first = !context->has_positions;
     context->has_positions = 1;
@@ -140,7 +142,8 @@ bw_status bw_context_set_lambda_states(bw_context *context, int count, const dou
     REQUIRE_ALCHEMY(context);
     REQUIRE_ARRAY(lambdas, count);
     if (count > MAX_LAMBDA_STATES)
-        return FAIL(error, BW_ERROR_ARGUMENT, "%s: count is %d; the limit is %d", __func__, count, MAX_LAMBDA_STATES);
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s: count is %d; the limit is %d", __func__, count,
+                    MAX_LAMBDA_STATES);
     Lambdas changed = {.own = context->options.settings.alchemy.lambdas.own, .state_count = count};
     for (int k = 0; k < count; k++) {
         TRY(check_lambda(__func__, lambdas[k], error));

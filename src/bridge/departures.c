@@ -165,7 +165,8 @@ bw_status bw_context_find_departures(bw_context *context, int atom_count, const 
     REQUIRE(positions);
     REQUIRE_COUNT(atom_count, context->topology.atom_count);
     REQUIRE_FINITE(positions, 3 * (size_t)atom_count);
-    TRY(twins_check_positions(&context->topology, context_is_periodic(context) ? &context->host_cell : NULL, (const DVec *)positions, error));
+    TRY(twins_check_positions(&context->topology, context_is_periodic(context) ? &context->host_cell : NULL,
+                              (const DVec *)positions, error));
     TRY(context_warn_of_pme_error(context, (const DVec *)positions, error));
     return departures_at_positions(context, (const DVec *)positions, departure, error);
 }

@@ -90,17 +90,21 @@ struct bw_context {
                         __func__);                                                                           \
     } while (0)
 
-#define REQUIRE_ALCHEMY(context) \
-    do { \
-        if (!(context)->topology.ti_region) \
-            return FAIL(error, BW_ERROR_ARGUMENT, "%s: the system is not alchemical; set BW_ATOM_TI_REGION before you create the context", __func__); \
+#define REQUIRE_ALCHEMY(context)                                                                             \
+    do {                                                                                                     \
+        if (!(context)->topology.ti_region)                                                                  \
+            return FAIL(                                                                                     \
+                error, BW_ERROR_ARGUMENT,                                                                    \
+                "%s: the system is not alchemical; set BW_ATOM_TI_REGION before you create the context",     \
+                __func__);                                                                                   \
     } while (0)
 
 /* Returns from a public function that knows of only one end state. */
-#define REFUSE_ALCHEMY(context) \
-    do { \
-        if ((context)->topology.ti_region) \
-            return FAIL(error, BW_ERROR_UNSUPPORTED, "%s does not work on an alchemical system (BW_ATOM_TI_REGION)", __func__); \
+#define REFUSE_ALCHEMY(context)                                                                              \
+    do {                                                                                                     \
+        if ((context)->topology.ti_region)                                                                   \
+            return FAIL(error, BW_ERROR_UNSUPPORTED,                                                         \
+                        "%s does not work on an alchemical system (BW_ATOM_TI_REGION)", __func__);           \
     } while (0)
 
 /* Calls one of the EngineOps. */

@@ -214,8 +214,8 @@ bw_status bw_system_set_atom_ints(bw_system *system, bw_atom_int key, int atom_c
                  [BW_ATOM_MOLECULE] = {&topology->named_molecule, atom_count},
                  [BW_ATOM_IS_FROZEN] = {&topology->is_frozen, 2},
                  [BW_ATOM_IS_UNCONSTRAINED] = {&topology->is_unconstrained, 2},
- [BW_ATOM_TI_REGION] = {&topology->ti_region, 3},
- [BW_ATOM_IS_SOFT] = {&topology->is_soft, 2}};
+                 [BW_ATOM_TI_REGION] = {&topology->ti_region, 3},
+                 [BW_ATOM_IS_SOFT] = {&topology->is_soft, 2}};
     if ((size_t)key >= sizeof kinds / sizeof kinds[0])
         return UNKNOWN_KEY(key);
     REQUIRE_INDICES(values, atom_count, kinds[key].limit);

@@ -89,7 +89,8 @@ bw_status bw_system_get_atom_ints(const bw_system *system, bw_atom_int key, int 
     case BW_ATOM_IS_UNCONSTRAINED:
     case BW_ATOM_TI_REGION:
     case BW_ATOM_IS_SOFT: {
-        const int *const marks[] = {topology->is_frozen, topology->is_unconstrained, topology->ti_region, topology->is_soft};
+        const int *const marks[] = {topology->is_frozen, topology->is_unconstrained, topology->ti_region,
+                                    topology->is_soft};
         const int *mark = marks[key - BW_ATOM_IS_FROZEN];
         for (int i = 0; i < atom_count; i++)
             values[i] = mark ? mark[i] : 0;

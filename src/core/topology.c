@@ -23,7 +23,7 @@
     VISIT(nmr, topology->nmr_count)                                                                          \
     VISIT(nmr_member, topology->nmr_member_count)                                                            \
     VISIT(extra_point, topology->extra_point_count)                                                          \
-    VISIT(twins, topology->twin_count) \
+    VISIT(twins, topology->twin_count)                                                                       \
     VISIT(constraint, topology->constraint_count)                                                            \
     VISIT(molecule_start, topology->molecule_count + 1)                                                      \
     VISIT(molecule_atom, topology->molecule_start ? topology->molecule_start[topology->molecule_count] : 0)  \
@@ -202,7 +202,8 @@ static bw_status widen_table(double **table, int types, Error *error)
 
 bw_status topology_add_empty_type(Topology *topology, Error *error)
 {
-    double **const tables[] = {&topology->lj_a, &topology->lj_b, &topology->lj_c, &topology->lj14_a, &topology->lj14_b};
+    double **const tables[] = {&topology->lj_a, &topology->lj_b, &topology->lj_c, &topology->lj14_a,
+                               &topology->lj14_b};
     for (size_t k = 0; k < sizeof tables / sizeof *tables; k++)
         TRY(widen_table(tables[k], topology->lj_type_count, error));
     topology->lj_type_count++;

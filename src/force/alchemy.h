@@ -49,7 +49,8 @@ void merge_twin_masses(Topology *topology);
 bw_status alchemy_check_methods(const Topology *topology, const Settings *settings, Error *error);
 
 /* Refuses twins in different places. `cell` may be NULL. */
-bw_status twins_check_positions(const Topology *topology, const Cell *cell, const DVec *position, Error *error);
+bw_status twins_check_positions(const Topology *topology, const Cell *cell, const DVec *position,
+                                Error *error);
 /* Gives each second twin the vector of the first. */
 void twins_copy(const Topology *topology, DVec *vector);
 

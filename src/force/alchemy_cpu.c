@@ -32,7 +32,8 @@ static bw_status set_up_pme(AlchemyCpu *alchemy, Error *error)
     }
     for (int k = 0; k < alchemy->perturbed_count; k++) {
         const int atom = alchemy->perturbed[k];
-        alchemy->difference.charge[atom] = -alchemy_fading_slope(whole->ti_region[atom] - 1) * whole->charge[atom];
+        alchemy->difference.charge[atom] =
+            -alchemy_fading_slope(whole->ti_region[atom] - 1) * whole->charge[atom];
         alchemy->has_difference |= (settings->terms & TERM_COULOMB) && whole->charge[atom] != 0;
     }
     if (alchemy->has_difference)
@@ -40,7 +41,8 @@ static bw_status set_up_pme(AlchemyCpu *alchemy, Error *error)
     return columns_init(&alchemy->columns, whole->atom_count, settings->cutoff, error);
 }
 
-bw_status alchemy_cpu_create(const Topology *topology, const Settings *settings, Threads *threads, AlchemyCpu **alchemy, Error *error)
+bw_status alchemy_cpu_create(const Topology *topology, const Settings *settings, Threads *threads,
+                             AlchemyCpu **alchemy, Error *error)
 {
     AlchemyCpu *made = *alchemy = allocate(1, sizeof *made, error);
     if (!made)
@@ -56,7 +58,8 @@ bw_status alchemy_cpu_create(const Topology *topology, const Settings *settings,
     made->common = allocate(atoms, sizeof(int), error);
     made->parked = allocate(is_periodic(made) ? 0 : atoms, sizeof(DVec), error);
     made->sums = allocate((size_t)threads->count, sizeof *made->sums, error);
-    if (!made->mixed.charge || !made->difference.charge || !made->perturbed || !made->common || !made->parked || !made->sums)
+    if (!made->mixed.charge || !made->difference.charge || !made->perturbed || !made->common ||
+        !made->parked || !made->sums)
         return BW_ERROR_MEMORY;
     for (int atom = 0; atom < topology->atom_count; atom++)
         if (topology->ti_region[atom])
@@ -97,10 +100,13 @@ void alchemy_cpu_set_lambdas(AlchemyCpu *alchemy, const Lambdas *lambdas)
         alchemy->state_progress[k] = alchemy_progress(lambdas->state[k], has_smoothstep);
     for (int k = 0; k < alchemy->perturbed_count; k++) {
         const int atom = alchemy->perturbed[k];
-        alchemy->mixed.charge[atom] = alchemy_cpu_weight(alchemy, whole->ti_region[atom] - 1) * whole->charge[atom];
+        alchemy->mixed.charge[atom] =
+            alchemy_cpu_weight(alchemy, whole->ti_region[atom] - 1) * whole->charge[atom];
     }
     const EwaldConstants *end = alchemy->end_constants;
-    alchemy->constants = (EwaldConstants){(1 - w) * end[0].self + w * end[1].self, (1 - w) * end[0].background + w * end[1].background, (1 - w) * end[0].tail + w * end[1].tail};
+    alchemy->constants = (EwaldConstants){(1 - w) * end[0].self + w * end[1].self,
+                                          (1 - w) * end[0].background + w * end[1].background,
+                                          (1 - w) * end[0].tail + w * end[1].tail};
 }
 
 void alchemy_cpu_begin(AlchemyCpu *alchemy, const ForceInput *input, int takes_images)
@@ -140,7 +146,9 @@ bw_status alchemy_cpu_add(AlchemyCpu *alchemy, const Shares *shares, Error *erro
         return BW_OK;
     for (int t = 1; t < alchemy->threads->count; t++)
         sums_merge((Sum *)alchemy->sums, (const Sum *)&alchemy->sums[t], sizeof(AlchemySums) / sizeof(Sum));
-    return shares ? comm_sum(shares->comm, (int64_t *)alchemy->sums, sizeof(AlchemySums) / sizeof(Fixed), error) : BW_OK;
+    return shares
+               ? comm_sum(shares->comm, (int64_t *)alchemy->sums, sizeof(AlchemySums) / sizeof(Fixed), error)
+               : BW_OK;
 }
 
 /* The second end state's self energy, background and tail less the first's. */
@@ -149,7 +157,8 @@ static double constants_slope(const AlchemyCpu *alchemy)
     const EwaldConstants *end = alchemy->end_constants;
     if (!is_periodic(alchemy))
         return 0;
-    return end[1].self - end[0].self + (end[1].background - end[0].background + end[1].tail - end[0].tail) / alchemy->input.cell->volume;
+    return end[1].self - end[0].self +
+           (end[1].background - end[0].background + end[1].tail - end[0].tail) / alchemy->input.cell->volume;
 }
 
 void alchemy_cpu_end(AlchemyCpu *alchemy)
@@ -159,11 +168,13 @@ void alchemy_cpu_end(AlchemyCpu *alchemy)
     const AlchemySums *sums = alchemy->sums;
     AlchemyReport *report = &alchemy->report;
     const double linear = sum_value(sums->linear) + constants_slope(alchemy);
-    const double slope = alchemy_progress_slope(alchemy->lambdas.own, alchemy->settings->alchemy.has_smoothstep);
+    const double slope =
+        alchemy_progress_slope(alchemy->lambdas.own, alchemy->settings->alchemy.has_smoothstep);
     /* Adding 0 turns -0 into 0. */
     report->soft_lj_dvdl = slope * sum_value(sums->soft_lj) + 0;
     report->soft_coulomb_dvdl = slope * sum_value(sums->soft_coulomb) + 0;
-    report->dvdl = slope * (linear + sum_value(sums->soft_weight)) + report->soft_lj_dvdl + report->soft_coulomb_dvdl;
+    report->dvdl =
+        slope * (linear + sum_value(sums->soft_weight)) + report->soft_lj_dvdl + report->soft_coulomb_dvdl;
     for (int side = 0; side < REGIONS; side++) {
         for (int term = 0; term < ENERGY_TERMS; term++)
             report->unmixed[side][term] = sum_value(sums->unmixed[side][term]);
@@ -171,5 +182,6 @@ void alchemy_cpu_end(AlchemyCpu *alchemy)
             report->unmixed_nmr[side][kind] = sum_value(sums->unmixed_nmr[side][kind]);
     }
     for (int k = 0; k < alchemy->lambdas.state_count; k++)
-        report->change[k] = (alchemy->state_progress[k] - alchemy->progress) * linear + sum_value(sums->soft_change[k]);
+        report->change[k] =
+            (alchemy->state_progress[k] - alchemy->progress) * linear + sum_value(sums->soft_change[k]);
 }

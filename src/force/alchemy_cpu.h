@@ -53,7 +53,7 @@ typedef struct AlchemyCpu {
 
     int perturbed_count, *perturbed; /* ascending */
     int *common;                     /* work space for each atom */
-    DVec *parked; /* the same, without a cell */
+    DVec *parked;                    /* the same, without a cell */
     Columns columns;                 /* of all atoms, under PME */
     int has_difference;              /* in the charges on the grid */
     Mesh difference_mesh;
@@ -66,21 +66,22 @@ typedef struct AlchemyCpu {
     EwaldConstants constants; /* mixed */
 
     ForceInput input;  /* of the present evaluation */
-    int takes_images; /* in its listed terms */
+    int takes_images;  /* in its listed terms */
     AlchemySums *sums; /* per thread; the first ends up with the totals */
     AlchemyReport report;
 } AlchemyCpu;
 
 /* The arguments outlive the result, which is to be destroyed after a failure too. */
-bw_status alchemy_cpu_create(const Topology *topology, const Settings *settings, Threads *threads, AlchemyCpu **alchemy, Error *error);
+bw_status alchemy_cpu_create(const Topology *topology, const Settings *settings, Threads *threads,
+                             AlchemyCpu **alchemy, Error *error);
 void alchemy_cpu_destroy(AlchemyCpu *alchemy);
 void alchemy_cpu_set_lambdas(AlchemyCpu *alchemy, const Lambdas *lambdas);
 
 void alchemy_cpu_begin(AlchemyCpu *alchemy, const ForceInput *input, int takes_images);
 /* Those of the `count` atoms listed, or of all if `atom` is NULL, that are not perturbed. */
 const int *alchemy_cpu_common_atoms(AlchemyCpu *alchemy, const int *atom, int *count);
-/* Without a cell the plain loop cannot leave atoms out, and a pair in one place would give it 0 / 0. So it gets
- * these positions, which have the perturbed atoms far from all others. */
+/* Without a cell the plain loop cannot leave atoms out, and a pair in one place would give it 0 / 0. So it
+ * gets these positions, which have the perturbed atoms far from all others. */
 const DVec *alchemy_cpu_parked_positions(AlchemyCpu *alchemy);
 /* This rank's share of the perturbed terms, into the threads' accumulators. `shares` may be NULL. */
 bw_status alchemy_cpu_add(AlchemyCpu *alchemy, const Shares *shares, Error *error);

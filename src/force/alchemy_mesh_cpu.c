@@ -10,7 +10,8 @@ void alchemy_cpu_read_mixed_grid(const AlchemyCpu *alchemy, const Mesh *mesh, in
         const double charge = alchemy->difference.charge[atom];
         DVec field = dvec(0, 0, 0);
         if (charge != 0)
-            sum_add(&alchemy_cpu_sums(alchemy)->linear, charge * mesh_potential_at(mesh, alchemy->input.position[atom], &field));
+            sum_add(&alchemy_cpu_sums(alchemy)->linear,
+                    charge * mesh_potential_at(mesh, alchemy->input.position[atom], &field));
     }
 }
 
@@ -30,7 +31,8 @@ static void gather(const AlchemyCpu *alchemy, int atom, double weight)
 {
     DVec field = dvec(0, 0, 0);
     (void)mesh_potential_at(&alchemy->difference_mesh, alchemy->input.position[atom], &field);
-    accumulate_force(&threads_own(alchemy->threads)->accumulator, atom, vec_scale(vec(field.x, field.y, field.z), weight * alchemy->difference.charge[atom]));
+    accumulate_force(&threads_own(alchemy->threads)->accumulator, atom,
+                     vec_scale(vec(field.x, field.y, field.z), weight * alchemy->difference.charge[atom]));
 }
 
 void alchemy_cpu_add_difference_grid(AlchemyCpu *alchemy)

@@ -55,14 +55,17 @@ static double count(Unit *unit, Mixing mixing, EnergyTerm slot, PairTerm term)
 /* What is left of a pair in the reciprocal sum belongs to the end state. */
 static double take_from_grid(Unit *unit, double r2, double charge_product)
 {
-    return unit->beta > 0 ? count(unit, MIXING_LINEAR, ENERGY_COULOMB, ewald_excluded_term(r2, charge_product, unit->beta)) : 0;
+    return unit->beta > 0 ? count(unit, MIXING_LINEAR, ENERGY_COULOMB,
+                                  ewald_excluded_term(r2, charge_product, unit->beta))
+                          : 0;
 }
 
 static double add_lj(Unit *unit, int other, double r2, Mixing mixing)
 {
     const Topology *topology = unit->topology;
     const Settings *settings = unit->alchemy->settings;
-    const size_t types = (size_t)topology->lj_type[unit->atom] * topology->lj_type_count + topology->lj_type[other];
+    const size_t types =
+        (size_t)topology->lj_type[unit->atom] * topology->lj_type_count + topology->lj_type[other];
     const double a = topology->lj_a[types], b = topology->lj_b[types];
     if (!(settings->terms & TERM_LJ) || (a == 0 && b == 0))
         return 0;
@@ -70,7 +73,9 @@ static double add_lj(Unit *unit, int other, double r2, Mixing mixing)
         return count(unit, mixing, ENERGY_LJ, lj_term(1 / r2, a, b));
     const double softness = settings->alchemy.lj_softness;
     for (int k = 0; k < unit->state_count; k++)
-        unit->soft_at[k] += soft_lj_term(r2, a, b, softness, alchemy_fading(unit->alchemy->state_progress[k], unit->side)).term.energy;
+        unit->soft_at[k] +=
+            soft_lj_term(r2, a, b, softness, alchemy_fading(unit->alchemy->state_progress[k], unit->side))
+                .term.energy;
     const SoftTerm soft = soft_lj_term(r2, a, b, softness, unit->fading);
     unit->lj_slope += soft.slope;
     return count(unit, mixing, ENERGY_LJ, soft.term);
@@ -83,7 +88,8 @@ static double add_coulomb(Unit *unit, int other, double r2, Mixing mixing)
         return 0;
     if (mixing == MIXING_NONE) {
         const double energy = product / sqrt(r2);
-        return take_from_grid(unit, r2, product) + count(unit, mixing, ENERGY_COULOMB, pair_term(energy, energy / r2));
+        return take_from_grid(unit, r2, product) +
+               count(unit, mixing, ENERGY_COULOMB, pair_term(energy, energy / r2));
     }
     if (r2 >= unit->cutoff2)
         return 0;
@@ -92,7 +98,9 @@ static double add_coulomb(Unit *unit, int other, double r2, Mixing mixing)
     const double softness = unit->alchemy->settings->alchemy.coulomb_softness;
     const PairTerm screened = screened_charges(r2, product, unit->beta);
     for (int k = 0; k < unit->state_count; k++)
-        unit->soft_at[k] += soft_coulomb_term(r2, screened, softness, alchemy_fading(unit->alchemy->state_progress[k], unit->side)).term.energy;
+        unit->soft_at[k] += soft_coulomb_term(r2, screened, softness,
+                                              alchemy_fading(unit->alchemy->state_progress[k], unit->side))
+                                .term.energy;
     const SoftTerm soft = soft_coulomb_term(r2, screened, softness, unit->fading);
     unit->coulomb_slope += soft.slope;
     return count(unit, mixing, ENERGY_COULOMB, soft.term);
@@ -103,13 +111,15 @@ static void add_pair(Unit *unit, int other, Vec between)
     const int soft_atoms = soft_atoms_with(unit, other);
     const double r2 = vec_dot(between, between);
     const double lj = add_lj(unit, other, r2, lj_mixing(soft_atoms));
-    const double coulomb = add_coulomb(unit, other, r2, coulomb_mixing(soft_atoms, unit->alchemy->settings->alchemy.mixed_soft_terms));
+    const double coulomb = add_coulomb(
+        unit, other, r2, coulomb_mixing(soft_atoms, unit->alchemy->settings->alchemy.mixed_soft_terms));
     push(unit, other, between, lj + coulomb);
 }
 
 static void add_pair_in_range(Unit *unit, int other, Vec between)
 {
-    if (vec_dot(between, between) < unit->cutoff2 && is_partner(unit, other) && !unit->is_excluded[other] && soft_atoms_with(unit, other) < 2)
+    if (vec_dot(between, between) < unit->cutoff2 && is_partner(unit, other) && !unit->is_excluded[other] &&
+        soft_atoms_with(unit, other) < 2)
         add_pair(unit, other, between);
 }
 
@@ -117,7 +127,8 @@ static void add_neighbours(Neighbours *batch, void *context)
 {
     Unit *unit = context;
     for (int j = 0; j < batch->count; j++)
-        add_pair_in_range(unit, unit->alchemy->columns.atom[batch->sorted_index[j]], vec(-batch->x[j], -batch->y[j], -batch->z[j]));
+        add_pair_in_range(unit, unit->alchemy->columns.atom[batch->sorted_index[j]],
+                          vec(-batch->x[j], -batch->y[j], -batch->z[j]));
 }
 
 static void add_all_pairs(Unit *unit)
@@ -125,7 +136,8 @@ static void add_all_pairs(Unit *unit)
     const AlchemyCpu *alchemy = unit->alchemy;
     if (alchemy->input.cell) {
         Neighbours batch; /* too large to clear, and written before it is read */
-        columns_visit_point(&alchemy->columns, alchemy->input.position[unit->atom], &batch, add_neighbours, unit);
+        columns_visit_point(&alchemy->columns, alchemy->input.position[unit->atom], &batch, add_neighbours,
+                            unit);
     }
     for (int other = 0; !alchemy->input.cell && other < unit->topology->atom_count; other++)
         add_pair_in_range(unit, other, vector_from(unit, other));
@@ -155,7 +167,9 @@ static void hand_over_energies(const Unit *unit)
     sum_add(&sums->soft_lj, slope * weight * unit->lj_slope);
     sum_add(&sums->soft_coulomb, slope * weight * unit->coulomb_slope);
     for (int k = 0; k < unit->state_count; k++)
-        sum_add(&sums->soft_change[k], (1 - alchemy_fading(alchemy->state_progress[k], unit->side)) * unit->soft_at[k] - weight * soft);
+        sum_add(&sums->soft_change[k],
+                (1 - alchemy_fading(alchemy->state_progress[k], unit->side)) * unit->soft_at[k] -
+                    weight * soft);
 }
 
 static void run_unit(void *context, int index, Thread *thread)
@@ -185,7 +199,8 @@ static void run_unit(void *context, int index, Thread *thread)
         if (!is_partner(&unit, other))
             continue;
         const Vec between = vector_from(&unit, other);
-        push(&unit, other, between, take_from_grid(&unit, vec_dot(between, between), unit.charge * topology->charge[other]));
+        push(&unit, other, between,
+             take_from_grid(&unit, vec_dot(between, between), unit.charge * topology->charge[other]));
     }
     add_all_pairs(&unit);
     for (int e = start[0]; e < start[1]; e++)

@@ -18,9 +18,11 @@ static void append(AlchemyCpu *alchemy, int region, Mixing mixing, int kind, con
 static void append_pair14(AlchemyCpu *alchemy, AlchemyClass touched, Pair14 pair)
 {
     const int level = alchemy->settings->alchemy.mixed_soft_terms;
-    const Mixing lj = lj14_mixing(touched.soft_atoms, level), coulomb = coulomb14_mixing(touched.soft_atoms, level);
+    const Mixing lj = lj14_mixing(touched.soft_atoms, level),
+                 coulomb = coulomb14_mixing(touched.soft_atoms, level);
     if (lj != coulomb) {
-        append(alchemy, touched.region, lj, BONDED_PAIR14, &(Pair14){{pair.atom[0], pair.atom[1]}, 0, pair.lj_scale});
+        append(alchemy, touched.region, lj, BONDED_PAIR14,
+               &(Pair14){{pair.atom[0], pair.atom[1]}, 0, pair.lj_scale});
         pair.lj_scale = 0;
     }
     append(alchemy, touched.region, coulomb, BONDED_PAIR14, &pair);
@@ -122,7 +124,8 @@ void alchemy_cpu_add_sets(AlchemyCpu *alchemy, Range sets)
         const AlchemyClass touched = {s / 2 + 1, s % 2 == 0};
         const double weight = weight_of(alchemy, touched);
         ForceAccumulator own = {.force = alchemy->set_force, .clipped_atom = NO_CLIPPED_ATOM};
-        bonded_cpu_run(alchemy->set[s].bonded, 0, alchemy->whole->atom_count, input->position, alchemy->takes_images ? input->cell : NULL, input->wanted, &own);
+        bonded_cpu_run(alchemy->set[s].bonded, 0, alchemy->whole->atom_count, input->position,
+                       alchemy->takes_images ? input->cell : NULL, input->wanted, &own);
         for (int kind = 0; kind < BONDED_RESTRAINT; kind++) {
             const TermList list = topology_terms(&alchemy->set[s].topology, kind);
             move_forces(&list, weight, &own, total);
@@ -144,7 +147,8 @@ void alchemy_cpu_add_restraints(AlchemyCpu *alchemy)
     for (int r = 0; r < topology->restraint_count; r++) {
         const Restraint *restraint = &topology->restraint[r];
         const AlchemyClass touched = alchemy_class_of(topology, &restraint->atom, 1);
-        const Vec d = vec_between(input->position[restraint->atom], input->reference ? input->reference[r] : restraint->reference);
+        const Vec d = vec_between(input->position[restraint->atom],
+                                  input->reference ? input->reference[r] : restraint->reference);
         const PairTerm term = restraint_term(vec_dot(d, d), restraint->weight);
         sum_add(&total->energy[ENERGY_RESTRAINT], count(alchemy, touched, ENERGY_RESTRAINT, term.energy));
         accumulate_force(total, restraint->atom, vec_scale(d, weight_of(alchemy, touched) * term.scale));

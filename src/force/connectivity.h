@@ -4,8 +4,8 @@
 
 #include "core/topology.h"
 
-/* A molecule is a set of atoms joined by bonds, as twins, by a host's names or, on request, by exclusions. They are
- * numbered in the order of their first atoms. */
+/* A molecule is a set of atoms joined by bonds, as twins, by a host's names or, on request, by exclusions.
+ * They are numbered in the order of their first atoms. */
 bw_status derive_molecules(Topology *topology, Error *error);
 
 /* An extra point has the atom type EP or, where types have no names, no mass and a bond to an atom with mass.

@@ -158,10 +158,10 @@ double force_cpu_stage_seconds(const ForceCpu *forces, ForceStage stage)
 const char *force_stage_name(ForceStage stage)
 {
     static const char *const name[FORCE_STAGES] = {
-        [FORCE_STAGE_BONDED] = "bonded",    [FORCE_STAGE_PAIR_LIST] = "sort",
-        [FORCE_STAGE_PAIRS] = "pairs",      [FORCE_STAGE_SPREAD] = "spread",
-        [FORCE_STAGE_SOLVE] = "FFT",        [FORCE_STAGE_GATHER] = "gather",
-        [FORCE_STAGE_GB] = "non-bonded",    [FORCE_STAGE_FINISH] = "force sum",
+        [FORCE_STAGE_BONDED] = "bonded",     [FORCE_STAGE_PAIR_LIST] = "sort",
+        [FORCE_STAGE_PAIRS] = "pairs",       [FORCE_STAGE_SPREAD] = "spread",
+        [FORCE_STAGE_SOLVE] = "FFT",         [FORCE_STAGE_GATHER] = "gather",
+        [FORCE_STAGE_GB] = "non-bonded",     [FORCE_STAGE_FINISH] = "force sum",
         [FORCE_STAGE_MESSAGES] = "messages", [FORCE_STAGE_PERTURBED] = "perturbed atoms"};
     return name[stage];
 }
@@ -219,7 +219,8 @@ static bw_status add_nmr(ForceCpu *forces, const ForceInput *input, Home home, E
     if (forces->alchemy)
         alchemy_cpu_add_nmr(forces->alchemy, nmr, energy);
     else
-        nmr_cpu_add(nmr, topology, home, input->step, input->recording, threads_total(&forces->threads), energy);
+        nmr_cpu_add(nmr, topology, home, input->step, input->recording, threads_total(&forces->threads),
+                    energy);
     for (int kind = 0; kind < NMR_ENERGIES && (input->wanted & WANT_ENERGY); kind++)
         energies->term[ENERGY_RESTRAINT] += energies->nmr[kind] = energy[kind];
     return BW_OK;
@@ -256,7 +257,8 @@ static bw_status finish(ForceCpu *forces, const ForceInput *input, Energies *ene
             TRY(add_over_ranks(forces, net, sizeof net, error));
         remove_net_force(topology, net, total);
     }
-    const EwaldConstants constants = ewald_constants_less(forces->alchemy ? forces->alchemy->constants : forces->constants, forces->skipped);
+    const EwaldConstants constants = ewald_constants_less(
+        forces->alchemy ? forces->alchemy->constants : forces->constants, forces->skipped);
     if (!forces->gb)
         ewald_constants_add(&constants, input->cell->volume, energies);
     const int with_virial = !forces->gb && (input->wanted & WANT_VIRIAL);

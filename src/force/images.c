@@ -50,8 +50,8 @@ static void add_link(Graph *graph, RingClosure link)
     graph->link[graph->link_count++] = link;
 }
 
-/* Twins and constraints go into the tree first, since they cannot be imaged. Excluded pairs join what bonds leave apart
- * within a molecule. */
+/* Twins and constraints go into the tree first, since they cannot be imaged. Excluded pairs join what bonds
+ * leave apart within a molecule. */
 static void list_links(Graph *graph, const Settings *settings)
 {
     const Topology *topology = graph->topology;
@@ -61,7 +61,8 @@ static void list_links(Graph *graph, const Settings *settings)
         graph->mark[atom] = graph->real_atom[atom] = atom;
     for (int p = 0; p < topology->extra_point_count; p++)
         graph->real_atom[topology->extra_point[p].atom] = topology->extra_point[p].parent;
-    for (const Twins *twins = topology->twins; twins && twins < topology->twins + topology->twin_count; twins++)
+    for (const Twins *twins = topology->twins; twins && twins < topology->twins + topology->twin_count;
+         twins++)
         add_link(graph, (RingClosure){{twins->atom[0], twins->atom[1]}, (float)ANY_REACH, 1});
     for (int is_held = 1; is_held >= 0; is_held--)
         for (int b = 0; b < topology->bond_count; b++) {
@@ -195,8 +196,9 @@ static int has_remote_terms(Graph *graph)
 
 bw_status derive_trees(Topology *topology, const Settings *settings, Error *error)
 {
-    const size_t atoms = (size_t)topology->atom_count,
-                 links = (size_t)topology->twin_count + (size_t)topology->bond_count + (size_t)topology->exclusion_start[atoms] / 2;
+    const size_t atoms = (size_t)topology->atom_count, links = (size_t)topology->twin_count +
+                                                               (size_t)topology->bond_count +
+                                                               (size_t)topology->exclusion_start[atoms] / 2;
     Graph graph = {.topology = topology,
                    .link = allocate(links, sizeof(RingClosure), error),
                    .is_in_tree = allocate(links, 1, error),

@@ -51,7 +51,8 @@ bw_status isolated_add_all(ForceCpu *forces, Error *error)
 {
     GbCpu *gb = forces->gb;
     const Range tiles = shares_own(forces->shares, gb->tile_count);
-    gb_cpu_begin(gb, forces->alchemy ? alchemy_cpu_parked_positions(forces->alchemy) : forces->input.position);
+    gb_cpu_begin(gb,
+                 forces->alchemy ? alchemy_cpu_parked_positions(forces->alchemy) : forces->input.position);
     gb->slow_weight = slow_weight(forces);
     gb->pair_cutoff =
         needs_slow_terms(forces) ? forces->settings->cutoff : fmin(forces->settings->cutoff, SLOW_DISTANCE);

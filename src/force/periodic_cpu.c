@@ -49,7 +49,8 @@ static void sort_atoms(ForceCpu *forces)
     const int *held = domain ? domain->held : NULL, count = domain ? domain->held_count : columns->atom_count;
     const DVec *position = forces->input.position;
     int paired_count = count;
-    const int *paired = forces->alchemy ? alchemy_cpu_common_atoms(forces->alchemy, held, &paired_count) : held;
+    const int *paired =
+        forces->alchemy ? alchemy_cpu_common_atoms(forces->alchemy, held, &paired_count) : held;
 #pragma omp parallel num_threads(forces->threads.count)
     {
 #pragma omp for schedule(static)

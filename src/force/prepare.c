@@ -101,7 +101,8 @@ static int joins_no_two_regions(const TermList *list, int index, const void *dat
 
 static int in_set(const Topology *topology, const Settings *settings, const Bond *bond, BondSet set)
 {
-    if (settings->alchemy.frees_edge_bonds && atom_is_soft(topology, bond->atom[0]) != atom_is_soft(topology, bond->atom[1]))
+    if (settings->alchemy.frees_edge_bonds &&
+        atom_is_soft(topology, bond->atom[0]) != atom_is_soft(topology, bond->atom[1]))
         return 0;
     const int *is_free = topology->is_unconstrained;
     if (is_free && (is_free[bond->atom[0]] || is_free[bond->atom[1]]))
@@ -129,7 +130,8 @@ static bw_status derive_constraints(Topology *topology, const Settings *settings
 static void drop_idle_terms(Topology *topology, const Settings *settings)
 {
     for (int b = 0; b < topology->bond_count; b++)
-        if (!(settings->terms & TERM_BOND) || in_set(topology, settings, &topology->bond[b], settings->omitted) ||
+        if (!(settings->terms & TERM_BOND) ||
+            in_set(topology, settings, &topology->bond[b], settings->omitted) ||
             is_frozen_bond(topology, &topology->bond[b]))
             topology->bond[b].k = 0;
     const int bonds_are_counted = settings->solvent == SOLVENT_GB && settings->gb.surface;
@@ -213,7 +215,8 @@ void topology_prepare_charges(const double *given, const Settings *settings, Top
         double net = 0;
         for (int atom = 0; atom < prepared->atom_count; atom++)
             net += given[atom];
-        if (settings->spread_net_charge && !prepared->ti_region && fabs(net) < ROUNDING_CHARGE * CHARGE_FACTOR)
+        if (settings->spread_net_charge && !prepared->ti_region &&
+            fabs(net) < ROUNDING_CHARGE * CHARGE_FACTOR)
             shift = net / prepared->atom_count;
         scale = 1 / sqrt(settings->dielectric);
     }

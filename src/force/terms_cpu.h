@@ -16,7 +16,7 @@
 
 struct ForceCpu {
     const Topology *topology; /* with `alchemy`, its plain part */
-    AlchemyCpu *alchemy; /* or NULL */
+    AlchemyCpu *alchemy;      /* or NULL */
     const Settings *settings;
     Threads threads;
     BondedCpu *bonded;

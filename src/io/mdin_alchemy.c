@@ -18,7 +18,8 @@ void mdin_take_lambdas(Mdin *mdin, const NamelistItem *item, const char *file, P
         place = 0;
     mdin->lambda_line = item->line;
     if (place < 1 || place > MAX_LAMBDA_STATES + 1 - item->value_count) {
-        problems_error(problems, file, item->line, "%.*s must fill places from 1 to %d", span_shown(item->name), item->name.text, MAX_LAMBDA_STATES);
+        problems_error(problems, file, item->line, "%.*s must fill places from 1 to %d",
+                       span_shown(item->name), item->name.text, MAX_LAMBDA_STATES);
         return;
     }
     for (; mdin->lambda_count < place - 1 + item->value_count; mdin->lambda_count++)
@@ -28,7 +29,9 @@ void mdin_take_lambdas(Mdin *mdin, const NamelistItem *item, const char *file, P
         double *lambda = &mdin->lambda[place - 1 + k];
         if (namelist_real(value, lambda) && *lambda >= 0 && *lambda <= 1)
             continue;
-        problems_error(problems, file, item->line, "mbar_lambda has the value %.*s; each must be a number from 0 to 1", span_shown(value), value.text);
+        problems_error(problems, file, item->line,
+                       "mbar_lambda has the value %.*s; each must be a number from 0 to 1", span_shown(value),
+                       value.text);
         *lambda = NAN;
     }
 }
@@ -45,9 +48,11 @@ static void take_range(const Rules *rules)
     Mdin *mdin = rules->mdin;
     const double gaps = floor((mdin->bar_l_max - mdin->bar_l_min) / mdin->bar_l_incr + 1e-6);
     if (!GIVEN(bar_l_min) || !GIVEN(bar_l_max) || !GIVEN(bar_l_incr))
-        REFUSE(ifmbar, "ifmbar=1 needs its states: mbar_states with or without mbar_lambda, or all of bar_l_min, bar_l_max and bar_l_incr");
+        REFUSE(ifmbar, "ifmbar=1 needs its states: mbar_states with or without mbar_lambda, or all of "
+                       "bar_l_min, bar_l_max and bar_l_incr");
     else if (!(gaps >= 0 && gaps < MAX_LAMBDA_STATES))
-        REFUSE(bar_l_incr, "bar_l_min=%g, bar_l_max=%g and bar_l_incr=%g must give 1 to %d states", mdin->bar_l_min, mdin->bar_l_max, mdin->bar_l_incr, MAX_LAMBDA_STATES);
+        REFUSE(bar_l_incr, "bar_l_min=%g, bar_l_max=%g and bar_l_incr=%g must give 1 to %d states",
+               mdin->bar_l_min, mdin->bar_l_max, mdin->bar_l_incr, MAX_LAMBDA_STATES);
     else
         spread_states(mdin, (long long)gaps + 1, mdin->bar_l_min, mdin->bar_l_incr);
 }
@@ -69,25 +74,29 @@ static void check_states(const Rules *rules)
         if (isnan(mdin->lambda[k])) /* refused as it was read */
             return;
         if (mdin->lambda[k] < 0) {
-            problems_error(rules->problems, rules->file, mdin->lambda_line, "mbar_lambda(%d) has no value", k + 1);
+            problems_error(rules->problems, rules->file, mdin->lambda_line, "mbar_lambda(%d) has no value",
+                           k + 1);
             return;
         }
         for (int earlier = 0; earlier < k; earlier++)
             if (print_alike(mdin->lambda[earlier], mdin->lambda[k])) {
-                REFUSE(ifmbar, "MBAR's states %d and %d are both %.4f; they must differ in four decimals", earlier + 1, k + 1, mdin->lambda[k]);
+                REFUSE(ifmbar, "MBAR's states %d and %d are both %.4f; they must differ in four decimals",
+                       earlier + 1, k + 1, mdin->lambda[k]);
                 return;
             }
         has_own |= print_alike(mdin->lambda[k], mdin->clambda);
     }
     if (mdin->lambda_count > 0 && !has_own)
-        WARN(clambda, "clambda=%g is not among MBAR's states, so MBAR cannot use this run's samples", mdin->clambda);
+        WARN(clambda, "clambda=%g is not among MBAR's states, so MBAR cannot use this run's samples",
+             mdin->clambda);
 }
 
 static void resolve_states(const Rules *rules)
 {
     Mdin *mdin = rules->mdin;
     if (mdin->lambda_line && GIVEN(mbar_states) && mdin->mbar_states != mdin->lambda_count)
-        REFUSE(mbar_states, "mbar_states=%lld, but mbar_lambda has %d values", mdin->mbar_states, mdin->lambda_count);
+        REFUSE(mbar_states, "mbar_states=%lld, but mbar_lambda has %d values", mdin->mbar_states,
+               mdin->lambda_count);
     else if (!mdin->lambda_line && mdin->mbar_states == 1)
         REFUSE(mbar_states, "mbar_states=1 needs mbar_lambda");
     else if (!mdin->lambda_line && mdin->mbar_states > 1)
@@ -100,7 +109,9 @@ static void resolve_states(const Rules *rules)
     if (mdin->ntpr == 0)
         WARN(ntpr, "MBAR's energies are printed with each record, and ntpr=0 prints none");
     else if (mdin->bar_intervall > 0 && mdin->bar_intervall != mdin->ntpr)
-        WARN(bar_intervall, "bar_intervall has no effect, as in pmemd.cuda: MBAR's energies come every ntpr=%lld steps", mdin->ntpr);
+        WARN(bar_intervall,
+             "bar_intervall has no effect, as in pmemd.cuda: MBAR's energies come every ntpr=%lld steps",
+             mdin->ntpr);
     mdin->bar_intervall = mdin->ntpr;
     mdin->mbar_states = mdin->lambda_count;
 }
@@ -109,9 +120,11 @@ static void resolve_schedule(const Rules *rules)
 {
     Mdin *mdin = rules->mdin;
     if (GIVEN(gti_ele_sc) && mdin->gti_ele_sc != mdin->gti_lam_sch)
-        REFUSE(gti_ele_sc, "gti_ele_sc=%lld is not supported with gti_lam_sch=%lld; the two must agree", mdin->gti_ele_sc, mdin->gti_lam_sch);
+        REFUSE(gti_ele_sc, "gti_ele_sc=%lld is not supported with gti_lam_sch=%lld; the two must agree",
+               mdin->gti_ele_sc, mdin->gti_lam_sch);
     if (GIVEN(gti_vdw_sc) && mdin->gti_vdw_sc != mdin->gti_lam_sch)
-        REFUSE(gti_vdw_sc, "gti_vdw_sc=%lld is not supported with gti_lam_sch=%lld; the two must agree", mdin->gti_vdw_sc, mdin->gti_lam_sch);
+        REFUSE(gti_vdw_sc, "gti_vdw_sc=%lld is not supported with gti_lam_sch=%lld; the two must agree",
+               mdin->gti_vdw_sc, mdin->gti_lam_sch);
     mdin->gti_ele_sc = mdin->gti_vdw_sc = mdin->gti_lam_sch;
     if (mdin->gti_lam_sch && !GIVEN(scalpha))
         mdin->scalpha = SMOOTHSTEP_SCALPHA;
@@ -139,7 +152,8 @@ void mdin_check_alchemy(const Rules *rules)
         return;
     }
     if (!mdin->timask1 && !mdin->timask2)
-        REFUSE(icfe, "icfe=1 needs timask1 or timask2: both end states are in one prmtop. sander's form with two topologies is not supported.");
+        REFUSE(icfe, "icfe=1 needs timask1 or timask2: both end states are in one prmtop. sander's form with "
+                     "two topologies is not supported.");
     if (!mdin->ifsc && (mdin->scmask1 || mdin->scmask2))
         WARN(ifsc, "scmask1 and scmask2 have no effect, since ifsc=0");
     if (mdin->idecomp)

@@ -92,25 +92,35 @@ static void print_nmr(FILE *file, const RecordLayout *layout, const EnergyRecord
     (void)fputs("===============================================================================\n", file);
 }
 
-static void print_soft_row(FILE *file, const char *first, double a, const char *second, double b, const char *third, double c)
+static void print_soft_row(FILE *file, const char *first, double a, const char *second, double b,
+                           const char *third, double c)
 {
-    (void)fprintf(file, " %s= %*.4f  %s= %*.4f  %-11s= %14.4f\n", first, 21 - (int)strlen(first), a, second, 22 - (int)strlen(second), b, third, c);
+    (void)fprintf(file, " %s= %*.4f  %s= %*.4f  %-11s= %14.4f\n", first, 21 - (int)strlen(first), a, second,
+                  22 - (int)strlen(second), b, third, c);
 }
 
 static void print_soft_part(FILE *file, const RecordLayout *layout, const EnergyRecord *record, int side)
 {
-    const double *whole = record->value, *v = whole + RECORD_REGION + (ptrdiff_t)side * REGION_VALUES, *nmr = v + REGION_SOFT_NMR;
-    (void)fprintf(file, "  Softcore part of the system: %7d atoms,       TEMP(K)    = %14.2f\n", layout->soft_atoms[side], v[REGION_SOFT_TEMPERATURE]);
-    print_soft_row(file, "SC_Etot", v[REGION_SOFT_TOTAL], "SC_EKtot", v[REGION_SOFT_KINETIC], "SC_EPtot", v[REGION_SOFT_POTENTIAL]);
-    print_soft_row(file, "SC_BOND", v[ENERGY_BOND], "SC_ANGLE", v[ENERGY_ANGLE], "SC_DIHED", v[ENERGY_TORSION]);
+    const double *whole = record->value, *v = whole + RECORD_REGION + (ptrdiff_t)side * REGION_VALUES,
+                 *nmr = v + REGION_SOFT_NMR;
+    (void)fprintf(file, "  Softcore part of the system: %7d atoms,       TEMP(K)    = %14.2f\n",
+                  layout->soft_atoms[side], v[REGION_SOFT_TEMPERATURE]);
+    print_soft_row(file, "SC_Etot", v[REGION_SOFT_TOTAL], "SC_EKtot", v[REGION_SOFT_KINETIC], "SC_EPtot",
+                   v[REGION_SOFT_POTENTIAL]);
+    print_soft_row(file, "SC_BOND", v[ENERGY_BOND], "SC_ANGLE", v[ENERGY_ANGLE], "SC_DIHED",
+                   v[ENERGY_TORSION]);
     if (layout->chamber || layout->cmap)
-        print_soft_row(file, "SC_UB  ", v[ENERGY_UREY_BRADLEY], "SC_IMP  ", v[ENERGY_IMPROPER], "SC_CMAP", v[ENERGY_CMAP]);
-    print_soft_row(file, "SC_14NB", v[ENERGY_LJ_14], "SC_14EEL", v[ENERGY_COULOMB_14], "SC_VDW", v[ENERGY_LJ]);
+        print_soft_row(file, "SC_UB  ", v[ENERGY_UREY_BRADLEY], "SC_IMP  ", v[ENERGY_IMPROPER], "SC_CMAP",
+                       v[ENERGY_CMAP]);
+    print_soft_row(file, "SC_14NB", v[ENERGY_LJ_14], "SC_14EEL", v[ENERGY_COULOMB_14], "SC_VDW",
+                   v[ENERGY_LJ]);
     (void)fprintf(file, " SC_EEL = %14.4f\n", v[ENERGY_COULOMB]);
-    print_soft_row(file, "SC_RES_DIST", nmr[NMR_DISTANCE], "SC_RES_ANG", nmr[NMR_ANGLE], "SC_RES_TORS", nmr[NMR_TORSION]);
+    print_soft_row(file, "SC_RES_DIST", nmr[NMR_DISTANCE], "SC_RES_ANG", nmr[NMR_ANGLE], "SC_RES_TORS",
+                   nmr[NMR_TORSION]);
     if (v[REGION_SOFT_OTHER_RESTRAINTS] != 0)
         (void)fprintf(file, " SC_RES_OTHER= %9.4f\n", v[REGION_SOFT_OTHER_RESTRAINTS]);
-    print_soft_row(file, "SC_EEL_DER", whole[RECORD_SOFT_COULOMB_DVDL], "SC_VDW_DER", whole[RECORD_SOFT_LJ_DVDL], "SC_DERIV", whole[RECORD_SOFT_DVDL]);
+    print_soft_row(file, "SC_EEL_DER", whole[RECORD_SOFT_COULOMB_DVDL], "SC_VDW_DER",
+                   whole[RECORD_SOFT_LJ_DVDL], "SC_DERIV", whole[RECORD_SOFT_DVDL]);
     (void)fputs(RULE, file);
 }
 

@@ -20,7 +20,7 @@ enum {
     REGION_TOTAL,
     REGION_TEMPERATURE,
     REGION_SOFT_OTHER_RESTRAINTS, /* than distances, angles and torsions */
-    REGION_SOFT_NMR, /* an entry for each kind of restraint */
+    REGION_SOFT_NMR,              /* an entry for each kind of restraint */
     REGION_VALUES = REGION_SOFT_NMR + NMR_ENERGIES
 };
 
@@ -54,7 +54,7 @@ enum {
     RECORD_SOFT_LJ_DVDL,
     RECORD_SOFT_COULOMB_DVDL,
     RECORD_SOFT_DVDL, /* the sum of those two */
-    RECORD_REGION, /* REGION_VALUES entries for each of the two */
+    RECORD_REGION,    /* REGION_VALUES entries for each of the two */
     RECORD_VALUES = RECORD_REGION + 2 * REGION_VALUES
 };
 

@@ -65,8 +65,8 @@ static const char *section_heading(const Mdin *mdin, OptionSection section)
                                                     [SECTION_SHAKE] = "SHAKE",
                                                     [SECTION_BIASES] = "Enhanced sampling",
                                                     [SECTION_ALCHEMY] = "Free energy options",
- [SECTION_MBAR] = "FEP MBAR options",
- [SECTION_EWALD] = "Ewald parameters"};
+                                                    [SECTION_MBAR] = "FEP MBAR options",
+                                                    [SECTION_EWALD] = "Ewald parameters"};
     const int is_langevin = mdin->ntt == 3 || mdin_middle_friction(mdin) > 0;
     if (section != SECTION_THERMOSTAT || (mdin->ntt == 0 && !is_langevin))
         return heading[section];
@@ -135,8 +135,10 @@ static void print_regions(FILE *file, const MdoutHeader *header)
     (void)fputc('\n', file);
     for (int side = 0; side < 2; side++) {
         const int soft = header->soft_atoms[side];
-        line(file, "     TI Mask %d %s; matches %7d atoms", side + 1, region_mask[side] ? region_mask[side] : "", header->twins + soft);
-        line(file, "     TI region %d: %7d atoms", side + 1, header->atoms - header->twins - header->soft_atoms[!side]);
+        line(file, "     TI Mask %d %s; matches %7d atoms", side + 1,
+             region_mask[side] ? region_mask[side] : "", header->twins + soft);
+        line(file, "     TI region %d: %7d atoms", side + 1,
+             header->atoms - header->twins - header->soft_atoms[!side]);
         if (soft > 0)
             line(file, "     SC Mask %d %s; matches %7d atoms", side + 1, soft_mask[side], soft);
     }
@@ -145,7 +147,8 @@ static void print_regions(FILE *file, const MdoutHeader *header)
     (void)fprintf(file, "\n    MBAR - lambda values considered:\n    %4d total: ", m->lambda_count);
     for (int k = 0; k < m->lambda_count; k++)
         (void)fprintf(file, "%s %.4f", k > 0 && k % 20 == 0 ? "\n" : "", m->lambda[k]);
-    line(file, "\n    Extra energies will be computed %6lld times.", m->ntpr > 0 ? (m->imin ? m->maxcyc : m->nstlim) / m->ntpr : 0);
+    line(file, "\n    Extra energies will be computed %6lld times.",
+         m->ntpr > 0 ? (m->imin ? m->maxcyc : m->nstlim) / m->ntpr : 0);
 }
 
 /* Departures from sander that change the path or the statistics of a run, but not what it samples or seeks.

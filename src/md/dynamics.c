@@ -28,7 +28,8 @@ bw_status dynamics_validate(const Topology *topology, const Settings *settings, 
                         "%s is an extra point with mass %g; dynamics needs it to be 0.",
                         topology_describe_atom(topology, atom).text, topology->mass[atom]);
     }
-    for (int i = 0; massless > topology->atom_count - particle_count(topology) && i < topology->atom_count; i++)
+    for (int i = 0; massless > topology->atom_count - particle_count(topology) && i < topology->atom_count;
+         i++)
         if (!(topology->mass[i] > 0) && !needs_no_mass(topology, i))
             return FAIL(error, BW_ERROR_INPUT,
                         "%s has mass %g; dynamics needs a positive mass for every atom but extra points.",
@@ -52,8 +53,7 @@ long long net_motion_interval(const Topology *topology, const Settings *settings
 
 double degrees_of_freedom(const Topology *topology, const Settings *settings)
 {
-    double freedom = 3.0 * (particle_count(topology) - topology->frozen_count) -
-                     topology->constraint_count;
+    double freedom = 3.0 * (particle_count(topology) - topology->frozen_count) - topology->constraint_count;
     if (net_motion_interval(topology, settings) > 0)
         freedom -= settings->solvent == SOLVENT_PME ? 3 : 6;
     return fmax(freedom, 0);

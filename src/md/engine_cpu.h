@@ -54,8 +54,8 @@ typedef struct EngineCpu {
     GamdState gamd;
     BiasCpu bias;
     AlchemyReport alchemy; /* goes with the energies last reported */
-    long long run_steps; /* finished in this run */
-    double temperature;  /* the target outside ramps */
+    long long run_steps;   /* finished in this run */
+    double temperature;    /* the target outside ramps */
 
     double *inverse_mass;
     ConstraintGroups groups;

@@ -36,7 +36,8 @@ static void sum_soft_kinetic(EngineCpu *cpu, const DVec *next_velocity, double f
     const Topology *topology = cpu->topology;
     for (int i = 0; topology->is_soft && i < topology->atom_count; i++)
         if (topology->is_soft[i])
-            cpu->alchemy.soft_kinetic[topology->ti_region[i] - 1] += factor * kinetic_energy(topology->mass[i], dvec_add(cpu->velocity[i], next_velocity[i]));
+            cpu->alchemy.soft_kinetic[topology->ti_region[i] - 1] +=
+                factor * kinetic_energy(topology->mass[i], dvec_add(cpu->velocity[i], next_velocity[i]));
 }
 
 static void rescale_velocities(EngineCpu *cpu, DynamicsState *state, const StepReport *report,

@@ -9,7 +9,8 @@ enum {
     STATES = 2
 };
 
-/* Returns the host after a few steps at each of two lambdas, with DV/DL and the states' energies in `found`. */
+/* Returns the host after a few steps at each of two lambdas, with DV/DL and the states' energies in `found`.
+ */
 static Host *run_on(bw_team *team, double found[1 + STATES])
 {
     Host *host = host_load(PME_SYSTEM);

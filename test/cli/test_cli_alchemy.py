@@ -38,7 +38,9 @@ def test_the_records(ti):
     order = re.findall(r"^(MBAR|\| TI region  \d| NSTEP)", text, re.M)
     record = ["| TI region  1", " NSTEP", "| TI region  2", " NSTEP"]
     assert order == [*record, "MBAR", *record, "MBAR", *record, record[0]]
-    assert [block[0.4] for block in states(text)] == pytest.approx([r["EPtot"] for r in records[2::2]], abs=1e-4)
+    assert [block[0.4] for block in states(text)] == pytest.approx(
+        [r["EPtot"] for r in records[2::2]], abs=1e-4
+    )
 
     first, second = records[-2:]
     terms = "BOND", "ANGLE", "DIHED", "1-4 NB", "1-4 EEL", "VDWAALS", "EELEC", "CMAP"
@@ -48,12 +50,17 @@ def test_the_records(ti):
     assert soft == pytest.approx(numbers(text, "SC_EPtot"), abs=5e-4)
     kinetic = numbers(text, "SC_EKtot")
     assert first["EKtot"] - second["EKtot"] == pytest.approx(kinetic[-2] - kinetic[-1], abs=3e-4)
-    mass, velocities = ti.section("MASS"), np.loadtxt((ti / "inpcrd").read_text().splitlines()[2:-1][478:-1]).reshape(-1, 3)
+    mass, velocities = (
+        ti.section("MASS"),
+        np.loadtxt((ti / "inpcrd").read_text().splitlines()[2:-1][478:-1]).reshape(-1, 3),
+    )
     assert kinetic[0] == pytest.approx(0.5 * mass[17:21] @ np.sum(velocities[17:21] ** 2, axis=1), abs=1e-4)
 
     logged = re.search(r"dvdl values over +4 steps:\n(.*)End of dvdl summary", ti.text(), re.S)[1].split()
     assert [float(value) for value in logged[1::2]] == numbers(text, "DV/DL")[2::2]
-    assert numbers(ti.text().split("DV/DL, AVERAGES OVER")[1], "DV/DL") == pytest.approx([np.mean(numbers(text, "DV/DL")[2:])], abs=1e-4)
+    assert numbers(ti.text().split("DV/DL, AVERAGES OVER")[1], "DV/DL") == pytest.approx(
+        [np.mean(numbers(text, "DV/DL")[2:])], abs=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,7 +84,9 @@ def test_crgmask_and_the_smoothstep_defaults(ti):
     assert numbers(text, "1-4 EEL") + numbers(text, "SC_EEL_DER") + numbers(text, "SC_EEL") == [0] * 6
 
 
-@pytest.mark.parametrize("method", ["ntt=3, gamma_ln=2, ntp=1, barostat=2, mcbarint=2", "ntt=1, ntp=1, iwrap=1"])
+@pytest.mark.parametrize(
+    "method", ["ntt=3, gamma_ln=2, ntp=1, barostat=2, mcbarint=2", "ntt=1, ntp=1, iwrap=1"]
+)
 def test_a_restart_goes_on_exactly(ti, method):
     cntrl = f"{RUN}, {method}, clambda=0.4, ntpr=3, {MBAR}"
     ti.run(f"{cntrl}, nstlim=6", "-O -r whole -o whole.out")
@@ -100,14 +109,19 @@ def test_a_minimisation_and_a_trajectory_are_scored(ti):
 
 
 def test_windows_exchange_by_the_whole_potential(ti):
-    members = [f"{RUN}, ig={n + 1}, ntt=3, gamma_ln=2, nstlim=2, numexchg=3, ntpr=1, clambda={value}, {MBAR}" for n, value in enumerate((0.4, 1.0))]
+    members = [
+        f"{RUN}, ig={n + 1}, ntt=3, gamma_ln=2, nstlim=2, numexchg=3, ntpr=1, clambda={value}, {MBAR}"
+        for n, value in enumerate((0.4, 1.0))
+    ]
     ti.run(flags=write_group(ti, members) + " -rem 3")
     log = read_log(ti)
     assert np.all(log[0, :, OWN] == log[0, :, OFFERED])
     # The first attempt trades equal coordinates, so step 1 reports those of the log's first row.
     text = results(ti, "mdout.000")
     unmixed = sum(numbers(text, "SC_EPtot")[:2])
-    assert unmixed > 1 and log[0, :, OWN] == pytest.approx([states(text)[0][k] + unmixed for k in (0.4, 1)], abs=0.006)
+    assert unmixed > 1 and log[0, :, OWN] == pytest.approx(
+        [states(text)[0][k] + unmixed for k in (0.4, 1)], abs=0.006
+    )
 
 
 @pytest.mark.parametrize(
@@ -117,8 +131,14 @@ def test_windows_exchange_by_the_whole_potential(ti):
         ("scmask1=':5@NZ'", r"scmask1: atom \d+ \(NZ of LYS 5\) is not in timask1"),
         ("scmask2=':5@XX'", r"scmask2: \":5@XX\" matches no atom"),
         ("timask1=':1-3 &'", "timask1"),
-        ("ifsc=0", r"has 29 atoms that are not soft, and region 2 \(timask2\) has 34.* \(H of NME 6\) is the first"),
-        ("scmask1=':2@HA,HE1,HE2,HE3', ntc=1, ntf=1", r"\(CB of MET 2\) and atom \d+ \(HA of LYS 5\) are twins, but lie"),
+        (
+            "ifsc=0",
+            r"has 29 atoms that are not soft, and region 2 \(timask2\) has 34.* \(H of NME 6\) is the first",
+        ),
+        (
+            "scmask1=':2@HA,HE1,HE2,HE3', ntc=1, ntf=1",
+            r"\(CB of MET 2\) and atom \d+ \(HA of LYS 5\) are twins, but lie",
+        ),
         ("timask1=':7', scmask1=':7', timask2='', scmask2=''", r"\(EPW of WAT 7\) is an extra point"),
         ("timask1='', timask2=''", "icfe=1 needs timask1 or timask2"),
         ("icfe=0", "ifsc=1 is for thermodynamic integration"),

@@ -127,7 +127,9 @@ def test_restraints_on_twins_are_mixed_and_those_on_soft_atoms_are_not(mutation)
     context.evaluate()
     well = 0.1 * context.get_nmr_values()[:, 0] ** 2
     common, first, second, *soft = well + 0.75 * np.arange(1, 6)
-    assert context.get_energies()["restraint"] == pytest.approx(common + 0.75 * first + 0.25 * second + sum(soft))
+    assert context.get_energies()["restraint"] == pytest.approx(
+        common + 0.75 * first + 0.25 * second + sum(soft)
+    )
     assert context.results.dvdl - free.results.dvdl == pytest.approx(second - first)
     assert [context.get_soft_energies(k)["restraint"] for k in (1, 2)] == pytest.approx(soft)
     assert [context.get_soft_nmr_energies(k)["distance"] for k in (1, 2)] == pytest.approx(well[3:])
@@ -201,7 +203,11 @@ def test_twins_are_one_particle_with_the_constraints_of_both(mutation, frees_edg
     context = mutation.connect(PME | SHAKE, ti_lambda=0.5, ti_free_edge_bonds=frees_edges)
     context.advance(10)
     first, second = mutation.twins
-    positions, velocities, given = context.get_positions(), context.get_velocities(), mutation.system.get_atoms("mass")
+    positions, velocities, given = (
+        context.get_positions(),
+        context.get_velocities(),
+        mutation.system.get_atoms("mass"),
+    )
     assert np.array_equal(positions[first], positions[second])
     assert np.array_equal(velocities[first], velocities[second])
     assert context.get_masses()[first] == pytest.approx(2 / (1 / given[first] + 1 / given[second]))
@@ -220,7 +226,11 @@ def test_twins_are_one_particle_with_the_constraints_of_both(mutation, frees_edg
 
 
 def test_a_new_lambda_gives_the_bits_of_a_new_context_on_any_threads(mutation):
-    method = PME | SHAKE | {"thermostat": "langevin", "friction": 2, "barostat": "monte_carlo", "volume_interval": 2}
+    method = (
+        PME
+        | SHAKE
+        | {"thermostat": "langevin", "friction": 2, "barostat": "monte_carlo", "volume_interval": 2}
+    )
     found = []
     for threads, first in ((1, 0.7), (3, 0.1)):
         context = mutation.connect(method, ti_lambda=first, threads=threads, poison_buffers=threads > 1)
@@ -287,9 +297,18 @@ def test_other_methods_are_refused(mutation, options, name):
         (lambda m: m.system.set_atoms(is_frozen=m.is_soft), "ibelly"),
         (lambda m: m.system.set_target(m.start.positions, [0, 1, 2]), "itgtmd"),
         (lambda m: m.system.set_lj_r4(np.ones((m.system.info.lj_types,) * 2)), "12-6-4"),
-        (lambda m: m.system.add_nmr_restraint("distance", [0, m.atom(":5@NZ")], [0, 1, 1, 2, 1, 1]), "both regions"),
-        (lambda m: m.system.set_atoms(is_soft=np.ones_like(m.is_soft)), r"atom 64 \(O of WAT 7\) is soft, but in neither"),
-        (lambda m: m.system.set_atoms(is_unconstrained=m.region == 2), r"\(CH3 of ACE 1\).* in end state 1 alone"),
+        (
+            lambda m: m.system.add_nmr_restraint("distance", [0, m.atom(":5@NZ")], [0, 1, 1, 2, 1, 1]),
+            "both regions",
+        ),
+        (
+            lambda m: m.system.set_atoms(is_soft=np.ones_like(m.is_soft)),
+            r"atom 64 \(O of WAT 7\) is soft, but in neither",
+        ),
+        (
+            lambda m: m.system.set_atoms(is_unconstrained=m.region == 2),
+            r"\(CH3 of ACE 1\).* in end state 1 alone",
+        ),
     ],
 )
 def test_bad_systems_are_refused(mutation, change, words):
@@ -300,7 +319,9 @@ def test_bad_systems_are_refused(mutation, change, words):
 
 def test_steering_of_twins_is_refused(mutation):
     well = [0, 1, 1, 2, 1, 1]
-    mutation.system.schedule_nmr_restraint(mutation.system.add_nmr_restraint("distance", [0, 8], well), 0, 9, well, steered=True)
+    mutation.system.schedule_nmr_restraint(
+        mutation.system.add_nmr_restraint("distance", [0, 8], well), 0, 9, well, steered=True
+    )
     with pytest.raises(bw.UnsupportedError, match="jar"):
         mutation.connect()
 
@@ -312,7 +333,9 @@ def test_constraints_of_unequal_length(length, kept):
     system.set_bonds([[0, 1], [3, 2]], 300, [1, length], 1)
     arguments = system, bw.Options(solvent="vacuum", **SHAKE), [[0, 0, 0], [1, 0, 0]] * 2
     if not kept:
-        with pytest.raises(bw.InputError, match=r"constrained to 1 A, and that between their twins to 1\.1 A"):
+        with pytest.raises(
+            bw.InputError, match=r"constrained to 1 A, and that between their twins to 1\.1 A"
+        ):
             bw.Context(*arguments, device="cpu")
         return
     context = bw.Context(*arguments, device="cpu")
@@ -344,7 +367,9 @@ def test_bad_calls(mutation, load):
     context.set_lambda(0.2)
     with pytest.raises(bw.OrderError):
         _ = context.results.dvdl
-    with pytest.raises(bw.UnsupportedError, match=r"only the CPU back end has alchemical free energies \(icfe\)"):
+    with pytest.raises(
+        bw.UnsupportedError, match=r"only the CPU back end has alchemical free energies \(icfe\)"
+    ):
         mutation.connect(device=0)
 
     system, start, options = load("peptide_gb")

@@ -26,7 +26,8 @@ static bw_status take_unmixed(double *value, int side, const bw_context *context
     return BW_OK;
 }
 
-bw_status alchemy_record_potential(double *value, double *state_energy, const bw_context *context, Error *error)
+bw_status alchemy_record_potential(double *value, double *state_energy, const bw_context *context,
+                                   Error *error)
 {
     double unmixed = 0;
     for (int side = 0; side < 2; side++) {
@@ -61,7 +62,8 @@ bw_status alchemy_record_kinetic(double *value, const bw_context *context, Error
         double *own = region_values(value, side), *other = region_values(value, !side), kinetic = 0;
         int64_t soft_freedom = 0;
         TRY(bw_context_get_result(context, (bw_result)(BW_RESULT_SOFT_KINETIC_1 + side), &kinetic, error));
-        TRY(bw_context_get_int(context, (bw_context_int)(BW_CONTEXT_SOFT_FREEDOM_1 + side), &soft_freedom, error));
+        TRY(bw_context_get_int(context, (bw_context_int)(BW_CONTEXT_SOFT_FREEDOM_1 + side), &soft_freedom,
+                               error));
         own[REGION_SOFT_KINETIC] = kinetic;
         own[REGION_SOFT_TOTAL] += kinetic;
         own[REGION_SOFT_TEMPERATURE] = temperature(kinetic, soft_freedom);

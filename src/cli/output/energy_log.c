@@ -107,7 +107,7 @@ bw_status energy_log_open(EnergyLog *log, const Job *job, const Mdin *mdin, int 
                                  .target = mdin->itgtmd != 0,
                                  .boost = mdin->iamd || mdin->igamd,
                                  .alchemy = mdin->icfe != 0,
- .pressure = mdin->ntp > 0,
+                                 .pressure = mdin->ntp > 0,
                                  .surface_tension = snapshot_has_tension(mdin)};
     const char *mdout = job->path[FILE_MDOUT];
     return file_blame(
@@ -205,7 +205,8 @@ bw_status energy_log_write(EnergyLog *log, const Snapshot *snapshot, Error *erro
     log->frame = snapshot->frame;
     (void)fputs(snapshot->news, log->mdout);
     /* Step 0 is no sample. With imin=5 each frame is one. */
-    if (log->mdin->ifmbar && record->step > 0 && (wanted & (snapshot->frame > 0 ? WRITE_MINIMUM : WRITE_MDOUT)))
+    if (log->mdin->ifmbar && record->step > 0 &&
+        (wanted & (snapshot->frame > 0 ? WRITE_MINIMUM : WRITE_MDOUT)))
         mdout_mbar_energies(log->mdout, log->mdin, snapshot->mbar_energy);
     if (wanted & WRITE_DVDL)
         TRY(keep_dvdl(log, record->value[RECORD_DVDL], error));

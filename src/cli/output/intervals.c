@@ -28,8 +28,8 @@ unsigned intervals_due(const Mdin *mdin, long long step)
 
 long long intervals_steps_to_next(const Mdin *mdin, long long step, long long last_step)
 {
-    const long long interval[] = {mdin->ntpr, mdin->ntave, mdin->ntwe,        mdin->ntwx,
-                                  mdin->ntwv, mdin->ntwf,  llabs(mdin->ntwr), mdin->rbornstat, mdin->logdvdl};
+    const long long interval[] = {mdin->ntpr, mdin->ntave,       mdin->ntwe,      mdin->ntwx,   mdin->ntwv,
+                                  mdin->ntwf, llabs(mdin->ntwr), mdin->rbornstat, mdin->logdvdl};
     long long steps = last_step - step;
     for (size_t i = 0; i < sizeof interval / sizeof *interval; i++)
         if (interval[i] > 0 && interval[i] - step % interval[i] < steps)

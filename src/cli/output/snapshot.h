@@ -21,16 +21,16 @@ enum {
     WRITE_DUMPAVE = 1 << 10, /* the rows since the last */
     WRITE_BOOST_LOG = 1 << 11,
     WRITE_BORN_RADII = 1 << 12, /* they count in their statistics */
-    WRITE_DVDL = 1 << 13 /* logdvdl */
+    WRITE_DVDL = 1 << 13        /* logdvdl */
 };
 
 typedef struct Snapshot {
     unsigned wanted;
     EnergyRecord record; /* its step and time always; the rest if energies were needed */
     double mbar_energy[MAX_LAMBDA_STATES];
-    double seconds;      /* since the first step began */
-    long long frame;     /* of imin=5, from 1; otherwise 0 */
-    int converged;       /* with WRITE_MINIMUM: the minimiser stopped before maxcyc */
+    double seconds;  /* since the first step began */
+    long long frame; /* of imin=5, from 1; otherwise 0 */
+    int converged;   /* with WRITE_MINIMUM: the minimiser stopped before maxcyc */
     double cell_length[3], cell_angle[3];
     double length_before[3]; /* of the cell before the step; only with snapshot_has_tension */
     DVec *position, *velocity, *force, *reference; /* allocated when first needed, and kept */

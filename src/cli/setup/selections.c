@@ -99,7 +99,8 @@ static bw_status set_target(const Job *job, const Setup *setup, int atom_count, 
 }
 
 /* Refuses the first atom of `key` for which `region` is not `expected`. */
-static bw_status require_region(const Job *job, const Setup *setup, MaskKey key, int atom_count, const int *selected, const int *region, int expected, Error *error)
+static bw_status require_region(const Job *job, const Setup *setup, MaskKey key, int atom_count,
+                                const int *selected, const int *region, int expected, Error *error)
 {
     for (int i = 0; i < atom_count; i++) {
         char name[BW_TEXT_SIZE] = "";
@@ -107,8 +108,14 @@ static bw_status require_region(const Job *job, const Setup *setup, MaskKey key,
             continue;
         TRY(bw_system_get_name(setup->system, BW_NAME_ATOM_IN_FULL, i, name, error));
         return place_in_mdin(job, setup, key,
-                             expected == 0 ? FAIL(error, BW_ERROR_INPUT, "%s is in timask1 too. The regions may not overlap; an atom that both end states share is in neither.", name)
-                                           : FAIL(error, BW_ERROR_INPUT, "%s is not in timask%d, as each of its soft atoms must be.", name, expected), error);
+                             expected == 0 ? FAIL(error, BW_ERROR_INPUT,
+                                                  "%s is in timask1 too. The regions may not overlap; an "
+                                                  "atom that both end states share is in neither.",
+                                                  name)
+                                           : FAIL(error, BW_ERROR_INPUT,
+                                                  "%s is not in timask%d, as each of its soft atoms must be.",
+                                                  name, expected),
+                             error);
     }
     return BW_OK;
 }
@@ -141,7 +148,9 @@ static bw_status remove_charges(const Job *job, const Setup *setup, int atom_cou
     if (!setup->system)
         return BW_OK;
     double *charge = allocate((size_t)atom_count, sizeof *charge, error);
-    bw_status status = charge ? bw_system_get_atom_reals(setup->system, BW_ATOM_AMBER_CHARGE, atom_count, charge, error) : BW_ERROR_MEMORY;
+    bw_status status =
+        charge ? bw_system_get_atom_reals(setup->system, BW_ATOM_AMBER_CHARGE, atom_count, charge, error)
+               : BW_ERROR_MEMORY;
     for (int i = 0; status == BW_OK && i < atom_count; i++)
         charge[i] = flag[i] ? 0 : charge[i];
     if (status == BW_OK)
@@ -159,8 +168,8 @@ void selections_read(const Job *job, const Setup *setup, int atom_count, Problem
     } use[] = {{mdin->ibelly != 0, freeze},
                {mdin->noshakemask && mdin->ntc > 1, free_from_shake},
                {mdin->itgtmd != 0, set_target},
- {mdin->icfe != 0, set_regions},
- {mdin->icfe && mdin->crgmask, remove_charges}};
+               {mdin->icfe != 0, set_regions},
+               {mdin->icfe && mdin->crgmask, remove_charges}};
     for (size_t k = 0; k < sizeof use / sizeof *use; k++) {
         if (!use[k].is_used)
             continue;

@@ -465,7 +465,9 @@ class Context(Analyses):
     def get_nmr_energies(self) -> dict[str, float]:
         """The NMR restraints' part of the restraint energy, by kind; r^-6 distances count as distances."""
         with self._handle as context:
-            return {name: native.bw_context_get_nmr_energy(context, kind) for name, kind in _NMR_KINDS.items()}
+            return {
+                name: native.bw_context_get_nmr_energy(context, kind) for name, kind in _NMR_KINDS.items()
+            }
 
     def get_soft_nmr_energies(self, region: int) -> dict[str, float]:
         """The part of those from restraints on the soft atoms of region 1 or 2."""
