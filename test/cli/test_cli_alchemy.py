@@ -1,6 +1,7 @@
 """icfe=1: mdin's keys, mdout, restarts and exchange."""
 
 import re
+import runpy
 
 import numpy as np
 import pytest
@@ -75,6 +76,12 @@ def test_the_records(ti):
 def test_the_ways_to_give_states(ti, keys, expected):
     ti.run(f"{RUN}, clambda=0.5, ntpr=1, ifmbar=1, {keys}")
     assert list(states(ti.text())[0]) == expected
+
+
+def test_the_plot_takes_each_step_once(ti, source):
+    ti.run(f"{RUN}, clambda=0.4, nstlim=2, ntpr=1")
+    plotted = runpy.run_path(str(source / "src/plot/bornwald-plot"))["read"](ti / "mdout")
+    assert plotted.column("Etot") == numbers(results(ti), "Etot")[::2]
 
 
 def test_crgmask_and_the_smoothstep_defaults(ti):
