@@ -57,7 +57,7 @@ def test_the_generator_never_guesses(extend, declaration, words):
     assert done.returncode == 1 and words in done.stderr
 
 
-@pytest.mark.parametrize("host", ["conventions.f90", "analyses.f90"])
+@pytest.mark.parametrize("host", ["conventions.f90", "analyses.f90", "alchemy.f90"])
 def test_hosts_of_the_installed_module(prefix, source, tmp_path, host):
     need("gfortran")
     if not (prefix / "lib/pkgconfig/bornwald-fortran.pc").exists():

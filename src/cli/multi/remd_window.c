@@ -55,7 +55,8 @@ bw_status window_constraint_checksum(const Window *window, unsigned long long *c
     const size_t bonds = (size_t)count;
     int *atom = allocate(2 * bonds, sizeof *atom, error), *has_hydrogen = allocate(bonds, sizeof(int), error);
     double *length = allocate(bonds, sizeof *length, error);
-    int *is_free = allocate((size_t)atoms_of(window), sizeof *is_free, error);
+    int *is_free = allocate(2 * (size_t)atoms_of(window), sizeof *is_free, error);
+    int *is_soft = is_free ? is_free + atoms_of(window) : NULL; /* zeros unless that frees a bond */
     bw_status status =
         atom && has_hydrogen && length && is_free
             ? bw_system_get_bonds(setup->system, count, atom, NULL, length, has_hydrogen, error)
@@ -63,9 +64,11 @@ bw_status window_constraint_checksum(const Window *window, unsigned long long *c
     if (status == BW_OK)
         status = bw_system_get_atom_ints(setup->system, BW_ATOM_IS_UNCONSTRAINED, atoms_of(window), is_free,
                                          error);
+    if (status == BW_OK && setup->mdin.tishake)
+        status = bw_system_get_atom_ints(setup->system, BW_ATOM_IS_SOFT, atoms_of(window), is_soft, error);
     for (size_t b = 0; status == BW_OK && b < bonds; b++)
         if ((setup->mdin.ntc == 3 || (setup->mdin.ntc == 2 && has_hydrogen[b])) && !is_free[atom[2 * b]] &&
-            !is_free[atom[2 * b + 1]])
+            !is_free[atom[2 * b + 1]] && is_soft[atom[2 * b]] == is_soft[atom[2 * b + 1]])
             *checksum += bond_checksum(mass, atom + 2 * b, length[b]);
     free(atom);
     free(has_hydrogen);
