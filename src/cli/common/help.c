@@ -19,7 +19,7 @@ void print_help(void)
         if (f == FILE_MDIN || f == FILE_MDOUT)
             (void)printf("\n%s files, with their default names:\n", f == FILE_MDIN ? "Input" : "Output");
         if (job_file_has_flag(f))
-            (void)printf("  %-4s %-17s %s\n", kind->flag, kind->name, kind->meaning);
+            (void)printf("  %-8s %-17s %s\n", kind->flag, kind->name, kind->meaning);
     }
     (void)puts(
         "\nOptions:\n"
