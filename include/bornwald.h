@@ -52,8 +52,7 @@ typedef enum bw_status {
     BW_ERROR_DEVICE = 7,      /* no such GPU, or CUDA failed */
     BW_ERROR_UNSTABLE = 8,    /* the system blew up; the context holds the last good state */
     BW_ERROR_COMMUNICATION = 9,
-    BW_ERROR_CALLBACK =
-        10 /* the host's callback stopped the run; the context holds the state before that step */
+    BW_ERROR_CALLBACK = 10 /* the host's callback stopped a step; the context holds the state before it */
 } bw_status;
 
 /* Meaningful after a call that failed. The only struct in the interface; its layout is final. */
@@ -114,14 +113,12 @@ typedef enum bw_atom_int {
     BW_ATOM_LJ_TYPE = 1,
     BW_ATOM_RESIDUE = 2,  /* 0 for the first atom, then the same as the atom before or one more */
     BW_ATOM_MOLECULE = 3, /* in any order, and below the atom count; without it, bonds define molecules */
-    BW_ATOM_IS_FROZEN =
-        4, /* 0 or 1. Such an atom has no force or velocity, and terms among them alone have no energy */
+    /* 0 or 1. Such an atom has no force or velocity, and terms among them alone have no energy. */
+    BW_ATOM_IS_FROZEN = 4,
     BW_ATOM_IS_UNCONSTRAINED = 5, /* 0 or 1. Its bonds are never constrained, and always have their force */
-    /* timask1, timask2: 1 or 2 for an atom of that end state alone, else 0. It makes the system alchemical.
-     */
+    /* timask1, timask2: 1 or 2 for an atom of that end state alone, else 0. Makes the system alchemical. */
     BW_ATOM_TI_REGION = 6,
-    /* scmask1, scmask2: 0 or 1. The regions' other atoms pair up in order as twins, each pair one particle.
-     */
+    /* scmask1, scmask2: 0 or 1. The regions' other atoms pair up in order, as twins of one particle. */
     BW_ATOM_IS_SOFT = 7
 } bw_atom_int;
 
@@ -332,8 +329,7 @@ enum {
 
 enum {
     BW_INTEGRATOR_LEAPFROG = 0,
-    BW_INTEGRATOR_MIDDLE =
-        1 /* with BW_THERMOSTAT_LANGEVIN between the two halves of the move, or with none */
+    BW_INTEGRATOR_MIDDLE = 1 /* with BW_THERMOSTAT_LANGEVIN between the halves of the move, or with none */
 };
 
 enum {
@@ -466,8 +462,7 @@ typedef enum bw_real_option {
     BW_OPTION_GBN2_ALPHA_P = 143,
     BW_OPTION_GBN2_BETA_P = 144,
     BW_OPTION_GBN2_GAMMA_P = 145,
-    BW_OPTION_FIELD_X =
-        146, /* efx: a uniform electric field, kcal/mol/A/e; its energy counts as a restraint's */
+    BW_OPTION_FIELD_X = 146, /* efx: a uniform electric field, kcal/mol/A/e; its energy is a restraint's */
     BW_OPTION_FIELD_Y = 147,
     BW_OPTION_FIELD_Z = 148,
     BW_OPTION_TARGET_RMSD = 149,           /* tgtrmsd: see bw_system_set_target */
@@ -807,8 +802,8 @@ typedef enum bw_result {
     BW_RESULT_FINISHED = 20, /* 1 if it has converged, or can find no lower energy */
     BW_RESULT_RMSD = 21,     /* of a reported step of targeted dynamics, as is the next */
     BW_RESULT_TARGET_RMSD = 22,
-    BW_RESULT_CALLBACK_ENERGY =
-        23, /* of a reported step; neither it nor the next two count in the potential energy */
+    /* Of a reported step. Neither it nor the next two count in the potential energy. */
+    BW_RESULT_CALLBACK_ENERGY = 23,
     BW_RESULT_TOTAL_BOOST = 24,
     BW_RESULT_TORSION_BOOST = 25,
     BW_RESULT_TOTAL_WEIGHT = 26, /* by which a boost has multiplied its forces */

@@ -31,8 +31,8 @@ BW_API bw_status bw_options_set_team(bw_options *options, bw_team *team, bw_erro
 
 /* On the other ranks: works for rank 0 until that calls bw_team_dismiss. `device` is this rank's GPU, and is
  * used if the context is on a GPU. A rank may serve again later, and finds the system as it left it.
- * Meanwhile rank 0 may read and set the context's state, but neither compute nor set a cell that calls for
- * a new PME grid. */
+ * Meanwhile rank 0 may read and set the context's state, but not compute, set a force callback, or set a
+ * cell that calls for a new PME grid. */
 BW_API bw_status bw_team_serve(bw_team *team, int device, bw_error *error);
 /* On rank 0. */
 BW_API bw_status bw_team_dismiss(bw_team *team, bw_error *error);
