@@ -24,7 +24,7 @@ static bw_status record_volume(bw_context *context, Error *error)
 static bw_status complete_energies(bw_context *context, Error *error)
 {
     if (context->topology.ti_region)
-        TRY(context->engine->alchemy->get_report(context->engine, &context->results.alchemy, error));
+        TRY(ENGINE(context, get_alchemy_report, &context->results.alchemy, error));
     return exact_surface_add(context, error);
 }
 

@@ -111,7 +111,7 @@ bw_status bw_context_set_temperature(bw_context *context, double temperature, bw
 
 static bw_status change_lambdas(bw_context *context, const Lambdas *lambdas, Error *error)
 {
-    TRY(context->engine->alchemy->set_lambdas(context->engine, lambdas, error));
+    TRY(ENGINE(context, set_lambdas, lambdas, error));
     context->options.settings.alchemy.lambdas = *lambdas;
     context->results.known = 0;
     return BW_OK;

@@ -122,19 +122,16 @@ typedef struct EngineOps {
     /* Called only under GaMD, and NULL on a back end without it. */
     bw_status (*set_gamd)(Engine *, const GamdState *, Error *);
     bw_status (*get_gamd)(Engine *, GamdState *, Error *);
-} EngineOps;
 
-/* Called only for an alchemical system. */
-typedef struct AlchemyOps {
+    /* Called only for an alchemical system, and NULL on a back end without those. */
     bw_status (*set_lambdas)(Engine *, const Lambdas *, Error *);
     /* Goes with the energies of the last evaluate, start, reported step or minimise. */
-    bw_status (*get_report)(Engine *, AlchemyReport *, Error *);
-} AlchemyOps;
+    bw_status (*get_alchemy_report)(Engine *, AlchemyReport *, Error *);
+} EngineOps;
 
 /* Each back end's struct begins with this one. */
 struct Engine {
     const EngineOps *ops;
-    const AlchemyOps *alchemy; /* unset on a back end without it */
 };
 
 /* The topology and settings have been through force/prepare.h, and outlive the engine. */

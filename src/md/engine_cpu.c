@@ -348,9 +348,9 @@ static const EngineOps CPU_OPS = {.destroy = destroy,
                                   .time_stages = time_stages,
                                   .device_bytes = device_bytes,
                                   .set_gamd = set_gamd,
-                                  .get_gamd = get_gamd};
-
-static const AlchemyOps CPU_ALCHEMY_OPS = {.set_lambdas = set_lambdas, .get_report = get_alchemy_report};
+                                  .get_gamd = get_gamd,
+                                  .set_lambdas = set_lambdas,
+                                  .get_alchemy_report = get_alchemy_report};
 
 static bw_status allocate_vectors(DVec **vectors, int count, Error *error)
 {
@@ -386,7 +386,7 @@ static bw_status set_up(EngineCpu *cpu, const EngineInput *input, Error *error)
     const Topology *topology = input->topology;
     const Settings *settings = input->settings;
     const int is_middle = settings->dynamics.scheme == SCHEME_MIDDLE;
-    *cpu = (EngineCpu){.base = {&CPU_OPS, &CPU_ALCHEMY_OPS},
+    *cpu = (EngineCpu){.base = {&CPU_OPS},
                        .topology = topology,
                        .settings = settings,
                        .shares = input->shares,

@@ -332,6 +332,8 @@ static const EngineOps CUDA_OPS = {destroy,
                                    on_own_gpu<engine_cuda_time_stages>,
                                    device_bytes,
                                    nullptr,
+                                   nullptr,
+                                   nullptr,
                                    nullptr};
 
 bw_status engine_create_cuda(const EngineInput *input, Engine **engine, Error *error)

@@ -207,7 +207,7 @@ static bw_status apply_changes(Team *team, const Order *order, Error *error)
     if (changed & CHANGED_GAMD)
         TRY(ENGINE(set_gamd, &order->gamd, error));
     if (changed & CHANGED_LAMBDAS)
-        TRY(team->engine->alchemy->set_lambdas(team->engine, &team->settings.alchemy.lambdas, error));
+        TRY(ENGINE(set_lambdas, &team->settings.alchemy.lambdas, error));
     if (changed & CHANGED_PARAMETERS)
         TRY(ENGINE(reload_parameters, error));
     if (changed & CHANGED_TEMPERATURE)

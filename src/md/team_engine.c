@@ -142,7 +142,7 @@ static bw_status set_lambdas(Engine *engine, const Lambdas *lambdas, Error *erro
     Engine *own = self->team->engine;
     TRY(gather(engine, 0, error));
     self->team->settings.alchemy.lambdas = *lambdas;
-    return changed(self, CHANGED_LAMBDAS, own->alchemy->set_lambdas(own, lambdas, error));
+    return changed(self, CHANGED_LAMBDAS, own->ops->set_lambdas(own, lambdas, error));
 }
 
 static bw_status reload_parameters(Engine *engine, Error *error)
@@ -229,7 +229,7 @@ static bw_status get_alchemy_report(Engine *engine, AlchemyReport *report, Error
 {
     const TeamEngine *self = team_engine(engine);
     TRY(failure(self, error));
-    return self->team->engine->alchemy->get_report(self->team->engine, report, error);
+    return self->team->engine->ops->get_alchemy_report(self->team->engine, report, error);
 }
 
 static bw_status get_born_radii(Engine *engine, double *radii, Error *error)
@@ -339,15 +339,16 @@ bw_status team_engine_create(Team *team, const EngineInput *input, Engine **engi
                                   .time_stages = time_stages,
                                   .device_bytes = device_bytes,
                                   .set_gamd = set_gamd,
-                                  .get_gamd = get_gamd};
-    static const AlchemyOps ALCHEMY_OPS = {.set_lambdas = set_lambdas, .get_report = get_alchemy_report};
+                                  .get_gamd = get_gamd,
+                                  .set_lambdas = set_lambdas,
+                                  .get_alchemy_report = get_alchemy_report};
     *engine = NULL;
     if (team->leader)
         return FAIL(error, BW_ERROR_ORDER, "a team works for one context at a time; destroy the other first");
     TeamEngine *self = team->leader = allocate(1, sizeof *self, error);
     if (!self)
         return BW_ERROR_MEMORY;
-    *self = (TeamEngine){.base = {&OPS, &ALCHEMY_OPS}, .team = team};
+    *self = (TeamEngine){.base = {&OPS}, .team = team};
     const bw_status status = team_load(team, input, error);
     if (status == BW_OK)
         *engine = &self->base;
