@@ -12,7 +12,7 @@ typedef struct EngineState {
 static bw_status take_state(bw_context *context, EngineState *state, Error *error)
 {
     if (context->has_positions)
-        TRY(ENGINE(context, get_positions, state->position, MEMORY_HOST, error));
+        TRY(ENGINE(context, get_given_positions, state->position, error));
     TRY(ENGINE(context, get_velocities, state->velocity, MEMORY_HOST, error));
     if (context->topology.restraint_count > 0)
         TRY(ENGINE(context, get_references, state->reference, error));
@@ -25,11 +25,11 @@ static bw_status give_state(bw_context *context, const EngineState *state, Error
 {
     if (context->stream)
         TRY(ENGINE(context, set_stream, context->stream, error));
-    if (context->has_positions)
-        TRY(ENGINE(context, set_positions, state->position, MEMORY_HOST, error));
-    TRY(ENGINE(context, set_velocities, state->velocity, MEMORY_HOST, error));
     if (context->topology.restraint_count > 0)
         TRY(ENGINE(context, set_references, state->reference, error));
+    if (context->has_positions) /* after the references, to which split molecules go */
+        TRY(ENGINE(context, set_positions, state->position, MEMORY_HOST, error));
+    TRY(ENGINE(context, set_velocities, state->velocity, MEMORY_HOST, error));
     if (context->options.settings.boost.gamd)
         TRY(ENGINE(context, set_gamd, &state->gamd, error));
     return ENGINE(context, set_state, &state->dynamics, error);

@@ -73,6 +73,8 @@ typedef struct EngineOps {
      * finite is BW_ERROR_ARGUMENT, and replaces nothing. */
     bw_status (*set_positions)(Engine *, const DVec *, Memory, Error *);
     bw_status (*get_positions)(Engine *, DVec *, Memory, Error *);
+    /* As the host gave them, unless atoms have moved since. */
+    bw_status (*get_given_positions)(Engine *, DVec *, Error *);
     bw_status (*set_velocities)(Engine *, const DVec *, Memory, Error *);
     bw_status (*get_velocities)(Engine *, DVec *, Memory, Error *);
     /* The caller has checked that the cell is wider than twice the cutoff. Atoms do not move, but those that

@@ -81,6 +81,12 @@ static bw_status get_positions(Engine *engine, DVec *position, Memory memory, Er
     return copy_out(engine_cpu(engine), engine_cpu(engine)->now.position, position, memory, error);
 }
 
+static bw_status get_given_positions(Engine *engine, DVec *position, Error *error)
+{
+    const EngineCpu *cpu = engine_cpu(engine);
+    return copy_out(cpu, cpu->is_as_given ? cpu->given : cpu->now.position, position, MEMORY_HOST, error);
+}
+
 static bw_status set_velocities(Engine *engine, const DVec *velocity, Memory memory, Error *error)
 {
     EngineCpu *cpu = engine_cpu(engine);
@@ -325,6 +331,7 @@ static void destroy(Engine *engine)
 static const EngineOps CPU_OPS = {.destroy = destroy,
                                   .set_positions = set_positions,
                                   .get_positions = get_positions,
+                                  .get_given_positions = get_given_positions,
                                   .set_velocities = set_velocities,
                                   .get_velocities = get_velocities,
                                   .set_cell = set_cell,

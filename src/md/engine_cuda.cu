@@ -48,6 +48,13 @@ static bw_status get_positions(Engine *engine, DVec *position, Memory memory, Er
     return export_vectors(gpu, gpu->forces.atoms.system.position, position, memory, false, error);
 }
 
+static bw_status get_given_positions(Engine *engine, DVec *position, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    const DVec *from = gpu->is_as_given ? gpu->forces.images.given : gpu->forces.atoms.system.position;
+    return export_vectors(gpu, from, position, MEMORY_HOST, false, error);
+}
+
 /* A thread owns an extra point. */
 static __global__ void stop_extra_points(DVec *velocity, const ExtraPoint *points, int count)
 {
@@ -309,6 +316,7 @@ static void destroy(Engine *engine)
 static const EngineOps CUDA_OPS = {destroy,
                                    on_own_gpu<set_positions>,
                                    on_own_gpu<get_positions>,
+                                   on_own_gpu<get_given_positions>,
                                    on_own_gpu<set_velocities>,
                                    on_own_gpu<get_velocities>,
                                    on_own_gpu<set_cell>,

@@ -186,6 +186,13 @@ static bw_status get_positions(Engine *engine, DVec *position, Memory memory, Er
     return OWN(get_positions, position, memory, error);
 }
 
+static bw_status get_given_positions(Engine *engine, DVec *position, Error *error)
+{
+    const TeamEngine *self = team_engine(engine);
+    TRY(gather(engine, 0, error));
+    return OWN(get_given_positions, position, error);
+}
+
 static bw_status get_velocities(Engine *engine, DVec *velocity, Memory memory, Error *error)
 {
     const TeamEngine *self = team_engine(engine);
@@ -316,6 +323,7 @@ bw_status team_engine_create(Team *team, const EngineInput *input, Engine **engi
     static const EngineOps OPS = {.destroy = destroy,
                                   .set_positions = set_positions,
                                   .get_positions = get_positions,
+                                  .get_given_positions = get_given_positions,
                                   .set_velocities = set_velocities,
                                   .get_velocities = get_velocities,
                                   .set_cell = set_cell,

@@ -75,6 +75,9 @@ static void the_cell_may_come_after_the_positions(int device)
         wrap(whole->cell, 0.5, host->atoms, host->positions);
         host_connect(host, device);
         OK(bw_context_evaluate, host->context, 0);
+        const double wide[6] = {2 * first[0], first[1], first[2], first[3], first[4], first[5]};
+        OK(bw_context_set_cell, host->context, wide); /* which takes a new grid, and so a new engine */
+        OK(bw_context_set_cell, host->context, first);
         OK(bw_context_set_cell, host->context, whole->cell);
         OK(bw_context_evaluate, host->context, ALL);
         OK(bw_context_get_forces, host->context, host->atoms, host->forces, 0);
