@@ -56,6 +56,12 @@ def integers(name: str, values: ArrayLike, *shape: int) -> Integers:
     return np.require(array, np.int32, ["C", "A"])
 
 
+def atom_indices(name: str, values: ArrayLike, *shape: int) -> Integers:
+    if np.asarray(values).dtype.kind == "b":
+        raise ArgumentError(f"{name} is a mask; it must hold indices, as numpy.flatnonzero gives them")
+    return integers(name, values, *shape)
+
+
 def pointer(array: NDArray[Any]) -> ctypes.c_void_p:
     """It keeps the array alive."""
     return array.ctypes.data_as(ctypes.c_void_p)

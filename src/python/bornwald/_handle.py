@@ -11,6 +11,8 @@ from bornwald.errors import ArgumentError, OrderError
 
 Key = TypeVar("Key", bound=enum.Enum)
 
+_CALLING_BACK = "a force callback may not use its own context"
+
 
 class Handle:
     """Owns a C object. `with handle as pointer` keeps other threads away from it, and keeps it alive."""
@@ -18,15 +20,17 @@ class Handle:
     def __init__(self, pointer: ctypes.c_void_p, destroy: Callable[[ctypes.c_void_p], None]) -> None:
         self._pointer = pointer
         self._lock = threading.RLock()
+        self.is_calling_back = False  # set only by the thread that has the lock
         self._destroy = weakref.finalize(self, destroy, pointer)
         # At exit, a daemon thread may still be inside a call.
         self._destroy.atexit = False  # type: ignore[misc]
 
     def __enter__(self) -> ctypes.c_void_p:
         self._lock.acquire()
-        if not self._destroy.alive:
+        if self.is_calling_back or not self._destroy.alive:
+            reason = _CALLING_BACK if self.is_calling_back else "this object has been closed"
             self._lock.release()
-            raise OrderError("this object has been closed")
+            raise OrderError(reason)
         return self._pointer
 
     def __exit__(self, *exception: object) -> None:
@@ -34,6 +38,8 @@ class Handle:
 
     def close(self) -> None:
         with self._lock:
+            if self.is_calling_back:
+                raise OrderError(_CALLING_BACK)
             self._destroy()
 
 

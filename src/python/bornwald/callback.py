@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bornwald._arrays import Reals, reals
+from bornwald._handle import Handle
 from bornwald.errors import CallbackError
 
 
@@ -31,11 +32,12 @@ _SIGNATURE = ctypes.CFUNCTYPE(_INT, ctypes.c_void_p, ctypes.c_int64, _INT, _NUMB
 class Callback:
     """Must stay alive while the library has its address."""
 
-    def __init__(self, function: ForceFunction | None = None) -> None:
+    def __init__(self, handle: Handle, function: ForceFunction | None = None) -> None:
         problems: list[BaseException] = []
 
         def call(_: int, step: int, is_trial: int, cell: Any, count: int, *arrays: Any) -> int:
             try:
+                handle.is_calling_back = True
                 positions, forces = (np.ctypeslib.as_array(each, (count, 3)) for each in arrays[:2])
                 numbers = np.array(cell[:6]) if cell else None
                 assert function is not None
@@ -44,6 +46,8 @@ class Callback:
             except BaseException as problem:  # ctypes would print it and go on
                 problems.append(problem)
                 return 1
+            finally:
+                handle.is_calling_back = False
             return 0
 
         self._problems, self._thunk = problems, _SIGNATURE(call)

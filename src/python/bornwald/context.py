@@ -17,7 +17,7 @@ from bornwald._arrays import (
     Integers,
     Reals,
     Vectors,
-    integers,
+    atom_indices,
     pointer,
     reals,
     vectors_in,
@@ -106,7 +106,7 @@ class Context(Analyses):
         self._handle = Handle(made, native.bw_context_destroy)
         self._given_options = options
         self._stream = 0
-        self._callback = Callback()
+        self._callback = Callback(self._handle)
         self._rounds_a_call = 4
         self.info = ContextInfo(self._handle, native.ContextInt, native.bw_context_get_int)
         self.results = Results(self._handle, native.Result, native.bw_context_get_result)
@@ -333,7 +333,7 @@ class Context(Analyses):
 
     def set_force_callback(self, function: ForceFunction | None, atoms: ArrayLike = ()) -> None:
         """In start() and every step, `function` returns an energy and the forces on these atoms."""
-        indices, callback = integers("atoms", atoms, -1), Callback(function)
+        indices, callback = atom_indices("atoms", atoms, -1), Callback(self._handle, function)
         with self._handle as context:
             native.bw_context_set_force_callback(
                 context, len(indices), pointer(indices), callback.address, None

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bornwald import native
-from bornwald._arrays import Integers, Reals, integers, pointer, reals
+from bornwald._arrays import Integers, Reals, atom_indices, integers, pointer, reals
 from bornwald._handle import Handle, View, key_named, names_of
 from bornwald.errors import ArgumentError
 from bornwald.native import AtomInt, AtomReal, Name
@@ -149,7 +149,7 @@ class System:
     def _set_terms(
         self, setter: Callable[..., None], width: int, atoms: ArrayLike, **columns: ArrayLike
     ) -> None:
-        rows = integers("atoms", atoms, -1, width)
+        rows = atom_indices("atoms", atoms, -1, width)
         arrays = [
             (integers if name in ("has_hydrogen", "periodicity") else reals)(name, values, len(rows))
             for name, values in columns.items()
@@ -189,7 +189,7 @@ class System:
 
     def set_cmaps(self, atoms: ArrayLike, map_index: ArrayLike, maps: Sequence[ArrayLike]) -> None:
         """Terms of five atoms. Each map is square, and indexed [phi, psi] from -180 degrees."""
-        rows = integers("atoms", atoms, -1, 5)
+        rows = atom_indices("atoms", atoms, -1, 5)
         sides = [len(np.atleast_1d(each)) for each in maps]
         grids = [reals("a map", each, side, side).ravel() for each, side in zip(maps, sides)]
         with self._handle as system:
@@ -205,7 +205,7 @@ class System:
 
     def set_restraints(self, atoms: ArrayLike, weight: ArrayLike, references: ArrayLike) -> None:
         """weight |r - reference|^2 on single atoms, with a row of `references` for each."""
-        indices = integers("atoms", atoms, -1)
+        indices = atom_indices("atoms", atoms, -1)
         count = len(indices)
         weights, places = reals("weight", weight, count), reals("references", references, count, 3)
         with self._handle as system:
@@ -224,7 +224,7 @@ class System:
         count, array = self.atom_count, reals("positions", positions, self.atom_count, 3)
         flags = np.zeros((2, count), np.int32)
         for row, (name, atoms) in zip(flags, (("fitted", fitted), ("counted", counted))):
-            indices = integers(name, atoms, -1)
+            indices = atom_indices(name, atoms, -1)
             if ((indices < 0) | (indices >= count)).any():
                 raise ArgumentError(f"{name} has an atom that is not from 0 to {count - 1}")
             row[indices] = 1
@@ -253,7 +253,7 @@ class System:
         factors = None if weights is None else reals("weights", weights, len(groups) // 2)
         if factors is not None and not np.isfinite(factors).all():
             raise ArgumentError("weights must be finite")
-        members = [integers("a group", np.atleast_1d(group), -1) for group in groups]
+        members = [atom_indices("a group", np.atleast_1d(group), -1) for group in groups]
         sizes = integers("groups", [len(group) for group in members], -1)
         atoms = np.concatenate([np.empty(0, np.int32), *members])
         flags = sum(native.Nmr.WITHOUT_X << k for k, axis in enumerate("xyz") if axis not in axes)
