@@ -105,6 +105,17 @@ void force_cpu_set_endless(ForceCpu *forces, const RingClosure *closure)
     forces->endless = closure;
 }
 
+const RingClosure *force_cpu_endless(const ForceCpu *forces)
+{
+    return forces->endless;
+}
+
+void force_cpu_pair_only(ForceCpu *forces, const int *atom, int count)
+{
+    forces->paired = atom;
+    forces->paired_count = count;
+}
+
 bw_status force_cpu_reload(ForceCpu *forces, Error *error)
 {
     if (forces->gb)

@@ -48,9 +48,10 @@ static void sort_atoms(ForceCpu *forces)
     Columns *columns = &forces->direct.columns;
     const int *held = domain ? domain->held : NULL, count = domain ? domain->held_count : columns->atom_count;
     const DVec *position = forces->input.position;
-    int paired_count = count;
-    const int *paired =
-        forces->alchemy ? alchemy_cpu_common_atoms(forces->alchemy, held, &paired_count) : held;
+    int paired_count = forces->paired ? forces->paired_count : count;
+    const int *paired = forces->paired ? forces->paired : held;
+    if (forces->alchemy)
+        paired = alchemy_cpu_common_atoms(forces->alchemy, paired, &paired_count);
 #pragma omp parallel num_threads(forces->threads.count)
     {
 #pragma omp for schedule(static)

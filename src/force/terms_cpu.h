@@ -25,7 +25,8 @@ struct ForceCpu {
     GbCpu *gb; /* without a cell */
     Direct direct;
     unsigned char *group_size; /* per atom; 0 unless it is the first of its group */
-    int with_mesh;
+    const int *paired;         /* the atoms that the direct sum takes; NULL for all */
+    int paired_count, with_mesh;
     const RingClosure *endless; /* across the cell, or NULL */
     Mesh mesh;
     EwaldConstants constants;

@@ -8,6 +8,7 @@ struct FrozenCpu {
     Settings settings;
     ForceCpu *forces;
     DVec *force;
+    int *atom;      /* the frozen ones */
     unsigned known; /* the `wanted` for which `energies` holds; 0 if for none */
     Energies energies;
 };
@@ -17,8 +18,15 @@ static bw_status set_up(FrozenCpu *frozen, Error *error)
     Topology *alone = &frozen->alone;
     TRY(topology_copy(frozen->whole, alone, error));
     TRY(topology_add_empty_type(alone, error));
+    frozen->atom = allocate((size_t)alone->atom_count, sizeof *frozen->atom, error);
+    frozen->force = allocate((size_t)alone->atom_count, sizeof *frozen->force, error);
+    if (!frozen->atom || !frozen->force)
+        return BW_ERROR_MEMORY;
+    int count = 0;
     for (int i = 0; i < alone->atom_count; i++)
-        if (!atom_is_frozen(alone, i)) {
+        if (atom_is_frozen(alone, i)) {
+            frozen->atom[count++] = i;
+        } else {
             alone->charge[i] = 0;
             alone->lj_type[i] = alone->lj_type_count - 1;
         }
@@ -32,9 +40,10 @@ static bw_status set_up(FrozenCpu *frozen, Error *error)
      */
     frozen->settings.terms &= TERM_LJ | TERM_COULOMB;
     frozen->settings.pme.tail_correction = 0;
-    frozen->force = allocate((size_t)alone->atom_count, sizeof *frozen->force, error);
-    return frozen->force ? force_cpu_create(alone, &frozen->settings, &frozen->forces, error)
-                         : BW_ERROR_MEMORY;
+    TRY(force_cpu_create(alone, &frozen->settings, &frozen->forces, error));
+    /* Or else the moving atoms' places would show in the rounding. */
+    force_cpu_pair_only(frozen->forces, frozen->atom, count);
+    return BW_OK;
 }
 
 bw_status frozen_cpu_create(const Topology *topology, const Settings *settings, FrozenCpu **frozen,
@@ -60,6 +69,7 @@ void frozen_cpu_destroy(FrozenCpu *frozen)
     force_cpu_destroy(frozen->forces);
     topology_free(&frozen->alone);
     free(frozen->force);
+    free(frozen->atom);
     free(frozen);
 }
 
@@ -74,15 +84,17 @@ static void subtract(double *values, const double *part, int count)
         values[k] -= part[k];
 }
 
-bw_status frozen_cpu_correct(FrozenCpu *frozen, const ForceInput *input, DVec *force, Energies *energies,
-                             Error *error)
+bw_status frozen_cpu_correct(FrozenCpu *frozen, const ForceCpu *whole, const ForceInput *input, DVec *force,
+                             Energies *energies, Error *error)
 {
     for (int i = 0; i < frozen->whole->atom_count; i++)
         if (atom_is_frozen(frozen->whole, i))
             force[i] = dvec(0, 0, 0);
     if (!(input->wanted & (WANT_ENERGY | WANT_VIRIAL)))
         return BW_OK;
-    if (frozen->known != input->wanted) {
+    /* The molecular virial is no constant: a molecule's centre moves with its free atoms. */
+    if (frozen->known != input->wanted || (input->wanted & WANT_VIRIAL)) {
+        force_cpu_set_endless(frozen->forces, force_cpu_endless(whole));
         const ForceInput alone = {.position = input->position, .cell = input->cell, .wanted = input->wanted};
         Fault fault = {FAULT_NONE, -1, 0}; /* the whole evaluation has met it too */
         TRY(force_cpu_evaluate(frozen->forces, &alone, frozen->force, &frozen->energies, &fault, error));

@@ -18,8 +18,8 @@ void frozen_cpu_destroy(FrozenCpu *frozen);
 /* The frozen atoms or the cell have changed. */
 void frozen_cpu_forget(FrozenCpu *frozen);
 
-/* Corrects what force_cpu_evaluate gave for this input, and zeroes the frozen atoms' forces. */
-bw_status frozen_cpu_correct(FrozenCpu *frozen, const ForceInput *input, DVec *force, Energies *energies,
-                             Error *error);
+/* Corrects what `whole` gave for this input, and zeroes the frozen atoms' forces. */
+bw_status frozen_cpu_correct(FrozenCpu *frozen, const ForceCpu *whole, const ForceInput *input, DVec *force,
+                             Energies *energies, Error *error);
 
 #endif

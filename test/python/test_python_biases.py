@@ -121,6 +121,32 @@ def test_frozen_atoms_lose_their_forces_and_their_own_energy_and_nothing_else(lo
         assert context.results.potential_energy == pytest.approx(context.get_energies()["gb"], abs=1e-6)
 
 
+def test_frozen_atoms_own_energy_has_the_same_bits_wherever_the_others_are(load):
+    system, start, options = load("peptide_water", cutoff=7)
+    system.set_atoms(is_frozen=np.arange(system.atom_count) >= 20)
+    moved, new = connect(system, start, options), connect(system, start, options)
+    moved.evaluate(virial=True)
+    moved.advance(20, report=False)
+    new.set_positions(moved.get_positions())
+    for virial in (True, False):
+        for each in (moved, new):
+            each.evaluate(virial=virial)
+        assert moved.get_energies() == new.get_energies()
+
+
+def test_a_frozen_chain_through_the_cell_has_no_energy():
+    system, chain = bw.System(13), range(12)
+    system.set_atoms(charge=[0.5, -0.5] * 6 + [0], mass=12, is_frozen=[1] * 12 + [0])
+    bonds = [(i, (i + 1) % 12) for i in chain]
+    system.set_bonds(bonds, 100, 1.5, 0)
+    system.set_exclusions(bonds)
+    positions = [[1.5 * i, 5, 5] for i in chain] + [[3, 12, 12]]
+    context = bw.Context(system, bw.Options(cutoff=7), positions, cell=[18, 18, 18, 90, 90, 90], device="cpu")
+    context.evaluate(virial=True)
+    assert context.results.potential_energy == pytest.approx(0, abs=1e-6)
+    assert context.get_virial() == pytest.approx(0, abs=1e-6)
+
+
 def test_a_callback_gives_the_steps_of_the_same_restraints(load):
     method = SHAKE | {"momentum_interval": 0, "thermostat": "bussi"}
     system, start, options = load("peptide_gb", **method)
@@ -162,6 +188,27 @@ def test_a_callback_that_fails_leaves_a_context_that_goes_on(load):
     context.set_force_callback(None)
     context.advance(2)
     assert np.array_equal(context.get_positions(), plain.get_positions())
+
+
+@pytest.mark.parametrize("use", [bw.Context.evaluate, bw.Context.close, lambda c: c.set_force_callback(None)])
+def test_a_callback_cannot_use_its_context(load, use):
+    context = connect(*load("peptide_gb"))
+    context.set_force_callback(lambda call: use(context))
+    with pytest.raises(bw.OrderError, match="may not use its own context"):
+        context.advance(1)
+    assert context.step == 0
+
+
+def test_a_mask_is_not_taken_for_indices(load):
+    system, start, options = load("peptide_gb")
+    mask = np.arange(system.atom_count) > 60
+    for use in (
+        lambda: system.set_target(start.positions, mask),
+        lambda: system.set_restraints(mask, 1, start.positions),
+        lambda: connect(system, start, options).set_force_callback(print, mask),
+    ):
+        with pytest.raises(bw.ArgumentError, match="is a mask"):
+            use()
 
 
 def test_volume_trials_feel_a_callbacks_energy():
