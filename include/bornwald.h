@@ -816,7 +816,8 @@ typedef enum bw_result {
     BW_RESULT_SOFT_KINETIC_2 = 32
 } bw_result;
 
-/* Not after a minimisation. Extra points have handed their forces to their frames. */
+/* Not after a minimisation. Extra points have handed their forces to their frames. Those of a step are the
+ * ones that drove it: with boosts, a callback's forces, and the slow terms as impulses or not at all. */
 BW_API bw_status bw_context_get_forces(bw_context *context, int atom_count, double *forces, int flags,
                                        bw_error *error);
 

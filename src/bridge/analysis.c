@@ -167,9 +167,12 @@ static bw_status compute_potentials(const Scene *scene, int count, const DVec *p
         return BW_ERROR_MEMORY;
     const bw_status status = point ? potential_at_points(scene, count, point, found, error)
                                    : potential_at_atoms(scene, found, error);
+    const DVec applied = settings_have_field(settings)
+                             ? dvec(settings->field[0], settings->field[1], settings->field[2])
+                             : dvec(0, 0, 0);
     for (int k = 0; status == BW_OK && k < count; k++) {
-        potentials[k] = scale * found[k].value;
-        fields[k] = dvec_scale(found[k].field, scale);
+        potentials[k] = scale * found[k].value - dvec_dot(applied, point ? point[k] : scene->position[k]);
+        fields[k] = dvec_add_scaled(applied, found[k].field, scale);
     }
     free(found);
     return status;

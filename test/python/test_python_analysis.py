@@ -44,7 +44,7 @@ def test_a_probe_charge_meets_the_potential_and_the_field(place, cell, cutoff):
     random = np.random.default_rng(3)
     charges, positions = random.uniform(-0.5, 0.8, 40), random.uniform(0, 20, (40, 3))
     points = np.array([[3.0, 4, 5], [22, 10, -2], [-55, 80, 9]])
-    options = {"cutoff": cutoff, "dielectric": 2}
+    options = {"cutoff": cutoff, "dielectric": 2, "field_y": 0.5 if place == "cpu" else 0}
     potential, field = ions(charges, positions, place, cell, **options).compute_potentials(points)
     probed = ions([*charges, 0], None, place, cell, **options)
     for point, expected_potential, expected_field in zip(points, potential, field):
