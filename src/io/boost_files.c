@@ -18,11 +18,12 @@ static const struct {
             {"dihedral", 1 + PER_ENERGY, FINAL_NUMBERS},
             {"total-window", 1 + FINAL_NUMBERS, PER_ENERGY - FINAL_NUMBERS},
             {"dihedral-window", 1 + PER_ENERGY + FINAL_NUMBERS, PER_ENERGY - FINAL_NUMBERS},
-            {"unfinished-after", 0, 1}};
+            {"unfinished-after", 0, 1},
+            {"at-time", GAMD_TIME, 1}};
 
 enum {
     LINES = sizeof LINE / sizeof *LINE,
-    UNFINISHED_LINE = LINES - 1
+    UNFINISHED_LINE = LINES - 2
 };
 
 void boost_log_header(FILE *file, int is_gaussian)
@@ -48,7 +49,7 @@ void boost_log_row(FILE *file, long long interval, const EnergyRecord *record)
 static unsigned lines_of(const Mdin *mdin, int is_finished)
 {
     const unsigned energies = (unsigned)mdin->igamd;
-    return is_finished ? energies : energies | energies << BOOSTS | 1U << UNFINISHED_LINE;
+    return is_finished ? energies : energies | energies << BOOSTS | 3U << UNFINISHED_LINE;
 }
 
 static double all_steps(const Mdin *mdin)
@@ -121,9 +122,7 @@ static bw_status parse(Span content, const Mdin *mdin, GamdNumbers *gamd, int *i
         if ((mdin->igamd >> k & 1) && !(gamd->number[LINE[k].first] > gamd->number[LINE[k].first + 1]))
             return FAIL(error, BW_ERROR_INPUT,
                         "the line \"%s\" needs Vmax, its first number, above Vmin, its second", LINE[k].name);
-    if (*is_finished)
-        gamd->number[0] = all_steps(mdin);
-    else if (gamd->number[0] >= all_steps(mdin))
+    if (!*is_finished && gamd->number[0] >= all_steps(mdin))
         return FAIL(error, BW_ERROR_INPUT,
                     "these statistics are unfinished, after %.0f steps. Give the ntcmd and nteb of the run "
                     "that began "

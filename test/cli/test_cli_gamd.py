@@ -58,6 +58,20 @@ def test_legs_that_end_in_every_stage_give_the_bits_of_one_run(gb):
     assert np.array_equal(np.loadtxt(gb / "gamd.log")[:, 2:], np.loadtxt(gb / "whole.log")[:, 2:])
 
 
+def test_finished_statistics_are_only_read(gb):
+    text = "total 9 1 5 2\ndihedral 200 0 100 10\n"
+    (gb / "gamd-restart.dat").write_text(text)
+    assert "are finished" in gb.run(f"{GAMD}, {STAGES}, igamd=2, irest_gamd=1", "").stderr
+    assert gb.text("gamd-restart.dat") == text and np.loadtxt(gb / "gamd.log")[-1] > 0
+
+
+def test_statistics_of_another_restart_are_pointed_out(gb):
+    gb.run(f"{GAMD}, {STAGES}, nstlim=3", "-O -r first")
+    leg = f"{GAMD}, {STAGES}, irest_gamd=1, nstlim=3", "-O -c first"
+    assert gb.run(*leg).stderr == ""
+    assert "does not go on exactly" in gb.run(*leg).stderr
+
+
 def test_statistics_of_version_1_are_read_as_people_type_them(gb):
     text = "\ufeff# by hand\r\n\r\nDihedral\t2.0D2  0 100 1e1 # Vmax...\r\n"
     (gb / "gamd-restart.dat").write_bytes(text.encode())
@@ -79,7 +93,7 @@ def test_statistics_of_version_1_are_read_as_people_type_them(gb):
         ("total 9 1 5 2\ntotal 9 1 5 2\n", "line 2: a second line"),
         ("total 9 1 15 2\n", "the greatest energy is 9, the least 1, the mean 15"),
         ("total 0 0 0 0\n", "needs Vmax, its first number, above Vmin"),
-        ("total 9 1 5 2\ntotal-window 1 5 0\nunfinished-after 7\n", "unfinished, after 7 steps"),
+        ("total 9 1 5 2\ntotal-window 1 5 0\nunfinished-after 7\nat-time 1\n", "unfinished, after 7 steps"),
     ],
 )
 def test_bad_statistics_are_refused(gb, text, words):

@@ -91,9 +91,11 @@ bw_status output_write_restart(Output *output, const Snapshot *snapshot, const c
     memcpy(restart.cell_length, snapshot->cell_length, sizeof restart.cell_length);
     memcpy(restart.cell_angle, snapshot->cell_angle, sizeof restart.cell_angle);
     TRY(restart_write(path, format, &restart, error));
-    if (paths_in_use(mdin, FILE_GAMD_RESTART) && strcmp(path, output->job->path[FILE_RESTRT]) == 0)
-        TRY(gamd_restart_write(output->job->path[FILE_GAMD_RESTART], mdin, &snapshot->gamd, error));
-    return BW_OK;
+    if (!paths_in_use(mdin, FILE_GAMD_RESTART) || strcmp(path, output->job->path[FILE_RESTRT]) != 0)
+        return BW_OK;
+    GamdNumbers gamd = snapshot->gamd;
+    gamd.number[GAMD_TIME] = restart.time;
+    return gamd_restart_write(output->job->path[FILE_GAMD_RESTART], mdin, &gamd, error);
 }
 
 static bw_status write_dumpave(Output *output, const Snapshot *snapshot, Error *error)

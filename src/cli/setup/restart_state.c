@@ -35,7 +35,7 @@ bw_status state_get_gamd(bw_context *context, GamdNumbers *gamd, Error *error)
 {
     double number[BW_STATE_COUNT] = {0};
     TRY(bw_context_get_state(context, BW_STATE_COUNT, number, error));
-    memcpy(gamd->number, number + BW_STATE_GAMD_STEPS, sizeof gamd->number);
+    memcpy(gamd->number, number + BW_STATE_GAMD_STEPS, GAMD_NUMBERS * sizeof *number);
     return BW_OK;
 }
 
@@ -43,7 +43,7 @@ bw_status state_set_gamd(bw_context *context, const GamdNumbers *gamd, Error *er
 {
     double number[BW_STATE_COUNT] = {0};
     TRY(bw_context_get_state(context, BW_STATE_COUNT, number, error));
-    memcpy(number + BW_STATE_GAMD_STEPS, gamd->number, sizeof gamd->number);
+    memcpy(number + BW_STATE_GAMD_STEPS, gamd->number, GAMD_NUMBERS * sizeof *number);
     return bw_context_set_state(context, BW_STATE_COUNT, number, error);
 }
 

@@ -177,16 +177,27 @@ static void count_exchange_steps(const Job *job, Mdin *mdin, Problems *problems)
         mdin->nstlim *= mdin->numexchg;
 }
 
-static void read_gamd(const Job *job, Setup *setup, Problems *problems)
+static void read_gamd(const Job *job, Setup *setup, int has_start, Problems *problems)
 {
     Error error = {BW_OK, ""};
     const char *path = job->path[FILE_GAMD_RESTART];
     int is_finished = 0;
     setup->has_gamd = problems_note(
         problems, gamd_restart_read(path, &setup->mdin, &setup->gamd, &is_finished, &error), &error);
-    if (setup->has_gamd && is_finished && mdin_gathers_statistics(&setup->mdin))
+    if (!setup->has_gamd)
+        return;
+    Mdin *mdin = &setup->mdin;
+    const double time = setup->gamd.number[GAMD_TIME], rounding = fmax(0.5 * mdin->dt, 1e-6 * fabs(time));
+    if (is_finished && mdin_gathers_statistics(mdin)) {
         problems_warning(problems, path, 0,
                          "these statistics are finished, so ntcmd and nteb have no effect");
+        mdin->ntcmd = mdin->nteb = 0;
+    } else if (!is_finished && has_start && fabs(time - setup->start.time) > rounding) {
+        problems_warning(problems, path, 0,
+                         "these statistics are of %.4f ps, but %s is of %.4f ps, so this run does not go on "
+                         "exactly as an unbroken one",
+                         time, job->path[FILE_INPCRD], setup->start.time);
+    }
 }
 
 int setup_read(const Job *job, Setup *setup, Problems *problems)
@@ -209,6 +220,9 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
     const int has_start = is_wanted(job, FILE_INPCRD) && read_start(job, setup, problems);
     set_clock(setup);
 
+    if (mdin_is_good && mdin->igamd && mdin->irest_gamd &&
+        (setup->system || is_wanted(job, FILE_GAMD_RESTART)))
+        read_gamd(job, setup, has_start, problems);
     if (mdin_is_good)
         problems_note(problems, make_options(job, setup, &error), &error);
     if (mdin->has_cntrl && has_start)
@@ -219,9 +233,6 @@ int setup_read(const Job *job, Setup *setup, Problems *problems)
         check_bonds(job, setup, problems);
     if (setup->system && restrained)
         problems_note(problems, restraints_read(job, setup, &error), &error);
-    if (mdin_is_good && mdin->igamd && mdin->irest_gamd &&
-        (setup->system || is_wanted(job, FILE_GAMD_RESTART)))
-        read_gamd(job, setup, problems);
     selections_read(job, setup, system_count(setup, BW_SYSTEM_ATOMS, problems), problems);
     if (setup->system && mdin_has_nmr_restraints(mdin) && (mdin->disang.path || mdin_is_good))
         nmr_restraints_read(job, setup, problems);
