@@ -239,6 +239,7 @@ def test_bad_command_lines(regress, tmp_path):
     ("system", "cntrl"),
     [
         ("peptide_gb", "igb=8, imin=1, maxcyc=3, gbsa=1"),
+        ("peptide_gb", "igb=5, nstlim=0, alpb=1, arad=7, saltcon=0.2, intdiel=2"),
         ("peptide_gb", "igb=5, nstlim=2, ntpr=1, ntwf=1, ioutfm=0, irest=1, ntx=5, ntc=2, ntf=2"),
         ("peptide_opc", "nstlim=1, ntwf=1, ntr=1, restraint_wt=1, restraintmask='@CA'"),
     ],

@@ -98,6 +98,11 @@ static bw_status read_settings(const bw_options *options, Quadrature *quadrature
     TRY(bw_options_get_real(options, BW_OPTION_GB_SOLVENT_DIELECTRIC, &quadrature->solvent_dielectric,
                             error));
     TRY(bw_options_get_real(options, BW_OPTION_GB_SALT, &salt, error));
+    int64_t has_alpb = 0;
+    TRY(bw_options_get_int(options, BW_OPTION_GB_ALPB, &has_alpb, error));
+    TRY(bw_options_get_real(options, BW_OPTION_GB_SOLUTE_SIZE, &quadrature->solute_size, error));
+    if (has_alpb)
+        quadrature->alpb_share = 0.571412 * quadrature->solute_dielectric / quadrature->solvent_dielectric;
     quadrature->kappa = 0.73 * sqrt(0.10806 * salt);
     return BW_OK;
 }
@@ -148,7 +153,10 @@ double quadrature_energy(const Quadrature *quadrature, const double *born)
             const double f = sqrt(r * r + product * exp(-r * r / (4 * product)));
             const double screening = 1 / quadrature->solute_dielectric -
                                      exp(-quadrature->kappa * f) / quadrature->solvent_dielectric;
-            energy -= (i == j ? 0.5 : 1) * quadrature->charge[i] * quadrature->charge[j] * screening / f;
+            const double share = quadrature->alpb_share,
+                         inverse = (1 / f + share / quadrature->solute_size) / (1 + share);
+            energy -=
+                (i == j ? 0.5 : 1) * quadrature->charge[i] * quadrature->charge[j] * screening * inverse;
         }
     return energy;
 }

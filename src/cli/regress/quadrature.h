@@ -10,6 +10,7 @@ typedef struct Quadrature {
     int atom_count, model;
     const DVec *position;
     double cutoff, radius_cutoff, kappa, solute_dielectric, solvent_dielectric;
+    double alpb_share, solute_size;                       /* the first is 0 without alpb */
     double *charge, *radius, *parameter[BW_GB_GAMMA + 1]; /* per atom; the last by bw_gb_parameter */
     double *born;
     double *sander_born; /* with sander's formula for an engulfed atom */
