@@ -8,7 +8,7 @@ typedef struct Fit {
     Rotation rotation;
 } Fit;
 
-bw_status target_validate(const Topology *topology, Error *error)
+bw_status target_validate(const Topology *topology, int has_barostat, Error *error)
 {
     const TargetAtom *target = topology->target;
     double fitted = 0, counted = 0;
@@ -21,6 +21,10 @@ bw_status target_validate(const Topology *topology, Error *error)
     if (target && (counted == 0 || (is_fitted && fitted == 0)))
         return FAIL(error, BW_ERROR_INPUT, "targeted dynamics %s no atom that has a mass",
                     counted == 0 ? "measures the rmsd of" : "fits the target to");
+    if (target && !is_fitted && has_barostat)
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "a barostat (ntp > 0) would move the atoms away from a target that is not fitted. Keep "
+                    "the volume constant, or give tgtfitmask in place of ntr=1.");
     return BW_OK;
 }
 

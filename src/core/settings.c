@@ -156,6 +156,11 @@ bw_status settings_validate(const Settings *settings, Error *error)
         if (pme->grid[d] != 0)
             TRY(between("a PME grid size (nfft1, nfft2, nfft3)", pme->grid[d], pme->order, MAX_GRID_SIZE,
                         error));
+    if (settings->solvent == SOLVENT_PME && settings_have_field(settings) &&
+        ((settings->boost.amd | settings->boost.gamd) >> BOOST_TOTAL & 1))
+        return FAIL(error, BW_ERROR_ARGUMENT,
+                    "a boost of the total energy (iamd or igamd of 1 or 3) does not go with an electric "
+                    "field in a periodic cell, where an ion's energy depends on its image.");
     TRY(validate_boost(&settings->boost, &settings->dynamics, error));
     return validate_dynamics(&settings->dynamics, settings->solvent, error);
 }

@@ -183,7 +183,7 @@ static bw_status prepare_copy(Topology *topology, const Settings *settings, Erro
             TRY(rebuild_exclusions(topology, error));
     }
     TRY(derive_frozen_atoms(topology, settings, error));
-    TRY(target_validate(topology, error));
+    TRY(target_validate(topology, settings->dynamics.barostat != BAROSTAT_NONE, error));
     TRY(derive_constraints(topology, settings, error));
     TRY(merge_twin_constraints(topology, error));
     if (settings->solvent == SOLVENT_PME)

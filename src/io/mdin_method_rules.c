@@ -88,6 +88,10 @@ static void check_biases(const Rules *rules)
             WARN(imin, "iamd and igamd have no effect in a minimisation");
         mdin->plumed = mdin->iamd = mdin->igamd = 0;
     }
+    if (mdin->plumed && mdin->ntp > 0 && mdin->barostat == 2)
+        WARN(plumed,
+             "PLUMED also computes the bias of each volume trial. Actions that keep a tally as they compute, "
+             "such as METAD's ACCELERATION and ABMD, are then wrong; use barostat=1 with those.");
     if (!mdin->plumed && mdin->plumedfile && !mdin->imin)
         WARN(plumedfile, "plumedfile has no effect, since plumed=0");
     if ((mdin->iamd || mdin->igamd) && mdin->ntwx == 0 && mdin->nstlim > 0)

@@ -156,12 +156,14 @@ def test_compare_passes_when_faster_and_fails_when_slower(bench, tmp_path):
         (["water", "--compare", "minimise"], 1, "minimise: line 1"),
         (["water", "--compare", "other.json"], 1, "is not the output"),
         (["water", "-i", "minimise"], 1, "imin"),
+        (["water", "-i", "biased"], 1, "has plumed=1"),
         (["water", "-p", "cut.xz"], 1, "cut.xz: is cut short"),
     ],
 )
 def test_bad_input_is_named(bench, tmp_path, arguments, status, message):
     files = {
         "minimise": b"Minimise\n&cntrl imin=1 /\n",
+        "biased": b"Biased\n&cntrl plumed=1 /\n",
         "other.json": b'{"format": 1, "systems": [{"name": "water"}]}',
         "cut.xz": lzma.compress(bytes(range(256)))[:-20],
     }

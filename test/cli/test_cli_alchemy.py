@@ -131,6 +131,11 @@ def test_windows_exchange_by_the_whole_potential(ti):
     )
 
 
+def test_windows_do_not_trade_temperatures(ti):
+    members = [f"{RUN}, ig={n + 1}, ntt=3, gamma_ln=2, numexchg=1, temp0=30{n}, clambda={n}" for n in (0, 1)]
+    assert "differ in clambda need -rem 3" in ti.refuse(flags=write_group(ti, members) + " -rem 1")
+
+
 def test_windows_must_free_the_same_bonds(ti):
     members = [f"{RUN}, ig={n + 1}, ntt=3, gamma_ln=2, numexchg=1, tishake={n}" for n in (0, 1)]
     assert "differ in a constrained bond" in ti.refuse(flags=write_group(ti, members) + " -rem 3")

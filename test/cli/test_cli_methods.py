@@ -132,6 +132,8 @@ def test_two_legs_on_other_threads_give_the_bits_of_one(gb, keys):
         ("itgtmd=1, tgtfitmask=':1'", "needs tgtrmsmask"),
         (TARGET, "needs tgtfitmask"),
         (f"{TARGET}, tgtfitmask=':1', ntr=1, restraintmask=':1'", "nothing is fitted"),
+        (f"{TARGET}, ntr=1, restraintmask=':1', ntp=1", "away from a target that is not fitted"),
+        (f"{AMD}, efz=1", "depends on its image"),
         ("efz=1, effreq=5", "effreq=5 asks for an electric field that varies"),
         (f"{MIDDLE}, ntt=1", "ischeme=1 has its own thermostat"),
         ("ischeme=1, ithermostat=2", "Andersen"),

@@ -23,7 +23,7 @@ def test_a_spring_acts_as_disangs_does_also_in_volume_trials(bornwald, tmp_path,
     cards = " &wt type='DUMPFREQ', istep1=1 /\n &wt type='END' /\nDISANG=rst\nDUMPAVE=dump\n"
     folder.run(f"{cntrl}, nmropt=1", "-O -r disang", cards)
     (folder / "plumed.dat").write_text(SPRING.format(other=301, kappa=16))
-    folder.run(f"{cntrl}, plumed=1")
+    assert ("ACCELERATION" in folder.run(f"{cntrl}, plumed=1").stderr) == ("barostat=2" in keys)
     for variable in ("coordinates", "cell_lengths"):
         assert folder.array("restrt", variable) == pytest.approx(folder.array("disang", variable), abs=1e-7)
     time, distance = np.loadtxt(folder / "COLVAR").T

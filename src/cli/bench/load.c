@@ -18,6 +18,9 @@ static bw_status read_input(const BenchFiles *files, Setup *setup, Error *error)
     if (setup->mdin.imin != 0)
         return FAIL(error, BW_ERROR_INPUT, "%s has imin=%lld; only dynamics (imin=0) can be timed",
                     job.path[FILE_MDIN], setup->mdin.imin);
+    if (setup->mdin.plumed)
+        return FAIL(error, BW_ERROR_UNSUPPORTED, "%s has plumed=1, and PLUMED writes files; time it as a run",
+                    job.path[FILE_MDIN]);
     return is_good ? BW_OK : FAIL(error, BW_ERROR_INPUT, "the input was refused");
 }
 

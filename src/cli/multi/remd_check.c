@@ -177,6 +177,9 @@ void exchange_check(const GroupPlan *plan, Problems *problems)
             check_partner(&plan->member[m], &plan->member[0], problems);
         else if (plan->member[m].mdin.gremd_acyc)
             problems_error(problems, plan->member[m].job.path[FILE_MDIN], 0, "gremd_acyc=1 is for -rem 3");
+        else if (plan->member[m].mdin.icfe && plan->member[m].mdin.clambda != plan->member[0].mdin.clambda)
+            problems_error(problems, plan->member[m].job.path[FILE_MDIN], 0,
+                           "replicas that differ in clambda need -rem 3");
     }
     if (plan->rem == REM_TEMPERATURE)
         check_temperatures(plan, problems);
