@@ -20,6 +20,7 @@ typedef struct Rounds {
     const Scheme *scheme;
     Report *report; /* for every replica */
     FILE *log;
+    long long logged;  /* attempts of earlier runs in it */
     long long attempt; /* of this run, from 1 */
     long long attempts, interval;
 } Rounds;
@@ -89,6 +90,8 @@ static void open_log(Rounds *rounds)
     const int appends = plan->member[0].job.append;
     bw_status status = file_open(plan->remlog, 1, &file, &error);
     const int has_header = appends && file_has_content(&file);
+    if (status == BW_OK && has_header)
+        status = remd_log_resume(plan->remlog, &file, rounds->attempts, &rounds->logged, &error);
     if (status == BW_OK)
         status = file_begin_stream(&file, appends, &rounds->log, &error);
     file_abandon(plan->remlog, &file);
@@ -219,7 +222,7 @@ static int attempt(Rounds *rounds)
     rounds->attempt++;
     if (!rounds->log)
         return 1;
-    (void)fprintf(rounds->log, "# exchange %8lld\n", rounds->attempt);
+    remd_log_exchange(rounds->log, rounds->logged + rounds->attempt);
     scheme->log(exchange, rounds->log);
     if (fflush(rounds->log) != 0 || ferror(rounds->log))
         fail_on_log(group);
