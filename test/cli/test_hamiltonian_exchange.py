@@ -176,6 +176,36 @@ def test_under_a_barostat_the_references_follow_the_partners_cell(water):
         assert log[n, OFFERED] == pytest.approx(water.records()[0]["EPtot"], abs=0.006)
 
 
+@pytest.mark.parametrize("ensemble", [f"{NPT}, mcbarint=1", f"{NPT}, ntp=0"], ids=["NPT", "NVT"])
+def test_the_references_follow_the_partners_image(water, ensemble):
+    positions, velocities, cell = water.settle(PME)
+    for number in range(2):
+        water.write_inpcrd(positions, velocities, cell, f"start00{number}")
+        positions[water.molecules()[0], 0] += cell[0]
+    cntrl = f"{ensemble}, ntr=1, restraintmask='@CA,O', restraint_wt=1., nstlim=1, ntpr=1"
+
+    def run(attempts, flags):
+        members = [f"{cntrl}, numexchg={attempts}, ig={seed}" for seed in (1, 2)]
+        water.run(None, write_group(water, members, f"-ref start000 {flags}") + " -rem 3")
+
+    run(3, "-c start{n} -r whole{n}")
+    assert read_log(water)[0, :, OFFERED] == pytest.approx(read_log(water)[0, :, OWN], abs=0.011)
+    assert read_log(water)[0, :, TRADES].all() and water.records("mdout.000")[-1]["RESTRAINT"] < 5
+    run(1, "-c start{n} -r first{n}")
+    run(2, "-c first{n} -r second{n}")
+    assert np.array_equal(water.array("second000"), water.array("whole000"))
+
+
+def test_cpptraj_reads_every_leg_of_an_appended_log(gb, amberhome):
+    flags = write_windows(gb, SHORT, (8, 9, 10), "-A")
+    for _ in range(2):
+        gb.run(None, flags)
+    assert re.findall(r"# exchange +(\d+)", gb.text("rem.log")) == [str(n) for n in range(1, 17)]
+    script = "readdata rem.log name log\nrunanalysis remlog log crdidx out holders.dat\n"
+    gb.amber(amberhome, "cpptraj", script=script)
+    assert (np.loadtxt(gb / "holders.dat")[:, 1:] == holders(read_log(gb)) + 1).all()
+
+
 def test_a_traded_cell_brings_its_references_and_keeps_the_step_count(water):
     write_scaled_starts(water, PME, (1, 1.01))
     cntrl = f"{NPT}, ntr=1, restraintmask='@CA,O', restraint_wt=1., nstlim=1, numexchg=1, ntpr=1"

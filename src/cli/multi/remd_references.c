@@ -27,7 +27,7 @@ static bw_status find_centres(References *references, const Setup *setup, Molecu
 bw_status references_create(References *references, const Run *run, const double *mass, Error *error)
 {
     const Setup *setup = &run->setup;
-    if (setup->mdin.ntp == 0 || setup->restraint_count == 0)
+    if (setup->mdin.ntb == 0 || setup->restraint_count == 0)
         return BW_OK;
     const size_t count = (size_t)setup->restraint_count;
     *references = (References){.count = setup->restraint_count,
@@ -65,19 +65,31 @@ bw_status references_read(References *references, bw_context *context, const dou
     return bw_context_get_references(context, references->count, (double *)references->own, error);
 }
 
-bw_status references_place(References *references, bw_context *context, const double *cell, Error *error)
+bw_status references_restore(const References *references, bw_context *context, Error *error)
 {
+    return references->count == 0 ? BW_OK
+                                  : bw_context_set_references(context, references->count,
+                                                              (const double *)references->own, error);
+}
+
+bw_status references_place(References *references, const Run *run, const double *cell, const DVec *position,
+                           Error *error)
+{
+    const Setup *setup = &run->setup;
     if (references->count == 0)
         return BW_OK;
-    if (!cell)
-        return bw_context_set_references(context, references->count, (const double *)references->own, error);
-    Cell other = {0};
-    (void)cell_init(&other, cell, cell + 3);
-    for (int r = 0; r < references->count; r++) {
-        const DVec centre = dvec_sub(references->own[r], references->from_centre[r]);
-        references->moved[r] =
-            dvec_add(cell_to_cartesian(&other, cell_to_fractional(&references->cell, centre)),
-                     references->from_centre[r]);
+    /* At constant volume, from the file's, as a run from a restart does. */
+    const DVec *from = setup->mdin.ntp > 0 ? references->own : setup->reference;
+    if (setup->mdin.ntp > 0 && cell) {
+        Cell other = {0};
+        (void)cell_init(&other, cell, cell + 3);
+        for (int r = 0; r < references->count; r++) {
+            const DVec centre = dvec_sub(references->own[r], references->from_centre[r]);
+            references->moved[r] =
+                dvec_add(cell_to_cartesian(&other, cell_to_fractional(&references->cell, centre)),
+                         references->from_centre[r]);
+        }
+        from = references->moved;
     }
-    return bw_context_set_references(context, references->count, (const double *)references->moved, error);
+    return restraints_follow(setup, run->context, position, from, NULL, error);
 }

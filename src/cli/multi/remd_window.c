@@ -134,12 +134,14 @@ static int cells_differ(const Window *window)
 /* Goes from the window's own configuration to the offer, or back. */
 static bw_status place(Window *window, const Configuration *configuration, Error *error)
 {
-    bw_context *context = window->replica.run->context;
-    if (cells_differ(window)) {
-        TRY(bw_context_set_cell(context, configuration->cell, error));
-        TRY(references_place(&window->references, context,
-                             configuration == window->own ? NULL : configuration->cell, error));
-    }
+    const Run *run = window->replica.run;
+    bw_context *context = run->context;
+    const double *cell = cells_differ(window) ? configuration->cell : NULL;
+    if (cell)
+        TRY(bw_context_set_cell(context, cell, error));
+    TRY(configuration == window->own
+            ? references_restore(&window->references, context, error)
+            : references_place(&window->references, run, cell, configuration->vector, error));
     return bw_context_set_positions(context, atoms_of(window), (const double *)configuration->vector, 0,
                                     error);
 }

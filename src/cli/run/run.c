@@ -60,6 +60,7 @@ static bw_status load_frame(Run *run, const Frame *frame, unsigned content, Erro
     }
     TRY(bw_context_set_positions(run->context, run->setup.start.atom_count, (const double *)frame->position,
                                  0, error));
+    TRY(restraints_follow(&run->setup, run->context, frame->position, run->setup.reference, NULL, error));
     return bw_context_minimise(run->context, 1, error);
 }
 

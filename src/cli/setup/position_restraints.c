@@ -101,38 +101,74 @@ bw_status restraints_read(const Job *job, Setup *setup, Error *error)
     return status;
 }
 
-/* Wrapping between two runs can leave a molecule a cell away from its references. */
-static void image_references(Setup *setup, Molecules *molecules, const Cell *cell, DVec *offset)
+/* Wrapping can leave a molecule a cell away from its references. Returns how many molecules were. */
+static int image_references(const Setup *setup, Molecules *molecules, const Cell *cell, const DVec *position,
+                            const DVec *reference, DVec *imaged)
 {
+    int count = 0;
     for (int r = 0; r < setup->restraint_count; r++)
-        offset[r] = dvec_sub(setup->reference[r], setup->start.position[setup->restrained_atom[r]]);
-    molecules_find_shifts(molecules, cell, 1, setup->restraint_count, setup->restrained_atom, offset);
+        imaged[r] = dvec_sub(reference[r], position[setup->restrained_atom[r]]);
+    molecules_find_shifts(molecules, cell, 1, setup->restraint_count, setup->restrained_atom, imaged);
     for (int m = 0; m < molecules->count; m++)
-        setup->references_imaged += dvec_dot(molecules->shift[m], molecules->shift[m]) > 0;
+        count += dvec_dot(molecules->shift[m], molecules->shift[m]) > 0;
     for (int r = 0; r < setup->restraint_count; r++)
-        setup->reference[r] =
-            dvec_add(setup->reference[r], molecules->shift[molecules->of_atom[setup->restrained_atom[r]]]);
+        imaged[r] = dvec_add(reference[r], molecules->shift[molecules->of_atom[setup->restrained_atom[r]]]);
+    return count;
+}
+
+bw_status restraints_follow(const Setup *setup, bw_context *context, const DVec *position,
+                            const DVec *reference, int *molecules_imaged, Error *error)
+{
+    if (setup->restraint_count == 0 || setup->mdin.ntb == 0)
+        return BW_OK;
+    double numbers[6] = {0};
+    Cell cell = {0};
+    TRY(bw_context_get_cell(context, numbers, error));
+    (void)cell_init(&cell, numbers, numbers + 3); /* a context's is valid */
+    Molecules molecules = {0};
+    DVec *imaged = allocate((size_t)setup->restraint_count, sizeof *imaged, error);
+    bw_status status = imaged ? molecules_from_context(context, &molecules, error) : BW_ERROR_MEMORY;
+    if (status == BW_OK) {
+        const int count = image_references(setup, &molecules, &cell, position, reference, imaged);
+        if (molecules_imaged)
+            *molecules_imaged = count;
+        status = bw_context_set_references(context, setup->restraint_count, (const double *)imaged, error);
+    }
+    molecules_free(&molecules);
+    free(imaged);
+    return status;
+}
+
+/* The engine puts the second of two twins on the first, and the rest of its molecule with it. */
+static bw_status refuse_moved_twins(const Setup *setup, bw_context *context, Error *error)
+{
+    DVec *joined = allocate((size_t)setup->start.atom_count, sizeof *joined, error);
+    if (!joined)
+        return BW_ERROR_MEMORY;
+    bw_status status = bw_context_get_positions(context, setup->start.atom_count, (double *)joined, 0, error);
+    for (int r = 0; status == BW_OK && r < setup->restraint_count; r++) {
+        const int atom = setup->restrained_atom[r];
+        const DVec moved = dvec_sub(joined[atom], setup->start.position[atom]);
+        if (dvec_dot(moved, moved) > setup->mdin.cut * setup->mdin.cut)
+            status = FAIL(error, BW_ERROR_INPUT,
+                          "atom %d is restrained, and lies in another periodic image than the other region. "
+                          "Bring timask1 and timask2 together, in the coordinates and in the references.",
+                          atom + 1);
+    }
+    free(joined);
+    return status;
 }
 
 bw_status restraints_place(Setup *setup, bw_context *context, Error *error)
 {
-    Cell cell;
-    if (setup->restraint_count == 0 || setup->mdin.ntb == 0 ||
-        !cell_init(&cell, setup->start.cell_length, setup->start.cell_angle))
+    if (setup->restraint_count == 0 || setup->mdin.ntb == 0)
         return BW_OK;
+    if (setup->mdin.icfe)
+        TRY(refuse_moved_twins(setup, context, error));
     const Continuation *past = &setup->start.continuation;
     if (setup->start.has_continuation && setup->mdin.ntp > 0 &&
         past->reference_count == setup->restraint_count && past->reference_source == setup->reference_source)
         memcpy(setup->reference, past->reference, (size_t)setup->restraint_count * sizeof(DVec));
-
-    Molecules molecules = {0};
-    DVec *offset = allocate((size_t)setup->restraint_count, sizeof *offset, error);
-    const bw_status status = offset ? molecules_from_context(context, &molecules, error) : BW_ERROR_MEMORY;
-    if (status == BW_OK)
-        image_references(setup, &molecules, &cell, offset);
-    molecules_free(&molecules);
-    free(offset);
-    TRY(status);
-    return bw_context_set_references(context, setup->restraint_count, (const double *)setup->reference,
-                                     error);
+    return restraints_follow(setup, context, setup->start.position, setup->reference,
+                             &setup->references_imaged, error);
 }

@@ -26,7 +26,7 @@ typedef struct Setup {
 
     int restraint_count;
     int *restrained_atom;
-    DVec *reference;
+    DVec *reference;                     /* as read, before any imaging */
     unsigned long long reference_source; /* see Continuation */
     int references_imaged; /* molecules whose references setup_create_context moved by a cell vector */
 
@@ -57,6 +57,10 @@ bw_status setup_first_energy(const Setup *setup, bw_context *context, Error *err
 bw_status restraints_check_syntax(const Job *job, const Mdin *mdin, Error *error);
 bw_status restraints_read(const Job *job, Setup *setup, Error *error);
 bw_status restraints_place(Setup *setup, bw_context *context, Error *error);
+/* In a cell, gives the context these references, each molecule's at the image nearest its `position`.
+ * `molecules_imaged` may be NULL. */
+bw_status restraints_follow(const Setup *setup, bw_context *context, const DVec *position,
+                            const DVec *reference, int *molecules_imaged, Error *error);
 /* The system may be NULL, with an atom count of 0. */
 void selections_read(const Job *job, const Setup *setup, int atom_count, Problems *problems);
 /* A mask that matches no atom is an error. */
