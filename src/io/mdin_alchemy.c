@@ -17,6 +17,9 @@ void mdin_take_lambdas(Mdin *mdin, const NamelistItem *item, const char *file, P
     if (open && !span_to_long((Span){open + 1, strcspn(open + 1, ":)")}, &place))
         place = 0;
     mdin->lambda_line = item->line;
+    if (item->has_gap)
+        problems_error(problems, file, item->line,
+                       "mbar_lambda has an empty value. Give it, or remove its comma.");
     if (place < 1 || place > MAX_LAMBDA_STATES + 1 - item->value_count) {
         problems_error(problems, file, item->line, "%.*s must fill places from 1 to %d",
                        span_shown(item->name), item->name.text, MAX_LAMBDA_STATES);

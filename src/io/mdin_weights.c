@@ -70,6 +70,19 @@ static void store_path(MdinFile *named, const NamelistItem *item, const char *fi
     named->path = NULL;
 }
 
+/* "DISANG file" or "DISNAG=file", either of which would lose the restraints. Returns the word meant. */
+static const char *misspelt_file_key(const NamelistItem *item)
+{
+    Span rest = item->value, word = item->name, other = {NULL, 0};
+    if (word.size == 0 &&
+        !(span_next_word(&rest, &word) && span_next_word(&rest, &other) && !span_next_word(&rest, &other)))
+        return NULL;
+    const int slips = item->name.size > 0 ? 2 : 0;
+    return span_distance(word, "disang") <= slips    ? "DISANG"
+           : span_distance(word, "dumpave") <= slips ? "DUMPAVE"
+                                                     : NULL;
+}
+
 int mdin_take_file_name(Mdin *mdin, const NamelistItem *item, int is_read, const char *file,
                         Problems *problems)
 {
@@ -86,8 +99,12 @@ int mdin_take_file_name(Mdin *mdin, const NamelistItem *item, int is_read, const
     int is_known = named != NULL;
     for (size_t k = 0; k < sizeof unsupported / sizeof *unsupported; k++)
         is_known |= span_is(name, unsupported[k]);
-    if (!is_known)
-        return 0;
+    if (!is_known) {
+        const char *meant = is_read ? misspelt_file_key(item) : NULL;
+        if (meant)
+            REFUSE("this line is not of the form %s=FILE. Mend it, or begin it with # for a comment.", meant);
+        return meant != NULL;
+    }
     if (!is_read)
         problems_warning(problems, file, line, "%.*s has no effect, since nmropt=0", span_shown(name),
                          name.text);

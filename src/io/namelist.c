@@ -106,12 +106,14 @@ static void move_to(NamelistScanner *scanner, const char *to)
         scanner->line += *scanner->at == '\n';
 }
 
-static void skip_separators(NamelistScanner *scanner)
+/* Returns the number of commas. */
+static int skip_separators(NamelistScanner *scanner)
 {
-    for (;;) {
-        move_to(scanner, scanner->at + strspn(scanner->at, " \t\f\v\n,;"));
+    for (int commas = 0;;) {
+        for (; *scanner->at && is_one_of(*scanner->at, " \t\f\v\n,;"); move_to(scanner, scanner->at + 1))
+            commas += *scanner->at == ',';
         if (!is_one_of(*scanner->at, "!#"))
-            return;
+            return commas;
         scanner->at += strcspn(scanner->at, "\n");
     }
 }
@@ -160,11 +162,12 @@ static NamelistItem scan_assignment(NamelistScanner *scanner)
     item.name = span_between(scanner->at, key_end(scanner->at));
     move_to(scanner, strchr(scanner->at, '=') + 1);
     item.value = item.values = span_between(scanner->at, scanner->at);
-    for (skip_separators(scanner); at_value(scanner); skip_separators(scanner)) {
+    for (int commas = skip_separators(scanner); at_value(scanner); commas = skip_separators(scanner)) {
         /* A word at the start of a later line is not one more value; next_inside reports it with its own
          * line. */
         if (item.value_count > 0 && scanner->line > item.line && isalpha((unsigned char)*scanner->at))
             break;
+        item.has_gap |= commas > (item.value_count > 0);
         const Span value = scan_value(scanner);
         if (item.value_count++ == 0)
             item.value = value;

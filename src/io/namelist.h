@@ -22,6 +22,7 @@ typedef struct NamelistItem {
     Span value;  /* the first, with its quotes */
     Span values; /* all of them, as written */
     int value_count;
+    int has_gap; /* an empty value comes before another, as in 1,,3; it is not counted */
 } NamelistItem;
 
 typedef struct NamelistScanner {

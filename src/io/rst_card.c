@@ -208,6 +208,8 @@ bw_status rst_card_assign(RstCard *card, const NamelistItem *item, Error *error)
     }
     if (item->value_count == 0)
         return FAIL(error, BW_ERROR_INPUT, "%s has no value. Give one, or remove the key.", key->name);
+    if (item->has_gap)
+        return FAIL(error, BW_ERROR_INPUT, "%s has an empty value. Give it, or remove its comma.", key->name);
     card->gives_r2a |= span_is(name, "r2a");
     Span rest = item->values;
     for (Span value = {NULL, 0}; namelist_next_value(&rest, &value);)

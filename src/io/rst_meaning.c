@@ -61,8 +61,24 @@ static bw_status find_atom(const RstCard *card, const DisangHost *host, const st
     return BW_OK;
 }
 
-static bw_status find_atoms(const RstCard *card, const DisangHost *host, const DisangRestraint *made,
-                            int *atom, Error *error)
+static int by_index(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+/* As in sander, an atom counts once in a group. Returns the new size. */
+static int drop_repeats(int *atom, int count)
+{
+    int kept = 0;
+    qsort(atom, (size_t)count, sizeof *atom, by_index);
+    for (int k = 0; k < count; k++)
+        if (kept == 0 || atom[k] != atom[kept - 1])
+            atom[kept++] = atom[k];
+    return kept;
+}
+
+static bw_status find_atoms(const RstCard *card, const DisangHost *host, DisangRestraint *made, int *atom,
+                            Error *error)
 {
     const NmrKind kind = made->restraint.kind;
     for (int g = 0; g < made->group_count; atom += made->group_size[g++]) {
@@ -75,6 +91,9 @@ static bw_status find_atoms(const RstCard *card, const DisangHost *host, const D
             if (!(mass > 0) && (kind == NMR_R6_DISTANCE || k + 1 == made->group_size[g]))
                 return REFUSE("atom %d is an extra point or has no mass. Restrain a real atom.", atom[k] + 1);
         }
+        const int size = drop_repeats(atom, made->group_size[g]);
+        made->atom_count -= made->group_size[g] - size;
+        made->group_size[g] = size;
         const int joins_last = kind == NMR_DISTANCE_SUM ? g % 2 : g > 0;
         if (joins_last && made->group_size[g] == 1 && made->group_size[g - 1] == 1 && atom[0] == atom[-1])
             return REFUSE("atom %d is joined to itself", atom[0] + 1);
@@ -152,17 +171,42 @@ static bw_status convert_well(const double *given, NmrKind kind, const char *end
     return BW_OK;
 }
 
-static bw_status steer(const RstCard *card, const Mdin *mdin, NmrRestraint *restraint, Error *error)
+/* sander fills in only what was not given, and would obey a second target or force constant. */
+static bw_status check_steered_well(const RstInherited *kept, Error *error)
+{
+    const double *first = kept->well[0], *last = kept->well[1];
+    const struct {
+        const char *key, *model;
+        double given, expected;
+    } same[] = {{"r3", "r2", first[2], first[1]},
+                {"r3a", "r2a", last[2], last[1]},
+                {"rk3", "rk2", first[5], first[4]},
+                {"rk2a", "rk2", last[4], first[4]},
+                {"rk3a", "rk2", last[5], first[4]}};
+    if (first[4] == 0)
+        return REFUSE("jar=1 steers this restraint with the force constant rk2, which is 0");
+    for (size_t k = 0; k < sizeof same / sizeof *same; k++)
+        if (same[k].given != 0 && same[k].given != same[k].expected)
+            return REFUSE("jar=1 moves one parabola, so %s must equal %s or be left out", same[k].key,
+                          same[k].model);
+    return kept->ninc > 1 ? REFUSE("jar=1 moves its target at every step, so it takes no ninc") : BW_OK;
+}
+
+static bw_status steer(RstCard *card, const Mdin *mdin, NmrRestraint *restraint, Error *error)
 {
     if (!card->gives_r2a && isnan(card->k0[1]))
         return REFUSE("jar=1 steers this restraint from r2 to r2a, but it has no r2a");
     if (card->nstep1 || card->nstep2)
         return REFUSE("jar=1 steers this restraint over the whole run, so it takes no nstep1 or nstep2");
+    TRY(check_steered_well(&card->kept, error));
     for (int end = 0; end < 2; end++) {
         const double target = card->kept.well[end][1];
         double well[6] = {0};
         set_well(well, target - STEERED_REACH, target, target + STEERED_REACH, card->kept.well[0][4]);
         TRY(convert_well(well, restraint->kind, "", end ? &restraint->last_well : &restraint->well, error));
+        for (int k = 0; k < 6; k++) /* for the next &rst to inherit */
+            if (card->kept.well[end][k] == 0)
+                card->kept.well[end][k] = well[k];
     }
     restraint->flags |= NMR_STEERED;
     restraint->last_step = mdin->nstlim;
