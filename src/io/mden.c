@@ -43,7 +43,7 @@ void mden_record(FILE *file, const EnergyRecord *record)
         {v[RECORD_VIRIAL], v[RECORD_POTENTIAL], v[ENERGY_LJ], v[ENERGY_COULOMB]},
         {v[ENERGY_GB], v[ENERGY_BOND], v[ENERGY_ANGLE], v[ENERGY_TORSION]},
         {v[ENERGY_LJ_14], v[ENERGY_COULOMB_14], v[ENERGY_RESTRAINT], 0},
-        {0, 0, 0, v[RECORD_DENSITY], 0},
+        {0, 0, 0, v[RECORD_DENSITY], v[RECORD_DVDL]},
     };
     for (int line = 0; line < 10; line++) {
         (void)fprintf(file, "L%d", line);

@@ -115,6 +115,26 @@ def test_a_minimisation_and_a_trajectory_are_scored(ti):
     assert len(scored) == 3 and scored[0] == pytest.approx(stepped[1], abs=0.01)
 
 
+def test_mden_has_dvdl(ti):
+    ti.run(f"{RUN}, clambda=0.4, nstlim=1, ntpr=1, ntwe=1")
+    assert float(ti.text("mden").split()[-1]) == pytest.approx(numbers(ti.text(), "DV/DL")[0], abs=1e-4)
+
+
+def test_references_follow_wrapped_frames_but_not_parted_twins(ti):
+    positions, velocities, cell = ti.settle(f"{TI}, {PME}")
+    held = f"{TI}, clambda=0.4, ntr=1, restraintmask=':2,5@CA', restraint_wt=5, ntpr=1"
+    positions[29:63, 0] += cell[0]
+    ti.write_inpcrd(positions, velocities, cell)
+    assert "in another periodic image" in ti.refuse(f"{RUN}, {held}", "-O -ref inpcrd")
+    positions[:29, 0] += cell[0]
+    ti.write_inpcrd(positions, velocities, cell)
+    ti.run(f"{RUN}, {held}, nstlim=2, ntwx=1, iwrap=1", "-O -ref inpcrd")
+    assert np.linalg.norm(ti.array("mdcrd")[0, 0] - positions[0]) > 10
+    second = numbers(results(ti), "DV/DL")[2]
+    ti.run(f"{held}, ntf=2, imin=5", "-O -ref inpcrd -y mdcrd")
+    assert numbers(ti.text(), "DV/DL")[0] == pytest.approx(second, abs=0.01)
+
+
 def test_windows_exchange_by_the_whole_potential(ti):
     members = [
         f"{RUN}, ig={n + 1}, ntt=3, gamma_ln=2, nstlim=2, numexchg=3, ntpr=1, clambda={value}, {MBAR}"
@@ -161,6 +181,7 @@ def test_windows_must_free_the_same_bonds(ti):
         ("icfe=0", "ifsc=1 is for thermodynamic integration"),
         ("clambda=1.1", "clambda=1.1 must be at most 1"),
         ("ifmbar=1", "ifmbar=1 needs its states"),
+        ("ifmbar=1, mbar_lambda=0,,1", "mbar_lambda has an empty value"),
         (f"{MBAR}, mbar_states=4", "mbar_states=4, but mbar_lambda has 3 values"),
         ("ifmbar=1, mbar_lambda=0, 2", "mbar_lambda has the value 2"),
         ("ifmbar=1, mbar_lambda(2)=0", r"mbar_lambda\(1\) has no value"),
