@@ -213,6 +213,9 @@ def test_junit(regress, tmp_path):
         ("mdout", "(?s) EELEC.*", "", "is cut short"),
         ("mdout", "4.4855", "4,4855", 'line 3: ANGLE is "4,4855"'),
         ("mdin", "nstlim=0, ntwf=1", "nstlim=9, ntwf=3", "only with imin=0 and ntwf=1"),
+        ("mdin", "nstlim=0", "nstlim=0, nrespa=2", "plain ones are compared"),
+        ("mdin", "nstlim=0", "imin=1, ntc=2", "with ntc=1"),
+        ("mdin", "nstlim=0", "icfe=1, timask1=':1'", "cannot have icfe=1"),
         ("mdin", "igb", "igbb", "case/mdin: line 3"),
         ("reference.json", '"format": 1', '"format": 2', "needs a later release"),
         ("reference.json", '"atoms": 89', '"atoms": 88', "is for 88 atoms"),
@@ -224,6 +227,21 @@ def test_a_bad_file_is_named(regress, case, file, pattern, replacement, words):
     regress("case", "--record")
     edit(case / file, pattern, replacement)
     assert words in regress("case", status=1)
+
+
+def test_no_case_is_passed_over(regress, case, tmp_path):
+    (case / "heir").mkdir()
+    (case / "mdout").rename(case / "heir/mdout")
+    copy_case("peptide/large_radii", tmp_path / "elsewhere/deep")
+    (case / "link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "elsewhere")
+    assert verdicts(regress("case")) == {"case/heir": "passed", "case/link/deep": "passed"}
+
+
+def test_a_compressed_record_is_not_superseded_unasked(regress, case):
+    regress("case", "--record")
+    subprocess.run(["xz", case / "reference.json"], check=True)
+    assert "reference.json.xz exists" in regress("case", "--record", status=1)
 
 
 def test_bad_command_lines(regress, tmp_path):

@@ -158,6 +158,11 @@ bw_status mdfrc_read_reference(const char *path, const Mdin *mdin, int atom_coun
             "%s: its first frame belongs to the input's structure only with imin=0 and ntwf=1. Run it "
             "again that way, or remove the file.",
             path);
+    if (mdin->iamd || mdin->igamd || mdin->plumed || mdin->nrespa > 1)
+        return FAIL(error, BW_ERROR_INPUT,
+                    "%s: a boost, PLUMED or nrespa changes the forces in it, and plain ones are compared. "
+                    "Remove the file.",
+                    path);
     FileView view = {0};
     bw_status status = file_view_open(path, &view, error);
     if (status == BW_OK)

@@ -36,10 +36,18 @@ static bw_status append(CaseList *list, const char *path, size_t hidden, Error *
     return BW_OK;
 }
 
-static int is_link(const char *path)
+/* Whether it is a link to an earlier folder, through which the search could run in circles. */
+static int leads_back(const CaseList *folders, int index)
 {
-    struct stat status = {0};
-    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+    struct stat own = {0}, other = {0};
+    const char *path = folders->item[index].path;
+    if (lstat(path, &own) != 0 || !S_ISLNK(own.st_mode) || stat(path, &own) != 0)
+        return 0;
+    for (int i = 0; i < index; i++)
+        if (stat(folders->item[i].path, &other) == 0 && other.st_dev == own.st_dev &&
+            other.st_ino == own.st_ino)
+            return 1;
+    return 0;
 }
 
 static bw_status append_subfolders(CaseList *folders, const char *folder, Error *error)
@@ -61,22 +69,29 @@ static bw_status append_subfolders(CaseList *folders, const char *folder, Error 
     return status;
 }
 
-/* A folder that only lends its system to the cases below it is no case itself, even if it has an mdin. */
-static int is_case(const char *folder, const CaseFolder *below, int below_count)
+static int has_reference(const char *folder)
 {
-    int lends = 0;
-    for (int i = 0; i < below_count; i++)
-        lends |= has_file(below[i].path, "mdin") && !has_file(below[i].path, "prmtop");
-    return has_file(folder, "mdin") && (!lends || has_file(folder, "mdout") || has_file(folder, RECORD_FILE));
+    return has_file(folder, "mdout") || has_file(folder, RECORD_FILE);
 }
 
-/* A link may be a case, but the search does not go on through it, where it could run in circles. */
+/* A folder that only lends its files to the cases below it is no case itself, even if it has an mdin. */
+static int is_case(const char *folder, const CaseFolder *below, int below_count)
+{
+    if (has_reference(folder))
+        return has_file(folder, "mdin") || has_file(folder, "../mdin");
+    int lends = 0;
+    for (int i = 0; i < below_count; i++)
+        lends |= has_file(below[i].path, "mdin") ? !has_file(below[i].path, "prmtop")
+                                                 : has_reference(below[i].path);
+    return has_file(folder, "mdin") && !lends;
+}
+
 static bw_status search(CaseList *folders, size_t hidden, CaseList *cases, Error *error)
 {
     for (int next = 0; next < folders->count; next++) {
         const char *folder = folders->item[next].path;
         const int first_below = folders->count;
-        if (next == 0 || !is_link(folder))
+        if (!leads_back(folders, next))
             TRY(append_subfolders(folders, folder, error));
         if (is_case(folder, folders->item + first_below, folders->count - first_below))
             TRY(append(cases, folder, next == 0 ? 0 : hidden, error));
@@ -161,7 +176,10 @@ bw_status case_read(const CaseFolder *folder, Case *subject, Error *error)
     problems_free(&problems);
     if (subject->setup.mdin.disang.path)
         status = FAIL(error, BW_ERROR_UNSUPPORTED,
-                      "a case cannot have a DISANG file; move its &rst namelists to the end of mdin");
+                      "a case cannot have a DISANG file; move its &rst namelists to the end of mdin. sander "
+                      "ignores them there, so run it before that.");
+    if (subject->setup.mdin.icfe)
+        status = FAIL(error, BW_ERROR_UNSUPPORTED, "a case cannot have icfe=1, since DV/DL is not compared");
     subject->atom_count = subject->setup.start.atom_count;
     subject->has_born_radii = subject->setup.mdin.igb > 0 && subject->setup.mdin.igb != 6;
     return status;
@@ -174,6 +192,11 @@ static bw_status read_amber_reference(Case *subject, Error *error)
     TRY(locate_file(subject->folder->path, "mdout", path, &found, error));
     if (!found)
         return BW_OK;
+    if (subject->setup.mdin.imin && subject->setup.mdin.ntc > 1)
+        return FAIL(
+            error, BW_ERROR_INPUT,
+            "%s: a minimisation constrains the bonds before its first record. Run it again with ntc=1.",
+            path);
     Results *reference = &subject->reference[subject->reference_count++];
     TRY(mdout_read_reference(path, reference, error));
     TRY(locate_file(subject->folder->path, "mdfrc", path, &found, error));

@@ -1,7 +1,6 @@
 /* bornwald regress: checks energies, forces and Born radii against references, on every device. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/common/commands.h"
 #include "cli/common/console.h"
@@ -122,9 +121,11 @@ static bw_status choose_devices(Suite *suite, Error *error)
 static bw_status record(const Request *request, Case *subject, const Baseline *baseline, Error *error)
 {
     char path[JOB_PATH_SIZE] = "";
-    TRY(format_path(path, error, "%s/%s", subject->folder->path, RECORD_FILE));
-    if (!request->overwrite && access(path, F_OK) == 0)
+    int found = 0;
+    TRY(locate_file(subject->folder->path, RECORD_FILE, path, &found, error));
+    if (found && !request->overwrite)
         return FAIL(error, BW_ERROR_IO, "%s exists; -O replaces it", path);
+    TRY(format_path(path, error, "%s/%s", subject->folder->path, RECORD_FILE));
     Outcome outcome = outcome_begin(subject->folder->name, BW_DEVICE_CPU, subject->atom_count);
     check_on_device(subject, baseline, request->rigour, &outcome);
     if (outcome.verdict >= VERDICT_FAILED)
