@@ -92,3 +92,10 @@ def test_refusals(make):
     del atoms[0]
     with pytest.raises(bw.ArgumentError, match="117 atoms"):
         atoms.get_forces()
+
+
+def test_options_neither_drop_bonds_nor_change_in_silence(make):
+    atoms = make("peptide_gb", constrained_bonds="with_hydrogen", omitted_bonds="with_hydrogen")
+    assert np.array_equal(atoms.get_forces(), make("peptide_gb").get_forces())
+    with pytest.raises(bw.ArgumentError, match="gb_salt cannot be set"):
+        atoms.calc.set(gb_salt=1)

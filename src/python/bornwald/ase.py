@@ -44,8 +44,16 @@ class Bornwald(Calculator):  # type: ignore[misc]
         self._system, self._device = system, device
         self._options = options.copy() if options else Options()
         self._options.remove_net_force = 0  # so that the forces are the energy's exact gradient
+        self._options.omitted_bonds = "none"  # since nothing constrains them
         self._is_periodic = self._options.solvent == Solvent.PME
         self.context: Context | None = None  # made at the first calculation
+
+    def set(self, **parameters: Any) -> dict[str, Any]:
+        if parameters:
+            raise ArgumentError(
+                f"{', '.join(parameters)} cannot be set; make a calculator with other Options"
+            )
+        return {}
 
     def calculate(
         self,
