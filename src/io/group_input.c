@@ -181,6 +181,22 @@ static int gives_range(Span line)
            span_next_word(&line, &word) && span_to_int(word, &number);
 }
 
+/* `line` is the first of a group without a weight that is not blank, and `before` the place before it. Goes
+ * back there if the title was blank. */
+static bw_status pass_title(Reader *reader, Span line, Lines before)
+{
+    Span rest = line, word = {NULL, 0};
+    int number = 0, is_member = gives_range(line) && span_next_word(&rest, &word);
+    while (span_next_word(&rest, &word))
+        is_member &= span_to_int(word, &number);
+    if (!is_member && !span_is(line, "FIND"))
+        return BW_OK;
+    if (reader->lines.number == before.number + 1)
+        return complain(reader, line, "sander would take this for the group's title; put a title before it");
+    reader->lines = before;
+    return BW_OK;
+}
+
 /* `line` is the title, or the weight if the title was blank. */
 static bw_status read_weight(Reader *reader, Span line)
 {
@@ -203,10 +219,7 @@ static bw_status read_weight(Reader *reader, Span line)
 static bw_status read_group(Reader *reader, Span line, Lines before, int lacks_weight)
 {
     const long long first_line = reader->lines.number;
-    if (!lacks_weight)
-        TRY(read_weight(reader, line));
-    else if (gives_range(line) || span_is(line, "FIND"))
-        reader->lines = before;
+    TRY(lacks_weight ? pass_title(reader, line, before) : read_weight(reader, line));
     reader->matched = 0;
     reader->filter_count = 0;
     TRY(read_members(reader));
@@ -271,11 +284,11 @@ bw_status group_check(GroupText input, Error *error)
     return group_select(input, &nothing, &selected, &weight, &count, error);
 }
 
-/* `line` is the title, or the first range if the title was blank. Adds the group's roles to *given. */
-static bw_status read_role_group(Reader *reader, Span line, int *given)
+/* Adds the group's roles to *given. */
+static bw_status read_role_group(Reader *reader, int *given)
 {
     int roles = 0;
-    for (line = gives_range(line) ? line : next_line(&reader->lines); !(roles && span_is(line, "END"));
+    for (Span line = next_line(&reader->lines); !(roles && span_is(line, "END"));
          line = next_line(&reader->lines)) {
         Span rest = line, keyword = {NULL, 0};
         if (!span_next_word(&rest, &keyword))
@@ -300,9 +313,13 @@ bw_status group_read_roles(GroupText input, int residue_count, int *role, Error 
                      .error = error};
     memset(role, 0, (size_t)residue_count * sizeof *role);
     int given = 0;
-    for (Span line = next_line(&reader.lines); line.size && !span_is(line, "END");
-         line = next_line(&reader.lines))
-        TRY(read_role_group(&reader, line, &given));
+    for (Lines before = reader.lines;; before = reader.lines) {
+        const Span line = next_line(&reader.lines);
+        if (!line.size || span_is(line, "END"))
+            break;
+        TRY(pass_title(&reader, line, before));
+        TRY(read_role_group(&reader, &given));
+    }
     for (int residue = 0; residue < residue_count; residue++) {
         if (!(given & (BW_ROLE_RECEPTOR | BW_ROLE_LIGAND)))
             role[residue] |= BW_ROLE_RECEPTOR;

@@ -52,7 +52,7 @@ def test_every_kind_of_single_point_has_the_same_table(on_device):
     [
         ("", range(1, 9)),
         ("RES to list\r\n res  2 3\r\n\tRES 8 ! the cap\r\nend\r\n", [2, 3, 8]),
-        ("\nRRES 2 3\nEND\nLRES 5 5\nEND\nEND\nnotes\n", [2, 3, 5]),
+        ("\nRRES 2 3\nEND\n\nLRES 5 5\nEND\nEND\nnotes\n", [2, 3, 5]),
     ],
 )
 def test_groups_may_be_left_out_or_typed_loosely(gb, groups, listed):

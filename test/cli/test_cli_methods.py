@@ -86,12 +86,13 @@ def test_frozen_atoms_stay_and_their_bonds_to_moving_ones_hold(water, run):
     assert np.linalg.norm(end[-3] - end[-1]) == pytest.approx(0.9572, abs=1e-5)
 
 
-@pytest.mark.parametrize("title", ["moving\n", "\n"])
+@pytest.mark.parametrize("title", ["moving\n", "\n", "Res 2 and 4 move\n"])
 def test_group_input_names_the_atoms_that_move(gb, title):
     gb.run(f"{GB}, {GO_ON}, nstlim=3, ibelly=1, bellymask=':2,4-5'", "-O -r masked")
     gb.run(f"{GB}, {GO_ON}, nstlim=3, ibelly=1", after=f"{title}RES 2 2\nEND\n{title}RES 4 5\nEND\nEND\n")
     assert np.array_equal(gb.array("restrt"), gb.array("masked"))
     assert 'line 6: GROUP input "5.0"' in gb.refuse(f"{GB}, ibelly=1", after="t\n5.0\nRES 2 2\nEND\nEND\n")
+    assert "put a title before it" in gb.refuse(f"{GB}, ibelly=1", after="RES 2 2\nRES 4 5\nEND\nEND\n")
 
 
 def test_noshakemask_frees_water_too(on_device):
