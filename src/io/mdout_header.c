@@ -85,7 +85,7 @@ static void print_key(FILE *file, const MdoutHeader *header, const Option *optio
     if (option->section == SECTION_ALCHEMY || option->section == SECTION_MBAR)
         (void)fprintf(file, "%-7s = %9.*f", option->key, option->type == OPTION_REAL ? 4 : 0, value);
     else if (option->type == OPTION_INTEGER)
-        (void)fprintf(file, "%-8s= %9lld", option->key,
+        (void)fprintf(file, "%-8s= %7lld", option->key,
                       strcmp(option->key, "ig") == 0 ? header->seed : (long long)value);
     else if (value != 0 && fabs(value) < 1e-4)
         (void)fprintf(file, "%-8s=%10.3E", option->key, value);
@@ -104,6 +104,9 @@ static void print_section(FILE *file, const MdoutHeader *header, OptionSection s
             continue;
         /* The list of states stands for the keys of their range. */
         if (section == SECTION_MBAR && option->type == OPTION_REAL)
+            continue;
+        /* nstlim is the whole run's here, and AmberTools would multiply it by this. */
+        if (strcmp(option->key, "numexchg") == 0)
             continue;
         if (count == 0)
             (void)fprintf(file, "\n%s:", section_heading(header->mdin, section));

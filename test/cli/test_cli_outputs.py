@@ -83,6 +83,12 @@ def test_records_have_sanders_columns_and_values(bornwald, tmp_path, amberhome, 
         assert ours == pytest.approx(theirs, abs=2e-3, rel=1e-4)
 
 
+def test_the_control_data_has_sanders_fields(gb):
+    gb.run(f"{GB}, nstlim=3")
+    assert "imin    =       0" in gb.text() and "nstlim  =       3" in gb.text()
+    assert "numexchg" not in gb.text()  # mdout_analyzer would count no steps
+
+
 def test_mden_is_sanders(water, amberhome):
     cntrl = f"{NPT}, nstlim=2, ntwe=1, tol=1e-9"
     water.run(cntrl)
