@@ -57,7 +57,9 @@ enum {
     WITH_AMD = 1 << 19,
     WITH_GAMD = 1 << 20,
     WITH_ALCHEMY = 1 << 21, /* in the API, always */
-    WITH_MBAR = 1 << 22
+    WITH_MBAR = 1 << 22,
+    WITH_BELLY = 1 << 23,
+    WITH_PLUMED = 1 << 24
 };
 
 typedef struct Option {
@@ -71,7 +73,7 @@ typedef struct Option {
     const char *key; /* in mdin; NULL if it has none */
     OptionSection section;
     /* In mdin, a run that does not use the key also takes any value from 0 to this; with HUGE_VAL, any at
-     * all. */
+     * all, and one of the wrong form gets only a warning. */
     double most_unused;
     const char *others; /* what the values that we refuse mean in AMBER; may be NULL */
 

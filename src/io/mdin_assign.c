@@ -137,8 +137,24 @@ static void store_text(const Assignment *assignment, char **field)
     }
 }
 
+static int has_its_form(const NamelistItem *item, OptionType type)
+{
+    long long integer = 0;
+    double real = 0;
+    return item->value_count == 1 &&
+           (type == OPTION_TEXT || (type == OPTION_REAL ? namelist_real(item->value, &real)
+                                                        : namelist_integer(item->value, &integer)));
+}
+
 static void store(const Assignment *assignment, const Option *option, Mdin *mdin)
 {
+    if (isinf(option->most_unused) && !option_is_used(option->scope, assignment->run) &&
+        !has_its_form(assignment->item, option->type)) {
+        problems_warning(assignment->problems, assignment->file, assignment->item->line,
+                         "%s is not of the form that the key takes, but this run does not use it",
+                         assignment->shown);
+        return;
+    }
     if (!has_one_value(assignment, option->type))
         return;
     void *field = mdin_field(mdin, option);
@@ -195,6 +211,13 @@ void mdin_assign(Mdin *mdin, unsigned run, const char *namelist, const NamelistI
             store(&assignment, option, mdin);
             return;
         }
+    const char *subscript = memchr(item->name.text, '(', item->name.size);
+    const Span bare = {item->name.text, subscript ? (size_t)(subscript - item->name.text) : item->name.size};
+    if (strcmp(namelist, "cntrl") == 0 && span_is(bare, "mbar_lambda")) {
+        if (option_is_used(WITH_MBAR, run))
+            mdin_take_lambdas(mdin, item, file, problems);
+        return;
+    }
     int is_switch = 0;
     for (const MdinSwitch *row = mdin_switches; row->namelist; row++) {
         if (strcmp(row->namelist, namelist) != 0 || !list_has_name(row->names, item->name))
@@ -208,13 +231,6 @@ void mdin_assign(Mdin *mdin, unsigned run, const char *namelist, const NamelistI
     }
     if (is_switch)
         return;
-    const char *subscript = memchr(item->name.text, '(', item->name.size);
-    const Span bare = {item->name.text, subscript ? (size_t)(subscript - item->name.text) : item->name.size};
-    if (strcmp(namelist, "cntrl") == 0 && span_is(bare, "mbar_lambda")) {
-        if (option_is_used(WITH_MBAR, run))
-            mdin_take_lambdas(mdin, item, file, problems);
-        return;
-    }
     for (const MdinIdleKeys *row = mdin_idle_keys; row->namelist; row++)
         if (strcmp(row->namelist, namelist) == 0 && list_has_name(row->names, bare))
             return;

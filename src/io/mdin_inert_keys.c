@@ -21,6 +21,7 @@ const MdinSwitch mdin_switches[] = {
     {"cntrl", "gti_syn_mass", "0, 1, 2, 3", "another mass for twins", WITH_ALCHEMY},
     {"cntrl", "gti_output gti_cpu_output", "0, 1", "another form of mdout", WITH_ALCHEMY},
     {"cntrl", "gti_*", NULL, "a variant of thermodynamic integration", WITH_ALCHEMY},
+    {"cntrl", "bar_* mbar_*", NULL, "a variant of MBAR's output", WITH_MBAR},
     {"cntrl", "scaledmd", "0", "scaled dynamics", ALWAYS},
     {"cntrl", "iamdlag w_amd", "0", "a variant of accelerated dynamics", WITH_AMD},
     {"cntrl", "icnstph iphmd", "0", "constant pH", ALWAYS},

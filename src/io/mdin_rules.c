@@ -251,8 +251,9 @@ static void check_minimisation(const Rules *rules)
     if (mdin->gamma_ln > 0 && mdin->ntt != 3)
         WARN(gamma_ln,
              "gamma_ln has no effect in a minimisation, and dynamics would refuse it without ntt=3");
-    if (mdin->ntwf < 0 && mdin->ntwx == 0) {
-        WARN(ntwf, "ntwf=-1 has no effect: it adds forces to the trajectory, and ntwx=0 writes none");
+    if (mdin->ntwf < 0 && (mdin->ntwx == 0 || mdin->ioutfm == 0)) {
+        WARN(ntwf, "ntwf=-1 has no effect: it adds forces to a NetCDF trajectory, and ntwx=0 or ioutfm=0 "
+                   "writes none");
         mdin->ntwf = 0;
     }
     mdin->ntp = mdin->ntt = 0;
@@ -268,6 +269,8 @@ unsigned mdin_scope(const Mdin *mdin)
     run |= mdin->igb > 0 && mdin->alpb ? WITH_ALPB : 0U;
     run |= mdin->igb == 8 ? WITH_GBN2 : 0U;
     run |= mdin_has_field(mdin) ? WITH_FIELD : 0U;
+    run |= mdin->ibelly ? WITH_BELLY : 0U;
+    run |= mdin->plumed ? WITH_PLUMED : 0U;
     run |= mdin->itgtmd ? WITH_TARGET : 0U;
     run |= mdin->ntb > 0 ? WITH_PME : 0U;
     run |= mdin->imin == 0 && mdin->ischeme ? WITH_MIDDLE : 0U;

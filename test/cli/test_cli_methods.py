@@ -159,3 +159,9 @@ def test_what_cannot_work_is_refused_with_its_cause(water, keys, words):
 def test_keys_of_a_method_that_is_off_take_any_value(gb):
     idle = "arad=0, tgtrmsd=-1, ithermostat=2, ie=0, ntcmd=-1, sigma0p=-6, alphap=-1, effreq=3, iamdlag=2"
     assert gb.run(f"{GB}, {idle}").stderr == ""
+
+
+def test_keys_of_a_method_that_is_off_may_be_of_any_form(gb):
+    idle = "clambda=, timask1=, bellymask=:1,2, ntcmd=0.5, alphap='x', plumedfile=, bar_x=1, mbar_x=1"
+    assert gb.run(f"igb=5, tol=1, {idle}").stderr.count("does not use it") == 6
+    assert "Put the text in quotes" in gb.refuse(f"{GB}, ibelly=1, bellymask=:1,2")

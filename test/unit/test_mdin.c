@@ -188,7 +188,6 @@ static void traps_are_errors(void **state)
         {"&cntrl imin=1, ntt=77 /", "ntt=77"},
         {"&cntrl imin=1, temp0=-5 /", "at least 0"},
         {"&cntrl ntmin=9 /", "ntmin=9"},
-        {"&cntrl imin=1, ntwx=1, ntwf=-1, ioutfm=0 /", "ioutfm=1"},
         {"&cntrl efz=1, efn=1 /", "varies with time or the cell"},
     };
     (void)state;
@@ -220,6 +219,7 @@ static void settings_without_effect_are_warnings(void **state)
         {"&cntrl imin=1, irest=1 /", "dynamics would refuse"},
         {"&cntrl imin=1, gamma_ln=2 /", "dynamics would refuse"},
         {"&cntrl imin=1, ntwf=-1 /", "ntwx=0"},
+        {"&cntrl imin=1, ntwx=1, ntwf=-1, ioutfm=0 /", "ioutfm=0"},
         {"&cntrl ntt=1 /\n&wt type='REST', iinc=5 /",
          "line 2: this &wt is skipped, as in sander, since nmropt=0"},
         {"&cntrl nmropt=1 /\n&wt type='END' /\n&wt type='TAUTP' /", "line 3: this &wt is skipped"},
