@@ -36,10 +36,11 @@ bw_status references_create(References *references, const Run *run, const double
                                .moved = allocate(count, sizeof(DVec), error)};
     if (!references->from_centre || !references->own || !references->moved)
         return BW_ERROR_MEMORY;
-    const RestartExpectation expected = {setup->start.atom_count, 1, UNUSED_ALL_BUT_POSITIONS};
+    if (setup->mdin.ntp == 0) /* then they are never scaled, and need no centres */
+        return BW_OK;
     Restart structure = {0};
     Molecules molecules = {0};
-    TRY(restart_read(run->job.path[FILE_REFC], expected, &structure, error));
+    TRY(reference_read(&run->job, setup, "ntr=1", &structure, error));
     bw_status status = molecules_from_context(run->context, &molecules, error);
     if (status == BW_OK)
         status = find_centres(references, setup, &molecules, structure.position, mass, error);
