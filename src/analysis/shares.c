@@ -62,7 +62,7 @@ static void book_nmr(const Scene *scene, const Ledger *ledger, const NmrTerms *t
         const NmrRestraint *restraint = &topology->nmr[r];
         const double of_point =
             nmr_evaluate(terms, r, scene->step, (NmrRecording){0}) / restraint->point_count;
-        const int end = r + 1 < topology->nmr_count ? restraint[1].first_member : topology->nmr_member_count;
+        const int end = nmr_members_end(topology, r);
         for (const NmrMember *member = terms->member + restraint->first_member; member < terms->member + end;
              member++)
             ledger_entry(ledger, member->atom, member->atom)[ENERGY_RESTRAINT] += of_point * member->share;

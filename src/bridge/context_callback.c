@@ -34,11 +34,9 @@ bw_status bw_context_set_force_callback(bw_context *context, int atom_count, con
     Settings trial = context->options.settings;
     trial.callback = callback;
     TRY(engine_check_back_end(&context->topology, &trial, context->device, error));
-    Callback next = {callback, data, atom_count, allocate((size_t)atom_count, sizeof *atoms, error)};
+    Callback next = {callback, data, atom_count, duplicate(atoms, (size_t)atom_count, sizeof *atoms, error)};
     if (!next.atom)
         return BW_ERROR_MEMORY;
-    for (int k = 0; k < atom_count; k++)
-        next.atom[k] = atoms[k];
     const bw_status status = context_replace_engine(context, take_callback, &next, error);
     free(next.atom);
     return status;

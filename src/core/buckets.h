@@ -1,4 +1,4 @@
-/* A stable counting sort. */
+/* Sorting integers: a stable counting sort, and an order for qsort. */
 #ifndef BW_CORE_BUCKETS_H
 #define BW_CORE_BUCKETS_H
 
@@ -22,6 +22,13 @@ static inline void sort_some_into_buckets(const int *key, const int *item, int c
 static inline void sort_into_buckets(const int *key, int count, int bucket_count, int *start, int *member)
 {
     sort_some_into_buckets(key, NULL, count, bucket_count, start, member);
+}
+
+/* For qsort. */
+static inline int compare_ints(const void *a, const void *b)
+{
+    const int x = *(const int *)a, y = *(const int *)b;
+    return (x > y) - (x < y);
 }
 
 #endif

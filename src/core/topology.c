@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/buckets.h"
+
 /* VISIT(member, length) for every array of `topology` but the CMAP grids. */
 #define VISIT_ATOM_ARRAY(member) VISIT(member, topology->atom_count)
 #define VISIT_LIST(KIND, list, ...) VISIT(list, topology->list##_count)
@@ -125,12 +127,6 @@ void topology_unpack(void *block, Topology *topology)
     topology->member = unpack_array(&next, topology->member, (size_t)(count) * sizeof *topology->member);
     VISIT_ARRAYS_AND_GRIDS
 #undef VISIT
-}
-
-static int compare_ints(const void *a, const void *b)
-{
-    const int x = *(const int *)a, y = *(const int *)b;
-    return (x > y) - (x < y);
 }
 
 /* Sorts each atom's partners and closes the gaps left by repeats. end[i] is where atom i's partners end, and

@@ -157,6 +157,13 @@ static inline int atom_is_soft(const Topology *topology, int atom)
     return topology->is_soft && topology->is_soft[atom];
 }
 
+/* One past the last of an NMR restraint's members. */
+static inline int nmr_members_end(const Topology *topology, int restraint)
+{
+    return restraint + 1 < topology->nmr_count ? topology->nmr[restraint + 1].first_member
+                                               : topology->nmr_member_count;
+}
+
 /* The atoms that dynamics moves by their own masses: all but extra points and second twins. */
 static inline int particle_count(const Topology *topology)
 {

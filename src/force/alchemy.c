@@ -25,8 +25,7 @@ AlchemyClass alchemy_class_of(const Topology *topology, const int *atom, int cou
 
 AlchemyClass alchemy_class_of_nmr(const Topology *topology, int restraint)
 {
-    const int end = restraint + 1 < topology->nmr_count ? topology->nmr[restraint + 1].first_member
-                                                        : topology->nmr_member_count;
+    const int end = nmr_members_end(topology, restraint);
     AlchemyClass touched = {0, 0};
     for (int m = topology->nmr[restraint].first_member; m < end; m++)
         add_to_class(topology, topology->nmr_member[m].atom, &touched);

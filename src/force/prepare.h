@@ -17,8 +17,8 @@ bw_status settings_prepare(Settings *settings, const Cell *cell, Error *error);
  * - extra points, constraints and molecules are derived;
  * - exclusions and 1-4 pairs follow sander's rules for this solvent, extra points included;
  * - bonded terms that are not asked for, are omitted, have k = 0, involve extra points or join only frozen
- * atoms are gone; but GB's surface term counts bonds, so with it such bonds between real atoms stay, with k =
- * 0;
+ *   atoms are gone; but GB's surface term counts bonds, so with it such bonds between real atoms stay,
+ *   with k = 0;
  * - twins are one particle (force/alchemy.h), and terms that join the two regions are gone;
  * - a restraint on an extra point stays, with weight 0;
  * - lj_c is NULL unless the r^-4 term is used, which a prmtop's is not under GB;

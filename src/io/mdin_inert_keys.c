@@ -77,10 +77,8 @@ const MdinSwitch mdin_switches[] = {
 const MdinIdleKeys mdin_idle_keys[] = {
     {"cntrl", "nsnb ntrx jfastw watnam owtnm hwtnm1 hwtnm2 vrand mdinfo_flush_interval mdout_flush_interval "
               "no_ntt3_sync lastist lastrst iwrap_mask pencut noeskp ipnlty mxsub scalm tausw"},
-    {"cntrl", "scaledmd_lambda"},
-    {"cntrl", "solvph solve ntcnstph ntcnste ntrelax ntrelaxe skmin "
-              "skmax tsgavg sgft tempsg fcap dec_verbose inp "
-              ""},
+    {"cntrl", "scaledmd_lambda solvph solve ntcnstph ntcnste ntrelax ntrelaxe skmin skmax tsgavg sgft tempsg "
+              "fcap dec_verbose inp"},
     {"cntrl", "ntcx ntcc nconp ntn ntpp nrc taur dele dtemp dxm heat timlim iyammp imcdo profile_mpi "
               "cut_inner vfac tmode temp0les rdt ene_avg_sampling"},
     {"cntrl", "cutcap xcap ycap zcap xlorth ylorth zlorth xorth yorth zorth forth mipsx mipsy mipsz mipso "

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/buckets.h"
 #include "core/units.h"
 
 #define REFUSE(...) FAIL(error, BW_ERROR_INPUT, __VA_ARGS__)
@@ -61,16 +62,11 @@ static bw_status find_atom(const RstCard *card, const DisangHost *host, const st
     return BW_OK;
 }
 
-static int by_index(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
 /* As in sander, an atom counts once in a group. Returns the new size. */
 static int drop_repeats(int *atom, int count)
 {
     int kept = 0;
-    qsort(atom, (size_t)count, sizeof *atom, by_index);
+    qsort(atom, (size_t)count, sizeof *atom, compare_ints);
     for (int k = 0; k < count; k++)
         if (kept == 0 || atom[k] != atom[kept - 1])
             atom[kept++] = atom[k];

@@ -139,10 +139,9 @@ static bw_status set_gamd(Engine *engine, const GamdState *gamd, Error *error)
 static bw_status set_lambdas(Engine *engine, const Lambdas *lambdas, Error *error)
 {
     TeamEngine *self = team_engine(engine);
-    Engine *own = self->team->engine;
     TRY(gather(engine, 0, error));
     self->team->settings.alchemy.lambdas = *lambdas;
-    return changed(self, CHANGED_LAMBDAS, own->ops->set_lambdas(own, lambdas, error));
+    return changed(self, CHANGED_LAMBDAS, OWN(set_lambdas, lambdas, error));
 }
 
 static bw_status reload_parameters(Engine *engine, Error *error)
@@ -236,7 +235,7 @@ static bw_status get_alchemy_report(Engine *engine, AlchemyReport *report, Error
 {
     const TeamEngine *self = team_engine(engine);
     TRY(failure(self, error));
-    return self->team->engine->ops->get_alchemy_report(self->team->engine, report, error);
+    return OWN(get_alchemy_report, report, error);
 }
 
 static bw_status get_born_radii(Engine *engine, double *radii, Error *error)

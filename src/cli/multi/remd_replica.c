@@ -42,13 +42,7 @@ static bw_status kinetic_temperature(Replica *replica, double *temperature, Erro
     return BW_OK;
 }
 
-/* The potential whose gradient drives the dynamics, and whose Boltzmann weight the run therefore samples.
- * In an alchemical run it is more than mdout's EPtot: it has the soft atoms' own terms too. */
-static bw_status driving_energy(const bw_context *context, double *energy, Error *error)
-{
-    return bw_context_get_result(context, BW_RESULT_POTENTIAL_ENERGY, energy, error);
-}
-
+/* In an alchemical run the potential is more than mdout's EPtot: it has the soft atoms' own terms too. */
 bw_status replica_weigh(const Replica *replica, Reading *reading, Error *error)
 {
     bw_context *context = replica->run->context;
@@ -56,7 +50,7 @@ bw_status replica_weigh(const Replica *replica, Reading *reading, Error *error)
     double volume = 0;
     /* A step reports the energy before its move, but the exchange needs that of the present positions. */
     TRY(bw_context_evaluate(context, BW_WANT_ENERGY, error));
-    TRY(driving_energy(context, &reading->potential, error));
+    TRY(bw_context_get_result(context, BW_RESULT_POTENTIAL_ENERGY, &reading->potential, error));
     if (mdin->ntp > 0)
         TRY(bw_context_get_result(context, BW_RESULT_VOLUME, &volume, error));
     reading->enthalpy = reading->potential + mdin->pres0 * volume / BAR_PER_PRESSURE_UNIT;

@@ -154,8 +154,8 @@ static bw_status weigh_offer(Window *window, Reading *reading, Error *error)
         return error->status;
     }
     const bw_status status = weigh(window, reading, error);
-    if (status ==
-        BW_ERROR_UNSTABLE) { /* a clash under this Hamiltonian is only a reason to reject the offer */
+    /* A clash under this Hamiltonian is only a reason to reject the offer. */
+    if (status == BW_ERROR_UNSTABLE) {
         *reading = (Reading){.potential = HUGE_VAL, .enthalpy = HUGE_VAL};
         return BW_OK;
     }

@@ -134,10 +134,10 @@ static int add_bias(void *data, int64_t step, int is_trial, const double *cell, 
         plumed->force[plumed->atom[k]] = dvec(0, 0, 0);
     }
     Cell periodic = {0};
-    DVec box[3] = {{0, 0, 0}}, virial[3] = {{0, 0, 0}};
-    for (int axis = 0; cell && axis < 3 && cell_init(&periodic, cell, cell + 3); axis++)
-        box[axis] = cell_to_cartesian(&periodic, dvec(axis == 0, axis == 1, axis == 2));
-    command(plumed, "setBox", box);
+    DVec virial[3] = {{0, 0, 0}};
+    if (cell)
+        (void)cell_init(&periodic, cell, cell + 3); /* a context's is valid */
+    command(plumed, "setBox", periodic.edge);
     command(plumed, "setPositions", plumed->position);
     command(plumed, "setMasses", plumed->mass);
     command(plumed, "setCharges", plumed->charge);
