@@ -131,7 +131,7 @@ DEVICE_INLINE void add_force(const DeviceSystem &system, int atom, Vec force)
             raise_fault(system.status, FAULT_FORCE, atom);
             force = size < INFINITY ? vec_scale(force, (float)FORCE_LIMIT / size) : vec(0, 0, 0);
         }
-        BW_KEEP_LOOP
+        BW_UNROLL
         for (int axis = 0; axis < 3; axis++) {
             add_large_term(system.status, system.force + axis * system.stride + atom, force.x, FAULT_FORCE,
                            atom);
