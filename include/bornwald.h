@@ -640,8 +640,7 @@ enum {
 };
 
 /* Atoms may lie anywhere. In a cell they may be wrapped one by one: the library joins the molecules, and
- * never wraps them. It places extra points, and keeps its pair list valid whatever the host does. With
- * BW_ON_DEVICE, a value that is not finite is reported by the next evaluation. */
+ * never wraps them. It places extra points, and keeps its pair list valid whatever the host does. */
 BW_API bw_status bw_context_set_positions(bw_context *context, int atom_count, const double *positions,
                                           int flags, bw_error *error);
 BW_API bw_status bw_context_get_positions(bw_context *context, int atom_count, double *positions, int flags,
@@ -725,12 +724,31 @@ BW_API bw_status bw_context_set_force_callback(bw_context *context, int atom_cou
 /* The cudaStream_t that orders BW_ON_DEVICE arrays; NULL is CUDA's default stream. It stays the host's. */
 BW_API bw_status bw_context_set_stream(bw_context *context, void *cuda_stream, bw_error *error);
 
-/* ---- Contexts: running. Calls return when their work is done. ---- */
+/* ---- Contexts: running. Calls return when their work is done, unless they say otherwise. ---- */
 
 /* A host's force call: bw_context_set_positions, bw_context_evaluate and bw_context_get_forces, with the
  * flags of all three. */
 BW_API bw_status bw_context_compute(bw_context *context, int atom_count, const double *positions,
                                     double *forces, int flags, bw_error *error);
+
+/* The same call in two halves, between which a GPU works while the host does. No other call on the context
+ * may come between them. Each takes BW_ON_DEVICE for its own array; the first takes the flags of
+ * bw_context_evaluate, and the second BW_ADD_FORCES. The positions may be overwritten once the first returns,
+ * or on the GPU by later work on the stream.
+ *
+ * For forces alone, with both arrays on the GPU and no team, neither half waits for the GPU, except in the
+ * first such calls. A failure then gives forces of NaN, and is returned by a later call on the context: by
+ * bw_context_await_forces at the latest. */
+BW_API bw_status bw_context_begin_forces(bw_context *context, int atom_count, const double *positions,
+                                         int flags, bw_error *error);
+BW_API bw_status bw_context_finish_forces(bw_context *context, int atom_count, double *forces, int flags,
+                                          bw_error *error);
+BW_API bw_status bw_context_begin_forces_single(bw_context *context, int atom_count, const float *positions,
+                                                int flags, bw_error *error);
+BW_API bw_status bw_context_finish_forces_single(bw_context *context, int atom_count, float *forces,
+                                                 int flags, bw_error *error);
+/* Waits for the calls that did not. So does any other call that reaches the context's state. */
+BW_API bw_status bw_context_await_forces(bw_context *context, bw_error *error);
 
 /* Forces at the present positions, and what BW_WANT_ENERGY and BW_WANT_VIRIAL ask for; of all terms, or
  * with BW_ONLY_DIRECT or BW_ONLY_RECIPROCAL of that part. */

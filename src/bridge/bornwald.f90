@@ -163,15 +163,17 @@ module bornwald
         bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_lj, &
         bw_context_set_lj_14, bw_context_set_lj_r4, bw_context_set_restraint_weights, bw_context_set_temperature, &
         bw_context_set_lambda, bw_context_set_lambda_states, bw_context_set_force_callback, bw_context_set_stream, &
-        bw_context_compute, bw_context_evaluate, bw_context_start, bw_context_advance, bw_context_minimise, &
-        bw_context_time_stages, bw_context_get_forces, bw_context_get_energies, bw_context_get_nmr_energy, &
-        bw_context_get_soft_energies, bw_context_get_soft_nmr_energy, bw_context_get_lambda_energies, &
-        bw_context_get_nmr_values, bw_context_take_nmr_log, bw_context_get_virial, bw_context_get_born_radii, &
-        bw_context_get_stage, bw_context_compute_atom_energies, bw_context_compute_atom_potentials, &
-        bw_context_compute_point_potentials, bw_context_decompose, bw_message, bw_system_set_atom_ints, &
-        bw_system_get_atom_ints, bw_system_set_names, bw_system_select, bw_context_create, bw_context_get_molecules, &
-        bw_context_get_result, bw_system_set_amber_lj, bw_system_set_amber_exclusions, bw_system_set_amber_bonds, &
-        bw_system_set_amber_angles, bw_system_set_amber_dihedrals, bw_system_set_amber_residues
+        bw_context_compute, bw_context_begin_forces, bw_context_finish_forces, bw_context_begin_forces_single, &
+        bw_context_finish_forces_single, bw_context_await_forces, bw_context_evaluate, bw_context_start, &
+        bw_context_advance, bw_context_minimise, bw_context_time_stages, bw_context_get_forces, &
+        bw_context_get_energies, bw_context_get_nmr_energy, bw_context_get_soft_energies, &
+        bw_context_get_soft_nmr_energy, bw_context_get_lambda_energies, bw_context_get_nmr_values, &
+        bw_context_take_nmr_log, bw_context_get_virial, bw_context_get_born_radii, bw_context_get_stage, &
+        bw_context_compute_atom_energies, bw_context_compute_atom_potentials, bw_context_compute_point_potentials, &
+        bw_context_decompose, bw_message, bw_system_set_atom_ints, bw_system_get_atom_ints, bw_system_set_names, &
+        bw_system_select, bw_context_create, bw_context_get_molecules, bw_context_get_result, bw_system_set_amber_lj, &
+        bw_system_set_amber_exclusions, bw_system_set_amber_bonds, bw_system_set_amber_angles, &
+        bw_system_set_amber_dihedrals, bw_system_set_amber_residues
 
     interface
         pure type(c_ptr) function c_version() bind(c, name='bw_version')
@@ -847,6 +849,47 @@ module bornwald
             real(c_double), intent(in) :: positions(*)
             real(c_double), intent(inout) :: forces(*)
             integer(c_int), value, intent(in) :: flags
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_begin_forces(context, atom_count, positions, flags, error) bind(c, &
+            name='bw_context_begin_forces')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_double), intent(in) :: positions(*)
+            integer(c_int), value, intent(in) :: flags
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_finish_forces(context, atom_count, forces, flags, error) bind(c, &
+            name='bw_context_finish_forces')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_double), intent(inout) :: forces(*)
+            integer(c_int), value, intent(in) :: flags
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_begin_forces_single(context, atom_count, positions, flags, error) bind(c, &
+            name='bw_context_begin_forces_single')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_float), intent(in) :: positions(*)
+            integer(c_int), value, intent(in) :: flags
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_finish_forces_single(context, atom_count, forces, flags, error) bind(c, &
+            name='bw_context_finish_forces_single')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: atom_count
+            real(c_float), intent(inout) :: forces(*)
+            integer(c_int), value, intent(in) :: flags
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_await_forces(context, error) bind(c, name='bw_context_await_forces')
+            import
+            type(bw_context), value, intent(in) :: context
             type(bw_error), intent(inout) :: error
         end function
         integer(c_int) function c_context_evaluate(context, flags, error) bind(c, name='bw_context_evaluate')
@@ -1816,6 +1859,48 @@ contains
         integer, intent(in) :: flags
         type(bw_error), intent(inout) :: error
         status = c_context_compute(context, to_c(atom_count), positions, forces, to_c(flags), error)
+    end function
+
+    integer function bw_context_begin_forces(context, atom_count, positions, flags, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: atom_count
+        real(c_double), intent(in) :: positions(*)
+        integer, intent(in) :: flags
+        type(bw_error), intent(inout) :: error
+        status = c_context_begin_forces(context, to_c(atom_count), positions, to_c(flags), error)
+    end function
+
+    integer function bw_context_finish_forces(context, atom_count, forces, flags, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: atom_count
+        real(c_double), intent(inout) :: forces(*)
+        integer, intent(in) :: flags
+        type(bw_error), intent(inout) :: error
+        status = c_context_finish_forces(context, to_c(atom_count), forces, to_c(flags), error)
+    end function
+
+    integer function bw_context_begin_forces_single(context, atom_count, positions, flags, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: atom_count
+        real(c_float), intent(in) :: positions(*)
+        integer, intent(in) :: flags
+        type(bw_error), intent(inout) :: error
+        status = c_context_begin_forces_single(context, to_c(atom_count), positions, to_c(flags), error)
+    end function
+
+    integer function bw_context_finish_forces_single(context, atom_count, forces, flags, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: atom_count
+        real(c_float), intent(inout) :: forces(*)
+        integer, intent(in) :: flags
+        type(bw_error), intent(inout) :: error
+        status = c_context_finish_forces_single(context, to_c(atom_count), forces, to_c(flags), error)
+    end function
+
+    integer function bw_context_await_forces(context, error) result(status)
+        type(bw_context), intent(in) :: context
+        type(bw_error), intent(inout) :: error
+        status = c_context_await_forces(context, error)
     end function
 
     integer function bw_context_evaluate(context, flags, error) result(status)

@@ -43,6 +43,26 @@ bw_status context_check_flags(const char *call, const bw_context *context, int f
     return BW_OK;
 }
 
+bw_status context_check_engine(const char *call, const bw_context *context, Error *error)
+{
+    if (!context->engine)
+        return FAIL(error, BW_ERROR_ORDER,
+                    "%s: a context on BW_DEVICE_NONE has no state; create one on a device", call);
+    if (context->call.is_open)
+        return FAIL(error, BW_ERROR_ORDER, "%s: a force call has begun; call bw_context_finish_forces first",
+                    call);
+    return BW_OK;
+}
+
+bw_status context_await_forces(bw_context *context, Error *error)
+{
+    context->call.is_unawaited = 0;
+    const bw_status status = ENGINE(context, await_forces, error);
+    if (status != BW_OK)
+        context->results.known = 0;
+    return status;
+}
+
 static void make_engine_settings(bw_context *context)
 {
     Settings *settings = &context->engine_settings;
@@ -148,6 +168,7 @@ void bw_context_destroy(bw_context *context)
     context_destroy_engine(context);
     topology_free(&context->topology);
     free(context->departure);
+    free(context->call.widened);
     free(context->nmr_log);
     free(context);
 }

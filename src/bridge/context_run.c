@@ -1,76 +1,9 @@
-/* The public interface: evaluations, dynamics and minimisation. Each records which results it leaves. */
+/* The public interface: dynamics and minimisation. Each records which results it leaves. */
 #include "bridge/analysis.h"
 #include "bridge/arguments.h"
+#include "bridge/context_forces.h"
 #include "bridge/nmr_log.h"
 #include "bridge/pme_grid.h"
-
-enum {
-    WANT_FLAGS = BW_WANT_ENERGY | BW_WANT_VIRIAL | BW_ONLY_DIRECT | BW_ONLY_RECIPROCAL
-};
-
-/* Gives the results the volume of the present cell. */
-static bw_status record_volume(bw_context *context, Error *error)
-{
-    if (context_is_periodic(context) && context->volume == 0) {
-        Cell cell = {0};
-        TRY(ENGINE(context, get_cell, &cell, error));
-        context->volume = cell.volume;
-    }
-    context->results.step.volume = context->volume;
-    return BW_OK;
-}
-
-/* Completes the energies that the engine has just given. */
-static bw_status complete_energies(bw_context *context, Error *error)
-{
-    if (context->topology.ti_region)
-        TRY(ENGINE(context, get_alchemy_report, &context->results.alchemy, error));
-    return exact_surface_add(context, error);
-}
-
-static bw_status evaluate(bw_context *context, int flags, Error *error)
-{
-    Results *results = &context->results;
-    const int energy = flags & BW_WANT_ENERGY, virial = flags & BW_WANT_VIRIAL;
-    results->known = 0;
-    TRY(record_volume(context, error));
-    const unsigned wanted = (energy ? WANT_ENERGY : 0U) | (virial ? WANT_VIRIAL : 0U) |
-                            (flags & BW_ONLY_DIRECT ? SKIP_RECIPROCAL : 0U) |
-                            (flags & BW_ONLY_RECIPROCAL ? SKIP_DIRECT : 0U);
-    const bw_status status = ENGINE(context, evaluate, wanted, &results->step.energies, error);
-    if (status == BW_OK && energy)
-        TRY(complete_energies(context, error));
-    if (status == BW_OK)
-        results->known =
-            KNOWN_FORCES | KNOWN_BORN_RADII | (energy ? KNOWN_ENERGIES : 0U) | (virial ? KNOWN_VIRIAL : 0U);
-    else if (status == BW_ERROR_UNSTABLE)
-        results->known = KNOWN_BORN_RADII;
-    return status;
-}
-
-bw_status bw_context_evaluate(bw_context *context, int flags, bw_error *error)
-{
-    ALLOW_NULL(error);
-    REQUIRE_POSITIONS(context);
-    TRY(context_check_flags(__func__, context, flags, WANT_FLAGS, error));
-    USE_OPENMP_THREADS(context->thread_count);
-    return evaluate(context, flags, error);
-}
-
-bw_status bw_context_compute(bw_context *context, int atom_count, const double *positions, double *forces,
-                             int flags, bw_error *error)
-{
-    ALLOW_NULL(error);
-    REQUIRE_ENGINE(context);
-    REQUIRE(positions);
-    REQUIRE(forces);
-    REQUIRE_COUNT(atom_count, context->topology.atom_count);
-    TRY(context_check_flags(__func__, context, flags, BW_ON_DEVICE | BW_ADD_FORCES | WANT_FLAGS, error));
-    TRY(bw_context_set_positions(context, atom_count, positions, flags & BW_ON_DEVICE, error));
-    USE_OPENMP_THREADS(context->thread_count);
-    TRY(evaluate(context, flags, error));
-    return ENGINE(context, get_forces, (DVec *)forces, memory_of(flags), (flags & BW_ADD_FORCES) != 0, error);
-}
 
 /* Forgets what steps make out of date. */
 static void before_steps(bw_context *context)
@@ -134,7 +67,7 @@ bw_status bw_context_start(bw_context *context, bw_error *error)
     before_steps(context);
     USE_OPENMP_THREADS(context->thread_count);
     TRY(ENGINE(context, start, &context->results.step, error));
-    TRY(complete_energies(context, error));
+    TRY(context_complete_energies(context, error));
     record_step(context);
     return BW_OK;
 }
@@ -154,7 +87,7 @@ bw_status bw_context_advance(bw_context *context, int64_t steps, int flags, bw_e
     TRY(advance(context, steps, flags ? &context->results.step : NULL, error));
     if (!flags)
         return BW_OK;
-    TRY(complete_energies(context, error));
+    TRY(context_complete_energies(context, error));
     record_step(context);
     return BW_OK;
 }
@@ -171,12 +104,12 @@ bw_status bw_context_minimise(bw_context *context, int64_t cycles, bw_error *err
     if (results->minimum.cycles + cycles > 1)
         TRY(exact_surface_refuse(context, "a minimisation of more than one cycle", error));
     results->known = 0;
-    TRY(record_volume(context, error));
+    TRY(context_record_volume(context, error));
     USE_OPENMP_THREADS(context->thread_count);
     TRY(ENGINE(context, minimise, cycles, &results->minimum, error));
     results->minimum.rms_gradient *= context_gradient_scale(context);
     results->step.energies = results->minimum.energies;
-    TRY(complete_energies(context, error));
+    TRY(context_complete_energies(context, error));
     results->known = KNOWN_ENERGIES | KNOWN_MINIMUM;
     return BW_OK;
 }

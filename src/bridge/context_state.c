@@ -31,21 +31,30 @@
         REQUIRE_ARRAY(references, restraint_count);                                                          \
     } while (0)
 
+bw_status context_check_positions(const bw_context *context, const DVec *positions, Memory memory,
+                                  Error *error)
+{
+    const Cell *cell = context_is_periodic(context) ? &context->host_cell : NULL;
+    return memory == MEMORY_HOST ? twins_check_positions(&context->topology, cell, positions, error) : BW_OK;
+}
+
+bw_status context_follow_positions(bw_context *context, Memory memory, Error *error)
+{
+    const int is_first = !context->has_positions;
+    context->has_positions = 1;
+    context->results.minimum.cycles = 0;
+    context->results.known = 0;
+    return is_first && memory == MEMORY_HOST ? departures_in_engine(context, error) : BW_OK;
+}
+
 bw_status bw_context_set_positions(bw_context *context, int atom_count, const double *positions, int flags,
                                    bw_error *error)
 {
     ALLOW_NULL(error);
     REQUIRE_VECTORS(positions);
-    if (!(flags & BW_ON_DEVICE))
-        TRY(twins_check_positions(&context->topology,
-                                  context_is_periodic(context) ? &context->host_cell : NULL,
-                                  (const DVec *)positions, error));
+    TRY(context_check_positions(context, (const DVec *)positions, memory_of(flags), error));
     TRY(ENGINE(context, set_positions, (const DVec *)positions, memory_of(flags), error));
-    const int is_first = !context->has_positions;
-    context->has_positions = 1;
-    context->results.minimum.cycles = 0;
-    context->results.known = 0;
-    return is_first && !(flags & BW_ON_DEVICE) ? departures_in_engine(context, error) : BW_OK;
+    return context_follow_positions(context, memory_of(flags), error);
 }
 
 bw_status bw_context_get_positions(bw_context *context, int atom_count, double *positions, int flags,

@@ -39,6 +39,15 @@ typedef struct Results {
     AlchemyReport alchemy; /* goes with the energies */
 } Results;
 
+/* A force call in two halves. */
+typedef struct ForceCallState {
+    int is_open;      /* it has begun, and not finished */
+    int is_in_engine; /* the engine has begun it; otherwise it only has the positions */
+    int flags;
+    int is_unawaited; /* the engine may have deferred some */
+    DVec *widened;    /* a host's floats as doubles; NULL until needed */
+} ForceCallState;
+
 struct bw_context {
     bw_options options; /* prepared */
     Topology topology;  /* prepared */
@@ -49,6 +58,7 @@ struct bw_context {
     bw_force_callback callback; /* kept out of the options, from which a host may make other contexts */
     void *callback_data;
     int has_masses, has_positions;
+    ForceCallState call;
     Cell host_cell; /* the last that the host gave, or for which a grid was chosen */
     double total_mass;
     double volume;          /* of the engine's cell; 0 if a barostat may have changed it */
@@ -66,14 +76,19 @@ struct bw_context {
     int nmr_rows;
 };
 
-/* Returns from the public function unless the context can run. */
+/* Refuses a context without an engine, or between the halves of a force call. */
+bw_status context_check_engine(const char *call, const bw_context *context, Error *error);
+
+/* Returns from the public function unless the context can run, and has no deferred force call that failed. */
 #define REQUIRE_ENGINE(context)                                                                              \
     do {                                                                                                     \
         REQUIRE(context);                                                                                    \
-        if (!(context)->engine)                                                                              \
-            return FAIL(error, BW_ERROR_ORDER,                                                               \
-                        "%s: a context on BW_DEVICE_NONE has no state; create one on a device", __func__);   \
+        TRY(context_check_engine(__func__, context, error));                                                 \
+        if ((context)->call.is_unawaited)                                                                    \
+            TRY(context_await_forces(context, error));                                                       \
     } while (0)
+
+bw_status context_await_forces(bw_context *context, Error *error);
 
 #define REQUIRE_POSITIONS(context)                                                                           \
     do {                                                                                                     \
@@ -113,6 +128,11 @@ struct bw_context {
 /* Every engine comes from here, the first and any that replaces it. It starts without positions. */
 bw_status context_create_engine(bw_context *context, const Cell *cell, Error *error);
 void context_destroy_engine(bw_context *context);
+
+/* Before and after an engine takes a host's positions. */
+bw_status context_check_positions(const bw_context *context, const DVec *positions, Memory memory,
+                                  Error *error);
+bw_status context_follow_positions(bw_context *context, Memory memory, Error *error);
 
 /* Refuses GB radii that the model cannot take, in this topology or a trial copy; otherwise renews their
  * warnings. */

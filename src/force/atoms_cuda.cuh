@@ -21,6 +21,8 @@ struct FixedForce {
     Fixed x, y, z;
 };
 
+/* After an audit the sums are right, and need no check. */
+template <bool CHECKS = true>
 DEVICE_INLINE FixedForce read_force(const Atoms &atoms, int atom, int sorted_index)
 {
     const Fixed *wide = atoms.system.force + atom;
@@ -32,7 +34,8 @@ DEVICE_INLINE FixedForce read_force(const Atoms &atoms, int atom, int sorted_ind
         force.x += short_force_to_fixed(x);
         force.y += short_force_to_fixed(y);
         force.z += short_force_to_fixed(z);
-        check_short_sums(atoms.system.status, x, y, z);
+        if (CHECKS)
+            check_short_sums(atoms.system.status, x, y, z);
     }
     return force;
 }
@@ -63,6 +66,16 @@ DEVICE_INLINE DVec mean_force(const Atoms &atoms)
     const DVec total = force_value(FixedForce{net[0], net[1], net[2]});
     return dvec(__dmul_rn(total.x, atoms.net_share), __dmul_rn(total.y, atoms.net_share),
                 __dmul_rn(total.z, atoms.net_share));
+}
+
+/* An atom's force as a host gets it. Clears its accumulators. */
+template <bool CHECKS> DEVICE_INLINE DVec take_force(const Atoms &atoms, const bool *is_extra_point, int atom)
+{
+    const int sorted_index = sorted_index_of(atoms, atom);
+    const DVec total =
+        dvec_sub(force_value(read_force<CHECKS>(atoms, atom, sorted_index)), mean_force(atoms));
+    write_force(atoms, atom, sorted_index, FixedForce{});
+    return is_extra_point[atom] ? dvec(0, 0, 0) : total;
 }
 
 /* All that publishing reads, so that a kernel can load it early. */
@@ -108,6 +121,14 @@ DEVICE_INLINE void publish_displacement(const Atoms &atoms, const Frame &frame, 
     const int greatest = warp_max(__float_as_int(moved2));
     if (threadIdx.x % WARP == 0 && greatest > __float_as_int(frame.moved2))
         atomicMax((int *)&atoms.sorted.geometry->moved2, greatest);
+}
+
+/* An atom this far from where the pair list saw it calls for a new sort. */
+DEVICE_INLINE void refuse_jump(const Atoms &atoms, float moved2)
+{
+    constexpr float JUMP = 4; /* A */
+    if (moved2 > JUMP * JUMP)
+        raise_fault(atoms.system.status, FAULT_JUMP, -1);
 }
 
 #endif

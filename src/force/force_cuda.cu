@@ -11,7 +11,6 @@ constexpr int ATOM_THREADS = 128;
 constexpr int EARLY_PAIRS_ATOMS = 70000;
 constexpr int ONE_STREAM_ATOMS = 900;
 constexpr int BALANCED_GB_EVALUATIONS = 512; /* whose times revise the shares */
-constexpr float JUMP = 4;                    /* A */
 
 static __global__ void follow_cell(SortedAtoms sorted, Status *status)
 {
@@ -42,8 +41,8 @@ static __global__ void publish_positions(Atoms atoms, bool new_origin, float nea
             raise_fault(atoms.system.status, FAULT_SPREAD, -1);
     }
     publish_displacement(atoms, frame, moved2);
-    if (refuse_jumps && moved2 > JUMP * JUMP)
-        raise_fault(atoms.system.status, FAULT_JUMP, -1);
+    if (refuse_jumps)
+        refuse_jump(atoms, moved2);
 }
 
 /* A thread owns an extra point. */
@@ -132,12 +131,8 @@ static __global__ void export_forces(Atoms atoms, const bool *is_extra_point, DV
 {
     grid_dependency_wait();
     const int atom = thread_home_atom(atoms.system);
-    if (atom < 0)
-        return;
-    const int sorted_index = sorted_index_of(atoms, atom);
-    const DVec total = dvec_sub(force_value(read_force(atoms, atom, sorted_index)), mean_force(atoms));
-    force[atom] = is_extra_point[atom] ? dvec(0, 0, 0) : total;
-    write_force(atoms, atom, sorted_index, FixedForce{});
+    if (atom >= 0)
+        force[atom] = take_force<true>(atoms, is_extra_point, atom);
 }
 
 static bw_status upload_extra_points(ForceCuda *forces, Error *error)
@@ -328,7 +323,8 @@ void force_cuda_sort(const ForceCuda *forces, Queue *queue)
     if (forces->gb) {
         launch(queue, publish_positions, per_atom(forces), forces->atoms, true,
                gb_cuda_is_spread(forces->gb) ? INFINITY : GB_NEAR_ORIGIN, false);
-        gb_cuda_enqueue_spread_check(forces->gb, queue);
+        if (!forces->stays_spread)
+            gb_cuda_enqueue_spread_check(forces->gb, queue);
         return;
     }
     sorter_enqueue(pme.sorter, forces->atoms.system, pme.sorted.geometry, pme.sort_scratch, queue);

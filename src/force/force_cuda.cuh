@@ -35,6 +35,7 @@ struct ForceCuda {
     GbCuda *gb; /* NULL under PME */
     Branch direct_branch, bonded_branch, nmr_branch;
     unsigned skipped;   /* the SKIP_ bits of the evaluations that are queued from now on */
+    bool stays_spread;  /* GB atoms that come together again raise no FAULT_SPREAD */
     RanksCuda *ranks;   /* NULL unless other ranks share the work */
     DomainCuda *domain; /* NULL unless they share a periodic system */
 };

@@ -3,49 +3,73 @@
 constexpr int IMAGE_THREADS = 128;
 
 /* A thread owns a node. */
-static __global__ void list_crossings(Images images, DeviceSystem system, const DVec *from)
+static __global__ void list_crossings(Images images, DeviceSystem system, GivenVectors from)
 {
-    grid_dependency_wait();
     const int index = thread_index();
+    const TreeNode node = images.tree[min(index, system.atom_count - 1)];
+    const int parent = images.tree[max(node.parent, 0)].atom;
+    grid_dependency_wait();
     if (index >= system.atom_count)
         return;
-    const TreeNode node = images.tree[index];
+    const DVec given = given_vector(from, node.atom), apart = dvec_sub(given, given_vector(from, parent));
+    check_given_vector(from, node.atom, given);
     if (node.parent < 0)
         return;
-    const DVec apart = dvec_sub(from[node.atom], from[images.tree[node.parent].atom]);
     const DVec steps = steps_to_join(&system.status->cell, apart, (double)node.reach);
     if (!is_zero(steps))
         images.crossing[node.root + atomicAdd(&images.count[node.root], 1)] =
             Crossing{index, node.end, {(int)steps.x, (int)steps.y, (int)steps.z}};
 }
 
-/* A thread owns a node, and adds up the crossings between it and its root. */
-static __global__ void apply_crossings(Images images, DeviceSystem system, const DVec *from,
-                                       const DVec *reference)
+/* The whole cells to add to a node: those of the crossings between it and its root. */
+DEVICE_INLINE DVec steps_from_root(const Images &images, const Cell *cell, const GivenVectors &from,
+                                   const DVec *reference, int index, const TreeNode &node)
 {
-    grid_dependency_wait();
-    const int index = thread_index();
-    if (index >= system.atom_count)
-        return;
-    const TreeNode node = images.tree[index];
-    const Cell *cell = &system.status->cell;
     const int count = images.count[node.root];
     DVec steps = dvec(0, 0, 0);
     if (count > 0 && node.restraint >= 0)
-        steps =
-            cell_nearest_steps(cell, dvec_sub(from[images.tree[node.root].atom], reference[node.restraint]));
+        steps = cell_nearest_steps(
+            cell, dvec_sub(given_vector(from, images.tree[node.root].atom), reference[node.restraint]));
     for (int k = 0; k < count; k++) {
         const Crossing crossing = images.crossing[node.root + k];
         if (index >= crossing.first && index < crossing.end)
             steps = dvec_add(steps, dvec(crossing.steps[0], crossing.steps[1], crossing.steps[2]));
     }
-    const DVec given = from[node.atom];
-    if (from != images.given)
-        images.given[node.atom] = given;
-    system.position[node.atom] = cell_shifted(cell, given, steps);
-    images.spare_count[index] = 0;
-    if (index == 0)
-        *images.is_endless = 0;
+    return steps;
+}
+
+/* A thread owns a node. */
+static __global__ void apply_crossings(Images images, Atoms atoms, GivenVectors from, const DVec *reference,
+                                       Publishing publishing)
+{
+    const DeviceSystem &system = atoms.system;
+    const int index = thread_index();
+    const TreeNode node = images.tree[min(index, system.atom_count - 1)];
+    grid_dependency_wait();
+    const bool is_present = index < system.atom_count, is_taken = is_present && *from.bad_atom == NO_BAD_ATOM;
+    const int sorted_index = publishing ? sorted_index_of(atoms, node.atom) : 0;
+    DVec joined = dvec(0, 0, 0);
+    if (is_present)
+        images.spare_count[index] = 0;
+    if (is_taken) {
+        const Cell *cell = &system.status->cell;
+        const DVec given = given_vector(from, node.atom);
+        joined = cell_shifted(cell, given, steps_from_root(images, cell, from, reference, index, node));
+        if (from.data != images.given)
+            images.given[node.atom] = given;
+        system.position[node.atom] = joined;
+        if (index == 0)
+            *images.is_endless = 0;
+    }
+    if (!publishing)
+        return;
+    const Frame frame = load_frame(atoms);
+    const float moved2 = is_taken ? publish_position(atoms, frame, node.atom, sorted_index,
+                                                     load_list_reference(atoms, sorted_index), joined)
+                                  : 0;
+    publish_displacement(atoms, frame, moved2);
+    if (publishing == PUBLISH_REFUSING_JUMPS)
+        refuse_jump(atoms, moved2);
 }
 
 /* A thread owns a ring closure. */
@@ -87,13 +111,13 @@ bw_status images_create(Images *images, const Topology *topology, bool joins, bo
     return arena_copy(arena, (void *)images->tree, topology->tree, atoms * sizeof *images->tree, error);
 }
 
-void images_enqueue_join(Images *images, const DeviceSystem &system, const DVec *from, const DVec *reference,
-                         Queue *queue)
+void images_enqueue_join(Images *images, const Atoms &atoms, GivenVectors from, const DVec *reference,
+                         Publishing publishing, Queue *queue)
 {
-    const Shape per_node = shape_for(system.atom_count, IMAGE_THREADS);
+    const Shape per_node = shape_for(atoms.system.atom_count, IMAGE_THREADS);
     queue->follows_kernel = 0;
-    launch(queue, list_crossings, per_node, *images, system, from);
-    launch(queue, apply_crossings, per_node, *images, system, from, reference);
+    launch(queue, list_crossings, per_node, *images, atoms.system, from);
+    launch(queue, apply_crossings, per_node, *images, atoms, from, reference, publishing);
     queue->follows_kernel = 0;
     int *const cleared = images->spare_count;
     images->spare_count = images->count;

@@ -16,7 +16,8 @@
 
 typedef enum Memory {
     MEMORY_HOST,
-    MEMORY_DEVICE /* the engine's GPU; ordered on the stream given to set_stream */
+    MEMORY_DEVICE,       /* the engine's GPU; ordered on the stream given to set_stream */
+    MEMORY_DEVICE_SINGLE /* the same, but the array holds floats */
 } Memory;
 
 /* With positions, velocities, the cell and the restraints' references, all that exact continuation needs. */
@@ -129,6 +130,15 @@ typedef struct EngineOps {
     bw_status (*set_lambdas)(Engine *, const Lambdas *, Error *);
     /* Goes with the energies of the last evaluate, start, reported step or minimise. */
     bw_status (*get_alchemy_report)(Engine *, AlchemyReport *, Error *);
+
+    /* NULL unless the engine can work while its caller does. These two are set_positions, evaluate and
+     * get_forces, for an engine that has had positions before; no call comes between them. With `may_defer`,
+     * forces alone between GPU arrays are only queued. A failure then gives NaN, and a later call reports it.
+     */
+    bw_status (*begin_forces)(Engine *, const DVec *, Memory, unsigned wanted, int may_defer, Error *);
+    bw_status (*finish_forces)(Engine *, DVec *, Memory, int add, Energies *, Error *);
+    /* Waits for deferred calls. It must come between those and any call but the two above. */
+    bw_status (*await_forces)(Engine *, Error *);
 } EngineOps;
 
 /* Each back end's struct begins with this one. */

@@ -18,41 +18,25 @@ constexpr int SMALL_SORT_INTERVAL = 1024, SMALL_ATOMS = 1000;
 /* Ten times what waking a thread can take in a virtual machine. On a shared GPU nothing spins. */
 constexpr double SPIN_SECONDS = 3e-3;
 
-/* The next step starts from a new sort and snapshot, as a new engine would. */
-static void break_continuity(EngineCuda *gpu)
-{
-    gpu->steps_since_sort = gpu->sort_interval;
-}
-
-static void change_energy_surface(EngineCuda *gpu)
-{
-    break_continuity(gpu);
-    gpu->minimising = false;
-    gpu->unpublished = gpu->needs_audit = true;
-}
-
 static bw_status set_positions(Engine *engine, const DVec *position, Memory memory, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
-    TRY(import_vectors(gpu, "position", position, memory, gpu->forces.atoms.system.position, error));
-    change_energy_surface(gpu);
-    gpu->is_as_given = gpu->forces.images.tree != NULL;
-    gpu->host_gives_positions = memory == MEMORY_HOST;
-    force_cuda_place_extra_points(&gpu->forces, &gpu->queue);
+    TRY(import_vectors(gpu, position, memory, gpu->forces.atoms.system.position, error));
+    follow_given_positions(gpu, memory);
     return queue_check(&gpu->queue, error);
 }
 
 static bw_status get_positions(Engine *engine, DVec *position, Memory memory, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
-    return export_vectors(gpu, gpu->forces.atoms.system.position, position, memory, false, error);
+    return export_vectors(gpu, gpu->forces.atoms.system.position, position, memory, error);
 }
 
 static bw_status get_given_positions(Engine *engine, DVec *position, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
     const DVec *from = gpu->is_as_given ? gpu->forces.images.given : gpu->forces.atoms.system.position;
-    return export_vectors(gpu, from, position, MEMORY_HOST, false, error);
+    return export_vectors(gpu, from, position, MEMORY_HOST, error);
 }
 
 /* A thread owns an extra point. */
@@ -67,7 +51,7 @@ static bw_status set_velocities(Engine *engine, const DVec *velocity, Memory mem
 {
     EngineCuda *gpu = engine_cuda(engine);
     const int points = gpu->topology->extra_point_count;
-    TRY(import_vectors(gpu, "velocity", velocity, memory, gpu->integrator.velocity, error));
+    TRY(import_vectors(gpu, velocity, memory, gpu->integrator.velocity, error));
     if (points)
         launch(&gpu->queue, stop_extra_points, shape_for(points, 128), gpu->integrator.velocity,
                gpu->forces.extra_point, points);
@@ -77,7 +61,7 @@ static bw_status set_velocities(Engine *engine, const DVec *velocity, Memory mem
 static bw_status get_velocities(Engine *engine, DVec *velocity, Memory memory, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
-    return export_vectors(gpu, gpu->integrator.velocity, velocity, memory, false, error);
+    return export_vectors(gpu, gpu->integrator.velocity, velocity, memory, error);
 }
 
 static bw_status set_cell(Engine *engine, const Cell *cell, Error *error)
@@ -88,8 +72,9 @@ static bw_status set_cell(Engine *engine, const Cell *cell, Error *error)
     TRY(upload_scalars(gpu, error));
     ForceCuda &forces = gpu->forces;
     if (gpu->is_as_given) {
-        images_enqueue_join(&forces.images, forces.atoms.system, forces.images.given, forces.bonded.reference,
-                            &gpu->queue);
+        images_enqueue_join(&forces.images, forces.atoms,
+                            GivenVectors{forces.images.given, false, &gpu->integrator.scalars->bad_atom},
+                            forces.bonded.reference, PUBLISH_NOTHING, &gpu->queue);
         force_cuda_place_extra_points(&forces, &gpu->queue);
     }
     force_cuda_follow_cell(&forces, &gpu->queue);
@@ -161,8 +146,7 @@ static bw_status set_stream(Engine *engine, void *cuda_stream, Error *)
 
 static bw_status get_forces(Engine *engine, DVec *force, Memory memory, int add, Error *error)
 {
-    EngineCuda *gpu = engine_cuda(engine);
-    return export_vectors(gpu, gpu->integrator.force, force, memory, add != 0, error);
+    return export_forces(engine_cuda(engine), force, memory, add != 0, error);
 }
 
 static bw_status get_born_radii(Engine *engine, double *radii, Error *error)
@@ -276,9 +260,10 @@ static bw_status set_up(Engine *engine, const EngineInput *input, Error *error)
     scalars.state.previous_kinetic = -1;
     scalars.temperature = gpu->settings->dynamics.temperature;
     scalars.velocity_scale = 1;
+    scalars.bad_atom = NO_BAD_ATOM;
+    gpu->host->has_given_nan = 0;
     Scalars *&on_gpu = gpu->integrator.scalars;
     TRY(arena_allocate(&gpu->arena, &on_gpu, 1, FILL_WORK, error));
-    TRY(arena_allocate(&gpu->arena, &gpu->bad_atom, 1, FILL_WORK, error));
     TRY(upload_scalars(gpu, error));
     TRY(create_forces(gpu, cell, error));
     TRY(integrator_create(gpu, error));
@@ -342,7 +327,10 @@ static const EngineOps CUDA_OPS = {destroy,
                                    nullptr,
                                    nullptr,
                                    nullptr,
-                                   nullptr};
+                                   nullptr,
+                                   on_own_gpu<engine_cuda_begin_forces>,
+                                   on_own_gpu<engine_cuda_finish_forces>,
+                                   on_own_gpu<engine_cuda_await_forces>};
 
 bw_status engine_create_cuda(const EngineInput *input, Engine **engine, Error *error)
 {

@@ -37,6 +37,7 @@ struct Scalars {
     Cell unscaled_cell;
     DVec cell_scale;
     bool cell_has_collapsed; /* in the last step, under Berendsen's barostat */
+    int bad_atom;            /* see GivenVectors */
 };
 
 /* A block of the update holds SHAKE clusters, or waters, or free atoms. */
@@ -104,7 +105,9 @@ struct StepWorkload {
     long long steps;
     unsigned wanted;      /* by an evaluation: WANT_ENERGY, WANT_VIRIAL */
     unsigned skipped;     /* by an evaluation: SKIP_ bits */
-    int publishes;        /* positions that the host has changed, before an evaluation */
+    Publishing publishes; /* positions that the host has changed, before an evaluation */
+    int leaves_forces;    /* an evaluation leaves them in the accumulators */
+    int padding;
     int is_reported;      /* a single step */
     int tries_volume;     /* a single step */
     SumCare care;         /* run_workload sets `widens` */
@@ -115,7 +118,15 @@ struct StepWorkload {
 struct HostMirror {
     Scalars scalars; /* current between calls */
     unsigned long long polled_fault[2];
-    int bad_atom;
+    volatile int has_given_nan; /* a deferred force call has; the GPU sets it */
+};
+
+/* A host's force call in two halves. */
+struct ForceCall {
+    unsigned wanted;
+    bool may_defer, leaves_forces, was_as_given;
+    bool is_ready;     /* the lists and kernels have been fitted to deferred calls */
+    bool is_unawaited; /* deferred calls may still be running */
 };
 
 struct EngineCuda {
@@ -136,11 +147,11 @@ struct EngineCuda {
     BarostatCuda barostat;
     MinimiserCuda minimiser;
     Sum *motion_sums;
-    int *bad_atom;
 
     HostMirror *host;
-    DVec *staging; /* pinned; one vector per atom */
+    DVec *staging; /* pinned; one vector per atom, of floats if it has the forces */
     bool staging_is_busy, staging_has_forces, host_gives_positions;
+    ForceCall call;
     cudaStream_t host_stream;
     cudaEvent_t host_mark, sleeper[2];
 
@@ -172,6 +183,53 @@ static inline Velocities velocities_of(const EngineCuda *gpu)
     return Velocities{gpu->integrator.velocity, &gpu->integrator.scalars->velocity_scale};
 }
 
+static inline Fault fault_of(const EngineCuda *gpu)
+{
+    return unpack_fault(gpu->host->scalars.status.fault);
+}
+
+/* The next step starts from a new sort and snapshot, as a new engine would. */
+static inline void break_continuity(EngineCuda *gpu)
+{
+    gpu->steps_since_sort = gpu->sort_interval;
+}
+
+static inline void change_energy_surface(EngineCuda *gpu)
+{
+    break_continuity(gpu);
+    gpu->minimising = false;
+    gpu->unpublished = gpu->needs_audit = true;
+}
+
+/* After an import of positions. */
+static inline void follow_given_positions(EngineCuda *gpu, Memory memory)
+{
+    change_energy_surface(gpu);
+    gpu->is_as_given = gpu->forces.images.tree != NULL;
+    gpu->host_gives_positions = memory == MEMORY_HOST;
+    force_cuda_place_extra_points(&gpu->forces, &gpu->queue);
+}
+
+/* Writes a force into a host's array on the GPU, or adds it there. */
+struct ForceArray {
+    void *data;
+    bool is_single, adds;
+};
+
+DEVICE_INLINE void deliver_force(const ForceArray &array, int atom, DVec force)
+{
+    const float part[3] = {(float)force.x, (float)force.y, (float)force.z};
+    const auto deliver = [&](auto *numbers) {
+        BW_UNROLL
+        for (int axis = 0; axis < 3; axis++)
+            numbers[axis] = array.adds ? numbers[axis] + part[axis] : part[axis];
+    };
+    if (array.is_single)
+        deliver((float *)array.data + 3 * (size_t)atom);
+    else
+        deliver((double *)array.data + 3 * (size_t)atom);
+}
+
 static inline bool has_ramp(const EngineCuda *gpu, RampQuantity quantity)
 {
     return is_ramped(gpu->settings->dynamics.ramp, gpu->settings->dynamics.ramp_count, quantity);
@@ -193,9 +251,19 @@ bw_status finish_work(EngineCuda *gpu, Error *error);
 bw_status finish_together(EngineCuda *gpu, long long rounds, Error *error);
 bw_status engine_cuda_gather(Engine *engine, int with_forces, Error *error);
 bw_status upload_scalars(EngineCuda *gpu, Error *error);
-bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to,
-                         Error *error);
-bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, bool add, Error *error);
+/* Refuses an array that is not in the engine's GPU. */
+bw_status check_device_array(const EngineCuda *gpu, const void *pointer, Error *error);
+/* Makes the work that `later` gets from now on wait for what `earlier` has. */
+bw_status order_streams(EngineCuda *gpu, cudaStream_t earlier, cudaStream_t later, Error *error);
+/* Positions or velocities. An array on the GPU is read on `queue`, and refuse_bad_atom must follow. */
+bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Publishing publishing,
+                         Queue *queue, Error *error);
+/* With the scalars on the host: refuses the import into `to` if it was not finite. */
+bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error);
+bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Error *error);
+bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, Error *error);
+/* Those of the integrator, rounded to floats: that halves what crosses the bus, and loses nothing of use. */
+bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, bool add, Error *error);
 /* Words a fault, with the present positions. */
 bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error);
 
@@ -238,6 +306,8 @@ bw_status run_workload(EngineCuda *gpu, const StepWorkload &workload, Error *err
 bw_status snapshot_create(EngineCuda *gpu, Error *error);
 /* Sorts the atoms, and divides them among the ranks.  */
 bw_status sort_atoms(EngineCuda *gpu, bool takes_snapshot, Error *error);
+/* The next evaluation builds a longer list. */
+bw_status grow_list(EngineCuda *gpu, double factor, Error *error);
 /* Clears the fault, and removes its cause if it is mendable. The atoms keep their order unless they have
  * jumped. */
 bw_status clear_fault(EngineCuda *gpu, FaultKind kind, Error *error);
@@ -246,9 +316,17 @@ bw_status redraw_if_needed(EngineCuda *gpu, Error *error);
 /* Goes back to the snapshot, and clears the fault. */
 bw_status roll_back(EngineCuda *gpu, FaultKind kind, Error *error);
 
-/* ---- run_cuda.cu */
+/* ---- evaluate_cuda.cu */
 
 bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error);
+bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory memory, unsigned wanted,
+                                   int may_defer, Error *error);
+bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, int add, Energies *energies,
+                                    Error *error);
+bw_status engine_cuda_await_forces(Engine *engine, Error *error);
+
+/* ---- run_cuda.cu */
+
 bw_status engine_cuda_start(Engine *engine, StepReport *report, Error *error);
 bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last, Error *error);
 bw_status engine_cuda_time_stages(Engine *engine, long long steps, StageTimes *times, Error *error);

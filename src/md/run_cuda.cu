@@ -1,4 +1,4 @@
-/* Evaluations and runs of steps on the GPU.
+/* Runs of steps on the GPU.
  *
  * The host queues graphs of many steps and never waits for a single one. At a fixed interval the atoms are
  * sorted and the state is copied to a snapshot. A fault only sets a word on the GPU and stops further
@@ -13,65 +13,6 @@ constexpr int POLL_STEPS = 128;      /* between looks at the fault word; two suc
 constexpr int GRAPH_MOST_STEPS = 64; /* longer graphs gain nothing, and take longer to make */
 constexpr int RANKS_MOST_STEPS = 8;  /* their steps are longer, and their graphs are made again more often */
 constexpr int COPY_THREADS = 256;
-
-static Fault fault_of(const EngineCuda *gpu)
-{
-    return unpack_fault(gpu->host->scalars.status.fault);
-}
-
-/* ---- One evaluation */
-
-static void enqueue_evaluation(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
-{
-    if (workload.publishes)
-        force_cuda_publish(&gpu->forces, true, queue);
-    NmrRecording recording = {};
-    recording.is_shown = workload.wanted & WANT_ENERGY;
-    force_cuda_evaluate(&gpu->forces, workload.wanted, recording, velocities_of(gpu), queue);
-    force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
-}
-
-static bw_status evaluate_once(EngineCuda *gpu, unsigned wanted, Error *error)
-{
-    StepWorkload workload = {};
-    workload.enqueue = enqueue_evaluation;
-    workload.wanted = wanted & (WANT_ENERGY | WANT_VIRIAL);
-    workload.skipped = wanted & SKIP_BITS;
-    workload.care.audits = true;
-    workload.publishes = gpu->unpublished;
-    gpu->unpublished = false;
-    gpu->needs_audit &= workload.skipped != 0;
-    gpu->evaluations_since_sort += workload.publishes;
-    TRY(run_workload(gpu, workload, error));
-    /* A host that gave its positions will ask for the forces: fetch them within the same wait. */
-    gpu->staging_has_forces = gpu->host_gives_positions && !gpu->forces.domain;
-    return finish_together(gpu, 0, error);
-}
-
-bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error)
-{
-    EngineCuda *gpu = engine_cuda(engine);
-    if (wanted & WANT_VIRIAL)
-        TRY(force_cuda_need_molecules(&gpu->forces, error));
-    for (;;) {
-        const bool sorts =
-            gpu->unpublished && (gpu->forces.gb || gpu->evaluations_since_sort >= gpu->sort_interval);
-        TRY(sorts ? sort_atoms(gpu, false, error) : redraw_if_needed(gpu, error));
-        TRY(evaluate_once(gpu, wanted, error));
-        Fault fault = fault_of(gpu);
-        if (fault.kind == FAULT_NONE)
-            break;
-        TRY(clear_fault(gpu, fault.kind, error));
-        fault.step = 0;
-        if (!fault_is_mendable(fault.kind))
-            return report_fault(gpu, fault, error);
-    }
-    if (energies)
-        *energies = wanted & (WANT_ENERGY | WANT_VIRIAL) ? gpu->host->scalars.totals.energies : Energies{};
-    return BW_OK;
-}
-
-/* ---- Steps */
 
 static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
 {

@@ -129,14 +129,12 @@ bw_status redraw_if_needed(EngineCuda *gpu, Error *error)
     return gpu->needs_drawing ? divide(gpu, false, error) : BW_OK;
 }
 
-/* The next evaluation builds a list, as the one that failed did. */
-static bw_status grow_list(EngineCuda *gpu, Error *error)
+bw_status grow_list(EngineCuda *gpu, double factor, Error *error)
 {
     PeriodicCuda &pme = gpu->forces.pme;
     const float stale = INFINITY;
     graph_cache_clear(&gpu->graphs);
-    /* Each growth costs the steps since the last sort, but ranks are often there to save memory. */
-    cluster_list_grow(&pme.list, gpu->forces.domain ? 1.15 : 1.5, gpu->topology->atom_count);
+    cluster_list_grow(&pme.list, factor, gpu->topology->atom_count);
     if (gpu->forces.domain)
         return BW_OK;
     TRY(periodic_cuda_hold_list(&pme, &gpu->arena, &gpu->queue, error));
@@ -162,8 +160,9 @@ bw_status clear_fault(EngineCuda *gpu, FaultKind kind, Error *error)
         gpu->steps_since_sort = gpu->evaluations_since_sort = gpu->sort_interval;
         gpu->unpublished = true;
     }
+    /* Each growth costs the steps since the last sort, but ranks are often there to save memory. */
     if (kind == FAULT_LIST_FULL)
-        TRY(grow_list(gpu, error));
+        TRY(grow_list(gpu, domain ? 1.15 : 1.5, error));
     if (domain) {
         domain_mend(domain, kind, &gpu->queue);
         gpu->needs_drawing |= kind != FAULT_LONG_FORCE;

@@ -1,4 +1,5 @@
 /* Moving state between the GPU engine and its host program. */
+#include <stdio.h>
 #include <string.h>
 
 #include "md/engine_cuda.cuh"
@@ -8,26 +9,32 @@ constexpr int TRANSFER_THREADS = 256;
 constexpr int TRANSFER_CHUNK = 8192; /* atoms; the bus moves one chunk while the CPU checks the next */
 
 /* A thread owns an atom. */
-static __global__ void find_bad_vector(const DVec *vectors, int count, int *bad_atom)
-{
-    grid_dependency_wait();
-    const int atom = thread_index();
-    if (atom < count &&
-        !(isfinite(vectors[atom].x) && isfinite(vectors[atom].y) && isfinite(vectors[atom].z)))
-        atomicMin(bad_atom, atom);
-}
-
-/* A thread owns an atom. */
-static __global__ void add_vectors(const DVec *from, DVec *to, int count)
+static __global__ void check_vectors(GivenVectors from, int count)
 {
     grid_dependency_wait();
     if (thread_index() < count)
-        to[thread_index()] = dvec_add(to[thread_index()], from[thread_index()]);
+        check_given_vector(from, thread_index(), given_vector(from, thread_index()));
+}
+
+/* A thread owns an atom. */
+static __global__ void take_vectors(GivenVectors from, DVec *to, int count)
+{
+    grid_dependency_wait();
+    if (thread_index() < count && *from.bad_atom == NO_BAD_ATOM)
+        to[thread_index()] = given_vector(from, thread_index());
+}
+
+/* A thread owns an atom. */
+static __global__ void copy_forces(const DVec *force, ForceArray to, int count)
+{
+    grid_dependency_wait();
+    if (thread_index() < count)
+        deliver_force(to, thread_index(), force[thread_index()]);
 }
 
 /* A thread owns a word of each. The copies are pinned host memory: the copy engine takes longer to start. */
 static __global__ void send_to_host(const Scalars *scalars, Scalars *scalars_copy, const DVec *force,
-                                    DVec *force_copy, size_t force_words)
+                                    float *force_copy, size_t force_words)
 {
     grid_dependency_wait();
     const size_t word = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
@@ -35,7 +42,7 @@ static __global__ void send_to_host(const Scalars *scalars, Scalars *scalars_cop
     if (word < sizeof(Scalars) / sizeof(Fixed))
         ((Fixed *)scalars_copy)[word] = ((const Fixed *)scalars)[word];
     if (word < force_words)
-        ((double *)force_copy)[word] = ((const double *)force)[word];
+        force_copy[word] = (float)((const double *)force)[word];
 }
 
 static bw_status wait_for_queue(EngineCuda *gpu, Error *error)
@@ -57,7 +64,7 @@ static bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error)
     const size_t words = gpu->staging_has_forces ? 3 * (size_t)gpu->topology->atom_count : 0;
     gpu->queue.follows_kernel = 0;
     launch(&gpu->queue, send_to_host, shape_for((long long)words, TRANSFER_THREADS), gpu->integrator.scalars,
-           &gpu->host->scalars, gpu->integrator.force, gpu->staging, words);
+           &gpu->host->scalars, gpu->integrator.force, (float *)gpu->staging, words);
     if (rounds >= SLEEP_ROUNDS) {
         Waiter sleeping = gpu->arena.waiter;
         sleeping.spin_seconds = 0;
@@ -104,8 +111,7 @@ bw_status upload_scalars(EngineCuda *gpu, Error *error)
     return wait_for_queue(gpu, error);
 }
 
-/* Checks a pointer that the host says is on the GPU, and queues our work behind what its stream holds. */
-static bw_status follow_host_stream(EngineCuda *gpu, const void *pointer, Error *error)
+bw_status check_device_array(const EngineCuda *gpu, const void *pointer, Error *error)
 {
     cudaPointerAttributes attributes = {};
     CUDA_TRY(cudaPointerGetAttributes(&attributes, pointer));
@@ -113,33 +119,39 @@ static bw_status follow_host_stream(EngineCuda *gpu, const void *pointer, Error 
         (attributes.type != cudaMemoryTypeDevice || attributes.device != gpu->device))
         return FAIL(error, BW_ERROR_ARGUMENT, "the array at %p is not in the memory of GPU %d", pointer,
                     gpu->device);
-    CUDA_TRY(cudaEventRecord(gpu->host_mark, gpu->host_stream));
-    queue_note(&gpu->queue, cudaStreamWaitEvent(gpu->queue.stream, gpu->host_mark, 0));
     return BW_OK;
 }
 
-static bw_status refuse_vector(const EngineCuda *gpu, const char *name, int atom, DVec v, Error *error)
+bw_status order_streams(EngineCuda *gpu, cudaStream_t earlier, cudaStream_t later, Error *error)
 {
-    return FAIL(error, BW_ERROR_ARGUMENT, "the %s of %s is (%g, %g, %g); it must be finite.", name,
-                topology_describe_atom(gpu->topology, atom).text, v.x, v.y, v.z);
+    gpu->queue.follows_kernel = 0;
+    CUDA_TRY(cudaEventRecord(gpu->host_mark, earlier));
+    CUDA_TRY(cudaStreamWaitEvent(later, gpu->host_mark, 0));
+    return BW_OK;
 }
 
-static bw_status import_from_device(EngineCuda *gpu, const char *name, const DVec *from, DVec *scratch,
-                                    Error *error)
+static bw_status follow_host_stream(EngineCuda *gpu, const void *pointer, Error *error)
 {
-    const int atoms = gpu->topology->atom_count;
-    TRY(follow_host_stream(gpu, from, error));
-    queue_note(&gpu->queue, cudaMemsetAsync(gpu->bad_atom, 0x7f, sizeof(int), gpu->queue.stream));
-    enqueue_copy(gpu, scratch, from, vector_bytes(atoms));
-    launch(&gpu->queue, find_bad_vector, shape_for(atoms, TRANSFER_THREADS), scratch, atoms, gpu->bad_atom);
-    enqueue_copy(gpu, &gpu->host->bad_atom, gpu->bad_atom, sizeof(int));
-    TRY(wait_for_queue(gpu, error));
-    const int bad = gpu->host->bad_atom;
-    if (bad >= atoms)
+    TRY(check_device_array(gpu, pointer, error));
+    return order_streams(gpu, gpu->host_stream, gpu->queue.stream, error);
+}
+
+static bw_status refuse_vector(const EngineCuda *gpu, const DVec *to, int atom, const char *value,
+                               Error *error)
+{
+    return FAIL(error, BW_ERROR_ARGUMENT, "the %s of %s is %s; it must be finite.",
+                to == gpu->integrator.velocity ? "velocity" : "position",
+                topology_describe_atom(gpu->topology, atom).text, value);
+}
+
+bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error)
+{
+    const int atom = gpu->host->scalars.bad_atom;
+    if (atom == NO_BAD_ATOM)
         return BW_OK;
-    DVec value = dvec(0, 0, 0);
-    TRY(arena_copy(&gpu->arena, &value, scratch + bad, sizeof value, error));
-    return refuse_vector(gpu, name, bad, value, error);
+    gpu->host->scalars.bad_atom = NO_BAD_ATOM;
+    TRY(upload_scalars(gpu, error));
+    return refuse_vector(gpu, to, atom, "infinite or NaN", error);
 }
 
 /* Copies, and tells whether all are finite: adding 1 to an exponent of all ones carries into the sign. */
@@ -155,8 +167,7 @@ static bool copy_finite(double *to, const double *from, size_t count)
     return carries >> 63 == 0;
 }
 
-static bw_status import_from_host(EngineCuda *gpu, const char *name, const DVec *from, DVec *scratch,
-                                  Error *error)
+static bw_status upload_finite(EngineCuda *gpu, const DVec *from, DVec *scratch, const DVec *to, Error *error)
 {
     const int atoms = gpu->topology->atom_count, chunk = max(TRANSFER_CHUNK, atoms / 8);
     if (gpu->staging_is_busy)
@@ -170,54 +181,96 @@ static bw_status import_from_host(EngineCuda *gpu, const char *name, const DVec 
             int bad = first;
             while (isfinite(from[bad].x) && isfinite(from[bad].y) && isfinite(from[bad].z))
                 bad++;
-            return refuse_vector(gpu, name, bad, from[bad], error);
+            char value[96] = "";
+            (void)snprintf(value, sizeof value, "(%g, %g, %g)", from[bad].x, from[bad].y, from[bad].z);
+            return refuse_vector(gpu, to, bad, value, error);
         }
         enqueue_copy(gpu, scratch + first, gpu->staging + first, vector_bytes(count));
     }
     return BW_OK;
 }
 
-bw_status import_vectors(EngineCuda *gpu, const char *name, const DVec *from, Memory memory, DVec *to,
-                         Error *error)
+static void enqueue_take(EngineCuda *gpu, GivenVectors from, bool is_checked, DVec *to, Publishing publishing,
+                         Queue *queue)
 {
+    ForceCuda &forces = gpu->forces;
+    const int atoms = gpu->topology->atom_count;
+    if (to == forces.atoms.system.position && forces.images.tree) {
+        images_enqueue_join(&forces.images, forces.atoms, from, forces.bonded.reference, publishing, queue);
+        return;
+    }
+    if (!is_checked)
+        launch(queue, check_vectors, shape_for(atoms, TRANSFER_THREADS), from, atoms);
+    launch(queue, take_vectors, shape_for(atoms, TRANSFER_THREADS), from, to, atoms);
+    queue->follows_kernel = 0;
+}
+
+bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Publishing publishing,
+                         Queue *queue, Error *error)
+{
+    int *const bad_atom = &gpu->integrator.scalars->bad_atom;
+    break_continuity(gpu);
+    if (memory != MEMORY_HOST) {
+        enqueue_take(gpu, GivenVectors{from, memory == MEMORY_DEVICE_SINGLE, bad_atom}, false, to, publishing,
+                     queue);
+        return queue_check(queue, error);
+    }
     /* By way of other memory, so that refused values replace nothing. The next step takes a new snapshot. */
-    const size_t bytes = vector_bytes(gpu->topology->atom_count);
     DVec *scratch =
         gpu->snapshot.is_compact ? (DVec *)gpu->forces.atoms.system.force : gpu->snapshot.position;
-    gpu->steps_since_sort = gpu->sort_interval;
-    const bw_status status = memory == MEMORY_HOST ? import_from_host(gpu, name, from, scratch, error)
-                                                   : import_from_device(gpu, name, from, scratch, error);
-    ForceCuda &forces = gpu->forces;
-    if (status == BW_OK && to == forces.atoms.system.position && forces.images.tree)
-        images_enqueue_join(&forces.images, forces.atoms.system, scratch, forces.bonded.reference,
-                            &gpu->queue);
-    else if (status == BW_OK)
-        enqueue_copy(gpu, to, scratch, bytes);
+    const bw_status status = upload_finite(gpu, from, scratch, to, error);
+    if (status == BW_OK)
+        enqueue_take(gpu, GivenVectors{scratch, false, bad_atom}, true, to, publishing, &gpu->queue);
     if (gpu->snapshot.is_compact)
-        queue_fill(&gpu->queue, scratch, 0, bytes);
+        queue_fill(&gpu->queue, scratch, 0, vector_bytes(gpu->topology->atom_count));
     return status == BW_OK ? queue_check(&gpu->queue, error) : status;
 }
 
-bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, bool add, Error *error)
+bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Error *error)
+{
+    if (memory != MEMORY_HOST)
+        TRY(follow_host_stream(gpu, from, error));
+    TRY(enqueue_import(gpu, from, memory, to, PUBLISH_NOTHING, &gpu->queue, error));
+    if (memory == MEMORY_HOST)
+        return BW_OK;
+    gpu->staging_has_forces = false;
+    TRY(finish_work(gpu, error));
+    return refuse_bad_atom(gpu, to, error);
+}
+
+bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, Error *error)
+{
+    const size_t bytes = vector_bytes(gpu->topology->atom_count);
+    if (memory == MEMORY_HOST)
+        gpu->staging_has_forces = false;
+    else
+        TRY(follow_host_stream(gpu, to, error));
+    enqueue_copy(gpu, memory == MEMORY_HOST ? gpu->staging : to, from, bytes);
+    TRY(wait_for_queue(gpu, error));
+    if (memory == MEMORY_HOST)
+        memcpy(to, gpu->staging, bytes);
+    return BW_OK;
+}
+
+bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, bool add, Error *error)
 {
     const int atoms = gpu->topology->atom_count;
-    if (memory == MEMORY_DEVICE) {
+    if (memory != MEMORY_HOST) {
         TRY(follow_host_stream(gpu, to, error));
-        if (add)
-            launch(&gpu->queue, add_vectors, shape_for(atoms, TRANSFER_THREADS), from, to, atoms);
-        else
-            enqueue_copy(gpu, to, from, vector_bytes(atoms));
+        launch(&gpu->queue, copy_forces, shape_for(atoms, TRANSFER_THREADS), gpu->integrator.force,
+               ForceArray{to, memory == MEMORY_DEVICE_SINGLE, add}, atoms);
         return wait_for_queue(gpu, error);
     }
-    if (!(gpu->staging_has_forces && from == gpu->integrator.force)) {
-        gpu->staging_has_forces = false;
-        enqueue_copy(gpu, gpu->staging, from, vector_bytes(atoms));
-        TRY(wait_for_queue(gpu, error));
+    if (!gpu->staging_has_forces) {
+        gpu->staging_has_forces = true;
+        const bw_status status = finish_work(gpu, error);
+        gpu->staging_has_forces = status == BW_OK;
+        TRY(status);
     }
-    if (!add)
-        memcpy(to, gpu->staging, vector_bytes(atoms));
-    for (int atom = 0; add && atom < atoms; atom++)
-        to[atom] = dvec_add(to[atom], gpu->staging[atom]);
+    const float *__restrict__ from = (const float *)gpu->staging;
+    double *__restrict__ numbers = (double *)to;
+    for (size_t k = 0; k < 3 * (size_t)atoms; k++)
+        numbers[k] = add ? numbers[k] + (double)from[k] : (double)from[k];
     return BW_OK;
 }
 

@@ -16,7 +16,7 @@ contains
 end module
 
 program conventions
-    use, intrinsic :: iso_c_binding, only: c_double, c_funloc, c_int64_t, c_null_ptr
+    use, intrinsic :: iso_c_binding, only: c_double, c_float, c_funloc, c_int64_t, c_null_ptr
     use bias, only: pull
     use bornwald
     implicit none
@@ -30,6 +30,7 @@ program conventions
     character(len=40) :: text
     integer :: numbers(3), atoms(2, 1), has_hydrogen(1), contents
     real(dp) :: velocities(3, 3), cell(6)
+    real(c_float) :: single(3, 3)
     integer(c_int64_t) :: seed
     real(dp) :: k(1), length(1), value, frc(3, 3), energies(BW_ENERGY_COUNT), state(BW_STATE_COUNT)
 
@@ -78,6 +79,12 @@ program conventions
     call ok(bw_context_get_energies(context, BW_ENERGY_COUNT, energies, error))
     call expect(abs(energies(BW_ENERGY_BOND) - 2.5_dp) + abs(energies(BW_ENERGY_RESTRAINT) - 162) < 1e-8_dp, 'energies')
     call expect(abs(frc(1, 1) - 10) + abs(frc(2, 3) + 36) < 1e-8_dp, 'forces')
+    call ok(bw_context_begin_forces(context, 3, crd, 0, error))
+    call ok(bw_context_finish_forces_single(context, 3, single, 0, error))
+    call ok(bw_context_begin_forces_single(context, 3, real(crd, c_float), 0, error))
+    call ok(bw_context_finish_forces(context, 3, frc, BW_ADD_FORCES, error))
+    call ok(bw_context_await_forces(context, error))
+    call expect(abs(single(1, 1) - 10) + abs(frc(2, 3) + 72) < 1e-8_dp, 'a force call in two halves')
     call ok(bw_context_set_restraint_weights(context, 1, [1.0_dp], error))
     call ok(bw_context_set_lj(context, 1, [0.0_dp], [64.0_dp], error))
     call ok(bw_context_evaluate(context, BW_WANT_ENERGY, error))

@@ -5,8 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <thread>
+#include <vector>
 
 #include "bridge/host.h"
 
@@ -87,6 +89,160 @@ static void nan_on_the_device_is_refused(int device)
     CUDA_OK(cudaFree(forces));
     CUDA_OK(cudaFree(positions));
     host_close(host);
+}
+
+/* A host that moves its atoms on its own stream, in arrays of doubles or floats. */
+template <typename Real> struct MovingHost {
+    Host *host;
+    cudaStream_t stream = nullptr;
+    Real *positions = nullptr, *forces = nullptr;
+    std::vector<Real> numbers;
+
+    MovingHost(const char *name, int device) : host(host_open(name, device)), numbers(3 * (size_t)host->atoms)
+    {
+        CUDA_OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+        positions = (Real *)on_device(host);
+        forces = (Real *)on_device(host);
+        OK(bw_context_set_stream, host->context, stream);
+    }
+
+    ~MovingHost()
+    {
+        host_close(host);
+        (void)cudaFree(positions);
+        (void)cudaFree(forces);
+        (void)cudaStreamDestroy(stream);
+    }
+
+    /* Queues a call at the host's positions, which it rounds. The array is spoilt between the halves. */
+    bw_status call(int flags, bw_error *error)
+    {
+        for (size_t k = 0; k < numbers.size(); k++)
+            host->positions[k] = numbers[k] = (Real)host->positions[k];
+        const size_t bytes = numbers.size() * sizeof(Real);
+        CUDA_OK(cudaMemcpyAsync(positions, numbers.data(), bytes, cudaMemcpyHostToDevice, stream));
+        if constexpr (sizeof(Real) == sizeof(float))
+            TRY(bw_context_begin_forces_single(host->context, host->atoms, positions, BW_ON_DEVICE, error));
+        else
+            TRY(bw_context_begin_forces(host->context, host->atoms, positions, BW_ON_DEVICE, error));
+        CUDA_OK(cudaMemsetAsync(positions, 0xff, bytes, stream));
+        if constexpr (sizeof(Real) == sizeof(float))
+            return bw_context_finish_forces_single(host->context, host->atoms, forces, flags, error);
+        else
+            return bw_context_finish_forces(host->context, host->atoms, forces, flags, error);
+    }
+
+    const double *fetch_forces()
+    {
+        CUDA_OK(cudaMemcpyAsync(numbers.data(), forces, numbers.size() * sizeof(Real), cudaMemcpyDeviceToHost,
+                                stream));
+        CUDA_OK(cudaStreamSynchronize(stream));
+        std::copy(numbers.begin(), numbers.end(), host->scratch);
+        return host->scratch;
+    }
+
+    void assert_forces_are(double times, Host *on_cpu)
+    {
+        memcpy(on_cpu->positions, host->positions, host->bytes);
+        (void)host_compute(on_cpu);
+        for (int k = 0; k < 3 * host->atoms; k++)
+            on_cpu->forces[k] *= times;
+        assert_close(relative_difference(fetch_forces(), on_cpu->forces, host->atoms), 0, rounding_of(0));
+    }
+};
+
+template <typename Real> static void follow_moving_atoms(const char *name, int device)
+{
+    MovingHost<Real> moving(name, device);
+    Host *host = moving.host, *on_cpu = host_open(name, BW_DEVICE_CPU);
+    for (int call = 0; call < (device_is_emulated(device) ? 3 : 150); call++) {
+        for (int k = 0; k < 3 * host->atoms; k++)
+            host->positions[k] += (k % 3 == 0 ? 0.3 : 0) + 0.001 * host->velocities[k];
+        OK(moving.call, BW_ON_DEVICE);
+    }
+    moving.assert_forces_are(1, on_cpu);
+    OK(moving.call, BW_ON_DEVICE | BW_ADD_FORCES);
+    moving.assert_forces_are(2, on_cpu);
+    OK(bw_context_get_forces, host->context, host->atoms, host->forces, 0);
+    for (int k = 0; k < 3 * host->atoms; k++)
+        assert_close(host->scratch[k], 2 * host->forces[k], 0);
+    host_close(on_cpu);
+}
+
+static void halves_follow_moving_atoms(int device)
+{
+    follow_moving_atoms<double>(PME_SYSTEM, device);
+    follow_moving_atoms<float>("peptide_opc", device);
+    follow_moving_atoms<float>(GB_SYSTEM, device);
+}
+
+/* Waters change places, so that no cluster is compact. The list must hold that without a sort. */
+static void a_call_that_does_not_wait_takes_a_shuffle(int device)
+{
+    MovingHost<double> moving("water", device);
+    Host *host = moving.host, *on_cpu = host_open("water", BW_DEVICE_CPU);
+    OK(moving.call, BW_ON_DEVICE);
+    const int waters = host->atoms / 3;
+    for (int w = 0; w < waters; w++)
+        std::swap_ranges(host->positions + 9 * w, host->positions + 9 * w + 9,
+                         host->positions + 9 * (w * 577 % waters));
+    OK(moving.call, BW_ON_DEVICE);
+    moving.assert_forces_are(1, on_cpu);
+    OK(bw_context_await_forces, host->context);
+    host_close(on_cpu);
+}
+
+static void a_failure_without_a_wait_gives_nan_and_is_named(int device)
+{
+    MovingHost<double> moving(PME_SYSTEM, device);
+    Host *host = moving.host, *on_cpu = host_open(PME_SYSTEM, BW_DEVICE_CPU);
+    double *const last = host->positions + 3 * (host->atoms - 1);
+    const DVec kept = *(DVec *)last;
+    for (const bool is_clash : {false, true}) {
+        OK(moving.call, BW_ON_DEVICE);
+        *(DVec *)(is_clash ? last - 6 : last) = is_clash ? *(DVec *)(last - 15) : dvec(0, NAN, 0);
+        OK(moving.call, BW_ON_DEVICE);
+        assert_true(isnan(moving.fetch_forces()[0]));
+        Error error = {BW_OK, ""};
+        check_refusal(
+            is_clash ? moving.call(BW_ON_DEVICE, &error) : bw_context_await_forces(host->context, &error),
+            &error, is_clash ? BW_ERROR_UNSTABLE : BW_ERROR_ARGUMENT,
+            is_clash ? "has given NaN: the force on" : "has given NaN: the position of", __FILE__, __LINE__);
+        REFUSED(ORDER, "not computed", bw_context_get_forces, host->context, host->atoms, host->forces, 0);
+        memcpy(host->positions, on_cpu->positions, host->bytes);
+        *(DVec *)last = kept;
+        OK(moving.call, BW_ON_DEVICE);
+        moving.assert_forces_are(1, on_cpu);
+    }
+    host_close(on_cpu);
+}
+
+/* The stream is held up until both halves of many calls have returned. */
+static void halves_do_not_wait(int device)
+{
+    if (device_is_emulated(device))
+        skip();
+    MovingHost<double> moving(PME_SYSTEM, device);
+    Host *host = moving.host;
+    for (int call = 0; call < 70; call++)
+        OK(moving.call, BW_ON_DEVICE);
+    CUDA_OK(cudaMemcpyAsync(moving.positions, host->positions, host->bytes, cudaMemcpyHostToDevice,
+                            moving.stream));
+#ifndef BW_CUDA_EMULATOR
+    static std::atomic<int> gate{0}; /* 1: opened by the host; 2: by the time limit */
+    const auto hold_up = [](void *) {
+        for (int nap = 0; nap < 5000 && !gate; nap++)
+            usleep(1000);
+        gate += gate ? 0 : 2;
+    };
+    CUDA_OK(cudaLaunchHostFunc(moving.stream, hold_up, nullptr));
+    for (int call = 0; call < 10; call++) {
+        OK(bw_context_begin_forces, host->context, host->atoms, moving.positions, BW_ON_DEVICE);
+        OK(bw_context_finish_forces, host->context, host->atoms, moving.forces, BW_ON_DEVICE);
+    }
+    assert_int_equal(gate++, 0);
+#endif
+    OK(bw_context_await_forces, host->context);
 }
 
 static size_t free_bytes()
@@ -171,7 +327,6 @@ static void a_host_may_wait_for_the_gpu_meanwhile(int device)
     assert_int_equal(failures, 0);
 }
 
-/* Only the emulator can play another driver. */
 static void wrapped_atoms_on_the_device_are_joined(int device)
 {
     Host *host = host_open(PME_SYSTEM, device);
@@ -189,6 +344,7 @@ static void wrapped_atoms_on_the_device_are_joined(int device)
     host_close(host);
 }
 
+/* Only the emulator can play another driver. */
 static void old_drivers_work_or_are_named(int device)
 {
     if (!device_is_emulated(device))
@@ -210,9 +366,15 @@ static void old_drivers_work_or_are_named(int device)
 
 int main()
 {
-    const struct CMUnitTest tests[] = {
-        ON_GPUS(device_arrays_follow_the_stream),         ON_GPUS(a_host_may_wait_for_the_gpu_meanwhile),
-        ON_GPUS(old_drivers_work_or_are_named),           ON_GPUS(nan_on_the_device_is_refused),
-        ON_GPUS(exhausted_memory_harms_no_other_context), ON_GPUS(wrapped_atoms_on_the_device_are_joined)};
+    const struct CMUnitTest tests[] = {ON_GPUS(device_arrays_follow_the_stream),
+                                       ON_GPUS(a_host_may_wait_for_the_gpu_meanwhile),
+                                       ON_GPUS(old_drivers_work_or_are_named),
+                                       ON_GPUS(nan_on_the_device_is_refused),
+                                       ON_GPUS(exhausted_memory_harms_no_other_context),
+                                       ON_GPUS(wrapped_atoms_on_the_device_are_joined),
+                                       ON_GPUS(halves_follow_moving_atoms),
+                                       ON_GPUS(a_call_that_does_not_wait_takes_a_shuffle),
+                                       ON_GPUS(a_failure_without_a_wait_gives_nan_and_is_named),
+                                       ON_GPUS(halves_do_not_wait)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

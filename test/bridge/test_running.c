@@ -288,6 +288,43 @@ static void contexts_work_at_once_in_threads(int device)
     host_close(hosts[1]);
 }
 
+static void a_force_call_has_two_halves(int device)
+{
+    for (int s = 0; s < 2; s++) {
+        Host *host = host_open(systems[s], device);
+        const int count = 3 * host->atoms;
+        float *single = calloc((size_t)count, sizeof *single);
+        assert_non_null(single);
+        for (int k = 0; k < count; k++)
+            host->positions[k] = single[k] = (float)host->positions[k];
+        const double energy = host_compute(host);
+        REFUSED(ORDER, "begin_forces first", bw_context_finish_forces, host->context, host->atoms,
+                host->scratch, 0);
+
+        memcpy(host->scratch, host->positions, host->bytes);
+        OK(bw_context_begin_forces, host->context, host->atoms, host->scratch, BW_WANT_ENERGY);
+        memset(host->scratch, 0xff, host->bytes);
+        REFUSED(ORDER, "finish_forces first", bw_context_advance, host->context, 1, 0);
+        REFUSED(ORDER, "finish_forces first", bw_context_begin_forces, host->context, host->atoms,
+                host->positions, 0);
+        REFUSED(ARGUMENT, "NULL", bw_context_finish_forces, host->context, host->atoms, NULL, 0);
+        OK(bw_context_finish_forces, host->context, host->atoms, host->scratch, 0);
+        assert_memory_equal(host->scratch, host->forces, host->bytes);
+        assert_close(host_result(host, BW_RESULT_POTENTIAL_ENERGY), energy, 0);
+
+        OK(bw_context_begin_forces_single, host->context, host->atoms, single, 0);
+        OK(bw_context_finish_forces_single, host->context, host->atoms, single, BW_ADD_FORCES);
+        for (int k = 0; k < count; k++)
+            assert_close(single[k], (float)host->positions[k] + (float)host->forces[k], 0);
+        OK(bw_context_await_forces, host->context);
+        single[4] = NAN;
+        REFUSED(ARGUMENT, "atom 2", bw_context_begin_forces_single, host->context, host->atoms, single, 0);
+        OK(bw_context_begin_forces, host->context, host->atoms, host->positions, 0);
+        free(single);
+        host_close(host);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_context_without_a_device_answers_queries),
@@ -298,6 +335,7 @@ int main(void)
                                        ON_EVERY_BACKEND(a_new_context_continues_exactly),
                                        ON_EVERY_BACKEND(a_step_reports_what_sander_prints),
                                        ON_EVERY_BACKEND(a_protocol_runs),
+                                       ON_EVERY_BACKEND(a_force_call_has_two_halves),
                                        ON_EVERY_BACKEND(contexts_work_at_once_in_threads)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

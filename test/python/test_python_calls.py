@@ -225,7 +225,7 @@ def test_bad_calls_raise_and_change_nothing(load, tmp_path):
         (lambda: context.compute(good.T), ValueError, "shape"),
         (lambda: context.compute(good * 1j), bw.ArgumentError, "complex"),
         (lambda: context.compute(good * np.nan), bw.ArgumentError, "finite"),
-        (lambda: context.compute(good, good.astype(np.float32)), bw.ArgumentError, "float64"),
+        (lambda: context.compute(good, good.astype(np.float16)), bw.ArgumentError, "float64"),
         (lambda: context.compute(good, np.asfortranarray(good)), bw.ArgumentError, "contiguous"),
         (lambda: context.compute(good, good[1:].copy()), bw.ArgumentError, "shape"),
         (lambda: context.compute(good, frozen), bw.ArgumentError, "in place"),
@@ -328,3 +328,17 @@ def test_a_signal_ends_a_long_run(load):
         signal.signal(signal.SIGALRM, before)
     context.advance(1)
     assert 0 < context.step < 10**12 and 100 < context.results.temperature < 500
+
+
+def test_a_force_call_has_two_halves(load, device):
+    system, start, options = load("peptide_gb")
+    context = bw.Context(system, options, device=device if device == "cpu" else int(device))
+    expected = context.compute(start.positions)
+    energies = context.get_energies()
+    context.begin_forces(start.positions, energy=True)
+    with pytest.raises(bw.OrderError, match="finish_forces"):
+        context.get_positions()
+    assert np.array_equal(context.finish_forces(), expected)
+    assert context.get_energies() == energies
+    single = context.compute(start.positions, np.empty(expected.shape, np.float32))
+    assert np.array_equal(single, expected.astype(np.float32))

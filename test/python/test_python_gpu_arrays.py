@@ -53,6 +53,25 @@ def test_forces_match_the_cpu(load, arrays, gpu, name):
     assert_near(context.compute(positions), expected)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_halves_run_on_the_hosts_stream(load, arrays, gpu, dtype):
+    system, start, options = load("peptide_water")
+    given = start.positions.astype(dtype)
+    expected = bw.Context(system, options, cell=start.cell, device="cpu").compute(given)
+    context = bw.Context(system, options, cell=start.cell, device=int(gpu))
+    context.set_stream(arrays.address)
+    with arrays.on_stream:
+        positions, forces = arrays.upload(given), arrays.upload(np.zeros_like(given))
+        for _ in range(4):
+            context.begin_forces(positions + 0)
+            context.finish_forces(forces, add=True)
+        assert_near(arrays.download(forces), 4 * expected)
+        context.begin_forces(positions * np.nan)
+        assert np.isnan(arrays.download(context.finish_forces(forces))).all()
+    with pytest.raises(bw.ArgumentError, match="has given NaN"):
+        context.await_forces()
+
+
 def test_dynamics_give_the_bits_of_numpy_arrays(load, arrays, gpu):
     system, start, options = load("peptide_water")
     positions, velocities = map(arrays.upload, (start.positions, start.velocities))

@@ -429,6 +429,12 @@ void cluster_list_grow(ClusterList *list, double factor, int atom_count)
     set_capacity(list, factor * list->capacity, atom_count);
 }
 
+double cluster_list_ample_factor(const ClusterList &list, double cutoff, double atoms_per_volume)
+{
+    const double reach = cutoff + list.skin, density = fmax(1.4 * atoms_per_volume, 0.14);
+    return CLUSTER * (2 * PI / 3) * reach * reach * reach * density / list.capacity;
+}
+
 bw_status cluster_list_reserve(ClusterList *list, int clusters, size_t least_bytes, Arena *arena,
                                Error *error)
 {

@@ -66,6 +66,8 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, doubl
 bw_status cluster_list_hold(ClusterList *list, const SortedAtoms &sorted, Arena *arena, Error *error);
 /* After FAULT_LIST_FULL. cluster_list_reserve must follow. */
 void cluster_list_grow(ClusterList *list, double factor, int atom_count);
+/* The factor by which the lists must grow to hold any eight atoms of condensed matter, however far apart. */
+double cluster_list_ample_factor(const ClusterList &list, double cutoff, double atoms_per_volume);
 /* Makes room for the entries of so many clusters, and at least `least_bytes`: between a sort and the next
  * build, that memory is free for other uses. cluster_list_enqueue_clear must follow those. */
 bw_status cluster_list_reserve(ClusterList *list, int clusters, size_t least_bytes, Arena *arena,

@@ -91,18 +91,19 @@ _open_capsule = ctypes.PYFUNCTYPE(ctypes.POINTER(_Tensor), ctypes.py_object, cty
 
 @dataclass
 class Vectors:
-    """Three doubles an atom, valid for as long as this object lives."""
+    """Three numbers an atom, valid for as long as this object lives."""
 
     address: ctypes.c_void_p
     on_gpu: bool
     owner: object
+    is_single: bool = False
 
 
 def _is_on_gpu(array: Any) -> bool:
     return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in _ON_GPU
 
 
-def _borrow(name: str, array: Any, atoms: int, stream: int) -> Vectors:
+def _borrow(name: str, array: Any, atoms: int, stream: int, may_be_single: bool) -> Vectors:
     """The capsule stays unconsumed, so that its own destructor hands the memory back."""
     on_gpu = _is_on_gpu(array)
     # The array's library makes our stream wait for the work that it has queued.
@@ -110,22 +111,24 @@ def _borrow(name: str, array: Any, atoms: int, stream: int) -> Vectors:
     tensor = _open_capsule(capsule, b"dltensor").contents
     _check_shape(name, tuple(tensor.shape[: tensor.ndim]), (atoms, 3))
     is_dense = not tensor.strides or (tensor.strides[1] == 1 and (atoms == 1 or tensor.strides[0] == 3))
-    if (tensor.code, tensor.bits, tensor.lanes) != (_FLOAT, 64, 1) or not is_dense:
-        raise ArgumentError(f"{name} is used in place, so it must be a C-contiguous array of float64")
-    return Vectors(ctypes.c_void_p((tensor.data or 0) + tensor.byte_offset), on_gpu, capsule)
+    is_single = may_be_single and tensor.bits == 32
+    if (tensor.code, tensor.bits, tensor.lanes) != (_FLOAT, 32 if is_single else 64, 1) or not is_dense:
+        types = "float64 or float32" if may_be_single else "float64"
+        raise ArgumentError(f"{name} is used in place, so it must be a C-contiguous array of {types}")
+    return Vectors(ctypes.c_void_p((tensor.data or 0) + tensor.byte_offset), on_gpu, capsule, is_single)
 
 
-def vectors_in(name: str, values: Any, atoms: int, stream: int) -> Vectors:
+def vectors_in(name: str, values: Any, atoms: int, stream: int, may_be_single: bool = False) -> Vectors:
     if _is_on_gpu(values):
-        return _borrow(name, values, atoms, stream)
+        return _borrow(name, values, atoms, stream, may_be_single)
     array = reals(name, values, atoms, 3)
     return Vectors(pointer(array), False, array)
 
 
-def vectors_out(out: Any, atoms: int, stream: int) -> Vectors:
+def vectors_out(out: Any, atoms: int, stream: int, may_be_single: bool = False) -> Vectors:
     if not hasattr(out, "__dlpack__"):
         raise ArgumentError(f"out is a {type(out).__name__}; it must be an array")
     try:
-        return _borrow("out", out, atoms, stream)
+        return _borrow("out", out, atoms, stream, may_be_single)
     except BufferError as problem:
         raise ArgumentError(f"out cannot be written in place: {problem}") from problem

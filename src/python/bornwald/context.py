@@ -381,20 +381,59 @@ class Context(Analyses):
         """Returns the forces at these positions: in `out`, or added to it, or in a new NumPy array."""
         out, count = self._output(out, add), self.atom_count
         with self._handle as context:
-            source = vectors_in("positions", positions, count, self._stream)
-            target = vectors_out(out, count, self._stream)
-            wanted, delivery = (
-                _wanted(energy, virial, part),
-                _memory(target) | native.BW_ADD_FORCES * bool(add),
-            )
-            if source.on_gpu == target.on_gpu:
-                native.bw_context_compute(context, count, source.address, target.address, wanted | delivery)
+            source = vectors_in("positions", positions, count, self._stream, may_be_single=True)
+            target = vectors_out(out, count, self._stream, may_be_single=True)
+            wanted = _wanted(energy, virial, part)
+            if source.on_gpu == target.on_gpu and not (source.is_single or target.is_single):
+                flags = wanted | _memory(target) | native.BW_ADD_FORCES * bool(add)
+                native.bw_context_compute(context, count, source.address, target.address, flags)
             else:
-                native.bw_context_set_positions(context, count, source.address, _memory(source))
-                native.bw_context_evaluate(context, wanted)
-                native.bw_context_get_forces(context, count, target.address, delivery)
+                self._begin(context, source, wanted)
+                self._finish(context, target, add)
+                native.bw_context_await_forces(context)
         self._warn()
         return out
+
+    def _begin(self, context: ctypes.c_void_p, source: Vectors, wanted: int) -> None:
+        begin = native.bw_context_begin_forces_single if source.is_single else native.bw_context_begin_forces
+        begin(context, self.atom_count, source.address, wanted | _memory(source))
+
+    def _finish(self, context: ctypes.c_void_p, target: Vectors, add: bool) -> None:
+        finish = native.bw_context_finish_forces_single if target.is_single else native.bw_context_finish_forces
+        finish(context, self.atom_count, target.address, _memory(target) | native.BW_ADD_FORCES * bool(add))
+
+    def begin_forces(
+        self,
+        positions: ArrayLike | DLPackArray,
+        *,
+        energy: bool = False,
+        virial: bool = False,
+        part: Part = "all",
+    ) -> None:
+        """The first half of compute(). A GPU works from here on; the next call must be finish_forces()."""
+        with self._handle as context:
+            source = vectors_in("positions", positions, self.atom_count, self._stream, may_be_single=True)
+            self._begin(context, source, _wanted(energy, virial, part))
+        self._warn()
+
+    @overload
+    def finish_forces(self) -> Reals: ...
+    @overload
+    def finish_forces(self, out: Out, *, add: bool = False) -> Out: ...
+    def finish_forces(self, out: Any = None, *, add: bool = False) -> Any:
+        """Forces alone between GPU arrays are only queued, on the stream of set_stream().
+
+        A failure then gives NaN, and is raised by a later call.
+        """
+        out = self._output(out, add)
+        with self._handle as context:
+            self._finish(context, vectors_out(out, self.atom_count, self._stream, may_be_single=True), add)
+        return out
+
+    def await_forces(self) -> None:
+        """Waits for the forces that finish_forces() has queued, and raises any failure."""
+        with self._handle as context:
+            native.bw_context_await_forces(context)
 
     def evaluate(self, *, energy: bool = True, virial: bool = False, part: Part = "all") -> None:
         """Computes forces, and what else is asked for, at the present positions."""

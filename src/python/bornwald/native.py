@@ -1292,6 +1292,26 @@ def bw_context_compute(context: Pointer, atom_count: int, positions: Pointer, fo
     _library.call("bw_context_compute", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(positions), _library.as_pointer(forces), _library.as_int(flags))
 
 
+def bw_context_begin_forces(context: Pointer, atom_count: int, positions: Pointer, flags: int) -> None:
+    _library.call("bw_context_begin_forces", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(positions), _library.as_int(flags))
+
+
+def bw_context_finish_forces(context: Pointer, atom_count: int, forces: Pointer, flags: int) -> None:
+    _library.call("bw_context_finish_forces", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(forces), _library.as_int(flags))
+
+
+def bw_context_begin_forces_single(context: Pointer, atom_count: int, positions: Pointer, flags: int) -> None:
+    _library.call("bw_context_begin_forces_single", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(positions), _library.as_int(flags))
+
+
+def bw_context_finish_forces_single(context: Pointer, atom_count: int, forces: Pointer, flags: int) -> None:
+    _library.call("bw_context_finish_forces_single", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(forces), _library.as_int(flags))
+
+
+def bw_context_await_forces(context: Pointer) -> None:
+    _library.call("bw_context_await_forces", _library.as_pointer(context))
+
+
 def bw_context_evaluate(context: Pointer, flags: int) -> None:
     _library.call("bw_context_evaluate", _library.as_pointer(context), _library.as_int(flags))
 

@@ -1,0 +1,237 @@
+/* One evaluation on the GPU, and a host's force call in two halves.
+ *
+ * The halves read and write the host's GPU arrays on the host's stream, and the forces are computed on the
+ * engine's, beside whatever the host queues between them. A deferred call waits for nothing, so no fault can
+ * be mended: its lists are made too long to fill up, and it tolerates jumps. After any other fault it gives
+ * NaN, and so does each later one until the host has been told. */
+#include "md/engine_cuda.cuh"
+
+constexpr int DELIVERY_THREADS = 128;
+
+static void enqueue_evaluation(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
+{
+    if (workload.publishes)
+        force_cuda_publish(&gpu->forces, workload.publishes == PUBLISH_REFUSING_JUMPS, queue);
+    NmrRecording recording = {};
+    recording.is_shown = workload.wanted & WANT_ENERGY;
+    force_cuda_evaluate(&gpu->forces, workload.wanted, recording, velocities_of(gpu), queue);
+    if (!workload.leaves_forces)
+        force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
+}
+
+/* Before new positions are evaluated. */
+static bool sort_is_due(const EngineCuda *gpu)
+{
+    return gpu->forces.gb || gpu->evaluations_since_sort >= gpu->sort_interval;
+}
+
+/* `publishing` is for positions that are still unpublished after any sort. */
+static bw_status queue_evaluation(EngineCuda *gpu, unsigned wanted, Publishing publishing, bool leaves_forces,
+                                  Error *error)
+{
+    if (wanted & WANT_VIRIAL)
+        TRY(force_cuda_need_molecules(&gpu->forces, error));
+    TRY(gpu->unpublished && sort_is_due(gpu) ? sort_atoms(gpu, false, error) : redraw_if_needed(gpu, error));
+    StepWorkload workload = {};
+    workload.enqueue = enqueue_evaluation;
+    workload.wanted = wanted & (WANT_ENERGY | WANT_VIRIAL);
+    workload.skipped = wanted & SKIP_BITS;
+    workload.care.audits = true;
+    workload.publishes = gpu->unpublished ? publishing : PUBLISH_NOTHING;
+    workload.leaves_forces = leaves_forces;
+    gpu->evaluations_since_sort += gpu->unpublished;
+    gpu->unpublished = false;
+    gpu->needs_audit &= workload.skipped != 0;
+    return run_workload(gpu, workload, error);
+}
+
+static bw_status await_evaluation(EngineCuda *gpu, Error *error)
+{
+    /* A host that gave its positions will ask for the forces: fetch them within the same wait. */
+    gpu->staging_has_forces = gpu->host_gives_positions && !gpu->forces.domain;
+    return finish_together(gpu, 0, error);
+}
+
+/* After a wait: mends what can be, and evaluates again. */
+static bw_status conclude_evaluation(EngineCuda *gpu, unsigned wanted, Energies *energies, Error *error)
+{
+    for (Fault fault = {}; (fault = fault_of(gpu)).kind != FAULT_NONE;) {
+        TRY(clear_fault(gpu, fault.kind, error));
+        fault.step = 0;
+        if (!fault_is_mendable(fault.kind))
+            return report_fault(gpu, fault, error);
+        TRY(queue_evaluation(gpu, wanted, PUBLISH_REFUSING_JUMPS, false, error));
+        TRY(await_evaluation(gpu, error));
+    }
+    if (energies)
+        *energies = wanted & (WANT_ENERGY | WANT_VIRIAL) ? gpu->host->scalars.totals.energies : Energies{};
+    return BW_OK;
+}
+
+bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    TRY(queue_evaluation(gpu, wanted, PUBLISH_REFUSING_JUMPS, false, error));
+    TRY(await_evaluation(gpu, error));
+    return conclude_evaluation(gpu, wanted, energies, error);
+}
+
+/* ---- A force call in two halves */
+
+/* A thread owns an atom, and does the work of force_cuda_export too. After a fault it gives NaN if it has
+ * somewhere to say so, and else leaves the host's array alone. */
+static __global__ void deliver_forces(Atoms atoms, const bool *is_extra_point, DVec *force, ForceArray to,
+                                      const Scalars *scalars, volatile int *has_given_nan)
+{
+    grid_dependency_wait();
+    const int atom = thread_index();
+    if (atom >= atoms.system.atom_count)
+        return;
+    const bool has_failed = scalars->status.fault != NO_FAULT || scalars->bad_atom != NO_BAD_ATOM;
+    const DVec total = force[atom] = take_force<false>(atoms, is_extra_point, atom);
+    if (!has_failed || has_given_nan)
+        deliver_force(to, atom, has_failed ? dvec(NAN, NAN, NAN) : total);
+    if (has_failed && has_given_nan && atom == 0)
+        *has_given_nan = 1;
+}
+
+static Queue host_queue(const EngineCuda *gpu)
+{
+    Queue queue = {};
+    queue.stream = gpu->host_stream;
+    queue.priority = gpu->queue.priority;
+    queue.overlap_launches = gpu->queue.overlap_launches;
+    return queue;
+}
+
+/* After a wait. Positions that are refused have replaced nothing. */
+static bw_status refuse_positions(EngineCuda *gpu, Error *error)
+{
+    if (gpu->host->scalars.bad_atom == NO_BAD_ATOM)
+        return BW_OK;
+    gpu->is_as_given = gpu->call.was_as_given;
+    TRY(clear_fault(gpu, FAULT_JUMP, error));
+    return refuse_bad_atom(gpu, gpu->forces.atoms.system.position, error);
+}
+
+static bw_status explain_nan(EngineCuda *gpu, Error *error)
+{
+    Fault fault = fault_of(gpu);
+    TRY(refuse_positions(gpu, error));
+    TRY(clear_fault(gpu, fault.kind, error));
+    fault.step = 0;
+    if (!fault_is_mendable(fault.kind))
+        return report_fault(gpu, fault, error);
+    return FAIL(error, BW_ERROR_UNSTABLE, "%s. The context can take that from now on: repeat the call.",
+                fault.kind == FAULT_SHORT_SUM ? "a force grew beyond 2048 kcal/mol/A"
+                : fault.kind == FAULT_SPREAD  ? "atoms went over 512 A apart"
+                : fault.kind == FAULT_IMAGE   ? "a molecule became bonded to its own image"
+                                              : "atoms crowded beyond the room in the pair list");
+}
+
+/* After a wait. */
+static bw_status conclude_deferred_calls(EngineCuda *gpu, Error *error)
+{
+    gpu->call.is_unawaited = gpu->forces.stays_spread = false;
+    if (!gpu->host->has_given_nan)
+        return BW_OK;
+    gpu->host->has_given_nan = 0;
+    gpu->call.is_ready = false;
+    const bw_status status = explain_nan(gpu, error);
+    error_prefix(error, "a force call that did not wait has given NaN");
+    return status;
+}
+
+bw_status engine_cuda_await_forces(Engine *engine, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    if (!gpu->call.is_unawaited)
+        return BW_OK;
+    TRY(finish_work(gpu, error));
+    return conclude_deferred_calls(gpu, error);
+}
+
+/* The first call that could be deferred is not, so that what its positions call for can be mended. */
+static bw_status prepare_to_defer(EngineCuda *gpu, Error *error)
+{
+    if (gpu->forces.gb)
+        return BW_OK;
+    const double density = gpu->topology->atom_count / gpu->host->scalars.status.cell.volume,
+                 factor = cluster_list_ample_factor(gpu->forces.pme.list, gpu->settings->cutoff, density);
+    return factor > 1 ? grow_list(gpu, factor, error) : BW_OK;
+}
+
+bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory memory, unsigned wanted,
+                                   int may_defer, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    ForceCall &call = gpu->call;
+    const bool is_on_gpu = memory != MEMORY_HOST;
+    may_defer &= is_on_gpu && !(wanted & (WANT_ENERGY | WANT_VIRIAL));
+    if (gpu->host->has_given_nan || !is_on_gpu)
+        TRY(engine_cuda_await_forces(engine, error));
+    if (is_on_gpu)
+        TRY(check_device_array(gpu, position, error));
+    if (may_defer && !call.is_ready)
+        TRY(prepare_to_defer(gpu, error));
+    if (!call.is_unawaited)
+        call.was_as_given = gpu->is_as_given;
+    call.wanted = wanted;
+    call.may_defer = may_defer;
+    call.leaves_forces = is_on_gpu;
+    const bool is_deferred = may_defer && call.is_ready;
+    gpu->forces.stays_spread = is_deferred;
+    if (is_deferred && gpu->widened_sorts > 0)
+        gpu->widened_sorts += sort_is_due(gpu);
+
+    const Publishing publishing = is_deferred ? PUBLISH_ANY : PUBLISH_REFUSING_JUMPS;
+    const bool import_publishes =
+        gpu->forces.images.tree && gpu->topology->extra_point_count == 0 && !sort_is_due(gpu);
+    Queue on_host = host_queue(gpu);
+    if (is_on_gpu && !call.is_unawaited)
+        TRY(order_streams(gpu, gpu->queue.stream, on_host.stream, error));
+    TRY(enqueue_import(gpu, position, memory, gpu->forces.atoms.system.position,
+                       import_publishes ? publishing : PUBLISH_NOTHING, &on_host, error));
+    if (is_on_gpu)
+        TRY(order_streams(gpu, on_host.stream, gpu->queue.stream, error));
+    follow_given_positions(gpu, memory);
+    return queue_evaluation(gpu, wanted, import_publishes ? PUBLISH_NOTHING : publishing, is_on_gpu, error);
+}
+
+static bw_status enqueue_delivery(EngineCuda *gpu, ForceArray to, bool is_deferred, Error *error)
+{
+    Queue on_host = host_queue(gpu);
+    TRY(order_streams(gpu, gpu->queue.stream, on_host.stream, error));
+    launch(&on_host, deliver_forces, shape_for(gpu->topology->atom_count, DELIVERY_THREADS),
+           gpu->forces.atoms, gpu->forces.is_extra_point, gpu->integrator.force, to, gpu->integrator.scalars,
+           is_deferred ? &gpu->host->has_given_nan : NULL);
+    TRY(queue_check(&on_host, error));
+    return order_streams(gpu, on_host.stream, gpu->queue.stream, error);
+}
+
+bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, int add, Energies *energies,
+                                    Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    ForceCall &call = gpu->call;
+    const bool delivers =
+        call.leaves_forces && memory != MEMORY_HOST && check_device_array(gpu, force, error) == BW_OK;
+    const bool is_deferred = delivers && call.may_defer && call.is_ready;
+    gpu->staging_has_forces = false;
+    if (delivers)
+        TRY(enqueue_delivery(gpu, ForceArray{force, memory == MEMORY_DEVICE_SINGLE, add != 0}, is_deferred,
+                             error));
+    else if (call.leaves_forces)
+        force_cuda_export(&gpu->forces, gpu->integrator.force, &gpu->queue);
+    if (is_deferred) {
+        call.is_unawaited = true;
+        return BW_OK;
+    }
+    TRY(await_evaluation(gpu, error));
+    TRY(conclude_deferred_calls(gpu, error));
+    TRY(refuse_positions(gpu, error));
+    const bool is_delivered = delivers && fault_of(gpu).kind == FAULT_NONE;
+    TRY(conclude_evaluation(gpu, call.wanted, energies, error));
+    call.is_ready |= call.may_defer;
+    return is_delivered ? BW_OK : export_forces(gpu, force, memory, add != 0, error);
+}
