@@ -34,6 +34,19 @@ template <bool may_slice> DEVICE_INLINE Sloped distant_descreening(const GbDevic
     return sloped(sliced ? value : whole.value, sliced ? slope : whole.slope);
 }
 
+/* From r = REMOTE_SCREENS s on, two terms of the series are right to 2e-5 of a share that is itself under
+ * 1e-4 of an atom's sum. They need no root: the value is (leading + next / r^2) / r^4. */
+constexpr float REMOTE_SCREENS = 16;
+
+struct RemoteSphere {
+    float leading, next;
+};
+
+DEVICE_INLINE RemoteSphere remote_sphere(float s)
+{
+    return RemoteSphere{s * s * s * (1.0F / 3), s * s * s * (s * s) * (2.0F / 5)};
+}
+
 /* What j takes from i at any distance. */
 template <bool with_neck>
 DEVICE_INLINE Sloped general_descreening(const GbDevice &gb, Separation d, const Sphere &i, const Sphere &j)

@@ -23,6 +23,7 @@ constexpr int SHORT_RUNS_ONE_IN =
 constexpr int CULLED_UNITS_WANTED = 14000; /* fewer, as each one searches; yet a wave for each of 8 GPUs */
 constexpr int MOST_CULLED_SLICES = 32;
 constexpr double LONG_CUTOFF = 100;   /* A; a longer cut or rgbmax spares too few pairs to plan for */
+constexpr float REMOTE_RGBMAX = 60;   /* A; a shorter one leaves few whole tiles remote */
 constexpr int MOST_SHARED_TYPES = 48; /* the Lennard-Jones table of more stays in global memory */
 
 struct GbCuda {

@@ -14,9 +14,15 @@ enum Formula {
     FORMULA_GENERAL
 };
 
-/* What the two passes differ in. Partial is a lane's share of the sum of an atom of the other tile. */
-template <bool with_neck, bool is_spread> struct RadiiPass {
-    static constexpr bool IS_SPREAD = is_spread;
+struct alignas(16) RemoteAtom {
+    RemoteSphere sphere;
+    float factor; /* in the chain pass */
+};
+
+/* What the two passes differ in. Partial is a lane's share of the sum of an atom of the other tile. Remote
+ * tiles are sought only where rgbmax is long enough to leave many. */
+template <bool with_neck, bool is_spread, bool seeks_remote> struct RadiiPass {
+    static constexpr bool IS_SPREAD = is_spread, SEEKS_REMOTE = seeks_remote;
     using Atom = AtomOf<Sphere, is_spread>;
     using Partial = float;
 
@@ -46,6 +52,19 @@ template <bool with_neck, bool is_spread> struct RadiiPass {
         }
     }
 
+    DEVICE_INLINE RemoteAtom remote(const Atom &atom)
+    {
+        return RemoteAtom{remote_sphere(atom.screen), 0};
+    }
+
+    DEVICE_INLINE void add_remote_pair(Vec, float inverse_r2, const RemoteAtom &i, const RemoteAtom &j,
+                                       AtomSums &i_sums, Partial &j_sum)
+    {
+        const float inverse_r4 = inverse_r2 * inverse_r2;
+        i_sums.scalar = fmaf(fmaf(j.sphere.next, inverse_r2, j.sphere.leading), inverse_r4, i_sums.scalar);
+        j_sum = fmaf(fmaf(i.sphere.next, inverse_r2, i.sphere.leading), inverse_r4, j_sum);
+    }
+
     DEVICE_INLINE void add_partial(AtomSums &sums, Partial partial)
     {
         sums.scalar += partial;
@@ -67,8 +86,8 @@ template <bool with_neck, bool is_spread> struct RadiiPass {
     }
 };
 
-template <bool with_neck, bool is_spread> struct ChainPass {
-    static constexpr bool IS_SPREAD = is_spread;
+template <bool with_neck, bool is_spread, bool seeks_remote> struct ChainPass {
+    static constexpr bool IS_SPREAD = is_spread, SEEKS_REMOTE = seeks_remote;
     using Atom = AtomOf<ChainAtom, is_spread>;
     using Partial = float4;
 
@@ -101,6 +120,24 @@ template <bool with_neck, bool is_spread> struct ChainPass {
         j_sum = make_float4(force.x, force.y, force.z, 0);
     }
 
+    /* Its terms are those of -slope / r, over 1/r^6. */
+    DEVICE_INLINE RemoteAtom remote(const Atom &atom)
+    {
+        const RemoteSphere sphere = remote_sphere(atom.sphere.screen);
+        return RemoteAtom{{4 * sphere.leading, 6 * sphere.next}, atom.factor};
+    }
+
+    DEVICE_INLINE void add_remote_pair(Vec between, float inverse_r2, const RemoteAtom &i,
+                                       const RemoteAtom &j, AtomSums &i_sums, Partial &j_sum)
+    {
+        const float scale = fmaf(i.factor, fmaf(j.sphere.next, inverse_r2, j.sphere.leading),
+                                 j.factor * fmaf(i.sphere.next, inverse_r2, i.sphere.leading)) *
+                            (inverse_r2 * inverse_r2 * inverse_r2);
+        i_sums.force = vec_fma(between, scale, i_sums.force);
+        const Vec force = vec_fma(between, -scale, vec_of(j_sum));
+        j_sum = make_float4(force.x, force.y, force.z, 0);
+    }
+
     DEVICE_INLINE void add_partial(AtomSums &sums, Partial partial)
     {
         sums.force = vec_add(sums.force, vec_of(partial));
@@ -125,6 +162,7 @@ template <bool with_neck, bool is_spread> struct ChainPass {
 /* A warp's shared memory. */
 template <typename Pass> struct RadiusStage {
     StagedTile<typename Pass::Atom> tile;
+    RemoteAtom remote[WARP];
     typename Pass::Partial partial[WARP][RING + 1]; /* one more, against bank conflicts */
 };
 
@@ -162,6 +200,32 @@ DEVICE_INLINE typename Pass::Partial radius_step(const GbDevice &gb, const Radiu
     return sum;
 }
 
+/* For a staged tile whose atoms are all remote from the held ones, and within rgbmax. */
+template <typename Pass>
+DEVICE_INLINE void meet_remote_tile(RadiusStage<Pass> &shared, HeldAtoms<typename Pass::Atom> &held)
+{
+    const int lane = lane_index();
+    RemoteAtom own[HELD] = {};
+    BW_UNROLL
+    for (int k = 0; k < HELD; k++)
+        own[k] = Pass::remote(held.atom[k]);
+#pragma unroll 4
+    for (int first = 0; first < WARP; first += HELD) {
+        const int slot = first + lane / RING;
+        const Vec position = vec_of(shared.tile.position[slot]);
+        const RemoteAtom other = shared.remote[slot];
+        typename Pass::Partial sum = {};
+        BW_UNROLL
+        for (int k = 0; k < HELD; k++) {
+            const Vec between =
+                between_atoms(held.position[k], held.atom[k], position, shared.tile.atom[slot]);
+            Pass::add_remote_pair(between, fast_inverse(square_length(between)), own[k], other, held.sums[k],
+                                  sum);
+        }
+        shared.partial[slot][lane % RING] = sum;
+    }
+}
+
 /* A lane's atom of the other tile. */
 template <typename Pass> struct Visitor {
     int tile;
@@ -183,8 +247,8 @@ DEVICE_INLINE bool meet_tile(const GbDevice &gb, const DeviceSystem &system, Rad
                              RadiusStage<Pass> &shared, HeldAtoms<typename Pass::Atom> &held)
 {
     const int lane = lane_index(), other = visitor.tile, j = other * WARP + lane;
-    const bool in_reach = j < system.atom_count && !(nearest2(unit.box, box_of_point(visitor.position)) >
-                                                     search_reach2(bounds.reach2, Pass::IS_SPREAD));
+    const float least2 = nearest2(unit.box, box_of_point(visitor.position));
+    const bool in_reach = j < system.atom_count && !(least2 > search_reach2(bounds.reach2, Pass::IS_SPREAD));
     const unsigned wanted = __ballot_sync(ALL_LANES, in_reach);
     if (!wanted)
         return false;
@@ -193,12 +257,22 @@ DEVICE_INLINE bool meet_tile(const GbDevice &gb, const DeviceSystem &system, Rad
     const int own_slot = in_reach ? before : count + lane - before;
     stage(shared.tile, own_slot, visitor.position, other == unit.tile ? 1U << lane : 0, visitor.atom);
     /* Few tiles have an atom as large as the system's largest. */
-    const float screen = fmaxf(fabsf(own_screen), fabsf(Pass::screen_of(visitor.atom)));
-    bounds.near2 = near2_for(__int_as_float(warp_max(__float_as_int(screen))), bounds.neck_reach);
-    BW_KEEP_LOOP
-    for (int first = 0; first < count; first += HELD) {
-        const int slot = first + lane / RING;
-        shared.partial[slot][lane % RING] = radius_step<Pass>(gb, bounds, shared.tile, slot, held);
+    const float screen = __int_as_float(
+        warp_max(__float_as_int(fmaxf(fabsf(own_screen), fabsf(Pass::screen_of(visitor.atom))))));
+    bounds.near2 = near2_for(screen, bounds.neck_reach);
+    if (Pass::SEEKS_REMOTE &&
+        __all_sync(ALL_LANES,
+                   least2 > fmaxf(REMOTE_SCREENS * REMOTE_SCREENS * screen * screen, bounds.near2) &&
+                       furthest2(unit.box, visitor.position) <= bounds.whole2)) {
+        shared.remote[own_slot] = Pass::remote(visitor.atom);
+        __syncwarp();
+        meet_remote_tile(shared, held);
+    } else {
+        BW_KEEP_LOOP
+        for (int first = 0; first < count; first += HELD) {
+            const int slot = first + lane / RING;
+            shared.partial[slot][lane % RING] = radius_step<Pass>(gb, bounds, shared.tile, slot, held);
+        }
     }
     __syncwarp();
     /* A tile with itself meets each pair twice, and the held atoms have the whole of it. */

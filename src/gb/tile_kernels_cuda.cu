@@ -96,13 +96,13 @@ static __global__ void __launch_bounds__(SURFACE_BLOCK_WARPS *WARP)
         surface_of_atom(gb, system, with_energy, atom, lists[threadIdx.x / WARP]);
 }
 
-template <int radii_blocks_per_sm, bool is_spread = false> struct TileFamily {
+template <int radii_blocks_per_sm, bool is_spread = false, bool seeks_remote = false> struct TileFamily {
     template <bool with_neck>
     static constexpr RadiusKernel radii =
-        gb_radius_tiles<RadiiPass<with_neck, is_spread>, radii_blocks_per_sm>;
+        gb_radius_tiles<RadiiPass<with_neck, is_spread, seeks_remote>, radii_blocks_per_sm>;
     template <bool with_neck>
     static constexpr RadiusKernel chain =
-        gb_radius_tiles<ChainPass<with_neck, is_spread>, BLOCKS_PER_SM<is_spread>>;
+        gb_radius_tiles<ChainPass<with_neck, is_spread, seeks_remote>, BLOCKS_PER_SM<is_spread>>;
     template <Medium medium, Detail detail>
     static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail, is_spread>;
 };
@@ -113,6 +113,8 @@ static PassKernels kernels_of(const GbCuda *gb, bool with_energy)
         return gb_row_kernels(gb, with_energy);
     if (gb_cuda_is_spread(gb))
         return kernels_in_detail<TileFamily<BLOCKS_PER_SM<true>, true>, DETAIL_GENERAL>(gb);
+    if (gb->device.radius_cutoff > REMOTE_RGBMAX)
+        return choose_kernels<TileFamily<TILE_BLOCKS_PER_SM, false, true>>(gb, with_energy);
     /* Fewer registers make a unit of the radii pass slower, but let more run at once. */
     const bool has_waves = (long long)gb->device.tile_count * gb->device.radius_slicing.count > WAVE_UNITS;
     return has_waves ? choose_kernels<TileFamily<TILE_BLOCKS_PER_SM + 1>>(gb, with_energy)

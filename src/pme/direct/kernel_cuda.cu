@@ -10,6 +10,8 @@
 
 constexpr int PAIR_WARPS = 4;
 constexpr int PAIR_BLOCKS = 5;
+constexpr int PRUNED_AT_ONCE = 5;        /* chunks whose loads are in flight together */
+constexpr float PROBE_SHRINK = 0.99999f; /* of squared lengths, which covers their rounding */
 constexpr int PAIR_WARPS_WANTED =
     2000; /* a system with fewer clusters deals each list out to several warps */
 
@@ -17,6 +19,12 @@ enum Totals {
     NO_TOTALS,
     VIRIAL_ONLY,
     ALL_TOTALS
+};
+
+enum Variant {
+    PLAIN,
+    SWITCHED, /* plain, but for a force switch */
+    GENERAL
 };
 
 /* All times SHORT_FORCE_SCALE. */
@@ -37,7 +45,7 @@ static __device__ __attribute__((noinline)) PairTerm exact_ewald_term(PMEFloat r
     return ewald_direct_term(r2, charge_product, beta);
 }
 
-template <Totals TOTALS, bool GENERAL>
+template <Totals TOTALS, Variant VARIANT>
 DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, PMEFloat charge_product,
                                  bool has_lj, unsigned lj_index)
 {
@@ -46,7 +54,7 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
     ScaledPair pair = {
         charge_product * rational_ewald_energy(&parameters.rationals, r2, inverse_r), 0,
         __fmul_rn(charge_product, rational_ewald_scale(&parameters.rationals, r2, inverse_r3))};
-    if (GENERAL && parameters.beyond_rationals) {
+    if (VARIANT == GENERAL && parameters.beyond_rationals) {
         const PairTerm exact = exact_ewald_term(r2, charge_product, parameters.beta);
         pair.coulomb = exact.energy;
         pair.scale = exact.scale;
@@ -61,17 +69,17 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
                                                      : __fmul_rn(inverse_r3, inverse_r3);
     PMEFloat pull = __fmul_rn(fmaf(lj.x, inverse_r6, -lj.y), inverse_r6); /* -r dE/dr */
     pair.lj = (lj.x * (1.0f / 12) * inverse_r6 - lj.y * (1.0f / 6)) * inverse_r6;
-    if (GENERAL && parameters.switched) {
+    if (VARIANT == SWITCHED || (VARIANT == GENERAL && parameters.switched)) {
         const ForceSwitch &s = parameters.force_switch;
         pair.lj = lj_switched_term(inverse_r, lj.x * (1.0f / 12), lj.y * (1.0f / 6), s).energy;
+        /* Each switched factor is the lesser from where the switch begins. */
         const PMEFloat repulsion =
-            __fmul_rn(__fmul_rn(lj.x, s.gain12), __fsub_rn(inverse_r6, s.inverse_off6));
+            __fmul_rn(lj.x, fminf(inverse_r6, fmaf(s.gain12, inverse_r6, -parameters.switch_offset12)));
         const PMEFloat attraction =
-            __fmul_rn(__fmul_rn(lj.y, s.gain6), __fsub_rn(inverse_r3, s.inverse_off3));
-        pull = inverse_r2 < s.inverse_on2 ? fmaf(repulsion, inverse_r6, -__fmul_rn(attraction, inverse_r3))
-                                          : pull;
+            __fmul_rn(lj.y, fminf(inverse_r3, fmaf(s.gain6, inverse_r3, -parameters.switch_offset6)));
+        pull = __fmul_rn(fmaf(repulsion, inverse_r3, -attraction), inverse_r3);
     }
-    if (GENERAL && parameters.lj_c) {
+    if (VARIANT == GENERAL && parameters.lj_c) {
         const PMEFloat induced =
             __fmul_rn(__fmul_rn(__ldg(parameters.lj_c + lj_index), inverse_r2), inverse_r2);
         pair.lj -= induced;
@@ -101,17 +109,100 @@ DEVICE_INLINE float if_paired(float value, float r2, float cutoff2, unsigned bit
 #endif
 }
 
+/* Adds such a pair's force to one atom and takes it from the other, with no instruction to select. */
+DEVICE_INLINE void add_if_paired(Vec &to, Vec &from, Vec r, float scale, float r2, float cutoff2,
+                                 unsigned bit)
+{
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .pred p; .reg .f32 n; setp.ne.u32 p, %12, 0; setp.lt.and.f32 p, %10, %11, p; neg.f32 n, %9;"
+        "@p fma.rn.f32 %0, %9, %6, %0; @p fma.rn.f32 %1, %9, %7, %1; @p fma.rn.f32 %2, %9, %8, %2;"
+        "@p fma.rn.f32 %3, n, %6, %3; @p fma.rn.f32 %4, n, %7, %4; @p fma.rn.f32 %5, n, %8, %5; }"
+        : "+f"(to.x), "+f"(to.y), "+f"(to.z), "+f"(from.x), "+f"(from.y), "+f"(from.z)
+        : "f"(r.x), "f"(r.y), "f"(r.z), "f"(scale), "f"(r2), "f"(cutoff2), "r"(bit));
+#else
+    if (bit && r2 < cutoff2) {
+        to = fused_add_scaled(to, r, scale);
+        from = fused_add_scaled(from, r, -scale);
+    }
+#endif
+}
+
 DEVICE_INLINE float root_of(float square)
 {
     return square * fast_rsqrt(square + 1e-12f);
 }
 
-/* A cluster's atoms in shared memory. */
+/* A cluster's atoms in shared memory, and what is left of its outer shells. */
 struct OwnAtoms {
-    float4 atom[CLUSTER]; /* about the centre, or the fractional position's bits if wide; w: charge times
-                             SHORT_FORCE_SCALE */
+    float4 atom[CLUSTER];  /* about the centre, or the fractional position's bits if wide; w: charge times
+                              SHORT_FORCE_SCALE */
+    float4 probe[CLUSTER]; /* -2 r, and r^2 less the squared cutoff */
     unsigned lj_row[CLUSTER];
+    unsigned kept[OUTER_ENTRIES + 4 * WARP];
 };
+
+/* A lane's entries: first those of the inner shell, and then those that were kept. */
+struct Entries {
+    const unsigned *listed, *kept;
+    unsigned stride_bytes, inner, chunks;
+};
+
+DEVICE_INLINE unsigned listed_entry(const Entries &entries, unsigned chunk)
+{
+    return *(const unsigned *)((const char *)entries.listed + (size_t)chunk * entries.stride_bytes);
+}
+
+/* Up to two chunks beyond the last. */
+DEVICE_INLINE unsigned entry_at(const Entries &entries, unsigned chunk)
+{
+    return chunk < entries.inner ? listed_entry(entries, chunk)
+                                 : entries.kept[(chunk - entries.inner) * WARP];
+}
+
+/* Of the chunks after the inner shell's, keeps the entries that have one of our atoms in range. The test
+ * takes a sixth of the instructions of a meeting. It errs on the side of keeping. `spare` pads the last
+ * chunk. */
+DEVICE_INLINE void prune(Entries &entries, const SortedAtoms &sorted, const Edges &edges, uint4 header,
+                         unsigned spare, OwnAtoms &own)
+{
+    const unsigned lane = threadIdx.x % WARP, lanes_below = (1u << lane) - 1;
+    unsigned count = 0;
+#pragma unroll 1
+    for (unsigned first = entries.inner; first < entries.chunks; first += PRUNED_AT_ONCE) {
+        unsigned entry[PRUNED_AT_ONCE];
+        uint4 fractional[PRUNED_AT_ONCE];
+#pragma unroll
+        for (int b = 0; b < PRUNED_AT_ONCE; b++)
+            entry[b] = listed_entry(entries, min(first + b, entries.chunks - 1));
+#pragma unroll
+        for (int b = 0; b < PRUNED_AT_ONCE; b++)
+            fractional[b] = sorted.fractional[entry[b] & ENTRY_INDEX];
+        __syncwarp(); /* or the compiler would put off each load until its use */
+        float4 probe[CLUSTER];
+#pragma unroll
+        for (int i = 0; i < CLUSTER; i++)
+            probe[i] = own.probe[i];
+#pragma unroll
+        for (int b = 0; b < PRUNED_AT_ONCE; b++) {
+            if (first + b >= entries.chunks)
+                break;
+            const Vec r = separation(edges, fractional[b], header);
+            const auto at = [&](float4 p) { return fmaf(p.x, r.x, fmaf(p.y, r.y, fmaf(p.z, r.z, p.w))); };
+            float least = at(probe[0]);
+#pragma unroll
+            for (int i = 1; i < CLUSTER; i++)
+                least = fminf(least, at(probe[i]));
+            const bool keeps = (fmaf(length2_of(r), PROBE_SHRINK, least) < 0) & (entry[b] > ENTRY_INDEX);
+            const unsigned lanes = __ballot_sync(ALL_LANES, keeps);
+            if (keeps)
+                own.kept[count + __popc(lanes & lanes_below)] = entry[b];
+            count += __popc(lanes);
+        }
+    }
+    own.kept[count + lane] = own.kept[count + WARP + lane] = own.kept[count + 2 * WARP + lane] = spare;
+    __syncwarp();
+    entries.chunks = entries.inner + (count + WARP - 1) / WARP;
+}
 
 struct Neighbour {
     unsigned entry, lj_type;
@@ -123,21 +214,18 @@ DEVICE_INLINE Neighbour load_neighbour(const SortedAtoms &sorted, unsigned entry
     return Neighbour{entry, sorted.lj_type[entry & ENTRY_INDEX], sorted.fractional[entry & ENTRY_INDEX]};
 }
 
-template <Totals TOTALS, bool GENERAL, bool AUDITS, bool WIDE, int LJ_ATOMS>
+template <Totals TOTALS, Variant VARIANT, bool AUDITS, bool WIDE, int LJ_ATOMS>
 DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &system,
-                         const SortedAtoms &sorted, const Edges &edges, uint4 header, unsigned chunks,
-                         const unsigned *entries, Neighbour next, const OwnAtoms &own,
-                         Vec (&own_force)[CLUSTER], PairSums &sums)
+                         const SortedAtoms &sorted, const Edges &edges, uint4 header, const Entries &entries,
+                         Neighbour next, const OwnAtoms &own, Vec (&own_force)[CLUSTER], PairSums &sums)
 {
-    const unsigned stride = WARP << parameters.split_bits;
-    const unsigned last = (chunks - 1) * stride;
-    unsigned entry_after = entries[min(stride, last)];
+    unsigned entry_after = entry_at(entries, 1);
 #pragma unroll 1
-    for (unsigned chunk = 0; chunk <= last; chunk += stride) {
+    for (unsigned chunk = 0; chunk < entries.chunks; chunk++) {
         const Neighbour other = next;
         const Vec there = separation(edges, other.fractional, header);
         next = load_neighbour(sorted, entry_after);
-        entry_after = entries[min(chunk + 2 * stride, last)];
+        entry_after = entry_at(entries, chunk + 2);
 
         Vec other_force = vec(0, 0, 0);
 #pragma unroll
@@ -150,15 +238,20 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
                                : vec(__fsub_rn(atom.x, there.x), __fsub_rn(atom.y, there.y),
                                      __fsub_rn(atom.z, there.z));
             const PMEFloat r2 = length2_of(r);
-            const ScaledPair pair = pair_of<TOTALS, GENERAL>(
+            const ScaledPair pair = pair_of<TOTALS, VARIANT>(
                 parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.fractional.w)), i < LJ_ATOMS,
                 own.lj_row[i] + other.lj_type);
             const auto counted = [&](float value) {
                 return if_paired(value, r2, parameters.cutoff2, other.entry & 1u << (INDEX_BITS + i));
             };
             const PMEFloat scale = counted(pair.scale);
-            own_force[i] = fused_add_scaled(own_force[i], r, scale);
-            other_force = fused_add_scaled(other_force, r, -scale);
+            if (i == 0) {
+                own_force[i] = fused_add_scaled(own_force[i], r, scale);
+                other_force = fused_add_scaled(other_force, r, -scale);
+            } else {
+                add_if_paired(own_force[i], other_force, r, pair.scale, r2, parameters.cutoff2,
+                              other.entry & 1u << (INDEX_BITS + i));
+            }
             if (TOTALS == ALL_TOTALS)
                 sums.coulomb += counted(pair.coulomb);
             if (TOTALS == ALL_TOTALS && i < LJ_ATOMS)
@@ -193,12 +286,12 @@ DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
 }
 
 /* As many blocks as a multiprocessor holds without spilling registers. */
-template <Totals TOTALS, bool GENERAL, bool AUDITS>
-constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS - (TOTALS != NO_TOTALS || GENERAL || AUDITS) -
+template <Totals TOTALS, Variant VARIANT, bool AUDITS>
+constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS - (TOTALS != NO_TOTALS || VARIANT == GENERAL || AUDITS) -
                                 (TOTALS == ALL_TOTALS);
 
-template <Totals TOTALS, bool GENERAL, bool AUDITS>
-static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTALS, GENERAL, AUDITS>))
+template <Totals TOTALS, Variant VARIANT, bool AUDITS>
+static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTALS, VARIANT, AUDITS>))
     sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system,
               SortedAtoms sorted)
 {
@@ -209,51 +302,62 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     const Edges edges = sorted.geometry->edges;
     const float cutoff = (float)sorted.cutoff, stretch = sorted.geometry->stretch;
     const float reach = cutoff + root_of(sorted.geometry->moved2);
-    const float shells_per_length = SHELLS * fast_inverse(sorted.geometry->list_radius - cutoff);
+    const Shells shells = shells_between(cutoff, sorted.geometry->list_radius);
 
     const int unit = (list.first << parameters.split_bits) + thread_index() / WARP;
     if (unit >= list.end << parameters.split_bits)
         return;
     const int cluster = unit >> parameters.split_bits, part = unit - (cluster << parameters.split_bits);
-    const unsigned *entries =
+    const unsigned *listed =
         list.entry + (size_t)(cluster - list.first) * (size_t)list.capacity + part * WARP + lane;
-    const unsigned sorted_index = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *entries;
+    const unsigned sorted_index = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *listed;
     const uint4 header = list.header[cluster], fractional = sorted.fractional[sorted_index];
     const unsigned lj_row = sorted.lj_type[sorted_index] * (unsigned)parameters.lj_types;
     const uint4 list_reference = sorted.list_reference[sorted_index];
     const unsigned shell_chunks = list.shell_chunks[cluster * SHELLS + lane % SHELLS];
-    const Neighbour first = load_neighbour(sorted, first_entry);
+    Neighbour first = load_neighbour(sorted, first_entry);
 
     /* A pair has closed in by no more than our own greatest displacement and the greatest of all. */
     const float moved2 =
         sorted_index < (unsigned)sorted.count ? length2_of(separation(edges, fractional, list_reference)) : 0;
     const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
-    const int shell = (int)fmaxf(fminf((radius - cutoff) * shells_per_length, SHELLS - 1), 0);
-    const unsigned chunks =
-        (__shfl_sync(ALL_LANES, shell_chunks, shell) + (1u << parameters.split_bits) - 1 - (unsigned)part) >>
-        parameters.split_bits;
-    if (chunks == 0)
-        return;
+    const auto chunks_through = [&](int shell) {
+        return (__shfl_sync(ALL_LANES, shell_chunks, shell) + (1u << parameters.split_bits) - 1 -
+                (unsigned)part) >>
+               parameters.split_bits;
+    };
+    Entries entries = {listed, own.kept + lane, parameters.stride_bytes, chunks_through(0),
+                       chunks_through(outer_shell_at(shells, radius * radius))};
     const Vec r = header.w & HEADER_WIDE ? vec(__uint_as_float(fractional.x), __uint_as_float(fractional.y),
                                                __uint_as_float(fractional.z))
                                          : separation(edges, fractional, header);
     if (lane % 4 == 0) {
         own.atom[lane / 4] = make_float4(r.x, r.y, r.z, __uint_as_float(fractional.w) * SHORT_FORCE_SCALE);
         own.lj_row[lane / 4] = lj_row;
+        own.probe[lane / 4] =
+            header.w & HEADER_WIDE
+                ? make_float4(0, 0, 0, -INFINITY)
+                : make_float4(-2 * r.x, -2 * r.y, -2 * r.z,
+                              fmaf(length2_of(r), PROBE_SHRINK, parameters.cutoff2 * (PROBE_SHRINK - 2)));
     }
     __syncwarp();
+    prune(entries, sorted, edges, header, sorted_index, own);
+    if (entries.chunks == 0)
+        return;
+    if (entries.inner == 0)
+        first = load_neighbour(sorted, *entries.kept);
 
     Vec force[CLUSTER] = {};
     PairSums sums = {};
     if (header.w & HEADER_WIDE)
-        sweep<TOTALS, GENERAL, AUDITS, true, CLUSTER>(parameters, system, sorted, edges, header, chunks,
-                                                      entries, first, own, force, sums);
+        sweep<TOTALS, VARIANT, AUDITS, true, CLUSTER>(parameters, system, sorted, edges, header, entries,
+                                                      first, own, force, sums);
     else if (header.w & HEADER_HALF_LJ)
-        sweep<TOTALS, GENERAL, AUDITS, false, CLUSTER / 2>(parameters, system, sorted, edges, header, chunks,
-                                                           entries, first, own, force, sums);
+        sweep<TOTALS, VARIANT, AUDITS, false, CLUSTER / 2>(parameters, system, sorted, edges, header, entries,
+                                                           first, own, force, sums);
     else
-        sweep<TOTALS, GENERAL, AUDITS, false, CLUSTER>(parameters, system, sorted, edges, header, chunks,
-                                                       entries, first, own, force, sums);
+        sweep<TOTALS, VARIANT, AUDITS, false, CLUSTER>(parameters, system, sorted, edges, header, entries,
+                                                       first, own, force, sums);
 
     const Vec total = sum_own_forces(force, lane);
     if (lane % 4 == 0 && sorted_index < (unsigned)sorted.count)
@@ -303,12 +407,17 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     while (parameters->split_bits < 2 &&
            ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits < PAIR_WARPS_WANTED)
         parameters->split_bits++;
+    parameters->stride_bytes = WARP * sizeof(unsigned) << parameters->split_bits;
     parameters->beta = (float)beta;
     parameters->beyond_rationals = beta * settings->cutoff > RATIONAL_RANGE;
     parameters->switched = settings->force_switch > 0;
-    if (parameters->switched)
-        parameters->force_switch = force_switch_between(settings->force_switch, settings->cutoff);
-    parameters->general = parameters->beyond_rationals || parameters->switched || topology->lj_c;
+    if (parameters->switched) {
+        const ForceSwitch &s = parameters->force_switch =
+            force_switch_between(settings->force_switch, settings->cutoff);
+        parameters->switch_offset12 = s.gain12 * s.inverse_off6;
+        parameters->switch_offset6 = s.gain6 * s.inverse_off3;
+    }
+    parameters->general = parameters->beyond_rationals || topology->lj_c;
     const size_t count = (size_t)topology->lj_type_count * (size_t)topology->lj_type_count;
     TRY(arena_allocate(arena, &parameters->lj, count, FILL_WORK, error));
     if (topology->lj_c)
@@ -316,13 +425,13 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     return cluster_pairs_load_lj(parameters, topology, settings, arena, error);
 }
 
-template <bool GENERAL> static auto kernel_for(unsigned wanted, bool audits)
+template <Variant VARIANT> static auto kernel_for(unsigned wanted, bool audits)
 {
     if (wanted & WANT_ENERGY || (wanted && audits))
-        return sum_pairs<ALL_TOTALS, GENERAL, true>;
+        return sum_pairs<ALL_TOTALS, VARIANT, true>;
     if (audits)
-        return sum_pairs<NO_TOTALS, GENERAL, true>;
-    return wanted ? sum_pairs<VIRIAL_ONLY, GENERAL, false> : sum_pairs<NO_TOTALS, GENERAL, false>;
+        return sum_pairs<NO_TOTALS, VARIANT, true>;
+    return wanted ? sum_pairs<VIRIAL_ONLY, VARIANT, false> : sum_pairs<NO_TOTALS, VARIANT, false>;
 }
 
 void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, const DeviceSystem &system,
@@ -331,8 +440,9 @@ void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, c
     /* What is under half a count rounds to nothing. */
     parameters.short_limit = care.widens ? 0.5f : SHORT_FORCE_LIMIT;
     const bool audits = care.audits || care.widens;
-    const auto kernel =
-        parameters.general ? kernel_for<true>(wanted, audits) : kernel_for<false>(wanted, audits);
+    const auto kernel = parameters.general    ? kernel_for<GENERAL>(wanted, audits)
+                        : parameters.switched ? kernel_for<SWITCHED>(wanted, audits)
+                                              : kernel_for<PLAIN>(wanted, audits);
     const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
     queue_stage(queue, "pairs");
     launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP), parameters, list, system, sorted);

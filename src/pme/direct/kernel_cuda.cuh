@@ -11,16 +11,18 @@ struct PairParameters {
     float cutoff2;
     EwaldRationals rationals;
     int lj_types;
-    float2 *lj;        /* 12 a and 6 b, times SHORT_FORCE_SCALE */
-    int split_bits;    /* log2 of the warps that share a list */
-    float short_limit; /* of a term that goes to the 32-bit words */
+    float2 *lj;            /* 12 a and 6 b, times SHORT_FORCE_SCALE */
+    int split_bits;        /* log2 of the warps that share a list */
+    unsigned stride_bytes; /* between the chunks that one of them takes */
+    float short_limit;     /* of a term that goes to the 32-bit words */
 
-    /* The rarer terms have a kernel of their own. */
+    /* A force switch has a kernel of its own, and the rarer terms have the general one. */
     bool general;
     bool beyond_rationals, switched;
     float beta;
     ForceSwitch force_switch;
-    float *lj_c; /* times SHORT_FORCE_SCALE; NULL without an r^-4 term */
+    float switch_offset12, switch_offset6; /* each gain times its power of the cutoff */
+    float *lj_c;                           /* times SHORT_FORCE_SCALE; NULL without an r^-4 term */
 };
 
 bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,

@@ -1,12 +1,12 @@
 #include "pme/direct/pairlist_cuda.cuh"
 
-#include "core/fast_math.h"
+#include <stdlib.h>
 
 constexpr float SKIN = 2.6f; /* A; it lasts about 9 steps of 4 fs, and speed is flat from 2 to 3 */
 constexpr int BUILD_WARPS = 4;
-constexpr int CANDIDATES = 160;    /* clusters that a warp queues before it looks at their atoms */
-constexpr int OUTER_ENTRIES = 352; /* that a warp can sort into shells; any more count as the first shell */
-constexpr int BATCH = 4;           /* atoms that a lane has in flight */
+constexpr int BUILD_WARPS_WANTED = 16000; /* five waves on the largest GPUs */
+constexpr int CANDIDATES = 160;           /* clusters that a warp queues before it looks at their atoms */
+constexpr int BATCH = 4;                  /* atoms that a lane has in flight */
 constexpr int FLAT_SUPERCLUSTERS = 256;
 constexpr float ROUNDING_MARGIN = 1e-3f; /* A */
 
@@ -25,7 +25,8 @@ DEVICE_INLINE unsigned *entries_of(const ClusterList &list, int cluster)
 struct Workspace {
     int candidate[CANDIDATES];  /* clusters, ascending */
     uint2 partners[CANDIDATES]; /* a byte for each of their atoms, a bit for each of ours */
-    uint2 outer[OUTER_ENTRIES]; /* an entry, and its squared distance or later its shell */
+    unsigned outer[OUTER_ENTRIES];
+    unsigned char shell[OUTER_ENTRIES];
     uint4 fractional[CLUSTER];
     float4 own[CLUSTER]; /* -2 r and r^2, about the centre */
 };
@@ -37,7 +38,8 @@ struct Search {
     Vec width;
     float radius, skew;
     bool wide, overflows;
-    float first_shell2, shell_scale, shell_shift; /* a distance d is in shell d * scale + shift */
+    float inner2;  /* where the inner shell ends */
+    Shells shells; /* moved outward by a margin for rounding */
     int queued, listed, outer;
 };
 
@@ -152,7 +154,7 @@ DEVICE_INLINE void find_nearest(const Search &search, const Workspace &work, con
         least[b] += length2_of(r[b]);
 }
 
-/* Appends the candidates' atoms that are in range: the first shell to the list, the others to the workspace.
+/* Appends the candidates' atoms that are in range: the inner shell to the list, the others to the workspace.
  */
 DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const SortedAtoms &sorted,
                                    const ClusterList &list)
@@ -181,15 +183,17 @@ DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const Sorted
             const bool keep =
                 (distance2[b] < search.radius * search.radius) & (entry[b] > ENTRY_INDEX) & has_room;
             /* Which entries find no room among the outer ones must not depend on where the batches begin. */
-            const bool far = keep & (distance2[b] > search.first_shell2);
+            const bool far = keep & (distance2[b] > search.inner2);
             const int place = search.outer + __popc(__ballot_sync(ALL_LANES, far) & lanes_below);
             const bool outer = far & (place < OUTER_ENTRIES), inner = keep & !outer;
             const unsigned inner_lanes = __ballot_sync(ALL_LANES, inner),
                            outer_lanes = __ballot_sync(ALL_LANES, outer);
             if (inner)
                 entries[search.listed + __popc(inner_lanes & lanes_below)] = entry[b];
-            if (outer)
-                work.outer[place] = make_uint2(entry[b], __float_as_uint(distance2[b]));
+            if (outer) {
+                work.outer[place] = entry[b];
+                work.shell[place] = (unsigned char)outer_shell_at(search.shells, distance2[b]);
+            }
             search.listed += __popc(inner_lanes);
             search.outer += __popc(outer_lanes);
         }
@@ -209,16 +213,8 @@ DEVICE_INLINE void list_outer_shells(Search &search, Workspace &work, const Clus
         return lanes;
     };
     int count = 0;
-    for (int k = search.lane; k - search.lane < search.outer; k += WARP) {
-        unsigned shell = 0;
-        if (k < search.outer) {
-            const float distance2 = __uint_as_float(work.outer[k].y),
-                        distance = distance2 * fast_rsqrt(distance2);
-            work.outer[k].y = shell =
-                (unsigned)fminf(fmaxf(fmaf(distance, search.shell_scale, search.shell_shift), 1), SHELLS - 1);
-        }
-        count += __popc(lanes_in(search.lane, (int)shell));
-    }
+    for (int k = search.lane; k - search.lane < search.outer; k += WARP)
+        count += __popc(lanes_in(search.lane, k < search.outer ? work.shell[k] : 0));
     count = search.lane % SHELLS ? count : search.listed;
     int end = count;
     BW_UNROLL
@@ -227,16 +223,17 @@ DEVICE_INLINE void list_outer_shells(Search &search, Workspace &work, const Clus
         end += search.lane % SHELLS >= distance ? below : 0;
     }
     if (search.lane < SHELLS)
-        list.shell_chunks[search.cluster * SHELLS + search.lane] = (unsigned)(end + WARP - 1) / WARP;
+        list.shell_chunks[search.cluster * SHELLS + search.lane] =
+            (unsigned)(end + (search.lane ? WARP - 1 : 0)) / WARP;
 
     unsigned *entries = entries_of(list, search.cluster);
     int next = end - count;
     for (int k = search.lane; k - search.lane < search.outer; k += WARP) {
-        const int shell = k < search.outer ? (int)work.outer[k].y : 0;
+        const int shell = k < search.outer ? work.shell[k] : 0;
         const unsigned counted = lanes_in(search.lane, shell), alike = __shfl_sync(ALL_LANES, counted, shell);
         const int place = __shfl_sync(ALL_LANES, next, shell) + __popc(alike & ((1u << search.lane) - 1));
         if (shell)
-            entries[place] = work.outer[k].x;
+            entries[place] = work.outer[k];
         next += __popc(counted);
     }
     search.listed += search.outer;
@@ -274,24 +271,18 @@ DEVICE_INLINE int next_supercluster(Walk &walk, const Search &search, const Clus
     return supercluster;
 }
 
-/* A warp owns a cluster. */
-static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
-    build_lists(DeviceSystem system, SortedAtoms sorted, ClusterList list)
+DEVICE_INLINE void build_list(const DeviceSystem &system, const SortedAtoms &sorted, const ClusterList &list,
+                              int cluster, Workspace &work)
 {
-    __shared__ Workspace workspaces[BUILD_WARPS];
-    grid_dependency_wait();
-    const int cluster = list.first + (int)(blockIdx.x * BUILD_WARPS + threadIdx.x / WARP),
-              lane = (int)threadIdx.x % WARP;
-    if (cluster >= list.clusters || !__all_sync(ALL_LANES, build_is_due(system, sorted)))
-        return;
-    Workspace &work = workspaces[threadIdx.x / WARP];
+    const int lane = (int)threadIdx.x % WARP;
     Geometry &geometry = *sorted.geometry;
     /* Within half the cell's width, a wrapped difference is the only image there is to find. */
     const float cutoff = (float)sorted.cutoff;
     const float radius = fminf(cutoff + list.skin,
                                0.5f * fminf(geometry.width[0], fminf(geometry.width[1], geometry.width[2])));
-    const float shell = fmaxf(radius - cutoff, ROUNDING_MARGIN) / SHELLS,
-                first_shell = cutoff + shell + ROUNDING_MARGIN;
+    const float inner = cutoff - list.depth;
+    Shells shells = shells_between(cutoff, radius);
+    shells.cutoff2 += 2 * radius * ROUNDING_MARGIN;
     Search search = {cluster,
                      lane,
                      list.cluster_box[cluster],
@@ -301,13 +292,12 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
                      geometry.skew,
                      false,
                      false,
-                     first_shell * first_shell,
-                     1 / shell,
-                     1 - first_shell / shell,
+                     inner * inner,
+                     shells,
                      0,
                      0,
                      0};
-    if (thread_index() == 0) {
+    if (cluster == list.first && lane == 0) {
         geometry.list_radius = radius;
         geometry.moved2 = 0;
         for (int axis = 0; axis < 3; axis++)
@@ -375,6 +365,22 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
                                           (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
 }
 
+/* A warp owns `run` clusters in a row. Most launches return at once, and take as long as they have blocks. */
+static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
+    build_lists(DeviceSystem system, SortedAtoms sorted, ClusterList list, int run)
+{
+    __shared__ Workspace workspaces[BUILD_WARPS];
+    grid_dependency_wait();
+    if (!__all_sync(ALL_LANES, build_is_due(system, sorted)))
+        return;
+    const int first = list.first + thread_index() / WARP * run;
+#pragma unroll 1
+    for (int cluster = first; cluster < min(first + run, list.clusters); cluster++) {
+        build_list(system, sorted, list, cluster, workspaces[threadIdx.x / WARP]);
+        __syncwarp();
+    }
+}
+
 /* A block owns a cluster. The pair kernel loads the start of a list before it knows the length, and a
  * cluster whose build is cut short by a fault has no chunks. */
 static __global__ void clear_lists(ClusterList list)
@@ -397,7 +403,8 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, doubl
                               const int *marked_lj_type, Arena *arena, Error *error)
 {
     const size_t atoms = (size_t)topology->atom_count;
-    list->skin = SKIN;
+    list->skin = getenv("X_SKIN") ? (float)atof(getenv("X_SKIN")) : SKIN;
+    list->depth = getenv("X_DEPTH") ? (float)atof(getenv("X_DEPTH")) : 0.3f;
     list->marked_lj_type = marked_lj_type;
     /* Half a sphere around a cluster that has spread out, with room for dense regions. */
     const double reach = cutoff + list->skin + 3, density = (double)atoms / cell->volume;
@@ -456,6 +463,7 @@ void cluster_list_enqueue_clear(const ClusterList &list, Queue *queue)
 void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system,
                                 const SortedAtoms &sorted, Queue *queue)
 {
-    launch(queue, build_lists, shape_for((list.end - list.first) * WARP, BUILD_WARPS * WARP), system, sorted,
-           list);
+    const int run = max((list.end - list.first) / BUILD_WARPS_WANTED, 1);
+    launch(queue, build_lists, shape_for(ceil_div(list.end - list.first, run) * WARP, BUILD_WARPS * WARP),
+           system, sorted, list, run);
 }

@@ -1,7 +1,8 @@
 /* The GPU's pair list: for each cluster, the single atoms within the list's radius of any of its eight.
  *
- * A list is ordered in shells by that distance. Just after a build only its first shell can be in range, and
- * the pair kernel takes in more shells as atoms move. So a wide skin, and with it rare builds, costs little.
+ * A list is ordered in shells by that distance. The pair kernel meets all of the inner shell. Of the outer
+ * ones it reads those that can have come into range, and prunes them first. So a wide skin, and with it rare
+ * builds, costs little.
  *
  * Every step queues a build, whose kernels return at once unless an atom has used up its share of the skin.
  * A build searches a tree of boxes (clusters, superclusters, groups of 32 superclusters) drawn around the
@@ -9,6 +10,7 @@
 #ifndef BW_PME_DIRECT_PAIRLIST_CUDA_CUH
 #define BW_PME_DIRECT_PAIRLIST_CUDA_CUH
 
+#include "core/fast_math.h"
 #include "device/fractional.cuh"
 #include "device/launch.cuh"
 #include "device/memory.cuh"
@@ -17,8 +19,25 @@
  * sorted index. */
 constexpr unsigned ENTRY_INDEX = (1u << INDEX_BITS) - 1;
 
-/* Shell s ends at cutoff + (s + 1) / SHELLS of the skin. */
+/* Shell 0 ends a little inside the cutoff. The others divide the skin evenly in r^2. */
 constexpr int SHELLS = 8;
+constexpr int OUTER_ENTRIES = 608; /* in the shells from 1 on; any more count as the inner shell */
+
+/* The outer shells in a list of some radius. */
+struct Shells {
+    float cutoff2, per_area;
+};
+
+DEVICE_INLINE Shells shells_between(float cutoff, float list_radius)
+{
+    return Shells{cutoff * cutoff,
+                  (SHELLS - 1) * fast_inverse(fmaxf((list_radius - cutoff) * (list_radius + cutoff), 0.1f))};
+}
+
+DEVICE_INLINE int outer_shell_at(const Shells &shells, float distance2)
+{
+    return (int)fminf(fmaxf(fmaf(distance2 - shells.cutoff2, shells.per_area, 1), 1), SHELLS - 1);
+}
 
 /* A cluster's header is its centre as a fractional position, with these flags as w. */
 constexpr unsigned HEADER_HALF_LJ = 1; /* atoms 4 to 7 have no Lennard-Jones terms */
@@ -46,12 +65,14 @@ struct ClusterList {
     int first, end; /* the clusters whose lists this GPU has */
     int groups;     /* 0 if the superclusters are few enough to be tested one and all */
     int capacity;   /* entries per cluster, in whole chunks */
-    float skin;
+    float skin, depth;
     Box *cluster_box, *supercluster_box, *group_box;
     uint4 *header;
     unsigned *entry; /* of the clusters from `first` on */
     size_t entry_bytes;
-    unsigned *shell_chunks; /* per cluster and shell: chunks of 32 entries that hold it and those before */
+    /* Per cluster and shell: the chunks of 32 entries that hold it and those before; for shell 0, that hold
+     * nothing else. */
+    unsigned *shell_chunks;
     const int *exclusion_start, *exclusion;
     const int *marked_lj_type; /* Sorter.lj_type */
 };
