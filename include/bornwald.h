@@ -885,7 +885,7 @@ BW_API bw_status bw_context_get_stage(const bw_context *context, int index, char
                                       bw_error *error);
 
 /* ---- Contexts: analyses of the present positions. They need no evaluation, and change no result. On any
- * device they run on the host's CPU, in double precision, and take arrays in the host's memory. ---- */
+ * device they compute in double precision, and take arrays in the host's memory. ---- */
 
 /* double[atom_count][count]: each atom's share of each energy, with `count` as for bw_context_get_energies. A
  * term is shared equally among its atoms; of the Ewald sum an atom has half its charge times its potential.

@@ -26,7 +26,7 @@ MAY_USE: dict[str, set[str]] = {
     "domdec": {"core", "device", "comm", *TERMS},
     "force": BELOW_FORCE,
     "md": {*BELOW_FORCE, "force"},
-    "analysis": {"core", *TERMS, "force"},
+    "analysis": {"core", "device", *TERMS, "force"},
     "io": {"core"},
     "bridge": {*BELOW_FORCE, "force", "md", "analysis", "io"},
     **{folder: {"core", "comm", "io", *CLI[:place]} for place, folder in enumerate(CLI)},

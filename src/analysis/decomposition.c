@@ -66,6 +66,13 @@ static int is_backbone(const Topology *topology, int residue, int atom)
            (has_atom(topology, residue, "O4'") || has_atom(topology, residue, "O4*"));
 }
 
+void decomposition_find_backbone(const Topology *topology, unsigned char *flag)
+{
+    for (int residue = 0; residue < topology->residue_count; residue++)
+        for (int i = topology->residue_start[residue]; i < topology->residue_start[residue + 1]; i++)
+            flag[i] = (unsigned char)is_backbone(topology, residue, i);
+}
+
 static int side_of(int role)
 {
     return role & BW_ROLE_RECEPTOR ? OF_RECEPTOR : role & BW_ROLE_LIGAND ? OF_LIGAND : OF_NEITHER;
@@ -84,7 +91,7 @@ static void lay_out(Layout *layout, const Topology *topology, int *room)
         const int is_listed = (role & BW_ROLE_LISTED) != 0;
         for (int i = topology->residue_start[residue]; i < topology->residue_start[residue + 1]; i++) {
             residue_of[i] = residue;
-            row_of[i] = 2 * residue + is_backbone(topology, residue, i);
+            row_of[i] = 2 * residue + layout->decomposition->is_backbone[i];
             column_of[i] = by_pair && is_listed ? FIRST_LISTED + layout->listed_count : side_of(role);
         }
         if (is_listed)

@@ -1,11 +1,12 @@
 /* Where an analysis books each atom's shares of the energy terms. Atoms are gathered into rows, and a row has
- * columns that say with whom a term is shared. One thread takes a whole row, in the order of its atoms. */
+ * columns that say with whom a term is shared. A host thread takes a whole row, in the order of its atoms. */
 #ifndef BW_ANALYSIS_LEDGER_H
 #define BW_ANALYSIS_LEDGER_H
 
 #include <stddef.h>
 
 #include "core/energy.h"
+#include "core/precision.h"
 
 typedef double TermEnergies[ENERGY_TERMS];
 
@@ -20,12 +21,25 @@ typedef struct Ledger {
     TermEnergies *entry; /* [row][column], zero at first */
 } Ledger;
 
-/* Of the share of atom i in a term with atom j. */
-static inline double *ledger_entry(const Ledger *ledger, int i, int j)
+/* The entry for the share of atom i in a term with atom j. */
+BW_INLINE size_t ledger_index(const Ledger *ledger, int i, int j)
 {
     const int is_apart = ledger->residue_of && ledger->residue_of[i] != ledger->residue_of[j];
-    return ledger
-        ->entry[(size_t)ledger->row_of[i] * ledger->column_count + (is_apart ? ledger->column_of[j] : 0)];
+    return (size_t)ledger->row_of[i] * ledger->column_count + (is_apart ? ledger->column_of[j] : 0);
+}
+
+static inline double *ledger_entry(const Ledger *ledger, int i, int j)
+{
+    return ledger->entry[ledger_index(ledger, i, j)];
+}
+
+/* An atom books a term that spans residues with the term's first atom in another residue than its own. */
+BW_INLINE int ledger_partner(const Ledger *ledger, const int *atom, int count, int i)
+{
+    for (int k = 0; ledger->residue_of && k < count; k++)
+        if (ledger->residue_of[atom[k]] != ledger->residue_of[i])
+            return atom[k];
+    return i;
 }
 
 #endif

@@ -5,11 +5,6 @@
 
 #include "analysis/scene.h"
 
-typedef struct Potential {
-    double value;
-    DVec field;
-} Potential;
-
 /* The derivative of the energy by each atom's charge, and the force on that charge, at fixed Born radii,
  * divided by it. So exclusions and the scales of 1-4 pairs hold. */
 bw_status potential_at_atoms(const Scene *scene, Potential *potential, Error *error);

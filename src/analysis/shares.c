@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/kernels.h"
+#include "analysis/near.h"
 #include "analysis/potential.h"
 #include "analysis/solvation.h"
 #include "analysis/surface.h"
@@ -10,15 +12,6 @@
 #include "bonded/nmr_cpu.h"
 
 /* ---- Listed terms */
-
-/* An atom books a term that spans residues with the term's first atom in another residue than its own. */
-static int partner_in(const Ledger *ledger, const int *atom, int count, int i)
-{
-    for (int k = 0; ledger->residue_of && k < count; k++)
-        if (ledger->residue_of[atom[k]] != ledger->residue_of[i])
-            return atom[k];
-    return i;
-}
 
 static void book_bonded_terms(const Scene *scene, const Ledger *ledger, const BondedCpu *bonded,
                               ForceAccumulator *unwanted)
@@ -32,7 +25,7 @@ static void book_bonded_terms(const Scene *scene, const Ledger *ledger, const Bo
             bonded_cpu_term(bonded, kind, index, scene->position, cell, unwanted, energy);
             const int *atom = term_atoms(&list, index);
             for (int k = 0; k < count; k++) {
-                double *entry = ledger_entry(ledger, atom[k], partner_in(ledger, atom, count, atom[k]));
+                double *entry = ledger_entry(ledger, atom[k], ledger_partner(ledger, atom, count, atom[k]));
                 for (int term = 0; term < ENERGY_TERMS; term++)
                     entry[term] += energy[term] / count;
             }
@@ -88,71 +81,34 @@ static bw_status book_restraints(const Scene *scene, const Ledger *ledger, Error
 
 /* ---- Pairs within the cutoff */
 
-typedef struct Pairs {
-    const Scene *scene;
-    const Ledger *ledger;
-    NearSearch search;
-    Solvation solvation;
-    int has_lj;
-    double coulomb_scale; /* 0 under PME, or without the term */
-    ForceSwitch force_switch;
-} Pairs;
-
-static inline double lj_energy(const Pairs *pairs, int i, int j, double inverse_r)
+static void book_pairs_of(const PairModel *model, const Ledger *ledger, int i, NearAtoms near)
 {
-    const Topology *topology = pairs->scene->topology;
-    const size_t types = (size_t)topology->lj_type[i] * topology->lj_type_count + topology->lj_type[j];
-    const double a = topology->lj_a[types], b = topology->lj_b[types];
-    const double c = topology->lj_c ? topology->lj_c[types] : 0, inverse_r2 = inverse_r * inverse_r;
-    if (a == 0 && b == 0 && c == 0) /* such atoms may coincide */
-        return 0;
-    const PairTerm term = pairs->scene->settings->force_switch > 0
-                              ? lj_switched_term(inverse_r, a, b, pairs->force_switch)
-                              : lj_term(inverse_r2, a, b);
-    return term.energy + lj_r4_term(inverse_r2, c).energy;
-}
-
-static void book_pairs_of(const Pairs *pairs, int i)
-{
-    const double *charge = pairs->scene->topology->charge, half_charge = charge[i] / 2;
-    const Solvation *solvation = &pairs->solvation;
-    const NearAtoms near = near_atom(&pairs->search, i);
-    if (solvation->gb)
-        ledger_entry(pairs->ledger, i, i)[ENERGY_GB] +=
-            half_charge * solvation_term(solvation, i, i, 0).energy;
+    ledger_entry(ledger, i, i)[ENERGY_GB] += self_share(model, i);
     for (const NearAtom *j = near.item; j < near.item + near.count; j++) {
-        double *entry = ledger_entry(pairs->ledger, i, j->atom);
-        if (solvation->gb)
-            entry[ENERGY_GB] += half_charge * solvation_term(solvation, i, j->atom, j->r2).energy;
-        if (j->is_excluded)
-            continue;
-        const double inverse_r = real_rsqrt(j->r2);
-        const double product = half_charge * charge[j->atom] * pairs->coulomb_scale;
-        entry[ENERGY_COULOMB] += product != 0 ? product * inverse_r : 0;
-        entry[ENERGY_LJ] += pairs->has_lj ? lj_energy(pairs, i, j->atom, inverse_r) / 2 : 0;
+        const PairShares shares = pair_shares(model, i, j);
+        double *entry = ledger_entry(ledger, i, j->atom);
+        entry[ENERGY_LJ] += shares.lj;
+        entry[ENERGY_COULOMB] += shares.coulomb;
+        entry[ENERGY_GB] += shares.gb;
     }
 }
 
 static bw_status book_pairs(const Scene *scene, const Ledger *ledger, Error *error)
 {
-    const Settings *settings = scene->settings;
-    const GbModel model = gb_model(settings);
-    Pairs pairs = {.scene = scene, .ledger = ledger, .has_lj = model.has_lj};
-    if (model.has_coulomb && !scene->cell)
-        pairs.coulomb_scale = model.charge_scale * model.charge_scale * alpb_of(settings).charge_factor;
-    if (settings->force_switch > 0)
-        pairs.force_switch = force_switch_between(settings->force_switch, settings->cutoff);
-    bw_status status = near_init(&pairs.search, scene, settings->cutoff, error);
+    NearSearch search;
+    Solvation solvation = {0};
+    bw_status status = near_init(&search, scene, scene->settings->cutoff, error);
     if (status == BW_OK)
-        status = solvation_init(&pairs.solvation, scene, error);
+        status = solvation_init(&solvation, scene, error);
     if (status == BW_OK) {
 #pragma omp parallel for schedule(dynamic) num_threads(scene->threads)
         for (int row = 0; row < ledger->row_count; row++)
             for (int m = ledger->row_start[row]; m < ledger->row_start[row + 1]; m++)
-                book_pairs_of(&pairs, ledger->member[m]);
+                book_pairs_of(&solvation.model, ledger, ledger->member[m],
+                              near_atom(&search, ledger->member[m]));
     }
-    solvation_free(&pairs.solvation);
-    near_free(&pairs.search);
+    solvation_free(&solvation);
+    near_free(&search);
     return status;
 }
 
@@ -209,16 +165,34 @@ static bw_status check_finite(const Scene *scene, const Ledger *ledger, Error *e
     return BW_OK;
 }
 
+/* The terms that have kernels. */
+static bw_status book_terms(const Scene *scene, const Ledger *ledger, BookedTerms terms, Error *error)
+{
+    int is_done = 0;
+    if (scene->kernels)
+        TRY(kernels_book(scene, ledger, terms, &is_done, error));
+    if (is_done)
+        return BW_OK;
+    if (terms == BOOK_ALL) {
+        TRY(book_bonded(scene, ledger, error));
+        TRY(book_pairs(scene, ledger, error));
+    }
+    return surface_book(scene, ledger, error);
+}
+
+static bw_status book_surface(const Scene *scene, const Ledger *ledger, Error *error)
+{
+    return book_terms(scene, ledger, BOOK_SURFACE, error);
+}
+
 bw_status shares_book(const Scene *scene, const Ledger *ledger, Error *error)
 {
     const Settings *settings = scene->settings;
     if (scene->topology->target || settings_have_field(settings))
         return FAIL(error, BW_ERROR_UNSUPPORTED,
                     "the energy of a target or an electric field is not shared among atoms");
-    TRY(book_bonded(scene, ledger, error));
+    TRY(book_terms(scene, ledger, BOOK_ALL, error));
     TRY(book_restraints(scene, ledger, error));
-    TRY(book_pairs(scene, ledger, error));
-    TRY(surface_book(scene, ledger, error));
     if (scene->cell && (settings->terms & TERM_COULOMB))
         TRY(book_ewald(scene, ledger, error));
     if (scene->cell && (settings->terms & TERM_LJ) && settings->pme.tail_correction)
@@ -256,7 +230,7 @@ bw_status shares_total_surface(const Scene *scene, double *energy, Error *error)
 {
     const int atoms = scene->topology->atom_count;
     TermEnergies *share = allocate((size_t)atoms, sizeof *share, error);
-    const bw_status status = share ? book_by_atom(scene, surface_book, share, error) : BW_ERROR_MEMORY;
+    const bw_status status = share ? book_by_atom(scene, book_surface, share, error) : BW_ERROR_MEMORY;
     *energy = 0;
     for (int i = 0; status == BW_OK && i < atoms; i++)
         *energy += share[i][ENERGY_SURFACE];

@@ -2,12 +2,13 @@
 
 bw_status solvation_init(Solvation *solvation, const Scene *scene, Error *error)
 {
-    *solvation = (Solvation){.settings = *scene->settings};
+    *solvation = (Solvation){.model = scene_pair_model(scene), .settings = *scene->settings};
     solvation->settings.gb.surface = SURFACE_NONE;
-    if (!gb_model(&solvation->settings).has_born_radii)
+    if (!solvation->model.gb.has_born_radii)
         return BW_OK;
     TRY(gb_cpu_create(scene->topology, &solvation->settings, &solvation->gb, error));
     GbCpu *gb = solvation->gb;
+    solvation->model.born = gb->born;
     gb_cpu_begin(gb, scene->position);
 #pragma omp parallel for schedule(dynamic) num_threads(scene->threads)
     for (int tile = 0; tile < gb->tile_count; tile++)

@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "analysis/caps.h"
-#include "gb/gb_math.h"
-#include "gb/lcpo.h"
-#include "gb/model.h"
+#include "analysis/near.h"
+#include "analysis/surface_math.h"
 
 #define PROBE_RADIUS 1.4
 
@@ -13,7 +12,7 @@ typedef struct Surface {
     const Scene *scene;
     const Ledger *ledger;
     NearSearch search;
-    LcpoAtom *atom; /* of the exact areas, only the radius */
+    LcpoAtom *atom;
     SpherePoints points;
 } Surface;
 
@@ -37,49 +36,39 @@ static double radius_of(const Topology *topology, int atom)
     return PROBE_RADIUS + (radius > 0 ? radius : topology->gb_radius[atom]);
 }
 
+bw_status surface_assign(const Scene *scene, LcpoAtom *atom, double *reach, Error *error)
+{
+    const int is_exact = scene->settings->gb.surface == SURFACE_EXACT;
+    if (!is_exact)
+        TRY(lcpo_assign(scene->topology, scene->settings, atom, error));
+    *reach = 2 * PROBE_RADIUS;
+    for (int i = 0; i < scene->topology->atom_count; i++) {
+        if (is_exact)
+            atom[i].radius = radius_of(scene->topology, i);
+        *reach = fmax(*reach, 2 * atom[i].radius);
+    }
+    return BW_OK;
+}
+
 /* Keeps the neighbours whose spheres meet that of atom i. */
 static NearAtoms overlapping(const Surface *surface, int i)
 {
     NearAtoms near = near_atom(&surface->search, i);
     int kept = 0;
-    for (const NearAtom *j = near.item; j < near.item + near.count; j++) {
-        const double radius = surface->atom[j->atom].radius, contact = surface->atom[i].radius + radius;
-        if (radius > 0 && j->r2 < contact * contact)
+    for (const NearAtom *j = near.item; j < near.item + near.count; j++)
+        if (spheres_meet(surface->atom, i, j))
             near.item[kept++] = *j;
-    }
     near.count = kept;
     return near;
 }
 
-/* gb/lcpo.h has the formula. */
 static void book_lcpo(const Surface *surface, int i, NearAtoms near)
 {
     const Ledger *ledger = surface->ledger;
-    const LcpoAtom *own = &surface->atom[i];
-    ledger_entry(ledger, i, i)[ENERGY_SURFACE] += near.count > 0 ? own->alone : 0;
-    for (const NearAtom *j = near.item; j < near.item + near.count; j++) {
-        const double radius = surface->atom[j->atom].radius;
-        double shared = 0;
-        for (const NearAtom *k = near.item; k < near.item + near.count; k++) {
-            const DVec between = dvec_sub(j->apart, k->apart);
-            const double r2 = dvec_dot(between, between), other = surface->atom[k->atom].radius;
-            if (k != j && r2 < (radius + other) * (radius + other))
-                shared += lcpo_overlap(r2, radius, other).value;
-        }
-        const double overlap = lcpo_overlap(j->r2, own->radius, radius).value;
+    ledger_entry(ledger, i, i)[ENERGY_SURFACE] += near.count > 0 ? surface->atom[i].alone : 0;
+    for (const NearAtom *j = near.item; j < near.item + near.count; j++)
         ledger_entry(ledger, i, j->atom)[ENERGY_SURFACE] +=
-            own->pair * overlap + (own->triple + own->product * overlap) * shared;
-    }
-}
-
-/* Of two equal spheres in one place, the first keeps the area. */
-static Cap cap_of(const Surface *surface, int i, const NearAtom *j)
-{
-    const double own = surface->atom[i].radius, other = surface->atom[j->atom].radius, r = sqrt(j->r2);
-    if (r == 0)
-        return (Cap){{0, 0, 1}, other > own || (other == own && j->atom < i) ? -1 : 1, 0, j->atom};
-    const double cosine = fmax(-1, fmin(((own - other) * (own + other) + j->r2) / (2 * own * r), 1));
-    return (Cap){dvec_scale(j->apart, -1 / r), cosine, sqrt(1 - cosine * cosine), j->atom};
+            lcpo_share(surface->atom, i, j, near.item, near.count);
 }
 
 static void book_exact(const Surface *surface, int i, NearAtoms near)
@@ -90,7 +79,7 @@ static void book_exact(const Surface *surface, int i, NearAtoms near)
     Cap cap[MAX_CAPS];
     int count = 0, has_one_entry = 1;
     for (const NearAtom *j = near.item; j < near.item + near.count; j++) {
-        cap[count] = cap_of(surface, i, j);
+        cap[count] = cap_of(surface->atom, i, j);
         count += cap[count].cosine < 1;
         has_one_entry &= ledger_entry(ledger, i, j->atom) == ledger_entry(ledger, i, i);
     }
@@ -109,15 +98,9 @@ static bw_status book_all(Surface *surface, Error *error)
     const Scene *scene = surface->scene;
     const Ledger *ledger = surface->ledger;
     const int atoms = scene->topology->atom_count, is_exact = scene->settings->gb.surface == SURFACE_EXACT;
-    if (!is_exact)
-        TRY(lcpo_assign(scene->topology, scene->settings, surface->atom, error));
-    double largest = PROBE_RADIUS;
-    for (int i = 0; i < atoms; i++) {
-        if (is_exact)
-            surface->atom[i].radius = radius_of(scene->topology, i);
-        largest = fmax(largest, surface->atom[i].radius);
-    }
-    TRY(near_init(&surface->search, scene, 2 * largest, error));
+    double reach = 0;
+    TRY(surface_assign(scene, surface->atom, &reach, error));
+    TRY(near_init(&surface->search, scene, reach, error));
     sphere_points_init(&surface->points);
     int crowded = atoms;
 #pragma omp parallel for schedule(dynamic) num_threads(scene->threads) reduction(min : crowded)

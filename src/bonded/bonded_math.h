@@ -139,7 +139,7 @@ typedef struct CmapPlace {
 BW_INLINE CmapPlace cmap_place(Dihedral dihedral, int resolution)
 {
     const PMEFloat u = (dihedral_angle(dihedral) * REAL(0.5 / PI) + REAL(0.5)) * (PMEFloat)resolution;
-    const int interval = (int)real_min(real_max(u, 0), (PMEFloat)(resolution - 1));
+    const int interval = (int)real_min(real_max(u, REAL(0)), (PMEFloat)(resolution - 1));
     const CmapPlace place = {interval, u - (PMEFloat)interval};
     return place;
 }

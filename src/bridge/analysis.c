@@ -1,97 +1,25 @@
-/* The public interface: analyses of the present positions, which src/analysis computes on the host. */
-#include "bridge/analysis.h"
-
+/* The public interface: analyses of the present positions. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/decomposition.h"
 #include "analysis/potential.h"
 #include "analysis/shares.h"
-#include "analysis/surface.h"
 #include "bridge/arguments.h"
-#include "force/threads_cpu.h"
+#include "bridge/held_scene.h"
 #include "gb/model.h"
 
 _Static_assert((int)BW_ENERGY_COUNT == (int)ENERGY_TERMS, "every term has its shares in analysis/shares.c");
 
-/* A copy of the engine's state. It must not move. */
-typedef struct HeldScene {
-    Scene scene;
-    DVec *vectors; /* the positions, then the references */
-    Cell cell;
-} HeldScene;
-
-static void release_scene(HeldScene *held)
-{
-    free(held->vectors);
-}
-
-static bw_status hold_scene(bw_context *context, int threads, HeldScene *held, Error *error)
-{
-    const Topology *topology = &context->topology;
-    held->vectors = allocate((size_t)topology->atom_count + topology->restraint_count, sizeof(DVec), error);
-    if (!held->vectors)
-        return BW_ERROR_MEMORY;
-    DVec *reference = held->vectors + topology->atom_count;
-    held->scene = (Scene){.topology = topology,
-                          .settings = &context->options.settings,
-                          .position = held->vectors,
-                          .cell = context_is_periodic(context) ? &held->cell : NULL,
-                          .reference = reference,
-                          .step = context->run_steps,
-                          .threads = threads};
-    TRY(ENGINE(context, get_positions, held->vectors, MEMORY_HOST, error));
-    if (topology->restraint_count > 0)
-        TRY(ENGINE(context, get_references, reference, error));
-    if (held->scene.cell)
-        TRY(ENGINE(context, get_cell, &held->cell, error));
-    return scene_check(&held->scene, error);
-}
-
 /* Until the end of the block, `held.scene` is the context's state, and its threads are ours. */
 #define HOLD_SCENE(context)                                                                                  \
-    USE_OPENMP_THREADS(threads_count((context)->topology.atom_count, &(context)->options.settings));         \
+    USE_OPENMP_THREADS(scene_thread_count(context));                                                         \
     if ((context)->topology.is_frozen)                                                                       \
         return FAIL(error, BW_ERROR_UNSUPPORTED,                                                             \
                     "%s: frozen atoms lack some of their terms; use a context without", __func__);           \
     REFUSE_ALCHEMY(context);                                                                                 \
     __attribute__((cleanup(release_scene))) HeldScene held = {0};                                            \
     TRY(hold_scene(context, host_threads.count, &held, error))
-
-/* ---- Exact areas */
-
-static int has_exact_surface(const bw_context *context)
-{
-    const Settings *settings = &context->options.settings;
-    return settings->gb.surface == SURFACE_EXACT && (settings->terms & TERM_SURFACE);
-}
-
-bw_status exact_surface_check(const bw_context *context, Error *error)
-{
-    return has_exact_surface(context) ? surface_check_exact(&context->topology, error) : BW_OK;
-}
-
-bw_status exact_surface_refuse(const bw_context *context, const char *what, Error *error)
-{
-    if (!has_exact_surface(context))
-        return BW_OK;
-    return FAIL(error, BW_ERROR_UNSUPPORTED,
-                "the exact surface term (gbsa=2) has no force, so it cannot serve %s. Use LCPO (gbsa=1).",
-                what);
-}
-
-bw_status exact_surface_add(bw_context *context, Error *error)
-{
-    if (!has_exact_surface(context))
-        return BW_OK;
-    HeldScene held = {0};
-    double *energy = &context->results.step.energies.term[ENERGY_SURFACE];
-    bw_status status = hold_scene(context, context->thread_count, &held, error);
-    if (status == BW_OK)
-        status = shares_total_surface(&held.scene, energy, error);
-    release_scene(&held);
-    return status;
-}
 
 /* ---- Energies */
 
@@ -136,6 +64,17 @@ static bw_status check_decomposition(const char *call, const bw_context *context
     return BW_OK;
 }
 
+static bw_status find_backbone(bw_context *context, Error *error)
+{
+    if (context->is_backbone)
+        return BW_OK;
+    context->is_backbone = allocate((size_t)context->topology.atom_count, 1, error);
+    if (!context->is_backbone)
+        return BW_ERROR_MEMORY;
+    decomposition_find_backbone(&context->topology, context->is_backbone);
+    return BW_OK;
+}
+
 bw_status bw_context_decompose(bw_context *context, int scheme, int residue_count, const int *role,
                                int row_count, double *rows, double *sums, bw_error *error)
 {
@@ -149,7 +88,9 @@ bw_status bw_context_decompose(bw_context *context, int scheme, int residue_coun
     REQUIRE_ARRAY(rows, row_count);
     TRY(check_decomposition(__func__, context, scheme, role, row_count, error));
     HOLD_SCENE(context);
-    const Decomposition decomposition = {scheme, role, (Contribution(*)[2])rows, (Contribution *)sums};
+    TRY(find_backbone(context, error));
+    const Decomposition decomposition = {scheme, role, context->is_backbone, (Contribution(*)[2])rows,
+                                         (Contribution *)sums};
     return decompose(&held.scene, &decomposition, error);
 }
 

@@ -2,9 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bridge/analysis.h"
+#include "analysis/kernels.h"
 #include "bridge/arguments.h"
 #include "bridge/departures.h"
+#include "bridge/exact_surface.h"
 #include "bridge/molecules.h"
 
 #include "force/prepare.h"
@@ -71,10 +72,9 @@ static void make_engine_settings(bw_context *context)
     settings->dynamics.first_step = context->run_steps;
     settings->callback = context->callback;
     settings->callback_data = context->callback_data;
-    const int host_adds_surface = settings->gb.surface == SURFACE_EXACT;
-    if (host_adds_surface)
+    if (settings->gb.surface == SURFACE_EXACT)
         settings->gb.surface = SURFACE_NONE;
-    if (context->device == BW_DEVICE_CPU || host_adds_surface)
+    if (context->device == BW_DEVICE_CPU)
         context->thread_count =
             settings->threads > 0 ? settings->threads : threads_count(context->topology.atom_count, settings);
 }
@@ -166,6 +166,8 @@ void bw_context_destroy(bw_context *context)
         return;
     USE_DEFAULT_FENV();
     context_destroy_engine(context);
+    kernels_destroy(context->analysis_kernels);
+    free(context->is_backbone);
     topology_free(&context->topology);
     free(context->departure);
     free(context->call.widened);
@@ -203,7 +205,9 @@ bw_status bw_context_get_int(const bw_context *context, bw_context_int key, int6
         [BW_CONTEXT_DEGREES_OF_FREEDOM] = (int64_t)degrees_of_freedom(topology, &context->options.settings),
         [BW_CONTEXT_RESTRAINTS] = topology->restraint_count,
         [BW_CONTEXT_WARNINGS] = context->warnings.count,
-        [BW_CONTEXT_DEVICE_BYTES] = engine ? (int64_t)engine->ops->device_bytes(engine) : 0,
+        [BW_CONTEXT_DEVICE_BYTES] =
+            engine ? (int64_t)(engine->ops->device_bytes(engine) + kernels_bytes(context->analysis_kernels))
+                   : 0,
         [BW_CONTEXT_STAGES] = context->stages.count,
         [BW_CONTEXT_NMR_RESTRAINTS] = topology->nmr_count,
         [BW_CONTEXT_NMR_LOG_ROWS] = context->nmr_rows,

@@ -1,8 +1,8 @@
 /* The public interface: evaluations, and a host's force calls. */
 #include "bridge/context_forces.h"
 
-#include "bridge/analysis.h"
 #include "bridge/arguments.h"
+#include "bridge/exact_surface.h"
 
 enum {
     WANT_FLAGS = BW_WANT_ENERGY | BW_WANT_VIRIAL | BW_ONLY_DIRECT | BW_ONLY_RECIPROCAL

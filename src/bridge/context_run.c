@@ -1,7 +1,7 @@
 /* The public interface: dynamics and minimisation. Each records which results it leaves. */
-#include "bridge/analysis.h"
 #include "bridge/arguments.h"
 #include "bridge/context_forces.h"
+#include "bridge/exact_surface.h"
 #include "bridge/nmr_log.h"
 #include "bridge/pme_grid.h"
 

@@ -72,7 +72,9 @@ struct bw_context {
     Warnings warnings;
     Results results;
     StageTimes stages;
-    double *nmr_log; /* the rows that the host has yet to take */
+    struct AnalysisKernels *analysis_kernels; /* on a GPU, from the first analysis on */
+    unsigned char *is_backbone;               /* per atom, from the first decomposition on */
+    double *nmr_log;                          /* the rows that the host has yet to take */
     int nmr_rows;
 };
 

@@ -8,7 +8,7 @@
 #define LN_2 0.69314718055994530942
 #define LOG2_E 1.44269504088896340736
 
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && !defined(BW_DOUBLE_KERNELS)
 #define DEFINE_FAST(name, instruction, portable)                                                             \
     BW_INLINE PMEFloat name(PMEFloat x)                                                                      \
     {                                                                                                        \

@@ -8,10 +8,15 @@
 
 #ifdef __CUDACC__
 #define BW_INLINE static __host__ __device__ __forceinline__
+#else
+#define BW_INLINE static inline
+#endif
+
+/* A .cu file that defines BW_DOUBLE_KERNELS before its first include has the formulas in double. */
+#if defined(__CUDACC__) && !defined(BW_DOUBLE_KERNELS)
 typedef float PMEFloat;
 #define REAL_FUNCTION(name) name##f
 #else
-#define BW_INLINE static inline
 typedef double PMEFloat;
 #define REAL_FUNCTION(name) name
 #endif
@@ -57,7 +62,7 @@ typedef double PMEFloat;
 BW_INLINE PMEFloat real_rsqrt(PMEFloat x)
 {
 #ifdef __CUDA_ARCH__
-    return rsqrtf(x);
+    return REAL_FUNCTION(rsqrt)(x);
 #else
     return 1 / real_sqrt(x);
 #endif

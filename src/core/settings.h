@@ -30,7 +30,7 @@ enum {
 typedef enum SurfaceTerm {
     SURFACE_NONE,
     SURFACE_LCPO,
-    SURFACE_EXACT /* in no engine's settings; see bridge/analysis.h */
+    SURFACE_EXACT /* in no engine's settings; see bridge/exact_surface.h */
 } SurfaceTerm;
 
 typedef enum BondSet {

@@ -10,43 +10,45 @@ typedef struct Search {
     const DVec *position;
     GbAtom *atom;
     int count;
-    double edge; /* of a cube: no atom engulfs one that is further away */
+    double largest_screen, inverse_edge;
     int *start, *member;
 } Search;
 
-/* Counts round at 2^21, so that any finite coordinate has a cube, and neighbours stay neighbours. */
-static unsigned cube_along(const Search *search, double coordinate, int offset)
+/* Any finite coordinate has a cube, and a greater one never has a lower. */
+static long long cube_along(const Search *search, double coordinate)
 {
-    const unsigned period = 1U << 21;
-    return (unsigned)((int)fmod(floor(coordinate / search->edge), period) + offset) % period;
+    const double limit = 1e15, place = coordinate * search->inverse_edge;
+    return (long long)(limit + (place < -limit ? -limit : place > limit ? limit : place));
 }
 
-static int bucket_near(const Search *search, DVec r, int neighbour)
+static int bucket_of(const Search *search, long long x, long long y, long long z)
 {
-    const unsigned hash = cube_along(search, r.x, neighbour % 3 - 1) * 73856093U +
-                          cube_along(search, r.y, neighbour / 3 % 3 - 1) * 19349663U +
-                          cube_along(search, r.z, neighbour / 9 - 1) * 83492791U;
+    const unsigned hash = (unsigned)x * 73856093U + (unsigned)y * 19349663U + (unsigned)z * 83492791U;
     return (int)(hash % (unsigned)search->count);
 }
 
-enum {
-    OWN_CUBE = 13,
-    NEIGHBOURING_CUBES = 27
-};
+static int first_in_bucket(const Search *search, int i, int bucket, int first)
+{
+    for (int m = search->start[bucket]; m < search->start[bucket + 1]; m++) {
+        const int j = search->member[m];
+        const DVec between = dvec_sub(search->position[i], search->position[j]);
+        const double room = search->atom[j].screen - search->atom[i].core;
+        if (j != i && room > 0 && dvec_dot(between, between) < room * room && (first < 0 || j < first))
+            first = j;
+    }
+    return first;
+}
 
 static int first_engulfer(const Search *search, int i)
 {
+    const double reach = search->largest_screen - search->atom[i].core;
+    const DVec r = search->position[i];
     int first = -1;
-    for (int neighbour = 0; neighbour < NEIGHBOURING_CUBES; neighbour++) {
-        const int bucket = bucket_near(search, search->position[i], neighbour);
-        for (int m = search->start[bucket]; m < search->start[bucket + 1]; m++) {
-            const int j = search->member[m];
-            const DVec between = dvec_sub(search->position[i], search->position[j]);
-            const double room = search->atom[j].screen - search->atom[i].core;
-            if (j != i && room > 0 && dvec_dot(between, between) < room * room && (first < 0 || j < first))
-                first = j;
-        }
-    }
+    for (long long x = cube_along(search, r.x - reach); reach > 0 && x <= cube_along(search, r.x + reach);
+         x++)
+        for (long long y = cube_along(search, r.y - reach); y <= cube_along(search, r.y + reach); y++)
+            for (long long z = cube_along(search, r.z - reach); z <= cube_along(search, r.z + reach); z++)
+                first = first_in_bucket(search, i, bucket_of(search, x, y, z), first);
     return first;
 }
 
@@ -58,9 +60,13 @@ static void search_all(Search *search, const Topology *topology, const Settings 
         largest_screen = fmax(largest_screen, search->atom[i].screen);
         least_core = fmin(least_core, search->atom[i].core);
     }
-    search->edge = fmax(largest_screen - least_core, 1);
-    for (int i = 0; i < search->count; i++)
-        engulfer[i] = bucket_near(search, search->position[i], OWN_CUBE);
+    search->largest_screen = largest_screen;
+    search->inverse_edge = 0.5 / fmax(largest_screen - least_core, 1); /* so an atom looks into few cubes */
+    for (int i = 0; i < search->count; i++) {
+        const DVec r = search->position[i];
+        engulfer[i] =
+            bucket_of(search, cube_along(search, r.x), cube_along(search, r.y), cube_along(search, r.z));
+    }
     sort_into_buckets(engulfer, search->count, search->count, search->start, search->member);
     for (int i = 0; i < search->count; i++)
         engulfer[i] = first_engulfer(search, i);

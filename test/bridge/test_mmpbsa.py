@@ -33,8 +33,9 @@ def test_the_table_by_residue_is_sanders(prefix, amberhome, tmp_path):
     for name, text in {"build": BUILD, "minimise": MINIMISE, "sample": SAMPLE, "mmpbsa": MMPBSA}.items():
         (tmp_path / name).write_text(text)
     run(amberhome, "tleap", "-f", "build")
-    run(stand_in, "sander", "-O", "-i", "minimise", "-r", "minimum")
-    run(stand_in, "sander", "-O", "-i", "sample", "-c", "minimum", "-x", "frames.nc")
+    # The frames come from the CPU, so that every device scores the same ones.
+    run(stand_in, "sander", "-O", "-i", "minimise", "-r", "minimum", "--device", "cpu")
+    run(stand_in, "sander", "-O", "-i", "sample", "-c", "minimum", "-x", "frames.nc", "--device", "cpu")
     files = "-i mmpbsa -cp prmtop -rp receptor.top -lp ligand.top -y frames.nc".split()
     for name, home in (("theirs", amberhome), ("ours", stand_in)):
         run(home, "MMPBSA.py", "-O", *files, "-o", f"{name}.dat", "-do", f"{name}.csv")

@@ -20,7 +20,8 @@ def rows(text):
 
 
 @pytest.mark.parametrize("scheme, gbsa, limit", [(1, 2, 2), (2, 1, 0.002), (3, 2, 4), (4, 0, 0)])
-def test_the_tables_are_sanders(gb, amberhome, scheme, gbsa, limit):
+def test_the_tables_are_sanders(on_device, amberhome, scheme, gbsa, limit):
+    gb = on_device("peptide_gb")
     (gb / "prmtop").write_text(gb.text("prmtop").replace("CX  ", "CT  "))  # or sander's CA is side chain
     cntrl = f"{POINT}, ntb=0, cut=999, idecomp={scheme}, gbsa={gbsa}"
     gb.sander(amberhome, cntrl, "-O -o expected", GROUPS)
@@ -45,6 +46,14 @@ def test_every_kind_of_single_point_has_the_same_table(on_device):
         done = folder.run(f"igb=5, {cntrl}, gbsa=2, idecomp=1", flags, GROUPS)
         assert done.stderr == ""
         assert rows(folder.text()) == pytest.approx(table, abs=5e-3)
+
+
+def test_a_number_too_wide_for_its_column_is_printed_whole(gb):
+    gb.run(f"{POINT}, intdiel=0.0001, idecomp=1", after=GROUPS)
+    large = rows(gb.text())[:, 2]
+    gb.run(f"{POINT}, idecomp=1", after=GROUPS)
+    assert abs(large).max() > 1e5
+    assert large / 1e4 == pytest.approx(rows(gb.text())[:, 2], abs=6e-4)
 
 
 @pytest.mark.parametrize(

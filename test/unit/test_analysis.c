@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/caps.h"
+#include "analysis/kernels.h"
 #include "analysis/potential.h"
 #include "analysis/shares.h"
 #include "support/backends.h"
@@ -20,28 +21,45 @@ static const Recipe EVERYTHING = {.seed = 5,
                                   .restraints = 4,
                                   .scatter = 2};
 
+enum {
+    POINT_COUNT = 37
+};
+
 typedef struct Analysed {
     Evaluation evaluation;
     TermEnergies *share;
     Potential *potential;
+    Potential at_point[POINT_COUNT];
 } Analysed;
 
-static Analysed analyse(const Synthetic *system, int threads)
+static Analysed analyse(const Synthetic *system, int device, int threads)
 {
     const Topology *topology = &system->topology;
     const int atoms = topology->atom_count;
     Error error = {BW_OK, ""};
     Engine *engine = synthetic_engine(system, TEST_CPU);
-    Analysed result = {evaluate_engine(engine, atoms), allocate(atoms, sizeof(TermEnergies), &error),
-                       allocate(atoms, sizeof(Potential), &error)};
+    Analysed result = {.evaluation = evaluate_engine(engine, atoms),
+                       .share = allocate(atoms, sizeof(TermEnergies), &error),
+                       .potential = allocate(atoms, sizeof(Potential), &error)};
     DVec *position = allocate((size_t)atoms + topology->restraint_count, sizeof *position, &error);
     assert_true(result.share && result.potential && position);
     assert_ok(engine->ops->get_positions(engine, position, MEMORY_HOST, &error), &error);
     assert_ok(engine->ops->get_references(engine, position + atoms, &error), &error);
     engine->ops->destroy(engine);
-    const Scene scene = {topology, &system->settings, position, &system->cell, position + atoms, 0, threads};
+    Scene scene = {topology, &system->settings, position, &system->cell, position + atoms, 0, threads, NULL};
+    DVec point[POINT_COUNT];
+    for (int p = 0; p < POINT_COUNT; p++)
+        point[p] = dvec(1.7 * p - 20, 0.3 * p, 40 - 2.9 * p);
+    if (device != TEST_CPU) {
+        int is_done = 0;
+        assert_ok(kernels_create(device, &scene.kernels, &error), &error);
+        assert_ok(kernels_sum_near(&scene, POINT_COUNT, point, result.at_point, &is_done, &error), &error);
+        assert_true(is_done);
+    }
+    assert_ok(potential_at_points(&scene, POINT_COUNT, point, result.at_point, &error), &error);
     assert_ok(shares_of_atoms(&scene, result.share, &error), &error);
     assert_ok(potential_at_atoms(&scene, result.potential, &error), &error);
+    kernels_destroy(scene.kernels);
     free(position);
     return result;
 }
@@ -53,16 +71,15 @@ static void analysed_free(Analysed *analysed)
     free(analysed->potential);
 }
 
-static void shares_add_up_to_every_periodic_term(void **state)
+static void shares_add_up_to_every_periodic_term(int device)
 {
-    (void)state;
     for (int order = 4; order <= 6; order++) {
         Synthetic system = synthetic_build(EVERYTHING);
         system.settings.pme.order = order;
         system.settings.force_switch = order == 5 ? 6 : 0;
         system.settings.dielectric = order == 6 ? 2 : 1;
         synthetic_prepare(&system);
-        Analysed found = analyse(&system, 1);
+        Analysed found = analyse(&system, device, 1);
         for (int term = 0; term < ENERGY_TERMS; term++) {
             const double total = found.evaluation.energies.term[term];
             double sum = 0;
@@ -81,11 +98,41 @@ static void the_bits_do_not_depend_on_the_threads(void **state)
     (void)state;
     Synthetic system = synthetic_build(EVERYTHING);
     synthetic_prepare(&system);
-    Analysed one = analyse(&system, 1), three = analyse(&system, 3);
+    Analysed one = analyse(&system, TEST_CPU, 1), three = analyse(&system, TEST_CPU, 3);
     assert_memory_equal(one.share, three.share, system.topology.atom_count * sizeof *one.share);
     assert_memory_equal(one.potential, three.potential, system.topology.atom_count * sizeof *one.potential);
     analysed_free(&one);
     analysed_free(&three);
+    synthetic_free(&system);
+}
+
+static void assert_same_potential(Potential found, Potential expected)
+{
+    const DVec difference = dvec_sub(found.field, expected.field);
+    assert_close(found.value, expected.value, 1e-9);
+    assert_close(sqrt(dvec_dot(difference, difference)), 0, 1e-9);
+}
+
+/* The cell is wide enough for the kernels to skip tiles. */
+static void each_atom_has_the_same_on_a_gpu(int device)
+{
+    Recipe recipe = EVERYTHING;
+    recipe.length[0] = 45;
+    recipe.waters = 200;
+    recipe.cutoff = 6;
+    Synthetic system = synthetic_build(recipe);
+    synthetic_prepare(&system);
+    Analysed expected = analyse(&system, TEST_CPU, 1), found = analyse(&system, device, 1);
+    assert_memory_not_equal(found.share, expected.share, system.topology.atom_count * sizeof *found.share);
+    for (int i = 0; i < system.topology.atom_count; i++) {
+        for (int term = 0; term < ENERGY_TERMS; term++)
+            assert_close(found.share[i][term], expected.share[i][term], 1e-9);
+        assert_same_potential(found.potential[i], expected.potential[i]);
+    }
+    for (int p = 0; p < POINT_COUNT; p++)
+        assert_same_potential(found.at_point[p], expected.at_point[p]);
+    analysed_free(&expected);
+    analysed_free(&found);
     synthetic_free(&system);
 }
 
@@ -162,7 +209,8 @@ static void random_caps_agree_with_counted_points(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(shares_add_up_to_every_periodic_term),
+    const struct CMUnitTest tests[] = {ON_EVERY_BACKEND(shares_add_up_to_every_periodic_term),
+                                       ON_GPUS(each_atom_has_the_same_on_a_gpu),
                                        cmocka_unit_test(the_bits_do_not_depend_on_the_threads),
                                        cmocka_unit_test(simple_caps_have_their_areas),
                                        cmocka_unit_test(random_caps_agree_with_counted_points)};

@@ -46,6 +46,16 @@ static bw_status refuse_split_molecules(const Run *run, const Frame *frame, Erro
     return status;
 }
 
+/* What the next frame has where the file is silent. */
+static Frame blank_frame(const Run *run)
+{
+    const Restart *start = &run->setup.start;
+    Frame frame = {.time = (double)(run->frame + 1), .cell_angle = {90, 90, 90}};
+    if (start->has_cell)
+        memcpy(frame.cell_angle, start->cell_angle, sizeof frame.cell_angle);
+    return frame;
+}
+
 static bw_status load_frame(Run *run, const Frame *frame, unsigned content, Error *error)
 {
     if (run->setup.mdin.ntb > 0 && !(content & TRAJECTORY_CELL))
@@ -61,17 +71,15 @@ static bw_status load_frame(Run *run, const Frame *frame, unsigned content, Erro
     TRY(bw_context_set_positions(run->context, run->setup.start.atom_count, (const double *)frame->position,
                                  0, error));
     TRY(restraints_follow(&run->setup, run->context, frame->position, run->setup.reference, NULL, error));
+    read_ahead_begin(&run->frames, blank_frame(run));
     return bw_context_minimise(run->context, 1, error);
 }
 
 bw_status run_load_frame(Run *run, int *found, Error *error)
 {
-    const Restart *start = &run->setup.start;
-    Frame frame = {.time = (double)(run->frame + 1), .cell_angle = {90, 90, 90}};
+    Frame frame = blank_frame(run);
     unsigned content = 0;
-    if (start->has_cell)
-        memcpy(frame.cell_angle, start->cell_angle, sizeof frame.cell_angle);
-    TRY(trajectory_next(run->frames, &frame, &content, error));
+    TRY(read_ahead_next(&run->frames, &frame, &content, error));
     *found = content != 0;
     if (!*found)
         return BW_OK;
@@ -87,8 +95,8 @@ static bw_status open_frames(Run *run, Error *error)
 {
     const char *path = run->job.path[FILE_INPTRAJ];
     int found = 0;
-    if (trajectory_open(path, run->setup.start.atom_count, run->setup.mdin.ntb > 0, &run->frames, error) !=
-        BW_OK) {
+    if (trajectory_open(path, run->setup.start.atom_count, run->setup.mdin.ntb > 0, &run->frames.reader,
+                        error) != BW_OK) {
         error_prefix(error, "imin=5 needs a trajectory (-y)");
         return error->status;
     }
@@ -186,7 +194,7 @@ void run_free(Run *run)
     Error ignored;
     if (run->output.job) /* opened, but never begun */
         (void)output_close(&run->output, &(Ending){0}, &ignored);
-    trajectory_reader_free(run->frames);
+    read_ahead_close(&run->frames);
     bw_context_destroy(run->context);
     plumed_free(run->plumed);
     setup_free(&run->setup);

@@ -7,6 +7,7 @@
 #include "cli/output/writer_thread.h"
 #include "cli/run/plumed.h"
 #include "cli/run/progress.h"
+#include "cli/run/read_ahead.h"
 
 /* What mdout has said so far. */
 typedef struct Told {
@@ -21,7 +22,7 @@ typedef struct Run {
     Setup setup;
     bw_context *context;
     Plumed *plumed;
-    TrajectoryReader *frames; /* of imin=5 */
+    ReadAhead frames; /* of imin=5 */
     int writes_mdinfo;
     Output output; /* its job is NULL unless it is open */
     Writer *writer;

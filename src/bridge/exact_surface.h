@@ -1,6 +1,6 @@
-/* The surface term from exact areas (gbsa=2). No engine has it: the host adds it to their energies. */
-#ifndef BW_BRIDGE_ANALYSIS_H
-#define BW_BRIDGE_ANALYSIS_H
+/* The surface term from exact areas (gbsa=2). No engine has it: an analysis adds it to their energies. */
+#ifndef BW_BRIDGE_EXACT_SURFACE_H
+#define BW_BRIDGE_EXACT_SURFACE_H
 
 #include "bridge/handles.h"
 
