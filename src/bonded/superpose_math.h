@@ -32,10 +32,12 @@ BW_INLINE void jacobi_rotate(double m[4][4], double basis[4][4], int p, int q)
     const double theta = (m[q][q] - m[p][p]) / (2 * m[p][q]);
     const double tangent = copysign(1.0, theta) / (fabs(theta) + hypot(theta, 1.0));
     const double cosine = 1 / hypot(tangent, 1.0), sine = tangent * cosine;
+    BW_UNROLL
     for (int k = 0; k < 4; k++) {
         turn_pair(&m[k][p], &m[k][q], cosine, sine);
         turn_pair(&basis[k][p], &basis[k][q], cosine, sine);
     }
+    BW_UNROLL
     for (int k = 0; k < 4; k++)
         turn_pair(&m[p][k], &m[q][k], cosine, sine);
     m[p][q] = m[q][p] = 0;
@@ -51,17 +53,24 @@ BW_INLINE Rotation best_rotation(const Covariance *s)
     double basis[4][4] = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}};
     for (int sweep = 0, has_turned = 1; has_turned && sweep < JACOBI_MAX_SWEEPS; sweep++) {
         has_turned = 0;
-        for (int p = 0; p < 3; p++)
-            for (int q = p + 1; q < 4; q++)
-                if (fabs(m[p][q]) > 1e-18 * (fabs(m[p][p]) + fabs(m[q][q]))) {
-                    jacobi_rotate(m, basis, p, q);
-                    has_turned = 1;
-                }
+        BW_UNROLL
+        for (int entry = 0; entry < 16; entry++) {
+            const int p = entry / 4, q = entry % 4;
+            if (p < q && fabs(m[p][q]) > 1e-18 * (fabs(m[p][p]) + fabs(m[q][q]))) {
+                jacobi_rotate(m, basis, p, q);
+                has_turned = 1;
+            }
+        }
     }
-    int best = 0;
-    for (int k = 1; k < 4; k++)
-        best = m[k][k] > m[best][best] ? k : best;
-    const Rotation rotation = {basis[0][best], dvec(basis[1][best], basis[2][best], basis[3][best])};
+    Rotation rotation = {1, dvec(0, 0, 0)};
+    double greatest = -INFINITY;
+    BW_UNROLL
+    for (int k = 0; k < 4; k++)
+        if (m[k][k] > greatest) {
+            greatest = m[k][k];
+            rotation.scalar = basis[0][k];
+            rotation.vector = dvec(basis[1][k], basis[2][k], basis[3][k]);
+        }
     return rotation;
 }
 

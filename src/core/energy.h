@@ -53,7 +53,7 @@ typedef struct Energies {
     double nmr[NMR_ENERGIES]; /* the parts of ENERGY_RESTRAINT that NMR restraints make up */
 } Energies;
 
-static inline double potential_energy(const Energies *energies)
+BW_INLINE double potential_energy(const Energies *energies)
 {
     double sum = 0;
     for (int term = 0; term < ENERGY_TERMS; term++)

@@ -5,6 +5,8 @@
 
 #include "core/ramp.h"
 #include "core/status.h"
+#include "core/units.h"
+#include "core/vector.h"
 
 typedef enum Solvent {
     SOLVENT_PME,    /* a periodic cell */
@@ -224,9 +226,11 @@ static inline int settings_have_field(const Settings *settings)
            (settings->field[0] != 0 || settings->field[1] != 0 || settings->field[2] != 0);
 }
 
-static inline int settings_scale_one_edge(const Settings *settings)
+/* The force on a unit of the prepared charges, which without GB include the dielectric. */
+static inline DVec settings_field_per_charge(const Settings *settings)
 {
-    return settings->dynamics.barostat != BAROSTAT_NONE && settings->dynamics.scaled_edge > 0;
+    const double unit = (settings->solvent == SOLVENT_GB ? 1 : sqrt(settings->dielectric)) / CHARGE_FACTOR;
+    return dvec_scale(dvec(settings->field[0], settings->field[1], settings->field[2]), unit);
 }
 
 static inline int settings_have_boost(const Settings *settings)

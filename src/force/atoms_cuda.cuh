@@ -69,7 +69,8 @@ DEVICE_INLINE DVec mean_force(const Atoms &atoms)
 }
 
 /* An atom's force as a host gets it. Clears its accumulators. */
-template <bool CHECKS> DEVICE_INLINE DVec take_force(const Atoms &atoms, const bool *is_extra_point, int atom)
+template <bool CHECKS>
+DEVICE_INLINE DVec take_total_force(const Atoms &atoms, const bool *is_extra_point, int atom)
 {
     const int sorted_index = sorted_index_of(atoms, atom);
     const DVec total =

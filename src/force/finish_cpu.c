@@ -1,6 +1,5 @@
 #include "force/finish_cpu.h"
 
-#include "core/units.h"
 #include "force/alchemy.h"
 #include "force/extra_point_math.h"
 
@@ -97,9 +96,7 @@ void remove_net_force(const Topology *topology, const Fixed net[3], ForceAccumul
 Sum field_add(const Topology *topology, const Settings *settings, Home home, const DVec *position,
               ForceAccumulator *accumulator)
 {
-    /* Without GB the charges include the dielectric. */
-    const double unit = (settings->solvent == SOLVENT_GB ? 1 : sqrt(settings->dielectric)) / CHARGE_FACTOR;
-    const DVec field = dvec_scale(dvec(settings->field[0], settings->field[1], settings->field[2]), unit);
+    const DVec field = settings_field_per_charge(settings);
     Sum energy = {0, 0};
     for (int i = 0; i < topology->atom_count; i++)
         if (is_home(home, i)) {

@@ -105,11 +105,6 @@ void force_cpu_set_endless(ForceCpu *forces, const RingClosure *closure)
     forces->endless = closure;
 }
 
-const RingClosure *force_cpu_endless(const ForceCpu *forces)
-{
-    return forces->endless;
-}
-
 void force_cpu_pair_only(ForceCpu *forces, const int *atom, int count)
 {
     forces->paired = atom;

@@ -78,7 +78,6 @@ Home force_cpu_home(const ForceCpu *forces);
 
 /* Takes what find_endless_molecule says of the positions to come. */
 void force_cpu_set_endless(ForceCpu *forces, const RingClosure *closure);
-const RingClosure *force_cpu_endless(const ForceCpu *forces);
 /* Leaves all other atoms out of PME's pair search. Not with shares. The list outlives `forces`. */
 void force_cpu_pair_only(ForceCpu *forces, const int *atom, int count);
 

@@ -95,6 +95,7 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
 {
     static_assert(SUM_COPIES == WARP, "a lane owns a copy");
     __shared__ ForceSums all;
+    launch_dependents(); /* an update that follows loads its state while the forces are still computed */
     grid_dependency_wait();
     Sum &copy = ((Sum *)(system.sums + threadIdx.x % WARP))[threadIdx.x / WARP];
     const Sum carried = sum_carried(copy), total = {warp_sum(carried.low), warp_sum(carried.high)};
@@ -132,7 +133,7 @@ static __global__ void export_forces(Atoms atoms, const bool *is_extra_point, DV
     grid_dependency_wait();
     const int atom = thread_home_atom(atoms.system);
     if (atom >= 0)
-        force[atom] = take_force<true>(atoms, is_extra_point, atom);
+        force[atom] = take_total_force<true>(atoms, is_extra_point, atom);
 }
 
 static bw_status upload_extra_points(ForceCuda *forces, Error *error)
@@ -243,7 +244,9 @@ bw_status force_cuda_create(ForceCuda *forces, const Cell *cell, Status *status,
     forces->own_bonded = forces->bonded;
     TRY(nmr_cuda_create(&forces->nmr, topology, forces->settings, arena, error));
     TRY(create_branches(forces, queue, error));
-    return cell ? create_periodic(forces, cell, queue, error) : create_isolated(forces, error);
+    forces->slow_weight = 1;
+    TRY(cell ? create_periodic(forces, cell, queue, error) : create_isolated(forces, error));
+    return bias_cuda_create(forces, error);
 }
 
 void force_cuda_destroy(ForceCuda *forces)
@@ -255,6 +258,7 @@ void force_cuda_destroy(ForceCuda *forces)
     branch_destroy(&forces->direct_branch);
     branch_destroy(&forces->bonded_branch);
     branch_destroy(&forces->nmr_branch);
+    branch_destroy(&forces->bias.branch);
 }
 
 bw_status force_cuda_need_molecules(ForceCuda *forces, Error *error)
@@ -290,6 +294,7 @@ bw_status force_cuda_reload(ForceCuda *forces, Error *error)
     TRY(forces->gb
             ? gb_cuda_reload(forces->gb, error)
             : periodic_cuda_reload(&forces->pme, forces->topology, forces->settings, forces->arena, error));
+    TRY(bias_cuda_reload(forces, error));
     return bonded_cuda_reload(&forces->bonded, forces->topology, forces->settings, forces->arena, error);
 }
 
@@ -362,6 +367,7 @@ void force_cuda_find_centres(const ForceCuda *forces, Queue *queue)
 static void add_gb_passes(const ForceCuda *forces, bool with_sums, Queue *queue)
 {
     RanksCuda *ranks = forces->ranks;
+    gb_cuda_weigh_slow_forces(forces->gb, forces->slow_weight, with_sums);
     for (const GbPass pass : {PASS_RADII, PASS_ENERGY, PASS_CHAIN}) {
         if (ranks && pass == PASS_ENERGY)
             ranks_enqueue_stopwatch(ranks, true, queue);
@@ -396,8 +402,9 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
         /* The reciprocal sum is a chain of short kernels. It stays on the urgent stream, and the pairs fill
          * the GPU around it. */
         Queue *const direct = branch_fork(&forces->direct_branch, queue);
-        if (has_reciprocal)
-            periodic_cuda_enqueue_reciprocal(&forces->pme, forces->domain, system, with_sums, queue);
+        if (has_reciprocal && (forces->slow_weight > 0 || with_sums))
+            periodic_cuda_enqueue_reciprocal(&forces->pme, forces->domain, system, with_sums,
+                                             forces->slow_weight, queue);
         else
             queue_fill(queue, forces->pme.sorted.geometry->net_force, 0, sizeof(Geometry::net_force));
         direct->overlap_launches =
@@ -460,7 +467,9 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
         fork_nmr(forces, nmr, queue);
     if (forces->domain)
         halo_enqueue_forward(forces->domain, queue);
+    bias_cuda_fork(forces, wanted, queue);
     add_branches(forces, wanted, velocities, late, queue);
+    branch_join(&forces->bias.branch, queue);
     branch_join(&forces->nmr_branch, queue);
     if (forces->domain)
         halo_enqueue_reverse(forces->domain, queue);
@@ -486,6 +495,7 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
         nmr.adds_forces = true;
         if (has_nmr(forces))
             nmr_cuda_enqueue(forces->nmr, system, nmr, queue);
+        bias_cuda_add_external(forces, wanted, queue);
     }
     if (ranks && wanted)
         ranks_enqueue_totals(ranks, system, queue);
@@ -501,6 +511,7 @@ void force_cuda_total(const ForceCuda *forces, unsigned wanted, Queue *queue)
            forces->totals);
     if (has_nmr(forces) && wanted & WANT_ENERGY)
         nmr_cuda_enqueue_total(forces->nmr, &forces->totals->energies, queue);
+    bias_cuda_total(forces, wanted, queue);
 }
 
 void force_cuda_evaluate(ForceCuda *forces, unsigned wanted, NmrRecording recording, Velocities velocities,

@@ -7,6 +7,7 @@
 #include "bonded/nmr_cuda.cuh"
 #include "device/graph.cuh"
 #include "force/atoms_cuda.cuh"
+#include "force/bias_cuda.cuh"
 #include "force/images_cuda.cuh"
 #include "force/molecules_cuda.cuh"
 #include "force/periodic_cuda.cuh"
@@ -31,18 +32,20 @@ struct ForceCuda {
     ForceTotals *totals;
     Bonded bonded, own_bonded; /* all terms, and this rank's */
     NmrCuda nmr;
+    BiasCuda bias;
     PeriodicCuda pme;
     GbCuda *gb; /* NULL under PME */
     Branch direct_branch, bonded_branch, nmr_branch;
     unsigned skipped;   /* the SKIP_ bits of the evaluations that are queued from now on */
     bool stays_spread;  /* GB atoms that come together again raise no FAULT_SPREAD */
+    int slow_weight;    /* of their slow forces, as in SlowWeight of force/force_cpu.h */
     RanksCuda *ranks;   /* NULL unless other ranks share the work */
     DomainCuda *domain; /* NULL unless they share a periodic system */
 };
 
-/* `forces` starts zeroed but for its first three members, `totals` and `ranks`, and needs force_cuda_destroy
- * even after a failure. `status` and `totals` are on the GPU. A GB system that is too small to be shared sets
- * `ranks` to NULL. */
+/* `forces` starts zeroed but for its first three members, `totals`, `bias.scalars` and `ranks`, and needs
+ * force_cuda_destroy even after a failure. `status` and `totals` are on the GPU. A GB system that is too
+ * small to be shared sets `ranks` to NULL. */
 bw_status force_cuda_create(ForceCuda *forces, const Cell *cell, Status *status, Queue *queue, Error *error);
 void force_cuda_destroy(ForceCuda *forces);
 

@@ -100,7 +100,7 @@ void periodic_cuda_enqueue_pairs(const PeriodicCuda *pme, const DeviceSystem &sy
 }
 
 void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DomainCuda *domain,
-                                      const DeviceSystem &system, bool with_sums, Queue *queue)
+                                      const DeviceSystem &system, bool with_sums, int weight, Queue *queue)
 {
     mesh_enqueue_spread(pme->mesh, pme->sorted, queue);
     if (domain) {
@@ -110,7 +110,8 @@ void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DomainCuda 
         solver_enqueue_columns(pme->solver, pme->mesh, system, pme->sorted.geometry, with_sums, queue);
         solver_enqueue_inverse(pme->solver, pme->mesh, queue);
     }
-    mesh_enqueue_gather(pme->mesh, system, pme->sorted, queue);
+    for (int k = 0; k < weight; k++)
+        mesh_enqueue_gather(pme->mesh, system, pme->sorted, queue);
 }
 
 void periodic_cuda_enqueue_exclusions(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,

@@ -46,9 +46,9 @@ static inline void periodic_cuda_take_care(PeriodicCuda *pme, SumCare care)
 void periodic_cuda_enqueue_list(const PeriodicCuda *pme, const DeviceSystem &system, Queue *queue);
 void periodic_cuda_enqueue_pairs(const PeriodicCuda *pme, const DeviceSystem &system, unsigned wanted,
                                  Queue *queue);
-/* `domain` is NULL for a GPU that works alone. */
+/* `domain` is NULL for a GPU that works alone. The forces count `weight` times. */
 void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DomainCuda *domain,
-                                      const DeviceSystem &system, bool with_sums, Queue *queue);
+                                      const DeviceSystem &system, bool with_sums, int weight, Queue *queue);
 void periodic_cuda_enqueue_exclusions(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,
                                       bool images, Queue *queue);
 

@@ -3,6 +3,7 @@
 #ifndef BW_GB_ALPB_MATH_H
 #define BW_GB_ALPB_MATH_H
 
+#include "core/settings.h"
 #include "gb/gb_math.h"
 
 typedef struct Alpb {
@@ -10,10 +11,13 @@ typedef struct Alpb {
     double shift;         /* a / size */
 } Alpb;
 
-BW_INLINE Alpb alpb_init(double dielectric_ratio, double size)
+/* {1, 0} without the term. */
+static inline Alpb alpb_of(const Settings *settings)
 {
-    const double a = 0.571412 * dielectric_ratio;
-    const Alpb alpb = {1 / (1 + a), a / size};
+    const GbSettings *gb = &settings->gb;
+    const double a =
+        settings_have_alpb(settings) ? 0.571412 * (gb->solute_dielectric / gb->solvent_dielectric) : 0;
+    const Alpb alpb = {1 / (1 + a), a > 0 ? a / gb->solute_size : 0};
     return alpb;
 }
 

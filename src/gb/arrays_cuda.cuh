@@ -31,7 +31,8 @@ enum Medium {
 enum Detail {
     DETAIL_FORCES,
     DETAIL_ENERGIES,
-    /* Energies always, and what is rare: a force switch, an r^-4 term, no Coulomb term, very many types. */
+    /* Energies always, and what is rare: a force switch, an r^-4 term, no Coulomb term, very many types,
+     * alpb, and a weight on the slow forces. */
     DETAIL_GENERAL
 };
 
@@ -135,6 +136,9 @@ struct GbDevice {
     /* Tiles: the sums of the first two passes, in one piece. The last pass clears the one, and the first the
      * other. */
     Fixed *descreening, *born_force;
+
+    float alpb_shift;  /* 0 without that term */
+    float slow_weight; /* of the forces through the Born radii, of the surface, and beyond SLOW_DISTANCE */
 };
 
 BW_INLINE int own_tile_count(const GbDevice &gb)

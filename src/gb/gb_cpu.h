@@ -20,8 +20,6 @@ enum {
     CPU_TILE = 16
 };
 
-#define SLOW_DISTANCE 8.0 /* A */
-
 typedef struct Box {
     DVec low, high;
 } Box;
@@ -85,14 +83,6 @@ Fault gb_cpu_check_born_radii(const GbCpu *gb);
 static inline int gb_has_pairs(const GbCpu *gb)
 {
     return gb->model.has_born_radii || gb->model.has_coulomb || gb->model.has_lj;
-}
-
-static inline Alpb alpb_of(const Settings *settings)
-{
-    const GbSettings *gb = &settings->gb;
-    return settings_have_alpb(settings)
-               ? alpb_init(gb->solute_dielectric / gb->solvent_dielectric, gb->solute_size)
-               : (Alpb){1, 0};
 }
 
 /* qq is divided by the solute's dielectric, and includes alpb.charge_factor. */

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "gb/gb_math.h"
+#include "gb/alpb_math.h"
 
 #include "gb/lcpo.h"
 #include "gb/radius_check.h"
@@ -54,10 +54,10 @@ static bw_status upload_atoms(GbCuda *gb, Error *error)
     GbDevice &device = gb->device;
     const size_t atoms = gb->system.stride;
     TRY(gb_check_radii(topology, gb->settings, NULL, NULL, error));
+    const double charge_scale = gb->model.charge_scale * sqrt(alpb_of(gb->settings).charge_factor);
     const auto vacuum_atom = [&](size_t i) {
         return i < (size_t)topology->atom_count
-                   ? PairAtom{(float)(topology->charge[i] * gb->model.charge_scale), 1, 1,
-                              topology->lj_type[i]}
+                   ? PairAtom{(float)(topology->charge[i] * charge_scale), 1, 1, topology->lj_type[i]}
                    : PairAtom{0, 1, 1, 0};
     };
     TRY(upload_made(gb, &device.vacuum_atom, atoms, vacuum_atom, error));
@@ -222,6 +222,14 @@ static bw_status allocate_work(GbCuda *gb, bool with_boxes, Error *error)
     return BW_OK;
 }
 
+void gb_cuda_weigh_slow_forces(GbCuda *gb, int weight, bool with_energy)
+{
+    const double cutoff =
+        weight > 0 || with_energy ? gb->settings->cutoff : fmin(gb->settings->cutoff, SLOW_DISTANCE);
+    gb->device.cutoff2 = (float)(cutoff * cutoff);
+    gb->device.slow_weight = (float)weight;
+}
+
 static void set_constants(GbCuda *gb)
 {
     const GbModel &model = gb->model;
@@ -229,7 +237,8 @@ static void set_constants(GbCuda *gb)
     GbDevice &device = gb->device;
     device.tile_count = device.end_tile = gb->system.stride / WARP;
     device.type_count = gb->topology->lj_type_count;
-    device.cutoff2 = (float)(settings->cutoff * settings->cutoff);
+    gb_cuda_weigh_slow_forces(gb, 1, true);
+    device.alpb_shift = (float)alpb_of(settings).shift;
     device.coulomb_weight = model.has_coulomb ? 1 : 0;
     device.has_force_switch = settings->force_switch > 0;
     if (device.has_force_switch)
@@ -286,6 +295,7 @@ static bool plan_kernels(GbCuda *gb)
 
     gb->is_tiled = atoms >= TILED_FROM_ATOMS;
     gb->is_general = device.has_force_switch || gb->topology->lj_c || !model.has_coulomb ||
+                     settings_have_alpb(gb->settings) || gb->settings->dynamics.slow_interval > 1 ||
                      (gb->is_tiled && device.type_count > MOST_SHARED_TYPES);
     gb->medium = MEDIUM_VACUUM;
     if (model.has_born_radii)

@@ -30,6 +30,9 @@ bw_status gb_cuda_reload(GbCuda *gb, Error *error);
  * forces are a function of the positions alone, and have the same bits with or without energies. */
 void gb_cuda_enqueue(const GbCuda *gb, GbPass pass, bool with_energy, Queue *queue);
 
+/* For the evaluations that are queued from now on; a weight other than 1 needs nrespa. */
+void gb_cuda_weigh_slow_forces(GbCuda *gb, int weight, bool with_energy);
+
 /* A float holds a coordinate to 1.5e-5 A up to here. A system with an atom further from the origin along an
  * axis is "spread": slower kernels then take each coordinate as the sum of two floats. Which kernels run is
  * decided at each sort, from the positions alone: a FAULT_SPREAD says that the caller must switch. */

@@ -9,6 +9,8 @@ enum {
     NECK_RADII = 21 /* the neck tables hold radii of 1 + 0.05 k A */
 };
 
+#define SLOW_DISTANCE 8.0 /* A; under nrespa, pairs further apart are slow */
+
 /* [atom that is descreened][its neighbour] */
 extern const float NECK_PEAK[NECK_RADII][NECK_RADII];   /* A */
 extern const float NECK_HEIGHT[NECK_RADII][NECK_RADII]; /* 1/A */

@@ -6,6 +6,7 @@
 
 #include "gb/arrays_cuda.cuh"
 #include "gb/gb_math.h"
+#include "gb/model.h"
 
 /* From r^2 = FAR_PAIR Bi Bj on, GB's effective distance is r to a relative 7e-8. */
 constexpr float FAR_PAIR = 48;
@@ -72,7 +73,11 @@ DEVICE_INLINE PairForce pair_force(const GbDevice &gb, float r2, const PairAtom 
         const float f2 = fmaf(born_product, damping, r2), inverse_f = fast_rsqrt(f2);
         const Screening screening = screening_at<medium>(gb, f2 * inverse_f);
         const float bare = qq * inverse_f;
-        const float slope = bare * fmaf(-screening.energy, screening.force, 1) * (inverse_f * inverse_f);
+        float slope = bare * fmaf(-screening.energy, screening.force, 1) * (inverse_f * inverse_f);
+        if constexpr (detail == DETAIL_GENERAL) { /* what alpb_pair adds */
+            slope = fmaf(bare * screening.energy, -gb.alpb_shift * gb.kappa, slope);
+            energies.solvation = fmaf(qq * gb.alpb_shift, screening.energy - 1, energies.solvation);
+        }
         result.born_force_weight = slope * damping;
         result.born_force_area = fmaf(r2, 0.25F, born_product);
         result.scale = fmaf(result.born_force_weight, 0.25F, -slope);
@@ -85,6 +90,8 @@ DEVICE_INLINE PairForce pair_force(const GbDevice &gb, float r2, const PairAtom 
         energies.coulomb += coulomb;
         energies.lj += term.energy;
         result.scale += fmaf(field, inverse_r2, term.scale);
+        result.scale *= r2 > REAL(SLOW_DISTANCE * SLOW_DISTANCE) ? gb.slow_weight : 1;
+        result.born_force_weight *= gb.slow_weight;
     } else {
         field = fmaf(fmaf(lj.x, inverse_r6, -lj.y), inverse_r6, field);
         result.scale = medium == MEDIUM_VACUUM || kind == PAIR_FAR ? field * inverse_r2

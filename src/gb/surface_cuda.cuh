@@ -76,11 +76,11 @@ DEVICE_INLINE void surface_of_atom(const GbDevice &gb, const DeviceSystem &syste
         const Vec pull = vec_scale(vec_of(sphere), (weights.pair + weights.product * shared) * overlap.slope);
         energy += weights.pair * overlap.value + weight * shared;
         own_force = vec_add(own_force, pull);
-        add_force(system, list.atom[j], vec_sub(force, pull));
+        add_force(system, list.atom[j], vec_scale(vec_sub(force, pull), gb.slow_weight));
     }
     own_force = warp_sum_vec(own_force);
     if (lane_index() == 0)
-        add_force(system, atom, own_force);
+        add_force(system, atom, vec_scale(own_force, gb.slow_weight));
     if (with_energy)
         warp_sum_add(&block_sums(system)->energy[ENERGY_SURFACE], (double)energy);
 }

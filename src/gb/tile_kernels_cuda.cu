@@ -200,7 +200,10 @@ void gb_cuda_enqueue(const GbCuda *gb, GbPass pass, bool with_energy, Queue *que
         enqueue_start(gb, queue);
     if (pass == PASS_ENERGY && gb->model.has_born_radii && device.has_born_kernel)
         launch(queue, gb_born, shape_for(gb->system.stride, 128), device, gb->system);
-    enqueue_pass(gb, pass, with_energy, queue);
-    if (pass == PASS_CHAIN)
+    if (pass != PASS_CHAIN || device.slow_weight > 0)
+        enqueue_pass(gb, pass, with_energy, queue);
+    else if (device.descreening) /* which that pass would have cleared */
+        queue_fill(queue, device.descreening, 0, (size_t)gb->system.stride * sizeof(Fixed));
+    if (pass == PASS_CHAIN && (device.slow_weight > 0 || with_energy))
         enqueue_surface(gb, with_energy, queue);
 }

@@ -44,18 +44,6 @@ int configuration_scale(const EngineCpu *cpu, Configuration *configuration, DVec
     return cell_scale(&configuration->cell, scale, cpu->settings->cutoff);
 }
 
-static VolumeTrial propose(const EngineCpu *cpu, const DynamicsState *state)
-{
-    VolumeTrial trial = volume_trial_propose(&cpu->pressure, state, cpu->settings->dynamics.seed);
-    const int axis = cpu->settings->dynamics.scaled_edge - 1;
-    if (axis >= 0) {
-        trial.log_ratio *= volume_step(state, axis) / volume_step(state, trial.kind);
-        trial.kind = axis;
-        trial.scale = axis_vector(axis, exp(trial.log_ratio), 1);
-    }
-    return trial;
-}
-
 /* A trial leaves this out: an ion's share depends on the image that it has diffused to. */
 static double field_energy(const EngineCpu *cpu, const Configuration *configuration)
 {
@@ -67,7 +55,7 @@ static double field_energy(const EngineCpu *cpu, const Configuration *configurat
 bw_status volume_trial(EngineCpu *cpu, DynamicsState *state, StepReport *report, Error *error)
 {
     Energies *energies = &report->energies;
-    const VolumeTrial trial = propose(cpu, state);
+    const VolumeTrial trial = volume_trial_propose(&cpu->pressure, state, cpu->settings->dynamics.seed);
     configuration_copy(cpu, &cpu->next, &cpu->trial);
     if (!configuration_scale(cpu, &cpu->trial, trial.scale))
         return engine_cpu_fault(cpu, (Fault){FAULT_CELL, -1, 0}, cpu->run_steps + 1, error);

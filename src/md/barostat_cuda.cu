@@ -8,6 +8,7 @@ constexpr int BAROSTAT_THREADS = 128;
 struct VolumeTrialState {
     VolumeTrial trial;
     ForceTotals totals; /* before it */
+    BiasTotals bias;
     Fixed net_force[3];
     unsigned long long fault;
     int accepted;
@@ -91,6 +92,7 @@ static __global__ void begin_trial(Atoms atoms, BarostatCuda barostat, const DVe
     VolumeTrialState &state = *barostat.trial;
     state.trial = volume_trial_propose(&barostat.control, &scalars->state, seed);
     state.totals = scalars->totals;
+    state.bias = scalars->bias.totals;
     for (int axis = 0; axis < 3; axis++)
         state.net_force[axis] = atoms.sorted.geometry->net_force[axis];
     if (!scale_cell(scalars, atoms.sorted, state.trial.scale))
@@ -98,11 +100,22 @@ static __global__ void begin_trial(Atoms atoms, BarostatCuda barostat, const DVe
     state.fault = scalars->status.fault;
 }
 
-static __global__ void judge_trial(SortedAtoms sorted, BarostatCuda barostat, int molecules, Scalars *scalars)
+/* What a trial counts besides the terms. It leaves the field out: an ion's share depends on the image that it
+ * has diffused to. */
+DEVICE_INLINE double trial_bias(const BoostSettings &boost, const GamdState &gamd, const Energies &energies,
+                                const BiasTotals &bias)
+{
+    return boost_energy(&boost, &gamd, potential_energy(&energies), energies.term[ENERGY_TORSION]) -
+           bias.field_energy;
+}
+
+static __global__ void judge_trial(SortedAtoms sorted, BarostatCuda barostat, int molecules,
+                                   const __grid_constant__ BoostSettings boost, Scalars *scalars)
 {
     grid_dependency_wait();
     VolumeTrialState &state = *barostat.trial;
-    double change = 0;
+    double change = trial_bias(boost, scalars->bias.gamd, scalars->totals.energies, scalars->bias.totals) -
+                    trial_bias(boost, scalars->bias.gamd, state.totals.energies, state.bias);
     for (int t = 0; t < ENERGY_TERMS; t++)
         change += scalars->totals.energies.term[t] - state.totals.energies.term[t];
     /* A clash in the trial is no blow-up, only a reason to reject it. */
@@ -116,6 +129,7 @@ static __global__ void judge_trial(SortedAtoms sorted, BarostatCuda barostat, in
     if (state.accepted)
         return;
     scalars->totals = state.totals;
+    scalars->bias.totals = state.bias;
     scalars->status.cell = scalars->unscaled_cell;
     geometry_follow_cell(sorted, scalars->unscaled_cell);
     for (int axis = 0; axis < 3; axis++)
@@ -187,10 +201,14 @@ static void enqueue_shifts(const EngineCuda *gpu, Queue *queue)
 void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Queue *queue)
 {
     ForceCuda &forces = gpu->forces;
+    const bool update_needs_totals = is_boosted(&gpu->settings->boost, BOOST_TOTAL);
+    if (update_needs_totals)
+        force_cuda_total(&forces, wanted, queue);
     Queue *const side = branch_fork(&forces.direct_branch, queue);
-    force_cuda_total(&forces, wanted, side);
+    if (!update_needs_totals)
+        force_cuda_total(&forces, wanted, side);
     queue_stage(side, "barostat");
-    side->runs_beside = queue->overlap_launches;
+    side->runs_beside = queue->overlap_launches && !update_needs_totals;
     launch(side, couple_pressure, shape(1, 1), gpu->integrator.scalars, forces.atoms.sorted,
            gpu->barostat.control);
     side->runs_beside = 0;
@@ -215,7 +233,7 @@ void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
     force_cuda_evaluate(forces, WANT_ENERGY, NmrRecording{}, velocities_of(gpu), queue);
     queue_stage(queue, "barostat");
     launch(queue, judge_trial, shape(1, 1), forces->atoms.sorted, gpu->barostat,
-           gpu->topology->molecule_count, scalars);
+           gpu->topology->molecule_count, gpu->settings->boost, scalars);
     launch(queue, undo_rejected_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference,
            restraints);
     queue->follows_kernel = 0; /* the update loads positions ahead of time, and these have just changed */

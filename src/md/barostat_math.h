@@ -14,6 +14,7 @@
 typedef struct PressureControl {
     CellScaling scaling;
     int normal;
+    int edge;        /* the only one that scales, or -1 */
     double pressure; /* bar */
     double tension;  /* bar A, of all interfaces together */
     double response; /* Berendsen's relative change of volume per step and bar */
@@ -23,7 +24,10 @@ BW_INLINE PressureControl pressure_control_init(const DynamicsSettings *dynamics
 {
     const int layered = dynamics->scaling != SCALING_ISOTROPIC;
     const PressureControl control = {
-        dynamics->scaling, layered ? dynamics->interface_normal : 2, dynamics->pressure,
+        dynamics->scaling,
+        layered ? dynamics->interface_normal : 2,
+        dynamics->scaled_edge - 1,
+        dynamics->pressure,
         layered ? BAR_ANGSTROM_PER_DYN_CM * dynamics->surface_tension * dynamics->interface_count : 0,
         1e-6 * dynamics->compressibility * dynamics->time_step / dynamics->pressure_time};
     return control;
@@ -109,6 +113,9 @@ BW_INLINE DVec berendsen_cell_scale(const PressureControl *control, const Cell *
         const double pull = control->tension / cell_height(cell, control->normal);
         pressure = dvec_add(pressure, axis_vector(control->normal, 0, pull));
     }
+    if (control->edge >= 0)
+        return axis_vector(control->edge, berendsen_edge_scale(control, axis_value(pressure, control->edge)),
+                           1);
     return dvec(berendsen_edge_scale(control, pressure.x), berendsen_edge_scale(control, pressure.y),
                 berendsen_edge_scale(control, pressure.z));
 }
@@ -137,7 +144,8 @@ BW_INLINE VolumeTrial volume_trial_propose(const PressureControl *control, const
 {
     const RandomBits bits = random_bits(random_key(seed, RANDOM_VOLUME, state->step), 0);
     const int isotropic = control->scaling == SCALING_ISOTROPIC;
-    const int kind = isotropic ? 0 : (int)(bits.v[0] % (control->scaling == SCALING_ANISOTROPIC ? 3U : 2U));
+    const int drawn = isotropic ? 0 : (int)(bits.v[0] % (control->scaling == SCALING_ANISOTROPIC ? 3U : 2U));
+    const int kind = control->edge >= 0 ? control->edge : drawn;
     const double log_ratio = volume_step(state, kind) * (random_uniform(bits.v[1]) - 0.5);
     VolumeTrial trial = {kind, dvec(1, 1, 1), log_ratio, log(random_uniform(bits.v[2]))};
     if (isotropic)

@@ -42,33 +42,15 @@ static void add_accumulated(EngineCpu *cpu, double weight, double scale)
     }
 }
 
-/* `boosted` gets the energy that each boost has acted on. */
-static void find_boosts(const EngineCpu *cpu, const Energies *energies, double boosted[BOOSTS],
-                        Boost boost[BOOSTS])
-{
-    boosted[BOOST_TORSION] = energies->term[ENERGY_TORSION];
-    boost[BOOST_TORSION] = boost_of(&cpu->settings->boost, &cpu->gamd, BOOST_TORSION, boosted[BOOST_TORSION]);
-    boosted[BOOST_TOTAL] = potential_energy(energies) + boost[BOOST_TORSION].energy;
-    boost[BOOST_TOTAL] = boost_of(&cpu->settings->boost, &cpu->gamd, BOOST_TOTAL, boosted[BOOST_TOTAL]);
-}
-
-bw_status bias_validate(const EngineCpu *cpu, Error *error)
-{
-    const BoostSettings *settings = &cpu->settings->boost;
-    for (int k = 0; k < BOOSTS && settings->plain_steps == 0; k++)
-        if ((settings->gamd >> k & 1) && !(cpu->gamd.of[k].greatest > cpu->gamd.of[k].least))
-            return FAIL(error, BW_ERROR_ORDER,
-                        "GaMD takes no plain steps (ntcmd=0), and was given no range of the %s energy.",
-                        k == BOOST_TOTAL ? "total" : "torsion");
-    return BW_OK;
-}
-
 static void apply_boosts(EngineCpu *cpu, const Configuration *configuration, GamdState *gamd,
                          StepReport *report)
 {
     Boost *boost = report->bias.boost;
     double boosted[BOOSTS] = {0};
-    find_boosts(cpu, &report->energies, boosted, boost);
+    boosted[BOOST_TORSION] = report->energies.term[ENERGY_TORSION];
+    boost[BOOST_TORSION] = boost_of(&cpu->settings->boost, &cpu->gamd, BOOST_TORSION, boosted[BOOST_TORSION]);
+    boosted[BOOST_TOTAL] = potential_energy(&report->energies) + boost[BOOST_TORSION].energy;
+    boost[BOOST_TOTAL] = boost_of(&cpu->settings->boost, &cpu->gamd, BOOST_TOTAL, boosted[BOOST_TOTAL]);
     ForceAccumulator *torsions = empty_accumulator(cpu);
     if (boost[BOOST_TORSION].weight != 1)
         force_cpu_add_torsions(cpu->forces, configuration->position, &configuration->cell, torsions);
@@ -130,13 +112,11 @@ static bw_status apply_host_forces(EngineCpu *cpu, const Configuration *configur
 bw_status bias_energy(EngineCpu *cpu, const Configuration *configuration, const Energies *energies,
                       double *energy, Error *error)
 {
-    double boosted[BOOSTS] = {0};
-    Boost boost[BOOSTS] = {{0, 0}, {0, 0}};
     *energy = 0;
     if (cpu->settings->callback)
         TRY(call_host(cpu, configuration, 1, energy, error));
-    find_boosts(cpu, energies, boosted, boost);
-    *energy += boost[BOOST_TOTAL].energy + boost[BOOST_TORSION].energy;
+    *energy += boost_energy(&cpu->settings->boost, &cpu->gamd, potential_energy(energies),
+                            energies->term[ENERGY_TORSION]);
     return BW_OK;
 }
 

@@ -51,7 +51,9 @@ bw_status configuration_evaluate(EngineCpu *cpu, const Configuration *configurat
     cpu->evaluations_to_division--;
     cpu->force_home = cpu->home;
     TRY(force_cpu_evaluate(cpu->forces, &input, force, energies, fault, error));
-    return cpu->frozen ? frozen_cpu_correct(cpu->frozen, cpu->forces, &input, force, energies, error) : BW_OK;
+    return cpu->frozen ? frozen_energy_correct(cpu->frozen, input.position, input.cell, input.wanted, force,
+                                               energies, error)
+                       : BW_OK;
 }
 
 /* Each vector comes from its owner, and the other ranks add zero bits to it. */

@@ -139,6 +139,50 @@ BW_INLINE int shake_cluster_solve(const ShakeClusterShape *shape, const ShakeClu
     return 0;
 }
 
+/* Solves three equations with a symmetric matrix of these rows. */
+BW_INLINE DVec solve_symmetric(DVec row_a, DVec row_b, DVec row_c, DVec right)
+{
+    const DVec bc = dvec_cross(row_b, row_c), ca = dvec_cross(row_c, row_a), ab = dvec_cross(row_a, row_b);
+    return dvec_scale(from_frame(dvec(0, 0, 0), bc, ca, ab, right), 1 / dvec_dot(row_a, bc));
+}
+
+/* These two take from a group's velocities the part that would stretch its constraints, as
+ * constraints_project does, but in closed form. Their arguments are as for the solvers above. */
+BW_INLINE void water_project(const WaterShape *shape, DVec bond1, DVec bond2, DVec *oxygen, DVec *first,
+                             DVec *second)
+{
+    /* In proportion to the inverse masses. */
+    const double heavy = shape->hydrogen_share, light = 1 - 2 * heavy;
+    const DVec base = dvec_sub(bond2, bond1);
+    const double legs = heavy * dvec_dot(bond1, bond2), corner1 = -light * dvec_dot(bond1, base),
+                 corner2 = light * dvec_dot(bond2, base);
+    const DVec pull = solve_symmetric(dvec((heavy + light) * dvec_dot(bond1, bond1), legs, corner1),
+                                      dvec(legs, (heavy + light) * dvec_dot(bond2, bond2), corner2),
+                                      dvec(corner1, corner2, 2 * light * dvec_dot(base, base)),
+                                      dvec(dvec_dot(bond1, dvec_sub(*oxygen, *first)),
+                                           dvec_dot(bond2, dvec_sub(*oxygen, *second)),
+                                           dvec_dot(base, dvec_sub(*first, *second))));
+    *oxygen = dvec_add_scaled(dvec_add_scaled(*oxygen, bond1, -heavy * pull.x), bond2, -heavy * pull.y);
+    *first = dvec_add_scaled(dvec_add_scaled(*first, bond1, light * pull.x), base, -light * pull.z);
+    *second = dvec_add_scaled(dvec_add_scaled(*second, bond2, light * pull.y), base, light * pull.z);
+}
+
+BW_INLINE void shake_cluster_project(const ShakeClusterShape *shape, const ShakeClusterVectors *bond,
+                                     DVec *centre, ShakeClusterVectors *partner)
+{
+    const DVec pull = solve_symmetric(
+        shake_cluster_row(shape, bond, bond->a, dvec(1, 0, 0)),
+        shape->length2.y > 0 ? shake_cluster_row(shape, bond, bond->b, dvec(0, 1, 0)) : dvec(0, 1, 0),
+        shape->length2.z > 0 ? shake_cluster_row(shape, bond, bond->c, dvec(0, 0, 1)) : dvec(0, 0, 1),
+        dvec(dvec_dot(bond->a, dvec_sub(*centre, partner->a)),
+             dvec_dot(bond->b, dvec_sub(*centre, partner->b)),
+             dvec_dot(bond->c, dvec_sub(*centre, partner->c))));
+    partner->a = dvec_add_scaled(partner->a, bond->a, pull.x * shape->weight.x);
+    partner->b = dvec_add_scaled(partner->b, bond->b, pull.y * shape->weight.y);
+    partner->c = dvec_add_scaled(partner->c, bond->c, pull.z * shape->weight.z);
+    *centre = from_frame(*centre, bond->a, bond->b, bond->c, dvec_scale(pull, -shape->centre_weight));
+}
+
 /* A constraint of a general coupled set. */
 typedef struct ShakeConstraint {
     int atom[2];
@@ -170,13 +214,6 @@ BW_INLINE ShakeOutcome shake_update(const ShakeConstraint *constraint, DVec bond
     return SHAKE_CORRECTED;
 }
 
-/* For the next two. On the GPU only the minimiser calls them, and without frozen atoms. */
-#ifdef __CUDACC__
-#define COUPLED_SHARE(constraint, end) 0.5
-#else
-#define COUPLED_SHARE(constraint, end) (constraint).share[end]
-#endif
-
 /* Gives a coupled set's constraints their lengths, by moves along the present bonds. Returns 0 if it cannot.
  */
 BW_INLINE int constraints_restore(const ShakeConstraint *constraint, int count, DVec *position)
@@ -189,8 +226,8 @@ BW_INLINE int constraints_restore(const ShakeConstraint *constraint, int count, 
             const double stretch = sqrt(constraint[k].length2 / dvec_dot(bond, bond)) - 1;
             if (!(stretch < INFINITY))
                 return 0;
-            *from = dvec_add_scaled(*from, bond, -COUPLED_SHARE(constraint[k], 0) * stretch);
-            *to = dvec_add_scaled(*to, bond, COUPLED_SHARE(constraint[k], 1) * stretch);
+            *from = dvec_add_scaled(*from, bond, -constraint[k].share[0] * stretch);
+            *to = dvec_add_scaled(*to, bond, constraint[k].share[1] * stretch);
             satisfied &= fabs(stretch) < 1e-10;
         }
         if (satisfied)
@@ -199,7 +236,17 @@ BW_INLINE int constraints_restore(const ShakeConstraint *constraint, int count, 
     return 0;
 }
 
-/* Takes from a coupled set's forces, or velocities, the part that would stretch its constraints. */
+/* Takes from two atoms' forces, or velocities, the part that would stretch their constraint. */
+BW_INLINE ShakeOutcome constraint_project(const ShakeConstraint *constraint, DVec bond, DVec *force0,
+                                          DVec *force1)
+{
+    const double pull = 0.5 * dvec_dot(dvec_sub(*force1, *force0), bond) / constraint->length2;
+    *force0 = dvec_add_scaled(*force0, bond, 2 * constraint->share[0] * pull);
+    *force1 = dvec_add_scaled(*force1, bond, -2 * constraint->share[1] * pull);
+    return pull * pull > 1e-16 * (1 + dvec_dot(*force0, *force0)) ? SHAKE_CORRECTED : SHAKE_SATISFIED;
+}
+
+/* The same for a coupled set. */
 BW_INLINE void constraints_project(const ShakeConstraint *constraint, int count, const DVec *position,
                                    DVec *force)
 {
@@ -207,11 +254,8 @@ BW_INLINE void constraints_project(const ShakeConstraint *constraint, int count,
         int satisfied = 1;
         for (int k = 0; k < count; k++) {
             const int i = constraint[k].atom[0], j = constraint[k].atom[1];
-            const DVec bond = dvec_sub(position[j], position[i]), difference = dvec_sub(force[j], force[i]);
-            const double pull = 0.5 * dvec_dot(difference, bond) / constraint[k].length2;
-            force[i] = dvec_add_scaled(force[i], bond, 2 * COUPLED_SHARE(constraint[k], 0) * pull);
-            force[j] = dvec_add_scaled(force[j], bond, -2 * COUPLED_SHARE(constraint[k], 1) * pull);
-            satisfied &= !(pull * pull > 1e-16 * (1 + dvec_dot(force[i], force[i])));
+            satisfied &= constraint_project(&constraint[k], dvec_sub(position[j], position[i]), &force[i],
+                                            &force[j]) == SHAKE_SATISFIED;
         }
         if (satisfied)
             return;

@@ -43,6 +43,16 @@ bw_status dynamics_validate(const Topology *topology, const Settings *settings, 
     return BW_OK;
 }
 
+bw_status gamd_validate(const BoostSettings *settings, const GamdState *gamd, Error *error)
+{
+    for (int k = 0; k < BOOSTS && settings->plain_steps == 0; k++)
+        if ((settings->gamd >> k & 1) && !(gamd->of[k].greatest > gamd->of[k].least))
+            return FAIL(error, BW_ERROR_ORDER,
+                        "GaMD takes no plain steps (ntcmd=0), and was given no range of the %s energy.",
+                        k == BOOST_TOTAL ? "total" : "torsion");
+    return BW_OK;
+}
+
 long long net_motion_interval(const Topology *topology, const Settings *settings)
 {
     const DynamicsSettings *dynamics = &settings->dynamics;

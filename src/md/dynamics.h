@@ -9,6 +9,9 @@ BW_BEGIN_C
 /* Refuses what has forces but no dynamics: an atom without mass, a thermostat with nothing to act on. */
 bw_status dynamics_validate(const Topology *topology, const Settings *settings, Error *error);
 
+/* Refuses GaMD that has no statistics and gathers none. */
+bw_status gamd_validate(const BoostSettings *settings, const GamdState *gamd, Error *error);
+
 /* Steps between removals of net motion. 0 where friction or restraints act, since they do not conserve it. */
 long long net_motion_interval(const Topology *topology, const Settings *settings);
 

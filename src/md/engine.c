@@ -8,15 +8,6 @@ bw_status engine_check_back_end(const Topology *topology, const Settings *settin
         int is_used;
         const char *name;
     } cpu_only[] = {
-        {settings_have_alpb(settings), "the linearised Poisson-Boltzmann term (alpb)"},
-        {topology->is_frozen != NULL, "frozen atoms (ibelly)"},
-        {topology->target != NULL, "targeted dynamics (itgtmd)"},
-        {settings_have_field(settings), "an electric field (efx, efy, efz)"},
-        {settings->dynamics.scheme == SCHEME_MIDDLE, "the middle integrator (ischeme)"},
-        {settings->dynamics.slow_interval > 1, "multiple time steps (nrespa)"},
-        {settings_scale_one_edge(settings), "the scaling of one edge (baroscalingdir)"},
-        {settings->boost.amd, "accelerated dynamics (iamd)"},
-        {settings->boost.gamd, "Gaussian accelerated dynamics (igamd)"},
         {topology->ti_region != NULL, "alchemical free energies (icfe)"},
         {settings->callback != NULL, "force callbacks, and so PLUMED"},
     };

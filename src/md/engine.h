@@ -12,7 +12,7 @@
 #include "core/settings.h"
 #include "core/topology.h"
 #include "force/alchemy.h"
-#include "md/boost_math.h"
+#include "force/boost_math.h"
 
 typedef enum Memory {
     MEMORY_HOST,
@@ -29,7 +29,7 @@ typedef struct DynamicsState {
     Steering steering;                       /* of this run alone, so it is in no restart */
 } DynamicsState;
 
-/* Of the methods that only the CPU back end has. */
+/* Of the methods of enhanced sampling. */
 typedef struct BiasReport {
     double rmsd, target_rmsd;
     double callback_energy;
@@ -122,7 +122,7 @@ typedef struct EngineOps {
     /* Bytes of GPU memory held; 0 on the CPU. */
     size_t (*device_bytes)(const Engine *);
 
-    /* Called only under GaMD, and NULL on a back end without it. */
+    /* Called only under GaMD. */
     bw_status (*set_gamd)(Engine *, const GamdState *, Error *);
     bw_status (*get_gamd)(Engine *, GamdState *, Error *);
 

@@ -60,8 +60,6 @@ static void follow_host(EngineCpu *cpu)
     }
     if (cpu->periodic)
         force_cpu_set_endless(cpu->forces, find_endless_molecule(topology, &now->cell, now->position));
-    if (cpu->frozen)
-        frozen_cpu_forget(cpu->frozen);
     cpu->evaluations_to_division = 0;
     end_minimisation(cpu);
 }
@@ -192,10 +190,10 @@ static bw_status get_alchemy_report(Engine *engine, AlchemyReport *report, Error
 
 static bw_status load_frozen_atoms(EngineCpu *cpu, Error *error)
 {
-    FrozenCpu *frozen = NULL;
+    FrozenEnergy *frozen = NULL;
     if (cpu->topology->is_frozen)
-        TRY(frozen_cpu_create(cpu->topology, cpu->settings, &frozen, error));
-    frozen_cpu_destroy(cpu->frozen);
+        TRY(frozen_energy_create(cpu->topology, cpu->settings, &frozen, error));
+    frozen_energy_destroy(cpu->frozen);
     cpu->frozen = frozen;
     return BW_OK;
 }
@@ -307,7 +305,7 @@ static void destroy(Engine *engine)
 {
     EngineCpu *cpu = engine_cpu(engine);
     force_cpu_destroy(cpu->forces);
-    frozen_cpu_destroy(cpu->frozen);
+    frozen_energy_destroy(cpu->frozen);
     bias_free(&cpu->bias);
     configuration_free(&cpu->now);
     configuration_free(&cpu->next);

@@ -7,7 +7,7 @@
 #include "md/barostat_math.h"
 #include "md/constraint_groups.h"
 #include "md/engine.h"
-#include "md/frozen_cpu.h"
+#include "md/frozen_energy.h"
 #include "md/middle_math.h"
 #include "md/minimiser_math.h"
 #include "md/thermostat_math.h"
@@ -39,10 +39,10 @@ typedef struct EngineCpu {
     const Settings *settings;
     int periodic, threads;
     ForceCpu *forces;
-    FrozenCpu *frozen; /* NULL without frozen atoms */
-    Shares *shares;    /* or NULL */
-    Home home;         /* the atoms whose state is known; all of them unless ranks share a periodic system */
-    Home force_home;   /* the same for `force` */
+    FrozenEnergy *frozen; /* NULL without frozen atoms */
+    Shares *shares;       /* or NULL */
+    Home home;       /* the atoms whose state is known; all of them unless ranks share a periodic system */
+    Home force_home; /* the same for `force` */
     long long evaluations_to_division, division_interval;
 
     /* A step writes only `next`, `next_velocity` and `trial`, and swaps when it has succeeded. */
@@ -113,8 +113,6 @@ bw_status engine_cpu_fault(EngineCpu *cpu, Fault fault, long long step, Error *e
 /* bias_cpu.c: boosts and the host's forces, which need the positions of all atoms. */
 bw_status bias_init(EngineCpu *cpu, Error *error);
 void bias_free(BiasCpu *bias);
-/* Refuses GaMD that has no statistics and gathers none. */
-bw_status bias_validate(const EngineCpu *cpu, Error *error);
 /* What they add to these energies of a configuration. It leaves no trace. */
 bw_status bias_energy(EngineCpu *cpu, const Configuration *configuration, const Energies *energies,
                       double *energy, Error *error);

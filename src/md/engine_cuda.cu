@@ -55,6 +55,7 @@ static bw_status set_velocities(Engine *engine, const DVec *velocity, Memory mem
     if (points)
         launch(&gpu->queue, stop_extra_points, shape_for(points, 128), gpu->integrator.velocity,
                gpu->forces.extra_point, points);
+    enqueue_frozen_clearing(gpu, gpu->integrator.velocity, &gpu->queue);
     return queue_check(&gpu->queue, error);
 }
 
@@ -121,12 +122,27 @@ static bw_status get_state(Engine *engine, DynamicsState *state, Error *)
     return BW_OK;
 }
 
+static bw_status set_gamd(Engine *engine, const GamdState *gamd, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    gpu->host->scalars.bias.gamd = *gamd;
+    break_continuity(gpu);
+    return upload_scalars(gpu, error);
+}
+
+static bw_status get_gamd(Engine *engine, GamdState *gamd, Error *)
+{
+    *gamd = engine_cuda(engine)->host->scalars.bias.gamd;
+    return BW_OK;
+}
+
 static bw_status reload_parameters(Engine *engine, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
     change_energy_surface(gpu);
     gpu->evaluations_since_sort = gpu->sort_interval;
     graph_cache_clear(&gpu->graphs);
+    TRY(frozen_cuda_load(gpu, error));
     return force_cuda_reload(&gpu->forces, error);
 }
 
@@ -188,6 +204,7 @@ static bw_status release(Engine *engine, Error *)
     graph_cache_clear(&gpu->graphs);
     ranks_cuda_destroy(&gpu->ranks);
     force_cuda_destroy(&gpu->forces);
+    frozen_cuda_destroy(&gpu->frozen);
     arena_free(&gpu->arena);
     const cudaEvent_t events[] = {gpu->host_mark, gpu->sleeper[0], gpu->sleeper[1]};
     for (const cudaEvent_t event : events)
@@ -223,6 +240,7 @@ static bw_status create_forces(EngineCuda *gpu, const Cell *cell, Error *error)
     forces.settings = gpu->settings;
     forces.arena = &gpu->arena;
     forces.totals = &gpu->integrator.scalars->totals;
+    forces.bias.scalars = &gpu->integrator.scalars->bias;
     forces.ranks = gpu->ranks.shares ? &gpu->ranks : NULL;
     if (forces.ranks)
         TRY(ranks_cuda_connect(forces.ranks, &gpu->arena, &gpu->queue, error));
@@ -262,6 +280,7 @@ static bw_status set_up(Engine *engine, const EngineInput *input, Error *error)
     scalars.velocity_scale = 1;
     scalars.bad_atom = NO_BAD_ATOM;
     gpu->host->has_given_nan = 0;
+    scalars.bias.totals.boost[BOOST_TORSION].weight = 1;
     Scalars *&on_gpu = gpu->integrator.scalars;
     TRY(arena_allocate(&gpu->arena, &on_gpu, 1, FILL_WORK, error));
     TRY(upload_scalars(gpu, error));
@@ -270,6 +289,7 @@ static bw_status set_up(Engine *engine, const EngineInput *input, Error *error)
     enqueue_target(gpu, &gpu->queue);
     TRY(persistent_plan(gpu, error));
     TRY(barostat_create(gpu, error));
+    TRY(frozen_cuda_load(gpu, error));
     TRY(snapshot_create(gpu, error));
     force_cuda_follow_cell(&gpu->forces, &gpu->queue);
     return finish_work(gpu, error);
@@ -324,8 +344,8 @@ static const EngineOps CUDA_OPS = {destroy,
                                    on_own_gpu<engine_cuda_minimise>,
                                    on_own_gpu<engine_cuda_time_stages>,
                                    device_bytes,
-                                   nullptr,
-                                   nullptr,
+                                   on_own_gpu<set_gamd>,
+                                   get_gamd,
                                    nullptr,
                                    nullptr,
                                    on_own_gpu<engine_cuda_begin_forces>,

@@ -38,6 +38,8 @@ struct Scalars {
     DVec cell_scale;
     bool cell_has_collapsed; /* in the last step, under Berendsen's barostat */
     int bad_atom;            /* see GivenVectors */
+
+    BiasScalars bias;
 };
 
 /* A block of the update holds SHAKE clusters, or waters, or free atoms. */
@@ -67,7 +69,7 @@ struct Integrator {
     const int *member; /* each thread's atom, or -1 */
     int coupled_threads;
     const int *shake_cluster_of, *water_of; /* if not NULL: the group that each solver takes, or -1 */
-    DVec *move;                             /* for coupled sets */
+    DVec *move;                             /* for coupled sets; see coupled_velocities too */
 };
 
 struct StateCopy {
@@ -93,6 +95,13 @@ struct MinimiserCuda {
     int coupled_count;
 };
 
+struct FrozenCuda {
+    const int *is_frozen; /* NULL without frozen atoms */
+    struct FrozenEnergy *alone;
+    unsigned
+        wanted; /* of the evaluations for which BiasCuda.frozen holds; 0 if the host may have moved them */
+};
+
 struct PersistentPlan {
     Shape shape;
     int update_groups;   /* 0: steps are ordinary ones */
@@ -103,6 +112,7 @@ struct PersistentPlan {
 struct StepWorkload {
     void (*enqueue)(struct EngineCuda *, const StepWorkload &, Queue *);
     long long steps;
+    long long fast_steps; /* before the first that has the slow forces of nrespa, at most `steps` */
     unsigned wanted;      /* by an evaluation: WANT_ENERGY, WANT_VIRIAL */
     unsigned skipped;     /* by an evaluation: SKIP_ bits */
     Publishing publishes; /* positions that the host has changed, before an evaluation */
@@ -146,6 +156,7 @@ struct EngineCuda {
     int snapshot_atoms;
     BarostatCuda barostat;
     MinimiserCuda minimiser;
+    FrozenCuda frozen;
     Sum *motion_sums;
 
     HostMirror *host;
@@ -198,6 +209,7 @@ static inline void change_energy_surface(EngineCuda *gpu)
 {
     break_continuity(gpu);
     gpu->minimising = false;
+    gpu->frozen.wanted = 0;
     gpu->unpublished = gpu->needs_audit = true;
 }
 
@@ -277,6 +289,23 @@ void enqueue_target(const EngineCuda *gpu, Queue *queue);
 /* Takes the forces, and moves the atoms. */
 void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue);
 
+/* ---- update_methods_cuda.cu */
+
+/* The kernels of enqueue_update under a boost, or for the middle integrator. */
+void enqueue_method_update(const EngineCuda *gpu, StepRole role, Queue *queue);
+/* Weighs the forces that an evaluation with energies has exported. */
+void enqueue_total_boost(const EngineCuda *gpu, Queue *queue);
+
+/* ---- frozen_cuda.cu; without frozen atoms these do nothing */
+
+/* At first, and after a change of parameters. */
+bw_status frozen_cuda_load(EngineCuda *gpu, Error *error);
+void frozen_cuda_destroy(FrozenCuda *frozen);
+/* Before evaluations that want this, from all positions: finds the energies among frozen atoms alone. */
+bw_status frozen_cuda_prepare(EngineCuda *gpu, unsigned wanted, Error *error);
+/* Zeroes their forces or velocities. */
+void enqueue_frozen_clearing(const EngineCuda *gpu, DVec *vectors, Queue *queue);
+
 /* ---- resident_cuda.cu */
 
 /* Sets gpu->resident, if the system allows it and it pays. */
@@ -318,6 +347,7 @@ bw_status roll_back(EngineCuda *gpu, FaultKind kind, Error *error);
 
 /* ---- evaluate_cuda.cu */
 
+constexpr unsigned WANT_BOOST = 1u << 31; /* of engine_cuda_evaluate, which leaves boosts out otherwise */
 bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error);
 bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory memory, unsigned wanted,
                                    int may_defer, Error *error);

@@ -8,6 +8,12 @@
 
 constexpr int DELIVERY_THREADS = 128;
 
+static void enqueue_export(EngineCuda *gpu, Queue *queue)
+{
+    force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
+    enqueue_frozen_clearing(gpu, gpu->integrator.force, queue);
+}
+
 static void enqueue_evaluation(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
 {
     if (workload.publishes)
@@ -16,7 +22,15 @@ static void enqueue_evaluation(EngineCuda *gpu, const StepWorkload &workload, Qu
     recording.is_shown = workload.wanted & WANT_ENERGY;
     force_cuda_evaluate(&gpu->forces, workload.wanted, recording, velocities_of(gpu), queue);
     if (!workload.leaves_forces)
-        force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
+        enqueue_export(gpu, queue);
+}
+
+static void enqueue_boosted_evaluation(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
+{
+    gpu->forces.bias.is_boosted = true;
+    enqueue_evaluation(gpu, workload, queue);
+    gpu->forces.bias.is_boosted = false;
+    enqueue_total_boost(gpu, queue);
 }
 
 /* Before new positions are evaluated. */
@@ -31,9 +45,10 @@ static bw_status queue_evaluation(EngineCuda *gpu, unsigned wanted, Publishing p
 {
     if (wanted & WANT_VIRIAL)
         TRY(force_cuda_need_molecules(&gpu->forces, error));
+    TRY(frozen_cuda_prepare(gpu, wanted & ~WANT_BOOST, error));
     TRY(gpu->unpublished && sort_is_due(gpu) ? sort_atoms(gpu, false, error) : redraw_if_needed(gpu, error));
     StepWorkload workload = {};
-    workload.enqueue = enqueue_evaluation;
+    workload.enqueue = wanted & WANT_BOOST ? enqueue_boosted_evaluation : enqueue_evaluation;
     workload.wanted = wanted & (WANT_ENERGY | WANT_VIRIAL);
     workload.skipped = wanted & SKIP_BITS;
     workload.care.audits = true;
@@ -80,15 +95,17 @@ bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energi
 
 /* A thread owns an atom, and does the work of force_cuda_export too. After a fault it gives NaN if it has
  * somewhere to say so, and else leaves the host's array alone. */
-static __global__ void deliver_forces(Atoms atoms, const bool *is_extra_point, DVec *force, ForceArray to,
-                                      const Scalars *scalars, volatile int *has_given_nan)
+static __global__ void deliver_forces(Atoms atoms, const bool *is_extra_point, const int *is_frozen,
+                                      DVec *force, ForceArray to, const Scalars *scalars,
+                                      volatile int *has_given_nan)
 {
     grid_dependency_wait();
     const int atom = thread_index();
     if (atom >= atoms.system.atom_count)
         return;
     const bool has_failed = scalars->status.fault != NO_FAULT || scalars->bad_atom != NO_BAD_ATOM;
-    const DVec total = force[atom] = take_force<false>(atoms, is_extra_point, atom);
+    const DVec taken = take_total_force<false>(atoms, is_extra_point, atom);
+    const DVec total = force[atom] = is_frozen && is_frozen[atom] ? dvec(0, 0, 0) : taken;
     if (!has_failed || has_given_nan)
         deliver_force(to, atom, has_failed ? dvec(NAN, NAN, NAN) : total);
     if (has_failed && has_given_nan && atom == 0)
@@ -203,8 +220,8 @@ static bw_status enqueue_delivery(EngineCuda *gpu, ForceArray to, bool is_deferr
     Queue on_host = host_queue(gpu);
     TRY(order_streams(gpu, gpu->queue.stream, on_host.stream, error));
     launch(&on_host, deliver_forces, shape_for(gpu->topology->atom_count, DELIVERY_THREADS),
-           gpu->forces.atoms, gpu->forces.is_extra_point, gpu->integrator.force, to, gpu->integrator.scalars,
-           is_deferred ? &gpu->host->has_given_nan : NULL);
+           gpu->forces.atoms, gpu->forces.is_extra_point, gpu->frozen.is_frozen, gpu->integrator.force, to,
+           gpu->integrator.scalars, is_deferred ? &gpu->host->has_given_nan : NULL);
     TRY(queue_check(&on_host, error));
     return order_streams(gpu, on_host.stream, gpu->queue.stream, error);
 }
@@ -222,7 +239,7 @@ bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, 
         TRY(enqueue_delivery(gpu, ForceArray{force, memory == MEMORY_DEVICE_SINGLE, add != 0}, is_deferred,
                              error));
     else if (call.leaves_forces)
-        force_cuda_export(&gpu->forces, gpu->integrator.force, &gpu->queue);
+        enqueue_export(gpu, &gpu->queue);
     if (is_deferred) {
         call.is_unawaited = true;
         return BW_OK;

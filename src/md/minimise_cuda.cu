@@ -134,6 +134,7 @@ static void enqueue_cycle(EngineCuda *gpu, const StepWorkload &, Queue *queue)
     force_cuda_publish(&gpu->forces, false, queue);
     force_cuda_evaluate(&gpu->forces, WANT_ENERGY, NmrRecording{}, velocities_of(gpu), queue);
     force_cuda_export(&gpu->forces, force, queue);
+    enqueue_frozen_clearing(gpu, force, queue);
     if (minimiser.coupled_count)
         launch(queue, project_forces, per_coupled, minimiser, system.position, force);
     launch(queue, measure_trial, shape(MINIMISER_BLOCKS, MINIMISER_THREADS), minimiser, force, atoms);
@@ -214,6 +215,7 @@ bw_status engine_cuda_minimise(Engine *engine, long long cycles, MinimiserReport
     if (!gpu->minimising)
         TRY(begin(gpu, error));
     gpu->staging_has_forces = gpu->is_as_given = false;
+    TRY(frozen_cuda_prepare(gpu, WANT_ENERGY, error));
     MinimiserScalars own = {};
     TRY(arena_copy(&gpu->arena, &own, gpu->minimiser.scalars, sizeof own, error));
     for (const long long first = own.state.cycles;

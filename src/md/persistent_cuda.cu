@@ -81,13 +81,21 @@ static Shape choose_shape(int share, int groups, int most_blocks)
     return size;
 }
 
+static bool needs_other_kernels(const EngineCuda *gpu)
+{
+    const Settings *settings = gpu->settings;
+    return gpu->topology->nmr_count || gpu->topology->target || settings_have_field(settings) ||
+           settings_have_boost(settings) || settings->dynamics.scheme == SCHEME_MIDDLE ||
+           settings->dynamics.slow_interval > 1;
+}
+
 bw_status persistent_plan(EngineCuda *gpu, Error *error)
 {
     const GbCuda *gb = gpu->forces.gb;
     const Integrator &integrator = gpu->integrator;
     const int crowd = gpu->settings->concurrent_contexts;
     if (crowd < 2 || !gb || !rows_can_persist(gb) || gpu->forces.ranks || integrator.groups.coupled_count ||
-        !integrator.publishes || gpu->topology->nmr_count ||
+        !integrator.publishes || needs_other_kernels(gpu) ||
         integrator.ramp_count != gpu->settings->dynamics.ramp_count)
         return BW_OK;
     int multiprocessors = 0;

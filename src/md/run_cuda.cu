@@ -16,7 +16,7 @@ constexpr int COPY_THREADS = 256;
 
 static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
 {
-    return (with_energy ? WANT_ENERGY : 0) |
+    return (with_energy || is_boosted(&gpu->settings->boost, BOOST_TOTAL) ? WANT_ENERGY : 0) |
            (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0);
 }
 
@@ -46,15 +46,28 @@ static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *qu
 {
     /* The virial comes with the molecules' kinetic energy, which needs the thermostat's factor. */
     const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL || closes_apart(gpu);
+    const int slow_interval = gpu->settings->dynamics.slow_interval;
+    gpu->forces.bias.is_boosted = true;
     for (int step = 0; step < workload.steps; step++) {
+        const bool is_slow = step >= workload.fast_steps && (step - workload.fast_steps) % slow_interval == 0;
+        gpu->forces.slow_weight = is_slow ? slow_interval : 0;
         StepRole role = stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, workload.steps);
         role.is_reported = workload.is_reported;
         enqueue_step(gpu, role, workload.tries_volume, queue);
     }
+    gpu->forces.bias.is_boosted = false;
+    gpu->forces.slow_weight = 1;
+}
+
+/* Of so many steps that follow step `chain_step`. */
+static long long count_fast_steps(const EngineCuda *gpu, long long chain_step, long long steps)
+{
+    return min(steps_to_multiple(chain_step, gpu->settings->dynamics.slow_interval) - 1, steps);
 }
 
 /* Queues from one to `most` steps, and tells how many. */
-static bw_status enqueue_plain_steps(EngineCuda *gpu, int most, int *count, Error *error)
+static bw_status enqueue_plain_steps(EngineCuda *gpu, long long chain_step, int most, int *count,
+                                     Error *error)
 {
     if (gpu->persistent.update_groups && !gpu->queue.timer && !gb_cuda_is_spread(gpu->forces.gb)) {
         *count = most;
@@ -66,6 +79,7 @@ static bw_status enqueue_plain_steps(EngineCuda *gpu, int most, int *count, Erro
     while (2 * workload.steps <= min(most, gpu->forces.ranks ? RANKS_MOST_STEPS : GRAPH_MOST_STEPS))
         workload.steps *= 2;
     *count = workload.steps;
+    workload.fast_steps = count_fast_steps(gpu, chain_step, workload.steps);
     return run_workload(gpu, workload, error);
 }
 
@@ -92,12 +106,13 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
         StepWorkload step = {};
         step.enqueue = enqueue_run;
         step.steps = *count = 1;
+        step.fast_steps = count_fast_steps(gpu, chain_step, 1);
         step.is_reported = reported;
         step.tries_volume = tries_volume;
         step.care.audits = audits;
         TRY(run_workload(gpu, step, error));
     } else {
-        TRY(enqueue_plain_steps(gpu, plain, count, error));
+        TRY(enqueue_plain_steps(gpu, chain_step, plain, count, error));
     }
     gpu->steps_since_sort += *count;
     if (!net_motion_due(motion_interval, chain_step + *count))
@@ -181,14 +196,22 @@ static bw_status begin_dynamics(EngineCuda *gpu, Error *error)
         TRY(dynamics_validate(gpu->topology, gpu->settings, error));
     gpu->validated = true;
     gpu->minimising = gpu->staging_has_forces = gpu->host_gives_positions = false;
-    return BW_OK;
+    TRY(gamd_validate(&gpu->settings->boost, &gpu->host->scalars.bias.gamd, error));
+    return frozen_cuda_prepare(gpu, WANT_ENERGY, error);
 }
 
-static StepReport report_of(const Scalars &scalars, double kinetic, double target)
+/* `step` counts those of the run that were finished before it. */
+static StepReport report_of(const EngineCuda *gpu, long long step, double kinetic, double target)
 {
+    const Scalars &scalars = gpu->host->scalars;
     const double *molecular = scalars.totals.molecular_kinetic;
+    BiasReport bias = {};
+    bias.rmsd = scalars.bias.totals.target.rmsd;
+    bias.target_rmsd = target_rmsd_at(gpu->settings, step);
+    for (int k = 0; k < BOOSTS && settings_have_boost(gpu->settings); k++)
+        bias.boost[k] = scalars.bias.totals.boost[k];
     return StepReport{scalars.totals.energies, kinetic, {molecular[0], molecular[1], molecular[2]},
-                      scalars.totals.volume,   target,  {}};
+                      scalars.totals.volume,   target,  bias};
 }
 
 bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last, Error *error)
@@ -209,7 +232,7 @@ bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last,
         TRY(roll_back(gpu, fault.kind, error));
     }
     if (last && steps > 0)
-        *last = report_of(scalars, scalars.kinetic, scalars.last_target);
+        *last = report_of(gpu, target - 1, scalars.kinetic, scalars.last_target);
     return BW_OK;
 }
 
@@ -232,11 +255,12 @@ bw_status engine_cuda_start(Engine *engine, StepReport *report, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
     TRY(begin_dynamics(gpu, error));
-    TRY(engine_cuda_evaluate(engine, wanted_in_step(gpu, true), NULL, error));
+    const unsigned boost = settings_have_boost(gpu->settings) ? WANT_BOOST : 0;
+    TRY(engine_cuda_evaluate(engine, wanted_in_step(gpu, true) | boost, NULL, error));
     launch(&gpu->queue, step_back_half, shape_for(gpu->topology->atom_count, COPY_THREADS), gpu->integrator);
     TRY(finish_work(gpu, error));
     Scalars &scalars = gpu->host->scalars;
-    *report = report_of(scalars, sum_value(scalars.kinetic_sums[0].whole), scalars.target);
+    *report = report_of(gpu, scalars.status.step, sum_value(scalars.kinetic_sums[0].whole), scalars.target);
     scalars.kinetic_sums[0].whole = Sum{};
     scalars.state.previous_kinetic = -1;
     gpu->steps_since_sort = gpu->sort_interval;

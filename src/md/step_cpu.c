@@ -117,10 +117,8 @@ static bw_status step_forces(EngineCpu *cpu, const Configuration *configuration,
 
 static int couple_pressure(EngineCpu *cpu, const StepReport *report)
 {
-    const int axis = cpu->settings->dynamics.scaled_edge - 1;
-    const DVec scale = berendsen_cell_scale(&cpu->pressure, &cpu->next.cell, reported_pressure(report));
-    return configuration_scale(cpu, &cpu->next,
-                               axis < 0 ? scale : axis_vector(axis, axis_value(scale, axis), 1));
+    return configuration_scale(
+        cpu, &cpu->next, berendsen_cell_scale(&cpu->pressure, &cpu->next.cell, reported_pressure(report)));
 }
 
 static int always_needs_all(const EngineCpu *cpu)
@@ -199,7 +197,7 @@ bw_status engine_cpu_start(Engine *engine, StepReport *report, Error *error)
 {
     EngineCpu *cpu = engine_cpu(engine);
     TRY(dynamics_validate(cpu->topology, cpu->settings, error));
-    TRY(bias_validate(cpu, error));
+    TRY(gamd_validate(&cpu->settings->boost, &cpu->gamd, error));
     *report = new_report(cpu);
     TRY(step_forces(cpu, &cpu->now, 0, 1, NULL, report, error));
     TRY(bias_apply(cpu, &cpu->now, NULL, report, error));
@@ -220,7 +218,7 @@ bw_status engine_cpu_advance(Engine *engine, long long steps, StepReport *last, 
     EngineCpu *cpu = engine_cpu(engine);
     cpu->is_as_given = 0;
     TRY(dynamics_validate(cpu->topology, cpu->settings, error));
-    TRY(bias_validate(cpu, error));
+    TRY(gamd_validate(&cpu->settings->boost, &cpu->gamd, error));
     cpu->minimiser.state = (Minimiser){0};
     for (long long left = steps; left > 0; left--)
         TRY(take_step(cpu, left == 1 ? last : NULL, error));

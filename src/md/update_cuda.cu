@@ -2,10 +2,7 @@
 #include <string.h>
 
 #include "md/dynamics.h"
-#include "md/update_block_cuda.cuh"
-
-constexpr int COUPLED_THREADS = 256;
-constexpr int UPDATE_BLOCKS = 4; /* that a multiprocessor must hold */
+#include "md/update_coupled_cuda.cuh"
 
 /* It loads the state while the last force kernels still run. */
 template <bool has_domain>
@@ -19,72 +16,11 @@ static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
                                  [] { grid_dependency_wait(); });
 }
 
-/* Sweeps a coupled set's colours until SHAKE is satisfied. Returns the atom of a constraint that it failed
- * on, or -1.
- */
-DEVICE_INLINE int shake_coupled(const Integrator &integrator, const CoupledConstraints &coupled)
-{
-    const ConstraintGroups &groups = integrator.groups;
-    const DVec *position = integrator.atoms.system.position;
-    int unsatisfied = -1, failed = -1;
-    for (int sweep = 0; sweep < SHAKE_MAX_SWEEPS; sweep++) {
-        unsatisfied = -1;
-        for (int colour = coupled.first_colour; colour < coupled.first_colour + coupled.colour_count;
-             colour++) {
-            __syncthreads();
-            for (int k = groups.colour_start[colour] + (int)threadIdx.x; k < groups.colour_start[colour + 1];
-                 k += (int)blockDim.x) {
-                const ShakeConstraint constraint = groups.constraint[k];
-                const int i = constraint.atom[0], j = constraint.atom[1];
-                const ShakeOutcome outcome =
-                    shake_update(&constraint, dvec_sub(position[j], position[i]), integrator.tolerance,
-                                 &integrator.move[i], &integrator.move[j]);
-                unsatisfied = outcome == SHAKE_CORRECTED ? i : unsatisfied;
-                failed = outcome == SHAKE_FAILED ? i : failed;
-            }
-        }
-        if (__syncthreads_or(failed >= 0))
-            return failed;
-        if (!__syncthreads_or(unsatisfied >= 0))
-            break;
-    }
-    return unsatisfied;
-}
-
-/* A block owns a set of coupled constraints. */
 static __global__ void __launch_bounds__(COUPLED_THREADS, 3)
     update_coupled(const __grid_constant__ Integrator integrator, StepRole role)
 {
     grid_dependency_wait();
-    const StepStart start = load_step_start(integrator, role);
-    const CoupledConstraints coupled = integrator.groups.coupled[blockIdx.x];
-    const int *atom = integrator.groups.coupled_atom + coupled.first_atom;
-    if (!is_home(integrator.atoms.system.home, *atom))
-        return;
-    AtomUpdate update;
-    for (int k = (int)threadIdx.x; k < coupled.atom_count; k += (int)blockDim.x) {
-        load_atom_update(update, integrator, start, atom[k]);
-        draw_noise(update, integrator, start);
-        update.force = read_force(integrator.atoms, update.atom, update.sorted_index);
-        move_freely(update, integrator, start, mean_force(integrator.atoms), role.is_reported);
-        integrator.move[atom[k]] = update.move;
-    }
-    const int unsolved = shake_coupled(integrator, coupled);
-    if (unsolved >= 0)
-        raise_fault(integrator.atoms.system.status, FAULT_CONSTRAINT, unsolved);
-
-    Kinetic kinetic = {};
-    const Frame frame = load_frame(integrator.atoms);
-    float moved2 = 0;
-    for (int k = (int)threadIdx.x; k < coupled.atom_count; k += (int)blockDim.x) {
-        load_atom_update(update, integrator, start, atom[k]);
-        update.list_reference = load_list_reference(integrator.atoms, update.sorted_index);
-        update.move = integrator.move[atom[k]];
-        moved2 = fmaxf(moved2, commit_move(update, integrator, frame, kinetic));
-    }
-    publish_displacement(integrator.atoms, frame, moved2);
-    if (sums_kinetic(integrator, role))
-        add_kinetic(integrator.scalars, role, kinetic);
+    update_coupled_set(integrator, role, PlainMethod{});
 }
 
 /* For an update that has left its sums open; see closes_apart. */
@@ -211,8 +147,8 @@ static bw_status upload_members(Integrator *integrator, const ConstraintGroups &
     return status;
 }
 
-static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &host, Arena *arena,
-                               Error *error)
+static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &host, bool is_middle,
+                               Arena *arena, Error *error)
 {
     ConstraintGroups &groups = integrator->groups = host;
 
@@ -230,7 +166,8 @@ static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &h
     TRY(arena_upload(arena, &groups.coupled_atom, host.coupled_atom, (size_t)host.coupled_atom_count, error));
     TRY(arena_upload(arena, &groups.colour_start, host.colour_start, (size_t)host.colour_count + 1, error));
     TRY(arena_upload(arena, &groups.constraint, host.constraint, (size_t)host.constraint_count, error));
-    return arena_allocate(arena, &integrator->move, (size_t)integrator->atoms.system.atom_count, FILL_WORK,
+    return arena_allocate(arena, &integrator->move,
+                          (size_t)integrator->atoms.system.atom_count * (is_middle ? 2 : 1), FILL_WORK,
                           error);
 }
 
@@ -241,7 +178,8 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
     const size_t atoms = (size_t)topology->atom_count;
     Integrator &integrator = gpu->integrator;
     integrator.atoms = gpu->forces.atoms;
-    integrator.leapfrog = leapfrog_init(dynamics);
+    const bool is_middle = dynamics->scheme == SCHEME_MIDDLE;
+    integrator.leapfrog = is_middle ? middle_init(dynamics) : leapfrog_init(dynamics);
     integrator.rescaling = rescaling_init(dynamics->time_step / dynamics->temperature_time,
                                           degrees_of_freedom(topology, gpu->settings));
     integrator.thermostat = dynamics->thermostat;
@@ -262,7 +200,7 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
     ConstraintGroups groups = {};
     bw_status status = constraint_groups_create(topology, GROUPS_FOR_DYNAMICS, &groups, error);
     if (status == BW_OK)
-        status = upload_groups(&integrator, groups, &gpu->arena, error);
+        status = upload_groups(&integrator, groups, is_middle, &gpu->arena, error);
     if (status == BW_OK)
         status = gpu->forces.domain ? select_groups(gpu, groups, error)
                                     : upload_members(&integrator, groups, &gpu->arena, error);
@@ -278,6 +216,16 @@ void enqueue_target(const EngineCuda *gpu, Queue *queue)
                gpu->settings->dynamics.ramp_count);
 }
 
+static void enqueue_plain_update(const EngineCuda *gpu, StepRole role, Queue *queue)
+{
+    const Integrator &integrator = gpu->integrator;
+    if (integrator.groups.coupled_count)
+        launch(queue, update_coupled, shape(integrator.groups.coupled_count, integrator.coupled_threads),
+               integrator, role);
+    launch(queue, gpu->forces.domain ? update_atoms<true> : update_atoms<false>,
+           shape(integrator.blocks, UPDATE_THREADS), integrator, role);
+}
+
 void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue)
 {
     const Integrator &integrator = gpu->integrator;
@@ -285,11 +233,12 @@ void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue)
     const bool closes = closes_apart(gpu) && sums_kinetic(integrator, role);
     role.leaves_open |= closes;
     queue_stage(queue, "update and constraints");
-    if (integrator.groups.coupled_count)
-        launch(queue, update_coupled, shape(integrator.groups.coupled_count, integrator.coupled_threads),
-               integrator, role);
-    launch(queue, gpu->forces.domain ? update_atoms<true> : update_atoms<false>,
-           shape(integrator.blocks, UPDATE_THREADS), integrator, role);
+    if (dynamics.scheme == SCHEME_MIDDLE || settings_have_boost(gpu->settings))
+        enqueue_method_update(gpu, role, queue);
+    else
+        enqueue_plain_update(gpu, role, queue);
+    if (role.is_reported)
+        enqueue_frozen_clearing(gpu, integrator.force, queue);
     if (closes && gpu->forces.domain)
         ranks_enqueue_sum(gpu->forces.ranks, integrator.scalars->kinetic_sums, sizeof(KineticSums), queue);
     if (closes)

@@ -5,7 +5,7 @@ import pytest
 from cli_support import GB, GO_ON
 
 STAGES = "ntcmdprep=4, ntcmd=20, ntebprep=4, nteb=12, ntave=4, sigma0P=0.5, sigma0D=0.2"
-GAMD = f"{GB}, {GO_ON}, ntt=3, gamma_ln=2, ig=5, ntwx=1, igamd=3"
+GAMD = f"{GB}, {GO_ON}, ntt=3, gamma_ln=2, ig=5, ntwx=1, ntwr=1, igamd=3"
 
 
 def statistics(folder):
@@ -27,7 +27,8 @@ def expected_boost(energies, step, sigma0, bound):
 
 
 @pytest.mark.parametrize("bound", [1, 2])
-def test_the_log_follows_the_published_rules(gb, bound):
+def test_the_log_follows_the_published_rules(on_device, bound):
+    gb = on_device("peptide_gb")
     gb.run(f"{GAMD}, {STAGES}, iE={bound}, nstlim=40, ntpr=40")
     interval, step, potential, torsion, *weights, total_boost, torsion_boost = np.loadtxt(gb / "gamd.log").T
     assert list(step) == list(range(1, 41)) and set(interval) == {1}
@@ -46,7 +47,8 @@ def test_the_log_follows_the_published_rules(gb, bound):
     assert record["EAMD_BOOST"] == pytest.approx(total_boost[-1] + torsion_boost[-1], abs=1e-4)
 
 
-def test_legs_that_end_in_every_stage_give_the_bits_of_one_run(gb):
+def test_legs_that_end_in_every_stage_give_the_bits_of_one_run(on_device):
+    gb = on_device("peptide_gb")
     gb.run(f"{GAMD}, {STAGES}, nstlim=40", "-O -r whole -gamd whole.log -gamdrst whole.dat")
     assert "ends before GaMD's statistics do" in gb.run(f"{GAMD}, {STAGES}, nstlim=3").stderr
     for steps in (11, 8, 5, 7):

@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from cli_support import GB, GO_ON, PME, Folder
+from cli_support import GB, GO_ON, PME
 
 MIDDLE = "ischeme=1, ithermostat=1, therm_par=5"
 TARGET = "itgtmd=1, tgtmdfrc=0.5, tgtrmsd=2, tgtrmsmask=':3-6'"
@@ -42,16 +42,15 @@ def write_reference(folder):
         f"{GO_ON}, igb=6, ibelly=1, bellymask=':1-3'",
         f"{GO_ON}, igb=7, alpb=1, arad=9, intdiel=4, extdiel=20, saltcon=0.5",
         f"ntx=5, {AMD}",
+        f"{GO_ON}, {OWN_GBN2}",
+        f"{GO_ON}, igb=7, gbneckscale=0.5",
+        f"{GO_ON}, noshakemask=':2 | @CA', dt=0.001",
     ],
 )
-def test_steps_on_the_cpu_are_sanders(gb, amberhome, keys):
-    write_reference(gb)
-    assert_as_sander(gb, amberhome, f"{GB}, {keys}")
-
-
-@pytest.mark.parametrize("keys", [OWN_GBN2, "igb=7, gbneckscale=0.5", "noshakemask=':2 | @CA', dt=0.001"])
-def test_steps_on_every_back_end_are_sanders(on_device, amberhome, keys):
-    assert_as_sander(on_device("peptide_gb"), amberhome, f"{GB}, {GO_ON}, {keys}")
+def test_steps_are_sanders(on_device, amberhome, keys):
+    folder = on_device("peptide_gb")
+    write_reference(folder)
+    assert_as_sander(folder, amberhome, f"{GB}, {keys}")
 
 
 def test_born_statistics_are_sanders(on_device, amberhome):
@@ -69,15 +68,16 @@ def test_born_statistics_are_sanders(on_device, amberhome):
 
 
 @pytest.mark.parametrize("barostat", ["barostat=1", "barostat=2, mcbarint=2"])
-def test_one_edge_alone_is_scaled(bornwald, tmp_path, barostat):
-    folder = Folder(bornwald, tmp_path, "water")
+def test_one_edge_alone_is_scaled(on_device, barostat):
+    folder = on_device("water")
     before = folder.settle(PME)[2][:3]
     folder.run(f"{PME}, {GO_ON}, cut=6, nstlim=30, ig=1, ntp=2, baroscalingdir=2, {barostat}")
     assert list(folder.array("restrt", "cell_lengths") == before) == [True, False, True]
 
 
 @pytest.mark.parametrize("run", ["imin=1, maxcyc=20", f"{GO_ON}, nstlim=10, ntt=3, gamma_ln=5"])
-def test_frozen_atoms_stay_and_their_bonds_to_moving_ones_hold(water, run):
+def test_frozen_atoms_stay_and_their_bonds_to_moving_ones_hold(on_device, run):
+    water = on_device("peptide_water")
     start = water.settle(PME)[0]
     water.run(f"{PME}, {run}, ibelly=1, bellymask='@H='", "-O -c settled")
     end, is_light = water.array("restrt"), water.section("MASS") < 4
@@ -112,12 +112,13 @@ def test_noshakemask_frees_water_too(on_device):
     "keys",
     [MIDDLE, "nrespa=2", "ibelly=1, bellymask=':2-4', ntt=11", "efz=0.5", f"{TARGET}, tgtfitmask='@CA'", AMD],
 )
-def test_two_legs_on_other_threads_give_the_bits_of_one(gb, keys):
+def test_two_legs_on_other_threads_give_the_bits_of_one(on_device, keys):
+    gb = on_device("peptide_gb")
     write_reference(gb)
     cntrl = f"{GB}, {GO_ON}, ig=7, {keys}"
-    gb.run(f"{cntrl}, nstlim=8, ntpr=1", "-O -r whole")
+    gb.run(f"{cntrl}, nstlim=8, ntpr=1, ntwr=3", "-O -r whole")
     gb.run(f"{cntrl}, nstlim=3", "-O -r first --threads 3")
-    gb.run(f"{cntrl}, nstlim=5", "-O -c first --threads 2")
+    gb.run(f"{cntrl}, nstlim=5, ntwr=3", "-O -c first --threads 2")
     for variable in ("coordinates", "velocities"):
         assert np.array_equal(gb.array("restrt", variable), gb.array("whole", variable))
 

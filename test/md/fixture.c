@@ -232,6 +232,7 @@ Run *run_begin(const System *system, int device)
     MUST(run, set_velocities, start->velocity, MEMORY_HOST);
     MUST(run, set_references, start->reference);
     MUST(run, set_state, &start->state);
+    MUST(run, set_gamd, &start->gamd);
     return run;
 }
 
@@ -256,6 +257,7 @@ void run_save(Run *run, Snapshot *snapshot)
     MUST(run, get_velocities, snapshot->velocity, MEMORY_HOST);
     MUST(run, get_references, snapshot->reference);
     MUST(run, get_state, &snapshot->state);
+    MUST(run, get_gamd, &snapshot->gamd);
     if (run->settings.solvent == SOLVENT_PME)
         MUST(run, get_cell, &snapshot->cell);
 }
@@ -303,4 +305,5 @@ void assert_same_bits(const Snapshot *a, const Snapshot *b)
     assert_close(greatest_distance(a->reference, b->reference, MAX_ATOMS), 0, 0);
     assert_close(greatest_distance(a->cell.edge, b->cell.edge, 3), 0, 0);
     assert_memory_equal(&a->state, &b->state, sizeof a->state);
+    assert_memory_equal(&a->gamd, &b->gamd, sizeof a->gamd);
 }

@@ -14,6 +14,7 @@ typedef struct Snapshot {
     DVec position[MAX_ATOMS], velocity[MAX_ATOMS], reference[MAX_ATOMS];
     Cell cell;
     DynamicsState state;
+    GamdState gamd;
 } Snapshot;
 
 /* Molecules on a cubic lattice, turned at random, with velocities for 300 K. `pattern` names the species, and

@@ -273,14 +273,21 @@ static void step_from_other_statistics(Trial *trial)
 static void methods_of_the_cpu_alone(int device)
 {
     COMPARE(3, "water", PME "ntp=1, barostat=2, mcbarint=2", step_with_a_callback);
-    COMPARE(2, "peptide_water", PME "igamd=3, ntcmdprep=0, ntcmd=2, ntebprep=0, nteb=9, ntave=2",
-            step_from_other_statistics);
+}
+
+#define GAMD "igamd=3, ntcmdprep=0, ntcmd=2, ntebprep=0, nteb=99, ntave=2, "
+#define TARGET "itgtmd=1, tgtmdfrc=1, tgtrmsd=1, tgtfitmask='@CA', tgtrmsmask='@N', "
+
+/* Only the ranks go back to a snapshot after the squeeze, so GaMD's statistics must be in it. */
+static void sampling_methods(int device)
+{
+    COMPARE(3, "peptide_water", PME GAMD "ntc=1, ntf=1, dt=0.0001", step_from_a_squeeze);
+    COMPARE(2, "peptide_opc", PME TARGET "iamd=2, ethreshd=99, alphad=20, efz=1, ntp=1", take_steps);
+    COMPARE(2, "peptide_gb", GB GAMD "efy=1, ischeme=1", take_steps, {{6}});
+    COMPARE(3, "peptide_gb", "igb=5, alpb=1, nrespa=2, gbsa=1", take_steps, {{6}});
+    COMPARE(2, "peptide_water", PME GAMD "ntp=1, barostat=2, mcbarint=4", step_from_other_statistics);
     COMPARE(3, "peptide_water", PME "ischeme=1, ithermostat=1, therm_par=2, nrespa=2, efx=1", start_and_step);
-    COMPARE(2, "peptide_water",
-            PME
-            "ibelly=1, bellymask=':2-90', itgtmd=1, tgtmdfrc=1, tgtrmsd=1, tgtfitmask='@CA', tgtrmsmask='@N'",
-            take_steps);
-    COMPARE(3, "peptide_gb", "igb=5, alpb=1, nrespa=3", take_steps);
+    COMPARE(2, "peptide_water", PME TARGET "ibelly=1, bellymask=':2-90'", take_steps);
 }
 
 int main(void)
@@ -292,6 +299,7 @@ int main(void)
                                        ON_EVERY_BACKEND(forces_beyond_the_short_words),
                                        ON_EVERY_BACKEND(nmr_restraints),
                                        ON_EVERY_BACKEND(gb_families),
+                                       ON_EVERY_BACKEND(sampling_methods),
                                        ON_CPU(methods_of_the_cpu_alone)};
     /* Ranks on slices wait for each other in kernels, and so need a queue each. */
     return setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1) != 0 || cmocka_run_group_tests(tests, NULL, NULL);

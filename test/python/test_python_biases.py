@@ -18,8 +18,8 @@ AMD = {
 GAMD = {"gamd": "dual", "gamd_plain_steps": 0, "gamd_adapting_steps": 0}
 
 
-def connect(system, start, options):
-    return bw.Context(system, options, start.positions, start.velocities, start.cell, device="cpu")
+def connect(system, start, options, device="cpu"):
+    return bw.Context(system, options, start.positions, start.velocities, start.cell, device=device)
 
 
 def driving_energy(context, positions):
@@ -53,9 +53,9 @@ def test_boosted_forces_are_the_gradient(load, method):
     assert 0 < context.results.total_weight < 0.9 and 0 < context.results.torsion_weight < 0.9
 
 
-def test_gamd_without_plain_steps_needs_statistics(load):
+def test_gamd_without_plain_steps_needs_statistics(load, place):
     with pytest.raises(bw.OrderError, match="no range of the total energy"):
-        connect(*load("peptide_gb", **GAMD)).advance(1)
+        connect(*load("peptide_gb", **GAMD), place).advance(1)
 
 
 def test_alpb_forces_are_the_gradient(load):
@@ -121,17 +121,35 @@ def test_frozen_atoms_lose_their_forces_and_their_own_energy_and_nothing_else(lo
         assert context.results.potential_energy == pytest.approx(context.get_energies()["gb"], abs=1e-6)
 
 
-def test_frozen_atoms_own_energy_has_the_same_bits_wherever_the_others_are(load):
+def test_frozen_atoms_own_energy_has_the_same_bits_wherever_the_others_are(load, place):
     system, start, options = load("peptide_water", cutoff=7)
     system.set_atoms(is_frozen=np.arange(system.atom_count) >= 20)
-    moved, new = connect(system, start, options), connect(system, start, options)
+    moved, new = connect(system, start, options, place), connect(system, start, options, place)
     moved.evaluate(virial=True)
     moved.advance(20, report=False)
     new.set_positions(moved.get_positions())
     for virial in (True, False):
         for each in (moved, new):
+            each.checkpoint()
             each.evaluate(virial=virial)
         assert moved.get_energies() == new.get_energies()
+
+
+@pytest.mark.parametrize("name", ["peptide_gb", "peptide_opc"])
+def test_a_gpu_follows_the_host_with_frozen_atoms_and_a_field(load, gpu, name):
+    system, start, options = load(name, field_x=0.5)
+    system.set_atoms(is_frozen=np.arange(system.atom_count) >= 30)
+    contexts = connect(system, start, options), connect(system, start, options, int(gpu))
+    for change in (
+        lambda each: None,
+        lambda each: each.set_positions(1.001 * start.positions),
+        lambda each: each.set_atoms(charge=0.5 * system.get_atoms("charge")),
+    ):
+        for each in contexts:
+            change(each)
+            each.evaluate(virial=name != "peptide_gb")
+        assert contexts[1].get_energies() == pytest.approx(contexts[0].get_energies(), abs=0.05)
+        assert contexts[1].get_forces() == pytest.approx(contexts[0].get_forces(), abs=5e-3)
 
 
 def test_a_frozen_chain_through_the_cell_has_no_energy():
@@ -233,7 +251,7 @@ def test_volume_trials_feel_a_callbacks_energy():
     assert np.std(volumes[2000:]) == pytest.approx(volume / 3, rel=0.15)
 
 
-def test_the_middle_integrator_samples_springs_exactly_at_any_stable_step():
+def test_the_middle_integrator_samples_springs_exactly_at_any_stable_step(place):
     atoms, weight, variance = 500, 100, {}
     system = bw.System(atoms)
     system.set_atoms(mass=1)
@@ -241,7 +259,7 @@ def test_the_middle_integrator_samples_springs_exactly_at_any_stable_step():
     for integrator in ("middle", "leapfrog"):
         options = bw.Options(solvent="vacuum", terms=bw.Term.RESTRAINT, thermostat="langevin", friction=100)
         options.integrator, options.time_step = integrator, 0.004
-        context, squares = bw.Context(system, options, np.zeros((atoms, 3)), device="cpu"), []
+        context, squares = bw.Context(system, options, np.zeros((atoms, 3)), device=place), []
         for _ in range(60):
             context.advance(20, report=False)
             squares.append(np.mean(context.get_positions() ** 2))
@@ -289,20 +307,3 @@ def test_reweighting_recovers_the_profile_of_a_torsion(method):
     exact = profile(grid, -1.2 * np.cos(3 * grid) - 0.5 * np.cos(grid))
     assert profile(angles, boosts) == pytest.approx(exact, abs=0.2)
     assert np.abs(profile(angles, np.zeros(len(angles))) - exact).max() > 1
-
-
-@pytest.mark.parametrize(
-    "method, name",
-    [
-        (AMD, "iamd"),
-        (GAMD, "igamd"),
-        ({"integrator": "middle"}, "ischeme"),
-        ({"slow_interval": 2}, "nrespa"),
-        ({"gb_alpb": 1}, "alpb"),
-        ({"field_y": 1}, "efy"),
-    ],
-)
-def test_a_gpu_refuses_by_name_what_it_lacks(load, method, name):
-    system, _, options = load("peptide_gb", **method)
-    with pytest.raises(bw.UnsupportedError, match=f"only the CPU back end has .*{name}"):
-        bw.Context(system, options, device=0)

@@ -72,7 +72,7 @@ bw_status bench_find_system(const char *name, BenchFiles *files, Error *error)
         if (!found && which != BENCH_REFC)
             return FAIL(error, BW_ERROR_IO, "%s: has no file %s", folder, FILE_NAMES[which]);
         if (!found)
-            files->path[which][0] = '\0';
+            TRY(bench_set_path(files, BENCH_REFC, files->path[BENCH_INPCRD], error));
     }
     TRY(format_path(files->path[BENCH_MDIN], error, "%s/mdin%s%s", folder, colon ? "." : "",
                     colon ? colon + 1 : ""));

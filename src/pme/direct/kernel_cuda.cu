@@ -18,7 +18,8 @@ constexpr int PAIR_WARPS_WANTED =
 enum Totals {
     NO_TOTALS,
     VIRIAL_ONLY,
-    ALL_TOTALS
+    ENERGY_ONLY, /* which a boost needs in every step */
+    ALL_TOTALS = VIRIAL_ONLY | ENERGY_ONLY
 };
 
 enum Variant {
@@ -65,10 +66,10 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
     const float2 lj = __ldg(parameters.lj + lj_index);
     /* A minimiser needs a finite force in any clash. The cap acts below 0.05 A, where dynamics has a fault
      * anyway. */
-    const PMEFloat inverse_r6 = TOTALS == ALL_TOTALS ? fminf(__fmul_rn(inverse_r3, inverse_r3), 6.4e7f)
+    const PMEFloat inverse_r6 = TOTALS & ENERGY_ONLY ? fminf(__fmul_rn(inverse_r3, inverse_r3), 6.4e7f)
                                                      : __fmul_rn(inverse_r3, inverse_r3);
     PMEFloat pull = __fmul_rn(fmaf(lj.x, inverse_r6, -lj.y), inverse_r6); /* -r dE/dr */
-    pair.lj = (lj.x * (1.0f / 12) * inverse_r6 - lj.y * (1.0f / 6)) * inverse_r6;
+    pair.lj = __fmul_rn(fmaf(__fmul_rn(lj.x, 1.0f / 12), inverse_r6, __fmul_rn(lj.y, -1.0f / 6)), inverse_r6);
     if (VARIANT == SWITCHED || (VARIANT == GENERAL && parameters.switched)) {
         const ForceSwitch &s = parameters.force_switch;
         pair.lj = lj_switched_term(inverse_r, lj.x * (1.0f / 12), lj.y * (1.0f / 6), s).energy;
@@ -252,14 +253,14 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
                 add_if_paired(own_force[i], other_force, r, pair.scale, r2, parameters.cutoff2,
                               other.entry & 1u << (INDEX_BITS + i));
             }
-            if (TOTALS == ALL_TOTALS)
+            if (TOTALS & ENERGY_ONLY)
                 sums.coulomb += counted(pair.coulomb);
-            if (TOTALS == ALL_TOTALS && i < LJ_ATOMS)
+            if (TOTALS & ENERGY_ONLY && i < LJ_ATOMS)
                 sums.lj += counted(pair.lj);
-            if (TOTALS != NO_TOTALS && WIDE)
+            if (TOTALS & VIRIAL_ONLY && WIDE)
                 add_outer_product(sums.virial, r, vec_scale(r, scale));
         }
-        if (TOTALS != NO_TOTALS && !WIDE) /* each atom has one place, so the virial is a sum over atoms */
+        if (TOTALS & VIRIAL_ONLY && !WIDE) /* each atom has one place, so the virial is a sum over atoms */
             add_outer_product(sums.virial, there, other_force);
         add_short_force<AUDITS>(system, sorted, other.entry & ENTRY_INDEX, other_force,
                                 parameters.short_limit);
@@ -363,11 +364,11 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     if (lane % 4 == 0 && sorted_index < (unsigned)sorted.count)
         add_short_force<AUDITS>(system, sorted, sorted_index, total, parameters.short_limit);
     ForceSums *totals = block_sums(system);
-    if (TOTALS == ALL_TOTALS) {
+    if (TOTALS & ENERGY_ONLY) {
         warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SHORT_FORCE_SCALE);
         warp_sum_add(&totals->energy[ENERGY_LJ], sums.lj / SHORT_FORCE_SCALE);
     }
-    if (TOTALS != NO_TOTALS) {
+    if (TOTALS & VIRIAL_ONLY) {
         if (lane % 4 == 0 && !(header.w & HEADER_WIDE))
             add_outer_product(sums.virial, r, total);
         add_virial(totals, sums.virial, -0.5f / SHORT_FORCE_SCALE);
@@ -427,6 +428,9 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
 
 template <Variant VARIANT> static auto kernel_for(unsigned wanted, bool audits)
 {
+    /* Its energies must have the bits of ALL_TOTALS, which the other variants' contraction may not give. */
+    if (VARIANT == PLAIN && wanted == WANT_ENERGY && !audits)
+        return sum_pairs<ENERGY_ONLY, PLAIN, false>;
     if (wanted & WANT_ENERGY || (wanted && audits))
         return sum_pairs<ALL_TOTALS, VARIANT, true>;
     if (audits)

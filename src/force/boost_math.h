@@ -1,7 +1,7 @@
 /* Boosts, which raise an energy wherever it is below a threshold: accelerated dynamics, by Hamelberg, Mongan
  * and McCammon (2004), and its Gaussian form, by Miao, Feher and McCammon (2015). */
-#ifndef BW_MD_BOOST_MATH_H
-#define BW_MD_BOOST_MATH_H
+#ifndef BW_FORCE_BOOST_MATH_H
+#define BW_FORCE_BOOST_MATH_H
 
 #include "core/moments.h"
 #include "core/settings.h"
@@ -42,7 +42,12 @@ BW_INLINE Boost gamd_boost(double energy, const GamdStatistics *of, double sigma
     return boost;
 }
 
-/* `which` is BOOST_TOTAL or BOOST_TORSION. */
+/* `which` is BOOST_TOTAL or BOOST_TORSION, here and below. */
+BW_INLINE int is_boosted(const BoostSettings *settings, int which)
+{
+    return (settings->amd | settings->gamd) >> which & 1;
+}
+
 BW_INLINE Boost boost_of(const BoostSettings *settings, const GamdState *gamd, int which, double energy)
 {
     const Boost none = {0, 1};
@@ -51,6 +56,14 @@ BW_INLINE Boost boost_of(const BoostSettings *settings, const GamdState *gamd, i
     if ((settings->gamd >> which & 1) && gamd->steps >= settings->plain_steps)
         return gamd_boost(energy, &gamd->of[which], settings->sigma[which], settings->at_upper_bound[which]);
     return none;
+}
+
+/* Both boosts together, for a configuration with these energies. */
+BW_INLINE double boost_energy(const BoostSettings *settings, const GamdState *gamd, double potential,
+                              double torsions)
+{
+    const double of_torsions = boost_of(settings, gamd, BOOST_TORSION, torsions).energy;
+    return boost_of(settings, gamd, BOOST_TOTAL, potential + of_torsions).energy + of_torsions;
 }
 
 /* Counts a step that had these energies. Windows begin where a stage's statistics do. */
@@ -62,8 +75,9 @@ BW_INLINE void gamd_record(const BoostSettings *settings, GamdState *gamd, const
     const int counts =
         counted >= 0 && (is_plain || gamd->steps - settings->plain_steps < settings->adapting_steps);
     gamd->steps++;
-    for (int k = 0; counts && k < BOOSTS; k++) {
-        if (!(settings->gamd >> k & 1))
+    BW_UNROLL
+    for (int k = 0; k < BOOSTS; k++) {
+        if (!counts || !(settings->gamd >> k & 1))
             continue;
         GamdStatistics *of = &gamd->of[k];
         const Moments empty = {0, 0, 0, 0, 0};
