@@ -75,6 +75,16 @@ DEVICE_INLINE void add_member_forces(const NmrTerms &terms, const DeviceSystem &
     }
 }
 
+/* Scales the forces that nmr_evaluate has left, and returns the energy scaled alike. */
+DEVICE_INLINE double weigh(const NmrCuda &nmr, int index, double energy)
+{
+    const NmrRestraint &restraint = nmr.terms.restraint[index];
+    for (int p = restraint.first_point; p < restraint.first_point + restraint.point_count; p++)
+        nmr.terms.force[p] = dvec_scale(nmr.terms.force[p], nmr.weight[index]);
+    nmr.whole_energy[index] = energy;
+    return nmr.weight[index] * energy;
+}
+
 /* A block owns a batch of restraints, with their points and members, so its barriers are enough to part the
  * phases. A thread owns a restraint in the second, and members in the others. */
 static __global__ void __launch_bounds__(NMR_THREADS, 2)
@@ -88,7 +98,8 @@ static __global__ void __launch_bounds__(NMR_THREADS, 2)
     __syncthreads();
     const int index = first.first_restraint + (int)threadIdx.x;
     if (work.evaluates && index < end.first_restraint) {
-        const double energy = nmr_evaluate(&nmr.terms, index, system.status->step, work.recording);
+        const double whole = nmr_evaluate(&nmr.terms, index, system.status->step, work.recording);
+        const double energy = nmr.weight ? weigh(nmr, index, whole) : whole;
         if (work.with_energy && energy != 0)
             atomic_sum_add(nmr.energy + nmr_energy_slot(nmr.terms.restraint[index].kind), energy);
     }

@@ -19,6 +19,9 @@ struct NmrCuda {
     int batch_count;
     const NmrBatch *batch; /* and one more, where the last ends */
     Sum *energy;           /* NMR_ENERGIES of them, zero between evaluations */
+    /* Per restraint, or NULL: its weight with lambda, and its last energy without that. */
+    const double *weight;
+    double *whole_energy;
 };
 
 /* What one launch does. */

@@ -109,12 +109,13 @@ static bw_status finish_doubles(bw_context *context, DVec *forces, Memory memory
     call->is_open = 0;
     if (!call->is_in_engine) {
         TRY(evaluate(context, call->flags, error));
-        return ENGINE(context, get_forces, forces, memory, add, error);
+        return ENGINE(context, get_forces, forces, memory, (Delivery){add, 1}, error);
     }
     call->is_unawaited = 1;
-    return record_evaluation(
-        context, call->flags,
-        ENGINE(context, finish_forces, forces, memory, add, &context->results.step.energies, error), error);
+    return record_evaluation(context, call->flags,
+                             ENGINE(context, finish_forces, forces, memory, (Delivery){add, 1},
+                                    &context->results.step.energies, error),
+                             error);
 }
 
 static bw_status finish(bw_context *context, void *forces, int flags, int is_single, Error *error)

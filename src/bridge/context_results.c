@@ -47,7 +47,8 @@ bw_status bw_context_get_forces(bw_context *context, int atom_count, double *for
     REQUIRE_COUNT(atom_count, context->topology.atom_count);
     TRY(context_check_flags(__func__, context, flags, BW_ON_DEVICE | BW_ADD_FORCES, error));
     REQUIRE_KNOWN(KNOWN_FORCES);
-    return ENGINE(context, get_forces, (DVec *)forces, memory_of(flags), (flags & BW_ADD_FORCES) != 0, error);
+    const Delivery delivery = {(flags & BW_ADD_FORCES) != 0, !(context->results.known & KNOWN_STEP)};
+    return ENGINE(context, get_forces, (DVec *)forces, memory_of(flags), delivery, error);
 }
 
 bw_status bw_context_get_born_radii(bw_context *context, int atom_count, double *radii, bw_error *error)

@@ -69,11 +69,20 @@ DEVICE_INLINE void grid_dependency_wait()
 }
 
 /* A kernel calls this before it loads, ahead of grid_dependency_wait, what a kernel before its predecessor
- * wrote. The fence drops any older copy from this multiprocessor's cache. */
+ * wrote. The fence empties this multiprocessor's cache, which slows all that runs there. So a block that is
+ * too far down the grid to start early just waits. */
 DEVICE_INLINE void acquire_finished_work()
 {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+    constexpr unsigned EARLY_BLOCKS = 1056;
+    if (blockIdx.x >= EARLY_BLOCKS)
+        asm volatile("griddepcontrol.wait;" ::: "memory");
+    else
+#if CUDART_VERSION >= 12080
+        asm volatile("fence.acquire.gpu;" ::: "memory");
+#else
+        asm volatile("fence.acq_rel.gpu;" ::: "memory");
+#endif
 #endif
 }
 

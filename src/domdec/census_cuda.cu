@@ -104,6 +104,14 @@ static __global__ void list_selection(const __grid_constant__ Survey survey, Sel
             survey.is_named[named[k]] = 1;
 }
 
+/* A thread owns an entry. */
+static __global__ void name_atoms(const __grid_constant__ Survey survey, const int *atom, int count)
+{
+    grid_dependency_wait();
+    if (thread_index() < count && !is_home(survey.system.home, atom[thread_index()]))
+        survey.is_named[atom[thread_index()]] = 1;
+}
+
 /* A whole warp calls it. `ring` is 0 for superclusters and 1 for planes; a unit of -1 needs nothing. */
 DEVICE_INLINE void reach_to(const Survey &survey, int ring, int unit)
 {
@@ -272,6 +280,9 @@ const int *census_enqueue(const DomainCuda *domain, NodeReach reach, void *memor
             launch(queue, list_selection, shape_for(count, CENSUS_THREADS), survey, selection, s, offset);
         offset += count;
     }
+    if (domain->pinned_count > 0)
+        launch(queue, name_atoms, shape_for(domain->pinned_count, CENSUS_THREADS), survey,
+               domain->pinned_atom, domain->pinned_count);
     launch(queue, list_atom_imports, per_atom, survey, offset);
     launch(queue, list_row_imports, per_column, survey, offset + 2 * atoms);
 

@@ -77,6 +77,8 @@ struct DomainCuda {
     int selection_count;
     Selection selection[MOST_SELECTIONS]; /* the first is the atoms */
     int *chosen;
+    const int *pinned_atom; /* needed as exact atoms wherever their homes are */
+    int pinned_count;
     HaloSide imports, exports;
     int reach[2][2]; /* superclusters and planes that are held, below and above its own */
     Range own[2];    /* superclusters, and planes */

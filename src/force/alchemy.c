@@ -116,8 +116,10 @@ static int by_second_twin(const void *atom, const void *twins)
     return *(const int *)atom - ((const Twins *)twins)->atom[1];
 }
 
-static int particle_of(const Topology *topology, int atom)
+int particle_of(const Topology *topology, int atom)
 {
+    if (topology->twin_count == 0)
+        return atom;
     const Twins *twins =
         bsearch(&atom, topology->twins, (size_t)topology->twin_count, sizeof *twins, by_second_twin);
     return twins ? twins->atom[0] : atom;

@@ -51,6 +51,8 @@ bw_status alchemy_check_methods(const Topology *topology, const Settings *settin
 /* Refuses twins in different places. `cell` may be NULL. */
 bw_status twins_check_positions(const Topology *topology, const Cell *cell, const DVec *position,
                                 Error *error);
+/* The first twin for a second one, and else the atom itself. */
+int particle_of(const Topology *topology, int atom);
 /* Gives each second twin the vector of the first. */
 void twins_copy(const Topology *topology, DVec *vector);
 

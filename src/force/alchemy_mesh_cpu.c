@@ -1,4 +1,4 @@
-/* The perturbed atoms' part of the reciprocal sum on the CPU; alchemy_cpu.h has the formulas. */
+/* The perturbed atoms' part of the reciprocal sum on the CPU; alchemy_parts.h has the formulas. */
 #include "force/alchemy_cpu.h"
 
 void alchemy_cpu_read_mixed_grid(const AlchemyCpu *alchemy, const Mesh *mesh, int x)
@@ -22,7 +22,7 @@ static void solve(AlchemyCpu *alchemy, int y, double weight)
     mesh_solve(&alchemy->difference_mesh, y, alchemy->input.wanted, &slice);
     const double energy = sum_value(slice.energy[ENERGY_COULOMB]);
     sum_add(&total->energy[ENERGY_COULOMB], weight * energy);
-    sum_add(&alchemy_cpu_sums(alchemy)->linear, (1 - 2 * alchemy->progress) * energy);
+    sum_add(&alchemy_cpu_sums(alchemy)->linear, (1 - 2 * alchemy->parts.weights.progress) * energy);
     for (int c = 0; c < TENSOR_SIZE; c++)
         sum_add(&total->virial[c], weight * sum_value(slice.virial[c]));
 }
@@ -39,15 +39,15 @@ void alchemy_cpu_add_difference_grid(AlchemyCpu *alchemy)
 {
     Mesh *mesh = &alchemy->difference_mesh;
     const int *size = mesh->grid.size;
-    const double weight = alchemy->progress * (1 - alchemy->progress);
+    const double weight = alchemy->parts.weights.progress * (1 - alchemy->parts.weights.progress);
     if (weight == 0 && !(alchemy->input.wanted & WANT_ENERGY))
         return;
     mesh_begin(mesh, alchemy->input.cell);
-    if (alchemy->settings->poison_buffers)
+    if (alchemy->parts.settings->poison_buffers)
         mesh_poison(mesh);
-    for (int k = 0; k < alchemy->perturbed_count; k++)
-        mesh_place(mesh, alchemy->perturbed[k], alchemy->input.position[alchemy->perturbed[k]]);
-    mesh_sort(mesh, alchemy->perturbed, alchemy->perturbed_count);
+    for (int k = 0; k < alchemy->parts.perturbed_count; k++)
+        mesh_place(mesh, alchemy->parts.perturbed[k], alchemy->input.position[alchemy->parts.perturbed[k]]);
+    mesh_sort(mesh, alchemy->parts.perturbed, alchemy->parts.perturbed_count);
     for (int x = 0; x < size[0]; x++)
         mesh_weigh(mesh, x, alchemy->input.position);
 #pragma omp parallel num_threads(alchemy->threads->count)
@@ -64,7 +64,7 @@ void alchemy_cpu_add_difference_grid(AlchemyCpu *alchemy)
         for (int x = 0; x < size[0]; x++)
             fft_plane(&mesh->grid, x, FFT_BACKWARD);
 #pragma omp for schedule(static)
-        for (int k = 0; k < alchemy->perturbed_count; k++)
-            gather(alchemy, alchemy->perturbed[k], weight);
+        for (int k = 0; k < alchemy->parts.perturbed_count; k++)
+            gather(alchemy, alchemy->parts.perturbed[k], weight);
     }
 }

@@ -63,7 +63,7 @@ static double take_from_grid(Unit *unit, double r2, double charge_product)
 static double add_lj(Unit *unit, int other, double r2, Mixing mixing)
 {
     const Topology *topology = unit->topology;
-    const Settings *settings = unit->alchemy->settings;
+    const Settings *settings = unit->alchemy->parts.settings;
     const size_t types =
         (size_t)topology->lj_type[unit->atom] * topology->lj_type_count + topology->lj_type[other];
     const double a = topology->lj_a[types], b = topology->lj_b[types];
@@ -74,7 +74,8 @@ static double add_lj(Unit *unit, int other, double r2, Mixing mixing)
     const double softness = settings->alchemy.lj_softness;
     for (int k = 0; k < unit->state_count; k++)
         unit->soft_at[k] +=
-            soft_lj_term(r2, a, b, softness, alchemy_fading(unit->alchemy->state_progress[k], unit->side))
+            soft_lj_term(r2, a, b, softness,
+                         alchemy_fading(unit->alchemy->parts.weights.state_progress[k], unit->side))
                 .term.energy;
     const SoftTerm soft = soft_lj_term(r2, a, b, softness, unit->fading);
     unit->lj_slope += soft.slope;
@@ -95,12 +96,13 @@ static double add_coulomb(Unit *unit, int other, double r2, Mixing mixing)
         return 0;
     if (mixing == MIXING_LINEAR)
         return count(unit, mixing, ENERGY_COULOMB, ewald_direct_term(r2, product, unit->beta));
-    const double softness = unit->alchemy->settings->alchemy.coulomb_softness;
+    const double softness = unit->alchemy->parts.settings->alchemy.coulomb_softness;
     const PairTerm screened = screened_charges(r2, product, unit->beta);
     for (int k = 0; k < unit->state_count; k++)
-        unit->soft_at[k] += soft_coulomb_term(r2, screened, softness,
-                                              alchemy_fading(unit->alchemy->state_progress[k], unit->side))
-                                .term.energy;
+        unit->soft_at[k] +=
+            soft_coulomb_term(r2, screened, softness,
+                              alchemy_fading(unit->alchemy->parts.weights.state_progress[k], unit->side))
+                .term.energy;
     const SoftTerm soft = soft_coulomb_term(r2, screened, softness, unit->fading);
     unit->coulomb_slope += soft.slope;
     return count(unit, mixing, ENERGY_COULOMB, soft.term);
@@ -112,7 +114,7 @@ static void add_pair(Unit *unit, int other, Vec between)
     const double r2 = vec_dot(between, between);
     const double lj = add_lj(unit, other, r2, lj_mixing(soft_atoms));
     const double coulomb = add_coulomb(
-        unit, other, r2, coulomb_mixing(soft_atoms, unit->alchemy->settings->alchemy.mixed_soft_terms));
+        unit, other, r2, coulomb_mixing(soft_atoms, unit->alchemy->parts.settings->alchemy.mixed_soft_terms));
     push(unit, other, between, lj + coulomb);
 }
 
@@ -142,8 +144,8 @@ static void add_all_pairs(Unit *unit)
     for (int other = 0; !alchemy->input.cell && other < unit->topology->atom_count; other++)
         add_pair_in_range(unit, other, vector_from(unit, other));
     /* The unmixed pairs, which join two soft atoms, have no cutoff. */
-    for (int k = 0; atom_is_soft(unit->topology, unit->atom) && k < alchemy->perturbed_count; k++) {
-        const int other = alchemy->perturbed[k];
+    for (int k = 0; atom_is_soft(unit->topology, unit->atom) && k < alchemy->parts.perturbed_count; k++) {
+        const int other = alchemy->parts.perturbed[k];
         if (is_partner(unit, other) && !unit->is_excluded[other] && atom_is_soft(unit->topology, other))
             add_pair(unit, other, vector_from(unit, other));
     }
@@ -168,16 +170,17 @@ static void hand_over_energies(const Unit *unit)
     sum_add(&sums->soft_coulomb, slope * weight * unit->coulomb_slope);
     for (int k = 0; k < unit->state_count; k++)
         sum_add(&sums->soft_change[k],
-                (1 - alchemy_fading(alchemy->state_progress[k], unit->side)) * unit->soft_at[k] -
+                (1 - alchemy_fading(alchemy->parts.weights.state_progress[k], unit->side)) *
+                        unit->soft_at[k] -
                     weight * soft);
 }
 
 static void run_unit(void *context, int index, Thread *thread)
 {
     const AlchemyCpu *alchemy = context;
-    const Topology *topology = alchemy->whole;
-    const Settings *settings = alchemy->settings;
-    const int atom = alchemy->perturbed[index], side = topology->ti_region[atom] - 1;
+    const Topology *topology = alchemy->parts.whole;
+    const Settings *settings = alchemy->parts.settings;
+    const int atom = alchemy->parts.perturbed[index], side = topology->ti_region[atom] - 1;
     const unsigned wanted = alchemy->input.wanted;
     /* Without GB the charges include the dielectric. */
     const double dielectric = settings->solvent == SOLVENT_GB ? settings->gb.solute_dielectric : 1;
@@ -187,11 +190,11 @@ static void run_unit(void *context, int index, Thread *thread)
                  .is_excluded = thread->scratch,
                  .atom = atom,
                  .side = side,
-                 .state_count = wanted & WANT_ENERGY ? alchemy->lambdas.state_count : 0,
+                 .state_count = wanted & WANT_ENERGY ? alchemy->parts.weights.state_count : 0,
                  .charge = settings->terms & TERM_COULOMB ? topology->charge[atom] / dielectric : 0,
                  .beta = alchemy->input.cell ? settings->pme.ewald_coefficient : 0,
                  .cutoff2 = settings->cutoff * settings->cutoff,
-                 .fading = alchemy_fading(alchemy->progress, side)};
+                 .fading = alchemy_fading(alchemy->parts.weights.progress, side)};
     const int *start = topology->exclusion_start + atom;
     for (int e = start[0]; e < start[1]; e++) {
         const int other = topology->exclusion[e];

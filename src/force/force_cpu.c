@@ -20,7 +20,7 @@ static bw_status create_parts(ForceCpu *forces, Error *error)
     TRY(threads_init(&forces->threads, forces->topology->atom_count, settings, error));
     if (forces->topology->ti_region) {
         TRY(alchemy_cpu_create(forces->topology, settings, &forces->threads, &forces->alchemy, error));
-        forces->topology = &forces->alchemy->plain;
+        forces->topology = &forces->alchemy->parts.plain;
     }
     const Topology *topology = forces->topology;
     TRY(bonded_cpu_create(topology, settings, &forces->bonded, error));
@@ -264,7 +264,7 @@ static bw_status finish(ForceCpu *forces, const ForceInput *input, Energies *ene
         remove_net_force(topology, net, total);
     }
     const EwaldConstants constants = ewald_constants_less(
-        forces->alchemy ? forces->alchemy->constants : forces->constants, forces->skipped);
+        forces->alchemy ? forces->alchemy->parts.weights.constants : forces->constants, forces->skipped);
     if (!forces->gb)
         ewald_constants_add(&constants, input->cell->volume, energies);
     const int with_virial = !forces->gb && (input->wanted & WANT_VIRIAL);

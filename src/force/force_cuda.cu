@@ -4,6 +4,7 @@
 
 #include <initializer_list>
 
+#include "force/alchemy_cuda.cuh"
 #include "force/extra_point_math.h"
 
 constexpr int ATOM_THREADS = 128;
@@ -216,12 +217,14 @@ static bw_status create_periodic(ForceCuda *forces, const Cell *cell, Queue *que
                       forces->ranks != NULL, forces->arena, error));
     forces->atoms.sorted = forces->pme.sorted;
     if (forces->settings->pme.remove_net_force)
-        forces->atoms.net_share = 1.0 / (topology->atom_count - topology->extra_point_count);
+        forces->atoms.net_share = 1.0 / particle_count(topology);
     return BW_OK;
 }
 
 bw_status force_cuda_create(ForceCuda *forces, const Cell *cell, Status *status, Queue *queue, Error *error)
 {
+    if (forces->topology->ti_region)
+        TRY(alchemy_cuda_create(forces, error));
     const Topology *topology = forces->topology;
     if (topology->atom_count >= (1 << FAULT_ATOM_BITS) - 1)
         return FAIL(error, BW_ERROR_UNSUPPORTED, "the system has %d atoms; the GPU takes fewer than %d",
@@ -246,6 +249,8 @@ bw_status force_cuda_create(ForceCuda *forces, const Cell *cell, Status *status,
     TRY(create_branches(forces, queue, error));
     forces->slow_weight = 1;
     TRY(cell ? create_periodic(forces, cell, queue, error) : create_isolated(forces, error));
+    if (forces->alchemy)
+        TRY(alchemy_cuda_complete(forces, queue, error));
     return bias_cuda_create(forces, error);
 }
 
@@ -254,6 +259,7 @@ void force_cuda_destroy(ForceCuda *forces)
     if (forces->gb)
         gb_cuda_destroy(forces->gb);
     free(forces->domain);
+    alchemy_cuda_destroy(forces);
     periodic_cuda_destroy(&forces->pme);
     branch_destroy(&forces->direct_branch);
     branch_destroy(&forces->bonded_branch);
@@ -291,6 +297,8 @@ bw_status force_cuda_divide(ForceCuda *forces, bool sorts, const Cell &cell, Que
 
 bw_status force_cuda_reload(ForceCuda *forces, Error *error)
 {
+    if (forces->alchemy)
+        return alchemy_cuda_reload(forces, error);
     TRY(forces->gb
             ? gb_cuda_reload(forces->gb, error)
             : periodic_cuda_reload(&forces->pme, forces->topology, forces->settings, forces->arena, error));
@@ -302,6 +310,7 @@ void force_cuda_follow_cell(const ForceCuda *forces, Queue *queue)
 {
     if (!forces->gb)
         launch(queue, follow_cell, shape(1, 1), forces->atoms.sorted, forces->atoms.system.status);
+    alchemy_cuda_follow_cell(forces, queue);
 }
 
 static void place_extra_points_of(const ForceCuda *forces, Home home, Queue *queue)
@@ -315,6 +324,7 @@ static void place_extra_points_of(const ForceCuda *forces, Home home, Queue *que
 void force_cuda_place_extra_points(const ForceCuda *forces, Queue *queue)
 {
     place_extra_points_of(forces, Home{}, queue);
+    alchemy_cuda_copy_twins(forces, forces->atoms.system.position, forces->atoms.system.position, queue);
 }
 
 static Shape per_atom(const ForceCuda *forces)
@@ -468,7 +478,9 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
     if (forces->domain)
         halo_enqueue_forward(forces->domain, queue);
     bias_cuda_fork(forces, wanted, queue);
+    alchemy_cuda_fork(forces, wanted, queue);
     add_branches(forces, wanted, velocities, late, queue);
+    alchemy_cuda_join(forces, queue);
     branch_join(&forces->bias.branch, queue);
     branch_join(&forces->nmr_branch, queue);
     if (forces->domain)
@@ -497,6 +509,7 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
             nmr_cuda_enqueue(forces->nmr, system, nmr, queue);
         bias_cuda_add_external(forces, wanted, queue);
     }
+    alchemy_cuda_finish(forces, wanted, queue);
     if (ranks && wanted)
         ranks_enqueue_totals(ranks, system, queue);
     if (ranks)

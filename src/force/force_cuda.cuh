@@ -35,6 +35,8 @@ struct ForceCuda {
     BiasCuda bias;
     PeriodicCuda pme;
     GbCuda *gb; /* NULL under PME */
+    /* NULL unless the system is alchemical; `topology` is then its plain part. */
+    struct AlchemyCuda *alchemy;
     Branch direct_branch, bonded_branch, nmr_branch;
     unsigned skipped;   /* the SKIP_ bits of the evaluations that are queued from now on */
     bool stays_spread;  /* GB atoms that come together again raise no FAULT_SPREAD */

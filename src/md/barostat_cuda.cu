@@ -230,11 +230,15 @@ void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
            scalars, gpu->integrator.seed);
     force_cuda_find_centres(forces, queue);
     enqueue_shifts(gpu, queue);
+    alchemy_cuda_follow_cell(forces, queue);
     force_cuda_evaluate(forces, WANT_ENERGY, NmrRecording{}, velocities_of(gpu), queue);
     queue_stage(queue, "barostat");
     launch(queue, judge_trial, shape(1, 1), forces->atoms.sorted, gpu->barostat,
            gpu->topology->molecule_count, gpu->settings->boost, scalars);
     launch(queue, undo_rejected_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference,
            restraints);
+    const int *const is_accepted = &gpu->barostat.trial->accepted;
+    alchemy_cuda_judge_trial(forces, is_accepted, is_accepted, queue);
+    alchemy_cuda_follow_cell(forces, queue);
     queue->follows_kernel = 0; /* the update loads positions ahead of time, and these have just changed */
 }

@@ -178,6 +178,8 @@ static void split(Graph *graph, Grouping grouping, ConstraintGroups *groups)
     list_incidence(graph);
     for (int e = 0; e < topology->extra_point_count; e++)
         graph->mark[topology->extra_point[e].atom] = SEEN;
+    for (int t = 0; t < topology->twin_count; t++)
+        graph->mark[topology->twins[t].atom[1]] = SEEN;
     for (int i = 0; i < topology->atom_count; i++) {
         if (graph->mark[i] != UNSEEN)
             continue;

@@ -8,7 +8,6 @@ bw_status engine_check_back_end(const Topology *topology, const Settings *settin
         int is_used;
         const char *name;
     } cpu_only[] = {
-        {topology->ti_region != NULL, "alchemical free energies (icfe)"},
         {settings->callback != NULL, "force callbacks, and so PLUMED"},
     };
     for (size_t k = 0; device >= 0 && k < sizeof cpu_only / sizeof *cpu_only; k++)

@@ -20,6 +20,12 @@ typedef enum Memory {
     MEMORY_DEVICE_SINGLE /* the same, but the array holds floats */
 } Memory;
 
+/* How forces reach a caller's array. */
+typedef struct Delivery {
+    int adds;
+    int may_round; /* a GPU then rounds them to floats, which halves what crosses the bus */
+} Delivery;
+
 /* With positions, velocities, the cell and the restraints' references, all that exact continuation needs. */
 typedef struct DynamicsState {
     long long step;          /* since the first run of a chain; keys random numbers and periodic events */
@@ -97,7 +103,7 @@ typedef struct EngineOps {
     /* Forces at the present positions. `energies` may be NULL if `wanted` is 0. It may have a SKIP_ bit. */
     bw_status (*evaluate)(Engine *, unsigned wanted, Energies *energies, Error *);
     /* Of the last evaluate, start or reported step, with extra points' forces handed to their frames. */
-    bw_status (*get_forces)(Engine *, DVec *, Memory, int add, Error *);
+    bw_status (*get_forces)(Engine *, DVec *, Memory, Delivery, Error *);
     bw_status (*get_born_radii)(Engine *, double *, Error *);
     /* Rows of the log of NMR restraints, by their places in its ring (core/nmr_restraint.h). */
     bw_status (*get_nmr_rows)(Engine *, int first, int count, double *rows, Error *);
@@ -126,7 +132,7 @@ typedef struct EngineOps {
     bw_status (*set_gamd)(Engine *, const GamdState *, Error *);
     bw_status (*get_gamd)(Engine *, GamdState *, Error *);
 
-    /* Called only for an alchemical system, and NULL on a back end without those. */
+    /* Called only for an alchemical system. */
     bw_status (*set_lambdas)(Engine *, const Lambdas *, Error *);
     /* Goes with the energies of the last evaluate, start, reported step or minimise. */
     bw_status (*get_alchemy_report)(Engine *, AlchemyReport *, Error *);
@@ -136,7 +142,7 @@ typedef struct EngineOps {
      * forces alone between GPU arrays are only queued. A failure then gives NaN, and a later call reports it.
      */
     bw_status (*begin_forces)(Engine *, const DVec *, Memory, unsigned wanted, int may_defer, Error *);
-    bw_status (*finish_forces)(Engine *, DVec *, Memory, int add, Energies *, Error *);
+    bw_status (*finish_forces)(Engine *, DVec *, Memory, Delivery, Energies *, Error *);
     /* Waits for deferred calls. It must come between those and any call but the two above. */
     bw_status (*await_forces)(Engine *, Error *);
 } EngineOps;

@@ -230,12 +230,12 @@ static bw_status evaluate(Engine *engine, unsigned wanted, Energies *energies, E
     return engine_cpu_fault(cpu, fault, 0, error);
 }
 
-static bw_status get_forces(Engine *engine, DVec *force, Memory memory, int add, Error *error)
+static bw_status get_forces(Engine *engine, DVec *force, Memory memory, Delivery delivery, Error *error)
 {
     const EngineCpu *cpu = engine_cpu(engine);
     TRY(require_host(memory, error));
     for (int i = 0; i < cpu->topology->atom_count; i++)
-        force[i] = add ? dvec_add(force[i], cpu->force[i]) : cpu->force[i];
+        force[i] = delivery.adds ? dvec_add(force[i], cpu->force[i]) : cpu->force[i];
     for (int t = 0; t < cpu->topology->twin_count; t++) {
         const int *atom = cpu->topology->twins[t].atom;
         force[atom[1]] = dvec_add(force[atom[1]], cpu->force[atom[0]]);

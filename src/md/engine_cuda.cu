@@ -146,6 +146,19 @@ static bw_status reload_parameters(Engine *engine, Error *error)
     return force_cuda_reload(&gpu->forces, error);
 }
 
+static bw_status set_lambdas(Engine *engine, const Lambdas *lambdas, Error *error)
+{
+    EngineCuda *gpu = engine_cuda(engine);
+    change_energy_surface(gpu);
+    gpu->evaluations_since_sort = gpu->sort_interval;
+    return alchemy_cuda_set_lambdas(&gpu->forces, lambdas, error);
+}
+
+static bw_status get_alchemy_report(Engine *engine, AlchemyReport *report, Error *error)
+{
+    return alchemy_cuda_get_report(&engine_cuda(engine)->forces, report, error);
+}
+
 static bw_status set_temperature(Engine *engine, double kelvin, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
@@ -160,9 +173,9 @@ static bw_status set_stream(Engine *engine, void *cuda_stream, Error *)
     return BW_OK;
 }
 
-static bw_status get_forces(Engine *engine, DVec *force, Memory memory, int add, Error *error)
+static bw_status get_forces(Engine *engine, DVec *force, Memory memory, Delivery delivery, Error *error)
 {
-    return export_forces(engine_cuda(engine), force, memory, add != 0, error);
+    return export_forces(engine_cuda(engine), force, memory, delivery, error);
 }
 
 static bw_status get_born_radii(Engine *engine, double *radii, Error *error)
@@ -346,8 +359,8 @@ static const EngineOps CUDA_OPS = {destroy,
                                    device_bytes,
                                    on_own_gpu<set_gamd>,
                                    get_gamd,
-                                   nullptr,
-                                   nullptr,
+                                   on_own_gpu<set_lambdas>,
+                                   on_own_gpu<get_alchemy_report>,
                                    on_own_gpu<engine_cuda_begin_forces>,
                                    on_own_gpu<engine_cuda_finish_forces>,
                                    on_own_gpu<engine_cuda_await_forces>};

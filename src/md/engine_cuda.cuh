@@ -4,6 +4,7 @@
 #define BW_MD_ENGINE_CUDA_CUH
 
 #include "device/stage_timer.cuh"
+#include "force/alchemy_cuda.cuh"
 #include "force/force_cuda.cuh"
 #include "md/barostat_math.h"
 #include "md/constraint_groups.h"
@@ -225,16 +226,20 @@ static inline void follow_given_positions(EngineCuda *gpu, Memory memory)
 /* Writes a force into a host's array on the GPU, or adds it there. */
 struct ForceArray {
     void *data;
-    bool is_single, adds;
+    bool is_single;
+    Delivery delivery;
 };
 
 DEVICE_INLINE void deliver_force(const ForceArray &array, int atom, DVec force)
 {
-    const float part[3] = {(float)force.x, (float)force.y, (float)force.z};
+    const double part[3] = {force.x, force.y, force.z};
     const auto deliver = [&](auto *numbers) {
         BW_UNROLL
-        for (int axis = 0; axis < 3; axis++)
-            numbers[axis] = array.adds ? numbers[axis] + part[axis] : part[axis];
+        for (int axis = 0; axis < 3; axis++) {
+            using Real = std::remove_reference_t<decltype(*numbers)>;
+            const Real value = array.delivery.may_round ? (Real)(float)part[axis] : (Real)part[axis];
+            numbers[axis] = array.delivery.adds ? numbers[axis] + value : value;
+        }
     };
     if (array.is_single)
         deliver((float *)array.data + 3 * (size_t)atom);
@@ -274,8 +279,7 @@ bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec 
 bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error);
 bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Error *error);
 bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, Error *error);
-/* Those of the integrator, rounded to floats: that halves what crosses the bus, and loses nothing of use. */
-bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, bool add, Error *error);
+bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery delivery, Error *error);
 /* Words a fault, with the present positions. */
 bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error);
 
@@ -351,8 +355,8 @@ constexpr unsigned WANT_BOOST = 1u << 31; /* of engine_cuda_evaluate, which leav
 bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error);
 bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory memory, unsigned wanted,
                                    int may_defer, Error *error);
-bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, int add, Energies *energies,
-                                    Error *error);
+bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, Delivery delivery,
+                                    Energies *energies, Error *error);
 bw_status engine_cuda_await_forces(Engine *engine, Error *error);
 
 /* ---- run_cuda.cu */

@@ -12,6 +12,7 @@ static void enqueue_export(EngineCuda *gpu, Queue *queue)
 {
     force_cuda_export(&gpu->forces, gpu->integrator.force, queue);
     enqueue_frozen_clearing(gpu, gpu->integrator.force, queue);
+    alchemy_cuda_copy_twins(&gpu->forces, gpu->integrator.force, gpu->integrator.force, queue);
 }
 
 static void enqueue_evaluation(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
@@ -93,19 +94,18 @@ bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energi
 
 /* ---- A force call in two halves */
 
-/* A thread owns an atom, and does the work of force_cuda_export too. After a fault it gives NaN if it has
- * somewhere to say so, and else leaves the host's array alone. */
-static __global__ void deliver_forces(Atoms atoms, const bool *is_extra_point, const int *is_frozen,
-                                      DVec *force, ForceArray to, const Scalars *scalars,
-                                      volatile int *has_given_nan)
+/* A thread owns an atom, and with `exports` does the work of force_cuda_export too. After a fault it gives
+ * NaN if it has somewhere to say so, and else leaves the host's array alone. */
+static __global__ void deliver_forces(Atoms atoms, const bool *is_extra_point, bool exports, DVec *force,
+                                      ForceArray to, const Scalars *scalars, volatile int *has_given_nan)
 {
     grid_dependency_wait();
     const int atom = thread_index();
     if (atom >= atoms.system.atom_count)
         return;
     const bool has_failed = scalars->status.fault != NO_FAULT || scalars->bad_atom != NO_BAD_ATOM;
-    const DVec taken = take_total_force<false>(atoms, is_extra_point, atom);
-    const DVec total = force[atom] = is_frozen && is_frozen[atom] ? dvec(0, 0, 0) : taken;
+    const DVec total = exports ? take_total_force<false>(atoms, is_extra_point, atom) : force[atom];
+    force[atom] = total;
     if (!has_failed || has_given_nan)
         deliver_force(to, atom, has_failed ? dvec(NAN, NAN, NAN) : total);
     if (has_failed && has_given_nan && atom == 0)
@@ -195,7 +195,7 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
         call.was_as_given = gpu->is_as_given;
     call.wanted = wanted;
     call.may_defer = may_defer;
-    call.leaves_forces = is_on_gpu;
+    call.leaves_forces = is_on_gpu && !gpu->frozen.is_frozen && gpu->topology->twin_count == 0;
     const bool is_deferred = may_defer && call.is_ready;
     gpu->forces.stays_spread = is_deferred;
     if (is_deferred && gpu->widened_sorts > 0)
@@ -212,7 +212,8 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
     if (is_on_gpu)
         TRY(order_streams(gpu, on_host.stream, gpu->queue.stream, error));
     follow_given_positions(gpu, memory);
-    return queue_evaluation(gpu, wanted, import_publishes ? PUBLISH_NOTHING : publishing, is_on_gpu, error);
+    return queue_evaluation(gpu, wanted, import_publishes ? PUBLISH_NOTHING : publishing, call.leaves_forces,
+                            error);
 }
 
 static bw_status enqueue_delivery(EngineCuda *gpu, ForceArray to, bool is_deferred, Error *error)
@@ -220,23 +221,22 @@ static bw_status enqueue_delivery(EngineCuda *gpu, ForceArray to, bool is_deferr
     Queue on_host = host_queue(gpu);
     TRY(order_streams(gpu, gpu->queue.stream, on_host.stream, error));
     launch(&on_host, deliver_forces, shape_for(gpu->topology->atom_count, DELIVERY_THREADS),
-           gpu->forces.atoms, gpu->forces.is_extra_point, gpu->frozen.is_frozen, gpu->integrator.force, to,
+           gpu->forces.atoms, gpu->forces.is_extra_point, gpu->call.leaves_forces, gpu->integrator.force, to,
            gpu->integrator.scalars, is_deferred ? &gpu->host->has_given_nan : NULL);
     TRY(queue_check(&on_host, error));
     return order_streams(gpu, on_host.stream, gpu->queue.stream, error);
 }
 
-bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, int add, Energies *energies,
-                                    Error *error)
+bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, Delivery delivery,
+                                    Energies *energies, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
     ForceCall &call = gpu->call;
-    const bool delivers =
-        call.leaves_forces && memory != MEMORY_HOST && check_device_array(gpu, force, error) == BW_OK;
+    const bool delivers = memory != MEMORY_HOST && check_device_array(gpu, force, error) == BW_OK;
     const bool is_deferred = delivers && call.may_defer && call.is_ready;
     gpu->staging_has_forces = false;
     if (delivers)
-        TRY(enqueue_delivery(gpu, ForceArray{force, memory == MEMORY_DEVICE_SINGLE, add != 0}, is_deferred,
+        TRY(enqueue_delivery(gpu, ForceArray{force, memory == MEMORY_DEVICE_SINGLE, delivery}, is_deferred,
                              error));
     else if (call.leaves_forces)
         enqueue_export(gpu, &gpu->queue);
@@ -250,5 +250,5 @@ bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, 
     const bool is_delivered = delivers && fault_of(gpu).kind == FAULT_NONE;
     TRY(conclude_evaluation(gpu, call.wanted, energies, error));
     call.is_ready |= call.may_defer;
-    return is_delivered ? BW_OK : export_forces(gpu, force, memory, add != 0, error);
+    return is_delivered ? BW_OK : export_forces(gpu, force, memory, delivery, error);
 }

@@ -140,6 +140,8 @@ static void enqueue_cycle(EngineCuda *gpu, const StepWorkload &, Queue *queue)
     launch(queue, measure_trial, shape(MINIMISER_BLOCKS, MINIMISER_THREADS), minimiser, force, atoms);
     launch(queue, decide, shape(1, MINIMISER_THREADS), minimiser, gpu->integrator.scalars,
            gpu->settings->minimiser, 3.0 * (atoms - gpu->topology->extra_point_count));
+    alchemy_cuda_judge_trial(&gpu->forces, &minimiser.scalars->decided, &minimiser.scalars->state.accept,
+                             queue);
     launch(queue, turn, per_atom, minimiser, system.position, force, atoms);
 }
 

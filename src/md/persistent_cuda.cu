@@ -95,7 +95,7 @@ bw_status persistent_plan(EngineCuda *gpu, Error *error)
     const Integrator &integrator = gpu->integrator;
     const int crowd = gpu->settings->concurrent_contexts;
     if (crowd < 2 || !gb || !rows_can_persist(gb) || gpu->forces.ranks || integrator.groups.coupled_count ||
-        !integrator.publishes || needs_other_kernels(gpu) ||
+        !integrator.publishes || needs_other_kernels(gpu) || gpu->forces.alchemy ||
         integrator.ramp_count != gpu->settings->dynamics.ramp_count)
         return BW_OK;
     int multiprocessors = 0;

@@ -48,6 +48,8 @@ static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *qu
     const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL || closes_apart(gpu);
     const int slow_interval = gpu->settings->dynamics.slow_interval;
     gpu->forces.bias.is_boosted = true;
+    if (workload.is_reported)
+        alchemy_cuda_note_velocities(&gpu->forces, velocities_of(gpu), queue);
     for (int step = 0; step < workload.steps; step++) {
         const bool is_slow = step >= workload.fast_steps && (step - workload.fast_steps) % slow_interval == 0;
         gpu->forces.slow_weight = is_slow ? slow_interval : 0;
@@ -57,6 +59,9 @@ static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *qu
     }
     gpu->forces.bias.is_boosted = false;
     gpu->forces.slow_weight = 1;
+    if (workload.is_reported)
+        alchemy_cuda_sum_kinetic(&gpu->forces, gpu->integrator.velocity,
+                                 0.25 * gpu->integrator.leapfrog.kinetic_factor, queue);
 }
 
 /* Of so many steps that follow step `chain_step`. */
@@ -257,6 +262,8 @@ bw_status engine_cuda_start(Engine *engine, StepReport *report, Error *error)
     TRY(begin_dynamics(gpu, error));
     const unsigned boost = settings_have_boost(gpu->settings) ? WANT_BOOST : 0;
     TRY(engine_cuda_evaluate(engine, wanted_in_step(gpu, true) | boost, NULL, error));
+    alchemy_cuda_note_velocities(&gpu->forces, velocities_of(gpu), &gpu->queue);
+    alchemy_cuda_sum_kinetic(&gpu->forces, gpu->integrator.velocity, 0.25, &gpu->queue);
     launch(&gpu->queue, step_back_half, shape_for(gpu->topology->atom_count, COPY_THREADS), gpu->integrator);
     TRY(finish_work(gpu, error));
     Scalars &scalars = gpu->host->scalars;

@@ -108,8 +108,11 @@ bw_status sort_atoms(EngineCuda *gpu, bool takes_snapshot, Error *error)
         /* A projection's runs start from a whole state, but are to pay for this as any other. */
         gpu->is_divided |= takes_snapshot && gpu->forces.domain;
         TRY(engine_cuda_gather(&gpu->base, false, error));
-        TRY(divide(gpu, true, error));
     }
+    DVec *const position = gpu->forces.atoms.system.position;
+    alchemy_cuda_copy_twins(&gpu->forces, position, position, &gpu->queue);
+    if (gpu->forces.ranks)
+        TRY(divide(gpu, true, error));
     /* Not as a graph, since CUB can only queue its sort on a stream. */
     Queue *queue = &gpu->queue;
     queue->follows_kernel = 0;

@@ -252,11 +252,11 @@ static bw_status get_nmr_rows(Engine *engine, int first, int count, double *rows
     return OWN(get_nmr_rows, first, count, rows, error);
 }
 
-static bw_status get_forces(Engine *engine, DVec *force, Memory memory, int add, Error *error)
+static bw_status get_forces(Engine *engine, DVec *force, Memory memory, Delivery delivery, Error *error)
 {
     const TeamEngine *self = team_engine(engine);
     TRY(gather(engine, 1, error));
-    return OWN(get_forces, force, memory, add, error);
+    return OWN(get_forces, force, memory, delivery, error);
 }
 
 static bw_status evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error)

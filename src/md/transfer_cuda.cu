@@ -238,28 +238,51 @@ bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec 
     return refuse_bad_atom(gpu, to, error);
 }
 
-bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, Error *error)
+static bw_status stage_vectors(EngineCuda *gpu, const DVec *from, Error *error)
 {
-    const size_t bytes = vector_bytes(gpu->topology->atom_count);
-    if (memory == MEMORY_HOST)
-        gpu->staging_has_forces = false;
-    else
-        TRY(follow_host_stream(gpu, to, error));
-    enqueue_copy(gpu, memory == MEMORY_HOST ? gpu->staging : to, from, bytes);
+    gpu->staging_has_forces = false;
+    enqueue_copy(gpu, gpu->staging, from, vector_bytes(gpu->topology->atom_count));
     TRY(wait_for_queue(gpu, error));
-    if (memory == MEMORY_HOST)
-        memcpy(to, gpu->staging, bytes);
+    twins_copy(gpu->topology, gpu->staging);
     return BW_OK;
 }
 
-bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, bool add, Error *error)
+bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, Error *error)
+{
+    const size_t bytes = vector_bytes(gpu->topology->atom_count);
+    if (memory == MEMORY_HOST) {
+        TRY(stage_vectors(gpu, from, error));
+        memcpy(to, gpu->staging, bytes);
+        return BW_OK;
+    }
+    TRY(follow_host_stream(gpu, to, error));
+    enqueue_copy(gpu, to, from, bytes);
+    alchemy_cuda_copy_twins(&gpu->forces, from, to, &gpu->queue);
+    return wait_for_queue(gpu, error);
+}
+
+template <typename Real> static void hand_over(const Real *__restrict__ from, DVec *to, int atoms, bool add)
+{
+    double *__restrict__ numbers = (double *)to;
+    for (size_t k = 0; k < 3 * (size_t)atoms; k++)
+        numbers[k] = add ? numbers[k] + (double)from[k] : (double)from[k];
+}
+
+bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery delivery, Error *error)
 {
     const int atoms = gpu->topology->atom_count;
+    if (!gpu->staging_has_forces)
+        alchemy_cuda_copy_twins(&gpu->forces, gpu->integrator.force, gpu->integrator.force, &gpu->queue);
     if (memory != MEMORY_HOST) {
         TRY(follow_host_stream(gpu, to, error));
         launch(&gpu->queue, copy_forces, shape_for(atoms, TRANSFER_THREADS), gpu->integrator.force,
-               ForceArray{to, memory == MEMORY_DEVICE_SINGLE, add}, atoms);
+               ForceArray{to, memory == MEMORY_DEVICE_SINGLE, delivery}, atoms);
         return wait_for_queue(gpu, error);
+    }
+    if (!delivery.may_round) {
+        TRY(stage_vectors(gpu, gpu->integrator.force, error));
+        hand_over((const double *)gpu->staging, to, atoms, delivery.adds);
+        return BW_OK;
     }
     if (!gpu->staging_has_forces) {
         gpu->staging_has_forces = true;
@@ -267,10 +290,7 @@ bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, bool add, Erro
         gpu->staging_has_forces = status == BW_OK;
         TRY(status);
     }
-    const float *__restrict__ from = (const float *)gpu->staging;
-    double *__restrict__ numbers = (double *)to;
-    for (size_t k = 0; k < 3 * (size_t)atoms; k++)
-        numbers[k] = add ? numbers[k] + (double)from[k] : (double)from[k];
+    hand_over((const float *)gpu->staging, to, atoms, delivery.adds);
     return BW_OK;
 }
 

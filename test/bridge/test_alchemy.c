@@ -11,7 +11,7 @@ enum {
 
 /* Returns the host after a few steps at each of two lambdas, with DV/DL and the states' energies in `found`.
  */
-static Host *run_on(bw_team *team, double found[1 + STATES])
+static Host *run_on(int device, bw_team *team, double found[1 + STATES])
 {
     Host *host = host_load(PME_SYSTEM);
     int *mark = calloc((size_t)host->atoms, sizeof *mark);
@@ -23,25 +23,24 @@ static Host *run_on(bw_team *team, double found[1 + STATES])
     free(mark);
     OK(bw_system_set_restraints, host->system, 1, (const int[]){4}, (const double[]){2}, host->positions);
     OK(bw_options_set_team, host->options, team);
-    host_connect(host, BW_DEVICE_CPU);
+    host_connect(host, device);
     OK(bw_context_advance, host->context, 2, 0);
     OK(bw_context_set_lambda, host->context, 0.25);
     OK(bw_context_set_lambda_states, host->context, STATES, ((const double[]){0.25, 1}));
     OK(bw_context_advance, host->context, 2, BW_WANT_ENERGY);
     found[0] = host_result(host, BW_RESULT_DVDL);
     OK(bw_context_get_lambda_energies, host->context, STATES, found + 1);
-    assert_close(found[1], host_result(host, BW_RESULT_POTENTIAL_ENERGY), 1e-8);
+    assert_close(found[1], host_result(host, BW_RESULT_POTENTIAL_ENERGY), device == TEST_CPU ? 1e-8 : 1e-4);
     OK(bw_context_get_positions, host->context, host->atoms, host->scratch, 0);
     return host;
 }
 
-static void a_new_lambda_reaches_every_rank(void **state)
+static void a_new_lambda_reaches_every_rank(int device)
 {
-    (void)state;
     double expected[1 + STATES] = {0}, found[1 + STATES] = {0};
     bw_team *team = NULL;
-    OK(bw_team_create_local, 3, BW_DEVICE_CPU, 1, &team);
-    Host *alone = run_on(NULL, expected), *shared = run_on(team, found);
+    OK(bw_team_create_local, 3, device, device == TEST_CPU, &team);
+    Host *alone = run_on(device, NULL, expected), *shared = run_on(device, team, found);
     assert_memory_equal(found, expected, sizeof found);
     assert_memory_equal(shared->scratch, alone->scratch, alone->bytes);
     host_close(alone);
@@ -51,6 +50,6 @@ static void a_new_lambda_reaches_every_rank(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_new_lambda_reaches_every_rank)};
+    const struct CMUnitTest tests[] = {ON_EVERY_BACKEND(a_new_lambda_reaches_every_rank)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

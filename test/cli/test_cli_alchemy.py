@@ -18,6 +18,12 @@ def ti(bornwald, tmp_path):
     return Folder(bornwald, tmp_path, MUTATION)
 
 
+@pytest.fixture
+def anywhere(bornwald, tmp_path, device):
+    """As `ti`, on each back end."""
+    return Folder(bornwald, tmp_path, MUTATION, device)
+
+
 def numbers(text, label):
     return [float(value) for value in re.findall(rf"(?<![\w/]){re.escape(label)} *= *([^\s,]+)", text)]
 
@@ -31,7 +37,8 @@ def states(text):
     return [dict(np.array(re.findall(r"Energy at (\S+) = +(\S+)", block), float)) for block in blocks]
 
 
-def test_the_records(ti):
+def test_the_records(anywhere):
+    ti = anywhere
     ti.run(f"{TI}, {PME}, ntx=5, clambda=0.4, nstlim=4, ntpr=2, logdvdl=1, {MBAR}")
     text = results(ti)
     records = records_in(text)
@@ -84,7 +91,8 @@ def test_the_plot_takes_each_step_once(ti, source):
     assert plotted.column("Etot") == numbers(results(ti), "Etot")[::2]
 
 
-def test_crgmask_and_the_smoothstep_defaults(ti):
+def test_crgmask_and_the_smoothstep_defaults(anywhere):
+    ti = anywhere
     ti.run(f"{RUN}, clambda=0.5, nstlim=0, gti_lam_sch=1, crgmask=':1-6'")
     assert (numbers(ti.text(), "scalpha"), numbers(ti.text(), "scbeta")) == ([0.2], [50])
     text = results(ti)
@@ -94,8 +102,9 @@ def test_crgmask_and_the_smoothstep_defaults(ti):
 @pytest.mark.parametrize(
     "method", ["ntt=3, gamma_ln=2, ntp=1, barostat=2, mcbarint=2", "ntt=1, ntp=1, iwrap=1"]
 )
-def test_a_restart_goes_on_exactly(ti, method):
-    cntrl = f"{RUN}, {method}, clambda=0.4, ntpr=3, {MBAR}"
+def test_a_restart_goes_on_exactly(anywhere, method):
+    ti = anywhere
+    cntrl = f"{RUN}, {method}, clambda=0.4, ntpr=3, ntwr=3, {MBAR}"
     ti.run(f"{cntrl}, nstlim=6", "-O -r whole -o whole.out")
     ti.run(f"{cntrl}, nstlim=3", "-O -r half")
     ti.run(f"{cntrl}, nstlim=3", "-O -c half --threads 2")
@@ -104,7 +113,8 @@ def test_a_restart_goes_on_exactly(ti, method):
     assert states(ti.text()) == states(ti.text("whole.out"))[1:]
 
 
-def test_a_minimisation_and_a_trajectory_are_scored(ti):
+def test_a_minimisation_and_a_trajectory_are_scored(anywhere):
+    ti = anywhere
     ti.run(f"{TI}, clambda=0.4, imin=1, ntmin=2, maxcyc=5, ntpr=5")
     cycles = ti.cycles()
     assert cycles[-1][1] < cycles[0][1] and len(numbers(results(ti), "DV/DL")) == len(cycles)
@@ -120,7 +130,8 @@ def test_mden_has_dvdl(ti):
     assert float(ti.text("mden").split()[-1]) == pytest.approx(numbers(ti.text(), "DV/DL")[0], abs=1e-4)
 
 
-def test_references_follow_wrapped_frames_but_not_parted_twins(ti):
+def test_references_follow_wrapped_frames_but_not_parted_twins(anywhere):
+    ti = anywhere
     positions, velocities, cell = ti.settle(f"{TI}, {PME}")
     held = f"{TI}, clambda=0.4, ntr=1, restraintmask=':2,5@CA', restraint_wt=5, ntpr=1"
     positions[29:63, 0] += cell[0]
@@ -135,7 +146,8 @@ def test_references_follow_wrapped_frames_but_not_parted_twins(ti):
     assert numbers(ti.text(), "DV/DL")[0] == pytest.approx(second, abs=0.01)
 
 
-def test_windows_exchange_by_the_whole_potential(ti):
+def test_windows_exchange_by_the_whole_potential(anywhere):
+    ti = anywhere
     members = [
         f"{RUN}, ig={n + 1}, ntt=3, gamma_ln=2, nstlim=2, numexchg=3, ntpr=1, clambda={value}, {MBAR}"
         for n, value in enumerate((0.4, 1.0))

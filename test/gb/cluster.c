@@ -110,7 +110,7 @@ Outcome outcome_of(Engine *engine, const Synthetic *system)
     assert_ok(engine->ops->set_positions(engine, system->position, MEMORY_HOST, &error), &error);
     outcome.status = engine->ops->evaluate(engine, WANT_ENERGY, &outcome.energies, &outcome.error);
     if (outcome.status == BW_OK)
-        assert_ok(engine->ops->get_forces(engine, outcome.force, MEMORY_HOST, 0, &error), &error);
+        assert_ok(engine->ops->get_forces(engine, outcome.force, MEMORY_HOST, (Delivery){0}, &error), &error);
     if (system->settings.solvent == SOLVENT_GB && system->settings.gb.model != 6) {
         outcome.born = zeros(atoms, sizeof(double));
         assert_ok(engine->ops->get_born_radii(engine, outcome.born, &error), &error);

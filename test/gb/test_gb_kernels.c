@@ -169,7 +169,7 @@ static void forces_have_the_same_bits_without_energies(int device)
         Error error;
         DVec force[ATOMS];
         assert_ok(engine->ops->evaluate(engine, 0, NULL, &error), &error);
-        assert_ok(engine->ops->get_forces(engine, force, MEMORY_HOST, 0, &error), &error);
+        assert_ok(engine->ops->get_forces(engine, force, MEMORY_HOST, (Delivery){0}, &error), &error);
         assert_memory_equal(force, outcome.force, sizeof force);
         engine->ops->destroy(engine);
         outcome_free(&outcome);

@@ -12,7 +12,7 @@ static void steps_follow_the_leapfrog_formula(int device)
     StepReport first = {0};
     DVec force[MAX_ATOMS] = {0};
     MUST(run, start, &first);
-    MUST(run, get_forces, force, MEMORY_HOST, 0);
+    MUST(run, get_forces, force, MEMORY_HOST, (Delivery){0});
     const StepReport second = run_advance(run, 1);
     run_save(run, &after);
 

@@ -170,7 +170,7 @@ static StepReport start_and_minimise(const System *system, int device, DVec *for
     StepReport report = {0};
     MinimiserReport minimised = {0};
     MUST(run, start, &report);
-    MUST(run, get_forces, force, MEMORY_HOST, 0);
+    MUST(run, get_forces, force, MEMORY_HOST, (Delivery){0});
     MUST(run, minimise, 3, &minimised);
     run_save(run, end);
     run_end(run);

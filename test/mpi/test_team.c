@@ -228,6 +228,33 @@ static void nmr_restraints(int device)
     COMPARE(2, "peptide_gb", GB "ntt=1, " NMR, take_steps, {{6}});
 }
 
+#define TWINS "../test/support/peptide_ti"
+#define TI PME "icfe=1, ifsc=1, clambda=0.4, ifmbar=1, mbar_states=3, "
+#define MUTATION                                                                                             \
+    TI "timask1=':1-3', timask2=':4-6', scmask1=':2@CE,HE1,HE2,HE3', "                                       \
+       "scmask2=':5@HD2,HD3,CE,HE2,HE3,NZ,HZ1,HZ2,HZ3', ntr=1, restraint_wt=1, restraintmask=':2,5,7', "
+/* Bonds join this region to common atoms. */
+#define RESIDUE TI "timask1=':2', scmask1=':2', "
+
+static void change_lambda(Trial *trial)
+{
+    start_and_step(trial);
+    OK(bw_context_set_lambda(trial->context, 0.7, &error));
+    evaluate(trial);
+    OK(bw_context_minimise(trial->context, 3, &error));
+    note_energies(trial);
+}
+
+static void alchemy(int device)
+{
+    COMPARE(4, TWINS, MUTATION "ntp=1, barostat=2, mcbarint=2, ntt=11", change_lambda);
+    COMPARE(3, TWINS, MUTATION "ntp=1, ntt=1, nmropt=1 /\n &wt type='END' /\n &rst iat=38,64, r0=3, k0=1",
+            take_steps);
+    COMPARE(2, TWINS, MUTATION "ntb=0", take_steps);
+    COMPARE(3, "peptide_water", RESIDUE "nscm=0", fly, {{3}});
+    COMPARE(2, "peptide_water", RESIDUE "ntc=1, ntf=1, dt=0.0001", step_from_a_squeeze);
+}
+
 static void gb_families(int device)
 {
     COMPARE(5, "peptide_gb", GB "gbsa=1", take_steps);
@@ -298,6 +325,7 @@ int main(void)
                                        ON_EVERY_BACKEND(long_cells),
                                        ON_EVERY_BACKEND(forces_beyond_the_short_words),
                                        ON_EVERY_BACKEND(nmr_restraints),
+                                       ON_EVERY_BACKEND(alchemy),
                                        ON_EVERY_BACKEND(gb_families),
                                        ON_EVERY_BACKEND(sampling_methods),
                                        ON_CPU(methods_of_the_cpu_alone)};

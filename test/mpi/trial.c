@@ -89,6 +89,7 @@ void note_state(Trial *trial)
 void note_energies(Trial *trial)
 {
     note(trial, &trial->context->results.step.energies, sizeof(Energies));
+    note(trial, &trial->context->results.alchemy, sizeof(AlchemyReport));
 }
 
 double team_figure(const Trial *trial, bw_team_real key, int rank)

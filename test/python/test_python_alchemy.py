@@ -20,7 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::bornwald.SetupWarning")
 
 
 class Mutation:
-    def __init__(self, folder):
+    def __init__(self, folder, device="cpu"):
+        self.device = device
         self.folder = copy_system(MUTATION, folder)
         self.system = system = bw.System.from_prmtop(self.folder / "prmtop")
         self.start = system.read_restart(self.folder / "inpcrd")
@@ -34,7 +35,12 @@ class Mutation:
     def atom(self, mask):
         return int(self.system.select(mask)[0])
 
-    def connect(self, method=PME, device="cpu", **options):
+    def limit(self, on_cpu, on_gpu):
+        """A GPU rounds pair terms in single precision."""
+        return on_cpu if self.device == "cpu" else on_gpu
+
+    def connect(self, method=PME, device=None, **options):
+        device = self.device if device is None else device
         start, cell = self.start, None if "solvent" in method else self.start.cell
         options = bw.Options(**method, **options)
         return bw.Context(self.system, options, start.positions, start.velocities, cell, device=device)
@@ -48,7 +54,13 @@ class Mutation:
 
 
 @pytest.fixture
-def mutation(tmp_path):
+def mutation(tmp_path, place):
+    return Mutation(tmp_path, place)
+
+
+@pytest.fixture
+def on_cpu(tmp_path):
+    """For what does not depend on the back end, or needs double precision."""
     return Mutation(tmp_path)
 
 
@@ -73,9 +85,9 @@ def test_an_end_state_is_its_plain_system(mutation, solvent, state, level):
     dummy = context.get_soft_energies(3 - state)
     assert dummy["angle"] > 0.1 and plain.get_energies()["cmap"] != 0
     found = {term: value - dummy[term] for term, value in context.get_energies().items()}
-    assert found == pytest.approx(plain.get_energies(), abs=2e-5)
+    assert found == pytest.approx(plain.get_energies(), abs=mutation.limit(2e-5, 0.02))
     water = mutation.region == 0
-    assert context.get_forces()[water] == pytest.approx(forces[water[there]], abs=1e-5)
+    assert context.get_forces()[water] == pytest.approx(forces[water[there]], abs=mutation.limit(1e-5, 2e-3))
 
 
 @pytest.mark.parametrize("solvent", SOLVENTS)
@@ -83,18 +95,31 @@ def test_an_end_state_is_its_plain_system(mutation, solvent, state, level):
 def test_derivatives_and_other_states(mutation, solvent, level, smoothstep):
     mutation.restrain()
     context = mutation.connect(SOLVENTS[solvent], ti_mixed_soft_terms=level, ti_smoothstep=smoothstep)
-    states = [0, 0.3 - 1e-4, 0.3, 0.3 + 1e-4, 0.85, 1]
+    step = mutation.limit(1e-4, 2e-3)
+    states = [0, 0.3 - step, 0.3, 0.3 + step, 0.85, 1]
     energies = [energy_at(context, value) for value in states]
     context.set_lambda_states(states)
     energy_at(context, 0.3)
-    assert context.get_lambda_energies() == pytest.approx(energies, abs=1e-6)
-    assert context.results.dvdl == pytest.approx((energies[3] - energies[1]) / 2e-4, abs=2e-3)
+    found = context.get_lambda_energies()
+    assert found == pytest.approx(energies, rel=mutation.limit(0, 2e-6), abs=mutation.limit(1e-6, 5e-3))
+    # A GPU's separate evaluations differ by too much rounding, so its slope is from one evaluation.
+    ends = mutation.limit(energies, found)
+    assert context.results.dvdl == pytest.approx(
+        (ends[3] - ends[1]) / (2 * step), abs=mutation.limit(2e-3, 0.02)
+    )
 
-    forces, positions = context.get_forces(), mutation.start.positions
-    first, second = mutation.twins
+
+@pytest.mark.parametrize("solvent", SOLVENTS)
+@pytest.mark.parametrize(("level", "smoothstep"), [(0, 0), (1, 1), (2, 0)])
+def test_forces_are_the_slopes_of_the_energy(on_cpu, solvent, level, smoothstep):
+    on_cpu.restrain()
+    context = on_cpu.connect(SOLVENTS[solvent], ti_mixed_soft_terms=level, ti_smoothstep=smoothstep)
+    energy_at(context, 0.3)
+    forces, positions = context.get_forces(), on_cpu.start.positions
+    first, second = on_cpu.twins
     assert np.array_equal(forces[first], forces[second])
     forces[second] = 0
-    for moving in (mutation.region > 0, mutation.region == 0):
+    for moving in (on_cpu.region > 0, on_cpu.region == 0):
         move = 2e-6 * np.random.default_rng(1).normal(size=positions.shape) * moving[:, None]
         move[second] = move[first]
         ends = []
@@ -104,16 +129,127 @@ def test_derivatives_and_other_states(mutation, solvent, level, smoothstep):
         assert (ends[1] - ends[0]) / 2 == pytest.approx(np.sum(forces * move), abs=1e-7)
 
 
-def test_the_virial_is_the_slope_in_the_volume(mutation):
+def energies_in(context):
+    names = "dvdl", "soft_lj_dvdl", "soft_coulomb_dvdl"
+    found = context.get_energies() | {name: getattr(context.results, name) for name in names}
+    for region in (1, 2):
+        soft = context.get_soft_energies(region) | context.get_soft_nmr_energies(region)
+        found |= {f"{term} {region}": value for term, value in soft.items()}
+    return found | dict(enumerate(context.get_lambda_energies() - context.results.potential_energy))
+
+
+def assert_agreement(found, expected, with_virial=True):
+    """A plain system's virial differs between the back ends by up to 1e-5 kcal/mol for each atom."""
+    assert energies_in(found) == pytest.approx(energies_in(expected), rel=1e-5, abs=0.01)
+    error = np.sort(np.abs(found.get_forces() - expected.get_forces()).max(axis=1))
+    assert (
+        error[-7] < 1e-3 and error[-1] < 0.02
+    )  # rounding may put a few pairs on the other side of the cutoff
+    if with_virial:
+        first, second = (
+            [
+                *each.get_virial().ravel(),
+                *(getattr(each.results, f"molecular_virial_{axis}") for axis in "xyz"),
+            ]
+            for each in (found, expected)
+        )
+        assert first == pytest.approx(second, abs=3e-5 * found.atom_count)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        PME | {"ti_lambda": 0},
+        PME | {"ti_lambda": 0.3, "ti_mixed_soft_terms": 0, "remove_net_force": 1},
+        PME | {"ti_lambda": 0.6, "ti_mixed_soft_terms": 2, "ti_smoothstep": 1},
+        PME | {"ti_lambda": 0.4, "pme_order": 5},
+        PME | {"ti_lambda": 1, "barostat": "berendsen"},
+        SOLVENTS["vacuum"] | {"ti_lambda": 0.3, "ti_mixed_soft_terms": 2},
+        SOLVENTS["igb6"] | {"ti_lambda": 0.8},
+    ],
+)
+def test_a_gpu_agrees_with_the_cpu(on_cpu, gpu, method):
+    """Order 5 and Berendsen's barostat take a second FFT, and the others a table that follows the cell."""
+    on_cpu.restrain()
+    is_periodic = "solvent" not in method
+    found, expected = (on_cpu.connect(method, device, poison_buffers=1) for device in (int(gpu), "cpu"))
+    for context in (found, expected):
+        if is_periodic:
+            context.set_cell(on_cpu.start.cell * np.repeat([1.02, 1], 3))
+        context.set_lambda_states([0.1, 0.5, 0.9])
+        context.evaluate(virial=is_periodic)
+    assert_agreement(found, expected, is_periodic)
+    forces = found.get_forces()
+    perturbed = on_cpu.region > 0
+    assert np.std((forces - expected.get_forces())[perturbed]) < 2e-4
+    found.evaluate(energy=False)
+    assert np.array_equal(found.get_forces(), forces)
+
+
+@pytest.mark.parametrize(
+    ("name", "mask", "has_remote_pair"),
+    [
+        ("peptide_opc", ":2,Cl-", False),
+        ("peptide_opc", ":2,Cl-", True),
+        ("water", ":1-60", False),
+        pytest.param("jac", ":28-30", False, marks=pytest.mark.large),
+    ],
+)
+def test_a_gpu_agrees_on_other_regions(load, gpu, name, mask, has_remote_pair):
+    """Regions that are bonded to common atoms, span the cell, have too many charges for the table, or are
+    small in a large system. A remote 1-4 pair makes all listed terms take their nearest images."""
+    system, start, options = load(name, ti_lambda=0.4, ti_mixed_soft_terms=2)
+    region = np.zeros(system.atom_count, int)
+    region[system.select(mask)] = 2
+    system.set_atoms(ti_region=region, is_soft=region // 2)
+    positions = start.positions.copy()
+    if has_remote_pair:
+        ends = np.flatnonzero(region)[[0, -1]]
+        system.set_pairs_14([ends], 1, 1)
+        positions[ends[1], 0] += start.cell[0]
+    found, expected = (
+        bw.Context(system, options, positions, cell=start.cell, device=d) for d in (int(gpu), "cpu")
+    )
+    for context in (found, expected):
+        context.set_lambda_states([0, 0.5, 1])
+        context.evaluate(virial=True)
+    assert_agreement(found, expected)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"barostat": "monte_carlo", "volume_interval": 1, "thermostat": "langevin", "friction": 2},
+        {"barostat": "berendsen", "thermostat": "berendsen", "temperature_time": 0.01},
+    ],
+)
+def test_a_gpu_reports_the_steps_of_the_cpu(on_cpu, gpu, method):
+    """The report of a rejected volume trial must not stay."""
+    on_cpu.restrain()
+    method = PME | SHAKE | method | {"ti_lambda": 0.5, "seed": 1}
+    contexts, volumes = [on_cpu.connect(method, device) for device in (int(gpu), "cpu")], set()
+    for step in range(7):
+        reports = []
+        for context in contexts:
+            context.advance(1) if step else context.start()
+            kinetic = {k: getattr(context.results, f"soft_kinetic_{k}") for k in (1, 2)}
+            reports.append(energies_in(context) | kinetic)
+        assert reports[0] == pytest.approx(reports[1], rel=1e-5, abs=0.01)
+        volumes.add(contexts[0].results.volume)
+    assert method["barostat"] == "berendsen" or 1 < len(volumes) < 7
+    assert contexts[0].get_positions() == pytest.approx(contexts[1].get_positions(), abs=1e-4)
+
+
+def test_the_virial_is_the_slope_in_the_volume(on_cpu):
     """Without the tail, which counts twice, and with a step so small that no pair crosses the cutoff."""
-    context = mutation.connect(ti_lambda=0.4, tail_correction=0)
+    context = on_cpu.connect(ti_lambda=0.4, tail_correction=0)
     context.evaluate(virial=True)
     virial = sum(getattr(context.results, f"molecular_virial_{axis}") for axis in "xyz")
     molecule, mass, positions = context.get_molecules(), context.get_masses(), context.get_positions()
     centres = np.array([np.bincount(molecule, mass * x) / np.bincount(molecule, mass) for x in positions.T]).T
     ends = []
     for strain in (1e-7, -1e-7):
-        context.set_cell(mutation.start.cell * np.repeat([1 + strain, 1], 3))
+        context.set_cell(on_cpu.start.cell * np.repeat([1 + strain, 1], 3))
         context.compute(positions + strain * centres[molecule])
         ends.append(context.results.potential_energy)
     assert (ends[0] - ends[1]) / 4e-7 == pytest.approx(virial, abs=0.1)
@@ -130,40 +266,48 @@ def test_restraints_on_twins_are_mixed_and_those_on_soft_atoms_are_not(mutation)
     assert context.get_energies()["restraint"] == pytest.approx(
         common + 0.75 * first + 0.25 * second + sum(soft)
     )
-    assert context.results.dvdl - free.results.dvdl == pytest.approx(second - first)
+    assert context.results.dvdl - free.results.dvdl == pytest.approx(
+        second - first, abs=mutation.limit(1e-6, 1e-4)
+    )
     assert [context.get_soft_energies(k)["restraint"] for k in (1, 2)] == pytest.approx(soft)
     assert [context.get_soft_nmr_energies(k)["distance"] for k in (1, 2)] == pytest.approx(well[3:])
     context.set_restraint_weights(0)
     context.evaluate()
-    assert context.results.dvdl - free.results.dvdl == pytest.approx(well[2] - well[1])
+    assert context.results.dvdl - free.results.dvdl == pytest.approx(
+        well[2] - well[1], abs=mutation.limit(1e-6, 1e-4)
+    )
 
 
 @pytest.mark.parametrize("distance", [0.01, 2.5])
-def test_one_soft_pair(distance):
+def test_one_soft_pair(distance, place):
     system = bw.System(2)
     system.set_atoms(amber_charge=[2, -3], ti_region=[1, 0], is_soft=[1, 0])
     system.set_lj([[4e5]], [[500]])
     options = bw.Options(solvent="vacuum", ti_lambda=0.25, ti_lj_softness=0.4, ti_coulomb_softness=10)
-    context = bw.Context(system, options, device="cpu")
+    context = bw.Context(system, options, device=place)
     context.compute([[0, 0, 0], [distance, 0, 0]])
+    rounding = 1e-6 if place == "cpu" else 1e-5
     r6, d2 = distance**6 + 0.4 * 0.25 * 800, distance**2 + 10 * 0.25
-    assert context.get_energies()["lj"] == pytest.approx(0.75 * (4e5 / r6**2 - 500 / r6))
-    assert context.get_energies()["coulomb"] == pytest.approx(0.75 * -6 / math.sqrt(d2))
-    assert context.results.soft_coulomb_dvdl == pytest.approx(0.75 * 30 / d2**1.5)
-    assert context.results.soft_lj_dvdl == pytest.approx(0.75 * 320 * (500 / r6**2 - 8e5 / r6**3))
+    assert context.get_energies()["lj"] == pytest.approx(0.75 * (4e5 / r6**2 - 500 / r6), rel=rounding)
+    assert context.get_energies()["coulomb"] == pytest.approx(0.75 * -6 / math.sqrt(d2), rel=rounding)
+    assert context.results.soft_coulomb_dvdl == pytest.approx(0.75 * 30 / d2**1.5, rel=rounding)
+    assert context.results.soft_lj_dvdl == pytest.approx(
+        0.75 * 320 * (500 / r6**2 - 8e5 / r6**3), rel=rounding
+    )
 
 
 @pytest.mark.parametrize("method", [PME, {"solvent": "vacuum"}])
-def test_a_soft_atom_may_lie_on_another(method):
+def test_a_soft_atom_may_lie_on_another(method, place):
     system = bw.System(3)
     system.set_atoms(amber_charge=[2, -3, 1], ti_region=[1, 0, 2], is_soft=[1, 0, 1])
     system.set_lj([[4e5]], [[500]])
     cell = None if "solvent" in method else [20, 20, 20, 90, 90, 90]
-    context = bw.Context(system, bw.Options(**method, ti_lambda=0.5), cell=cell, device="cpu")
+    context = bw.Context(system, bw.Options(**method, ti_lambda=0.5), cell=cell, device=place)
     assert np.abs(context.compute(np.zeros((3, 3)))).max() < 0.01
     assert context.get_energies()["lj"] == pytest.approx(4e5 / 200**2 - 500 / 200, abs=0.01)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("integrator", ["leapfrog", "middle"])
 def test_constant_energy_at_half_way(mutation, integrator):
     """The error falls with the square of the step, as it does only if all forces are U's."""
@@ -180,6 +324,7 @@ def test_constant_energy_at_half_way(mutation, integrator):
     assert spread[1] < 0.4 * spread[0] and spread[0] < 2e-3 * context.results.kinetic_energy
 
 
+@pytest.mark.large
 def test_constant_energy_under_pme_is_as_good_as_a_plain_run(mutation):
     method = PME | SHAKE | {"time_step": 0.001, "constraint_tolerance": 1e-8}
     there = mutation.region != 2
@@ -188,7 +333,7 @@ def test_constant_energy_under_pme_is_as_good_as_a_plain_run(mutation):
     spread = []
     for context in (
         mutation.connect(method, ti_lambda=0.5),
-        bw.Context(plain, bw.Options(**method), *state, device="cpu"),
+        bw.Context(plain, bw.Options(**method), *state, device=mutation.device),
     ):
         total = []
         for _ in range(40):
@@ -251,7 +396,7 @@ def test_a_minimisation_reports_its_best_point(mutation):
         other = mutation.connect(ti_lambda=0.5)
         other.compute(context.get_positions())
         assert (context.results.potential_energy, context.results.dvdl) == pytest.approx(
-            (other.results.potential_energy, other.results.dvdl), abs=1e-6
+            (other.results.potential_energy, other.results.dvdl), abs=mutation.limit(1e-6, 5e-3)
         )
     assert context.results.potential_energy < before - 50
 
@@ -262,14 +407,14 @@ def test_wrapped_twins_are_joined(mutation):
     wrapped = mutation.start.positions.copy()
     wrapped[mutation.region == 2, 0] += mutation.start.cell[0]
     context.compute(wrapped)
-    assert context.results.potential_energy == pytest.approx(before, abs=1e-6)
+    assert context.results.potential_energy == pytest.approx(before, abs=mutation.limit(1e-6, 5e-3))
     context.advance(2)
 
 
-def test_a_callback_pushes_both_twins(mutation):
-    context = mutation.connect(ti_lambda=0.5)
+def test_a_callback_pushes_both_twins(on_cpu):
+    context = on_cpu.connect(ti_lambda=0.5)
     context.start()
-    before, twins = context.get_forces(), [each[4] for each in mutation.twins]
+    before, twins = context.get_forces(), [each[4] for each in on_cpu.twins]
     context.set_force_callback(lambda *_: (0.0, [[1.0, 2, 3]]), twins[1:])
     context.start()
     assert (context.get_forces() - before)[twins] == pytest.approx(np.array([[1, 2, 3]] * 2))
@@ -286,9 +431,9 @@ def test_a_callback_pushes_both_twins(mutation):
         ({"gamd": "total"}, "igamd"),
     ],
 )
-def test_other_methods_are_refused(mutation, options, name):
+def test_other_methods_are_refused(on_cpu, options, name):
     with pytest.raises(bw.UnsupportedError, match=name):
-        mutation.connect(options | {"cutoff": 7})
+        on_cpu.connect(options | {"cutoff": 7})
 
 
 @pytest.mark.parametrize(
@@ -311,19 +456,19 @@ def test_other_methods_are_refused(mutation, options, name):
         ),
     ],
 )
-def test_bad_systems_are_refused(mutation, change, words):
-    change(mutation)
+def test_bad_systems_are_refused(on_cpu, change, words):
+    change(on_cpu)
     with pytest.raises(bw.Error, match=words):
-        mutation.connect(PME | SHAKE)
+        on_cpu.connect(PME | SHAKE)
 
 
-def test_steering_of_twins_is_refused(mutation):
+def test_steering_of_twins_is_refused(on_cpu):
     well = [0, 1, 1, 2, 1, 1]
-    mutation.system.schedule_nmr_restraint(
-        mutation.system.add_nmr_restraint("distance", [0, 8], well), 0, 9, well, steered=True
+    on_cpu.system.schedule_nmr_restraint(
+        on_cpu.system.add_nmr_restraint("distance", [0, 8], well), 0, 9, well, steered=True
     )
     with pytest.raises(bw.UnsupportedError, match="jar"):
-        mutation.connect()
+        on_cpu.connect()
 
 
 @pytest.mark.parametrize(("length", "kept"), [(1.01, 1.005), (1.1, None)])
@@ -367,10 +512,6 @@ def test_bad_calls(mutation, load):
     context.set_lambda(0.2)
     with pytest.raises(bw.OrderError):
         _ = context.results.dvdl
-    with pytest.raises(
-        bw.UnsupportedError, match=r"only the CPU back end has alchemical free energies \(icfe\)"
-    ):
-        mutation.connect(device=0)
 
     system, start, options = load("peptide_gb")
     with pytest.raises(bw.ArgumentError, match="not alchemical"):

@@ -362,7 +362,7 @@ Evaluation evaluate_engine(Engine *engine, int atom_count)
     Error error;
     Evaluation result = {.force = zeros(atom_count, sizeof(DVec))};
     assert_ok(engine->ops->evaluate(engine, WANT_ENERGY | WANT_VIRIAL, &result.energies, &error), &error);
-    assert_ok(engine->ops->get_forces(engine, result.force, MEMORY_HOST, 0, &error), &error);
+    assert_ok(engine->ops->get_forces(engine, result.force, MEMORY_HOST, (Delivery){0}, &error), &error);
     return result;
 }
 

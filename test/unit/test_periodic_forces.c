@@ -337,7 +337,7 @@ static void forces_do_not_depend_on_what_is_wanted(int device)
     Evaluation part = evaluate_engine(engine, atoms);
     for (unsigned wanted = 0; wanted <= WANT_VIRIAL; wanted++) {
         assert_ok(engine->ops->evaluate(engine, wanted, &part.energies, &error), &error);
-        assert_ok(engine->ops->get_forces(engine, part.force, MEMORY_HOST, 0, &error), &error);
+        assert_ok(engine->ops->get_forces(engine, part.force, MEMORY_HOST, (Delivery){0}, &error), &error);
         assert_memory_equal(part.force, full.force, atoms * sizeof(DVec));
     }
     engine->ops->destroy(engine);

@@ -95,6 +95,23 @@ DEVICE_INLINE uint2 all_pairs(int cluster, int other, int atom_count)
     return make_uint2((unsigned)pairs, (unsigned)(pairs >> 32));
 }
 
+/* Takes from those the pairs with an atom of the masked type. */
+DEVICE_INLINE void mask_pairs(uint2 &pairs, const SortedAtoms &sorted, int cluster, int other,
+                              int masked_type)
+{
+    const uint4 *types = (const uint4 *)sorted.lj_type;
+    const uint4 a = types[cluster], b = types[other];
+    const unsigned ours[] = {a.x, a.y, a.z, a.w}, theirs[] = {b.x, b.y, b.z, b.w};
+    unsigned long long masked = 0;
+    BW_UNROLL
+    for (int k = 0; k < CLUSTER; k++) {
+        const auto is_masked = [&](unsigned two) { return (int)(two >> k % 2 * 16 & 0xffff) == masked_type; };
+        masked |= (is_masked(ours[k / 2]) ? 0x0101010101010101ull << k : 0) |
+                  (is_masked(theirs[k / 2]) ? 0xffull << CLUSTER * k : 0);
+    }
+    pairs = make_uint2(pairs.x & ~(unsigned)masked, pairs.y & ~(unsigned)(masked >> 32));
+}
+
 /* Pads the candidates to whole batches, and finds which pairs count. Four lanes share each of our atoms'
  * exclusions, and look each up among the candidates. */
 DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const SortedAtoms &sorted,
@@ -107,6 +124,9 @@ DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const So
         work.partners[k] =
             k < search.queued ? all_pairs(search.cluster, work.candidate[k], sorted.count) : make_uint2(0, 0);
     }
+    BW_KEEP_LOOP
+    for (int k = search.lane; list.masked_type && k < search.queued; k += WARP)
+        mask_pairs(work.partners[k], sorted, search.cluster, work.candidate[k], list.masked_type);
     __syncwarp();
     for (int k = first + search.lane % 4; k < last; k += 4) {
         const int sorted_index = sorted.sorted_index_of[list.exclusion[k]];

@@ -75,6 +75,7 @@ struct ClusterList {
     unsigned *shell_chunks;
     const int *exclusion_start, *exclusion;
     const int *marked_lj_type; /* Sorter.lj_type */
+    int masked_type;           /* unless it is 0, the atoms of this Lennard-Jones type have no pairs */
 };
 
 /* It holds no clusters yet. */
