@@ -30,15 +30,26 @@ static void time_calls(const Bench *bench, const char *label, int flags)
            bench->times[bench->calls / 2], bench->times[bench->calls - 1 - bench->calls / 100]);
 }
 
-static void time_steps(const Bench *bench)
+static int wall(void *data, int64_t step, int is_trial, const double *cell, int atom_count,
+                const double *positions, double *forces, double *energy)
+{
+    (void)data, (void)step, (void)is_trial, (void)cell;
+    for (int k = 0; k < atom_count; k++) {
+        const double depth = positions[3 * k + 2] < 0 ? positions[3 * k + 2] : 0;
+        *energy += 0.01 * depth * depth;
+        forces[3 * k + 2] -= 0.02 * depth;
+    }
+    return 0;
+}
+
+static void time_steps(const Bench *bench, const char *label)
 {
     const int64_t steps = 10 * (int64_t)bench->calls;
     CHECK(bw_context_advance, bench->update, bench->calls, 0);
     const double start = microseconds();
     CHECK(bw_context_advance, bench->update, steps, BW_WANT_ENERGY);
     const double each = (microseconds() - start) / (double)steps;
-    printf("%-28s mean %9.1f us, %.1f ns/day\n", "a step of bw_context_advance", each,
-           86400e6 / each * TIME_STEP * 1e-3);
+    printf("%-28s mean %9.1f us, %.1f ns/day\n", label, each, 86400e6 / each * TIME_STEP * 1e-3);
 }
 
 int main(int argc, char **argv)
@@ -51,7 +62,10 @@ int main(int argc, char **argv)
     time_calls(&bench, "forces, added", BW_ADD_FORCES);
     time_calls(&bench, "forces and energies", BW_WANT_ENERGY);
     time_calls(&bench, "forces, energies and virial", BW_WANT_ENERGY | BW_WANT_VIRIAL);
-    time_steps(&bench);
+    time_steps(&bench, "a step of bw_context_advance");
+    const int atoms[10] = {0, 100, 200, 300, 400, 500, 600, 700, 800, 900};
+    CHECK(bw_context_set_force_callback, bench.update, 10, atoms, wall, NULL);
+    time_steps(&bench, "with a callback on ten atoms");
     bench_close(&bench);
     return 0;
 }

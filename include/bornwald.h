@@ -721,6 +721,11 @@ typedef int (*bw_force_callback)(void *data, int64_t step, int is_trial, const d
 BW_API bw_status bw_context_set_force_callback(bw_context *context, int atom_count, const int *atoms,
                                                bw_force_callback callback, void *data, bw_error *error);
 
+/* The same for a callback whose positions, forces and energy are in the GPU's memory. It queues its work on
+ * the stream of bw_context_set_stream, and need not wait for it. */
+BW_API bw_status bw_context_set_stream_callback(bw_context *context, int atom_count, const int *atoms,
+                                                bw_force_callback callback, void *data, bw_error *error);
+
 /* The cudaStream_t that orders BW_ON_DEVICE arrays; NULL is CUDA's default stream. It stays the host's. */
 BW_API bw_status bw_context_set_stream(bw_context *context, void *cuda_stream, bw_error *error);
 

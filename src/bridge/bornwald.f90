@@ -162,18 +162,18 @@ module bornwald
         bw_context_get_cell, bw_context_set_references, bw_context_get_references, bw_context_set_state, &
         bw_context_get_state, bw_context_checkpoint, bw_context_set_atom_reals, bw_context_set_lj, &
         bw_context_set_lj_14, bw_context_set_lj_r4, bw_context_set_restraint_weights, bw_context_set_temperature, &
-        bw_context_set_lambda, bw_context_set_lambda_states, bw_context_set_force_callback, bw_context_set_stream, &
-        bw_context_compute, bw_context_begin_forces, bw_context_finish_forces, bw_context_begin_forces_single, &
-        bw_context_finish_forces_single, bw_context_await_forces, bw_context_evaluate, bw_context_start, &
-        bw_context_advance, bw_context_minimise, bw_context_time_stages, bw_context_get_forces, &
-        bw_context_get_energies, bw_context_get_nmr_energy, bw_context_get_soft_energies, &
-        bw_context_get_soft_nmr_energy, bw_context_get_lambda_energies, bw_context_get_nmr_values, &
-        bw_context_take_nmr_log, bw_context_get_virial, bw_context_get_born_radii, bw_context_get_stage, &
-        bw_context_compute_atom_energies, bw_context_compute_atom_potentials, bw_context_compute_point_potentials, &
-        bw_context_decompose, bw_message, bw_system_set_atom_ints, bw_system_get_atom_ints, bw_system_set_names, &
-        bw_system_select, bw_context_create, bw_context_get_molecules, bw_context_get_result, bw_system_set_amber_lj, &
-        bw_system_set_amber_exclusions, bw_system_set_amber_bonds, bw_system_set_amber_angles, &
-        bw_system_set_amber_dihedrals, bw_system_set_amber_residues
+        bw_context_set_lambda, bw_context_set_lambda_states, bw_context_set_force_callback, &
+        bw_context_set_stream_callback, bw_context_set_stream, bw_context_compute, bw_context_begin_forces, &
+        bw_context_finish_forces, bw_context_begin_forces_single, bw_context_finish_forces_single, &
+        bw_context_await_forces, bw_context_evaluate, bw_context_start, bw_context_advance, bw_context_minimise, &
+        bw_context_time_stages, bw_context_get_forces, bw_context_get_energies, bw_context_get_nmr_energy, &
+        bw_context_get_soft_energies, bw_context_get_soft_nmr_energy, bw_context_get_lambda_energies, &
+        bw_context_get_nmr_values, bw_context_take_nmr_log, bw_context_get_virial, bw_context_get_born_radii, &
+        bw_context_get_stage, bw_context_compute_atom_energies, bw_context_compute_atom_potentials, &
+        bw_context_compute_point_potentials, bw_context_decompose, bw_message, bw_system_set_atom_ints, &
+        bw_system_get_atom_ints, bw_system_set_names, bw_system_select, bw_context_create, bw_context_get_molecules, &
+        bw_context_get_result, bw_system_set_amber_lj, bw_system_set_amber_exclusions, bw_system_set_amber_bonds, &
+        bw_system_set_amber_angles, bw_system_set_amber_dihedrals, bw_system_set_amber_residues
 
     interface
         pure type(c_ptr) function c_version() bind(c, name='bw_version')
@@ -826,6 +826,16 @@ module bornwald
         end function
         integer(c_int) function c_context_set_force_callback(context, atom_count, atoms, callback, data, error) &
             bind(c, name='bw_context_set_force_callback')
+            import
+            type(bw_context), value, intent(in) :: context
+            integer(c_int), value, intent(in) :: atom_count
+            integer(c_int), intent(in) :: atoms(*)
+            type(c_funptr), value, intent(in) :: callback
+            type(c_ptr), value, intent(in) :: data
+            type(bw_error), intent(inout) :: error
+        end function
+        integer(c_int) function c_context_set_stream_callback(context, atom_count, atoms, callback, data, error) &
+            bind(c, name='bw_context_set_stream_callback')
             import
             type(bw_context), value, intent(in) :: context
             integer(c_int), value, intent(in) :: atom_count
@@ -1841,6 +1851,17 @@ contains
         type(c_ptr), intent(in) :: data
         type(bw_error), intent(inout) :: error
         status = c_context_set_force_callback(context, to_c(atom_count), to_c(atoms - 1), callback, data, error)
+        call note_shift(status, error)
+    end function
+
+    integer function bw_context_set_stream_callback(context, atom_count, atoms, callback, data, error) result(status)
+        type(bw_context), intent(in) :: context
+        integer, intent(in) :: atom_count
+        integer, intent(in) :: atoms(1, atom_count)
+        type(c_funptr), intent(in) :: callback
+        type(c_ptr), intent(in) :: data
+        type(bw_error), intent(inout) :: error
+        status = c_context_set_stream_callback(context, to_c(atom_count), to_c(atoms - 1), callback, data, error)
         call note_shift(status, error)
     end function
 

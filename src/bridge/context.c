@@ -72,6 +72,7 @@ static void make_engine_settings(bw_context *context)
     settings->dynamics.first_step = context->run_steps;
     settings->callback = context->callback;
     settings->callback_data = context->callback_data;
+    settings->callback_is_on_device = context->callback_is_on_device;
     if (settings->gb.surface == SURFACE_EXACT)
         settings->gb.surface = SURFACE_NONE;
     if (context->device == BW_DEVICE_CPU)

@@ -7,7 +7,7 @@
 typedef struct Callback {
     bw_force_callback function;
     void *data;
-    int atom_count, *atom;
+    int is_on_device, atom_count, *atom;
 } Callback;
 
 /* Leaves the old atoms in `data`. */
@@ -19,25 +19,40 @@ static void take_callback(bw_context *context, void *data)
     context->topology.callback_count = callback->atom_count;
     context->callback = callback->function;
     context->callback_data = callback->data;
+    context->callback_is_on_device = callback->is_on_device;
     callback->atom = old;
 }
 
-bw_status bw_context_set_force_callback(bw_context *context, int atom_count, const int *atoms,
-                                        bw_force_callback callback, void *data, bw_error *error)
+static bw_status set_callback(bw_context *context, Callback next, const int *atoms, Error *error)
 {
-    ALLOW_NULL(error);
-    REQUIRE_ENGINE(context);
-    REQUIRE_ARRAY(atoms, atom_count);
-    REQUIRE_INDICES(atoms, atom_count, context->topology.atom_count);
-    if (!callback && !context->callback)
+    if (!next.function && !context->callback)
         return BW_OK;
-    Settings trial = context->options.settings;
-    trial.callback = callback;
-    TRY(engine_check_back_end(&context->topology, &trial, context->device, error));
-    Callback next = {callback, data, atom_count, duplicate(atoms, (size_t)atom_count, sizeof *atoms, error)};
+    next.atom = duplicate(atoms, (size_t)next.atom_count, sizeof *atoms, error);
     if (!next.atom)
         return BW_ERROR_MEMORY;
     const bw_status status = context_replace_engine(context, take_callback, &next, error);
     free(next.atom);
     return status;
+}
+
+#define REQUIRE_CALLBACK_ATOMS()                                                                             \
+    ALLOW_NULL(error);                                                                                       \
+    REQUIRE_ENGINE(context);                                                                                 \
+    REQUIRE_ARRAY(atoms, atom_count);                                                                        \
+    REQUIRE_INDICES(atoms, atom_count, context->topology.atom_count)
+
+bw_status bw_context_set_force_callback(bw_context *context, int atom_count, const int *atoms,
+                                        bw_force_callback callback, void *data, bw_error *error)
+{
+    REQUIRE_CALLBACK_ATOMS();
+    return set_callback(context, (Callback){callback, data, 0, atom_count, NULL}, atoms, error);
+}
+
+bw_status bw_context_set_stream_callback(bw_context *context, int atom_count, const int *atoms,
+                                         bw_force_callback callback, void *data, bw_error *error)
+{
+    REQUIRE_CALLBACK_ATOMS();
+    if (context->device < 0)
+        return FAIL(error, BW_ERROR_ARGUMENT, "%s needs a context on a GPU", __func__);
+    return set_callback(context, (Callback){callback, data, 1, atom_count, NULL}, atoms, error);
 }

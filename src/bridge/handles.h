@@ -57,6 +57,7 @@ struct bw_context {
     void *stream;               /* the host's */
     bw_force_callback callback; /* kept out of the options, from which a host may make other contexts */
     void *callback_data;
+    int callback_is_on_device;
     int has_masses, has_positions;
     ForceCallState call;
     Cell host_cell; /* the last that the host gave, or for which a grid was chosen */

@@ -201,6 +201,7 @@ typedef struct Settings {
     bw_force_callback
         callback; /* on the topology's callback atoms, or NULL. Of a team only rank 0 calls it. */
     void *callback_data;
+    int callback_is_on_device; /* its arrays are */
 
     int threads;             /* of the CPU back end; 0: OpenMP's choice */
     int concurrent_contexts; /* that run on the GPU at once, with this one; bears only on speed */

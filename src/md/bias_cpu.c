@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "md/callback.h"
 #include "md/engine_cpu.h"
 
 bw_status bias_init(EngineCpu *cpu, Error *error)
@@ -59,51 +60,47 @@ static void apply_boosts(EngineCpu *cpu, const Configuration *configuration, Gam
         gamd_record(&cpu->settings->boost, gamd, boosted);
 }
 
+static CallbackQuestion question_at(const EngineCpu *cpu, const Configuration *configuration, int is_trial)
+{
+    return (CallbackQuestion){cpu->state.step, cpu->run_steps + 1, is_trial,
+                              cpu->periodic ? &configuration->cell : NULL, cpu->bias.position};
+}
+
 /* Leaves the forces in cpu->bias. */
 static bw_status call_host(EngineCpu *cpu, const Configuration *configuration, int is_trial, double *energy,
                            Error *error)
 {
     const Topology *topology = cpu->topology;
     const BiasCpu *bias = &cpu->bias;
-    const int count = topology->callback_count;
-    const size_t bytes = ((size_t)count + 1) * sizeof(DVec);
-    DVec *outcome = bias->force + count;
+    const CallbackQuestion question = question_at(cpu, configuration, is_trial);
+    DVec *outcome = bias->force + topology->callback_count;
     if (!cpu->shares || cpu->shares->comm->rank == 0) {
-        const double *length = configuration->cell.length, *angle = configuration->cell.angle;
-        const double cell[6] = {length[0], length[1], length[2], angle[0], angle[1], angle[2]};
-        for (int k = 0; k < count; k++)
+        for (int k = 0; k < topology->callback_count; k++)
             bias->position[k] = configuration->position[topology->callback_atom[k]];
-        memset(bias->force, 0, bytes);
-        outcome->y = cpu->settings->callback(
-            cpu->settings->callback_data, cpu->state.step, is_trial, cpu->periodic ? cell : NULL, count,
-            (const double *)bias->position, (double *)bias->force, &outcome->x);
+        memset(bias->force, 0, callback_answer_bytes(topology));
+        outcome->y = callback_ask(topology, cpu->settings, &question, bias->force);
     }
     if (cpu->shares)
-        TRY(comm_broadcast(cpu->shares->comm, bias->force, bytes, 0, error));
+        TRY(comm_broadcast(cpu->shares->comm, bias->force, callback_answer_bytes(topology), 0, error));
     *energy = outcome->x;
-    if (outcome->y != 0)
-        return FAIL(error, BW_ERROR_CALLBACK, "the force callback returned %.0f in step %lld.", outcome->y,
-                    cpu->run_steps + 1);
-    return BW_OK;
+    return callback_check_result(&question, outcome->y, error);
 }
 
 static bw_status apply_host_forces(EngineCpu *cpu, const Configuration *configuration, int is_trial,
                                    double *energy, Error *error)
 {
     const Topology *topology = cpu->topology;
+    const CallbackQuestion question = question_at(cpu, configuration, is_trial);
     TRY(call_host(cpu, configuration, is_trial, energy, error));
+    TRY(callback_check_forces(topology, &question, cpu->bias.force, error));
     ForceAccumulator *accumulator = empty_accumulator(cpu);
     for (int k = 0; k < topology->callback_count; k++) {
         const DVec force = cpu->bias.force[k];
         accumulate_force(accumulator, topology->callback_atom[k], vec(force.x, force.y, force.z));
     }
     if (accumulator->clipped_atom != NO_CLIPPED_ATOM)
-        return FAIL(error, BW_ERROR_UNSTABLE,
-                    "in step %lld the bias gave %s a force that is not a number, or far too large.",
-                    cpu->run_steps + 1, topology_describe_atom(topology, accumulator->clipped_atom).text);
-    if (!isfinite(*energy))
-        return FAIL(error, BW_ERROR_UNSTABLE, "in step %lld the bias has an energy of %g.",
-                    cpu->run_steps + 1, *energy);
+        return FAIL(error, BW_ERROR_UNSTABLE, "in step %lld the bias's forces on %s add up to far too much.",
+                    question.step, topology_describe_atom(topology, accumulator->clipped_atom).text);
     extra_points_hand_over(topology, (Home){0}, configuration->position, accumulator);
     add_accumulated(cpu, 1, 1);
     return BW_OK;

@@ -163,8 +163,6 @@ typedef struct EngineInput {
 
 BW_BEGIN_C
 
-/* Refuses, by name, a method that this device's back end lacks. */
-bw_status engine_check_back_end(const Topology *topology, const Settings *settings, int device, Error *error);
 /* On the back end that input->device names. */
 bw_status engine_create(const EngineInput *input, Engine **engine, Error *error);
 bw_status engine_create_cpu(const EngineInput *input, Engine **engine, Error *error);

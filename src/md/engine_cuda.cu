@@ -141,7 +141,6 @@ static bw_status reload_parameters(Engine *engine, Error *error)
     EngineCuda *gpu = engine_cuda(engine);
     change_energy_surface(gpu);
     gpu->evaluations_since_sort = gpu->sort_interval;
-    graph_cache_clear(&gpu->graphs);
     TRY(frozen_cuda_load(gpu, error));
     return force_cuda_reload(&gpu->forces, error);
 }
@@ -217,6 +216,7 @@ static bw_status release(Engine *engine, Error *)
     graph_cache_clear(&gpu->graphs);
     ranks_cuda_destroy(&gpu->ranks);
     force_cuda_destroy(&gpu->forces);
+    branch_destroy(&gpu->callback.branch);
     frozen_cuda_destroy(&gpu->frozen);
     arena_free(&gpu->arena);
     const cudaEvent_t events[] = {gpu->host_mark, gpu->sleeper[0], gpu->sleeper[1]};
@@ -304,6 +304,7 @@ static bw_status set_up(Engine *engine, const EngineInput *input, Error *error)
     TRY(barostat_create(gpu, error));
     TRY(frozen_cuda_load(gpu, error));
     TRY(snapshot_create(gpu, error));
+    TRY(callback_cuda_create(gpu, error));
     force_cuda_follow_cell(&gpu->forces, &gpu->queue);
     return finish_work(gpu, error);
 }

@@ -22,6 +22,14 @@ struct StepRole {
     bool is_reported, finds_open, leaves_open;
 };
 
+/* The calls of a host's callback in one step, in their order. */
+enum Question {
+    QUESTION_BEFORE_TRIAL,
+    QUESTION_IN_TRIAL,
+    QUESTION_STEP,
+    QUESTIONS
+};
+
 struct Scalars {
     Status status;
     DynamicsState state;
@@ -41,6 +49,7 @@ struct Scalars {
     int bad_atom;            /* see GivenVectors */
 
     BiasScalars bias;
+    double callback_energy[QUESTIONS];
 };
 
 /* A block of the update holds SHAKE clusters, or waters, or free atoms. */
@@ -109,6 +118,43 @@ struct PersistentPlan {
     double step_seconds; /* in the last kernel */
 };
 
+/* Where a step gets a callback's answer from. */
+enum Answer {
+    ANSWER_NONE, /* the step is to be discarded */
+    ANSWER_NEW,
+    ANSWER_LOGGED
+};
+
+struct CallbackArrays {
+    int count, logged_steps;
+    const struct CallbackAtom *atom;
+    DVec *position;
+    const DVec *answer; /* see md/callback.h */
+    Vec *logged_force;
+    double *logged_energy;
+};
+
+struct CallbackCuda {
+    CallbackArrays arrays; /* its positions and answer are those of the host or of the GPU */
+    DVec *host_position, *host_answer, *device_position, *device_answer;
+    struct Posting *posting;
+    Branch branch;
+    Answer queued_answer; /* of the work that is queued from now on */
+    long long answered;   /* the log has the questions before this, counted from the run's first step */
+    bool has_stopped;     /* by a fault or a failure; no more steps are to be queued */
+    Error failure;
+    long long failed_step;
+};
+
+/* The parts of a step under a callback, in their order within a graph. Each but the first ends with a
+ * question. */
+enum StepPart {
+    PART_MOVE = 1,
+    PART_FORCES = 2,
+    PART_TRIAL = 4,
+    PART_VERDICT = 8
+};
+
 /* What one graph does, and so its key in the cache. `enqueue` learns nothing of the call but this. */
 struct StepWorkload {
     void (*enqueue)(struct EngineCuda *, const StepWorkload &, Queue *);
@@ -118,6 +164,8 @@ struct StepWorkload {
     unsigned skipped;     /* by an evaluation: SKIP_ bits */
     Publishing publishes; /* positions that the host has changed, before an evaluation */
     int leaves_forces;    /* an evaluation leaves them in the accumulators */
+    int parts;            /* StepPart bits, under a callback */
+    Answer answer;
     int padding;
     int is_reported;      /* a single step */
     int tries_volume;     /* a single step */
@@ -158,6 +206,7 @@ struct EngineCuda {
     BarostatCuda barostat;
     MinimiserCuda minimiser;
     FrozenCuda frozen;
+    CallbackCuda callback;
     Sum *motion_sums;
 
     HostMirror *host;
@@ -332,6 +381,20 @@ bw_status barostat_hold(EngineCuda *gpu, int atoms, Error *error);
 void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Queue *queue);
 /* After an evaluation with energies. It leaves the winner's forces and totals. */
 void enqueue_volume_trial(EngineCuda *gpu, Queue *queue);
+
+/* ---- callback_cuda.cu */
+
+bw_status callback_cuda_create(EngineCuda *gpu, Error *error);
+/* Before a start or an advance. */
+void callback_begin_run(EngineCuda *gpu);
+/* Posts the present positions, on a branch that the caller joins. */
+void callback_enqueue_question(EngineCuda *gpu, Queue *queue);
+/* Waits for that, and calls the host if it must. */
+bw_status callback_answer(EngineCuda *gpu, Question question, Answer *answer, Error *error);
+/* Takes the energy, and for QUESTION_STEP the forces. That needs the totals under a total boost. */
+void callback_enqueue_answer(const EngineCuda *gpu, Question question, Queue *queue);
+/* After an evaluation. */
+bw_status callback_add_at_start(EngineCuda *gpu, Error *error);
 
 /* ---- sort_cuda.cu */
 

@@ -14,27 +14,48 @@ constexpr int GRAPH_MOST_STEPS = 64; /* longer graphs gain nothing, and take lon
 constexpr int RANKS_MOST_STEPS = 8;  /* their steps are longer, and their graphs are made again more often */
 constexpr int COPY_THREADS = 256;
 
+static void enqueue_trial_verdict(EngineCuda *, Queue *)
+{
+} // TEMPORARY
+
 static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
 {
     return (with_energy || is_boosted(&gpu->settings->boost, BOOST_TOTAL) ? WANT_ENERGY : 0) |
            (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN ? WANT_VIRIAL : 0);
 }
 
-static void enqueue_step(EngineCuda *gpu, StepRole role, bool tries_volume, Queue *queue)
+/* The first half of step `index` of a workload. */
+static void enqueue_forces(EngineCuda *gpu, const StepWorkload &workload, int index, Queue *queue)
 {
-    const unsigned wanted = wanted_in_step(gpu, role.is_reported || tries_volume);
-    const NmrRecording recording = {&gpu->integrator.scalars->state.steering, role.is_reported};
+    ForceCuda &forces = gpu->forces;
+    const int slow_interval = gpu->settings->dynamics.slow_interval;
+    const unsigned wanted = wanted_in_step(gpu, workload.is_reported || workload.tries_volume);
+    const NmrRecording recording = {&gpu->integrator.scalars->state.steering, workload.is_reported};
+    const bool is_slow = index >= workload.fast_steps && (index - workload.fast_steps) % slow_interval == 0;
+    forces.slow_weight = is_slow ? slow_interval : 0;
+    if (workload.is_reported)
+        alchemy_cuda_note_velocities(&forces, velocities_of(gpu), queue);
+    if (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN)
+        force_cuda_add_terms(&forces, wanted, recording, velocities_of(gpu), queue);
+    else
+        force_cuda_evaluate(&forces, wanted, recording, velocities_of(gpu), queue);
+}
+
+/* The second half. */
+static void enqueue_move(EngineCuda *gpu, const StepWorkload &workload, StepRole role, Queue *queue)
+{
+    role.is_reported = workload.is_reported;
+    callback_enqueue_answer(gpu, QUESTION_STEP, queue);
     if (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN) {
-        force_cuda_add_terms(&gpu->forces, wanted, recording, velocities_of(gpu), queue);
-        enqueue_coupled_update(gpu, role, wanted, queue);
-        return;
+        enqueue_coupled_update(gpu, role, wanted_in_step(gpu, role.is_reported), queue);
+    } else {
+        enqueue_update(gpu, role, queue);
+        if (!gpu->integrator.publishes)
+            force_cuda_follow_moves(&gpu->forces, queue);
     }
-    force_cuda_evaluate(&gpu->forces, wanted, recording, velocities_of(gpu), queue);
-    if (tries_volume)
-        enqueue_volume_trial(gpu, queue);
-    enqueue_update(gpu, role, queue);
-    if (!gpu->integrator.publishes)
-        force_cuda_follow_moves(&gpu->forces, queue);
+    if (workload.is_reported)
+        alchemy_cuda_sum_kinetic(&gpu->forces, gpu->integrator.velocity,
+                                 0.25 * gpu->integrator.leapfrog.kinetic_factor, queue);
 }
 
 static long long steps_to_multiple(long long step, long long interval)
@@ -42,26 +63,51 @@ static long long steps_to_multiple(long long step, long long interval)
     return interval > 0 ? interval - step % interval : LLONG_MAX;
 }
 
+static void end_steps(EngineCuda *gpu)
+{
+    gpu->forces.bias.is_boosted = false;
+    gpu->forces.slow_weight = 1;
+}
+
 static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
 {
     /* The virial comes with the molecules' kinetic energy, which needs the thermostat's factor. */
     const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL || closes_apart(gpu);
-    const int slow_interval = gpu->settings->dynamics.slow_interval;
     gpu->forces.bias.is_boosted = true;
-    if (workload.is_reported)
-        alchemy_cuda_note_velocities(&gpu->forces, velocities_of(gpu), queue);
     for (int step = 0; step < workload.steps; step++) {
-        const bool is_slow = step >= workload.fast_steps && (step - workload.fast_steps) % slow_interval == 0;
-        gpu->forces.slow_weight = is_slow ? slow_interval : 0;
-        StepRole role = stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, workload.steps);
-        role.is_reported = workload.is_reported;
-        enqueue_step(gpu, role, workload.tries_volume, queue);
+        enqueue_forces(gpu, workload, step, queue);
+        if (workload.tries_volume) {
+            enqueue_volume_trial(gpu, queue);
+            enqueue_trial_verdict(gpu, queue);
+        }
+        enqueue_move(gpu, workload,
+                     stands_alone ? StepRole{} : role_in_run(gpu->integrator, step, workload.steps), queue);
     }
-    gpu->forces.bias.is_boosted = false;
-    gpu->forces.slow_weight = 1;
-    if (workload.is_reported)
-        alchemy_cuda_sum_kinetic(&gpu->forces, gpu->integrator.velocity,
-                                 0.25 * gpu->integrator.leapfrog.kinetic_factor, queue);
+    end_steps(gpu);
+}
+
+static void enqueue_parts(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
+{
+    gpu->forces.bias.is_boosted = true;
+    gpu->forces.slow_weight = workload.fast_steps ? 0 : gpu->settings->dynamics.slow_interval;
+    gpu->callback.queued_answer = workload.answer;
+    if (workload.parts & PART_MOVE)
+        enqueue_move(gpu, workload, StepRole{}, queue);
+    if (workload.parts & PART_TRIAL) {
+        callback_enqueue_answer(gpu, QUESTION_BEFORE_TRIAL, queue);
+        enqueue_volume_trial(gpu, queue);
+    }
+    if (workload.parts & PART_VERDICT) {
+        callback_enqueue_answer(gpu, QUESTION_IN_TRIAL, queue);
+        enqueue_trial_verdict(gpu, queue);
+    }
+    if (workload.parts != PART_MOVE)
+        callback_enqueue_question(gpu, queue);
+    if (workload.parts & PART_FORCES)
+        enqueue_forces(gpu, workload, 0, queue);
+    if (workload.parts != PART_MOVE)
+        branch_join(&gpu->callback.branch, queue);
+    end_steps(gpu);
 }
 
 /* Of so many steps that follow step `chain_step`. */
@@ -70,15 +116,44 @@ static long long count_fast_steps(const EngineCuda *gpu, long long chain_step, l
     return min(steps_to_multiple(chain_step, gpu->settings->dynamics.slow_interval) - 1, steps);
 }
 
+/* Takes workload.steps steps under a callback, or fewer if it stops them. A graph holds one step's move and
+ * the next one's forces. */
+static bw_status take_called_steps(EngineCuda *gpu, long long chain_step, StepWorkload workload, int *count,
+                                   Error *error)
+{
+    const long long steps = workload.steps;
+    workload.enqueue = enqueue_parts;
+    workload.steps = 1;
+    const auto run_to_question = [&](int parts, Question question) {
+        workload.parts = parts;
+        TRY(run_workload(gpu, workload, error));
+        return callback_answer(gpu, question, &workload.answer, error);
+    };
+    for (*count = 0; *count < steps && !gpu->callback.has_stopped; ++*count) {
+        workload.fast_steps = count_fast_steps(gpu, chain_step + *count, 1);
+        TRY(run_to_question(PART_FORCES | (*count ? PART_MOVE : 0),
+                            workload.tries_volume ? QUESTION_BEFORE_TRIAL : QUESTION_STEP));
+        if (workload.tries_volume) {
+            TRY(run_to_question(PART_TRIAL, QUESTION_IN_TRIAL));
+            TRY(run_to_question(PART_VERDICT, QUESTION_STEP));
+        }
+    }
+    workload.parts = PART_MOVE;
+    return run_workload(gpu, workload, error);
+}
+
 /* Queues from one to `most` steps, and tells how many. */
 static bw_status enqueue_plain_steps(EngineCuda *gpu, long long chain_step, int most, int *count,
                                      Error *error)
 {
+    StepWorkload workload = {};
+    workload.steps = most;
+    if (gpu->settings->callback)
+        return take_called_steps(gpu, chain_step, workload, count, error);
     if (gpu->persistent.update_groups && !gpu->queue.timer && !gb_cuda_is_spread(gpu->forces.gb)) {
         *count = most;
         return take_steps_persistent(gpu, most, error);
     }
-    StepWorkload workload = {};
     workload.enqueue = enqueue_run;
     workload.steps = 1;
     while (2 * workload.steps <= min(most, gpu->forces.ranks ? RANKS_MOST_STEPS : GRAPH_MOST_STEPS))
@@ -115,7 +190,8 @@ static bw_status enqueue_some_steps(EngineCuda *gpu, long long chain_step, long 
         step.is_reported = reported;
         step.tries_volume = tries_volume;
         step.care.audits = audits;
-        TRY(run_workload(gpu, step, error));
+        TRY(gpu->settings->callback ? take_called_steps(gpu, chain_step, step, count, error)
+                                    : run_workload(gpu, step, error));
     } else {
         TRY(enqueue_plain_steps(gpu, chain_step, plain, count, error));
     }
@@ -148,7 +224,8 @@ static bw_status enqueue_steps(EngineCuda *gpu, long long steps, bool reports_la
     const long long chain_start = gpu->host->scalars.state.step;
     const bool has_ranks = gpu->forces.ranks != NULL;
     bool faulted = false;
-    for (long long done = 0, polled = 0, batch = 0; done < steps && !faulted;) {
+    gpu->callback.has_stopped = false;
+    for (long long done = 0, polled = 0, batch = 0; done < steps && !faulted && !gpu->callback.has_stopped;) {
         if (has_ranks && gpu->steps_since_sort >= gpu->sort_interval) {
             TRY(finish_together(gpu, 0, error));
             if (fault_of(gpu).kind != FAULT_NONE)
@@ -157,7 +234,7 @@ static bw_status enqueue_steps(EngineCuda *gpu, long long steps, bool reports_la
         int count = 0;
         TRY(enqueue_some_steps(gpu, chain_start + done, steps - done, reports_last, &count, error));
         done += count;
-        if (!has_ranks && done - polled >= POLL_STEPS && done < steps) {
+        if (!has_ranks && !gpu->settings->callback && done - polled >= POLL_STEPS && done < steps) {
             TRY(poll_fault(gpu, batch++, &faulted, error));
             polled = done;
         }
@@ -183,14 +260,25 @@ static bw_status run_to(EngineCuda *gpu, long long target, bool reports_last, Er
     return status;
 }
 
-/* Repeats the steps before the fault, so that the engine and the message have the positions that led to it.
- */
+/* Repeats the steps before a fault, so that the engine and the message have the positions that led to it. */
+static bw_status return_to(EngineCuda *gpu, long long step, Error *error)
+{
+    TRY(roll_back(gpu, fault_of(gpu).kind, error));
+    TRY(run_to(gpu, step, false, error));
+    return fault_of(gpu).kind == FAULT_NONE ? BW_OK : roll_back(gpu, fault_of(gpu).kind, error);
+}
+
+static bw_status stop_before_callback(EngineCuda *gpu, Error *error)
+{
+    const Error failure = gpu->callback.failure;
+    gpu->callback.failure.status = BW_OK;
+    TRY(return_to(gpu, gpu->callback.failed_step, error));
+    return (*error = failure).status;
+}
+
 static bw_status stop_before(EngineCuda *gpu, Fault fault, Error *error)
 {
-    TRY(roll_back(gpu, fault.kind, error));
-    TRY(run_to(gpu, fault.step, false, error));
-    if (fault_of(gpu).kind != FAULT_NONE)
-        TRY(roll_back(gpu, fault_of(gpu).kind, error));
+    TRY(return_to(gpu, fault.step, error));
     fault.step++;
     return report_fault(gpu, fault, error);
 }
@@ -201,6 +289,7 @@ static bw_status begin_dynamics(EngineCuda *gpu, Error *error)
         TRY(dynamics_validate(gpu->topology, gpu->settings, error));
     gpu->validated = true;
     gpu->minimising = gpu->staging_has_forces = gpu->host_gives_positions = false;
+    callback_begin_run(gpu);
     TRY(gamd_validate(&gpu->settings->boost, &gpu->host->scalars.bias.gamd, error));
     return frozen_cuda_prepare(gpu, WANT_ENERGY, error);
 }
@@ -212,6 +301,7 @@ static StepReport report_of(const EngineCuda *gpu, long long step, double kineti
     const double *molecular = scalars.totals.molecular_kinetic;
     BiasReport bias = {};
     bias.rmsd = scalars.bias.totals.target.rmsd;
+    bias.callback_energy = scalars.callback_energy[QUESTION_STEP];
     bias.target_rmsd = target_rmsd_at(gpu->settings, step);
     for (int k = 0; k < BOOSTS && settings_have_boost(gpu->settings); k++)
         bias.boost[k] = scalars.bias.totals.boost[k];
@@ -230,6 +320,8 @@ bw_status engine_cuda_advance(Engine *engine, long long steps, StepReport *last,
     for (;;) {
         TRY(run_to(gpu, target, last != NULL, error));
         const Fault fault = fault_of(gpu);
+        if (gpu->callback.failure.status != BW_OK)
+            return stop_before_callback(gpu, error);
         if (fault.kind == FAULT_NONE)
             break;
         if (!fault_is_mendable(fault.kind))
@@ -262,6 +354,7 @@ bw_status engine_cuda_start(Engine *engine, StepReport *report, Error *error)
     TRY(begin_dynamics(gpu, error));
     const unsigned boost = settings_have_boost(gpu->settings) ? WANT_BOOST : 0;
     TRY(engine_cuda_evaluate(engine, wanted_in_step(gpu, true) | boost, NULL, error));
+    TRY(callback_add_at_start(gpu, error));
     alchemy_cuda_note_velocities(&gpu->forces, velocities_of(gpu), &gpu->queue);
     alchemy_cuda_sum_kinetic(&gpu->forces, gpu->integrator.velocity, 0.25, &gpu->queue);
     launch(&gpu->queue, step_back_half, shape_for(gpu->topology->atom_count, COPY_THREADS), gpu->integrator);

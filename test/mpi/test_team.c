@@ -297,9 +297,11 @@ static void step_from_other_statistics(Trial *trial)
     take_steps(trial);
 }
 
-static void methods_of_the_cpu_alone(int device)
+static void callbacks(int device)
 {
     COMPARE(3, "water", PME "ntp=1, barostat=2, mcbarint=2", step_with_a_callback);
+    COMPARE(2, "peptide_gb", GB, step_with_a_callback);
+    COMPARE(3, "peptide_gb", GB "cut=9, rgbmax=8", step_with_a_callback, {{6}});
 }
 
 #define GAMD "igamd=3, ntcmdprep=0, ntcmd=2, ntebprep=0, nteb=99, ntave=2, "
@@ -328,7 +330,7 @@ int main(void)
                                        ON_EVERY_BACKEND(alchemy),
                                        ON_EVERY_BACKEND(gb_families),
                                        ON_EVERY_BACKEND(sampling_methods),
-                                       ON_CPU(methods_of_the_cpu_alone)};
+                                       ON_EVERY_BACKEND(callbacks)};
     /* Ranks on slices wait for each other in kernels, and so need a queue each. */
     return setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1) != 0 || cmocka_run_group_tests(tests, NULL, NULL);
 }

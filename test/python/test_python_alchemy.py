@@ -411,10 +411,10 @@ def test_wrapped_twins_are_joined(mutation):
     context.advance(2)
 
 
-def test_a_callback_pushes_both_twins(on_cpu):
-    context = on_cpu.connect(ti_lambda=0.5)
+def test_a_callback_pushes_both_twins(mutation):
+    context = mutation.connect(ti_lambda=0.5)
     context.start()
-    before, twins = context.get_forces(), [each[4] for each in on_cpu.twins]
+    before, twins = context.get_forces(), [each[4] for each in mutation.twins]
     context.set_force_callback(lambda *_: (0.0, [[1.0, 2, 3]]), twins[1:])
     context.start()
     assert (context.get_forces() - before)[twins] == pytest.approx(np.array([[1, 2, 3]] * 2))

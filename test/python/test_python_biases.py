@@ -192,10 +192,12 @@ def test_a_callback_gives_the_steps_of_the_same_restraints(load):
     assert len(calls) == 10 and context.step == 10
 
 
-def test_a_callback_that_fails_leaves_a_context_that_goes_on(load):
+def test_a_callback_that_fails_leaves_a_context_that_goes_on(load, place):
     system, start, options = load("peptide_gb", **SHAKE)
-    plain, context = connect(system, start, options), connect(system, start, options)
-    plain.advance(5)
+    plain, context = connect(system, start, options, place), connect(system, start, options, place)
+    plain.advance(3)
+    plain.checkpoint()
+    plain.advance(2)
     context.set_force_callback(lambda call: (0 / (call.step - 3), np.zeros((0, 3))))
     with pytest.raises(ZeroDivisionError):
         context.advance(5)
@@ -229,14 +231,15 @@ def test_a_mask_is_not_taken_for_indices(load):
             use()
 
 
-def test_volume_trials_feel_a_callbacks_energy():
+@pytest.mark.large
+def test_volume_trials_feel_a_callbacks_energy(place):
     """An ideal gas, held by the callback's PV alone, has a mean volume of (N + 1) kT / P."""
     system, volume = bw.System(8), 40.0**3
     system.set_atoms(mass=40)
     options = bw.Options(terms=0, cutoff=2, barostat="monte_carlo", volume_interval=1, pressure=0)
     options.pme_grid_x = options.pme_grid_y = options.pme_grid_z = 4
     context = bw.Context(
-        system, options, 5.0 * np.eye(8, 3) + np.arange(8)[:, None], cell=[40] * 3 + [90] * 3, device="cpu"
+        system, options, 5.0 * np.eye(8, 3) + np.arange(8)[:, None], cell=[40] * 3 + [90] * 3, device=place
     )
     volumes = []
 

@@ -16,6 +16,7 @@ class CuPy:
         self.stream = self.module.cuda.Stream(non_blocking=True)
         self.address, self.on_stream = self.stream.ptr, self.stream
         self.upload, self.download = self.module.array, self.module.asnumpy
+        self.view = self.module.asarray
 
 
 class PyTorch:
@@ -26,6 +27,7 @@ class PyTorch:
         self.address, self.on_stream = self.stream.cuda_stream, self.module.cuda.stream(self.stream)
         self.upload = lambda array: self.module.tensor(array, device="cuda")
         self.download = lambda array: array.cpu().numpy()
+        self.view = lambda array: self.module.as_tensor(array, device="cuda")
 
 
 @pytest.fixture(params=["cupy", "torch"])
@@ -98,6 +100,28 @@ def test_queued_work_comes_first(load, arrays, gpu, is_told):
         positions[:] = given + delay[0, 0]
         context.compute(positions, forces)
         assert_near(arrays.download(forces), expected)
+
+
+def test_a_callback_on_the_stream_gives_the_steps_of_one_on_the_cpu(load, arrays, gpu):
+    system, start, options = load("peptide_water")
+
+    def springs(call):
+        positions = arrays.view(call.positions)
+        arrays.view(call.forces)[:] = -0.5 * positions
+        arrays.view(call.energy)[:] = 0.25 * (positions * positions).sum()
+
+    context, expected = (
+        bw.Context(system, options, start.positions, start.velocities, start.cell, device=int(gpu))
+        for _ in range(2)
+    )
+    context.set_stream(arrays.address)
+    context.set_stream_callback(springs, [7, 500])
+    expected.set_force_callback(lambda call: (0.25 * np.sum(call.positions**2), -0.5 * call.positions), [7, 500])
+    with arrays.on_stream:
+        context.advance(80)
+    expected.advance(80)
+    assert np.array_equal(context.get_positions(), expected.get_positions())
+    assert context.results.callback_energy == pytest.approx(expected.results.callback_energy)
 
 
 def test_unsuitable_arrays_are_refused(load, arrays, gpu):

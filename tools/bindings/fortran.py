@@ -28,6 +28,7 @@ PLAIN_INT_ARRAYS = {
 ATOMS_PER_TERM = {
     "bw_system_set_restraints": 1,
     "bw_context_set_force_callback": 1,
+    "bw_context_set_stream_callback": 1,
     "bw_system_add_nmr_restraint": 1,
     "bw_system_set_exclusions": 2,
     "bw_system_set_pairs_14": 2,

@@ -191,10 +191,6 @@ bw_status plumed_attach(const Job *job, const Setup *setup, bw_context *context,
     Plumed *plumed = *made = allocate(1, sizeof *plumed, error);
     if (!plumed)
         return BW_ERROR_MEMORY;
-    int64_t device = 0;
-    TRY(bw_context_get_int(context, BW_CONTEXT_DEVICE, &device, error));
-    if (device != BW_DEVICE_CPU) /* so that a refusal comes before PLUMED has moved any file aside */
-        TRY(bw_context_set_force_callback(context, 0, NULL, add_bias, plumed, error));
     TRY(check_input(job, error));
     TRY(load_kernel(&plumed->kernel, error));
     TRY(allocate_arrays(plumed, setup, error));

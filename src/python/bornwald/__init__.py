@@ -5,7 +5,7 @@ Units are A, kcal/mol, amu, ps, K and bar.
 """
 
 from bornwald import native
-from bornwald.callback import ForceCall
+from bornwald.callback import ForceCall, StreamCall
 from bornwald.context import Context
 from bornwald.errors import (
     ArgumentError,
@@ -54,6 +54,7 @@ __all__ = [
     "Error",
     "FileError",
     "ForceCall",
+    "StreamCall",
     "InputError",
     "Integrator",
     "Minimiser",

@@ -25,7 +25,7 @@ from bornwald._arrays import (
 )
 from bornwald._handle import Handle, View, key_named
 from bornwald.analysis import Analyses
-from bornwald.callback import Callback, ForceFunction
+from bornwald.callback import Callback, ForceFunction, StreamFunction, on_cpu, on_stream
 from bornwald.errors import ArgumentError, SetupWarning
 from bornwald.options import Options
 from bornwald.system import System
@@ -333,11 +333,18 @@ class Context(Analyses):
 
     def set_force_callback(self, function: ForceFunction | None, atoms: ArrayLike = ()) -> None:
         """In start() and every step, `function` returns an energy and the forces on these atoms."""
-        indices, callback = atom_indices("atoms", atoms, -1), Callback(self._handle, function)
+        callback = Callback(self._handle, function and on_cpu(function))
+        self._set_callback(native.bw_context_set_force_callback, callback, atoms)
+
+    def set_stream_callback(self, function: StreamFunction | None, atoms: ArrayLike = ()) -> None:
+        """The same for a function that queues its work on the stream of set_stream()."""
+        callback = Callback(self._handle, function and on_stream(function))
+        self._set_callback(native.bw_context_set_stream_callback, callback, atoms)
+
+    def _set_callback(self, setter: Callable[..., None], callback: Callback, atoms: ArrayLike) -> None:
+        indices = atom_indices("atoms", atoms, -1)
         with self._handle as context:
-            native.bw_context_set_force_callback(
-                context, len(indices), pointer(indices), callback.address, None
-            )
+            setter(context, len(indices), pointer(indices), callback.address, None)
             self._callback = callback
 
     def set_stream(self, stream: int) -> None:

@@ -1284,6 +1284,10 @@ def bw_context_set_force_callback(context: Pointer, atom_count: int, atoms: Poin
     _library.call("bw_context_set_force_callback", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(atoms), _library.as_pointer(callback), _library.as_pointer(data))
 
 
+def bw_context_set_stream_callback(context: Pointer, atom_count: int, atoms: Pointer, callback: Pointer, data: Pointer) -> None:
+    _library.call("bw_context_set_stream_callback", _library.as_pointer(context), _library.as_int(atom_count), _library.as_pointer(atoms), _library.as_pointer(callback), _library.as_pointer(data))
+
+
 def bw_context_set_stream(context: Pointer, cuda_stream: Pointer) -> None:
     _library.call("bw_context_set_stream", _library.as_pointer(context), _library.as_pointer(cuda_stream))
 
