@@ -11,8 +11,10 @@ constexpr int BONDED_THREADS = 64;
 /* A thread owns a term. */
 template <bool has_choice, bool with_sums, bool images>
 static __global__ void __launch_bounds__(BONDED_THREADS)
-    add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool runs_beside)
+    add_bonded_terms(Bonded bonded, DeviceSystem system, int begin, int end, bool runs_beside,
+                     bool has_window)
 {
+    __shared__ ForceWindow windows[BONDED_THREADS / WARP];
     const int index = begin + thread_index();
     const int entry = min(index, end - 1), number = has_choice ? bonded.chosen[entry] : entry;
     BondedTerm term = bonded.term[has_choice ? max(number, 0) : number];
@@ -25,7 +27,8 @@ static __global__ void __launch_bounds__(BONDED_THREADS)
         grid_dependency_wait();
     }
     if (index < end)
-        add_bonded_term<images>(bonded, system, index, term, with_sums);
+        add_bonded_term<images>(bonded, system, index, term, with_sums,
+                                has_window ? windows + threadIdx.x / WARP : NULL);
     if (runs_beside)
         grid_dependency_wait();
 }
@@ -185,5 +188,6 @@ void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, Bonde
         return;
     queue_stage(queue, "bonded");
     launch(queue, images ? kernel_for<true>(bonded, with_sums) : kernel_for<false>(bonded, with_sums),
-           shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end, queue->runs_beside != 0);
+           shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end, queue->runs_beside != 0,
+           !system.local_position && xk("X_WINDOW", 1));
 }

@@ -2,8 +2,11 @@
 #ifndef BW_BONDED_TERMS_CUDA_CUH
 #define BW_BONDED_TERMS_CUDA_CUH
 
+#include <limits.h>
+
 #include "bonded/bonded_cuda.cuh"
 #include "bonded/bonded_math.h"
+#include "device/fractional.cuh"
 
 /* What BondedTerm.parameter holds:
  *   CMAP       the fifth atom, the map's first patch number, its resolution (all as the bits of an int)
@@ -96,11 +99,59 @@ DEVICE_INLINE void evaluate_term(TermForces &out, const Bonded &bonded, TermForm
     }
 }
 
+/* A warp's terms share a few atoms with near numbers. It adds up their forces here, and so spares the GPU
+ * nine in ten of its atomics. */
+constexpr int WINDOW_ATOMS = 2 * WARP;
+
+struct ForceWindow {
+    int counts[3][WINDOW_ATOMS];
+};
+
+/* A whole warp calls this; atom[0] is -1 in a lane without a term. A small force is rounded as a pair's is,
+ * whether or not its atom is in the window, so the sums do not depend on which terms share a warp. */
+DEVICE_INLINE void add_through_window(const DeviceSystem &system, ForceWindow &window, const int (&atom)[5],
+                                      int atoms, const Vec (&force)[5])
+{
+    const int lane = (int)threadIdx.x % WARP;
+    const int first = -warp_max(atom[0] >= 0 ? -atom[0] : -INT_MAX / 2) - WINDOW_ATOMS / 4;
+    BW_UNROLL
+    for (int k = 0; k < 3 * WINDOW_ATOMS; k += WARP)
+        (&window.counts[0][0])[k + lane] = 0;
+    __syncwarp();
+    BW_UNROLL
+    for (int k = 0; k < 5; k++) {
+        if (k >= atoms || atom[0] < 0)
+            continue;
+        const Vec scaled = vec_scale(force[k], SHORT_FORCE_SCALE);
+        const bool is_small = fabsf(scaled.x) + fabsf(scaled.y) + fabsf(scaled.z) < SHORT_FORCE_LIMIT;
+        const unsigned place = (unsigned)(atom[k] - first);
+        if (is_small && place < WINDOW_ATOMS) {
+            atomicAdd(&window.counts[0][place], __float2int_rn(scaled.x));
+            atomicAdd(&window.counts[1][place], __float2int_rn(scaled.y));
+            atomicAdd(&window.counts[2][place], __float2int_rn(scaled.z));
+        } else {
+            add_force(system, atom[k],
+                      is_small ? vec_scale(vec(rintf(scaled.x), rintf(scaled.y), rintf(scaled.z)),
+                                           1 / SHORT_FORCE_SCALE)
+                               : force[k]);
+        }
+    }
+    __syncwarp();
+    BW_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        BW_UNROLL
+        for (int place = lane; place < WINDOW_ATOMS; place += WARP)
+            if (const int counts = window.counts[axis][place])
+                atomicAdd(system.force + axis * system.stride + first + place,
+                          short_force_to_fixed((unsigned)counts));
+    }
+}
+
 /* A whole warp calls this, for 32 terms in a row. With IMAGES, each atom is taken in the image nearest the
  * one before it. */
 template <bool IMAGES = false>
 DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &system, int index,
-                                   const BondedTerm &term, bool with_sums)
+                                   const BondedTerm &term, bool with_sums, ForceWindow *window = NULL)
 {
     const int kind = bonded_kind_at(bonded, index);
     const int atoms = listed_atom_count(kind);
@@ -125,9 +176,11 @@ DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &sys
         evaluate_term(out, bonded, form, term.parameter);
         BW_UNROLL
         for (int k = 0; k < 5; k++)
-            if (k < atoms)
+            if (k < atoms && !window)
                 add_force(system, atom[k], out.force[k]);
     }
+    if (window)
+        add_through_window(system, *window, atom, atoms, out.force);
     if (!with_sums)
         return;
     ForceSums *sums = block_sums(system);

@@ -304,7 +304,7 @@ bw_status alchemy_cuda_complete(ForceCuda *forces, const Queue *queue, Error *er
         TRY(pin_atoms(alchemy, forces->domain, forces->arena, error));
     if (!forces->gb) {
         forces->pme.list.masked_type = whole->lj_type_count;
-        forces->pme.constants = EwaldConstants{}; /* they follow lambda, so a graph cannot hold them */
+        forces->pme.constants = NULL; /* ours follow lambda */
         mesh_fit_charges(&forces->pme.mesh, whole);
         TRY(difference_grid_create(forces, error));
     }

@@ -91,7 +91,7 @@ constexpr int SUM_FIELDS = sizeof(ForceSums) / sizeof(Sum);
 
 /* A warp owns a field of ForceSums, and a lane one copy of it, which it clears. */
 static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
-    total_sums(DeviceSystem system, EwaldConstants constants, unsigned wanted, const int *is_endless,
+    total_sums(DeviceSystem system, const EwaldConstants *constants, unsigned wanted, const int *is_endless,
                ForceTotals *totals)
 {
     static_assert(SUM_COPIES == WARP, "a lane owns a copy");
@@ -110,8 +110,10 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
     const bool periodic = !system.local_position;
     Energies constant = {}, energies = {};
     totals->volume = system.status->cell.volume;
-    if (periodic)
-        ewald_constants_add(&constants, totals->volume, &constant);
+    if (constants) {
+        const EwaldConstants kept = ewald_constants_less(*constants, wanted);
+        ewald_constants_add(&kept, totals->volume, &constant);
+    }
     BW_UNROLL
     for (int t = 0; t < ENERGY_TERMS && wanted & WANT_ENERGY; t++)
         energies.term[t] = constant.term[t] + sum_value(all.energy[t]);
@@ -417,10 +419,12 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
                                              forces->slow_weight, queue);
         else
             queue_fill(queue, forces->pme.sorted.geometry->net_force, 0, sizeof(Geometry::net_force));
-        direct->overlap_launches =
-            queue->overlap_launches && (direct == queue || system.atom_count < EARLY_PAIRS_ATOMS);
+        direct->overlap_launches = queue->overlap_launches &&
+                                   (direct == queue || system.atom_count < xk("X_EARLY", EARLY_PAIRS_ATOMS));
         /* Ranks look for atoms that have left their part of the grid when a list is built. */
-        if (has_direct || forces->domain)
+        static int x_count;
+        if ((has_direct || forces->domain) && !(xk("X_NOLIST", 0) && !with_sums && !forces->pme.care.audits &&
+                                                x_count++ % 2 && direct->draft.tail_count))
             periodic_cuda_enqueue_list(&forces->pme, system, direct);
         if (has_direct)
             periodic_cuda_enqueue_pairs(&forces->pme, system, wanted, direct);
@@ -519,9 +523,8 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
 void force_cuda_total(const ForceCuda *forces, unsigned wanted, Queue *queue)
 {
     queue_stage(queue, "energy and virial");
-    launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), forces->atoms.system,
-           ewald_constants_less(forces->pme.constants, forces->skipped), wanted, forces->images.is_endless,
-           forces->totals);
+    launch(queue, total_sums, shape(1, SUM_FIELDS * WARP), forces->atoms.system, forces->pme.constants,
+           wanted | forces->skipped, forces->images.is_endless, forces->totals);
     if (has_nmr(forces) && wanted & WANT_ENERGY)
         nmr_cuda_enqueue_total(forces->nmr, &forces->totals->energies, queue);
     bias_cuda_total(forces, wanted, queue);

@@ -36,11 +36,20 @@ static __global__ void __launch_bounds__(128, IMAGES ? 4 : 8)
     }
 }
 
+static bw_status load_constants(const PeriodicCuda *pme, const Topology *topology, const Settings *settings,
+                                Arena *arena, Error *error)
+{
+    EwaldConstants constants = {};
+    TRY(ewald_constants(topology, settings, &constants, error));
+    return arena_copy(arena, pme->constants, &constants, sizeof constants, error);
+}
+
 bw_status periodic_cuda_create(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
                                const Cell *cell, Status *status, Arena *arena, Error *error)
 {
     pme->has_exclusions = topology->exclusion_start[topology->atom_count] > 0;
-    TRY(ewald_constants(topology, settings, &pme->constants, error));
+    TRY(arena_allocate(arena, &pme->constants, 1, FILL_WORK, error));
+    TRY(load_constants(pme, topology, settings, arena, error));
     TRY(sorter_create(&pme->sorter, &pme->sorted, topology, settings, arena, error));
     TRY(cluster_list_create(&pme->list, topology, settings->cutoff, cell, pme->sorter.lj_type, arena, error));
     TRY(cluster_pairs_create(&pme->pairs, topology, settings, arena, error));
@@ -77,7 +86,7 @@ bw_status periodic_cuda_reload(PeriodicCuda *pme, const Topology *topology, cons
                                Arena *arena, Error *error)
 {
     mesh_fit_charges(&pme->mesh, topology);
-    TRY(ewald_constants(topology, settings, &pme->constants, error));
+    TRY(load_constants(pme, topology, settings, arena, error));
     TRY(cluster_pairs_load_lj(&pme->pairs, topology, settings, arena, error));
     TRY(sorter_load_types(&pme->sorter, topology, arena, error));
     return sorter_load_charges(&pme->sorter, topology, settings, arena, error);

@@ -15,8 +15,8 @@ struct PeriodicCuda {
     PairParameters pairs;
     Mesh mesh;
     Solver solver;
-    void *sort_scratch; /* NULL until periodic_cuda_hold_all */
-    EwaldConstants constants;
+    void *sort_scratch;        /* NULL until periodic_cuda_hold_all */
+    EwaldConstants *constants; /* on the GPU */
     bool has_exclusions;
     SumCare care;
 };

@@ -142,6 +142,7 @@ static bw_status reload_parameters(Engine *engine, Error *error)
     change_energy_surface(gpu);
     gpu->evaluations_since_sort = gpu->sort_interval;
     TRY(frozen_cuda_load(gpu, error));
+    graph_cache_clear(&gpu->graphs); // TEMPORARY
     return force_cuda_reload(&gpu->forces, error);
 }
 
@@ -270,7 +271,7 @@ static bw_status set_up(Engine *engine, const EngineInput *input, Error *error)
     TRY(create_queue(gpu, input->shares, error));
     gpu->arena.waiter.stream = gpu->queue.stream;
     gpu->arena.poison = gpu->settings->poison_buffers;
-    gpu->sort_interval = cell                                      ? PME_SORT_INTERVAL
+    gpu->sort_interval = cell                                      ? (int)xk("X_SORT", PME_SORT_INTERVAL)
                          : gpu->topology->atom_count < SMALL_ATOMS ? SMALL_SORT_INTERVAL
                                                                    : OPEN_SORT_INTERVAL;
     TRY(checkpoint(engine, error));

@@ -296,7 +296,7 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system,
               SortedAtoms sorted)
 {
-    __shared__ OwnAtoms shared[PAIR_WARPS];
+    DYNAMIC_SHARED(OwnAtoms, shared);
     grid_dependency_wait();
     OwnAtoms &own = shared[threadIdx.x / WARP];
     const int lane = (int)threadIdx.x % WARP;
@@ -353,6 +353,9 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     if (header.w & HEADER_WIDE)
         sweep<TOTALS, VARIANT, AUDITS, true, CLUSTER>(parameters, system, sorted, edges, header, entries,
                                                       first, own, force, sums);
+    else if (header.w & HEADER_QUARTER_LJ)
+        sweep<TOTALS, VARIANT, AUDITS, false, CLUSTER / 4>(parameters, system, sorted, edges, header, entries,
+                                                           first, own, force, sums);
     else if (header.w & HEADER_HALF_LJ)
         sweep<TOTALS, VARIANT, AUDITS, false, CLUSTER / 2>(parameters, system, sorted, edges, header, entries,
                                                            first, own, force, sums);
@@ -405,8 +408,8 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     parameters->rationals = ewald_rationals(beta);
     parameters->lj_types = topology->lj_type_count;
 
-    while (parameters->split_bits < 2 &&
-           ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits < PAIR_WARPS_WANTED)
+    while (parameters->split_bits < 2 && ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits <
+                                             xk("X_SPLIT", PAIR_WARPS_WANTED))
         parameters->split_bits++;
     parameters->stride_bytes = WARP * sizeof(unsigned) << parameters->split_bits;
     parameters->beta = (float)beta;
@@ -447,7 +450,9 @@ void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, c
     const auto kernel = parameters.general    ? kernel_for<GENERAL>(wanted, audits)
                         : parameters.switched ? kernel_for<SWITCHED>(wanted, audits)
                                               : kernel_for<PLAIN>(wanted, audits);
-    const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
+    const int warps = (int)xk("X_WARPS", PAIR_WARPS),
+              blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, warps);
     queue_stage(queue, "pairs");
-    launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP), parameters, list, system, sorted);
+    launch(queue, kernel, shape(blocks, warps * WARP, warps * sizeof(OwnAtoms)), parameters, list, system,
+           sorted);
 }

@@ -379,10 +379,13 @@ DEVICE_INLINE void build_list(const DeviceSystem &system, const SortedAtoms &sor
     const int chunks = (search.listed + WARP - 1) / WARP;
     if (search.listed + lane < chunks * WARP) /* the last chunk's spare entries have no partners */
         entries_of(list, cluster)[search.listed + lane] = (unsigned)sorted_index;
-    const bool half_lj = __all_sync(ALL_LANES, lane < WARP / 2 || lj_type < 0);
+    const unsigned with_lj = __ballot_sync(ALL_LANES, lj_type >= 0);
     if (lane == 0)
-        list.header[cluster] = make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
-                                          (half_lj ? HEADER_HALF_LJ : 0) | (search.wide ? HEADER_WIDE : 0));
+        list.header[cluster] =
+            make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
+                       (with_lj >> WARP / 2 ? 0 : HEADER_HALF_LJ) |
+                           (with_lj >> WARP / 4 || !list.x_quarter ? 0 : HEADER_QUARTER_LJ) |
+                           (search.wide ? HEADER_WIDE : 0));
 }
 
 /* A warp owns `run` clusters in a row. Most launches return at once, and take as long as they have blocks. */
@@ -425,6 +428,7 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, doubl
     const size_t atoms = (size_t)topology->atom_count;
     list->skin = getenv("X_SKIN") ? (float)atof(getenv("X_SKIN")) : SKIN;
     list->depth = getenv("X_DEPTH") ? (float)atof(getenv("X_DEPTH")) : 0.3f;
+    list->x_quarter = (int)xk("X_QUARTER", 1);
     list->marked_lj_type = marked_lj_type;
     /* Half a sphere around a cluster that has spread out, with room for dense regions. */
     const double reach = cutoff + list->skin + 3, density = (double)atoms / cell->volume;
@@ -483,7 +487,7 @@ void cluster_list_enqueue_clear(const ClusterList &list, Queue *queue)
 void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system,
                                 const SortedAtoms &sorted, Queue *queue)
 {
-    const int run = max((list.end - list.first) / BUILD_WARPS_WANTED, 1);
+    const int run = max((list.end - list.first) / (int)xk("X_BUILD", BUILD_WARPS_WANTED), 1);
     launch(queue, build_lists, shape_for(ceil_div(list.end - list.first, run) * WARP, BUILD_WARPS * WARP),
            system, sorted, list, run);
 }

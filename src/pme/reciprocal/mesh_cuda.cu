@@ -4,9 +4,12 @@
 #include "pme/pme_math.h"
 
 constexpr int MESH_THREADS = 256;
-constexpr int SPREAD_ATOMS = 64, SPREAD_THREADS = 256;
+constexpr int SPREAD_THREADS = 256;
+constexpr int AUDITED_AT_ONCE = 16;
 constexpr int SPREAD_PADDING = 8000; /* bytes of shared memory, unused: less crowded blocks gain JAC 1% */
-constexpr int TILE_NODES = 6144;     /* 64 atoms of water reach about 3,000 nodes of a 1 A grid */
+
+/* 64 atoms of water reach about 3,000 nodes of a 1 A grid, and 256 about 8,000. */
+template <int ATOMS> constexpr int NODES_FOR = ATOMS == 64 ? 6144 : ATOMS == 128 ? 8192 : 11776;
 
 /* An atom's nodes along one axis. */
 struct Stencil {
@@ -71,12 +74,28 @@ DEVICE_INLINE void add_unless_zero(unsigned *word, unsigned value)
 #endif
 }
 
-/* A block owns a run of sorted indices, and a thread one x layer of an atom's stencil. Atomics in shared
+/* The same, which returns the sum's node_excess, or 0. Its use must wait for the answer; the next call need
+ * not. */
+DEVICE_INLINE unsigned audit_unless_zero(unsigned *word, unsigned value)
+{
+#ifdef __CUDA_ARCH__
+    unsigned old = 0;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p atom.global.add.u32 %0, [%1], %2; }"
+                 : "+r"(old)
+                 : "l"(__cvta_generic_to_global(word)), "r"(value));
+    return node_excess(old + value);
+#else
+    return value ? add_to_node(word, value) : 0;
+#endif
+}
+
+/* A block owns a run of sorted indices, and a thread some x layers of an atom's stencil. Atomics in shared
  * memory are several times cheaper than those on the grid, so the block sums its charges in a tile, and adds
  * the tile. An atom that lies outside the largest tile goes straight to the grid: the sums are the same. */
-template <int ORDER, bool AUDITS>
+template <int ORDER, bool AUDITS, int SPREAD_ATOMS>
 static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, SortedAtoms sorted)
 {
+    constexpr int TILE_NODES = NODES_FOR<SPREAD_ATOMS>;
     __shared__ __align__(16) unsigned tile[TILE_NODES];
     __shared__ int bounds[6];
     for (int k = (int)threadIdx.x; k < TILE_NODES / 4; k += SPREAD_THREADS)
@@ -171,69 +190,90 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
         const int y = (int)(((float)place + 0.5f) * fast_inverse((float)row)), z = place - y * row;
         int node = reach[0].first * plane_nodes + wrapped(reach[1].first + y, mesh.size[1]) * mesh.size[2] +
                    wrapped(reach[2].first + z, mesh.size[2]);
-#pragma unroll 4
-        for (int x = 0; x < reach[0].size; x++) {
-            const unsigned counts = tile[x * layer_nodes + place];
-            if (!AUDITS)
-                add_unless_zero(mesh.charge + node, counts);
-            else if (counts)
-                excess |= add_to_node(mesh.charge + node, counts);
+        const auto add_node = [&](int x, auto add) {
+            add(mesh.charge + node, !AUDITS || x < reach[0].size ? tile[x * layer_nodes + place] : 0);
             node += x + 1 == unwrapped ? plane_nodes * (1 - mesh.planes) : plane_nodes;
+        };
+#pragma unroll 4
+        for (int x = 0; !AUDITS && x < reach[0].size; x++)
+            add_node(x, [](unsigned *word, unsigned counts) { add_unless_zero(word, counts); });
+        for (int first = 0; AUDITS && first < reach[0].size; first += AUDITED_AT_ONCE) {
+#pragma unroll
+            for (int x = 0; x < AUDITED_AT_ONCE; x++)
+                add_node(first + x,
+                         [&](unsigned *word, unsigned counts) { excess |= audit_unless_zero(word, counts); });
         }
     }
     if (AUDITS)
         check_node_charge(mesh, excess);
 }
 
-/* Adds the forces of a block, of which each lane holds a share. */
-DEVICE_INLINE void add_net_force(Status *status, Geometry *geometry, Vec force)
+/* Of numbers below 2^28 in size, from eight lanes. */
+DEVICE_INLINE int warp_sum_small(int value)
 {
-    __shared__ float partial[MESH_THREADS / WARP][3];
-    const Vec total = vec(warp_sum(force.x), warp_sum(force.y), warp_sum(force.z));
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(ALL_LANES, value);
+#else
+    return warp_sum(value);
+#endif
+}
+
+/* A whole warp adds its atoms' forces, times SHORT_FORCE_SCALE, as add_short_force rounds them. Lanes 0 to 2
+ * keep an axis each. */
+DEVICE_INLINE void count_net_force(Fixed &net, const Mesh &mesh, Geometry *geometry, Vec force)
+{
+    const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
+    if (!(size < SHORT_FORCE_LIMIT)) {
+        const float part[3] = {force.x, force.y, force.z};
+        if (!(size <= (float)FORCE_LIMIT * SHORT_FORCE_SCALE))
+            raise_fault(mesh.status, FAULT_FORCE, -1);
+        else
+            for (int axis = 0; axis < 3; axis++)
+                atomicAdd(&geometry->net_force[axis], force_to_fixed(part[axis] / SHORT_FORCE_SCALE));
+        force = vec(0, 0, 0);
+    }
+    const int x = warp_sum_small(__float2int_rn(force.x)), y = warp_sum_small(__float2int_rn(force.y)),
+              z = warp_sum_small(__float2int_rn(force.z));
     const unsigned lane = threadIdx.x % WARP;
-    if (lane < 3)
-        partial[threadIdx.x / WARP][lane] = lane == 0 ? total.x : lane == 1 ? total.y : total.z;
+    net += short_force_to_fixed((unsigned)(lane == 0 ? x : lane == 1 ? y : z));
+}
+
+DEVICE_INLINE void add_net_force(Geometry *geometry, Fixed net)
+{
+    __shared__ Fixed partial[MESH_THREADS / WARP][3];
+    if (threadIdx.x % WARP < 3)
+        partial[threadIdx.x / WARP][threadIdx.x % WARP] = net;
     __syncthreads();
     if (threadIdx.x >= 3)
         return;
-    float sum = 0;
-    for (unsigned warp = 0; warp < blockDim.x / WARP; warp++)
-        sum += partial[warp][lane];
-    if (fabsf(sum) <= (float)FORCE_LIMIT)
-        atomicAdd(&geometry->net_force[lane], force_to_fixed(sum));
-    else
-        raise_fault(status, FAULT_FORCE, -1);
+    for (unsigned warp = 1; warp < blockDim.x / WARP; warp++)
+        net += partial[warp][threadIdx.x];
+    atomicAdd(&geometry->net_force[threadIdx.x], net);
 }
 
-/* LANES lanes, a power of two, share an atom and take one z node each, so that a warp's loads fall into few
- * sectors. */
-template <int ORDER, int LANES>
-static __global__ void __launch_bounds__(MESH_THREADS)
-    gather_forces(Mesh mesh, DeviceSystem system, SortedAtoms sorted)
+/* One z layer's share of the force on an atom, in units of the grid. `await` comes before the potential is
+ * read. */
+template <int ORDER, typename Await>
+DEVICE_INLINE Vec layer_force(const Mesh &mesh, uint4 fractional, int layer, Await await)
 {
-    /* The fractional positions and the cell are older than the kernel before this one, so they can be read at
-     * once. */
-    acquire_finished_work();
-    const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x,
-                   sorted_index = (unsigned)sorted.own.first + thread / LANES;
-    const int layer = (int)(thread % LANES);
-    const uint4 fractional = sorted.fractional[sorted_index];
     const Stencil x = x_stencil_at<ORDER>(mesh, fractional.x),
                   y = stencil_at<ORDER>(fractional.y, mesh.size[1]);
     const Stencil z = stencil_at<ORDER>(fractional.z, mesh.size[2]);
     const int z_node = node_of(z, min(layer, ORDER - 1), mesh.size[2]);
-    const float3 a = sorted.geometry->reciprocal[0], b = sorted.geometry->reciprocal[1],
-                 c = sorted.geometry->reciprocal[2];
-    grid_dependency_wait();
+    const PMEFloat charge = -__uint_as_float(fractional.w),
+                   weight = charge * entry_of<ORDER>(z.spline.weight, layer),
+                   slope = charge * entry_of<ORDER>(z.spline.slope, layer);
+    await();
 
     PMEFloat level = 0, by_x = 0, by_y = 0;
 #pragma unroll
     for (int i = 0; i < ORDER; i++) {
-        const int plane = node_of(x, i, mesh.planes) * mesh.size[1] * mesh.size[2] + z_node;
+        const float *plane =
+            mesh.potential + (node_of(x, i, mesh.planes) * mesh.size[1] * mesh.size[2] + z_node);
         PMEFloat row = 0, row_by_y = 0;
 #pragma unroll
         for (int j = 0; j < ORDER; j++) {
-            const PMEFloat potential = mesh.potential[plane + node_of(y, j, mesh.size[1]) * mesh.size[2]];
+            const PMEFloat potential = plane[(unsigned)(node_of(y, j, mesh.size[1]) * mesh.size[2])];
             row += y.spline.weight[j] * potential;
             row_by_y += y.spline.slope[j] * potential;
         }
@@ -241,20 +281,46 @@ static __global__ void __launch_bounds__(MESH_THREADS)
         by_x += x.spline.slope[i] * row;
         by_y += x.spline.weight[i] * row_by_y;
     }
-    const PMEFloat charge = -__uint_as_float(fractional.w),
-                   weight = charge * entry_of<ORDER>(z.spline.weight, layer);
-    const PMEFloat u = by_x * weight * (float)mesh.size[0], v = by_y * weight * (float)mesh.size[1];
-    const PMEFloat w = level * charge * entry_of<ORDER>(z.spline.slope, layer) * (float)mesh.size[2];
-    const Vec share = vec(u * a.x, u * a.y + v * b.y, u * a.z + v * b.z + w * c.z);
+    return vec(by_x * weight, by_y * weight, level * slope);
+}
 
-    Vec force = share;
+/* LANES lanes, a power of two, share an atom and take one z node each, so that a warp's loads fall into few
+ * sectors. A block takes `rounds` runs of atoms. */
+template <int ORDER, int LANES>
+static __global__ void __launch_bounds__(MESH_THREADS, ORDER == 4 ? 5 : 3)
+    gather_forces(Mesh mesh, DeviceSystem system, SortedAtoms sorted, int rounds)
+{
+    constexpr unsigned RUN = MESH_THREADS / LANES;
+    const unsigned first = (unsigned)sorted.own.first + blockIdx.x * (unsigned)rounds * RUN,
+                   end = min(first + (unsigned)rounds * RUN, (unsigned)sorted.own.end);
+    const int layer = (int)(threadIdx.x % LANES);
+    /* The fractional positions are older than the kernel before this one, so they can be read at once, if
+     * past this multiprocessor's cache. */
+    uint4 next = __ldcg(sorted.fractional + first + threadIdx.x / LANES);
+    Fixed net = 0;
+#pragma unroll 1
+    for (unsigned run = first; run < end; run += RUN) {
+        const unsigned sorted_index = run + threadIdx.x / LANES;
+        const uint4 fractional = next;
+        if (run + RUN < end)
+            next = __ldcg(sorted.fractional + sorted_index + RUN);
+        Vec share = layer_force<ORDER>(mesh, fractional, layer, [] { grid_dependency_wait(); });
 #pragma unroll
-    for (int distance = LANES / 2; distance > 0; distance /= 2)
-        force = vec_add(force, vec_from_lane_xor(force, distance));
-    if (layer == 0 && sorted_index < (unsigned)sorted.own.end)
-        add_short_force(system, sorted, sorted_index, vec_scale(force, SHORT_FORCE_SCALE));
+        for (int distance = LANES / 2; distance > 0; distance /= 2)
+            share = vec_add(share, vec_from_lane_xor(share, distance));
+        const float3 a = sorted.geometry->reciprocal[0], b = sorted.geometry->reciprocal[1],
+                     c = sorted.geometry->reciprocal[2];
+        const PMEFloat u = share.x * mesh.force_scale[0], v = share.y * mesh.force_scale[1],
+                       w = share.z * mesh.force_scale[2];
+        const Vec force = layer == 0 && sorted_index < end
+                              ? vec(u * a.x, u * a.y + v * b.y, u * a.z + v * b.z + w * c.z)
+                              : vec(0, 0, 0);
+        add_short_force(system, sorted, sorted_index, force);
+        if (mesh.sums_net_force)
+            count_net_force(net, mesh, sorted.geometry, force);
+    }
     if (mesh.sums_net_force)
-        add_net_force(system.status, sorted.geometry, share);
+        add_net_force(sorted.geometry, net);
 }
 
 void mesh_fit_charges(Mesh *mesh, const Topology *topology)
@@ -274,6 +340,7 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
     size_t nodes = 1;
     for (int axis = 0; axis < 3; axis++) {
         mesh->size[axis] = settings->pme.grid[axis];
+        mesh->force_scale[axis] = (float)mesh->size[axis] * SHORT_FORCE_SCALE;
         nodes *= (size_t)mesh->size[axis];
     }
     if (nodes >= 1u << 31)
@@ -301,18 +368,23 @@ bw_status mesh_hold(Mesh *mesh, int first_plane, int planes, Arena *arena, Error
 
 template <bool AUDITS> static auto spread_kernel(int order)
 {
-    return order == 4   ? spread_charges<4, AUDITS>
-           : order == 5 ? spread_charges<5, AUDITS>
-                        : spread_charges<6, AUDITS>;
+    return order == 4   ? spread_charges<4, AUDITS, 64>
+           : order == 5 ? spread_charges<5, AUDITS, 64>
+                        : spread_charges<6, AUDITS, 64>;
 }
 
 void mesh_enqueue_spread(const Mesh &mesh, const SortedAtoms &sorted, Queue *queue)
 {
-    const auto kernel = mesh.audits ? spread_kernel<true>(mesh.order) : spread_kernel<false>(mesh.order);
+    const int count = sorted.own.end - sorted.own.first;
+    const int atoms = mesh.audits || mesh.order != 4 ? 64 : (int)xk("X_SPREAD", count > 50000 ? 128 : 64);
+    const auto kernel = atoms == 256   ? spread_charges<4, false, 256>
+                        : atoms == 128 ? spread_charges<4, false, 128>
+                        : mesh.audits  ? spread_kernel<true>(mesh.order)
+                                       : spread_kernel<false>(mesh.order);
     queue_stage(queue, "spread");
     launch(queue, kernel,
-           shape(max(ceil_div(sorted.own.end - sorted.own.first, SPREAD_ATOMS), 1), SPREAD_THREADS,
-                 SPREAD_PADDING),
+           shape(max(ceil_div(count, atoms), 1), SPREAD_THREADS,
+                 atoms == 64 ? (size_t)xk("X_PAD", SPREAD_PADDING) : 0),
            mesh, sorted);
 }
 
@@ -322,10 +394,11 @@ void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const Sor
     const auto kernel = mesh.order == 4   ? gather_forces<4, 4>
                         : mesh.order == 5 ? gather_forces<5, 8>
                                           : gather_forces<6, 8>;
+    const int runs = ceil_div(sorted.own.end - sorted.own.first, MESH_THREADS / (mesh.order == 4 ? 4 : 8)),
+              rounds = (int)xk("X_ROUNDS", runs > 4000  ? 4
+                                           : runs > 700 ? 2
+                                                        : 1);
     queue_stage(queue, "gather");
-    if (sorted.own.end > sorted.own.first)
-        launch(queue, kernel,
-               shape_for((long long)(sorted.own.end - sorted.own.first) * (mesh.order == 4 ? 4 : 8),
-                         MESH_THREADS),
-               mesh, system, sorted);
+    if (runs > 0)
+        launch(queue, kernel, shape(ceil_div(runs, rounds), MESH_THREADS), mesh, system, sorted, rounds);
 }

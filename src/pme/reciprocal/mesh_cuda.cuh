@@ -11,8 +11,9 @@
  * half a cell from sander's first; a convolution does not care. A GPU may hold only a window of them. */
 struct Mesh {
     int size[3];
-    int origin;      /* sander's number of plane 0 */
-    int first_plane; /* of the window, which may wrap */
+    float force_scale[3]; /* each size times SHORT_FORCE_SCALE */
+    int origin;           /* sander's number of plane 0 */
+    int first_plane;      /* of the window, which may wrap */
     int planes;
     int order;
     float charge_scale; /* counts per unit of charge */
