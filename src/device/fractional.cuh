@@ -113,13 +113,25 @@ DEVICE_INLINE float length2_of(Vec v)
     return fmaf(v.x, v.x, fmaf(v.y, v.y, __fmul_rn(v.z, v.z)));
 }
 
+/* The sums that an audit has yet to test. A test of what an atomic has just returned would wait for it. */
+struct PendingSums {
+    unsigned x, y, z;
+};
+
+DEVICE_INLINE void check_pending(Status *status, const PendingSums &pending)
+{
+    check_short_sums(status, pending.x, pending.y, pending.z);
+}
+
 /* `force` and `limit` are already times SHORT_FORCE_SCALE. A lower limit bears on no bit of the total, since
  * what it diverts is rounded as it would have been. Only audits heed it: it would slow the plain pair kernel.
  */
 template <bool AUDITS = false>
 DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms &sorted,
-                                   unsigned sorted_index, Vec force, float limit = SHORT_FORCE_LIMIT)
+                                   unsigned sorted_index, Vec force, float limit = SHORT_FORCE_LIMIT, PendingSums *pending = NULL)
 {
+    if (AUDITS)
+        check_pending(system.status, *pending);
     const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
     if (!(size < (AUDITS ? limit : SHORT_FORCE_LIMIT))) {
         if (AUDITS && size < SHORT_FORCE_LIMIT)
@@ -132,7 +144,7 @@ DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms
         const unsigned y = atomicAdd(word + sorted.padded_count, (unsigned)__float2int_rn(force.y));
         const unsigned z = atomicAdd(word + 2 * sorted.padded_count, (unsigned)__float2int_rn(force.z));
         if (AUDITS)
-            check_short_sums(system.status, x, y, z);
+            *pending = PendingSums{x, y, z};
     }
 }
 

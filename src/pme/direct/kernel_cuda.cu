@@ -32,6 +32,7 @@ enum Variant {
 struct PairSums {
     float coulomb, lj;
     float virial[TENSOR_SIZE]; /* sum of r (x) f */
+    PendingSums pending;
 };
 
 /* Energies and PairTerm.scale, times SHORT_FORCE_SCALE. */
@@ -263,7 +264,7 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
         if (TOTALS & VIRIAL_ONLY && !WIDE) /* each atom has one place, so the virial is a sum over atoms */
             add_outer_product(sums.virial, there, other_force);
         add_short_force<AUDITS>(system, sorted, other.entry & ENTRY_INDEX, other_force,
-                                parameters.short_limit);
+                                parameters.short_limit, &sums.pending);
     }
 }
 
@@ -365,7 +366,9 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
 
     const Vec total = sum_own_forces(force, lane);
     if (lane % 4 == 0 && sorted_index < (unsigned)sorted.count)
-        add_short_force<AUDITS>(system, sorted, sorted_index, total, parameters.short_limit);
+        add_short_force<AUDITS>(system, sorted, sorted_index, total, parameters.short_limit, &sums.pending);
+    if (AUDITS)
+        check_pending(system.status, sums.pending);
     ForceSums *totals = block_sums(system);
     if (TOTALS & ENERGY_ONLY) {
         warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SHORT_FORCE_SCALE);

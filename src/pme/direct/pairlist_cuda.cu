@@ -388,7 +388,7 @@ DEVICE_INLINE void build_list(const DeviceSystem &system, const SortedAtoms &sor
                            (search.wide ? HEADER_WIDE : 0));
 }
 
-/* A warp owns `run` clusters in a row. Most launches return at once, and take as long as they have blocks. */
+/* A warp owns `run` clusters in a row, a power of two. Most launches return at once, and take as long as they have blocks. */
 static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     build_lists(DeviceSystem system, SortedAtoms sorted, ClusterList list, int run)
 {
@@ -396,11 +396,12 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     grid_dependency_wait();
     if (!__all_sync(ALL_LANES, build_is_due(system, sorted)))
         return;
-    const int first = list.first + thread_index() / WARP * run;
 #pragma unroll 1
-    for (int cluster = first; cluster < min(first + run, list.clusters); cluster++) {
+    for (int cluster = list.first + thread_index() / WARP * run; cluster < list.clusters;) {
         build_list(system, sorted, list, cluster, workspaces[threadIdx.x / WARP]);
         __syncwarp();
+        if (((++cluster - list.first) & (run - 1)) == 0)
+            break;
     }
 }
 
@@ -487,7 +488,9 @@ void cluster_list_enqueue_clear(const ClusterList &list, Queue *queue)
 void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system,
                                 const SortedAtoms &sorted, Queue *queue)
 {
-    const int run = max((list.end - list.first) / (int)xk("X_BUILD", BUILD_WARPS_WANTED), 1);
+    int run = 1;
+    while (2 * run * (int)xk("X_BUILD", BUILD_WARPS_WANTED) <= list.end - list.first)
+        run *= 2;
     launch(queue, build_lists, shape_for(ceil_div(list.end - list.first, run) * WARP, BUILD_WARPS * WARP),
            system, sorted, list, run);
 }
