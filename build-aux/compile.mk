@@ -51,7 +51,8 @@ PROJECT_NVCCFLAGS = -std=c++17 $(CUDA_GENCODE) -Xptxas=-v \
 # These compute the same things in different kernels, and must round alike (see src/md/persistent_cuda.cu).
 # Alchemy's forces must have the same bits with energies and without.
 UNCONTRACTED = gb/row_kernels_cuda bonded/bonded_cuda force/torsion_boost_cuda force/alchemy_forces_cuda \
-    md/update_cuda md/update_methods_cuda md/persistent_cuda
+    md/update_cuda md/update_methods_cuda md/persistent_cuda md/barostat_cuda force/force_cuda \
+    force/molecules_cuda
 $(UNCONTRACTED:%=obj/src/%.cu.o): CONTRACTION = -fmad=false
 
 # What ptxas says of each kernel stays in obj/.../x.cu.ptxas, for tools/ptxas_guard.py.

@@ -391,9 +391,8 @@ static void add_gb_passes(const ForceCuda *forces, bool with_sums, Queue *queue)
     }
 }
 
-/* The terms that run side by side, to before the kind `late`. */
-static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velocities, BondedKind late,
-                         Queue *queue)
+/* The terms that run side by side. */
+static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)
 {
     const DeviceSystem &system = forces->atoms.system;
     const bool with_sums = wanted != 0;
@@ -435,7 +434,7 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
     }
     bonded->runs_beside = queue->overlap_launches && bonded->launches > bonded_launches;
     if (has_direct)
-        bonded_cuda_enqueue(forces->own_bonded, system, BONDED_CMAP, late, with_sums, images, bonded);
+        bonded_cuda_enqueue(forces->own_bonded, system, BONDED_CMAP, BONDED_KINDS, with_sums, images, bonded);
     bonded->runs_beside = 0;
     branch_join(&forces->bonded_branch, queue);
 }
@@ -471,8 +470,7 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
     const bool with_virial = !forces->gb && wanted & WANT_VIRIAL;
     const long long launches = queue->launches;
     const double bytes = ranks ? ranks->queued_bytes : 0;
-    /* As in sander, restraints stay out of the virial, so they are added after it is taken. */
-    const BondedKind late = with_virial ? BONDED_RESTRAINT : BONDED_KINDS;
+    /* As in sander, restraints stay out of the virial, so NMR restraints are added after it is taken. */
     NmrWork nmr = {};
     nmr.adds_forces = !with_virial;
     nmr.with_energy = wanted & WANT_ENERGY;
@@ -483,7 +481,7 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
         halo_enqueue_forward(forces->domain, queue);
     bias_cuda_fork(forces, wanted, queue);
     alchemy_cuda_fork(forces, wanted, queue);
-    add_branches(forces, wanted, velocities, late, queue);
+    add_branches(forces, wanted, velocities, queue);
     alchemy_cuda_join(forces, queue);
     branch_join(&forces->bias.branch, queue);
     branch_join(&forces->nmr_branch, queue);
@@ -496,7 +494,7 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
         queue->follows_kernel = 0;
 
     const int points = forces->topology->extra_point_count;
-    if (points) {
+    if (points && (!with_virial || forces->molecules.lacks_points)) {
         queue_stage(queue, "extra points");
         launch(queue, hand_over_forces, shape_for(points, ATOM_THREADS), forces->atoms, forces->extra_point,
                points, with_virial);
@@ -504,10 +502,9 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
     if (with_virial) {
         join_centres(forces, velocities.value != NULL, queue);
         queue_stage(queue, "energy and virial");
-        molecules_enqueue_virial(forces->molecules, forces->atoms, queue);
-        if (!(forces->skipped & SKIP_DIRECT))
-            bonded_cuda_enqueue(forces->own_bonded, system, late, BONDED_KINDS, true,
-                                forces->images.images_terms, queue);
+        molecules_enqueue_virial(forces->molecules, forces->atoms, velocities, forces->bonded,
+                                 forces->skipped & SKIP_DIRECT ? 0 : forces->topology->restraint_count,
+                                 queue);
         nmr.adds_forces = true;
         if (has_nmr(forces))
             nmr_cuda_enqueue(forces->nmr, system, nmr, queue);

@@ -1,6 +1,7 @@
 /* Barostats on the GPU. One thread decides and changes the cell; other kernels then move the molecules. */
 #include <stdlib.h>
 
+#include "force/extra_point_math.h"
 #include "md/engine_cuda.cuh"
 
 constexpr int BAROSTAT_THREADS = 128;
@@ -28,49 +29,120 @@ DEVICE_INLINE bool scale_cell(Scalars *scalars, const SortedAtoms &sorted, DVec 
     return true;
 }
 
-/* It runs beside the update, which counts the step, so it leaves a fault for shift_atoms to raise. */
-static __global__ void couple_pressure(Scalars *scalars, SortedAtoms sorted, PressureControl control)
+/* A whole warp calls it, and each lane gets the total of a field of ForceSums over all copies. */
+DEVICE_INLINE double total_of(Sum copy)
 {
-    grid_dependency_wait();
-    const ForceTotals &totals = scalars->totals;
-    const double *kinetic = totals.molecular_kinetic, *virial = totals.energies.molecular_virial;
-    const DVec pressure = pressure_diagonal(dvec(kinetic[0], kinetic[1], kinetic[2]),
-                                            dvec(virial[0], virial[1], virial[2]), totals.volume);
-    scalars->cell_has_collapsed =
-        !scale_cell(scalars, sorted, berendsen_cell_scale(&control, &scalars->status.cell, pressure));
+    const Sum carried = sum_carried(copy);
+    return sum_value(Sum{warp_sum(carried.low), warp_sum(carried.high)});
 }
 
-/* A thread owns an atom, and moves it with its molecule's centre. */
-static __global__ void shift_atoms(Atoms atoms, Molecules molecules, Scalars *scalars, bool publishes)
+/* What force_cuda_total would give, to the bit, for a step that needs only the pressure. A whole warp calls
+ * it, and clears the sums. */
+DEVICE_INLINE DVec take_pressure(const DeviceSystem &system, const EwaldConstants &constants, bool is_endless)
 {
-    const int own = thread_home_atom(atoms.system), atom = max(own, 0), molecule = molecules.of_atom[atom];
-    acquire_finished_work(); /* the last sort is older than the kernel before this one */
-    const int sorted_index = sorted_index_of(atoms, atom);
+    static_assert(SUM_COPIES == WARP, "a lane owns a copy");
+    ForceSums &sums = system.sums[threadIdx.x];
+    const double volume = system.status->cell.volume;
+    Energies constant = {};
+    ewald_constants_add(&constants, volume, &constant);
+    double kinetic[3] = {}, virial[3] = {};
+    BW_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        kinetic[axis] = total_of(sums.molecular_kinetic[axis]);
+        virial[axis] = constant.virial[axis] + total_of(sums.virial[axis]);
+        virial[axis] += total_of(sums.internal_virial[axis]);
+        virial[axis] = is_endless ? (double)NAN : virial[axis];
+    }
+    sums = ForceSums{};
+    return pressure_diagonal(dvec(kinetic[0], kinetic[1], kinetic[2]), dvec(virial[0], virial[1], virial[2]),
+                             volume);
+}
+
+DEVICE_INLINE DVec pressure_in(const ForceTotals &totals)
+{
+    const double *kinetic = totals.molecular_kinetic, *virial = totals.energies.molecular_virial;
+    return pressure_diagonal(dvec(kinetic[0], kinetic[1], kinetic[2]), dvec(virial[0], virial[1], virial[2]),
+                             totals.volume);
+}
+
+/* One warp. It runs beside the update, which counts the step, so it leaves a fault for shift_molecules to
+ * raise. */
+static __global__ void __launch_bounds__(WARP, 16)
+    couple_pressure(Scalars *scalars, Atoms atoms, PressureControl control, bool has_totals,
+                    EwaldConstants constants, const int *is_endless)
+{
     grid_dependency_wait();
+    const DVec pressure =
+        has_totals ? pressure_in(scalars->totals) : take_pressure(atoms.system, constants, *is_endless);
+    __syncwarp();
+    if (threadIdx.x == 0)
+        scalars->cell_has_collapsed = !scale_cell(
+            scalars, atoms.sorted, berendsen_cell_scale(&control, &scalars->status.cell, pressure));
+}
+
+struct References {
+    DVec *position;
+    const DVec *from_centre;
+    int count;
+};
+
+/* A block owns a batch. It moves the molecules with their centres, places the extra points and publishes all.
+ * In the blocks after those, a thread owns a restraint. The large molecules' centres were found `age` ago. */
+static __global__ void __launch_bounds__(BATCH_ATOMS)
+    shift_molecules(const __grid_constant__ Atoms atoms, const __grid_constant__ Molecules molecules,
+                    References references, Scalars *scalars, double age)
+{
+    __shared__ DVec position[BATCH_ATOMS], shift[BATCH_ATOMS];
+    __shared__ double mass[BATCH_ATOMS];
+    if ((int)blockIdx.x >= molecules.batch_count) {
+        grid_dependency_wait();
+        if (const int r = thread_index() - molecules.batch_count * BATCH_ATOMS; r < references.count)
+            references.position[r] = scaled_reference(&scalars->unscaled_cell, scalars->cell_scale,
+                                                      references.position[r], references.from_centre[r]);
+        return;
+    }
+    const BatchShare share = load_batch_share(atoms, molecules);
+    const int member = (int)threadIdx.x;
+    const uint4 list_reference = share.atom >= 0 ? load_list_reference(atoms, share.sorted_index) : uint4{};
+    mass[member] = share.mass;
+    grid_dependency_wait();
+
+    /* All loads come before the first barrier, so that they travel together. */
+    const DVec unshifted = share.atom >= 0 ? atoms.system.position[share.atom] : dvec(0, 0, 0);
+    const bool is_large = share.molecule >= 0 && share.molecule < molecules.large_count;
+    DVec centre = dvec(0, 0, 0);
+    if (is_large)
+        centre = dvec_add_scaled(molecules.centre[share.molecule], molecules.velocity[share.molecule], age);
+    const Frame frame = load_frame(atoms);
+    const Cell cell = scalars->unscaled_cell;
+    const DVec scale = scalars->cell_scale;
     if (thread_index() == 0 && scalars->cell_has_collapsed)
         raise_fault_at(&scalars->status, scalars->status.step - 1, FAULT_CELL, -1);
-    const Frame frame = load_frame(atoms);
+    position[member] = unshifted;
+    __syncthreads();
+    if (share.molecule >= 0)
+        shift[member] =
+            molecule_shift(&cell, scale, is_large ? centre : centre_of(share.members, mass, position));
+    __syncthreads();
+    position[member] = dvec_add(unshifted, shift[share.atom_molecule]);
+    __syncthreads();
+    if (share.has_point) {
+        const BatchPoint &point = share.point;
+        const DVec parent = position[point.parent];
+        position[point.member] =
+            dvec_add(parent, extra_point_offset(dvec_sub(position[point.frame[0]], parent),
+                                                dvec_sub(position[point.frame[1]], parent), point.along,
+                                                point.across));
+    }
+    __syncthreads();
     float moved2 = 0;
-    if (own >= 0) {
-        const uint4 list_reference = load_list_reference(atoms, sorted_index);
-        const DVec shift =
-            molecule_shift(&scalars->unscaled_cell, scalars->cell_scale, molecules.centre[molecule]);
-        const DVec position = dvec_add(atoms.system.position[atom], shift);
-        atoms.system.position[atom] = position;
-        moved2 = publishes ? publish_position(atoms, frame, atom, sorted_index, list_reference, position) : 0;
+    if (share.atom >= 0) {
+        atoms.system.position[share.atom] = position[member];
+        if (!molecules.lacks_points)
+            moved2 = publish_position(atoms, frame, share.atom, share.sorted_index, list_reference,
+                                      position[member]);
     }
     publish_displacement(atoms, frame, moved2);
-}
-
-/* A thread owns a restraint. */
-static __global__ void shift_references(DVec *reference, const DVec *from_centre, int count,
-                                        const Scalars *scalars)
-{
-    grid_dependency_wait();
-    const int r = thread_index();
-    if (r < count)
-        reference[r] =
-            scaled_reference(&scalars->unscaled_cell, scalars->cell_scale, reference[r], from_centre[r]);
 }
 
 /* A thread owns an atom and a restraint. Thread 0 proposes the trial. */
@@ -183,40 +255,54 @@ bw_status barostat_hold(EngineCuda *gpu, int atoms, Error *error)
     return arena_replace(&gpu->arena, &gpu->barostat.force, (size_t)atoms, FILL_WORK, error);
 }
 
-/* Moves everything with the cell, from the molecules' centres, and publishes it. */
-static void enqueue_shifts(const EngineCuda *gpu, Queue *queue)
+/* Moves everything with the cell, and publishes it. The large molecules' centres were found `age` ago. */
+static void enqueue_shifts(const EngineCuda *gpu, double age, Queue *queue)
 {
     const ForceCuda &forces = gpu->forces;
-    const int restraints = gpu->topology->restraint_count;
-    const bool has_extra_points = gpu->topology->extra_point_count > 0;
-    if (restraints)
-        launch(queue, shift_references, shape_for(restraints, BAROSTAT_THREADS), forces.bonded.reference,
-               gpu->barostat.from_centre, restraints, gpu->integrator.scalars);
-    launch(queue, shift_atoms, shape_for(forces.atoms.system.home_count, BAROSTAT_THREADS), forces.atoms,
-           forces.molecules, gpu->integrator.scalars, !has_extra_points);
-    if (has_extra_points)
+    const References references = {forces.bonded.reference, gpu->barostat.from_centre,
+                                   gpu->topology->restraint_count};
+    launch(queue, shift_molecules,
+           shape(forces.molecules.batch_count + ceil_div(references.count, BATCH_ATOMS), BATCH_ATOMS),
+           forces.atoms, forces.molecules, references, gpu->integrator.scalars, age);
+    if (forces.molecules.lacks_points)
         force_cuda_follow_moves(&forces, queue);
+}
+
+static bool tuning(const char *name, bool otherwise)
+{
+    const char *value = getenv(name);
+    return value ? *value == '1' : otherwise;
 }
 
 void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Queue *queue)
 {
     ForceCuda &forces = gpu->forces;
     const bool update_needs_totals = is_boosted(&gpu->settings->boost, BOOST_TOTAL);
+    const bool has_totals = wanted & WANT_ENERGY || forces.bias.frozen;
     if (update_needs_totals)
         force_cuda_total(&forces, wanted, queue);
     Queue *const side = branch_fork(&forces.direct_branch, queue);
-    if (!update_needs_totals)
+    if (has_totals && !update_needs_totals)
         force_cuda_total(&forces, wanted, side);
     queue_stage(side, "barostat");
+    /* The warp takes its place early and urgently, since the update's blocks leave none. */
+    const int priority = side->priority;
+    side->priority = side->urgent_priority;
+    if (!has_totals && side->draft.graph && tuning("X_EARLY_PRESSURE", true))
+        side->follows_kernel = queue->follows_kernel;
     side->runs_beside = queue->overlap_launches && !update_needs_totals;
-    launch(side, couple_pressure, shape(1, 1), gpu->integrator.scalars, forces.atoms.sorted,
-           gpu->barostat.control);
+    launch(side, couple_pressure, shape(1, WARP), gpu->integrator.scalars, forces.atoms,
+           gpu->barostat.control, has_totals, ewald_constants_less(forces.pme.constants, forces.skipped),
+           forces.images.is_endless);
     side->runs_beside = 0;
+    side->priority = priority;
     enqueue_update(gpu, role, queue);
     queue_stage(queue, "barostat");
-    force_cuda_find_centres(&forces, queue);
+    const bool predicts = tuning("X_PREDICT_CENTRES", false);
+    if (!predicts)
+        force_cuda_find_centres(&forces, queue);
     branch_join(&forces.direct_branch, queue);
-    enqueue_shifts(gpu, queue);
+    enqueue_shifts(gpu, predicts ? gpu->integrator.leapfrog.step : 0, queue);
 }
 
 void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
@@ -229,7 +315,7 @@ void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
     launch(queue, begin_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference, restraints,
            scalars, gpu->integrator.seed);
     force_cuda_find_centres(forces, queue);
-    enqueue_shifts(gpu, queue);
+    enqueue_shifts(gpu, 0, queue);
     alchemy_cuda_follow_cell(forces, queue);
     force_cuda_evaluate(forces, WANT_ENERGY, NmrRecording{}, velocities_of(gpu), queue);
     queue_stage(queue, "barostat");

@@ -8,6 +8,7 @@
 #include "force/force_cuda.cuh"
 #include "md/barostat_math.h"
 #include "md/constraint_groups.h"
+#include "md/coupled_sets_cuda.cuh"
 #include "md/integrator_math.h"
 #include "md/minimiser_math.h"
 #include "md/thermostat_math.h"
@@ -77,7 +78,7 @@ struct Integrator {
     ConstraintGroups groups; /* its arrays are on the GPU */
     int blocks, shake_cluster_blocks;
     const int *member; /* each thread's atom, or -1 */
-    int coupled_threads;
+    CoupledSets coupled_sets;
     const int *shake_cluster_of, *water_of; /* if not NULL: the group that each solver takes, or -1 */
     DVec *move;                             /* for coupled sets; see coupled_velocities too */
 };

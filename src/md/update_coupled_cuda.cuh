@@ -5,7 +5,15 @@
 
 #include "md/update_block_cuda.cuh"
 
-constexpr int COUPLED_THREADS = 256;
+/* At most; as many as a multiprocessor has registers for. */
+constexpr int COUPLED_THREADS = 768, METHOD_COUPLED_THREADS = 512;
+
+/* Floats round a move by about 1e-8 A, which a tighter tolerance than this would notice. */
+constexpr double FLOAT_SHAKE_LEAST_TOLERANCE = 1e-8;
+constexpr float FLOAT_SHAKE_FLOOR = 1e-7f; /* the least relative error in a squared length that they reach */
+constexpr int FLOAT_SHAKE_MAX_SWEEPS = 100;
+/* Of each correction; Barth, Kuczera, Leimkuhler and Skeel (1995). It halves a protein's sweeps. */
+constexpr float OVER_RELAXATION = 1.25f;
 
 /* Sweeps the colours until `correct(constraint)` finds all satisfied. Returns the atom of a constraint that
  * it failed on, or -1. */
@@ -35,8 +43,95 @@ DEVICE_INLINE int sweep_coupled(const ConstraintGroups &groups, const CoupledCon
     return unsatisfied;
 }
 
+/* Over-relaxed SHAKE in floats, on the moves of a set's members. Lengths enter only as differences, which
+ * were taken in double. Returns false if a bond has turned too far. */
+DEVICE_INLINE bool shake_in_floats(const Integrator &integrator, const CoupledConstraints &coupled,
+                                   float3 *move)
+{
+    const CoupledSets &sets = integrator.coupled_sets;
+    const int *colour_start = integrator.groups.colour_start + coupled.first_colour;
+    /* Of the errors that a sweep finds. It leaves about a third of them. */
+    const float limit = fmaxf(0.5f * (float)integrator.tolerance, FLOAT_SHAKE_FLOOR);
+    bool has_failed = false;
+    for (int sweep = 0; sweep < FLOAT_SHAKE_MAX_SWEEPS; sweep++) {
+        bool goes_on = false;
+        for (int colour = 0; colour < coupled.colour_count; colour++) {
+            if (colour > 0)
+                __syncthreads();
+            BW_KEEP_LOOP
+            for (int k = colour_start[colour] + (int)threadIdx.x; k < colour_start[colour + 1];
+                 k += (int)blockDim.x) {
+                const MemberConstraint constraint = sets.constraint[k];
+                const float4 stored = sets.bond[k];
+                const float3 from = move[constraint.member[0]], to = move[constraint.member[1]];
+                const Vec bond = vec(stored.x, stored.y, stored.z),
+                          change = vec(to.x - from.x, to.y - from.y, to.z - from.z),
+                          moved = vec_add(bond, change);
+                const PMEFloat lack = stored.w - vec_dot(vec_add(bond, moved), change),
+                               overlap = vec_dot(moved, bond);
+                has_failed |= !(overlap > 1e-6f * constraint.length2);
+                goes_on |= fabsf(lack) > limit * constraint.length2;
+                const PMEFloat multiplier = __fdividef(0.5f * OVER_RELAXATION * lack, overlap);
+                const Vec first = vec_add_scaled(vec(from.x, from.y, from.z), bond,
+                                                 -multiplier * constraint.share),
+                          second = vec_add_scaled(vec(to.x, to.y, to.z), bond,
+                                                  multiplier * (1 - constraint.share));
+                move[constraint.member[0]] = make_float3(first.x, first.y, first.z);
+                move[constraint.member[1]] = make_float3(second.x, second.y, second.z);
+            }
+        }
+        if (!__syncthreads_or(goes_on))
+            break;
+    }
+    return !__syncthreads_or(has_failed);
+}
+
+/* Takes the moves as near their solution as floats can, or leaves them. Returns whether they then meet the
+ * tolerance. */
+DEVICE_INLINE bool approach_constraints(const Integrator &integrator, const CoupledConstraints &coupled)
+{
+    DYNAMIC_SHARED(float3, shared_move);
+    const CoupledSets &sets = integrator.coupled_sets;
+    float3 *const move =
+        coupled.atom_count <= sets.shared_atoms ? shared_move : sets.move + coupled.first_atom;
+    const DVec *position = integrator.atoms.system.position;
+    const int *atom = integrator.groups.coupled_atom + coupled.first_atom;
+    const int thread = (int)threadIdx.x, threads = (int)blockDim.x;
+    const int first = coupled.first_constraint + thread,
+              end = coupled.first_constraint + coupled.constraint_count;
+    for (int k = first; k < end; k += threads) {
+        const ShakeConstraint &constraint = integrator.groups.constraint[k];
+        const DVec bond = dvec_sub(position[constraint.atom[1]], position[constraint.atom[0]]);
+        sets.bond[k] = make_float4((float)bond.x, (float)bond.y, (float)bond.z,
+                                   (float)(constraint.length2 - dvec_dot(bond, bond)));
+    }
+    for (int k = thread; k < coupled.atom_count; k += threads) {
+        const DVec free_move = integrator.move[atom[k]];
+        move[k] = make_float3((float)free_move.x, (float)free_move.y, (float)free_move.z);
+    }
+    __syncthreads();
+    if (!shake_in_floats(integrator, coupled, move))
+        return false;
+    const auto move_of = [&](int member) { return dvec(move[member].x, move[member].y, move[member].z); };
+    bool holds = true;
+    for (int k = first; k < end; k += threads) {
+        const ShakeConstraint &constraint = integrator.groups.constraint[k];
+        const MemberConstraint members = sets.constraint[k];
+        const DVec moved = dvec_add(dvec_sub(position[constraint.atom[1]], position[constraint.atom[0]]),
+                                    dvec_sub(move_of(members.member[1]), move_of(members.member[0])));
+        holds &=
+            fabs(constraint.length2 - dvec_dot(moved, moved)) <= integrator.tolerance * constraint.length2;
+    }
+    for (int k = thread; k < coupled.atom_count; k += threads)
+        integrator.move[atom[k]] = move_of(k);
+    return !__syncthreads_or(!holds);
+}
+
+/* Sweeps in double do what floats have left undone, and name the atom of a failure. */
 DEVICE_INLINE int shake_coupled(const Integrator &integrator, const CoupledConstraints &coupled)
 {
+    if (integrator.tolerance >= FLOAT_SHAKE_LEAST_TOLERANCE && approach_constraints(integrator, coupled))
+        return -1;
     const DVec *position = integrator.atoms.system.position;
     return sweep_coupled(integrator.groups, coupled, [&](const ShakeConstraint &constraint) {
         const int i = constraint.atom[0], j = constraint.atom[1];

@@ -16,7 +16,7 @@ static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
                                  [] { grid_dependency_wait(); });
 }
 
-static __global__ void __launch_bounds__(COUPLED_THREADS, 3)
+static __global__ void __launch_bounds__(COUPLED_THREADS, 1)
     update_coupled(const __grid_constant__ Integrator integrator, StepRole role)
 {
     grid_dependency_wait();
@@ -158,10 +158,8 @@ static bw_status upload_groups(Integrator *integrator, const ConstraintGroups &h
                      error));
     if (host.coupled_count == 0)
         return BW_OK;
-    integrator->coupled_threads = WARP;
-    for (int n = 0; n < host.coupled_count; n++)
-        if (host.coupled[n].atom_count > 4 * WARP)
-            integrator->coupled_threads = COUPLED_THREADS;
+    TRY(coupled_sets_create(&integrator->coupled_sets, host, integrator->atoms.system.atom_count, arena,
+                            error));
     TRY(arena_upload(arena, &groups.coupled, host.coupled, (size_t)host.coupled_count, error));
     TRY(arena_upload(arena, &groups.coupled_atom, host.coupled_atom, (size_t)host.coupled_atom_count, error));
     TRY(arena_upload(arena, &groups.colour_start, host.colour_start, (size_t)host.colour_count + 1, error));
@@ -220,7 +218,9 @@ static void enqueue_plain_update(const EngineCuda *gpu, StepRole role, Queue *qu
 {
     const Integrator &integrator = gpu->integrator;
     if (integrator.groups.coupled_count)
-        launch(queue, update_coupled, shape(integrator.groups.coupled_count, integrator.coupled_threads),
+        launch(queue, update_coupled,
+               coupled_sets_shape(integrator.coupled_sets, kernel_address(update_coupled), COUPLED_THREADS,
+                                  queue),
                integrator, role);
     launch(queue, gpu->forces.domain ? update_atoms<true> : update_atoms<false>,
            shape(integrator.blocks, UPDATE_THREADS), integrator, role);

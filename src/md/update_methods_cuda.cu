@@ -73,7 +73,7 @@ static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
 }
 
 template <bool MIDDLE>
-static __global__ void __launch_bounds__(COUPLED_THREADS, 2)
+static __global__ void __launch_bounds__(METHOD_COUPLED_THREADS, 1)
     update_coupled_by_method(const __grid_constant__ Integrator integrator, StepRole role,
                              const __grid_constant__ BoostSettings settings)
 {
@@ -87,8 +87,9 @@ template <bool MIDDLE> static void enqueue_scheme(const EngineCuda *gpu, StepRol
     const Integrator &integrator = gpu->integrator;
     if (integrator.groups.coupled_count)
         launch(queue, update_coupled_by_method<MIDDLE>,
-               shape(integrator.groups.coupled_count, integrator.coupled_threads), integrator, role,
-               gpu->settings->boost);
+               coupled_sets_shape(integrator.coupled_sets, kernel_address(update_coupled_by_method<MIDDLE>),
+                                  METHOD_COUPLED_THREADS, queue),
+               integrator, role, gpu->settings->boost);
     launch(queue,
            gpu->forces.domain ? update_atoms_by_method<true, MIDDLE> : update_atoms_by_method<false, MIDDLE>,
            shape(integrator.blocks, UPDATE_THREADS), integrator, role, gpu->settings->boost);
@@ -120,6 +121,6 @@ static __global__ void weigh_exported_forces(const __grid_constant__ Integrator 
 
 void enqueue_total_boost(const EngineCuda *gpu, Queue *queue)
 {
-    launch(queue, weigh_exported_forces, shape_for(gpu->topology->atom_count, COUPLED_THREADS),
+    launch(queue, weigh_exported_forces, shape_for(gpu->topology->atom_count, UPDATE_THREADS),
            gpu->integrator, gpu->settings->boost);
 }
