@@ -342,6 +342,7 @@ void force_cuda_sort(const ForceCuda *forces, Queue *queue)
                gb_cuda_is_spread(forces->gb) ? INFINITY : GB_NEAR_ORIGIN, false);
         if (!forces->stays_spread)
             gb_cuda_enqueue_spread_check(forces->gb, queue);
+        gb_cuda_enqueue_sort(forces->gb, queue);
         return;
     }
     sorter_enqueue(pme.sorter, forces->atoms.system, pme.sorted.geometry, pme.sort_scratch, queue);

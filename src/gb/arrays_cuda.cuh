@@ -48,6 +48,10 @@ struct Slicing {
     int step, run, long_count, short_run;
 };
 
+struct alignas(8) TilePair {
+    int tile, other; /* which that tile owns */
+};
+
 struct alignas(16) Sphere {
     float core, screen, radius;
     int neck_row;
@@ -99,6 +103,9 @@ struct GbDevice {
 
     int log2_warps_per_atom; /* rows: 2^log2_warps_per_atom warps share an atom */
     Slicing radius_slicing, pair_slicing;
+    TilePair *tile_list; /* see gb/tile_list_cuda.cuh; NULL if the passes take slices */
+    int *tile_pair_cost; /* by the pair's number */
+    int round_warps;     /* a block for each multiprocessor */
     int has_born_kernel;
     int walks_groups; /* a culled slice has too many tiles to test each */
 
@@ -118,8 +125,9 @@ struct GbDevice {
     const float2 *lj;            /* 12 a and 6 b */
     const float *lj_c;           /* NULL without the term */
     /* Rows: [atom * tile_count + tile] has a bit for each atom of that tile which is excluded, is
-     * the atom itself, or pads. Tiles: entries excluded_start[tile] .. excluded_start[tile + 1] each
-     * name a tile, and [entry * WARP + atom of that tile] has the bits of this tile's atoms. */
+     * the atom itself, or pads. Tiles: [tile * stride + atom] has them, but for padding. Large systems,
+     * which alone have the next two: entries excluded_start[tile] .. excluded_start[tile + 1] each name a
+     * tile, and [entry * WARP + atom of that tile] has the bits of this tile's atoms. */
     const unsigned *excluded;
     const int *excluded_start, *excluded_tile;
 
@@ -144,6 +152,18 @@ struct GbDevice {
 BW_INLINE int own_tile_count(const GbDevice &gb)
 {
     return gb.end_tile - gb.first_tile;
+}
+
+BW_INLINE int tile_pair_count(const GbDevice &gb)
+{
+    return gb.tile_count * (gb.tile_count + 1) / 2;
+}
+
+/* With the tiles in a circle: each with itself, then each with the next, and so on. */
+BW_INLINE TilePair numbered_tile_pair(const GbDevice &gb, int number)
+{
+    const int tile = number % gb.tile_count;
+    return TilePair{tile, (tile + number / gb.tile_count) % gb.tile_count};
 }
 
 DEVICE_INLINE int lane_index()

@@ -76,18 +76,48 @@ DEVICE_INLINE Born born_of_atom(const GbDevice &gb, int atom)
     return born_from_sum(gb, born_recipe(gb, atom), scalar_from_fixed(gb.descreening[atom]));
 }
 
-template <Medium medium>
-DEVICE_INLINE PairAtom load_pair_atom(const GbDevice &gb, const DeviceSystem &system, int atom,
-                                      bool publishes)
+/* An atom as it is in memory. Loading stands apart from the arithmetic, so that a unit's first loads are all
+ * under way at once. */
+struct LoadedAtom {
+    BornRecipe recipe; /* only its atom, if that has its radius already */
+    Fixed descreening;
+};
+
+template <Medium medium> DEVICE_INLINE LoadedAtom load_atom(const GbDevice &gb, int atom)
 {
-    if (medium == MEDIUM_VACUUM)
-        return gb.vacuum_atom[atom];
-    if (gb.has_born_kernel)
-        return gb.pair_atom[atom];
-    const Born born = born_of_atom(gb, atom);
+    const bool needs_radius = medium != MEDIUM_VACUUM && !gb.has_born_kernel;
+    const PairAtom *const atoms = medium == MEDIUM_VACUUM || needs_radius ? gb.vacuum_atom : gb.pair_atom;
+    return LoadedAtom{{needs_radius ? gb.rescaling[atom] : make_float4(0, 0, 0, 0), atoms[atom]},
+                      needs_radius ? gb.descreening[atom] : 0};
+}
+
+template <Medium medium>
+DEVICE_INLINE PairAtom with_radius(const GbDevice &gb, const DeviceSystem &system, int atom,
+                                   const LoadedAtom &loaded, bool publishes)
+{
+    if (medium == MEDIUM_VACUUM || gb.has_born_kernel)
+        return loaded.recipe.atom;
+    const Born born = born_from_sum(gb, loaded.recipe, scalar_from_fixed(loaded.descreening));
     if (publishes)
         publish_born(gb, system, atom, born);
     return born.atom;
+}
+
+/* A lane's atom of the other tile. */
+struct PairVisitor {
+    int tile;
+    Vec position;
+    LoadedAtom atom;
+    unsigned excluded; /* unless they must be searched for */
+};
+
+template <Medium medium>
+DEVICE_INLINE PairVisitor load_pair_visitor(const GbDevice &gb, const DeviceSystem &system, int tile,
+                                            int other)
+{
+    const int j = other * WARP + lane_index();
+    return PairVisitor{other, padded_position(system, j, -PADDING_X), load_atom<medium>(gb, j),
+                       gb.excluded_start ? 0 : gb.excluded[tile * system.stride + j]};
 }
 
 /* `table` is gb.lj or a copy of it. */
@@ -96,21 +126,28 @@ DEVICE_INLINE void energy_unit(const GbDevice &gb, const DeviceSystem &system, b
                                const float2 *table, StagedTile<AtomOf<PairAtom, is_spread>> &staged,
                                UnitName name)
 {
+    const int i = name.tile * WARP + lane_index();
+    const LoadedAtom loaded = load_atom<medium>(gb, i);
+    PairVisitor visitor =
+        load_pair_visitor<medium>(gb, system, name.tile, likely_first_tile(gb, gb.pair_slicing, name));
+    const int first_entry = gb.excluded_start ? gb.excluded_start[name.tile] : 0,
+              end_entry = gb.excluded_start ? gb.excluded_start[name.tile + 1] : 0;
     Unit unit = unit_of(system, name);
-    const int i = unit.tile * WARP + lane_index();
-    const int first_entry = gb.excluded_start[unit.tile], end_entry = gb.excluded_start[unit.tile + 1];
-    const auto own = with_remainder<is_spread>(gb, i, load_pair_atom<medium>(gb, system, i, unit.slice == 0));
+    const auto own =
+        with_remainder<is_spread>(gb, i, with_radius<medium>(gb, system, i, loaded, unit.slice == 0));
     const float far2_per_born = FAR_PAIR * warp_max(own.born);
     const float reach2 = search_reach2(gb.cutoff2, is_spread);
     auto held = hold(staged, system, unit.tile, own);
     double coulomb = 0, lj = 0, solvation = 0;
 
-    for (int other = 0;
-         (other = next_other_tile(unit, gb, system, gb.pair_slicing, reach2)) < gb.tile_count;) {
+    for (int other = 0; (other = next_other_tile(unit, gb, system, gb.pair_slicing, reach2)) < gb.tile_count;
+         visitor = PairVisitor{-1, {}, {}, 0}) { /* which frees its registers for the sweep */
+        if (other != visitor.tile)
+            visitor = load_pair_visitor<medium>(gb, system, unit.tile, other);
         const int j = other * WARP + lane_index();
-        const Vec position = padded_position(system, j, -PADDING_X);
-        auto atom = with_remainder<is_spread>(gb, j, load_pair_atom<medium>(gb, system, j, false));
-        const unsigned excluded = exclusions_between(gb, first_entry, end_entry, other);
+        const Vec position = visitor.position;
+        auto atom = with_remainder<is_spread>(gb, j, with_radius<medium>(gb, system, j, visitor.atom, false));
+        const unsigned excluded = visitor.excluded | exclusions_between(gb, first_entry, end_entry, other);
         const float least2 = nearest2(unit.box, box_of_point(position));
         if (__all_sync(ALL_LANES, least2 > reach2))
             continue;

@@ -129,6 +129,15 @@ static bw_status upload_row_exclusions(GbCuda *gb, Error *error)
     return upload_made(gb, &gb->device.excluded, (size_t)atoms * tiles, word, error);
 }
 
+static bw_status upload_dense_exclusions(GbCuda *gb, Error *error)
+{
+    const size_t atoms = gb->system.stride;
+    const auto word = [&](size_t n) {
+        return exclusion_bits(gb->topology, (int)(n % atoms), (int)(n / atoms));
+    };
+    return upload_made(gb, &gb->device.excluded, atoms * gb->device.tile_count, word, error);
+}
+
 /* Lists for each tile itself, and then the tiles with which it has exclusions. */
 static void list_excluded_tiles(const Topology *topology, int tiles, int *start, int *other, int *last_lister)
 {
@@ -178,6 +187,23 @@ static bw_status upload_tile_exclusions(GbCuda *gb, Error *error)
     const bw_status status = upload_excluded_tiles(gb, start, other, error);
     free(start);
     return status;
+}
+
+/* In the order of their numbers, until the first sort. */
+static bw_status upload_tile_list(GbCuda *gb, Error *error)
+{
+    GbDevice &device = gb->device;
+    int gpu = 0, multiprocessors = 0;
+    CUDA_TRY(cudaGetDevice(&gpu));
+    CUDA_TRY(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu));
+    device.round_warps = multiprocessors * TILE_BLOCK_WARPS;
+    const size_t pairs = tile_pair_count(device);
+    TRY(arena_allocate(gb->arena, &device.tile_pair_cost, pairs, FILL_WORK, error));
+    const TilePair *list = NULL;
+    TRY(upload_made(
+        gb, &list, pairs, [&](size_t n) { return numbered_tile_pair(device, (int)n); }, error));
+    device.tile_list = (TilePair *)list;
+    return BW_OK;
 }
 
 static bw_status upload_surface(GbCuda *gb, Error *error)
@@ -291,7 +317,7 @@ static bool plan_kernels(GbCuda *gb)
     const GbModel &model = gb->model;
     GbDevice &device = gb->device;
     const int given = gb->settings->planned_atoms, atoms = given > 0 ? given : gb->topology->atom_count;
-    const bool is_large = atoms >= BOXES_FROM_ATOMS;
+    const bool is_large = gb->is_large = atoms >= BOXES_FROM_ATOMS;
 
     gb->is_tiled = atoms >= TILED_FROM_ATOMS;
     gb->is_general = device.has_force_switch || gb->topology->lj_c || !model.has_coulomb ||
@@ -313,12 +339,27 @@ static bool plan_kernels(GbCuda *gb)
     return device.radius_slicing.culls || device.pair_slicing.culls || (is_large && model.has_surface);
 }
 
+static int x_choice(const char *name, int usual)
+{
+    const char *const text = getenv(name);
+    return text ? atoi(text) : usual;
+}
+
 static bw_status set_up(GbCuda *gb, Error *error)
 {
+    gb->x_radii_rounds = x_choice("X_GB_RADII", 0);
+    gb->x_chain_rounds = x_choice("X_GB_CHAIN", 0);
+    gb->x_chain_early = x_choice("X_GB_EARLY", 0);
+    gb->x_even = x_choice("X_GB_EVEN", 1);
+    gb->x_carve = x_choice("X_GB_CARVE", 0);
     set_constants(gb);
     const bool with_boxes = plan_kernels(gb);
     TRY(gb_cuda_reload(gb, error));
-    TRY(gb->is_tiled ? upload_tile_exclusions(gb, error) : upload_row_exclusions(gb, error));
+    TRY(gb->is_large   ? upload_tile_exclusions(gb, error)
+        : gb->is_tiled ? upload_dense_exclusions(gb, error)
+                       : upload_row_exclusions(gb, error));
+    if (gb->is_tiled && !gb->is_large && gb->model.has_born_radii)
+        TRY(upload_tile_list(gb, error));
     if (gb->model.has_surface)
         TRY(upload_surface(gb, error));
     return allocate_work(gb, with_boxes, error);

@@ -30,6 +30,9 @@ bw_status gb_cuda_reload(GbCuda *gb, Error *error);
  * forces are a function of the positions alone, and have the same bits with or without energies. */
 void gb_cuda_enqueue(const GbCuda *gb, GbPass pass, bool with_energy, Queue *queue);
 
+/* Now and then, between evaluations: fits the order of the work to the positions. It changes no result. */
+void gb_cuda_enqueue_sort(const GbCuda *gb, Queue *queue);
+
 /* For the evaluations that are queued from now on; a weight other than 1 needs nrespa. */
 void gb_cuda_weigh_slow_forces(GbCuda *gb, int weight, bool with_energy);
 

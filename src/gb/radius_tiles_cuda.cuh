@@ -286,6 +286,16 @@ DEVICE_INLINE bool meet_tile(const GbDevice &gb, const DeviceSystem &system, Rad
     return true;
 }
 
+/* `atom` is the one of the unit's tile that has this lane's number. */
+template <typename Pass>
+DEVICE_INLINE void hand_over_held(const GbDevice &gb, const DeviceSystem &system, int atom,
+                                  const HeldAtoms<typename Pass::Atom> &held)
+{
+    const AtomSums sums = Pass::total(held.sums);
+    if (atom < system.atom_count)
+        Pass::hand_over(gb, system, atom, sums);
+}
+
 template <typename Pass>
 DEVICE_INLINE void radius_unit(const GbDevice &gb, const DeviceSystem &system, RadiusStage<Pass> &shared,
                                UnitName name)
@@ -294,10 +304,7 @@ DEVICE_INLINE void radius_unit(const GbDevice &gb, const DeviceSystem &system, R
     const RadiusBounds bounds = *gb.bounds;
     const int i = name.tile * WARP + lane_index();
     const typename Pass::Atom own = Pass::load(gb, i);
-    /* Most units of a small system meet one tile, and need not wait twice for memory. */
-    const bool knows_first = !slicing.culls && name.ahead < name.end_ahead;
-    Visitor<Pass> visitor =
-        load_visitor<Pass>(gb, system, tile_ahead(gb, name.tile, knows_first ? name.ahead : 0));
+    Visitor<Pass> visitor = load_visitor<Pass>(gb, system, likely_first_tile(gb, slicing, name));
     Unit unit = unit_of(system, name);
     HeldAtoms<typename Pass::Atom> held = hold(shared.tile, system, unit.tile, own);
     const float reach2 = search_reach2(bounds.reach2, Pass::IS_SPREAD);
@@ -312,11 +319,8 @@ DEVICE_INLINE void radius_unit(const GbDevice &gb, const DeviceSystem &system, R
             break;
         visitor = load_visitor<Pass>(gb, system, other);
     }
-    if (has_met_any) {
-        const AtomSums sums = Pass::total(held.sums);
-        if (i < system.atom_count)
-            Pass::hand_over(gb, system, i, sums);
-    }
+    if (has_met_any)
+        hand_over_held<Pass>(gb, system, i, held);
     if (unit.slice == 0)
         Pass::sums_to_clear(gb)[i] = 0;
 }

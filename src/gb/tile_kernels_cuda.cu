@@ -1,8 +1,8 @@
 /* The GB kernels, and the order of their launches. */
 #include "gb/energy_tiles_cuda.cuh"
 
-#include "gb/radius_tiles_cuda.cuh"
 #include "gb/surface_cuda.cuh"
+#include "gb/tile_list_cuda.cuh"
 #include "gb/variants_cuda.cuh"
 
 /* Through a shuffle, which tells the compiler that the whole warp has one value. */
@@ -78,6 +78,46 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, blocks_per_sm)
         radius_unit(gb, system, staged[threadIdx.x / WARP], name);
 }
 
+/* A warp takes one pair of tiles at a time. The list is older than the kernel before this one. */
+template <typename Pass, int blocks_per_sm>
+static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, blocks_per_sm)
+    gb_listed_tiles(GbDevice gb, DeviceSystem system)
+{
+    __shared__ RadiusStage<Pass> staged[TILE_BLOCK_WARPS];
+    const int warps = (int)gridDim.x * TILE_BLOCK_WARPS;
+    int place = first_listed(gb, warp_index(), blocks_per_sm);
+    TilePair pair = listed_pair(gb, place);
+    grid_dependency_wait();
+    const RadiusBounds bounds = *gb.bounds;
+    BW_KEEP_LOOP
+    for (int turn = 2 * warps; place < tile_pair_count(gb); turn += 2 * warps) {
+        /* As in warp_index. */
+        pair = TilePair{__shfl_sync(ALL_LANES, pair.tile, 0), __shfl_sync(ALL_LANES, pair.other, 0)};
+        if (pair.tile >= gb.first_tile && pair.tile < gb.end_tile)
+            radius_tile_pair(gb, system, bounds, staged[threadIdx.x / WARP], pair);
+        place = turn - 1 - place;
+        pair = listed_pair(gb, place);
+    }
+}
+
+/* A warp owns a pair of tiles. */
+static __global__ void gb_weigh_tile_pairs(GbDevice gb, DeviceSystem system)
+{
+    grid_dependency_wait();
+    const int number = warp_index();
+    if (number >= tile_pair_count(gb))
+        return;
+    const int cost = tile_pair_cost(gb, system, numbered_tile_pair(gb, number));
+    if (lane_index() == 0)
+        gb.tile_pair_cost[number] = cost;
+}
+
+static __global__ void gb_sort_tile_pairs(GbDevice gb)
+{
+    grid_dependency_wait();
+    sort_tile_pairs(gb);
+}
+
 static __global__ void gb_born(GbDevice gb, DeviceSystem system)
 {
     grid_dependency_wait();
@@ -107,18 +147,35 @@ template <int radii_blocks_per_sm, bool is_spread = false, bool seeks_remote = f
     static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail, is_spread>;
 };
 
+template <bool seeks_remote> struct ListedFamily {
+    template <bool with_neck>
+    static constexpr RadiusKernel radii =
+        gb_listed_tiles<RadiiPass<with_neck, false, seeks_remote>, TILE_BLOCKS_PER_SM + !seeks_remote>;
+    template <bool with_neck>
+    static constexpr RadiusKernel chain =
+        gb_listed_tiles<ChainPass<with_neck, false, seeks_remote>, TILE_BLOCKS_PER_SM>;
+    template <Medium medium, Detail detail>
+    static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail, false>;
+};
+
+static bool takes_listed_pairs(const GbCuda *gb)
+{
+    return gb->device.tile_list && !gb_cuda_is_spread(gb);
+}
+
 static PassKernels kernels_of(const GbCuda *gb, bool with_energy)
 {
     if (!gb->is_tiled)
         return gb_row_kernels(gb, with_energy);
     if (gb_cuda_is_spread(gb))
         return kernels_in_detail<TileFamily<BLOCKS_PER_SM<true>, true>, DETAIL_GENERAL>(gb);
-    if (gb->device.radius_cutoff > REMOTE_RGBMAX)
-        return choose_kernels<TileFamily<TILE_BLOCKS_PER_SM, false, true>>(gb, with_energy);
+    const bool seeks_remote = gb->device.radius_cutoff > REMOTE_RGBMAX;
+    if (takes_listed_pairs(gb))
+        return seeks_remote ? choose_kernels<ListedFamily<true>>(gb, with_energy)
+                            : choose_kernels<ListedFamily<false>>(gb, with_energy);
     /* Fewer registers make a unit of the radii pass slower, but let more run at once. */
-    const bool has_waves = (long long)gb->device.tile_count * gb->device.radius_slicing.count > WAVE_UNITS;
-    return has_waves ? choose_kernels<TileFamily<TILE_BLOCKS_PER_SM + 1>>(gb, with_energy)
-                     : choose_kernels<TileFamily<TILE_BLOCKS_PER_SM>>(gb, with_energy);
+    return seeks_remote ? choose_kernels<TileFamily<TILE_BLOCKS_PER_SM, false, true>>(gb, with_energy)
+                        : choose_kernels<TileFamily<TILE_BLOCKS_PER_SM + 1>>(gb, with_energy);
 }
 
 static Shape shape_for_warps(long long warps, int block_warps)
@@ -133,6 +190,16 @@ static Shape shape_for_pass(const GbCuda *gb, Slicing slicing)
                : shape_for_warps((long long)own_tile_count(gb->device) * WARP
                                      << gb->device.log2_warps_per_atom,
                                  ROW_BLOCK_WARPS);
+}
+
+/* Beyond the first round, whole ones, since first_listed turns some of them round. */
+static Shape shape_for_list(const GbCuda *gb, GbPass pass)
+{
+    const int round = gb->device.round_warps, needed = ceil_div(tile_pair_count(gb->device), round);
+    const int most = pass == PASS_RADII ? gb->x_radii_rounds : gb->x_chain_rounds;
+    return shape_for_warps(needed == 1 ? tile_pair_count(gb->device)
+                                       : (most ? min(most, needed) : needed) * round,
+                           TILE_BLOCK_WARPS);
 }
 
 static void enqueue_start(const GbCuda *gb, Queue *queue)
@@ -157,17 +224,21 @@ static void enqueue_pass(const GbCuda *gb, GbPass pass, bool with_energy, Queue 
      * two those then end last. */
     const bool keeps_even = gb->is_tiled && !device.has_born_kernel && queue->overlap_launches &&
                             gb->settings->concurrent_contexts < 2 && !gb_cuda_is_spread(gb);
-    if (keeps_even && pass == PASS_CHAIN && model.has_born_radii)
+    if (keeps_even && pass == PASS_CHAIN && model.has_born_radii && !gb->x_chain_early)
         queue->follows_kernel = 0;
+    for (const RadiusKernel kernel : {kernels.radii, kernels.chain})
+        if (gb->x_carve && cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, 100))
+            queue_keep(queue, cudaErrorInvalidValue);
     if (pass != PASS_ENERGY && model.has_born_radii) {
         queue_stage(queue, pass == PASS_RADII ? "Born radii" : "GB chain rule");
         launch(queue, pass == PASS_RADII ? kernels.radii : kernels.chain,
-               shape_for_pass(gb, device.radius_slicing), device, gb->system);
+               takes_listed_pairs(gb) ? shape_for_list(gb, pass) : shape_for_pass(gb, device.radius_slicing),
+               device, gb->system);
     } else if (pass == PASS_ENERGY && (model.has_born_radii || model.has_coulomb || model.has_lj)) {
         Shape size = shape_for_pass(gb, device.pair_slicing);
         if (gb->is_tiled && !gb->is_general && !gb_cuda_is_spread(gb))
             size.shared_bytes = sizeof(float2) * device.type_count * device.type_count;
-        if (keeps_even)
+        if (keeps_even && gb->x_even)
             spread_blocks_evenly(queue, (const void *)kernels.energy, TILE_BLOCKS_PER_SM, &size);
         queue_stage(queue, "non-bonded pairs");
         launch(queue, kernels.energy, size, device, gb->system, with_energy);
@@ -188,6 +259,16 @@ void gb_cuda_enqueue_spread_check(const GbCuda *gb, Queue *queue)
 {
     if (gb_cuda_is_spread(gb))
         launch(queue, gb_check_spread, shape(1, WARP * WARP), gb->system);
+}
+
+void gb_cuda_enqueue_sort(const GbCuda *gb, Queue *queue)
+{
+    if (!takes_listed_pairs(gb))
+        return;
+    launch(queue, gb_weigh_tile_pairs, shape_for_warps(tile_pair_count(gb->device), TILE_BLOCK_WARPS),
+           gb->device, gb->system);
+    launch(queue, gb_sort_tile_pairs, shape(1, WARP * WARP), gb->device);
+    queue->follows_kernel = 0; /* the passes read the list before they wait */
 }
 
 void gb_cuda_enqueue(const GbCuda *gb, GbPass pass, bool with_energy, Queue *queue)

@@ -95,6 +95,12 @@ DEVICE_INLINE int tile_ahead(const GbDevice &gb, int tile, int ahead)
     return tile + ahead < gb.tile_count ? tile + ahead : tile + ahead - gb.tile_count;
 }
 
+/* A unit loads this one along with its own, so as not to wait twice for memory. */
+DEVICE_INLINE int likely_first_tile(const GbDevice &gb, const Slicing &slicing, const UnitName &name)
+{
+    return tile_ahead(gb, name.tile, !slicing.culls && name.ahead < name.end_ahead ? name.ahead : 0);
+}
+
 /* For a slice of few tiles: a lane tests each, with no walk through the groups. */
 DEVICE_INLINE int next_tile_of_slice(Unit &unit, const GbDevice &gb, const DeviceSystem &system, int slices,
                                      float reach2)

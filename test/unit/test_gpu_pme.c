@@ -212,6 +212,18 @@ static void every_specialised_fft_agrees_with_the_cpu(int device)
     }
 }
 
+/* A size of 7 or 11 takes any grid to the kernels for large ones. Each radix, one to three passes, a factor
+ * that no radix covers, and a line so long that a block takes fewer. */
+static void lines_of_any_length_agree_with_the_cpu(int device)
+{
+    static const int sizes[] = {13, 14, 16, 18, 39, 44, 90, 135, 192, 250, 256, 512};
+    for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++) {
+        check_grid(device, sizes[s], 7, 11);
+        check_grid(device, 11, sizes[s], 7);
+        check_grid(device, 7, 11, sizes[s]);
+    }
+}
+
 /* Against the bare Coulomb force and energy at the distance 1 / beta. */
 static void the_rational_functions_follow_erfc(void **state)
 {
@@ -238,6 +250,7 @@ int main(void)
                                        ON_EVERY_BACKEND(a_large_system_has_the_forces_of_its_tile),
                                        ON_GPUS(every_fft_radix_agrees_with_the_cpu),
                                        ON_GPUS(every_specialised_fft_agrees_with_the_cpu),
+                                       ON_GPUS(lines_of_any_length_agree_with_the_cpu),
                                        cmocka_unit_test(the_rational_functions_follow_erfc)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -121,9 +121,43 @@ template <int N> DEVICE_INLINE void dft_of_odd_prime(float2 (&v)[N])
     }
 }
 
+/* For P and Q with no common factor, which need no twiddles; Good (1958). */
+template <int P, int Q> DEVICE_INLINE void dft_of_coprimes(float2 (&v)[P * Q])
+{
+    float2 middle[P][Q];
+#pragma unroll
+    for (int q = 0; q < Q; q++) {
+        float2 column[P];
+#pragma unroll
+        for (int p = 0; p < P; p++)
+            column[p] = v[(p * Q + q * P) % (P * Q)];
+        dft(column);
+#pragma unroll
+        for (int p = 0; p < P; p++)
+            middle[p][q] = column[p];
+    }
+#pragma unroll
+    for (int p = 0; p < P; p++)
+        dft(middle[p]);
+#pragma unroll
+    for (int k = 0; k < P * Q; k++)
+        v[k] = middle[k % P][k % Q];
+}
+
+/* Times exp(-2 pi i k / N), with k known at compile time. */
+template <int N> DEVICE_INLINE float2 rotated(float2 a, int k)
+{
+    constexpr Roots<N> root;
+    const float sine = root.sine[k];
+    return k == 0           ? a
+           : 4 * k == N     ? make_float2(a.y, -a.x)
+           : 8 * k == N     ? make_float2(sine * (a.x + a.y), sine * (a.y - a.x))
+           : 8 * k == 3 * N ? make_float2(sine * (a.y - a.x), -sine * (a.x + a.y))
+                            : complex_multiply(a, make_float2(root.cosine[k], -sine));
+}
+
 template <int P, int Q> DEVICE_INLINE void dft_of_product(float2 (&v)[P * Q])
 {
-    constexpr Roots<P * Q> root;
     float2 middle[P][Q];
 #pragma unroll
     for (int q = 0; q < Q; q++) {
@@ -134,11 +168,7 @@ template <int P, int Q> DEVICE_INLINE void dft_of_product(float2 (&v)[P * Q])
         dft(column);
 #pragma unroll
         for (int p = 0; p < P; p++)
-            middle[p][q] =
-                p * q == 0 ? column[p]
-                : 4 * p * q == P * Q
-                    ? make_float2(column[p].y, -column[p].x)
-                    : complex_multiply(column[p], make_float2(root.cosine[p * q], -root.sine[p * q]));
+            middle[p][q] = rotated<P * Q>(column[p], p * q);
     }
 #pragma unroll
     for (int p = 0; p < P; p++) {
@@ -159,7 +189,10 @@ template <int N> DEVICE_INLINE void dft(float2 (&v)[N])
         dft_of_odd_prime(v);
     } else {
         constexpr int P = N % 2 ? 3 : N % 4 || N < 12 ? 2 : 4;
-        dft_of_product<P, N / P>(v);
+        if constexpr (N / P % P == 0)
+            dft_of_product<P, N / P>(v);
+        else
+            dft_of_coprimes<P, N / P>(v);
     }
 }
 

@@ -17,11 +17,23 @@ void large_grid_enqueue_planes(const Solver &solver, const Mesh &mesh, bool is_i
 void large_grid_enqueue_columns(const Solver &solver, const Mesh &mesh, const DeviceSystem &system,
                                 const Geometry *geometry, bool with_sums, Queue *queue);
 
-/* exp(-2 pi i k / size) for k below the size, into `size` places on the host. */
+static inline int x_choice(const char *name, int usual)
+{
+    const char *const text = getenv(name);
+    return text ? atoi(text) : usual;
+}
+
+/* exp(-2 pi i k / size) */
+static inline float2 root_of_unity(int k, int size)
+{
+    return make_float2((float)cos(2 * PI * k / size), (float)-sin(2 * PI * k / size));
+}
+
+/* All of them, into `size` places on the host. */
 static inline void fill_twiddles(float2 *twiddle, int size)
 {
     for (int k = 0; k < size; k++)
-        twiddle[k] = make_float2((float)cos(2 * PI * k / size), (float)-sin(2 * PI * k / size));
+        twiddle[k] = root_of_unity(k, size);
 }
 
 /* The most that a block may ask for on the current GPU. A kernel is allowed that, not one solver's need,

@@ -11,50 +11,92 @@
 
 constexpr int LINE_RADICES[] = {16, 15, 12, 10, 9, 8, 7, 6, 5, 4, 3, 2};
 constexpr int MOST_PASSES = 6;
-constexpr int LINE_THREADS = 256;
+
+struct LinePass {
+    int radix, items;
+    Divisor stride; /* between the points that a thread takes */
+    int gap;        /* the same in shared memory */
+    int twiddles;   /* in the tables: for each place within the stride, those of points 1 to radix - 1 */
+};
 
 struct LinePlan {
     int size, passes;
-    int radix[MOST_PASSES];
-    Divisor stride[MOST_PASSES];   /* between the points that a thread takes */
-    int other_factor;              /* or 1 */
-    int line_bits;                 /* log2 of a block's lines */
-    const float2 *twiddle;         /* exp(-2 pi i k / size) */
-    const int *mode_at, *place_of; /* the scrambled order, and its inverse */
+    LinePass pass[MOST_PASSES];
+    int other_factor; /* or 1 */
+    int line_bits;    /* log2 of a block's lines */
+    int threads;
+    int pitch;         /* between a line's points in shared memory */
+    Divisor pad_every; /* after so many points comes one more element; all zero for none */
+    int elements;      /* of all the lines */
+    /* Places in the tables count their 16-byte words. */
+    const float4 *tables;
+    int roots;       /* of unity, for the other factor */
+    int mode_places; /* an int for each mode: its point_place in the scrambled order */
+    int table_words;
 };
 
-/* Point n of line l is data[n * pitch + l]. A thread stays with one line. */
+/* In a pass a thread stays with one line. */
 struct Lines {
-    const float2 *twiddle;
-    float2 *data, *spare;         /* `spare` is for the other factor */
-    int *table;                   /* `size` ints for the kernel's own use */
-    int pitch, line, first, step; /* the thread takes the items first, first + step... of its line */
+    const float4 *tables;
+    const int *mode_place;
+    float2 *data;          /* point n of line l is data[point_place(n) + l] */
+    float *own;            /* `size` floats for the kernel's own use */
+    int line, first, step; /* the thread takes the items first, first + step... of its line */
 };
+
+/* The other factor needs a second copy of the lines. */
+BW_INLINE int line_elements(const LinePlan &plan)
+{
+    return (plan.other_factor > 1 ? 2 : 1) * plan.elements;
+}
 
 static inline size_t line_shared_bytes(const LinePlan &plan)
 {
-    const size_t points = (size_t)plan.size * ((1u << plan.line_bits) + 1);
-    return plan.size * (sizeof(float2) + sizeof(int)) +
-           (plan.other_factor > 1 ? 2 : 1) * points * sizeof(float2);
+    return plan.table_words * sizeof(float4) + line_elements(plan) * sizeof(float2) +
+           plan.size * sizeof(float);
 }
 
-/* With `is_padded`, neighbouring threads may also take neighbouring points of one line. The block must
- * synchronise before a transform. */
-DEVICE_INLINE Lines begin_lines(const LinePlan &plan, bool is_padded)
+DEVICE_INLINE int point_place(const LinePlan &plan, int point)
 {
-    DYNAMIC_SHARED(float2, twiddle);
-    for (int k = (int)threadIdx.x; k < plan.size; k += LINE_THREADS)
-        twiddle[k] = plan.twiddle[k];
-    const int count = 1 << plan.line_bits, points = plan.size * (count + 1);
-    float2 *const data = twiddle + plan.size, *const spare = plan.other_factor > 1 ? data + points : data;
-    return Lines{twiddle,
+    return point * plan.pitch + divide(point, plan.pad_every);
+}
+
+/* From global to shared memory. Where the GPU can, it takes no registers, and the thread goes on. */
+DEVICE_INLINE void begin_copy(float4 *to, const float4 *from)
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((unsigned)__cvta_generic_to_shared(to)),
+                 "l"(__cvta_generic_to_global(from))
+                 : "memory");
+#else
+    *to = *from;
+#endif
+}
+
+/* The whole block calls it. */
+DEVICE_INLINE void finish_copies()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+    __syncthreads();
+}
+
+/* The tables are there after finish_copies. */
+DEVICE_INLINE Lines begin_lines(const LinePlan &plan)
+{
+    DYNAMIC_SHARED(float4, tables);
+    BW_KEEP_LOOP
+    for (int k = (int)threadIdx.x; k < plan.table_words; k += plan.threads)
+        begin_copy(tables + k, plan.tables + k);
+    float2 *const data = (float2 *)(tables + plan.table_words);
+    return Lines{tables,
+                 (const int *)(tables + plan.mode_places),
                  data,
-                 spare,
-                 (int *)(spare + points),
-                 count + is_padded,
-                 (int)threadIdx.x & (count - 1),
+                 (float *)(data + line_elements(plan)),
+                 (int)threadIdx.x & ((1 << plan.line_bits) - 1),
                  (int)threadIdx.x >> plan.line_bits,
-                 LINE_THREADS >> plan.line_bits};
+                 plan.threads >> plan.line_bits};
 }
 
 template <int INDEX = 0, typename Body> DEVICE_INLINE void with_line_radix(int radix, Body body)
@@ -66,111 +108,77 @@ template <int INDEX = 0, typename Body> DEVICE_INLINE void with_line_radix(int r
         with_line_radix<INDEX + 1>(radix, body);
 }
 
-/* A line in global memory, with point n at base[offset(n)]; or nothing, if the pass works in shared memory.
- */
-template <typename Offset> struct GlobalLine {
-    bool is_used;
-    float2 *base;
-    Offset offset;
-};
-
-template <bool IS_BACKWARD, typename From, typename To>
-DEVICE_INLINE void line_pass(const LinePlan &plan, const Lines &lines, int pass, bool is_present, From from,
-                             To to)
+template <int RADIX> DEVICE_INLINE void twiddle_points(float2 (&v)[RADIX], const float4 *twiddles)
 {
-    with_line_radix(plan.radix[pass], [&](auto constant) {
+#pragma unroll
+    for (int r = 1; r < RADIX; r += 2) {
+        const float4 two = twiddles[r / 2];
+        v[r] = complex_multiply(v[r], make_float2(two.x, two.y));
+        if (r + 1 < RADIX)
+            v[r + 1] = complex_multiply(v[r + 1], make_float2(two.z, two.w));
+    }
+}
+
+template <bool IS_BACKWARD>
+DEVICE_INLINE void line_pass(const LinePlan &plan, const Lines &lines, const LinePass pass)
+{
+    with_line_radix(pass.radix, [&](auto constant) {
         constexpr int RADIX = decltype(constant)::value;
-        const Divisor stride = plan.stride[pass];
-        const int items = is_present ? plan.size / RADIX : 0, turn = items / stride.value,
-                  gap = stride.value * lines.pitch;
 #pragma unroll 1
-        for (int item = lines.first; item < items; item += lines.step) {
-            const int run = divide(item, stride), within = item - run * stride.value;
-            const int first = run * RADIX * stride.value + within;
-            float2 *const data = lines.data + first * lines.pitch + lines.line;
+        for (int item = lines.first; item < pass.items; item += lines.step) {
+            const int before = divide(item, pass.stride) * pass.stride.value, within = item - before;
+            float2 *const data = lines.data + lines.line + point_place(plan, before * RADIX + within);
             float2 v[RADIX];
-            if (from.is_used) {
 #pragma unroll
-                for (int r = 0; r < RADIX; r++)
-                    v[r] = from.base[from.offset(first + r * stride.value)];
-            } else {
-#pragma unroll
-                for (int r = 0; r < RADIX; r++)
-                    v[r] = data[r * gap];
-            }
+            for (int r = 0; r < RADIX; r++)
+                v[r] = data[r * pass.gap];
             if (!IS_BACKWARD)
                 dft(v);
-            if (stride.value > 1) {
-#pragma unroll
-                for (int r = 1; r < RADIX; r++)
-                    v[r] = twiddled(v[r], lines.twiddle, r, within * turn);
-            }
+            if (pass.stride.value > 1)
+                twiddle_points(v, lines.tables + pass.twiddles + within * (RADIX / 2));
             if (IS_BACKWARD)
                 dft(v);
-            if (to.is_used) {
 #pragma unroll
-                for (int r = 0; r < RADIX; r++)
-                    to.base[to.offset(first + r * stride.value)] = v[r];
-            } else {
-#pragma unroll
-                for (int r = 0; r < RADIX; r++)
-                    data[r * gap] = v[r];
-            }
+            for (int r = 0; r < RADIX; r++)
+                data[r * pass.gap] = v[r];
         }
     });
 }
 
 /* The transforms of runs of other_factor points, as the last pass or the first. */
-template <typename From, typename To>
-DEVICE_INLINE void plain_pass(const LinePlan &plan, const Lines &lines, bool is_present, From from, To to)
+DEVICE_INLINE void plain_pass(const LinePlan &plan, const Lines &lines)
 {
-    const int factor = plan.other_factor, turn = plan.size / factor, end = is_present ? plan.size : 0;
+    const int factor = plan.other_factor;
+    const float2 *const root = (const float2 *)(lines.tables + plan.roots);
+    float2 *const data = lines.data + lines.line, *const copy = data + plan.elements;
     BW_KEEP_LOOP
-    for (int n = lines.first; n < end; n += lines.step)
-        lines.spare[n * lines.pitch + lines.line] =
-            from.is_used ? from.base[from.offset(n)] : lines.data[n * lines.pitch + lines.line];
+    for (int n = lines.first; n < plan.size; n += lines.step)
+        copy[n * plan.pitch] = data[point_place(plan, n)];
     __syncthreads();
     BW_KEEP_LOOP
-    for (int n = lines.first; n < end; n += lines.step) {
+    for (int n = lines.first; n < plan.size; n += lines.step) {
         const int k = n % factor;
         float2 sum = make_float2(0, 0);
         BW_KEEP_LOOP
         for (int r = 0; r < factor; r++)
-            sum = complex_add(sum, complex_multiply(lines.spare[(n - k + r) * lines.pitch + lines.line],
-                                                    lines.twiddle[r * k % factor * turn]));
-        *(to.is_used ? to.base + to.offset(n) : lines.data + n * lines.pitch + lines.line) = sum;
+            sum = complex_add(sum, complex_multiply(copy[(n - k + r) * plan.pitch], root[r * k % factor]));
+        data[point_place(plan, n)] = sum;
     }
+    __syncthreads();
 }
 
-/* The whole block calls it. The first pass may read from global memory, and the last write there. */
-template <bool IS_BACKWARD, typename From, typename To>
-DEVICE_INLINE void transform_lines(const LinePlan &plan, const Lines &lines, bool is_present,
-                                   GlobalLine<From> from, GlobalLine<To> to)
+/* The whole block calls it. It transforms every line, even one that holds nothing. */
+template <bool IS_BACKWARD> DEVICE_INLINE void transform_lines(const LinePlan &plan, const Lines &lines)
 {
-    const int count = plan.passes + (plan.other_factor > 1);
-    const bool reads = from.is_used, writes = to.is_used;
+    if (IS_BACKWARD && plan.other_factor > 1)
+        plain_pass(plan, lines);
     BW_KEEP_LOOP
-    for (int turn = 0; turn < count; turn++) {
-        const int pass = IS_BACKWARD ? count - 1 - turn : turn;
-        from.is_used = reads && turn == 0;
-        to.is_used = writes && turn == count - 1;
-        if (pass < plan.passes)
-            line_pass<IS_BACKWARD>(plan, lines, pass, is_present, from, to);
-        else
-            plain_pass(plan, lines, is_present, from, to);
+    for (int turn = 0; turn < plan.passes; turn++) {
+        line_pass<IS_BACKWARD>(plan, lines, plan.pass[IS_BACKWARD ? plan.passes - 1 - turn : turn]);
         __syncthreads();
     }
-}
-
-template <typename Offset> DEVICE_INLINE GlobalLine<Offset> global_line(float2 *base, Offset offset)
-{
-    return GlobalLine<Offset>{true, base, offset};
-}
-
-DEVICE_INLINE auto in_shared_memory()
-{
-    const auto offset = [](int) { return 0; };
-    return GlobalLine<decltype(offset)>{false, NULL, offset};
+    if (!IS_BACKWARD && plan.other_factor > 1)
+        plain_pass(plan, lines);
 }
 
 #endif

@@ -1,6 +1,7 @@
-/* The launches for a grid whose y-z plane fits in shared memory, and whose sizes are products of two radices.
+/* The launches for a grid whose y-z plane is one block's work, and whose sizes are products of two radices.
  */
 #include <stdlib.h>
+#include <type_traits>
 
 #include "pme/reciprocal/grids_cuda.cuh"
 #include "pme/reciprocal/small_kernels_cuda.cuh"
@@ -30,6 +31,9 @@ static __global__ void regroup_rows(PlaneModes modes, float2 *whole_planes, bool
 /* Sizes with kernels of their own: those of systems up to about 100,000 atoms, beyond which no pass is short.
  */
 constexpr int FIXED_SIZES[] = {48, 54, 60, 64, 72, 80, 90, 96};
+
+/* A larger plane without kernels of its own is too much work for one block. */
+constexpr int MOST_ANY_PLANE_NODES = 4096;
 
 /* Calls use(Fixed<size>()) if there is such a type, or else use(any). */
 template <template <int> typename Fixed, int INDEX = 0, typename Any, typename Use>
@@ -62,9 +66,9 @@ static bool plan_axis(FftAxis *axis, int size)
     return outer != 0;
 }
 
-static int threads_for(int items)
+static int threads_for(int items, int most)
 {
-    return ceil_div(ceil_div(items, ceil_div(items, FFT_THREADS)), WARP) * WARP;
+    return ceil_div(ceil_div(items, ceil_div(items, most)), WARP) * WARP;
 }
 
 static bool plan_kernels(SmallGrid *grid, const int size[3], size_t shared_bytes_limit)
@@ -73,12 +77,22 @@ static bool plan_kernels(SmallGrid *grid, const int size[3], size_t shared_bytes
     AnyPlane &planes = grid->planes;
     if (!plan_axis(&planes.z, nz) || !plan_axis(&planes.y, ny) || !plan_axis(&grid->x, nx))
         return false;
+    int most_threads = 0;
+    bool is_compiled = false;
+    with_plane(grid, [&](auto plane) {
+        most_threads = min(PLANE_THREADS<decltype(plane)>, x_choice("X_FFT_PLANE_THREADS", 512));
+        is_compiled = !std::is_same_v<decltype(plane), AnyPlane>;
+    });
+    if ((!is_compiled && ny * nz > x_choice("X_FFT_ANY_NODES", MOST_ANY_PLANE_NODES)) ||
+        ny * nz > x_choice("X_FFT_SMALL_NODES", 1 << 30))
+        return false;
     planes.lines = divisor_of(lines);
     planes.kept = divisor_of(kept);
     planes.z_inner = divisor_of(planes.z.inner);
-    grid->plane_shape = shape(1, threads_for(max(lines * planes.z.inner, kept * planes.y.inner)),
-                              (size_t)(ny + nz + 2 * buffers_for(planes).elements) * sizeof(float2));
-    grid->column_shape = shape(1, threads_for(COLUMNS * grid->x.inner),
+    grid->plane_shape =
+        shape(1, threads_for(max(lines * planes.z.inner, kept * planes.y.inner), most_threads),
+              (size_t)(ny + nz + 2 * buffers_for(planes).elements) * sizeof(float2));
+    grid->column_shape = shape(1, threads_for(COLUMNS * grid->x.inner, FFT_THREADS),
                                (size_t)nx * ((1 + 2 * COLUMNS) * sizeof(float2) + sizeof(float)));
     return grid->plane_shape.shared_bytes <= shared_bytes_limit &&
            grid->column_shape.shared_bytes <= shared_bytes_limit;

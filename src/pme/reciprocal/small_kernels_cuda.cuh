@@ -8,7 +8,8 @@
 #include "pme/reciprocal/mesh_cuda.cuh"
 
 constexpr int FFT_THREADS = 384;
-constexpr int COLUMNS = 16; /* per block: one 128-byte line of each plane */
+constexpr int SQUARE_PLANE_THREADS = 512; /* whose kernels need fewer registers */
+constexpr int COLUMNS = 16;               /* per block: one 128-byte line of each plane */
 
 /* Line n of a plane holds row n as its real part and row n + lines, if there is one, as its imaginary part.
  */
@@ -25,6 +26,9 @@ template <int SIZE> struct SquarePlane {
     Constant<SIZE / 2 + 1> kept;
     Constant<SIZE / FixedAxis<SIZE>::OUTER> z_inner;
 };
+
+template <typename Plane> constexpr int PLANE_THREADS = SQUARE_PLANE_THREADS;
+template <> constexpr int PLANE_THREADS<AnyPlane> = FFT_THREADS;
 
 /* Both pitches are odd, against bank conflicts. */
 struct PlaneBuffers {
@@ -64,7 +68,7 @@ DEVICE_INLINE PlaneMemory begin_plane(const Plane &planes, const float2 *all_twi
 
 /* A block owns a plane. The modes come out times twice the charge scale. */
 template <typename Plane>
-static __global__ void __launch_bounds__(FFT_THREADS, 2)
+static __global__ void __launch_bounds__(PLANE_THREADS<Plane>, 2)
     transform_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
 {
     const PlaneMemory memory = begin_plane(planes, all_twiddles);
@@ -113,6 +117,20 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     check_node_charge(mesh, excess);
 }
 
+/* What column_at needs of the cell, for a kernel that has not yet waited. The cell is older than the kernel
+ * before, but this multiprocessor's cache may hold one older still. */
+DEVICE_INLINE Geometry load_cell_early(const Geometry *geometry)
+{
+    Geometry cell = {};
+    BW_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const float3 *const row = &geometry->reciprocal[axis];
+        cell.reciprocal[axis] = make_float3(__ldcg(&row->x), __ldcg(&row->y), __ldcg(&row->z));
+    }
+    cell.volume = __ldcg(&geometry->volume);
+    return cell;
+}
+
 /* A block owns COLUMNS columns along x, and clears a share of the charges. A thread stays with one column. */
 template <typename Axis>
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
@@ -122,13 +140,12 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     DYNAMIC_SHARED(float2, twiddle);
     float2 *const data = twiddle + x.size + threadIdx.x % COLUMNS;
     float *const modulus = (float *)(twiddle + x.size * (1 + 2 * COLUMNS));
+    const Geometry cell = load_cell_early(geometry);
     block_copy(twiddle, x_twiddle, x.size);
     block_copy(modulus, spectrum.moduli[0], x.size);
     const int index = (int)(blockIdx.x * COLUMNS + threadIdx.x % COLUMNS);
     const bool present = index < spectrum.plane;
-    /* The cell is older than the kernel before this one. */
-    acquire_finished_work();
-    const Column column = column_at(spectrum, *geometry, present ? index : 0, 0.5f / mesh.charge_scale);
+    const Column column = column_at(spectrum, cell, present ? index : 0, 0.5f / mesh.charge_scale);
     __syncthreads();
     grid_dependency_wait();
 
@@ -189,7 +206,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
 
 /* The reverse of transform_planes. */
 template <typename Plane>
-static __global__ void __launch_bounds__(FFT_THREADS, 2)
+static __global__ void __launch_bounds__(PLANE_THREADS<Plane>, 2)
     invert_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
 {
     const PlaneMemory memory = begin_plane(planes, all_twiddles);

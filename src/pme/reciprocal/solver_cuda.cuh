@@ -28,7 +28,8 @@ struct RowPlace {
 
 DEVICE_INLINE RowPlace row_place(const PlaneModes &modes, int y)
 {
-    const Range rows = rows_of_part(modes, y / modes.part_rows);
+    const Range rows = y < modes.part_rows ? Range{0, modes.part_rows} /* which spares one GPU the division */
+                                           : rows_of_part(modes, y / modes.part_rows);
     return RowPlace{(rows.first * modes.planes + y - rows.first) * modes.pitch,
                     (rows.end - rows.first) * modes.pitch};
 }
