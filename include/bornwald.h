@@ -412,7 +412,8 @@ typedef enum bw_int_option {
     BW_OPTION_GAMD_WINDOW = 42,           /* ntave: steps of each mean and deviation */
     BW_OPTION_TI_MIXED_SOFT_TERMS = 43,   /* gti_add_sc: 0 to 2 */
     BW_OPTION_TI_SMOOTHSTEP = 44,         /* gti_lam_sch: 0 or 1 */
-    BW_OPTION_TI_FREE_EDGE_BONDS = 45     /* tishake: 0 or 1 */
+    BW_OPTION_TI_FREE_EDGE_BONDS = 45,    /* tishake: 0 or 1 */
+    BW_OPTION_PME_PROLATE = 46            /* prolate: 1 splits the Ewald sum so that a coarser grid serves */
 } bw_int_option;
 
 typedef enum bw_real_option {
@@ -630,7 +631,8 @@ enum {
     BW_STATE_VOLUME_STEP = 2,      /* three numbers each, for the Monte Carlo barostat */
     BW_STATE_VOLUME_TRIALS = 5,
     BW_STATE_VOLUME_ACCEPTS = 8,
-    BW_STATE_PME_GRID = 11,   /* three sizes, of which those that the options fix are ignored; 0: as it is */
+    BW_STATE_PME_GRID = 11,   /* three sizes, of which those that the options fix are ignored; 0: as it is.
+                                 Negative under BW_OPTION_PME_PROLATE; the other splitting's are ignored */
     BW_STATE_GAMD_STEPS = 14, /* taken under BW_OPTION_GAMD */
     /* Seven numbers each: the energy's greatest and least value, its mean and standard deviation, and of the
      * window that is being filled the count, the mean and the sum of squared deviations. */

@@ -5,7 +5,7 @@
 #include "core/vector.h"
 #include "gb/alpb_math.h"
 #include "gb/model.h"
-#include "pme/pme_math.h"
+#include "pme/splitting.h"
 
 /* A point closer to a charge than this, in A, lies on it. */
 #define ON_ATOM 1e-6
@@ -21,8 +21,8 @@ typedef struct NearAtom {
 typedef struct PairModel {
     GbModel gb;
     Alpb alpb;
-    double scale; /* 1 over GB's solute dielectric, with the factor of alpb */
-    double beta;  /* Ewald's, in a cell */
+    double scale;        /* 1 over GB's solute dielectric, with the factor of alpb */
+    Splitting splitting; /* in a cell */
     int is_periodic, is_switched;
     ForceSwitch force_switch;
     int lj_type_count;
@@ -114,8 +114,9 @@ BW_INLINE void potential_add_near(Potential *sum, const PairModel *model, int ow
     const double charge = model->charge[j->atom] * model->scale;
     PairTerm term = solvation_term(model, own, j->atom, j->r2);
     if (model->gb.has_coulomb && !j->is_excluded && charge != 0)
-        term = pair_term_add(term, model->is_periodic ? ewald_direct_term(j->r2, charge, model->beta)
-                                                      : coulomb_term(j->r2, charge));
+        term =
+            pair_term_add(term, model->is_periodic ? splitting_direct_term(&model->splitting, j->r2, charge)
+                                                   : coulomb_term(j->r2, charge));
     potential_add(sum, term, j->apart);
 }
 

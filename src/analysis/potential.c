@@ -96,15 +96,16 @@ static void solve_mesh(Mesh *mesh, const Scene *scene)
 }
 
 /* The grid's sum has the atom itself and those that it excludes. */
-static void correct_exclusions(const Scene *scene, const Cell *cell_of_terms, int i, Potential *sum)
+static void correct_exclusions(const Scene *scene, const Splitting *splitting, const Cell *cell_of_terms,
+                               int i, Potential *sum)
 {
     const Topology *topology = scene->topology;
-    const double beta = scene->settings->pme.ewald_coefficient;
-    sum->value += ewald_excluded_term(0, topology->charge[i], beta).energy;
+    sum->value += splitting_excluded_term(splitting, 0, topology->charge[i]).energy;
     for (int e = topology->exclusion_start[i]; e < topology->exclusion_start[i + 1]; e++) {
         const int j = topology->exclusion[e];
         const DVec apart = scene_between(scene, cell_of_terms, i, j);
-        potential_add(sum, ewald_excluded_term(dvec_dot(apart, apart), topology->charge[j], beta), apart);
+        potential_add(sum, splitting_excluded_term(splitting, dvec_dot(apart, apart), topology->charge[j]),
+                      apart);
     }
 }
 
@@ -114,8 +115,7 @@ static void add_reciprocal(const Scene *scene, Mesh *mesh, int count, const DVec
     double net = 0;
     for (int atom = 0; atom < scene->topology->atom_count; atom++)
         net += scene->topology->charge[atom];
-    /* The potential of the plasma that neutralises a net charge. */
-    const double background = -PI * net / (mesh->beta * mesh->beta * scene->cell->volume);
+    const double background = splitting_background(&mesh->splitting, net, 1, scene->cell->volume);
     const Cell *cell_of_terms = scene_cell_of_terms(scene);
 #pragma omp parallel for schedule(dynamic, CHUNK) num_threads(scene->threads)
     for (int p = 0; p < count; p++) {
@@ -124,7 +124,7 @@ static void add_reciprocal(const Scene *scene, Mesh *mesh, int count, const DVec
             mesh_potential_at(mesh, point ? point[p] : scene->position[p], &field) + background;
         potential[p].field = dvec_add(potential[p].field, field);
         if (!point)
-            correct_exclusions(scene, cell_of_terms, p, &potential[p]);
+            correct_exclusions(scene, &mesh->splitting, cell_of_terms, p, &potential[p]);
     }
 }
 

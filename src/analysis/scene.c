@@ -42,7 +42,7 @@ PairModel scene_pair_model(const Scene *scene)
                        .alpb = alpb_of(settings),
                        .is_periodic = scene->cell != NULL,
                        .is_switched = settings->force_switch > 0,
-                       .beta = settings->pme.ewald_coefficient,
+                       .splitting = splitting_of(settings),
                        .lj_type_count = topology->lj_type_count,
                        .lj_type = topology->lj_type,
                        .charge = topology->charge,

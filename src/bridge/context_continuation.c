@@ -46,6 +46,8 @@ static int state_entry_is_possible(int index, double value)
         return is_count(value, 0x1p53);
     if (index == BW_STATE_PREVIOUS_KINETIC || index >= BW_STATE_GAMD_TOTAL)
         return isfinite(value);
+    if (index >= BW_STATE_PME_GRID)
+        return is_count(fabs(value), INT32_MAX / 2.0);
     return index < BW_STATE_VOLUME_TRIALS ? value >= 0 && isfinite(value) : is_count(value, INT32_MAX / 2.0);
 }
 
@@ -97,8 +99,7 @@ bw_status bw_context_get_state(bw_context *context, int count, double *state, bw
         number[BW_STATE_VOLUME_STEP + d] = inner.volume_step[d];
         number[BW_STATE_VOLUME_TRIALS + d] = inner.volume_trials[d];
         number[BW_STATE_VOLUME_ACCEPTS + d] = inner.volume_accepts[d];
-        number[BW_STATE_PME_GRID + d] =
-            context_is_periodic(context) ? context->options.settings.pme.grid[d] : 0;
+        number[BW_STATE_PME_GRID + d] = grid_size_in_state(context, d);
     }
     GamdState gamd = {0};
     if (context->options.settings.boost.gamd)

@@ -71,7 +71,8 @@ static void find_coarse_grid(bw_context *context)
         5e-6; /* of that frequency in the Ewald sum; forces then differ by about 4e-5 */
     const Settings *settings = &context->options.settings;
     const int *grid = settings->pme.grid;
-    if (!context_is_periodic(context) || !context->topology.from_prmtop || !(settings->terms & TERM_COULOMB))
+    if (!context_is_periodic(context) || !context->topology.from_prmtop ||
+        !(settings->terms & TERM_COULOMB) || settings->pme.prolate)
         return;
     double weight = 0;
     for (int axis = 0; axis < 3; axis++) {

@@ -4,8 +4,10 @@
 
 #include "bridge/replace_engine.h"
 #include "force/prepare.h"
+#include "pme/splitting.h"
 
-/* In A. A new grid has a spacing of 0.8 to 1.1 A, so a cell that fluctuates does not change it again. */
+/* In A, times the splitting's coarseness. A new grid has a spacing of 0.8 to 1.1 A, so a cell that fluctuates
+ * does not change it again. */
 #define FINEST_SPACING 0.7
 #define COARSEST_SPACING 1.15
 
@@ -76,9 +78,10 @@ static bw_status change_grid(bw_context *context, const int size[3], const Cell 
 static bw_status fit_grid(bw_context *context, const Cell *cell, int *is_new, Error *error)
 {
     const int *grid = context->options.settings.pme.grid;
+    const double coarseness = splitting_coarseness(&context->options.settings);
     int size[3] = {0}, fits = 1;
     for (int axis = 0; axis < 3; axis++) {
-        const double spacing = cell->length[axis] / grid[axis];
+        const double spacing = cell->length[axis] / grid[axis] / coarseness;
         size[axis] = follows_cell(context, axis) ? 0 : grid[axis];
         fits &= size[axis] > 0 || (spacing > FINEST_SPACING && spacing < COARSEST_SPACING);
     }
@@ -104,15 +107,24 @@ bw_status grid_before_step(bw_context *context, Error *error)
     return fit_grid(context, &cell, &is_new, error);
 }
 
+int grid_size_in_state(const bw_context *context, int axis)
+{
+    const PmeSettings *pme = &context->options.settings.pme;
+    if (!context_is_periodic(context))
+        return 0;
+    return pme->prolate ? -pme->grid[axis] : pme->grid[axis];
+}
+
 bw_status grid_resume(bw_context *context, const int size[3], Error *error)
 {
     const PmeSettings *pme = &context->options.settings.pme;
     int resumed[3] = {0}, is_new = 0;
     if (!context_is_periodic(context))
         return BW_OK;
-    for (int axis = 0; axis < 3; axis++)
-        resumed[axis] =
-            follows_cell(context, axis) && size[axis] >= pme->order ? size[axis] : pme->grid[axis];
+    for (int axis = 0; axis < 3; axis++) {
+        const int earlier = pme->prolate ? -size[axis] : size[axis];
+        resumed[axis] = follows_cell(context, axis) && earlier >= pme->order ? earlier : pme->grid[axis];
+    }
     Cell cell = {0};
     TRY(ENGINE(context, get_cell, &cell, error));
     return change_grid(context, resumed, &cell, &is_new, error);

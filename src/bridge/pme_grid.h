@@ -25,7 +25,10 @@ bw_status grid_set_cell(bw_context *context, const Cell *cell, Error *error);
 /* Looks at the engine's cell, if this is a step at which to look. */
 bw_status grid_before_step(bw_context *context, Error *error);
 
-/* Goes on with the sizes that an earlier context had; 0 leaves an axis as it is. */
+/* Negative under the prolate splitting, so that a run never goes on with the other splitting's grid. */
+int grid_size_in_state(const bw_context *context, int axis);
+
+/* Goes on with such sizes of an earlier context; 0 leaves an axis as it is. */
 bw_status grid_resume(bw_context *context, const int size[3], Error *error);
 
 /* Adds a warning if a barostat has taken the cell far beyond its grid. */

@@ -76,6 +76,7 @@ typedef struct PmeSettings {
     double ewald_coefficient; /* b, 1/A; 0: from direct_tolerance */
     int grid[3];              /* 0: sander's choice for the first cell */
     int order;                /* 4 to 6 */
+    int prolate;              /* the prolate splitting, with the force at the cutoff that b would leave */
     int optimise_influence;   /* sander's lambda factor */
     int tail_correction;
     int remove_net_force;

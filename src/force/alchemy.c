@@ -225,6 +225,7 @@ bw_status alchemy_check_methods(const Topology *topology, const Settings *settin
         {settings->solvent == SOLVENT_GB && (settings->gb.model != 6 || settings->gb.surface),
          "generalized Born (igb other than 0 and 6, or gbsa)"},
         {settings->force_switch > 0, "force switching (fswitch)"},
+        {settings->solvent == SOLVENT_PME && settings->pme.prolate, "the prolate splitting (prolate=1)"},
         {topology->lj_c != NULL, "the 12-6-4 term (lj1264)"},
         {topology->is_frozen != NULL, "frozen atoms (ibelly)"},
         {topology->target != NULL, "targeted dynamics (itgtmd)"},

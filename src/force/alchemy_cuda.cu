@@ -305,7 +305,7 @@ bw_status alchemy_cuda_complete(ForceCuda *forces, const Queue *queue, Error *er
     if (!forces->gb) {
         forces->pme.list.masked_type = whole->lj_type_count;
         forces->pme.constants = NULL; /* ours follow lambda */
-        mesh_fit_charges(&forces->pme.mesh, whole);
+        TRY(mesh_fit_charges(&forces->pme.mesh, whole, forces->arena, error));
         TRY(difference_grid_create(forces, error));
     }
     return alchemy_cuda_set_lambdas(forces, &forces->settings->alchemy.lambdas, error);

@@ -74,7 +74,7 @@ static __global__ void spread_differences(Mesh mesh, DeviceSystem system,
         return;
     const ChargeDifference own = differences.item[thread_index() / WARP];
     for_each_node(mesh, fractional_of(system, own.particle), [&](int node, float weight, Vec) {
-        const int counts = __float2int_rn(own.charge * mesh.charge_scale * weight);
+        const int counts = __float2int_rn(own.charge * *mesh.charge_scale * weight);
         check_node_charge(mesh, add_to_node(mesh.charge + node, (unsigned)counts));
     });
 }
@@ -147,7 +147,10 @@ bw_status difference_grid_create(const ForceCuda *forces, Error *error)
         return BW_OK;
     grid.is_table = charges <= TABLE_MOST_CHARGES && settings->pme.order == TABLE_ORDER &&
                     settings->dynamics.barostat != BAROSTAT_BERENDSEN;
-    TRY(mesh_create(&grid.mesh, alchemy->parts.whole, settings, forces->atoms.system.status, error));
+    TRY(mesh_create(&grid.mesh, alchemy->parts.whole, settings, forces->atoms.system.status, forces->arena,
+                    error));
+    const float unit_counts = UNIT_COUNTS;
+    TRY(arena_upload(forces->arena, &grid.unit_scale, &unit_counts, 1, error));
     TRY(solver_create(&grid.solver, grid.mesh, settings, forces->arena, error));
     TRY(mesh_hold(&grid.mesh, 0, planes, forces->arena, error));
     TRY(solver_hold(&grid.solver, Range{0, planes}, 0, 1, forces->arena, error));
@@ -169,7 +172,7 @@ void alchemy_cuda_follow_cell(const ForceCuda *forces, Queue *queue)
     if (!forces->alchemy || !forces->alchemy->grid.is_table)
         return;
     Mesh mesh = forces->alchemy->grid.mesh;
-    mesh.charge_scale = UNIT_COUNTS;
+    mesh.charge_scale = forces->alchemy->grid.unit_scale;
     launch(queue, place_unit_charge, shape(1, 1), mesh);
     enqueue_solve(forces, mesh, false, queue);
     solver_enqueue_inverse(forces->alchemy->grid.solver, mesh, queue);

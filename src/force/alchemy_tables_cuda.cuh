@@ -79,7 +79,8 @@ struct AlchemyTables {
 
 /* The grid on which E(D) is found. */
 struct DifferenceGrid {
-    Mesh mesh; /* without planes if this rank has no part in E(D) */
+    const float *unit_scale; /* the mesh's charge_scale for the one charge that gives the table */
+    Mesh mesh;               /* without planes if this rank has no part in E(D) */
     Solver solver;
     ForceSums *sums; /* SUM_COPIES of them, zero between evaluations */
     /* Its potential is that of a unit charge at node 0, and E(D) is summed over pairs from it. */

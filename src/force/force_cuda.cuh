@@ -54,7 +54,7 @@ void force_cuda_destroy(ForceCuda *forces);
 /* Before the first virial or barostat. */
 bw_status force_cuda_need_molecules(ForceCuda *forces, Error *error);
 
-/* After a change of parameters. A sort must follow, and graphs must go. */
+/* After a change of parameters. A sort must follow. Graphs stay good. */
 bw_status force_cuda_reload(ForceCuda *forces, Error *error);
 
 /* After the host has changed Status.cell. */

@@ -2,11 +2,21 @@
 
 #include "pme/pme_math.h"
 
+DEVICE_INLINE PairTerm excluded_term(PMEFloat r2, PMEFloat charge_product, float beta)
+{
+    return ewald_excluded_term(r2, charge_product, beta);
+}
+
+DEVICE_INLINE PairTerm excluded_term(PMEFloat r2, PMEFloat charge_product, const ProlatePairs &prolate)
+{
+    return prolate_excluded_term(r2, charge_product, &prolate);
+}
+
 /* A thread owns an atom and meets each of its excluded partners, so that a pair is computed twice but costs
  * no atomics of its own. */
-template <bool IMAGES>
+template <bool IMAGES, typename Split>
 static __global__ void __launch_bounds__(128, IMAGES ? 4 : 8)
-    cancel_exclusions(DeviceSystem system, ClusterList list, const float *charge, float beta, bool with_sums)
+    cancel_exclusions(DeviceSystem system, ClusterList list, const float *charge, Split split, bool with_sums)
 {
     const int own = thread_home_atom(system), atom = max(own, 0);
     const int first = list.exclusion_start[atom];
@@ -23,7 +33,7 @@ static __global__ void __launch_bounds__(128, IMAGES ? 4 : 8)
         const int other = list.exclusion[k];
         const DVec there = system.position[other];
         const Vec r = vec_between(here, IMAGES ? cell_image_near(&system.status->cell, there, here) : there);
-        const PairTerm term = ewald_excluded_term(vec_dot(r, r), own_charge * charge[other], beta);
+        const PairTerm term = excluded_term(vec_dot(r, r), own_charge * charge[other], split);
         force = vec_add_scaled(force, r, term.scale);
         energy += term.energy;
         add_outer_product(virial, r, vec_scale(r, term.scale));
@@ -53,7 +63,7 @@ bw_status periodic_cuda_create(PeriodicCuda *pme, const Topology *topology, cons
     TRY(sorter_create(&pme->sorter, &pme->sorted, topology, settings, arena, error));
     TRY(cluster_list_create(&pme->list, topology, settings->cutoff, cell, pme->sorter.lj_type, arena, error));
     TRY(cluster_pairs_create(&pme->pairs, topology, settings, arena, error));
-    TRY(mesh_create(&pme->mesh, topology, settings, status, error));
+    TRY(mesh_create(&pme->mesh, topology, settings, status, arena, error));
     return solver_create(&pme->solver, pme->mesh, settings, arena, error);
 }
 
@@ -85,7 +95,7 @@ void periodic_cuda_destroy(PeriodicCuda *pme)
 bw_status periodic_cuda_reload(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
                                Arena *arena, Error *error)
 {
-    mesh_fit_charges(&pme->mesh, topology);
+    TRY(mesh_fit_charges(&pme->mesh, topology, arena, error));
     TRY(load_constants(pme, topology, settings, arena, error));
     TRY(cluster_pairs_load_lj(&pme->pairs, topology, settings, arena, error));
     TRY(sorter_load_types(&pme->sorter, topology, arena, error));
@@ -129,7 +139,13 @@ void periodic_cuda_enqueue_exclusions(const PeriodicCuda *pme, const DeviceSyste
     if (!pme->has_exclusions)
         return;
     queue_stage(queue, "exclusions");
-    launch(queue, images ? cancel_exclusions<true> : cancel_exclusions<false>,
-           shape_for(system.home_count, 128), system, pme->list, pme->sorter.charge, pme->pairs.beta,
-           with_sums);
+    const auto launch_with = [&](auto split) {
+        using Split = decltype(split);
+        launch(queue, images ? cancel_exclusions<true, Split> : cancel_exclusions<false, Split>,
+               shape_for(system.home_count, 128), system, pme->list, pme->sorter.charge, split, with_sums);
+    };
+    if (pme->pairs.is_prolate)
+        launch_with(pme->pairs.prolate);
+    else
+        launch_with(pme->pairs.beta);
 }

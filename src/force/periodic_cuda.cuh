@@ -31,7 +31,7 @@ void periodic_cuda_destroy(PeriodicCuda *pme);
 bw_status periodic_cuda_hold_all(PeriodicCuda *pme, int atom_count, Arena *arena, Queue *queue, Error *error);
 bw_status periodic_cuda_hold_list(PeriodicCuda *pme, Arena *arena, Queue *queue, Error *error);
 
-/* After a change of charges or Lennard-Jones tables. A sort must follow, and graphs must go. */
+/* After a change of charges or Lennard-Jones tables. A sort must follow. */
 bw_status periodic_cuda_reload(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
                                Arena *arena, Error *error);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pme/ewald.h"
+#include "pme/splitting.h"
 
 enum {
     SIDE_SAMPLES = 8, /* the sum over modes is smooth, so this many on either side of 0 stand for all */
@@ -58,6 +59,22 @@ static double power_left_beyond_cutoff(const FormFactor *form, double decay)
     return sum / samples;
 }
 
+/* The prolate splitting leaves out no pair, but the waves beyond its band: this is the integral of their
+ * squared spectrum over the wave number. The far ones come from the force's jump at the cutoff, and fall as
+ * 1/k, so the second half of the range stands for the rest too. */
+static double power_beyond_band(const Splitting *splitting, const FormFactor *form)
+{
+    const int samples = 400;
+    const double step = 0.5 / sqrt(splitting->pairs.cutoff2), edge = prolate_band_edge(&splitting->band);
+    const double end = edge + samples * step;
+    double sum = 0;
+    for (int n = 0; n < samples; n++) {
+        const double k = edge + (n + 0.5) * step, spectrum = prolate_whole_spectrum(&splitting->pairs, k);
+        sum += step * spectrum * spectrum * (power_left(form, k) + (2 * k > end));
+    }
+    return sum;
+}
+
 /* One mode along one axis, with its aliases. */
 typedef struct Mode {
     double share;   /* how many modes it stands for */
@@ -82,14 +99,17 @@ static Mode make_mode(const PmeSettings *pme, const Cell *cell, int axis, int m)
     return mode;
 }
 
-static bw_status sample_axis(const PmeSettings *pme, const Cell *cell, int axis, Axis *samples, Error *error)
+static bw_status sample_axis(const PmeSettings *pme, const Splitting *splitting, const Cell *cell, int axis,
+                             Axis *samples, Error *error)
 {
     const int size = pme->grid[axis];
     double *moduli = allocate((size_t)size, sizeof *moduli, error);
     if (!moduli)
         return BW_ERROR_MEMORY;
     pme_moduli(pme, axis, moduli);
-    const double range = ceil(WAVE_RANGE * pme->ewald_coefficient * cell->length[axis] / (2 * PI));
+    const double edge =
+        splitting->is_prolate ? prolate_band_edge(&splitting->band) : WAVE_RANGE * splitting->beta;
+    const double range = ceil(edge * cell->length[axis] / (2 * PI));
     const int highest = (int)fmin(0.5 * size, range), stride = (highest + SIDE_SAMPLES - 1) / SIDE_SAMPLES;
     samples->count = 0;
     for (int m = -highest / stride * stride; m <= highest; m += stride) {
@@ -102,8 +122,11 @@ static bw_status sample_axis(const PmeSettings *pme, const Cell *cell, int axis,
     return BW_OK;
 }
 
-static double potential_of_wave(double k2, double beta)
+static double potential_of_wave(double k2, const Splitting *splitting)
 {
+    const double beta = splitting->beta;
+    if (splitting->is_prolate)
+        return k2 > 0 ? 4 * PI * prolate_spectrum(k2 / (4 * PI * PI), &splitting->band) / k2 : 0;
     return k2 > 0 ? 4 * PI * exp(-k2 / (4 * beta * beta)) / k2 : 0;
 }
 
@@ -118,10 +141,11 @@ static double sum_of_squares(const double value[ALIASES])
     return value[0] * value[0] + value[1] * value[1] + value[2] * value[2];
 }
 
-static void add_mode(const Mode *const mode[3], double beta, const FormFactor *form, ModeSums *sums)
+static void add_mode(const Mode *const mode[3], const Splitting *splitting, const FormFactor *form,
+                     ModeSums *sums)
 {
     const DVec own = dvec_add(dvec_add(mode[0]->wave[1], mode[1]->wave[1]), mode[2]->wave[1]);
-    double share = 1, influence = potential_of_wave(dvec_dot(own, own), beta), power = 1;
+    double share = 1, influence = potential_of_wave(dvec_dot(own, own), splitting), power = 1;
     for (int d = 0; d < 3; d++) {
         share *= mode[d]->share;
         influence *= mode[d]->modulus;
@@ -135,7 +159,7 @@ static void add_mode(const Mode *const mode[3], double beta, const FormFactor *f
         const DVec wave = dvec_add(dvec_add(mode[0]->wave[x], mode[1]->wave[y]), mode[2]->wave[z]);
         const double spline = mode[0]->spline[x] * mode[1]->spline[y] * mode[2]->spline[z];
         const double k2 = dvec_dot(wave, wave), given = influence * spline * spline;
-        const double missed = given - potential_of_wave(k2, beta);
+        const double missed = given - potential_of_wave(k2, splitting);
         const double sent = x == 1 && y == 1 && z == 1 ? left : 1;
         sums->pair +=
             share * k2 * (sent * missed * missed + given * influence * (power - sent * spline * spline));
@@ -148,19 +172,19 @@ static void add_mode(const Mode *const mode[3], double beta, const FormFactor *f
 }
 
 /* Mean squares for unit charges: of the error in a pair's force, and of the force of a charge on itself. */
-static bw_status grid_errors(const PmeSettings *pme, const Cell *cell, const FormFactor *form, double *pair,
-                             double *self, Error *error)
+static bw_status grid_errors(const PmeSettings *pme, const Splitting *splitting, const Cell *cell,
+                             const FormFactor *form, double *pair, double *self, Error *error)
 {
     Axis axis[3];
     for (int d = 0; d < 3; d++)
-        TRY(sample_axis(pme, cell, d, &axis[d], error));
+        TRY(sample_axis(pme, splitting, cell, d, &axis[d], error));
     ModeSums sums = {0};
-    const double beta = pme->ewald_coefficient, volume = cell->volume;
+    const double beta = splitting->beta, volume = cell->volume;
     for (int x = 0; x < axis[0].count; x++)
         for (int y = 0; y < axis[1].count; y++)
             for (int z = 0; z < axis[2].count; z++)
-                add_mode((const Mode *[3]){&axis[0].mode[x], &axis[1].mode[y], &axis[2].mode[z]}, beta, form,
-                         &sums);
+                add_mode((const Mode *[3]){&axis[0].mode[x], &axis[1].mode[y], &axis[2].mode[z]}, splitting,
+                         form, &sums);
     double covered = INFINITY; /* the length of the shortest wave vector that the aliases leave out */
     *self = 0;
     for (int d = 0; d < 3; d++) {
@@ -185,12 +209,15 @@ bw_status pme_error_estimate(const Topology *topology, const Settings *settings,
         squares += square;
         fourth_powers += square * square;
     }
-    TRY(grid_errors(&settings->pme, cell, form, &pair, &self, error));
+    const Splitting splitting = splitting_of(settings);
+    TRY(grid_errors(&settings->pme, &splitting, cell, form, &pair, &self, error));
     const double atoms = topology->atom_count, pairs = fmax(squares * squares - fourth_powers, 0);
     const double reach = settings->pme.ewald_coefficient * settings->cutoff;
     const double left = power_left_beyond_cutoff(form, 2 * settings->pme.ewald_coefficient * reach);
     estimate->direct =
-        2 * exp(-reach * reach) * sqrt(left * pairs / (atoms * settings->cutoff * cell->volume));
+        splitting.is_prolate
+            ? sqrt(8 * power_beyond_band(&splitting, form) * pairs / (atoms * cell->volume))
+            : 2 * exp(-reach * reach) * sqrt(left * pairs / (atoms * settings->cutoff * cell->volume));
     estimate->reciprocal = sqrt((pairs * pair + fourth_powers * self) / atoms);
     estimate->total = hypot(estimate->direct, estimate->reciprocal);
     return BW_OK;

@@ -4,7 +4,8 @@
  * mean square for one pair follows from the Fourier series of its force: Kolafa and Perram (1992) for the
  * pairs beyond the cutoff, and Hockney and Eastwood's sum over aliases for the grid. Within a molecule,
  * opposite charges cancel each other's long waves, and so most of the error. A form factor takes that into
- * account. */
+ * account. Under the prolate splitting, the waves beyond its band stand where the pairs beyond the cutoff
+ * do. */
 #ifndef BW_FORCE_PME_ERROR_H
 #define BW_FORCE_PME_ERROR_H
 

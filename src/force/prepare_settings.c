@@ -1,16 +1,19 @@
 #include "force/prepare.h"
 
 #include "pme/ewald.h"
+#include "pme/splitting.h"
 
 #define DEFAULT_PME_CUTOFF 8.0
 #define MAX_GRID_NODES 1073741824.0 /* 2^30: node indices stay within an int, padding included */
 
-static bw_status prepare_grid(PmeSettings *pme, const Cell *cell, Error *error)
+static bw_status prepare_grid(Settings *settings, const Cell *cell, Error *error)
 {
+    PmeSettings *pme = &settings->pme;
     int *grid = pme->grid;
     for (int axis = 0; axis < 3; axis++) {
+        const double least = fmax(cell->length[axis] / splitting_coarseness(settings), pme->order);
         if (grid[axis] == 0)
-            grid[axis] = pme_default_grid_size(fmax(cell->length[axis], pme->order), axis);
+            grid[axis] = pme->prolate ? pme_prolate_grid_size(least) : pme_default_grid_size(least, axis);
         if (grid[axis] < pme->order)
             return FAIL(error, BW_ERROR_ARGUMENT,
                         "the PME grid has %d points along axis %d; splines of order %d need at least as many",
@@ -44,9 +47,17 @@ static bw_status prepare_pme(Settings *settings, const Cell *cell, Error *error)
                         pme->direct_tolerance, 1 / settings->cutoff);
         pme->ewald_coefficient = ewald_coefficient_for(settings->cutoff, pme->direct_tolerance);
     }
+    const double reach = pme->ewald_coefficient * settings->cutoff;
+    if (pme->prolate && (reach > PROLATE_RANGE || reach < PROLATE_LEAST_RANGE))
+        return FAIL(
+            error, BW_ERROR_UNSUPPORTED,
+            "the prolate splitting (prolate=1) takes an Ewald coefficient of %.4g to %.4g at a cutoff "
+            "of %g A, not %.4g. Use a direct-sum tolerance (dsum_tol) of 1e-6 to 1e-3, or prolate=0.",
+            PROLATE_LEAST_RANGE / settings->cutoff, PROLATE_RANGE / settings->cutoff, settings->cutoff,
+            pme->ewald_coefficient);
     if (settings->force_switch > 0)
         pme->tail_correction = 0;
-    return prepare_grid(pme, cell, error);
+    return prepare_grid(settings, cell, error);
 }
 
 bw_status settings_prepare(Settings *settings, const Cell *cell, Error *error)

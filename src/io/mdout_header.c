@@ -128,6 +128,8 @@ static void print_ewald(FILE *file, const MdoutHeader *header)
     line(file, "     Cutoff= %8.3f   Tol   =%9.3E", m->cut, m->dsum_tol);
     line(file, "     Ewald Coefficient = %8.5f\n     Interpolation order = %4lld", header->ewald_coefficient,
          m->order);
+    if (m->prolate)
+        line(file, "| Prolate splitting, with the force at the cutoff of a Gaussian with that coefficient");
     line(file, "| Estimated rms force error of PME: %.2E kcal/mol/A", header->force_error);
 }
 

@@ -27,7 +27,7 @@ typedef struct Continuation {
     double previous_kinetic;
     double volume_step[3];
     int volume_trials[3], volume_accepts[3];
-    int pme_grid[3]; /* which would otherwise follow the cell a leg starts from; 0 without PME */
+    int pme_grid[3]; /* which would otherwise follow the cell a leg starts from; as BW_STATE_PME_GRID */
     /* For the writer's own use: a run that prints time_origin + (step - step_origin) dt gets the same bits in
      * two legs as in one if it keeps these while dt stays the same. */
     double time_origin, time_step; /* ps */

@@ -69,8 +69,9 @@ DEVICE_INLINE DVec pressure_in(const ForceTotals &totals)
  * raise. */
 static __global__ void __launch_bounds__(WARP, 16)
     couple_pressure(Scalars *scalars, Atoms atoms, PressureControl control, bool has_totals,
-                    EwaldConstants constants, const int *is_endless)
+                    const EwaldConstants *on_gpu, const int *is_endless)
 {
+    const EwaldConstants constants = on_gpu ? *on_gpu : EwaldConstants{};
     grid_dependency_wait();
     const DVec pressure =
         has_totals ? pressure_in(scalars->totals) : take_pressure(atoms.system, constants, *is_endless);
@@ -188,6 +189,7 @@ static __global__ void judge_trial(SortedAtoms sorted, BarostatCuda barostat, in
     VolumeTrialState &state = *barostat.trial;
     double change = trial_bias(boost, scalars->bias.gamd, scalars->totals.energies, scalars->bias.totals) -
                     trial_bias(boost, scalars->bias.gamd, state.totals.energies, state.bias);
+    change += scalars->callback_energy[QUESTION_IN_TRIAL] - scalars->callback_energy[QUESTION_BEFORE_TRIAL];
     for (int t = 0; t < ENERGY_TERMS; t++)
         change += scalars->totals.energies.term[t] - state.totals.energies.term[t];
     /* A clash in the trial is no blow-up, only a reason to reject it. */
@@ -281,6 +283,7 @@ void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Que
     const bool has_totals = wanted & WANT_ENERGY || forces.bias.frozen;
     if (update_needs_totals)
         force_cuda_total(&forces, wanted, queue);
+    callback_enqueue_answer(gpu, QUESTION_STEP, queue);
     Queue *const side = branch_fork(&forces.direct_branch, queue);
     if (has_totals && !update_needs_totals)
         force_cuda_total(&forces, wanted, side);
@@ -292,8 +295,7 @@ void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Que
         side->follows_kernel = queue->follows_kernel;
     side->runs_beside = queue->overlap_launches && !update_needs_totals;
     launch(side, couple_pressure, shape(1, WARP), gpu->integrator.scalars, forces.atoms,
-           gpu->barostat.control, has_totals, ewald_constants_less(forces.pme.constants, forces.skipped),
-           forces.images.is_endless);
+           gpu->barostat.control, has_totals, forces.pme.constants, forces.images.is_endless);
     side->runs_beside = 0;
     side->priority = priority;
     enqueue_update(gpu, role, queue);
@@ -305,24 +307,40 @@ void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Que
     enqueue_shifts(gpu, predicts ? gpu->integrator.leapfrog.step : 0, queue);
 }
 
+static Shape trial_shape(const EngineCuda *gpu)
+{
+    return shape_for(max(gpu->forces.atoms.system.home_count, gpu->topology->restraint_count),
+                     BAROSTAT_THREADS);
+}
+
 void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
 {
     ForceCuda *forces = &gpu->forces;
     Scalars *scalars = gpu->integrator.scalars;
     const int restraints = gpu->topology->restraint_count;
-    const Shape size = shape_for(max(forces->atoms.system.home_count, restraints), BAROSTAT_THREADS);
     queue_stage(queue, "barostat");
-    launch(queue, begin_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference, restraints,
-           scalars, gpu->integrator.seed);
+    launch(queue, begin_trial, trial_shape(gpu), forces->atoms, gpu->barostat, forces->bonded.reference,
+           restraints, scalars, gpu->integrator.seed);
     force_cuda_find_centres(forces, queue);
     enqueue_shifts(gpu, 0, queue);
     alchemy_cuda_follow_cell(forces, queue);
-    force_cuda_evaluate(forces, WANT_ENERGY, NmrRecording{}, velocities_of(gpu), queue);
+}
+
+void enqueue_trial_energy(EngineCuda *gpu, Queue *queue)
+{
+    force_cuda_evaluate(&gpu->forces, WANT_ENERGY, NmrRecording{}, velocities_of(gpu), queue);
+}
+
+void enqueue_trial_verdict(EngineCuda *gpu, Queue *queue)
+{
+    ForceCuda *forces = &gpu->forces;
+    Scalars *scalars = gpu->integrator.scalars;
+    const int restraints = gpu->topology->restraint_count;
     queue_stage(queue, "barostat");
     launch(queue, judge_trial, shape(1, 1), forces->atoms.sorted, gpu->barostat,
            gpu->topology->molecule_count, gpu->settings->boost, scalars);
-    launch(queue, undo_rejected_trial, size, forces->atoms, gpu->barostat, forces->bonded.reference,
-           restraints);
+    launch(queue, undo_rejected_trial, trial_shape(gpu), forces->atoms, gpu->barostat,
+           forces->bonded.reference, restraints);
     const int *const is_accepted = &gpu->barostat.trial->accepted;
     alchemy_cuda_judge_trial(forces, is_accepted, is_accepted, queue);
     alchemy_cuda_follow_cell(forces, queue);

@@ -142,7 +142,6 @@ static bw_status reload_parameters(Engine *engine, Error *error)
     change_energy_surface(gpu);
     gpu->evaluations_since_sort = gpu->sort_interval;
     TRY(frozen_cuda_load(gpu, error));
-    graph_cache_clear(&gpu->graphs); // TEMPORARY
     return force_cuda_reload(&gpu->forces, error);
 }
 

@@ -380,8 +380,10 @@ bw_status barostat_create(EngineCuda *gpu, Error *error);
 bw_status barostat_hold(EngineCuda *gpu, int atoms, Error *error);
 /* The rest of a step under Berendsen's barostat, after force_cuda_add_terms with the virial. */
 void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Queue *queue);
-/* After an evaluation with energies. It leaves the winner's forces and totals. */
+/* These three in turn, after an evaluation with energies, leave the winner's forces and totals. */
 void enqueue_volume_trial(EngineCuda *gpu, Queue *queue);
+void enqueue_trial_energy(EngineCuda *gpu, Queue *queue);
+void enqueue_trial_verdict(EngineCuda *gpu, Queue *queue);
 
 /* ---- callback_cuda.cu */
 

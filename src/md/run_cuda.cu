@@ -14,10 +14,6 @@ constexpr int GRAPH_MOST_STEPS = 64; /* longer graphs gain nothing, and take lon
 constexpr int RANKS_MOST_STEPS = 8;  /* their steps are longer, and their graphs are made again more often */
 constexpr int COPY_THREADS = 256;
 
-static void enqueue_trial_verdict(EngineCuda *, Queue *)
-{
-} // TEMPORARY
-
 static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
 {
     return (with_energy || is_boosted(&gpu->settings->boost, BOOST_TOTAL) ? WANT_ENERGY : 0) |
@@ -45,10 +41,10 @@ static void enqueue_forces(EngineCuda *gpu, const StepWorkload &workload, int in
 static void enqueue_move(EngineCuda *gpu, const StepWorkload &workload, StepRole role, Queue *queue)
 {
     role.is_reported = workload.is_reported;
-    callback_enqueue_answer(gpu, QUESTION_STEP, queue);
     if (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN) {
         enqueue_coupled_update(gpu, role, wanted_in_step(gpu, role.is_reported), queue);
     } else {
+        callback_enqueue_answer(gpu, QUESTION_STEP, queue);
         enqueue_update(gpu, role, queue);
         if (!gpu->integrator.publishes)
             force_cuda_follow_moves(&gpu->forces, queue);
@@ -78,6 +74,7 @@ static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *qu
         enqueue_forces(gpu, workload, step, queue);
         if (workload.tries_volume) {
             enqueue_volume_trial(gpu, queue);
+            enqueue_trial_energy(gpu, queue);
             enqueue_trial_verdict(gpu, queue);
         }
         enqueue_move(gpu, workload,
@@ -105,6 +102,8 @@ static void enqueue_parts(EngineCuda *gpu, const StepWorkload &workload, Queue *
         callback_enqueue_question(gpu, queue);
     if (workload.parts & PART_FORCES)
         enqueue_forces(gpu, workload, 0, queue);
+    if (workload.parts & PART_TRIAL)
+        enqueue_trial_energy(gpu, queue);
     if (workload.parts != PART_MOVE)
         branch_join(&gpu->callback.branch, queue);
     end_steps(gpu);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "pme/pme_math.h"
+#include "pme/splitting.h"
 
 enum {
     ALIAS_RANGE = 50 /* aliases on either side in the sums for lambda, as in sander */
@@ -30,14 +30,14 @@ bw_status ewald_constants(const Topology *topology, const Settings *settings, Ew
 {
     *constants = (EwaldConstants){0, 0, 0};
     if (settings->terms & TERM_COULOMB) {
-        const double beta = settings->pme.ewald_coefficient;
+        const Splitting splitting = splitting_of(settings);
         double net = 0, squares = 0;
         for (int atom = 0; atom < topology->atom_count; atom++) {
             net += topology->charge[atom];
             squares += topology->charge[atom] * topology->charge[atom];
         }
-        constants->self = -0.5 * TWO_OVER_SQRT_PI * beta * squares;
-        constants->background = -PI * net * net / (2 * beta * beta);
+        constants->self = -0.5 * TWO_OVER_SQRT_PI * splitting.beta * squares;
+        constants->background = 0.5 * splitting_background(&splitting, net, net, 1);
     }
     if ((settings->terms & TERM_LJ) && settings->pme.tail_correction) {
         double dispersion = 0;
@@ -123,4 +123,10 @@ static int smooth_size(double x)
 int pme_default_grid_size(double length, int axis)
 {
     return axis == 0 ? 2 * smooth_size((length + 1) / 2) : smooth_size(length);
+}
+
+int pme_prolate_grid_size(double least)
+{
+    const int size = 2 * smooth_size(ceil(least / 2));
+    return size == 50 ? 54 : size; /* from 48 to 96, the GPU has FFT kernels of their own for all others */
 }

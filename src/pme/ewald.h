@@ -49,6 +49,9 @@ double ewald_coefficient_for(double cutoff, double tolerance);
 /* sander's grid size for an edge of this length in A. */
 int pme_default_grid_size(double length, int axis);
 
+/* A size of at least this, on which the FFT is fast. */
+int pme_prolate_grid_size(double least);
+
 BW_END_C
 
 #endif

@@ -62,7 +62,7 @@ static Host *random_charges(int atoms, double charge, double edge)
 
 typedef struct Method {
     double cutoff, tolerance, spacing;
-    int order;
+    int order, prolate;
 } Method;
 
 static void use_method(Host *host, Method method)
@@ -72,6 +72,7 @@ static void use_method(Host *host, Method method)
     OK(bw_options_set_real, host->options, BW_OPTION_CUTOFF, method.cutoff);
     OK(bw_options_set_real, host->options, BW_OPTION_PME_DIRECT_TOLERANCE, method.tolerance);
     OK(bw_options_set_int, host->options, BW_OPTION_PME_ORDER, method.order);
+    OK(bw_options_set_int, host->options, BW_OPTION_PME_PROLATE, method.prolate);
     set_grid(host->options, host->cell, method.spacing);
     host_connect(host, BW_DEVICE_CPU);
     host_compute(host);
@@ -80,10 +81,13 @@ static void use_method(Host *host, Method method)
 /* The estimate over the true error, against a converged sum, lies in this range for each method. */
 static void check_estimates(Host *host, double least, double most)
 {
-    static const Method METHODS[] = {{8, 1e-5, 0, 4}, {8, 1e-5, 2, 4}, {8, 1e-3, 0, 4},  {9, 1e-6, 0.8, 6},
-                                     {8, 1e-7, 1, 5}, {5, 1e-5, 0, 4}, {9, 1e-8, 0.5, 4}};
+    static const Method METHODS[] = {{8, 1e-5, 0, 4, 0},   {8, 1e-5, 2, 4, 0}, {8, 1e-3, 0, 4, 0},
+                                     {9, 1e-6, 0.8, 6, 0}, {8, 1e-7, 1, 5, 0}, {5, 1e-5, 0, 4, 0},
+                                     {9, 1e-8, 0.5, 4, 0}, {8, 1e-6, 0, 4, 1}, {9, 1e-5, 0, 4, 1},
+                                     {8, 1e-5, 2.5, 4, 1}, {8, 1e-3, 0, 4, 1}, {9, 1e-6, 0.8, 6, 1},
+                                     {5, 1e-6, 0, 5, 1}};
     double estimate = 0;
-    use_method(host, (Method){9, 1e-10, 0.25, 6});
+    use_method(host, (Method){9, 1e-10, 0.25, 6, 0});
     OK(bw_context_get_pme_error, host->context, &estimate);
     assert_true(estimate < 1e-4);
     memcpy(host->scratch, host->forces, host->bytes);
@@ -120,6 +124,89 @@ static void the_estimate_is_near_the_error_in_water(void **state)
     (void)state;
     check_estimates(host_load(PME_SYSTEM), 0.7, 2.5);
     check_estimates(host_load("peptide_opc"), 0.7, 2.5);
+}
+
+static double error_of(Host *host, Method method)
+{
+    use_method(host, method);
+    return relative_difference(host->forces, host->scratch, host->atoms);
+}
+
+static void the_prolate_splitting_is_as_accurate_on_half_the_nodes(void **state)
+{
+    (void)state;
+    Host *host = host_load(PME_SYSTEM);
+    use_method(host, (Method){9, 1e-10, 0.25, 6, 0});
+    memcpy(host->scratch, host->forces, host->bytes);
+    for (int digits = 5; digits <= 6; digits++) {
+        const double gaussian = error_of(host, (Method){8, pow(10, -digits), 0, 4, 0});
+        const int64_t nodes = grid_of(host, 0) * grid_of(host, 1) * grid_of(host, 2);
+        const double prolate = error_of(host, (Method){8, pow(10, -digits), 0, 4, 1});
+        assert_true(prolate < 1.1 * gaussian);
+        assert_true(2 * grid_of(host, 0) * grid_of(host, 1) * grid_of(host, 2) <= nodes);
+    }
+    host_close(host);
+}
+
+static void a_prolate_grid_follows_the_cell_and_no_gaussian_state(void **state)
+{
+    (void)state;
+    Host *host = random_charges(GAS_ATOMS, 0.5, 40);
+    double left[2][BW_STATE_COUNT] = {{0}};
+    for (int prolate = 0; prolate < 2; prolate++) {
+        OK(bw_options_set_int, host->options, BW_OPTION_PME_PROLATE, prolate);
+        host_connect(host, BW_DEVICE_CPU);
+        OK(bw_context_set_cell, host->context, (double[6]){40, 44, 40, 90, 90, 90});
+        assert_int_equal(grid_of(host, 1), prolate ? 30 : 40);
+        OK(bw_context_set_cell, host->context, (double[6]){40, 48, 40, 90, 90, 90});
+        assert_int_equal(grid_of(host, 1), prolate ? 36 : 48);
+        OK(bw_context_get_state, host->context, BW_STATE_COUNT, left[prolate]);
+    }
+    for (int prolate = 0; prolate < 2; prolate++) {
+        OK(bw_options_set_int, host->options, BW_OPTION_PME_PROLATE, prolate);
+        host_connect(host, BW_DEVICE_CPU);
+        OK(bw_context_set_state, host->context, BW_STATE_COUNT, left[!prolate]);
+        assert_int_equal(grid_of(host, 1), prolate ? 30 : 40);
+        OK(bw_context_set_state, host->context, BW_STATE_COUNT, left[prolate]);
+        assert_int_equal(grid_of(host, 1), prolate ? 36 : 48);
+    }
+    host_close(host);
+}
+
+/* Of a system with a net charge. */
+static void the_analyses_take_the_prolate_splitting(int device)
+{
+    Host *host = random_charges(GAS_ATOMS + 1, 0.5, 20);
+    OK(bw_system_set_exclusions, host->system, 2, (const int[]){0, 1, 2, 3});
+    OK(bw_options_set_int, host->options, BW_OPTION_PME_PROLATE, 1);
+    host_connect(host, device);
+    const double energy = host_compute(host);
+    double share[GAS_ATOMS + 1][BW_ENERGY_COUNT], sum = 0;
+    OK(bw_context_compute_atom_energies, host->context, host->atoms, BW_ENERGY_COUNT, *share);
+    for (int atom = 0; atom < host->atoms; atom++)
+        sum += share[atom][BW_ENERGY_COULOMB];
+    assert_close(sum, energy, device == TEST_CPU ? 1e-6 : 2e-3);
+    host_close(host);
+}
+
+static void what_the_prolate_splitting_cannot_serve_is_refused(void **state)
+{
+    (void)state;
+    Host *host = random_charges(GAS_ATOMS, 0.5, 20);
+    OK(bw_options_set_int, host->options, BW_OPTION_PME_PROLATE, 1);
+    const struct {
+        double tolerance;
+        const char *words;
+    } refused[] = {{1e-7, "dsum_tol"}, {1e-2, "dsum_tol"}, {1e-5, "does not go with the prolate splitting"}};
+    const int mark[GAS_ATOMS] = {1};
+    OK(bw_system_set_atom_ints, host->system, BW_ATOM_TI_REGION, host->atoms, mark);
+    OK(bw_system_set_atom_ints, host->system, BW_ATOM_IS_SOFT, host->atoms, mark);
+    for (size_t r = 0; r < sizeof refused / sizeof *refused; r++) {
+        OK(bw_options_set_real, host->options, BW_OPTION_PME_DIRECT_TOLERANCE, refused[r].tolerance);
+        REFUSED(UNSUPPORTED, refused[r].words, bw_context_create, host->system, host->options, host->cell,
+                BW_DEVICE_CPU, &host->context);
+    }
+    host_close(host);
 }
 
 static void a_new_cell_gets_the_grid_and_bits_of_a_new_context(int device)
@@ -251,6 +338,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_estimate_is_the_error_of_random_charges),
         cmocka_unit_test(the_estimate_is_near_the_error_in_water),
+        cmocka_unit_test(the_prolate_splitting_is_as_accurate_on_half_the_nodes),
+        cmocka_unit_test(a_prolate_grid_follows_the_cell_and_no_gaussian_state),
+        ON_EVERY_BACKEND(the_analyses_take_the_prolate_splitting),
+        cmocka_unit_test(what_the_prolate_splitting_cannot_serve_is_refused),
         ON_EVERY_BACKEND(a_new_cell_gets_the_grid_and_bits_of_a_new_context),
         cmocka_unit_test(a_grid_that_the_host_fixed_stays_with_a_warning),
         ON_EVERY_BACKEND(restarts_are_exact_across_changes_of_grid),

@@ -184,6 +184,7 @@ static void thermostats_barostats_and_constraints(int device)
             PME "ntp=1, barostat=2, mcbarint=2, ntr=1, restraint_wt=1, restraintmask=':1-2'", take_steps);
     COMPARE(5, "peptide_water", PME "ntc=3, ntf=3, ntp=2", take_steps);
     COMPARE(2, "peptide_water", PME, change_charges);
+    COMPARE(3, "peptide_water", PME "ntp=1 / &ewald prolate=1", start_and_step);
 }
 
 static void a_droplet_leaves_ranks_empty(int device)

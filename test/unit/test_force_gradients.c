@@ -108,7 +108,8 @@ static void each_force_is_the_gradient_of_its_energy(void **state)
     }
 }
 
-/* Orders 4 to 6 with zero to two extra points; then the switch, the r^-4 term and an odd grid. */
+/* Orders 4 to 6 with zero to two extra points; then the switch, the r^-4 term and an odd grid; then the
+ * prolate splitting. */
 static Synthetic variant(int number)
 {
     Recipe recipe = mixture;
@@ -116,6 +117,7 @@ static Synthetic variant(int number)
     recipe.r4_term = number == 3;
     Synthetic system = synthetic_build(recipe);
     system.settings.pme.order = 4 + number % 3;
+    system.settings.pme.prolate = number == 4;
     if (number == 3) {
         system.settings.force_switch = 4;
         system.settings.pme.grid[0] = system.settings.pme.grid[1] = system.settings.pme.grid[2] = 11;
@@ -124,7 +126,7 @@ static Synthetic variant(int number)
 }
 
 enum {
-    VARIANTS = 4
+    VARIANTS = 5
 };
 
 static void the_whole_force_is_the_gradient_of_the_whole_energy(void **state)

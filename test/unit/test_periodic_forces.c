@@ -16,6 +16,7 @@ typedef struct Case {
     int order, grid[3];
     double force_switch, tolerance; /* 0: the defaults */
     int plain;                      /* no lambda, no tail and no removal of the net force */
+    int prolate;
 } Case;
 
 // clang-format off
@@ -43,6 +44,8 @@ static const Case cases[] = {
     {"tight tolerance", .recipe = {21, {19, 19, 19}, .ions = 2, .waters = 80}, .order = 6, .grid = {32, 32, 32}, .tolerance = 1e-10},
     {"two ions", .recipe = {22, {17, 18, 19}, .ions = 2, .clump = 0.3}},
     {"one chain", .recipe = {23, {30, 30, 30}, .chains = 1}},
+    {"prolate", .recipe = {24, {22, 23, 24}, {85, 100, 75}, .chains = 4, .ions = 3, .waters = 100}, .tolerance = 1e-6, .prolate = 1},
+    {"prolate, switch and 12-6-4", .recipe = {25, {20, 20, 20}, .ions = 8, .waters = 80, .r4_term = 1}, .grid = {14, 17, 16}, .force_switch = 4, .prolate = 1},
 };
 // clang-format on
 
@@ -58,6 +61,7 @@ static Synthetic build_case(const Case *c)
     memcpy(pme->grid, c->grid, sizeof c->grid);
     pme->direct_tolerance = c->tolerance > 0 ? c->tolerance : 1e-5;
     pme->optimise_influence = pme->tail_correction = pme->remove_net_force = !c->plain;
+    pme->prolate = c->prolate;
     system.settings.force_switch = c->force_switch;
     synthetic_prepare(&system);
     return system;

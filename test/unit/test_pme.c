@@ -17,7 +17,7 @@ static void converge(Synthetic *system, int grid)
 {
     system->settings.terms = TERM_COULOMB;
     system->settings.pme.order = 6;
-    system->settings.pme.direct_tolerance = 1e-8;
+    system->settings.pme.direct_tolerance = system->settings.pme.prolate ? 1e-6 : 1e-8;
     system->settings.pme.remove_net_force = 0;
     for (int d = 0; d < 3; d++)
         system->settings.pme.grid[d] = grid;
@@ -34,6 +34,17 @@ static void expect_lattice_energy(Synthetic *system, int device, double expected
                  (device == TEST_CPU ? 1e-6 : 1e-5) * -expected);
     assert_close(virial[XX] + virial[YY] + virial[ZZ], -0.5 * expected, 2e-5 * -expected);
     free(result.force);
+
+    /* The prolate splitting stops at a tolerance of 1e-6. The waves beyond its band hold about 2e-5 of the
+     * self term, and each pair near the cutoff may add its force there to the virial, 2e-4 of Coulomb's. */
+    system->settings.pme.prolate = 1;
+    system->settings.pme.ewald_coefficient = 0;
+    converge(system, 24);
+    const Evaluation prolate = synthetic_evaluate(system, device);
+    virial = prolate.energies.virial;
+    assert_close(prolate.energies.term[ENERGY_COULOMB], expected, 1e-4 * -expected);
+    assert_close(virial[XX] + virial[YY] + virial[ZZ], -0.5 * expected, 5e-4 * -expected);
+    free(prolate.force);
     synthetic_free(system);
 }
 
@@ -120,6 +131,29 @@ static void converges_to_the_ewald_sum(int device)
     assert_close(result.energies.term[ENERGY_COULOMB], energy, device == TEST_CPU ? 2e-4 : 2e-3);
     assert_close(relative_rms(result.force, force, 41), 0, 2e-5);
     free(result.force);
+
+    /* A few hydrogens go beyond the cutoff from the atoms that they exclude. */
+    const int *molecule = system.topology.molecule_of;
+    int stretched = 0;
+    for (int atom = 2; atom < 41; atom++)
+        if (molecule[atom] == molecule[atom - 2] && molecule[atom] % 3 == 0) {
+            system.position[atom] = dvec_add(system.position[atom - 2], dvec(6.5, 0, 0));
+            stretched++;
+        }
+    assert_int_equal(stretched, 4);
+    system.settings.pme.prolate = 1;
+    system.settings.pme.ewald_coefficient = 0;
+    system.settings.cutoff = 6;
+    converge(&system, 32);
+    memset(force, 0, sizeof force);
+    const double moved = add_ewald_waves(&system, beta, force) + add_ewald_pairs(&system, beta, force);
+    const Evaluation prolate = synthetic_evaluate(&system, device);
+    EwaldConstants constants;
+    Error error;
+    assert_ok(ewald_constants(&system.topology, &system.settings, &constants, &error), &error);
+    assert_close(prolate.energies.term[ENERGY_COULOMB], moved, 3e-5 * -constants.self);
+    assert_close(relative_rms(prolate.force, force, 41), 0, 2e-4);
+    free(prolate.force);
     synthetic_free(&system);
 }
 

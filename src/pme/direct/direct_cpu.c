@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "pme/pme_math.h"
-
 _Static_assert(CLUSTER_SIZE <= CHAR_BIT, "a byte holds a bit for each atom of a cluster");
 _Static_assert(NEIGHBOUR_CAPACITY % PAIR_PADDING == 0, "a full batch needs no padding");
 
@@ -22,11 +20,14 @@ void direct_load_types(Direct *direct, const Settings *settings)
 bw_status direct_init(Direct *direct, const Topology *topology, const Settings *settings, Error *error)
 {
     const double cutoff = settings->cutoff, beta = settings->pme.ewald_coefficient;
+    const Splitting splitting = splitting_of(settings);
     *direct = (Direct){.topology = topology,
+                       .splitting = splitting,
                        .with_coulomb = (settings->terms & TERM_COULOMB) != 0,
                        .constants = {.cutoff2 = cutoff * cutoff,
                                      .beta = beta,
-                                     .fit = ewald_fit(beta, cutoff),
+                                     .fit = splitting.is_prolate ? ewald_fit_prolate(&splitting.pairs)
+                                                                 : ewald_fit(beta, cutoff),
                                      .switched = settings->force_switch > 0,
                                      .has_r4_term = topology->lj_c != NULL},
                        .kernel = pair_kernel_for(widest_instruction_set())};
@@ -201,7 +202,7 @@ void direct_correct_exclusions(const Direct *direct, int first, int end, const D
             const DVec apart = dvec_sub(position[i], position[j]);
             const Vec d = vec_between(cell ? cell_nearest_image(cell, apart) : apart, dvec(0, 0, 0));
             const PairTerm term =
-                ewald_excluded_term(vec_dot(d, d), charge[i] * charge[j], direct->constants.beta);
+                splitting_excluded_term(&direct->splitting, vec_dot(d, d), charge[i] * charge[j]);
             const Vec force = vec_scale(d, term.scale);
             accumulate_force(accumulator, i, force);
             accumulate_force(accumulator, j, vec_scale(force, -1));

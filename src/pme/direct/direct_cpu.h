@@ -12,6 +12,7 @@ typedef struct Direct {
     const Topology *topology;
     int with_coulomb;
     unsigned char *type_has_lj; /* all 0 unless TERM_LJ */
+    Splitting splitting;
     PairConstants constants;
     PairKernel *kernel;
     Columns columns; /* the caller sorts the atoms before each evaluation */

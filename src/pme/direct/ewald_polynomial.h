@@ -5,6 +5,8 @@
 #ifndef BW_PME_DIRECT_EWALD_POLYNOMIAL_H
 #define BW_PME_DIRECT_EWALD_POLYNOMIAL_H
 
+#include "pme/splitting.h"
+
 enum {
     EWALD_FIT_TERMS = 20
 };
@@ -19,5 +21,8 @@ typedef struct EwaldFit {
 } EwaldFit;
 
 EwaldFit ewald_fit(double beta, double cutoff);
+
+/* The prolate splitting is a polynomial already, so this is exact and always usable. */
+EwaldFit ewald_fit_prolate(const ExactProlatePairs *pairs);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#include "pme/pme_math.h"
+#include "pme/splitting.h"
 
 constexpr int PAIR_WARPS = 4;
 constexpr int PAIR_BLOCKS = 5;
@@ -25,8 +25,12 @@ enum Totals {
 enum Variant {
     PLAIN,
     SWITCHED, /* plain, but for a force switch */
-    GENERAL
+    GENERAL,
+    PROLATE,        /* plain, but for the splitting */
+    PROLATE_GENERAL /* with a force switch or an r^-4 term */
 };
+
+template <Variant VARIANT> constexpr bool IS_GENERAL = VARIANT == GENERAL || VARIANT == PROLATE_GENERAL;
 
 /* All times SHORT_FORCE_SCALE. */
 struct PairSums {
@@ -56,6 +60,11 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
     ScaledPair pair = {
         charge_product * rational_ewald_energy(&parameters.rationals, r2, inverse_r), 0,
         __fmul_rn(charge_product, rational_ewald_scale(&parameters.rationals, r2, inverse_r3))};
+    if (VARIANT == PROLATE || VARIANT == PROLATE_GENERAL) {
+        const PairTerm smooth = prolate_smooth_term(&parameters.prolate, r2);
+        pair.coulomb = charge_product * (inverse_r + smooth.energy);
+        pair.scale = __fmul_rn(charge_product, fmaf(inverse_r2, inverse_r, smooth.scale));
+    }
     if (VARIANT == GENERAL && parameters.beyond_rationals) {
         const PairTerm exact = exact_ewald_term(r2, charge_product, parameters.beta);
         pair.coulomb = exact.energy;
@@ -71,7 +80,7 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
                                                      : __fmul_rn(inverse_r3, inverse_r3);
     PMEFloat pull = __fmul_rn(fmaf(lj.x, inverse_r6, -lj.y), inverse_r6); /* -r dE/dr */
     pair.lj = __fmul_rn(fmaf(__fmul_rn(lj.x, 1.0f / 12), inverse_r6, __fmul_rn(lj.y, -1.0f / 6)), inverse_r6);
-    if (VARIANT == SWITCHED || (VARIANT == GENERAL && parameters.switched)) {
+    if (VARIANT == SWITCHED || (IS_GENERAL<VARIANT> && parameters.switched)) {
         const ForceSwitch &s = parameters.force_switch;
         pair.lj = lj_switched_term(inverse_r, lj.x * (1.0f / 12), lj.y * (1.0f / 6), s).energy;
         /* Each switched factor is the lesser from where the switch begins. */
@@ -81,7 +90,7 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
             __fmul_rn(lj.y, fminf(inverse_r3, fmaf(s.gain6, inverse_r3, -parameters.switch_offset6)));
         pull = __fmul_rn(fmaf(repulsion, inverse_r3, -attraction), inverse_r3);
     }
-    if (VARIANT == GENERAL && parameters.lj_c) {
+    if (IS_GENERAL<VARIANT> && parameters.lj_c) {
         const PMEFloat induced =
             __fmul_rn(__fmul_rn(__ldg(parameters.lj_c + lj_index), inverse_r2), inverse_r2);
         pair.lj -= induced;
@@ -289,7 +298,7 @@ DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
 
 /* As many blocks as a multiprocessor holds without spilling registers. */
 template <Totals TOTALS, Variant VARIANT, bool AUDITS>
-constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS - (TOTALS != NO_TOTALS || VARIANT == GENERAL || AUDITS) -
+constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS - (TOTALS != NO_TOTALS || IS_GENERAL<VARIANT> || AUDITS) -
                                 (TOTALS == ALL_TOTALS);
 
 template <Totals TOTALS, Variant VARIANT, bool AUDITS>
@@ -416,6 +425,8 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
         parameters->split_bits++;
     parameters->stride_bytes = WARP * sizeof(unsigned) << parameters->split_bits;
     parameters->beta = (float)beta;
+    parameters->is_prolate = settings->pme.prolate;
+    parameters->prolate = prolate_rounded(splitting_of(settings).pairs);
     parameters->beyond_rationals = beta * settings->cutoff > RATIONAL_RANGE;
     parameters->switched = settings->force_switch > 0;
     if (parameters->switched) {
@@ -450,9 +461,12 @@ void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, c
     /* What is under half a count rounds to nothing. */
     parameters.short_limit = care.widens ? 0.5f : SHORT_FORCE_LIMIT;
     const bool audits = care.audits || care.widens;
-    const auto kernel = parameters.general    ? kernel_for<GENERAL>(wanted, audits)
-                        : parameters.switched ? kernel_for<SWITCHED>(wanted, audits)
-                                              : kernel_for<PLAIN>(wanted, audits);
+    auto kernel = parameters.general    ? kernel_for<GENERAL>(wanted, audits)
+                  : parameters.switched ? kernel_for<SWITCHED>(wanted, audits)
+                                        : kernel_for<PLAIN>(wanted, audits);
+    if (parameters.is_prolate)
+        kernel = parameters.general || parameters.switched ? kernel_for<PROLATE_GENERAL>(wanted, audits)
+                                                           : kernel_for<PROLATE>(wanted, audits);
     const int warps = (int)xk("X_WARPS", PAIR_WARPS),
               blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, warps);
     queue_stage(queue, "pairs");

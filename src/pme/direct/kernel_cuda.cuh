@@ -6,6 +6,7 @@
 #include "core/settings.h"
 #include "pme/direct/ewald_rational.h"
 #include "pme/direct/pairlist_cuda.cuh"
+#include "pme/prolate_math.h"
 
 struct PairParameters {
     float cutoff2;
@@ -23,6 +24,9 @@ struct PairParameters {
     ForceSwitch force_switch;
     float switch_offset12, switch_offset6; /* each gain times its power of the cutoff */
     float *lj_c;                           /* times SHORT_FORCE_SCALE; NULL without an r^-4 term */
+
+    bool is_prolate;
+    ProlatePairs prolate;
 };
 
 bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,

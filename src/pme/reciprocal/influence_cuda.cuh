@@ -4,7 +4,7 @@
 
 #include "core/fast_math.h"
 #include "device/fractional.cuh"
-#include "pme/pme_math.h"
+#include "pme/splitting.h"
 
 /* Modes are [x][y][z], with only z <= size / 2 kept. A GPU may hold only some rows of y. */
 struct Spectrum {
@@ -16,7 +16,17 @@ struct Spectrum {
     int plane; /* modes per x */
     const float *moduli[3];
     float beta;
+    bool is_prolate;
+    ProlateBand band;
 };
+
+static inline void spectrum_set_splitting(Spectrum *spectrum, const Settings *settings)
+{
+    const Splitting splitting = splitting_of(settings);
+    spectrum->beta = (float)splitting.beta;
+    spectrum->is_prolate = splitting.is_prolate;
+    spectrum->band = prolate_rounded(splitting.band);
+}
 
 struct ModeSums {
     float energy;
@@ -50,11 +60,13 @@ DEVICE_INLINE Vec wave_vector(const Spectrum &spectrum, const Column &column, in
                fmaf(mx, column.step.z, column.m.z));
 }
 
-/* pme_influence, by the special-function unit. */
+/* splitting_influence, by the special-function unit. */
 DEVICE_INLINE PMEFloat influence_at(const Spectrum &spectrum, const Column &column, int x, float modulus)
 {
     const PMEFloat m2 = length2_of(wave_vector(spectrum, column, x));
-    return m2 == 0 ? 0 : column.weight * modulus * fast_exp2(column.decay * m2) * fast_inverse(m2);
+    const PMEFloat share =
+        spectrum.is_prolate ? prolate_spectrum(m2, &spectrum.band) : fast_exp2(column.decay * m2);
+    return m2 == 0 ? 0 : column.weight * modulus * share * fast_inverse(m2);
 }
 
 DEVICE_INLINE void add_mode(ModeSums &sums, const Spectrum &spectrum, const Column &column, int x,
@@ -64,7 +76,9 @@ DEVICE_INLINE void add_mode(ModeSums &sums, const Spectrum &spectrum, const Colu
     const PMEFloat energy =
         0.5f * column.multiplicity * (influence * mode.x * mode.x + influence * mode.y * mode.y);
     sums.energy += energy;
-    add_outer_product(sums.virial, m, vec_scale(m, energy * pme_virial_factor(length2_of(m), spectrum.beta)));
+    const PMEFloat factor = spectrum.is_prolate ? prolate_virial_factor(length2_of(m), &spectrum.band)
+                                                : pme_virial_factor(length2_of(m), spectrum.beta);
+    add_outer_product(sums.virial, m, vec_scale(m, energy * factor));
 }
 
 DEVICE_INLINE void add_mode_sums(const DeviceSystem &system, ModeSums &sums)

@@ -213,10 +213,12 @@ static __global__ void __launch_bounds__(MOST_LINE_THREADS, LINE_BLOCKS)
     for_each_row([&](int y, float4 *mode) { *mode = *(float4 *)(mover.data + lines.mode_place[y]); });
 }
 
+template <bool IS_PROLATE>
 static __global__ void __launch_bounds__(MOST_LINE_THREADS, LINE_BLOCKS)
-    solve_x_lines(const __grid_constant__ LinePlan plan, Spectrum spectrum, float unit, DeviceSystem system,
-                  const Geometry *geometry, bool with_sums)
+    solve_x_lines(const __grid_constant__ LinePlan plan, Spectrum spectrum, const float *charge_scale,
+                  DeviceSystem system, const Geometry *geometry, bool with_sums)
 {
+    spectrum.is_prolate = IS_PROLATE; /* a constant, so no mode has a branch */
     const Lines lines = begin_lines(plan);
     const LineMover mover = line_mover(plan, lines);
     const auto for_each_plane = [&](auto move) {
@@ -227,7 +229,8 @@ static __global__ void __launch_bounds__(MOST_LINE_THREADS, LINE_BLOCKS)
     const bool is_present = index < spectrum.plane && index % spectrum.pitch < spectrum.kept;
     grid_dependency_wait();
     for_each_plane([&](int x, float4 *mode) { begin_copy((float4 *)(mover.data + x * plan.pitch), mode); });
-    const Column column = column_at(spectrum, *geometry, is_present ? index : 0, unit);
+    const Column column =
+        column_at(spectrum, *geometry, is_present ? index : 0, 0.5f * fast_inverse(*charge_scale));
     float *const modulus = lines.own;
     BW_KEEP_LOOP
     for (int x = (int)threadIdx.x; x < plan.size; x += plan.threads)
@@ -365,7 +368,8 @@ bw_status large_grid_create(const int size[3], Arena *arena, LargeGrid **grid, E
     }
     const void *const kernels[] = {(const void *)z_kernel(planned.axis[2], false),
                                    (const void *)z_kernel(planned.axis[2], true),
-                                   (const void *)transform_y_lines, (const void *)solve_x_lines};
+                                   (const void *)transform_y_lines, (const void *)solve_x_lines<false>,
+                                   (const void *)solve_x_lines<true>};
     for (const void *kernel : kernels)
         CUDA_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit));
     *grid = (LargeGrid *)duplicate(&planned, 1, sizeof planned, error);
@@ -394,6 +398,7 @@ void large_grid_enqueue_columns(const Solver &solver, const Mesh &mesh, const De
 {
     const LinePlan &x = solver.large->axis[0];
     if (solver.of_columns.plane > 0)
-        launch(queue, solve_x_lines, shape_for_lines(x, solver.of_columns.plane), x, solver.of_columns,
-               0.5f / mesh.charge_scale, system, geometry, with_sums);
+        launch(queue, solver.of_columns.is_prolate ? solve_x_lines<true> : solve_x_lines<false>,
+               shape_for_lines(x, solver.of_columns.plane), x, solver.of_columns, mesh.charge_scale, system,
+               geometry, with_sums);
 }

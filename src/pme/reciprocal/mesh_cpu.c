@@ -24,8 +24,7 @@ bw_status mesh_init(Mesh *mesh, const Topology *topology, const Settings *settin
 {
     const int *size = settings->pme.grid;
     const size_t atoms = topology->atom_count;
-    *mesh =
-        (Mesh){.topology = topology, .order = settings->pme.order, .beta = settings->pme.ewald_coefficient};
+    *mesh = (Mesh){.topology = topology, .order = settings->pme.order, .splitting = splitting_of(settings)};
     TRY(fft_grid_init(&mesh->grid, size, error));
     for (int axis = 0; axis < 3; axis++) {
         mesh->moduli[axis] = allocate(size[axis], sizeof(double), error);
@@ -190,7 +189,7 @@ static void update_influence(Mesh *mesh, int y)
         for (int z = 0; z < (int)modes_per_row(mesh); z++) {
             const DVec m = wave_vector(mesh, x, y, z);
             const double moduli = mesh->moduli[0][x] * mesh->moduli[1][y] * mesh->moduli[2][z];
-            influence[z] = pme_influence(dvec_dot(m, m), moduli, mesh->beta, cell->volume);
+            influence[z] = splitting_influence(&mesh->splitting, dvec_dot(m, m), moduli, cell->volume);
         }
     }
 }
@@ -207,7 +206,7 @@ static void add_energy_and_virial(const Mesh *mesh, int y, unsigned wanted, Forc
             total += energy;
             if (wanted & WANT_VIRIAL) {
                 const DVec m = wave_vector(mesh, x, y, z);
-                const double factor = -2 * energy * pme_virial_factor(dvec_dot(m, m), mesh->beta);
+                const double factor = -2 * energy * splitting_virial_factor(&mesh->splitting, dvec_dot(m, m));
                 virial_add(virial, vec(m.x, m.y, m.z), vec(factor * m.x, factor * m.y, factor * m.z));
             }
         }

@@ -10,6 +10,7 @@
 #include "core/settings.h"
 #include "core/topology.h"
 #include "pme/reciprocal/fft_cpu.h"
+#include "pme/splitting.h"
 
 /* An atom on the grid, per axis. */
 typedef struct MeshPlace {
@@ -20,7 +21,7 @@ typedef struct MeshPlace {
 typedef struct Mesh {
     const Topology *topology;
     int order;
-    double beta;
+    Splitting splitting;
     Cell cell;
     FftGrid grid;
     double *moduli[3];

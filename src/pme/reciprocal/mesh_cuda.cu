@@ -96,6 +96,7 @@ template <int ORDER, bool AUDITS, int SPREAD_ATOMS>
 static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, SortedAtoms sorted)
 {
     constexpr int TILE_NODES = NODES_FOR<SPREAD_ATOMS>;
+    const float charge_scale = *mesh.charge_scale;
     __shared__ __align__(16) unsigned tile[TILE_NODES];
     __shared__ int bounds[6];
     for (int k = (int)threadIdx.x; k < TILE_NODES / 4; k += SPREAD_THREADS)
@@ -156,7 +157,7 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
     const int row = reach[2].size | 1;
 
     unsigned excess = 0;
-    const PMEFloat charge = sorted_index < atoms ? __uint_as_float(fractional.w) * mesh.charge_scale : 0;
+    const PMEFloat charge = sorted_index < atoms ? __uint_as_float(fractional.w) * charge_scale : 0;
 #pragma unroll 1
     for (int i = (int)threadIdx.x / SPREAD_ATOMS; i < ORDER && charge != 0;
          i += SPREAD_THREADS / SPREAD_ATOMS) {
@@ -323,7 +324,7 @@ static __global__ void __launch_bounds__(MESH_THREADS, ORDER == 4 ? 5 : 3)
         add_net_force(sorted.geometry, net);
 }
 
-void mesh_fit_charges(Mesh *mesh, const Topology *topology)
+bw_status mesh_fit_charges(const Mesh *mesh, const Topology *topology, Arena *arena, Error *error)
 {
     double largest = 1e-6;
     for (int atom = 0; atom < topology->atom_count; atom++)
@@ -331,11 +332,12 @@ void mesh_fit_charges(Mesh *mesh, const Topology *topology)
     /* An atom gives a node at most 0.3 of its charge, so a node stays within NODE_CHARGE_LIMIT with over 50
      * of the largest charge on one spot, or 8 times its mean share of the atoms. No tile can wrap. */
     const double per_node = topology->atom_count / ((double)mesh->size[0] * mesh->size[1] * mesh->size[2]);
-    mesh->charge_scale = (float)exp2(floor(log2(2147483648.0 / (largest * fmax(32, 16 * per_node)))));
+    const float scale = (float)exp2(floor(log2(2147483648.0 / (largest * fmax(32, 16 * per_node)))));
+    return arena_copy(arena, (void *)mesh->charge_scale, &scale, sizeof scale, error);
 }
 
 bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Status *status,
-                      Error *error)
+                      Arena *arena, Error *error)
 {
     size_t nodes = 1;
     for (int axis = 0; axis < 3; axis++) {
@@ -350,9 +352,9 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
     mesh->status = status;
     mesh->order = settings->pme.order;
     mesh->sums_net_force = settings->pme.remove_net_force;
-    mesh_fit_charges(mesh, topology);
     mesh->origin = mesh->size[0] / 2 - 1;
-    return BW_OK;
+    TRY(arena_allocate(arena, &mesh->charge_scale, 1, FILL_WORK, error));
+    return mesh_fit_charges(mesh, topology, arena, error);
 }
 
 bw_status mesh_hold(Mesh *mesh, int first_plane, int planes, Arena *arena, Error *error)

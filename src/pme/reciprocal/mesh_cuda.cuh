@@ -16,8 +16,8 @@ struct Mesh {
     int first_plane;      /* of the window, which may wrap */
     int planes;
     int order;
-    float charge_scale; /* counts per unit of charge */
-    unsigned *charge;   /* fixed point; zero when an evaluation starts */
+    const float *charge_scale; /* counts per unit of charge: a power of two, on the GPU */
+    unsigned *charge;          /* fixed point; zero when an evaluation starts */
     float *potential;
     bool sums_net_force;
     bool audits; /* see SumCare */
@@ -64,11 +64,11 @@ static inline size_t mesh_plane_nodes(const Mesh &mesh)
 
 /* It holds no planes yet. */
 bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Status *status,
-                      Error *error);
+                      Arena *arena, Error *error);
 bw_status mesh_hold(Mesh *mesh, int first_plane, int planes, Arena *arena, Error *error);
 
 /* Sets charge_scale for the topology's charges. */
-void mesh_fit_charges(Mesh *mesh, const Topology *topology);
+bw_status mesh_fit_charges(const Mesh *mesh, const Topology *topology, Arena *arena, Error *error);
 
 void mesh_enqueue_spread(const Mesh &mesh, const SortedAtoms &sorted, Queue *queue);
 void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,

@@ -127,7 +127,10 @@ bw_status small_grid_create(const int size[3], Arena *arena, SmallGrid **grid, E
         allow(transform_planes<decltype(plane)>);
         allow(invert_planes<decltype(plane)>);
     });
-    with_x_axis(&planned, [&](auto x) { allow(solve_columns<decltype(x)>); });
+    with_x_axis(&planned, [&](auto x) {
+        allow(solve_columns<decltype(x), false>);
+        allow(solve_columns<decltype(x), true>);
+    });
     TRY(cuda_status(result, "cudaFuncSetAttribute", error));
     TRY(upload_twiddles(&planned, size, arena, error));
     *grid = (SmallGrid *)duplicate(&planned, 1, sizeof planned, error);
@@ -173,7 +176,10 @@ void small_grid_enqueue_columns(const Solver &solver, const Mesh &mesh, const De
     Shape size = grid->column_shape;
     size.blocks = max(ceil_div(solver.of_columns.plane, COLUMNS), 1);
     with_x_axis(grid, [&](auto x) {
-        launch(queue, solve_columns<decltype(x)>, size, x, grid->twiddle + mesh.size[1] + mesh.size[2],
-               solver.of_columns, mesh, system, geometry, with_sums);
+        launch(queue,
+               solver.of_columns.is_prolate ? solve_columns<decltype(x), true>
+                                            : solve_columns<decltype(x), false>,
+               size, x, grid->twiddle + mesh.size[1] + mesh.size[2], solver.of_columns, mesh, system,
+               geometry, with_sums);
     });
 }

@@ -132,11 +132,12 @@ DEVICE_INLINE Geometry load_cell_early(const Geometry *geometry)
 }
 
 /* A block owns COLUMNS columns along x, and clears a share of the charges. A thread stays with one column. */
-template <typename Axis>
+template <typename Axis, bool IS_PROLATE>
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
     solve_columns(Axis x, const float2 *x_twiddle, Spectrum spectrum, Mesh mesh, DeviceSystem system,
                   const Geometry *geometry, bool with_sums)
 {
+    spectrum.is_prolate = IS_PROLATE; /* a constant, so no mode has a branch */
     DYNAMIC_SHARED(float2, twiddle);
     float2 *const data = twiddle + x.size + threadIdx.x % COLUMNS;
     float *const modulus = (float *)(twiddle + x.size * (1 + 2 * COLUMNS));
@@ -145,7 +146,8 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     block_copy(modulus, spectrum.moduli[0], x.size);
     const int index = (int)(blockIdx.x * COLUMNS + threadIdx.x % COLUMNS);
     const bool present = index < spectrum.plane;
-    const Column column = column_at(spectrum, cell, present ? index : 0, 0.5f / mesh.charge_scale);
+    const Column column =
+        column_at(spectrum, cell, present ? index : 0, 0.5f * fast_inverse(*mesh.charge_scale));
     __syncthreads();
     grid_dependency_wait();
 

@@ -32,7 +32,7 @@ bw_status solver_create(Solver *solver, const Mesh &mesh, const Settings *settin
         TRY(upload_moduli(&spectrum, settings, axis, arena, error));
     }
     spectrum.pitch = spectrum.kept = mesh.size[2] / 2 + 1;
-    spectrum.beta = (float)settings->pme.ewald_coefficient;
+    spectrum_set_splitting(&spectrum, settings);
     TRY(small_grid_create(mesh.size, arena, &solver->small, error));
     if (solver->small)
         return BW_OK;

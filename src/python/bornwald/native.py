@@ -165,6 +165,7 @@ BW_OPTION_GAMD_WINDOW = 42
 BW_OPTION_TI_MIXED_SOFT_TERMS = 43
 BW_OPTION_TI_SMOOTHSTEP = 44
 BW_OPTION_TI_FREE_EDGE_BONDS = 45
+BW_OPTION_PME_PROLATE = 46
 BW_OPTION_CUTOFF = 100
 BW_OPTION_FORCE_SWITCH = 101
 BW_OPTION_DIELECTRIC = 102
@@ -553,6 +554,7 @@ class IntOption(enum.IntEnum):
     TI_MIXED_SOFT_TERMS = BW_OPTION_TI_MIXED_SOFT_TERMS
     TI_SMOOTHSTEP = BW_OPTION_TI_SMOOTHSTEP
     TI_FREE_EDGE_BONDS = BW_OPTION_TI_FREE_EDGE_BONDS
+    PME_PROLATE = BW_OPTION_PME_PROLATE
 
 
 class IntOptionAttributes:
@@ -602,6 +604,7 @@ class IntOptionAttributes:
     ti_mixed_soft_terms: int | str
     ti_smoothstep: int | str
     ti_free_edge_bonds: int | str
+    pme_prolate: int | str
 
 
 class RealOption(enum.IntEnum):
