@@ -130,7 +130,7 @@ template <bool AUDITS = false>
 DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms &sorted,
                                    unsigned sorted_index, Vec force, float limit = SHORT_FORCE_LIMIT, PendingSums *pending = NULL)
 {
-    if (AUDITS)
+    if (AUDITS && pending)
         check_pending(system.status, *pending);
     const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
     if (!(size < (AUDITS ? limit : SHORT_FORCE_LIMIT))) {
@@ -143,8 +143,10 @@ DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms
         const unsigned x = atomicAdd(word, (unsigned)__float2int_rn(force.x));
         const unsigned y = atomicAdd(word + sorted.padded_count, (unsigned)__float2int_rn(force.y));
         const unsigned z = atomicAdd(word + 2 * sorted.padded_count, (unsigned)__float2int_rn(force.z));
-        if (AUDITS)
+        if (AUDITS && pending)
             *pending = PendingSums{x, y, z};
+        else if (AUDITS)
+            check_short_sums(system.status, x, y, z);
     }
 }
 

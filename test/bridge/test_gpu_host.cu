@@ -272,6 +272,30 @@ static void each_allocation_may_fail(Host *host, int device)
     }
 }
 
+/* With its memory at 0, the emulator makes no graph. */
+static void new_charges_need_no_new_graph(int device)
+{
+    if (!device_is_emulated(device))
+        skip();
+    Host *host = host_open(PME_SYSTEM, device), *on_cpu = host_open(PME_SYSTEM, BW_DEVICE_CPU);
+    (void)host_compute(host);
+    OK(bw_system_get_atom_reals, host->system, BW_ATOM_CHARGE, host->atoms, host->scratch);
+    for (int atom = 0; atom < host->atoms; atom++)
+        host->scratch[atom] *= 3;
+    OK(bw_context_set_atom_reals, on_cpu->context, BW_ATOM_CHARGE, host->atoms, host->scratch);
+    const double expected = host_compute(on_cpu);
+    assert_int_equal(setenv("BORNWALD_EMULATOR_MEMORY", "0", 1), 0);
+    const bool has_run =
+        bw_context_set_atom_reals(host->context, BW_ATOM_CHARGE, host->atoms, host->scratch, nullptr) == BW_OK &&
+        bw_context_compute(host->context, host->atoms, host->positions, host->forces, BW_WANT_ENERGY, nullptr) == BW_OK;
+    assert_int_equal(unsetenv("BORNWALD_EMULATOR_MEMORY"), 0);
+    assert_true(has_run);
+    assert_close(host_result(host, BW_RESULT_POTENTIAL_ENERGY) / expected, 1, rounding_of(device));
+    assert_close(relative_difference(host->forces, on_cpu->forces, host->atoms), 0, rounding_of(device));
+    host_close(on_cpu);
+    host_close(host);
+}
+
 /* Leaves 1 GiB free for a moment, and asks for a grid that needs more. */
 static void a_huge_grid_fails(Host *host, int device)
 {
@@ -375,6 +399,6 @@ int main()
                                        ON_GPUS(halves_follow_moving_atoms),
                                        ON_GPUS(a_call_that_does_not_wait_takes_a_shuffle),
                                        ON_GPUS(a_failure_without_a_wait_gives_nan_and_is_named),
-                                       ON_GPUS(halves_do_not_wait)};
+                                       ON_GPUS(halves_do_not_wait), ON_GPUS(new_charges_need_no_new_graph)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
