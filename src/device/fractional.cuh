@@ -91,13 +91,18 @@ BW_INLINE int place_in_order(Range gap, int sorted_index)
     return sorted_index < gap.first ? sorted_index : sorted_index + (gap.end - gap.first);
 }
 
+/* Times 2^32, which is added to the exponent since most cards multiply slowly in double. */
+DEVICE_INLINE unsigned fractional_counts(double turns)
+{
+    const unsigned long long bits = (unsigned long long)__double_as_longlong(turns) + (32ull << 52);
+    return (unsigned)__double2ll_rn(__longlong_as_double((long long)bits));
+}
+
 DEVICE_INLINE uint4 fractional_at(const DVec *reciprocal, DVec r, unsigned charge_bits)
 {
     const DVec a = reciprocal[0], b = reciprocal[1], c = reciprocal[2];
-    const double turn = 4294967296.0;
-    return make_uint4((unsigned)__double2ll_rn(turn * fma(a.x, r.x, fma(a.y, r.y, a.z * r.z))),
-                      (unsigned)__double2ll_rn(turn * fma(b.y, r.y, b.z * r.z)),
-                      (unsigned)__double2ll_rn(turn * (c.z * r.z)), charge_bits);
+    return make_uint4(fractional_counts(fma(a.x, r.x, fma(a.y, r.y, a.z * r.z))),
+                      fractional_counts(fma(b.y, r.y, b.z * r.z)), fractional_counts(c.z * r.z), charge_bits);
 }
 
 /* a - b in A. It is the nearest image if any image is nearer than half the cell's least width. */
@@ -128,7 +133,8 @@ DEVICE_INLINE void check_pending(Status *status, const PendingSums &pending)
  */
 template <bool AUDITS = false>
 DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms &sorted,
-                                   unsigned sorted_index, Vec force, float limit = SHORT_FORCE_LIMIT, PendingSums *pending = NULL)
+                                   unsigned sorted_index, Vec force, float limit = SHORT_FORCE_LIMIT,
+                                   PendingSums *pending = NULL)
 {
     if (AUDITS && pending)
         check_pending(system.status, *pending);

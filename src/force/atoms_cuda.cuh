@@ -21,23 +21,62 @@ struct FixedForce {
     Fixed x, y, z;
 };
 
-/* After an audit the sums are right, and need no check. */
-template <bool CHECKS = true>
-DEVICE_INLINE FixedForce read_force(const Atoms &atoms, int atom, int sorted_index)
+/* An atom's two kinds of accumulator. */
+struct ForceWords {
+    FixedForce wide;
+    unsigned x, y, z;
+};
+
+DEVICE_INLINE ForceWords load_force_words(const Atoms &atoms, int atom, int sorted_index)
 {
     const Fixed *wide = atoms.system.force + atom;
     const int stride = atoms.system.stride, padded_count = atoms.sorted.padded_count;
-    FixedForce force = {wide[0], wide[stride], wide[2 * stride]};
+    ForceWords words = {{wide[0], wide[stride], wide[2 * stride]}, 0, 0, 0};
     if (atoms.sorted.fractional) {
         const unsigned *word = atoms.sorted.force + sorted_index;
-        const unsigned x = word[0], y = word[padded_count], z = word[2 * padded_count];
-        force.x += short_force_to_fixed(x);
-        force.y += short_force_to_fixed(y);
-        force.z += short_force_to_fixed(z);
-        if (CHECKS)
-            check_short_sums(atoms.system.status, x, y, z);
+        words.x = word[0];
+        words.y = word[padded_count];
+        words.z = word[2 * padded_count];
     }
-    return force;
+    return words;
+}
+
+/* After an audit the sums are right, and need no check. */
+template <bool CHECKS> DEVICE_INLINE FixedForce total_of(const Atoms &atoms, const ForceWords &words)
+{
+    if (CHECKS)
+        check_short_sums(atoms.system.status, words.x, words.y, words.z);
+    return FixedForce{words.wide.x + short_force_to_fixed(words.x),
+                      words.wide.y + short_force_to_fixed(words.y),
+                      words.wide.z + short_force_to_fixed(words.z)};
+}
+
+template <bool CHECKS = true>
+DEVICE_INLINE FixedForce read_force(const Atoms &atoms, int atom, int sorted_index)
+{
+    return total_of<CHECKS>(atoms, load_force_words(atoms, atom, sorted_index));
+}
+
+/* Gives their total, and clears the accumulators unless they are zero already. */
+template <bool CHECKS = true>
+DEVICE_INLINE FixedForce take_force_words(const Atoms &atoms, int atom, int sorted_index,
+                                          const ForceWords &words)
+{
+    if (words.wide.x | words.wide.y | words.wide.z) {
+        Fixed *wide = atoms.system.force + atom;
+        wide[0] = wide[atoms.system.stride] = wide[2 * atoms.system.stride] = 0;
+    }
+    if (words.x | words.y | words.z) {
+        unsigned *word = atoms.sorted.force + sorted_index;
+        word[0] = word[atoms.sorted.padded_count] = word[2 * atoms.sorted.padded_count] = 0;
+    }
+    return total_of<CHECKS>(atoms, words);
+}
+
+template <bool CHECKS = true>
+DEVICE_INLINE FixedForce take_fixed_force(const Atoms &atoms, int atom, int sorted_index)
+{
+    return take_force_words<CHECKS>(atoms, atom, sorted_index, load_force_words(atoms, atom, sorted_index));
 }
 
 DEVICE_INLINE void write_force(const Atoms &atoms, int atom, int sorted_index, FixedForce force)
@@ -57,6 +96,13 @@ DEVICE_INLINE DVec force_value(FixedForce force)
     return dvec(force_from_fixed(force.x), force_from_fixed(force.y), force_from_fixed(force.z));
 }
 
+DEVICE_INLINE Vec single_force(FixedForce force)
+{
+    return vec_scale(
+        vec((PMEFloat)(long long)force.x, (PMEFloat)(long long)force.y, (PMEFloat)(long long)force.z),
+        REAL(1 / FORCE_SCALE));
+}
+
 /* To be taken from the force on every atom but the extra points. */
 DEVICE_INLINE DVec mean_force(const Atoms &atoms)
 {
@@ -68,14 +114,35 @@ DEVICE_INLINE DVec mean_force(const Atoms &atoms)
                 __dmul_rn(total.z, atoms.net_share));
 }
 
+/* The same bits for a whole warp, with a third of the arithmetic: each lane loads one axis of the net force,
+ * and later the lanes share their parts of the mean. */
+DEVICE_INLINE Fixed load_net_force_axis(const Atoms &atoms)
+{
+    return atoms.sorted.fractional ? atoms.sorted.geometry->net_force[min((int)threadIdx.x % WARP, 2)] : 0;
+}
+
+DEVICE_INLINE DVec warp_mean_force(const Atoms &atoms, Fixed net_force_axis)
+{
+    const double part = __dmul_rn(force_from_fixed(net_force_axis), atoms.net_share);
+    return dvec(__shfl_sync(ALL_LANES, part, 0), __shfl_sync(ALL_LANES, part, 1),
+                __shfl_sync(ALL_LANES, part, 2));
+}
+
+/* Scaling the counts is exact, so fusing it with the subtraction changes no bit. */
+DEVICE_INLINE DVec force_less_mean(FixedForce force, DVec mean)
+{
+    const DVec counts =
+        dvec((double)(long long)force.x, (double)(long long)force.y, (double)(long long)force.z);
+    return dvec_add_scaled(dvec(-mean.x, -mean.y, -mean.z), counts, 1 / FORCE_SCALE);
+}
+
 /* An atom's force as a host gets it. Clears its accumulators. */
 template <bool CHECKS>
 DEVICE_INLINE DVec take_total_force(const Atoms &atoms, const bool *is_extra_point, int atom)
 {
-    const int sorted_index = sorted_index_of(atoms, atom);
+    const DVec mean = mean_force(atoms);
     const DVec total =
-        dvec_sub(force_value(read_force<CHECKS>(atoms, atom, sorted_index)), mean_force(atoms));
-    write_force(atoms, atom, sorted_index, FixedForce{});
+        force_less_mean(take_fixed_force<CHECKS>(atoms, atom, sorted_index_of(atoms, atom)), mean);
     return is_extra_point[atom] ? dvec(0, 0, 0) : total;
 }
 

@@ -34,8 +34,8 @@ BW_INLINE DVec unit_or_zero(DVec v)
 BW_INLINE DVec extra_point_offset(DVec first_arm, DVec second_arm, double along, double across)
 {
     const DVec e1 = unit_or_zero(first_arm), e2 = unit_or_zero(second_arm);
-    return dvec_add_scaled(dvec_scale(unit_or_zero(dvec_add(e1, e2)), along),
-                           unit_or_zero(dvec_cross(e2, e1)), across);
+    const DVec in_plane = dvec_scale(unit_or_zero(dvec_add(e1, e2)), along);
+    return across == 0 ? in_plane : dvec_add_scaled(in_plane, unit_or_zero(dvec_cross(e2, e1)), across);
 }
 
 /* The parent takes the rest: force - first - second. The atomic virial is that of the forces after this

@@ -68,14 +68,12 @@ static __global__ void hand_over_forces(Atoms atoms, const ExtraPoint *points, i
     if (thread_index() < count && is_home(system.home, points[thread_index()].atom)) {
         const ExtraPoint point = points[thread_index()];
         const int sorted_index = sorted_index_of(atoms, point.atom);
-        const Vec force =
-            vec_between(force_value(read_force(atoms, point.atom, sorted_index)), dvec(0, 0, 0));
+        const Vec force = single_force(take_fixed_force(atoms, point.atom, sorted_index));
         const DVec parent = system.position[point.parent];
         const Vec first = vec_between(system.position[point.frame[0]], parent);
         const Vec second = vec_between(system.position[point.frame[1]], parent);
         const FrameForces frame =
             extra_point_hand_over(first, second, (float)point.along, (float)point.across, force);
-        write_force(atoms, point.atom, sorted_index, FixedForce{});
         add_force(system, point.frame[0], frame.first);
         add_force(system, point.frame[1], frame.second);
         add_force(system, point.parent, vec_sub(force, vec_add(frame.first, frame.second)));
@@ -495,7 +493,7 @@ void force_cuda_add_terms(ForceCuda *forces, unsigned wanted, NmrRecording recor
         queue->follows_kernel = 0;
 
     const int points = forces->topology->extra_point_count;
-    if (points && (!with_virial || forces->molecules.lacks_points)) {
+    if (points && !forces->leaves_points && (!with_virial || forces->molecules.lacks_points)) {
         queue_stage(queue, "extra points");
         launch(queue, hand_over_forces, shape_for(points, ATOM_THREADS), forces->atoms, forces->extra_point,
                points, with_virial);

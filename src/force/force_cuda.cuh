@@ -41,6 +41,7 @@ struct ForceCuda {
     unsigned skipped;   /* the SKIP_ bits of the evaluations that are queued from now on */
     bool stays_spread;  /* GB atoms that come together again raise no FAULT_SPREAD */
     int slow_weight;    /* of their slow forces, as in SlowWeight of force/force_cpu.h */
+    bool leaves_points; /* their forces on extra points stay there, for the update to hand over */
     RanksCuda *ranks;   /* NULL unless other ranks share the work */
     DomainCuda *domain; /* NULL unless they share a periodic system */
 };

@@ -15,12 +15,19 @@ enum {
 /* The least relative error in a squared length that double precision is sure to reach. */
 #define CONSTRAINT_TOLERANCE_FLOOR 1e-14
 
+/* A rigid water by the scalar products of its two legs. */
+typedef struct WaterLengths {
+    double oxygen_weight; /* its inverse mass over a hydrogen's */
+    double leg2, legs_product;
+} WaterLengths;
+
 /* An isosceles triangle about its centre of mass: the oxygen at (0, apex), the hydrogens at (-+half_base,
  * -base). */
 typedef struct WaterShape {
     double hydrogen_share; /* of the mass, each */
     double apex, base, half_base;
     double inverse_apex, inverse_width;
+    WaterLengths lengths;
 } WaterShape;
 
 BW_INLINE WaterShape water_shape(double oxygen_mass, double hydrogen_mass, double oh_length, double hh_length)
@@ -28,7 +35,9 @@ BW_INLINE WaterShape water_shape(double oxygen_mass, double hydrogen_mass, doubl
     const double share = hydrogen_mass / (oxygen_mass + 2 * hydrogen_mass);
     const double height = sqrt(oh_length * oh_length - 0.25 * hh_length * hh_length),
                  apex = 2 * share * height;
-    const WaterShape shape = {share, apex, height - apex, 0.5 * hh_length, 1 / apex, 1 / hh_length};
+    const double leg2 = oh_length * oh_length;
+    const WaterLengths lengths = {hydrogen_mass / oxygen_mass, leg2, leg2 - 0.5 * hh_length * hh_length};
+    const WaterShape shape = {share, apex, height - apex, 0.5 * hh_length, 1 / apex, 1 / hh_length, lengths};
     return shape;
 }
 

@@ -43,6 +43,7 @@ struct Scalars {
 
     unsigned finished_blocks;
     KineticSums kinetic_sums[2]; /* zero between runs of steps */
+    BussiNoise bussi_noise[2];   /* of the step that has those sums */
 
     Cell unscaled_cell;
     DVec cell_scale;
@@ -77,7 +78,9 @@ struct Integrator {
 
     ConstraintGroups groups; /* its arrays are on the GPU */
     int blocks, shake_cluster_blocks;
-    const int *member; /* each thread's atom, or -1 */
+    const int *member;               /* each thread's atom, or -1 */
+    const ExtraPoint *carried_point; /* see md/carried_points_cuda.cuh */
+    int points_per_water;            /* 0 unless the update carries the extra points */
     CoupledSets coupled_sets;
     const int *shake_cluster_of, *water_of; /* if not NULL: the group that each solver takes, or -1 */
     DVec *move;                             /* for coupled sets; see coupled_velocities too */

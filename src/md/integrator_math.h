@@ -62,13 +62,23 @@ BW_INLINE double clip_velocity(double v, double limit)
     return fabs(v) > limit ? copysign(limit, v) : v;
 }
 
+BW_INLINE DVec leapfrog_kicked(const Leapfrog *leapfrog, DVec velocity, DVec force, double inverse_mass,
+                               DVec noise)
+{
+    return dvec_add_scaled(dvec_add_scaled(noise, velocity, leapfrog->keep), force,
+                           leapfrog->kick * inverse_mass);
+}
+
+BW_INLINE DVec leapfrog_clipped(const Leapfrog *leapfrog, DVec v)
+{
+    const double limit = leapfrog->velocity_limit;
+    return dvec(clip_velocity(v.x, limit), clip_velocity(v.y, limit), clip_velocity(v.z, limit));
+}
+
 BW_INLINE DVec leapfrog_velocity(const Leapfrog *leapfrog, DVec velocity, DVec force, double inverse_mass,
                                  DVec noise)
 {
-    const DVec v = dvec_add_scaled(dvec_add_scaled(noise, velocity, leapfrog->keep), force,
-                                   leapfrog->kick * inverse_mass);
-    const double limit = leapfrog->velocity_limit;
-    return dvec(clip_velocity(v.x, limit), clip_velocity(v.y, limit), clip_velocity(v.z, limit));
+    return leapfrog_clipped(leapfrog, leapfrog_kicked(leapfrog, velocity, force, inverse_mass, noise));
 }
 
 /* v(-1/2) from v(0), at the start of a run. */

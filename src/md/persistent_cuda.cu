@@ -32,13 +32,14 @@ DEVICE_INLINE void update_in_cluster(const Integrator &integrator, StepRole role
 {
     const int thread = (int)(blockDim.x - 1 - threadIdx.x) ^ (WARP - 1), group = thread / UPDATE_THREADS,
               blocks = (int)gridDim.x;
-    const StepStart start = group < groups ? load_step_start(integrator, role) : StepStart{};
     BW_KEEP_LOOP
     for (int first = 0; first < integrator.blocks; first += groups * blocks) {
         const int block = first + (group + 1) * blocks - 1 - (int)blockIdx.x;
         const UpdatePlace place = {block, thread % UPDATE_THREADS,
                                    group >= groups || block >= integrator.blocks};
-        update_and_count(integrator, start, place, role, exchange[min(group, groups - 1)], [&] {
+        if (first > 0)
+            __syncthreads(); /* the blocks before have done with `exchange` */
+        update_block(integrator, place, role, exchange[min(group, groups - 1)], [&] {
             if (first == 0)
                 cluster_wait();
         });
@@ -95,8 +96,8 @@ bw_status persistent_plan(EngineCuda *gpu, Error *error)
     const Integrator &integrator = gpu->integrator;
     const int crowd = gpu->settings->concurrent_contexts;
     if (crowd < 2 || !gb || !rows_can_persist(gb) || gpu->forces.ranks || integrator.groups.coupled_count ||
-        !integrator.publishes || needs_other_kernels(gpu) || gpu->forces.alchemy ||
-        integrator.ramp_count != gpu->settings->dynamics.ramp_count)
+        !integrator.publishes || integrator.points_per_water || needs_other_kernels(gpu) ||
+        gpu->forces.alchemy || integrator.ramp_count != gpu->settings->dynamics.ramp_count)
         return BW_OK;
     int multiprocessors = 0;
     CUDA_TRY(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu->device));
@@ -106,11 +107,13 @@ bw_status persistent_plan(EngineCuda *gpu, Error *error)
         return BW_OK;
     Shape size = choose_shape(multiprocessors * PERSISTENT_SM_WARPS / crowd,
                               row_groups(gb->system.atom_count), most_blocks);
-    const int groups =
-        min((int)size.threads.x / UPDATE_THREADS, ceil_div(integrator.blocks, (int)size.blocks.x));
-    size.shared_bytes = groups * sizeof(Exchange) + staged_rows_bytes(gb->device);
-    if (size.shared_bytes > PERSISTENT_MOST_SHARED)
+    const size_t rows_bytes = staged_rows_bytes(gb->device);
+    if (rows_bytes + sizeof(Exchange) > PERSISTENT_MOST_SHARED)
         return BW_OK;
+    const int groups =
+        min(min((int)size.threads.x / UPDATE_THREADS, ceil_div(integrator.blocks, (int)size.blocks.x)),
+            (int)((PERSISTENT_MOST_SHARED - rows_bytes) / sizeof(Exchange)));
+    size.shared_bytes = groups * sizeof(Exchange) + rows_bytes;
     /* The same limit for all, since the contexts on a GPU share it. */
     CUDA_TRY(cudaFuncSetAttribute(persistent_steps, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                   (int)PERSISTENT_MOST_SHARED));

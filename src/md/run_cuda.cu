@@ -59,9 +59,16 @@ static long long steps_to_multiple(long long step, long long interval)
     return interval > 0 ? interval - step % interval : LLONG_MAX;
 }
 
+/* Evaluations between these two are those of steps. */
+static void begin_steps(EngineCuda *gpu)
+{
+    gpu->forces.bias.is_boosted = true;
+    gpu->forces.leaves_points = gpu->integrator.points_per_water > 0;
+}
+
 static void end_steps(EngineCuda *gpu)
 {
-    gpu->forces.bias.is_boosted = false;
+    gpu->forces.bias.is_boosted = gpu->forces.leaves_points = false;
     gpu->forces.slow_weight = 1;
 }
 
@@ -69,7 +76,7 @@ static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *qu
 {
     /* The virial comes with the molecules' kinetic energy, which needs the thermostat's factor. */
     const bool stands_alone = wanted_in_step(gpu, false) & WANT_VIRIAL || closes_apart(gpu);
-    gpu->forces.bias.is_boosted = true;
+    begin_steps(gpu);
     for (int step = 0; step < workload.steps; step++) {
         enqueue_forces(gpu, workload, step, queue);
         if (workload.tries_volume) {
@@ -85,7 +92,7 @@ static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *qu
 
 static void enqueue_parts(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
 {
-    gpu->forces.bias.is_boosted = true;
+    begin_steps(gpu);
     gpu->forces.slow_weight = workload.fast_steps ? 0 : gpu->settings->dynamics.slow_interval;
     gpu->callback.queued_answer = workload.answer;
     if (workload.parts & PART_MOVE)

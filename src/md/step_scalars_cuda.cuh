@@ -1,8 +1,9 @@
 /* The scalars at the two ends of an update: the step's number, the kinetic energy and the thermostat.
  *
  * A thermostat that rescales needs a sum over all atoms. Waiting for it at the end of an update would hold up
- * the next forces, which do not need it. So within a run of steps an update leaves its sums open, and every
- * thread of the next one takes the factor from them while it waits for the forces. */
+ * the next forces, which do not need it. So within a run of steps an update leaves its sums open, and each
+ * block of the next one takes the factor from them while it waits for the forces. Bussi's random numbers are
+ * drawn by one thread, ahead of the sums. */
 #ifndef BW_MD_STEP_SCALARS_CUDA_CUH
 #define BW_MD_STEP_SCALARS_CUDA_CUH
 
@@ -37,23 +38,30 @@ DEVICE_INLINE double take_sum(const volatile Sum &sum)
     return sum_value(Sum{sum.low, sum.high});
 }
 
-DEVICE_INLINE Kinetic take_kinetic(const KineticSums &sums)
-{
-    return Kinetic{take_sum(sums.whole), take_sum(sums.after), take_sum(sums.before)};
-}
-
+/* From the sums and the noise in `slot`. */
 DEVICE_INLINE ThermostatState apply_thermostat(const Integrator &integrator, const Rescaling *rescaling,
-                                               const Kinetic &kinetic, double previous, double target,
-                                               long long chain_step)
+                                               int slot, double previous, double target)
 {
-    if (integrator.thermostat == THERMOSTAT_BERENDSEN)
+    const KineticSums &sums = integrator.scalars->kinetic_sums[slot];
+    if (integrator.thermostat == THERMOSTAT_BERENDSEN) {
+        const Kinetic kinetic = {take_sum(sums.whole), take_sum(sums.after), take_sum(sums.before)};
         return ThermostatState{berendsen_velocity_scale(rescaling, target, kinetic.whole,
                                                         previous >= 0 ? previous : kinetic.before,
                                                         kinetic.after),
                                berendsen_memory(rescaling, kinetic.after)};
-    return ThermostatState{bussi_velocity_scale(rescaling, target, kinetic.whole,
-                                                bussi_noise(rescaling, integrator.seed, chain_step)),
-                           previous};
+    }
+    const volatile BussiNoise &drawn = integrator.scalars->bussi_noise[slot];
+    const BussiNoise noise = {drawn.normal, drawn.chi_squared};
+    return ThermostatState{bussi_velocity_scale(rescaling, target, take_sum(sums.whole), noise), previous};
+}
+
+/* One thread of the update does this, before its block is counted. */
+DEVICE_INLINE void draw_thermostat_noise(const Integrator &integrator, StepRole role)
+{
+    Scalars &scalars = *integrator.scalars;
+    if (integrator.thermostat == THERMOSTAT_BUSSI)
+        scalars.bussi_noise[role.sums] =
+            bussi_noise(&integrator.rescaling, integrator.seed, scalars.state.step);
 }
 
 DEVICE_INLINE StepStart load_step_start(const Integrator &integrator, StepRole role)
@@ -64,9 +72,8 @@ DEVICE_INLINE StepStart load_step_start(const Integrator &integrator, StepRole r
                        ThermostatState{scalars.velocity_scale, scalars.state.previous_kinetic},
                        fault.kind != FAULT_NONE && fault.step < scalars.status.step};
     if (role.finds_open)
-        start.thermostat = apply_thermostat(
-            integrator, &integrator.rescaling, take_kinetic(scalars.kinetic_sums[1 - role.sums]),
-            start.thermostat.previous_kinetic, scalars.last_target, start.chain_step - 1);
+        start.thermostat = apply_thermostat(integrator, &integrator.rescaling, 1 - role.sums,
+                                            start.thermostat.previous_kinetic, scalars.last_target);
     return start;
 }
 
@@ -91,13 +98,14 @@ DEVICE_INLINE ThermostatState close_sums(const Integrator &integrator, const Res
                                          const StepStart &start, StepRole role)
 {
     Scalars &scalars = *integrator.scalars;
-    const Kinetic kinetic = take_kinetic(scalars.kinetic_sums[role.sums]);
+    const double kinetic = take_sum(scalars.kinetic_sums[role.sums].whole);
+    const ThermostatState thermostat = rescales(integrator)
+                                           ? apply_thermostat(integrator, rescaling, role.sums,
+                                                              start.thermostat.previous_kinetic, start.target)
+                                           : start.thermostat;
     scalars.kinetic_sums[role.sums] = KineticSums{};
-    scalars.kinetic = kinetic.whole;
-    return rescales(integrator)
-               ? apply_thermostat(integrator, rescaling, kinetic, start.thermostat.previous_kinetic,
-                                  start.target, start.chain_step)
-               : start.thermostat;
+    scalars.kinetic = kinetic;
+    return thermostat;
 }
 
 /* As ramped_value, without the code that other ramps need. */

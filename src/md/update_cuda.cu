@@ -4,16 +4,12 @@
 #include "md/dynamics.h"
 #include "md/update_coupled_cuda.cuh"
 
-/* It loads the state while the last force kernels still run. */
-template <bool has_domain>
-static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
+/* With eight blocks on a multiprocessor, an H100 holds 100,000 atoms at once. */
+template <bool has_domain, bool carries_points, int BLOCKS = 8>
+static __global__ void __launch_bounds__(UPDATE_THREADS, BLOCKS)
     update_atoms(const __grid_constant__ Integrator integrator, StepRole role)
 {
-    __shared__ Exchange exchange;
-    acquire_finished_work();
-    update_and_count<has_domain>(integrator, load_step_start(integrator, role),
-                                 UpdatePlace{(int)blockIdx.x, (int)threadIdx.x, false}, role, exchange,
-                                 [] { grid_dependency_wait(); });
+    update_in_kernel<has_domain, carries_points>(integrator, role, PlainMethod{});
 }
 
 static __global__ void __launch_bounds__(COUPLED_THREADS, 1)
@@ -30,7 +26,6 @@ static __global__ void close_step(const __grid_constant__ Integrator integrator,
     grid_dependency_wait();
     Scalars &scalars = *integrator.scalars;
     StepStart start = load_step_start(integrator, StepRole{});
-    start.chain_step--;
     start.target = scalars.last_target;
     Rescaling rescaling = integrator.rescaling;
     if (const Ramp *ramp = ramp_in_force(integrator.ramp, ramp_count, RAMP_TEMPERATURE_TIME, start.step - 1))
@@ -187,7 +182,6 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
     for (int r = 0; r < dynamics->ramp_count; r++)
         if (dynamics->ramp[r].quantity != RAMP_TEMPERATURE || !ramp_is_straight(dynamics->ramp + r))
             integrator.ramp_count = 0;
-    integrator.publishes = dynamics->barostat != BAROSTAT_BERENDSEN && topology->extra_point_count == 0;
     TRY(arena_upload(&gpu->arena, &integrator.ramp, dynamics->ramp, (size_t)dynamics->ramp_count, error));
     TRY(arena_allocate(&gpu->arena, &integrator.velocity, atoms, FILL_ZERO, error));
     TRY(allocate_forces(gpu, error));
@@ -202,6 +196,11 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
     if (status == BW_OK)
         status = gpu->forces.domain ? select_groups(gpu, groups, error)
                                     : upload_members(&integrator, groups, &gpu->arena, error);
+    /* Berendsen's barostat needs the forces handed over before the virial, and moves the atoms again. */
+    const bool ends_step = dynamics->barostat != BAROSTAT_BERENDSEN;
+    if (status == BW_OK && ends_step && !gpu->forces.domain && !gpu->forces.alchemy && !getenv("X_NO_CARRY"))
+        status = carry_extra_points(&integrator, topology, groups, &gpu->arena, error);
+    integrator.publishes = ends_step && (topology->extra_point_count == 0 || integrator.points_per_water > 0);
     constraint_groups_free(&groups);
     return status;
 }
@@ -222,8 +221,18 @@ static void enqueue_plain_update(const EngineCuda *gpu, StepRole role, Queue *qu
                coupled_sets_shape(integrator.coupled_sets, kernel_address(update_coupled), COUPLED_THREADS,
                                   queue),
                integrator, role);
-    launch(queue, gpu->forces.domain ? update_atoms<true> : update_atoms<false>,
-           shape(integrator.blocks, UPDATE_THREADS), integrator, role);
+    auto kernel = gpu->forces.domain            ? update_atoms<true, false>
+                  : integrator.points_per_water ? update_atoms<false, true>
+                                                : update_atoms<false, false>;
+    if (const char *blocks = gpu->forces.domain ? NULL : getenv("X_UPDATE_BLOCKS")) {
+        if (!strcmp(blocks, "5"))
+            kernel =
+                integrator.points_per_water ? update_atoms<false, true, 5> : update_atoms<false, false, 5>;
+        if (!strcmp(blocks, "10"))
+            kernel =
+                integrator.points_per_water ? update_atoms<false, true, 10> : update_atoms<false, false, 10>;
+    }
+    launch(queue, kernel, shape(integrator.blocks, UPDATE_THREADS), integrator, role);
 }
 
 void enqueue_update(const EngineCuda *gpu, StepRole role, Queue *queue)

@@ -58,18 +58,14 @@ template <bool MIDDLE> struct BoostedMethod {
     }
 };
 
-/* It loads the state while the last force kernels still run. */
-template <bool has_domain, bool MIDDLE>
-static __global__ void __launch_bounds__(UPDATE_THREADS, UPDATE_BLOCKS)
+template <bool has_domain, bool carries_points, bool MIDDLE>
+static __global__ void __launch_bounds__(UPDATE_THREADS, 5)
     update_atoms_by_method(const __grid_constant__ Integrator integrator, StepRole role,
                            const __grid_constant__ BoostSettings settings)
 {
-    __shared__ Exchange exchange;
     __shared__ TotalBoost kept;
-    acquire_finished_work();
-    update_and_count<has_domain>(
-        integrator, load_step_start(integrator, role), UpdatePlace{(int)blockIdx.x, (int)threadIdx.x, false},
-        role, exchange, [] { grid_dependency_wait(); }, BoostedMethod<MIDDLE>{settings, {}, 0, {}, kept});
+    update_in_kernel<has_domain, carries_points>(integrator, role,
+                                                 BoostedMethod<MIDDLE>{settings, {}, 0, {}, kept});
 }
 
 template <bool MIDDLE>
@@ -91,7 +87,9 @@ template <bool MIDDLE> static void enqueue_scheme(const EngineCuda *gpu, StepRol
                                   METHOD_COUPLED_THREADS, queue),
                integrator, role, gpu->settings->boost);
     launch(queue,
-           gpu->forces.domain ? update_atoms_by_method<true, MIDDLE> : update_atoms_by_method<false, MIDDLE>,
+           gpu->forces.domain            ? update_atoms_by_method<true, false, MIDDLE>
+           : integrator.points_per_water ? update_atoms_by_method<false, true, MIDDLE>
+                                         : update_atoms_by_method<false, false, MIDDLE>,
            shape(integrator.blocks, UPDATE_THREADS), integrator, role, gpu->settings->boost);
 }
 

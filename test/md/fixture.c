@@ -30,6 +30,8 @@ static const Species SPECIES[] = {
     {'d', 3, {{16, -0.8, {0, 0, 0}, -1}, {1, 0.4, {0.757, 0.586, 0}, 0}, {2, 0.4, {-0.757, 0.586, 0}, 0}}, {1, 2}},
     {'e', 4, {{16, 0, {0, 0, 0}, -1}, {1, 0.5, {0.757, 0.586, 0}, 0}, {1, 0.5, {-0.757, 0.586, 0}, 0},
               {0, -1, {0, 0.15, 0}, 0}}, {1, 2}},
+    {'f', 5, {{16, 0, {0, 0, 0}, -1}, {1, 0.24, {0.757, 0.586, 0}, 0}, {1, 0.24, {-0.757, 0.586, 0}, 0},
+              {0, -0.24, {0, -0.4, 0.57}, 0}, {0, -0.24, {0, -0.4, -0.57}, 0}}, {1, 2}},
     {'a', 1, {{40, 0, {0, 0, 0}, -1}}, {0, 0}},
     {'1', 2, {{16, -0.3, {0, 0, 0}, -1}, {1, 0.3, {0.96, 0, 0}, 0}}, {0, 0}},
     {'2', 3, {{14, -0.4, {0, 0, 0}, -1}, {1, 0.2, {0.85, 0.5, 0}, 0}, {3, 0.2, {-0.9, 0.5, 0}, 0}}, {0, 0}},
@@ -116,7 +118,7 @@ static void add_molecule(System *system, char letter, int molecule, DVec centre)
     }
     if (species->closure[1] > 0)
         add_bond(topology, species, first, species->closure[0], species->closure[1]);
-    if (!strchr("wde", letter))
+    if (!strchr("wdef", letter))
         add_angles(topology, system->start.position, first_bond);
     topology->residue_name[molecule] = (Label){"MOL"};
     topology->residue_start[++topology->residue_count] = topology->atom_count;

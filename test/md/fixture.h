@@ -18,8 +18,8 @@ typedef struct Snapshot {
 } Snapshot;
 
 /* Molecules on a cubic lattice, turned at random, with velocities for 300 K. `pattern` names the species, and
- * repeats:  w water  e water with an extra point  d HDO  a argon  1 OH  2 NH2  3 NH3  4 CH4  r a ring of four
- * carbons with a hydrogen each. */
+ * repeats:  w water  e water with an extra point  f with two  d HDO  a argon  1 OH  2 NH2  3 NH3  4 CH4  r a
+ * ring of four carbons with a hydrogen each. */
 typedef struct Layout {
     const char *pattern;
     int molecule_count;
