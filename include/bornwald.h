@@ -741,7 +741,8 @@ BW_API bw_status bw_context_compute(bw_context *context, int atom_count, const d
 /* The same call in two halves, between which a GPU works while the host does. No other call on the context
  * may come between them. Each takes BW_ON_DEVICE for its own array; the first takes the flags of
  * bw_context_evaluate, and the second BW_ADD_FORCES. The positions may be overwritten once the first returns,
- * or on the GPU by later work on the stream.
+ * or on the GPU by later work on the stream. The second ends the call even if it fails, unless its count,
+ * flags or a NULL are refused.
  *
  * For forces alone, with both arrays on the GPU and no team, neither half waits for the GPU, except in the
  * first such calls. A failure then gives forces of NaN, and is returned by a later call on the context: by
@@ -841,8 +842,9 @@ typedef enum bw_result {
     BW_RESULT_SOFT_KINETIC_2 = 32
 } bw_result;
 
-/* Not after a minimisation. Extra points have handed their forces to their frames. Those of a step are the
- * ones that drove it: with boosts, a callback's forces, and the slow terms as impulses or not at all. */
+/* Not after a minimisation. A GPU rounds those of an evaluation to floats. Extra points have handed their
+ * forces to their frames. Those of a step are the ones that drove it: with boosts, a callback's forces, and
+ * the slow terms as impulses or not at all. */
 BW_API bw_status bw_context_get_forces(bw_context *context, int atom_count, double *forces, int flags,
                                        bw_error *error);
 

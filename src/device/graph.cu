@@ -132,7 +132,8 @@ void branch_join(Branch *branch, Queue *main)
 {
     if (main->timer || !branch->mark)
         return;
-    const int follows_kernel = main->follows_kernel && branch->queue.follows_kernel;
+    const bool is_empty = main->draft.graph && !branch->queue.draft.has_grown;
+    const int follows_kernel = main->follows_kernel && (is_empty || branch->queue.follows_kernel);
     queue_keep(main, branch->queue.result);
     if (!main->draft.graph)
         order_streams(branch, &branch->queue, main);

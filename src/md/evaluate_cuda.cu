@@ -189,10 +189,11 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
         TRY(engine_cuda_await_forces(engine, error));
     if (is_on_gpu)
         TRY(check_device_array(gpu, position, error));
+    /* So that a refusal, however late, finds positions that the host gave. */
+    call.is_ready &= gpu->is_as_given || !gpu->forces.images.tree;
     if (may_defer && !call.is_ready)
         TRY(prepare_to_defer(gpu, error));
-    if (!call.is_unawaited)
-        call.was_as_given = gpu->is_as_given;
+    call.was_as_given = gpu->is_as_given;
     call.wanted = wanted;
     call.may_defer = may_defer;
     call.leaves_forces = is_on_gpu && !gpu->frozen.is_frozen && gpu->topology->twin_count == 0;

@@ -159,7 +159,8 @@ bw_status clear_fault(EngineCuda *gpu, FaultKind kind, Error *error)
         graph_cache_clear(&gpu->graphs);
         TRY(gb_cuda_switch_spread(gpu->forces.gb, error));
     }
-    if (kind == FAULT_JUMP || kind == FAULT_SPREAD || !fault_is_mendable(kind)) {
+    /* A FAULT_IMAGE may have cut a list's build short. */
+    if (kind == FAULT_JUMP || kind == FAULT_SPREAD || kind == FAULT_IMAGE || !fault_is_mendable(kind)) {
         gpu->steps_since_sort = gpu->evaluations_since_sort = gpu->sort_interval;
         gpu->unpublished = true;
     }

@@ -292,9 +292,11 @@ DEVICE_INLINE int next_supercluster(Walk &walk, const Search &search, const Clus
 }
 
 DEVICE_INLINE void build_list(const DeviceSystem &system, const SortedAtoms &sorted, const ClusterList &list,
-                              int cluster, Workspace &work)
+                              int cluster, Workspace *workspaces)
 {
-    const int lane = (int)threadIdx.x % WARP;
+    /* Through a shuffle, or the compiler would keep all that follows from it across clusters, and spill. */
+    const int thread = __shfl_sync(ALL_LANES, (int)threadIdx.x, (int)threadIdx.x), lane = thread % WARP;
+    Workspace &work = workspaces[thread / WARP];
     Geometry &geometry = *sorted.geometry;
     /* Within half the cell's width, a wrapped difference is the only image there is to find. */
     const float cutoff = (float)sorted.cutoff;
@@ -388,7 +390,8 @@ DEVICE_INLINE void build_list(const DeviceSystem &system, const SortedAtoms &sor
                            (search.wide ? HEADER_WIDE : 0));
 }
 
-/* A warp owns `run` clusters in a row, a power of two. Most launches return at once, and take as long as they have blocks. */
+/* A warp owns `run` clusters in a row, a power of two. Most launches return at once, and take as long as they
+ * have blocks. */
 static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     build_lists(DeviceSystem system, SortedAtoms sorted, ClusterList list, int run)
 {
@@ -398,7 +401,7 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
         return;
 #pragma unroll 1
     for (int cluster = list.first + thread_index() / WARP * run; cluster < list.clusters;) {
-        build_list(system, sorted, list, cluster, workspaces[threadIdx.x / WARP]);
+        build_list(system, sorted, list, cluster, workspaces);
         __syncwarp();
         if (((++cluster - list.first) & (run - 1)) == 0)
             break;

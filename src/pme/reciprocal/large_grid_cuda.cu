@@ -248,7 +248,7 @@ static __global__ void __launch_bounds__(MOST_LINE_THREADS, LINE_BLOCKS)
                      influence_at(spectrum, column, x, modulus[x]));
         add_mode_sums(system, sums);
     }
-#pragma unroll 4
+#pragma unroll(IS_PROLATE ? 1 : 4)
     for (int x = lines.first; x < end; x += lines.step) {
         float2 &mode = line[lines.mode_place[x]];
         const PMEFloat influence = influence_at(spectrum, column, x, modulus[x]);

@@ -4,6 +4,11 @@
 #include "pme/pme_math.h"
 
 constexpr int MESH_THREADS = 256;
+#if __CUDA_ARCH__ == 750
+constexpr int GATHER_BLOCKS = 4; /* all that a multiprocessor holds */
+#else
+constexpr int GATHER_BLOCKS = 5;
+#endif
 constexpr int SPREAD_THREADS = 256;
 constexpr int AUDITED_AT_ONCE = 16;
 constexpr int SPREAD_PADDING = 8000; /* bytes of shared memory, unused: less crowded blocks gain JAC 1% */
@@ -288,7 +293,7 @@ DEVICE_INLINE Vec layer_force(const Mesh &mesh, uint4 fractional, int layer, Awa
 /* LANES lanes, a power of two, share an atom and take one z node each, so that a warp's loads fall into few
  * sectors. A block takes `rounds` runs of atoms. */
 template <int ORDER, int LANES>
-static __global__ void __launch_bounds__(MESH_THREADS, ORDER == 4 ? 5 : 3)
+static __global__ void __launch_bounds__(MESH_THREADS, ORDER == 4 ? GATHER_BLOCKS : 3)
     gather_forces(Mesh mesh, DeviceSystem system, SortedAtoms sorted, int rounds)
 {
     constexpr unsigned RUN = MESH_THREADS / LANES;

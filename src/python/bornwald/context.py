@@ -333,12 +333,12 @@ class Context(Analyses):
 
     def set_force_callback(self, function: ForceFunction | None, atoms: ArrayLike = ()) -> None:
         """In start() and every step, `function` returns an energy and the forces on these atoms."""
-        callback = Callback(self._handle, function and on_cpu(function))
+        callback = Callback(self._handle, None if function is None else on_cpu(function))
         self._set_callback(native.bw_context_set_force_callback, callback, atoms)
 
     def set_stream_callback(self, function: StreamFunction | None, atoms: ArrayLike = ()) -> None:
         """The same for a function that queues its work on the stream of set_stream()."""
-        callback = Callback(self._handle, function and on_stream(function))
+        callback = Callback(self._handle, None if function is None else on_stream(function))
         self._set_callback(native.bw_context_set_stream_callback, callback, atoms)
 
     def _set_callback(self, setter: Callable[..., None], callback: Callback, atoms: ArrayLike) -> None:
