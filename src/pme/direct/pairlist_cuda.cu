@@ -4,9 +4,8 @@
 
 constexpr float SKIN = 2.6f; /* A; it lasts about 9 steps of 4 fs, and speed is flat from 2 to 3 */
 constexpr int BUILD_WARPS = 4;
-constexpr int BUILD_WARPS_WANTED = 16000; /* five waves on the largest GPUs */
-constexpr int CANDIDATES = 160;           /* clusters that a warp queues before it looks at their atoms */
-constexpr int BATCH = 4;                  /* atoms that a lane has in flight */
+constexpr int CANDIDATES = 160; /* clusters that a warp queues before it looks at their atoms */
+constexpr int BATCH = 4;        /* atoms that a lane has in flight */
 constexpr int FLAT_SUPERCLUSTERS = 256;
 constexpr float ROUNDING_MARGIN = 1e-3f; /* A */
 
@@ -291,12 +290,17 @@ DEVICE_INLINE int next_supercluster(Walk &walk, const Search &search, const Clus
     return supercluster;
 }
 
-DEVICE_INLINE void build_list(const DeviceSystem &system, const SortedAtoms &sorted, const ClusterList &list,
-                              int cluster, Workspace *workspaces)
+/* A warp owns a cluster. */
+static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
+    build_lists(DeviceSystem system, SortedAtoms sorted, ClusterList list)
 {
-    /* Through a shuffle, or the compiler would keep all that follows from it across clusters, and spill. */
-    const int thread = __shfl_sync(ALL_LANES, (int)threadIdx.x, (int)threadIdx.x), lane = thread % WARP;
-    Workspace &work = workspaces[thread / WARP];
+    __shared__ Workspace workspaces[BUILD_WARPS];
+    grid_dependency_wait();
+    const int cluster = list.first + (int)(blockIdx.x * BUILD_WARPS + threadIdx.x / WARP),
+              lane = (int)threadIdx.x % WARP;
+    if (cluster >= list.clusters || !__all_sync(ALL_LANES, build_is_due(system, sorted)))
+        return;
+    Workspace &work = workspaces[threadIdx.x / WARP];
     Geometry &geometry = *sorted.geometry;
     /* Within half the cell's width, a wrapped difference is the only image there is to find. */
     const float cutoff = (float)sorted.cutoff;
@@ -319,7 +323,7 @@ DEVICE_INLINE void build_list(const DeviceSystem &system, const SortedAtoms &sor
                      0,
                      0,
                      0};
-    if (cluster == list.first && lane == 0) {
+    if (thread_index() == 0) {
         geometry.list_radius = radius;
         geometry.moved2 = 0;
         for (int axis = 0; axis < 3; axis++)
@@ -388,24 +392,6 @@ DEVICE_INLINE void build_list(const DeviceSystem &system, const SortedAtoms &sor
                        (with_lj >> WARP / 2 ? 0 : HEADER_HALF_LJ) |
                            (with_lj >> WARP / 4 || !list.x_quarter ? 0 : HEADER_QUARTER_LJ) |
                            (search.wide ? HEADER_WIDE : 0));
-}
-
-/* A warp owns `run` clusters in a row, a power of two. Most launches return at once, and take as long as they
- * have blocks. */
-static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
-    build_lists(DeviceSystem system, SortedAtoms sorted, ClusterList list, int run)
-{
-    __shared__ Workspace workspaces[BUILD_WARPS];
-    grid_dependency_wait();
-    if (!__all_sync(ALL_LANES, build_is_due(system, sorted)))
-        return;
-#pragma unroll 1
-    for (int cluster = list.first + thread_index() / WARP * run; cluster < list.clusters;) {
-        build_list(system, sorted, list, cluster, workspaces);
-        __syncwarp();
-        if (((++cluster - list.first) & (run - 1)) == 0)
-            break;
-    }
 }
 
 /* A block owns a cluster. The pair kernel loads the start of a list before it knows the length, and a
@@ -491,9 +477,6 @@ void cluster_list_enqueue_clear(const ClusterList &list, Queue *queue)
 void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system,
                                 const SortedAtoms &sorted, Queue *queue)
 {
-    int run = 1;
-    while (2 * run * (int)xk("X_BUILD", BUILD_WARPS_WANTED) <= list.end - list.first)
-        run *= 2;
-    launch(queue, build_lists, shape_for(ceil_div(list.end - list.first, run) * WARP, BUILD_WARPS * WARP),
-           system, sorted, list, run);
+    launch(queue, build_lists, shape_for((list.end - list.first) * WARP, BUILD_WARPS * WARP), system, sorted,
+           list);
 }

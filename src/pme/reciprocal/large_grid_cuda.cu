@@ -214,7 +214,7 @@ static __global__ void __launch_bounds__(MOST_LINE_THREADS, LINE_BLOCKS)
 }
 
 template <bool IS_PROLATE>
-static __global__ void __launch_bounds__(MOST_LINE_THREADS, LINE_BLOCKS)
+static __global__ void __launch_bounds__(MOST_LINE_THREADS, LINE_BLOCKS - IS_PROLATE)
     solve_x_lines(const __grid_constant__ LinePlan plan, Spectrum spectrum, const float *charge_scale,
                   DeviceSystem system, const Geometry *geometry, bool with_sums)
 {
@@ -248,7 +248,7 @@ static __global__ void __launch_bounds__(MOST_LINE_THREADS, LINE_BLOCKS)
                      influence_at(spectrum, column, x, modulus[x]));
         add_mode_sums(system, sums);
     }
-#pragma unroll(IS_PROLATE ? 1 : 4)
+#pragma unroll 4
     for (int x = lines.first; x < end; x += lines.step) {
         float2 &mode = line[lines.mode_place[x]];
         const PMEFloat influence = influence_at(spectrum, column, x, modulus[x]);
