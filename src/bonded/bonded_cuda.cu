@@ -189,5 +189,5 @@ void bonded_cuda_enqueue(const Bonded &bonded, const DeviceSystem &system, Bonde
     queue_stage(queue, "bonded");
     launch(queue, images ? kernel_for<true>(bonded, with_sums) : kernel_for<false>(bonded, with_sums),
            shape_for(end - begin, BONDED_THREADS), bonded, system, begin, end, queue->runs_beside != 0,
-           !system.local_position && xk("X_WINDOW", 1));
+           !system.local_position);
 }

@@ -1,10 +1,5 @@
 #include "device/launch.cuh"
 
-#include <stdio.h>
-#include <string.h>
-thread_local const char *x_stage = "none";
-thread_local int x_index;
-
 void spread_blocks_evenly(Queue *queue, const void *kernel, int blocks_per_sm, Shape *size)
 {
     int device = 0, multiprocessors = 1, bytes = 0;
@@ -78,18 +73,10 @@ static cudaError_t draft_kernel(Draft *draft, const cudaLaunchConfig_t &config, 
 
 void launch_untyped(Queue *queue, void *kernel, Shape size, void **arguments)
 {
-    char x_name[64];
-    snprintf(x_name, sizeof x_name, "X_P_%c%c%c%d", x_stage[0], x_stage[1], x_stage[strlen(x_stage) - 1],
-             x_index);
-    const int x_pdl = (int)xk(x_name, -1);
-    x_name[2] = 'U';
-    x_index++;
-    const int x_urgent = (int)xk(x_name, -1);
-    const bool overlaps =
-        x_pdl != 0 && (x_pdl > 0 || queue->overlap_launches || queue->runs_beside) && queue->follows_kernel;
+    const bool overlaps = (queue->overlap_launches || queue->runs_beside) && queue->follows_kernel;
     cudaLaunchAttribute attributes[3] = {}, *next = attributes;
     next->id = cudaLaunchAttributePriority;
-    next++->val.priority = x_urgent < 0 ? queue->priority : -x_urgent;
+    next++->val.priority = queue->priority;
     if (overlaps && !queue->draft.graph) {
         next->id = cudaLaunchAttributeProgrammaticStreamSerialization;
         next++->val.programmaticStreamSerializationAllowed = 1;

@@ -42,14 +42,6 @@ static inline Shape shape(dim3 blocks, dim3 threads, size_t shared_bytes = 0)
     return Shape{blocks, threads, shared_bytes, false};
 }
 
-#include <stdlib.h>
-static inline double xk(const char *name, double otherwise)
-{
-    return getenv(name) ? atof(getenv(name)) : otherwise;
-} // TEMPORARY
-extern thread_local const char *x_stage; // TEMPORARY
-extern thread_local int x_index;         // TEMPORARY
-
 static inline int ceil_div(long long count, int size)
 {
     return (int)((count + size - 1) / size);

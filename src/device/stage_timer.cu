@@ -1,5 +1,4 @@
 #include "device/stage_timer.cuh"
-#include <string.h>
 
 #include <string.h>
 
@@ -32,8 +31,6 @@ bw_status stage_timer_create(StageTimer *timer, Arena *arena, Error *error)
 
 void queue_stage(Queue *queue, const char *name)
 {
-    x_index = name && strcmp(name, x_stage) ? 0 : x_index;
-    x_stage = name ? name : "none"; // TEMPORARY
     StageTimer *timer = queue->timer;
     if (!timer)
         return;

@@ -9,7 +9,7 @@
 
 constexpr int ATOM_THREADS = 128;
 /* Below this the pair kernels gain more by starting early than the reciprocal sum loses by their places. */
-constexpr int EARLY_PAIRS_ATOMS = 70000;
+constexpr int EARLY_PAIRS_ATOMS = 150000;
 constexpr int ONE_STREAM_ATOMS = 900;
 constexpr int BALANCED_GB_EVALUATIONS = 512; /* whose times revise the shares */
 
@@ -417,12 +417,10 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
                                              forces->slow_weight, queue);
         else
             queue_fill(queue, forces->pme.sorted.geometry->net_force, 0, sizeof(Geometry::net_force));
-        direct->overlap_launches = queue->overlap_launches &&
-                                   (direct == queue || system.atom_count < xk("X_EARLY", EARLY_PAIRS_ATOMS));
+        direct->overlap_launches =
+            queue->overlap_launches && (direct == queue || system.atom_count < EARLY_PAIRS_ATOMS);
         /* Ranks look for atoms that have left their part of the grid when a list is built. */
-        static int x_count;
-        if ((has_direct || forces->domain) && !(xk("X_NOLIST", 0) && !with_sums && !forces->pme.care.audits &&
-                                                x_count++ % 2 && direct->draft.tail_count))
+        if (has_direct || forces->domain)
             periodic_cuda_enqueue_list(&forces->pme, system, direct);
         if (has_direct)
             periodic_cuda_enqueue_pairs(&forces->pme, system, wanted, direct);

@@ -49,7 +49,7 @@ DEVICE_INLINE void finish_large(const Atoms &atoms, const Molecules &molecules, 
     molecules.centre[molecule] = from_counts(sum);
     if (!with_kinetic)
         return;
-    const DVec velocity = molecules.velocity[molecule] = from_counts(sum + N - 3);
+    const DVec velocity = from_counts(sum + N - 3);
     if (!is_home(atoms.system.home, molecules.atom[molecules.range[molecule].x]))
         return;
     const double half_mass = 0.5 * molecules.mass[molecule],
@@ -369,7 +369,6 @@ bw_status molecules_create(Molecules *molecules, const Topology *topology, bool 
     const size_t large = (size_t)molecules->large_count;
     if (is_divided && large > 0)
         TRY(arena_allocate(arena, &molecules->partial, large, FILL_WORK, error));
-    TRY(arena_allocate(arena, &molecules->velocity, large, FILL_ZERO, error));
     return arena_allocate(arena, &molecules->centre, large, FILL_WORK, error);
 }
 

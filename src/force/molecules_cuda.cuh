@@ -41,7 +41,7 @@ struct Molecules {
     bool lacks_points; /* some frame lies across two batches, so that they hold no extra points at all */
 
     /* Of each large one: */
-    DVec *centre, *velocity;
+    DVec *centre;
     const double *mass;
     LargeSums *partial; /* if only home atoms are summed; else NULL */
 };

@@ -339,19 +339,8 @@ static bool plan_kernels(GbCuda *gb)
     return device.radius_slicing.culls || device.pair_slicing.culls || (is_large && model.has_surface);
 }
 
-static int x_choice(const char *name, int usual)
-{
-    const char *const text = getenv(name);
-    return text ? atoi(text) : usual;
-}
-
 static bw_status set_up(GbCuda *gb, Error *error)
 {
-    gb->x_radii_rounds = x_choice("X_GB_RADII", 0);
-    gb->x_chain_rounds = x_choice("X_GB_CHAIN", 0);
-    gb->x_chain_early = x_choice("X_GB_EARLY", 0);
-    gb->x_even = x_choice("X_GB_EVEN", 1);
-    gb->x_carve = x_choice("X_GB_CARVE", 0);
     set_constants(gb);
     const bool with_boxes = plan_kernels(gb);
     TRY(gb_cuda_reload(gb, error));

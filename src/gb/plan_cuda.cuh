@@ -37,7 +37,6 @@ struct GbCuda {
     bool is_tiled;
     bool is_large;
     bool is_general;
-    int x_radii_rounds, x_chain_rounds, x_chain_early, x_even, x_carve;
     Medium medium;
     float4 *remainder; /* NULL until the system has been spread */
 

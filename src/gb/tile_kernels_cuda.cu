@@ -192,14 +192,14 @@ static Shape shape_for_pass(const GbCuda *gb, Slicing slicing)
                                  ROW_BLOCK_WARPS);
 }
 
+constexpr int CHAIN_ROUNDS = 3; /* a short pass is faster if its warps take several pairs of tiles */
+
 /* Beyond the first round, whole ones, since first_listed turns some of them round. */
 static Shape shape_for_list(const GbCuda *gb, GbPass pass)
 {
     const int round = gb->device.round_warps, needed = ceil_div(tile_pair_count(gb->device), round);
-    const int most = pass == PASS_RADII ? gb->x_radii_rounds : gb->x_chain_rounds;
-    return shape_for_warps(needed == 1 ? tile_pair_count(gb->device)
-                                       : (most ? min(most, needed) : needed) * round,
-                           TILE_BLOCK_WARPS);
+    const int rounds = pass == PASS_CHAIN && needed <= 2 * CHAIN_ROUNDS ? min(needed, CHAIN_ROUNDS) : needed;
+    return shape_for_warps(needed == 1 ? tile_pair_count(gb->device) : rounds * round, TILE_BLOCK_WARPS);
 }
 
 static void enqueue_start(const GbCuda *gb, Queue *queue)
@@ -224,11 +224,8 @@ static void enqueue_pass(const GbCuda *gb, GbPass pass, bool with_energy, Queue 
      * two those then end last. */
     const bool keeps_even = gb->is_tiled && !device.has_born_kernel && queue->overlap_launches &&
                             gb->settings->concurrent_contexts < 2 && !gb_cuda_is_spread(gb);
-    if (keeps_even && pass == PASS_CHAIN && model.has_born_radii && !gb->x_chain_early)
+    if (keeps_even && pass == PASS_CHAIN && model.has_born_radii)
         queue->follows_kernel = 0;
-    for (const RadiusKernel kernel : {kernels.radii, kernels.chain})
-        if (gb->x_carve && cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, 100))
-            queue_keep(queue, cudaErrorInvalidValue);
     if (pass != PASS_ENERGY && model.has_born_radii) {
         queue_stage(queue, pass == PASS_RADII ? "Born radii" : "GB chain rule");
         launch(queue, pass == PASS_RADII ? kernels.radii : kernels.chain,
@@ -238,7 +235,7 @@ static void enqueue_pass(const GbCuda *gb, GbPass pass, bool with_energy, Queue 
         Shape size = shape_for_pass(gb, device.pair_slicing);
         if (gb->is_tiled && !gb->is_general && !gb_cuda_is_spread(gb))
             size.shared_bytes = sizeof(float2) * device.type_count * device.type_count;
-        if (keeps_even && gb->x_even)
+        if (keeps_even)
             spread_blocks_evenly(queue, (const void *)kernels.energy, TILE_BLOCKS_PER_SM, &size);
         queue_stage(queue, "non-bonded pairs");
         launch(queue, kernels.energy, size, device, gb->system, with_energy);

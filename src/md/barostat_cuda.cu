@@ -88,10 +88,10 @@ struct References {
 };
 
 /* A block owns a batch. It moves the molecules with their centres, places the extra points and publishes all.
- * In the blocks after those, a thread owns a restraint. The large molecules' centres were found `age` ago. */
+ * In the blocks after those, a thread owns a restraint. */
 static __global__ void __launch_bounds__(BATCH_ATOMS)
     shift_molecules(const __grid_constant__ Atoms atoms, const __grid_constant__ Molecules molecules,
-                    References references, Scalars *scalars, double age)
+                    References references, Scalars *scalars)
 {
     __shared__ DVec position[BATCH_ATOMS], shift[BATCH_ATOMS];
     __shared__ double mass[BATCH_ATOMS];
@@ -111,9 +111,7 @@ static __global__ void __launch_bounds__(BATCH_ATOMS)
     /* All loads come before the first barrier, so that they travel together. */
     const DVec unshifted = share.atom >= 0 ? atoms.system.position[share.atom] : dvec(0, 0, 0);
     const bool is_large = share.molecule >= 0 && share.molecule < molecules.large_count;
-    DVec centre = dvec(0, 0, 0);
-    if (is_large)
-        centre = dvec_add_scaled(molecules.centre[share.molecule], molecules.velocity[share.molecule], age);
+    const DVec centre = is_large ? molecules.centre[share.molecule] : dvec(0, 0, 0);
     const Frame frame = load_frame(atoms);
     const Cell cell = scalars->unscaled_cell;
     const DVec scale = scalars->cell_scale;
@@ -257,23 +255,17 @@ bw_status barostat_hold(EngineCuda *gpu, int atoms, Error *error)
     return arena_replace(&gpu->arena, &gpu->barostat.force, (size_t)atoms, FILL_WORK, error);
 }
 
-/* Moves everything with the cell, and publishes it. The large molecules' centres were found `age` ago. */
-static void enqueue_shifts(const EngineCuda *gpu, double age, Queue *queue)
+/* Moves everything with the cell, and publishes it. */
+static void enqueue_shifts(const EngineCuda *gpu, Queue *queue)
 {
     const ForceCuda &forces = gpu->forces;
     const References references = {forces.bonded.reference, gpu->barostat.from_centre,
                                    gpu->topology->restraint_count};
     launch(queue, shift_molecules,
            shape(forces.molecules.batch_count + ceil_div(references.count, BATCH_ATOMS), BATCH_ATOMS),
-           forces.atoms, forces.molecules, references, gpu->integrator.scalars, age);
+           forces.atoms, forces.molecules, references, gpu->integrator.scalars);
     if (forces.molecules.lacks_points)
         force_cuda_follow_moves(&forces, queue);
-}
-
-static bool tuning(const char *name, bool otherwise)
-{
-    const char *value = getenv(name);
-    return value ? *value == '1' : otherwise;
 }
 
 void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Queue *queue)
@@ -291,7 +283,7 @@ void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Que
     /* The warp takes its place early and urgently, since the update's blocks leave none. */
     const int priority = side->priority;
     side->priority = side->urgent_priority;
-    if (!has_totals && side->draft.graph && tuning("X_EARLY_PRESSURE", true))
+    if (!has_totals && side->draft.graph)
         side->follows_kernel = queue->follows_kernel;
     side->runs_beside = queue->overlap_launches && !update_needs_totals;
     launch(side, couple_pressure, shape(1, WARP), gpu->integrator.scalars, forces.atoms,
@@ -300,11 +292,9 @@ void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Que
     side->priority = priority;
     enqueue_update(gpu, role, queue);
     queue_stage(queue, "barostat");
-    const bool predicts = tuning("X_PREDICT_CENTRES", false);
-    if (!predicts)
-        force_cuda_find_centres(&forces, queue);
+    force_cuda_find_centres(&forces, queue);
     branch_join(&forces.direct_branch, queue);
-    enqueue_shifts(gpu, predicts ? gpu->integrator.leapfrog.step : 0, queue);
+    enqueue_shifts(gpu, queue);
 }
 
 static Shape trial_shape(const EngineCuda *gpu)
@@ -322,7 +312,7 @@ void enqueue_volume_trial(EngineCuda *gpu, Queue *queue)
     launch(queue, begin_trial, trial_shape(gpu), forces->atoms, gpu->barostat, forces->bonded.reference,
            restraints, scalars, gpu->integrator.seed);
     force_cuda_find_centres(forces, queue);
-    enqueue_shifts(gpu, 0, queue);
+    enqueue_shifts(gpu, queue);
     alchemy_cuda_follow_cell(forces, queue);
 }
 

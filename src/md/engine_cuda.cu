@@ -270,7 +270,7 @@ static bw_status set_up(Engine *engine, const EngineInput *input, Error *error)
     TRY(create_queue(gpu, input->shares, error));
     gpu->arena.waiter.stream = gpu->queue.stream;
     gpu->arena.poison = gpu->settings->poison_buffers;
-    gpu->sort_interval = cell                                      ? (int)xk("X_SORT", PME_SORT_INTERVAL)
+    gpu->sort_interval = cell                                      ? PME_SORT_INTERVAL
                          : gpu->topology->atom_count < SMALL_ATOMS ? SMALL_SORT_INTERVAL
                                                                    : OPEN_SORT_INTERVAL;
     TRY(checkpoint(engine, error));

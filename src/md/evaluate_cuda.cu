@@ -52,7 +52,7 @@ static bw_status queue_evaluation(EngineCuda *gpu, unsigned wanted, Publishing p
     workload.enqueue = wanted & WANT_BOOST ? enqueue_boosted_evaluation : enqueue_evaluation;
     workload.wanted = wanted & (WANT_ENERGY | WANT_VIRIAL);
     workload.skipped = wanted & SKIP_BITS;
-    workload.care.audits = xk("X_AUDIT", 1);
+    workload.care.audits = true;
     workload.publishes = gpu->unpublished ? publishing : PUBLISH_NOTHING;
     workload.leaves_forces = leaves_forces;
     gpu->evaluations_since_sort += gpu->unpublished;
@@ -115,7 +115,7 @@ static __global__ void deliver_forces(Atoms atoms, const bool *is_extra_point, b
 static Queue host_queue(const EngineCuda *gpu)
 {
     Queue queue = {};
-    queue.stream = xk("X_OWN", 0) ? gpu->queue.stream : gpu->host_stream;
+    queue.stream = gpu->host_stream;
     queue.priority = gpu->queue.priority;
     queue.overlap_launches = gpu->queue.overlap_launches;
     return queue;

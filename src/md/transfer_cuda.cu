@@ -32,42 +32,6 @@ static __global__ void copy_forces(const DVec *force, ForceArray to, int count)
         deliver_force(to, thread_index(), force[thread_index()]);
 }
 
-/* A thread owns a word. */
-static __global__ void fetch_from_host(const double *from, double *to, size_t words)
-{
-    const size_t word = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
-    const double value = word < words ? from[word] : 0;
-    grid_dependency_wait();
-    if (word < words)
-        to[word] = value;
-}
-
-#include "core/clock.h"
-static struct XT {
-    double sum[8], last;
-    long n;
-    ~XT()
-    {
-        if (getenv("X_T"))
-            fprintf(stderr, "copy %.1f send %.1f launches %.1f wait %.1f out %.1f\n", 1e6 * sum[0] / n,
-                    1e6 * sum[1] / n, 1e6 * sum[2] / n, 1e6 * sum[3] / n, 1e6 * sum[4] / n);
-    }
-} x_t; // TEMPORARY
-static void xt(int k)
-{
-    static thread_local bool on;
-    static const bool is = getenv("X_T");
-    if (!is)
-        return;
-    const double now = monotonic_seconds();
-    on |= k == 7;
-    if (on && now - x_t.last < 5e-4)
-        x_t.sum[k] += now - x_t.last;
-    x_t.last = now;
-    if (k == 4)
-        on = false, x_t.n++;
-}
-
 /* A thread owns a word of each. The copies are pinned host memory: the copy engine takes longer to start. */
 static __global__ void send_to_host(const Scalars *scalars, Scalars *scalars_copy, const DVec *force,
                                     float *force_copy, size_t force_words)
@@ -85,9 +49,7 @@ static bw_status wait_for_queue(EngineCuda *gpu, Error *error)
 {
     TRY(queue_check(&gpu->queue, error));
     gpu->queue.follows_kernel = 0;
-    xt(2);
     TRY(wait_for_stream(gpu->arena.waiter, NULL, error));
-    xt(3);
     gpu->staging_is_busy = false;
     return BW_OK;
 }
@@ -207,11 +169,10 @@ static bool copy_finite(double *to, const double *from, size_t count)
 
 static bw_status upload_finite(EngineCuda *gpu, const DVec *from, DVec *scratch, const DVec *to, Error *error)
 {
-    const int atoms = gpu->topology->atom_count, chunk = max((int)xk("X_CHUNK", TRANSFER_CHUNK), atoms / 8);
+    const int atoms = gpu->topology->atom_count, chunk = max(TRANSFER_CHUNK, atoms / 8);
     if (gpu->staging_is_busy)
         TRY(wait_for_queue(gpu, error));
     gpu->staging_is_busy = true;
-    xt(7);
     gpu->staging_has_forces = false;
     for (int first = 0; first < atoms; first += chunk) {
         const int count = min(chunk, atoms - first);
@@ -224,13 +185,7 @@ static bw_status upload_finite(EngineCuda *gpu, const DVec *from, DVec *scratch,
             (void)snprintf(value, sizeof value, "(%g, %g, %g)", from[bad].x, from[bad].y, from[bad].z);
             return refuse_vector(gpu, to, bad, value, error);
         }
-        xt(0);
-        if (xk("X_FETCH", 0))
-            launch(&gpu->queue, fetch_from_host, shape_for(3LL * count, TRANSFER_THREADS),
-                   (const double *)(gpu->staging + first), (double *)(scratch + first), 3 * (size_t)count);
-        else
-            enqueue_copy(gpu, scratch + first, gpu->staging + first, vector_bytes(count));
-        xt(1);
+        enqueue_copy(gpu, scratch + first, gpu->staging + first, vector_bytes(count));
     }
     return BW_OK;
 }
@@ -336,7 +291,6 @@ bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery deliv
         TRY(status);
     }
     hand_over((const float *)gpu->staging, to, atoms, delivery.adds);
-    xt(4);
     return BW_OK;
 }
 

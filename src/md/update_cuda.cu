@@ -198,7 +198,7 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
                                     : upload_members(&integrator, groups, &gpu->arena, error);
     /* Berendsen's barostat needs the forces handed over before the virial, and moves the atoms again. */
     const bool ends_step = dynamics->barostat != BAROSTAT_BERENDSEN;
-    if (status == BW_OK && ends_step && !gpu->forces.domain && !gpu->forces.alchemy && !getenv("X_NO_CARRY"))
+    if (status == BW_OK && ends_step && !gpu->forces.domain && !gpu->forces.alchemy)
         status = carry_extra_points(&integrator, topology, groups, &gpu->arena, error);
     integrator.publishes = ends_step && (topology->extra_point_count == 0 || integrator.points_per_water > 0);
     constraint_groups_free(&groups);
@@ -213,6 +213,10 @@ void enqueue_target(const EngineCuda *gpu, Queue *queue)
                gpu->settings->dynamics.ramp_count);
 }
 
+/* Up to here five blocks to a multiprocessor hold nearly all atoms, and with their registers SETTLE spills
+ * nothing. */
+constexpr int ONE_WAVE_ATOMS = 70000;
+
 static void enqueue_plain_update(const EngineCuda *gpu, StepRole role, Queue *queue)
 {
     const Integrator &integrator = gpu->integrator;
@@ -224,14 +228,8 @@ static void enqueue_plain_update(const EngineCuda *gpu, StepRole role, Queue *qu
     auto kernel = gpu->forces.domain            ? update_atoms<true, false>
                   : integrator.points_per_water ? update_atoms<false, true>
                                                 : update_atoms<false, false>;
-    if (const char *blocks = gpu->forces.domain ? NULL : getenv("X_UPDATE_BLOCKS")) {
-        if (!strcmp(blocks, "5"))
-            kernel =
-                integrator.points_per_water ? update_atoms<false, true, 5> : update_atoms<false, false, 5>;
-        if (!strcmp(blocks, "10"))
-            kernel =
-                integrator.points_per_water ? update_atoms<false, true, 10> : update_atoms<false, false, 10>;
-    }
+    if (!gpu->forces.domain && gpu->topology->atom_count < ONE_WAVE_ATOMS)
+        kernel = integrator.points_per_water ? update_atoms<false, true, 5> : update_atoms<false, false, 5>;
     launch(queue, kernel, shape(integrator.blocks, UPDATE_THREADS), integrator, role);
 }
 

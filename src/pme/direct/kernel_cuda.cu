@@ -363,9 +363,6 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     if (header.w & HEADER_WIDE)
         sweep<TOTALS, VARIANT, AUDITS, true, CLUSTER>(parameters, system, sorted, edges, header, entries,
                                                       first, own, force, sums);
-    else if (header.w & HEADER_QUARTER_LJ)
-        sweep<TOTALS, VARIANT, AUDITS, false, CLUSTER / 4>(parameters, system, sorted, edges, header, entries,
-                                                           first, own, force, sums);
     else if (header.w & HEADER_HALF_LJ)
         sweep<TOTALS, VARIANT, AUDITS, false, CLUSTER / 2>(parameters, system, sorted, edges, header, entries,
                                                            first, own, force, sums);
@@ -420,8 +417,8 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     parameters->rationals = ewald_rationals(beta);
     parameters->lj_types = topology->lj_type_count;
 
-    while (parameters->split_bits < 2 && ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits <
-                                             xk("X_SPLIT", PAIR_WARPS_WANTED))
+    while (parameters->split_bits < 2 &&
+           ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits < PAIR_WARPS_WANTED)
         parameters->split_bits++;
     parameters->stride_bytes = WARP * sizeof(unsigned) << parameters->split_bits;
     parameters->beta = (float)beta;
@@ -467,9 +464,8 @@ void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, c
     if (parameters.is_prolate)
         kernel = parameters.general || parameters.switched ? kernel_for<PROLATE_GENERAL>(wanted, audits)
                                                            : kernel_for<PROLATE>(wanted, audits);
-    const int warps = (int)xk("X_WARPS", PAIR_WARPS),
-              blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, warps);
+    const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
     queue_stage(queue, "pairs");
-    launch(queue, kernel, shape(blocks, warps * WARP, warps * sizeof(OwnAtoms)), parameters, list, system,
-           sorted);
+    launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP, PAIR_WARPS * sizeof(OwnAtoms)), parameters, list,
+           system, sorted);
 }

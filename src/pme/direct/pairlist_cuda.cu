@@ -1,8 +1,6 @@
 #include "pme/direct/pairlist_cuda.cuh"
 
-#include <stdlib.h>
-
-constexpr float SKIN = 2.6f; /* A; it lasts about 9 steps of 4 fs, and speed is flat from 2 to 3 */
+constexpr float SKIN = 3; /* A; speed is flat from 2.8 to 3.8 */
 constexpr int BUILD_WARPS = 4;
 constexpr int CANDIDATES = 160; /* clusters that a warp queues before it looks at their atoms */
 constexpr int BATCH = 4;        /* atoms that a lane has in flight */
@@ -306,7 +304,6 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     const float cutoff = (float)sorted.cutoff;
     const float radius = fminf(cutoff + list.skin,
                                0.5f * fminf(geometry.width[0], fminf(geometry.width[1], geometry.width[2])));
-    const float inner = cutoff - list.depth;
     Shells shells = shells_between(cutoff, radius);
     shells.cutoff2 += 2 * radius * ROUNDING_MARGIN;
     Search search = {cluster,
@@ -318,7 +315,7 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
                      geometry.skew,
                      false,
                      false,
-                     inner * inner,
+                     cutoff * cutoff,
                      shells,
                      0,
                      0,
@@ -389,9 +386,7 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     if (lane == 0)
         list.header[cluster] =
             make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
-                       (with_lj >> WARP / 2 ? 0 : HEADER_HALF_LJ) |
-                           (with_lj >> WARP / 4 || !list.x_quarter ? 0 : HEADER_QUARTER_LJ) |
-                           (search.wide ? HEADER_WIDE : 0));
+                       (with_lj >> WARP / 2 ? 0 : HEADER_HALF_LJ) | (search.wide ? HEADER_WIDE : 0));
 }
 
 /* A block owns a cluster. The pair kernel loads the start of a list before it knows the length, and a
@@ -416,9 +411,7 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, doubl
                               const int *marked_lj_type, Arena *arena, Error *error)
 {
     const size_t atoms = (size_t)topology->atom_count;
-    list->skin = getenv("X_SKIN") ? (float)atof(getenv("X_SKIN")) : SKIN;
-    list->depth = getenv("X_DEPTH") ? (float)atof(getenv("X_DEPTH")) : 0.3f;
-    list->x_quarter = (int)xk("X_QUARTER", 1);
+    list->skin = SKIN;
     list->marked_lj_type = marked_lj_type;
     /* Half a sphere around a cluster that has spread out, with room for dense regions. */
     const double reach = cutoff + list->skin + 3, density = (double)atoms / cell->volume;

@@ -40,9 +40,8 @@ DEVICE_INLINE int outer_shell_at(const Shells &shells, float distance2)
 }
 
 /* A cluster's header is its centre as a fractional position, with these flags as w. */
-constexpr unsigned HEADER_HALF_LJ = 1;    /* atoms 4 to 7 have no Lennard-Jones terms */
-constexpr unsigned HEADER_QUARTER_LJ = 4; /* nor have atoms 2 and 3 */
-constexpr unsigned HEADER_WIDE = 2;       /* one image of a neighbour does not serve all eight atoms */
+constexpr unsigned HEADER_HALF_LJ = 1; /* atoms 4 to 7 have no Lennard-Jones terms */
+constexpr unsigned HEADER_WIDE = 2;    /* one image of a neighbour does not serve all eight atoms */
 
 struct __align__(16) Box
 {
@@ -66,8 +65,7 @@ struct ClusterList {
     int first, end; /* the clusters whose lists this GPU has */
     int groups;     /* 0 if the superclusters are few enough to be tested one and all */
     int capacity;   /* entries per cluster, in whole chunks */
-    float skin, depth;
-    int x_quarter;
+    float skin;
     Box *cluster_box, *supercluster_box, *group_box;
     uint4 *header;
     unsigned *entry; /* of the clusters from `first` on */

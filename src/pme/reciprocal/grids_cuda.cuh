@@ -17,12 +17,6 @@ void large_grid_enqueue_planes(const Solver &solver, const Mesh &mesh, bool is_i
 void large_grid_enqueue_columns(const Solver &solver, const Mesh &mesh, const DeviceSystem &system,
                                 const Geometry *geometry, bool with_sums, Queue *queue);
 
-static inline int x_choice(const char *name, int usual)
-{
-    const char *const text = getenv(name);
-    return text ? atoi(text) : usual;
-}
-
 /* exp(-2 pi i k / size) */
 static inline float2 root_of_unity(int k, int size)
 {

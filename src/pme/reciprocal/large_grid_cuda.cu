@@ -300,8 +300,7 @@ static bool plan_passes(LinePlan *plan, int size)
 static void lay_out_lines(LinePlan *plan, int line_bits, bool is_along_z)
 {
     plan->line_bits = line_bits;
-    const int lanes = is_along_z ? x_choice("X_FFT_Z_LANES", plan->size > MOST_SHORT_ROW ? 16 : 8)
-                                 : x_choice("X_FFT_LANES", 8);
+    const int lanes = is_along_z && plan->size <= MOST_SHORT_ROW ? 8 : 16;
     plan->threads = max(lanes << line_bits, WARP);
     plan->pitch = (1 << line_bits) + is_along_z;
     const bool pads = is_along_z && plan->passes > 0 && plan->pass[0].stride.value % 2 == 0;
@@ -315,7 +314,7 @@ static bool plan_lines(LinePlan *plan, int size, bool is_along_z, size_t shared_
 {
     if (!plan_passes(plan, size))
         return false;
-    int line_bits = x_choice(is_along_z ? "X_FFT_Z_BITS" : "X_FFT_BITS", MOST_LINE_BITS);
+    int line_bits = MOST_LINE_BITS;
     do
         lay_out_lines(plan, line_bits, is_along_z);
     while (--line_bits > 0 && line_shared_bytes(*plan) > LINE_SHARED_WANTED);

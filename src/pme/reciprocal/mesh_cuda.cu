@@ -380,19 +380,19 @@ template <bool AUDITS> static auto spread_kernel(int order)
                         : spread_charges<6, AUDITS, 64>;
 }
 
+constexpr int MANY_ATOMS = 50000; /* from here on, fewer and longer blocks are faster */
+
 void mesh_enqueue_spread(const Mesh &mesh, const SortedAtoms &sorted, Queue *queue)
 {
     const int count = sorted.own.end - sorted.own.first;
-    const int atoms = mesh.audits || mesh.order != 4 ? 64 : (int)xk("X_SPREAD", count > 50000 ? 128 : 64);
-    const auto kernel = atoms == 256   ? spread_charges<4, false, 256>
-                        : atoms == 128 ? spread_charges<4, false, 128>
-                        : mesh.audits  ? spread_kernel<true>(mesh.order)
-                                       : spread_kernel<false>(mesh.order);
+    const int atoms = mesh.audits || mesh.order != 4 || count < MANY_ATOMS ? 64 : 256;
+    const auto kernel = atoms == 256  ? spread_charges<4, false, 256>
+                        : mesh.audits ? spread_kernel<true>(mesh.order)
+                                      : spread_kernel<false>(mesh.order);
     queue_stage(queue, "spread");
     launch(queue, kernel,
-           shape(max(ceil_div(count, atoms), 1), SPREAD_THREADS,
-                 atoms == 64 ? (size_t)xk("X_PAD", SPREAD_PADDING) : 0),
-           mesh, sorted);
+           shape(max(ceil_div(count, atoms), 1), SPREAD_THREADS, atoms == 64 ? SPREAD_PADDING : 0), mesh,
+           sorted);
 }
 
 void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
@@ -401,10 +401,11 @@ void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const Sor
     const auto kernel = mesh.order == 4   ? gather_forces<4, 4>
                         : mesh.order == 5 ? gather_forces<5, 8>
                                           : gather_forces<6, 8>;
-    const int runs = ceil_div(sorted.own.end - sorted.own.first, MESH_THREADS / (mesh.order == 4 ? 4 : 8)),
-              rounds = (int)xk("X_ROUNDS", runs > 4000  ? 4
-                                           : runs > 700 ? 2
-                                                        : 1);
+    const int count = sorted.own.end - sorted.own.first,
+              runs = ceil_div(count, MESH_THREADS / (mesh.order == 4 ? 4 : 8)),
+              rounds = count < MANY_ATOMS ? 1 : 4;
+    if (count >= MANY_ATOMS) /* blocks that start early would take the pair kernel's places */
+        queue->follows_kernel = 0;
     queue_stage(queue, "gather");
     if (runs > 0)
         launch(queue, kernel, shape(ceil_div(runs, rounds), MESH_THREADS), mesh, system, sorted, rounds);

@@ -32,9 +32,6 @@ static __global__ void regroup_rows(PlaneModes modes, float2 *whole_planes, bool
  */
 constexpr int FIXED_SIZES[] = {48, 54, 60, 64, 72, 80, 90, 96};
 
-/* A larger plane without kernels of its own is too much work for one block. */
-constexpr int MOST_ANY_PLANE_NODES = 4096;
-
 /* Calls use(Fixed<size>()) if there is such a type, or else use(any). */
 template <template <int> typename Fixed, int INDEX = 0, typename Any, typename Use>
 static void with_size(int size, const Any &any, Use use)
@@ -78,14 +75,7 @@ static bool plan_kernels(SmallGrid *grid, const int size[3], size_t shared_bytes
     if (!plan_axis(&planes.z, nz) || !plan_axis(&planes.y, ny) || !plan_axis(&grid->x, nx))
         return false;
     int most_threads = 0;
-    bool is_compiled = false;
-    with_plane(grid, [&](auto plane) {
-        most_threads = min(PLANE_THREADS<decltype(plane)>, x_choice("X_FFT_PLANE_THREADS", 512));
-        is_compiled = !std::is_same_v<decltype(plane), AnyPlane>;
-    });
-    if ((!is_compiled && ny * nz > x_choice("X_FFT_ANY_NODES", MOST_ANY_PLANE_NODES)) ||
-        ny * nz > x_choice("X_FFT_SMALL_NODES", 1 << 30))
-        return false;
+    with_plane(grid, [&](auto plane) { most_threads = min(PLANE_THREADS<decltype(plane)>, 512); });
     planes.lines = divisor_of(lines);
     planes.kept = divisor_of(kept);
     planes.z_inner = divisor_of(planes.z.inner);
