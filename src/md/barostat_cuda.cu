@@ -247,14 +247,6 @@ bw_status barostat_create(EngineCuda *gpu, Error *error)
     return arena_allocate(&gpu->arena, &barostat.reference, restraints, FILL_WORK, error);
 }
 
-bw_status barostat_hold(EngineCuda *gpu, int atoms, Error *error)
-{
-    if (!gpu->barostat.trial)
-        return BW_OK;
-    TRY(arena_replace(&gpu->arena, &gpu->barostat.position, (size_t)atoms, FILL_WORK, error));
-    return arena_replace(&gpu->arena, &gpu->barostat.force, (size_t)atoms, FILL_WORK, error);
-}
-
 /* Moves everything with the cell, and publishes it. */
 static void enqueue_shifts(const EngineCuda *gpu, Queue *queue)
 {

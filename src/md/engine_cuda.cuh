@@ -379,8 +379,6 @@ void enqueue_net_motion_removal(EngineCuda *gpu, const StepWorkload &, Queue *qu
 /* ---- barostat_cuda.cu */
 
 bw_status barostat_create(EngineCuda *gpu, Error *error);
-/* Makes room for a trial on so many home atoms. */
-bw_status barostat_hold(EngineCuda *gpu, int atoms, Error *error);
 /* The rest of a step under Berendsen's barostat, after force_cuda_add_terms with the virial. */
 void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Queue *queue);
 /* These three in turn, after an evaluation with energies, leave the winner's forces and totals. */

@@ -41,7 +41,10 @@ static void enqueue_state_copy(const EngineCuda *gpu, StateCopy from, StateCopy 
 static bw_status hold_snapshot(EngineCuda *gpu, int atoms, Error *error)
 {
     gpu->snapshot_atoms = atoms;
-    TRY(barostat_hold(gpu, atoms, error));
+    if (gpu->barostat.trial) { /* a volume trial keeps a copy of its own */
+        TRY(arena_replace(&gpu->arena, &gpu->barostat.position, (size_t)atoms, FILL_WORK, error));
+        TRY(arena_replace(&gpu->arena, &gpu->barostat.force, (size_t)atoms, FILL_WORK, error));
+    }
     TRY(arena_replace(&gpu->arena, &gpu->snapshot.position, (size_t)atoms, FILL_WORK, error));
     return arena_replace(&gpu->arena, &gpu->snapshot.velocity, (size_t)atoms, FILL_WORK, error);
 }
