@@ -39,10 +39,11 @@ DEVICE_INLINE void update_in_cluster(const Integrator &integrator, StepRole role
                                    group >= groups || block >= integrator.blocks};
         if (first > 0)
             __syncthreads(); /* the blocks before have done with `exchange` */
-        update_block(integrator, place, role, exchange[min(group, groups - 1)], [&] {
+        const auto await = [&] {
             if (first == 0)
                 cluster_wait();
-        });
+        };
+        update_block(integrator, place, role, exchange[min(group, groups - 1)], await, GbMethod{});
     }
 }
 

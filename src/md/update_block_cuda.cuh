@@ -15,7 +15,7 @@
 /* A Method says what an update does besides leapfrog; md/update_methods_cuda.cu has the other. Once the
  * forces are complete, whole warps call `fetch` and `weigh`. The thread that ends the step calls `finish`. */
 struct PlainMethod {
-    static constexpr bool IS_MIDDLE = false;
+    static constexpr bool IS_MIDDLE = false, SHAKES_IN_DOUBLE = false;
 
     DEVICE_INLINE void fetch(const Integrator &)
     {
@@ -33,6 +33,14 @@ struct PlainMethod {
     DEVICE_INLINE void finish(const Integrator &)
     {
     }
+};
+
+/* Under GB the update is one thin wave, which lasts as long as its longest chain of instructions. Where FP64
+ * has half the rate of float, SHAKE in double has the shorter chain. */
+struct GbMethod : PlainMethod {
+#if __CUDA_ARCH__ == 700 || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+    static constexpr bool SHAKES_IN_DOUBLE = true;
+#endif
 };
 
 struct AtomUpdate {
@@ -191,6 +199,20 @@ DEVICE_INLINE ShakeClusterVectors bonds_of(const ShakeClusterShape &shape, const
                                shape.length2.z > 0 ? dvec_sub(position[3], position[0]) : none};
 }
 
+DEVICE_INLINE bool solve_shake_cluster(const ShakeClusterShape &shape, double tolerance, const DVec *position,
+                                       DVec *move)
+{
+    const ShakeClusterVectors bond = bonds_of(shape, position);
+    DVec centre = move[0];
+    ShakeClusterVectors partner = {move[1], move[2], move[3]};
+    const bool is_solved = shake_cluster_solve(&shape, &bond, tolerance, &centre, &partner);
+    move[0] = centre;
+    move[1] = partner.a;
+    move[2] = partner.b;
+    move[3] = partner.c;
+    return is_solved;
+}
+
 DEVICE_INLINE void project_water(const WaterShape &shape, const DVec *position, DVec *velocity)
 {
     water_project(&shape, dvec_sub(position[1], position[0]), dvec_sub(position[2], position[0]),
@@ -249,11 +271,15 @@ DEVICE_INLINE SolverTask load_solver_task(const Integrator &integrator, UpdatePl
     return task;
 }
 
+template <typename Method>
 DEVICE_INLINE bool solve_group(const Integrator &integrator, const SolverTask &task, UpdatePlace place,
                                Exchange &exchange)
 {
     const DVec *position = exchange.position + first_member(task, place);
     DVec *move = exchange.move + first_member(task, place);
+    if (task.has_shake_cluster && Method::SHAKES_IN_DOUBLE)
+        return solve_shake_cluster(exchange.shake_cluster[place.member], integrator.tolerance, position,
+                                   move);
     if (task.has_shake_cluster)
         return shake_cluster_solve_mixed(exchange.shake_cluster[place.member], (float)integrator.tolerance,
                                          position, move);
@@ -355,7 +381,7 @@ DEVICE_INLINE void update_block(const Integrator &integrator, UpdatePlace place,
     }
     __syncthreads();
 
-    if (!solve_group(integrator, task, place, exchange))
+    if (!solve_group<Method>(integrator, task, place, exchange))
         raise_fault_at(atoms.system.status, start.step, FAULT_CONSTRAINT,
                        exchange.atom[first_member(task, place)]);
     const bool counts = !place.is_spare && member == UPDATE_THREADS - 1,

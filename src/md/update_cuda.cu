@@ -4,12 +4,12 @@
 #include "md/dynamics.h"
 #include "md/update_coupled_cuda.cuh"
 
-/* With eight blocks on a multiprocessor, an H100 holds 100,000 atoms at once. */
-template <bool has_domain, bool carries_points, int BLOCKS = 8>
+/* BLOCKS share a multiprocessor. With eight, an H100 holds 100,000 atoms at once. */
+template <bool has_domain, bool carries_points, int BLOCKS = 8, typename Method = PlainMethod>
 static __global__ void __launch_bounds__(UPDATE_THREADS, BLOCKS)
     update_atoms(const __grid_constant__ Integrator integrator, StepRole role)
 {
-    update_in_kernel<has_domain, carries_points>(integrator, role, PlainMethod{});
+    update_in_kernel<has_domain, carries_points>(integrator, role, Method{});
 }
 
 static __global__ void __launch_bounds__(COUPLED_THREADS, 1)
@@ -229,7 +229,9 @@ static void enqueue_plain_update(const EngineCuda *gpu, StepRole role, Queue *qu
                   : integrator.points_per_water ? update_atoms<false, true>
                                                 : update_atoms<false, false>;
     if (!gpu->forces.domain && gpu->topology->atom_count < ONE_WAVE_ATOMS)
-        kernel = integrator.points_per_water ? update_atoms<false, true, 5> : update_atoms<false, false, 5>;
+        kernel = integrator.points_per_water ? update_atoms<false, true, 5>
+                 : gpu->forces.gb            ? update_atoms<false, false, 5, GbMethod>
+                                             : update_atoms<false, false, 5>;
     launch(queue, kernel, shape(integrator.blocks, UPDATE_THREADS), integrator, role);
 }
 

@@ -10,7 +10,7 @@ struct TotalBoost {
 /* A Method of md/update_block_cuda.cuh. Every warp works out the total boost for itself, since a kernel for
  * that would lengthen the step. The torsions' boost is in the forces already. */
 template <bool MIDDLE> struct BoostedMethod {
-    static constexpr bool IS_MIDDLE = MIDDLE;
+    static constexpr bool IS_MIDDLE = MIDDLE, SHAKES_IN_DOUBLE = false;
     const BoostSettings &settings;
     GamdState gamd;
     double energy; /* a lane's term, and then the sum that the total boost acts on */

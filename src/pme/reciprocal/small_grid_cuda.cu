@@ -75,7 +75,7 @@ static bool plan_kernels(SmallGrid *grid, const int size[3], size_t shared_bytes
     if (!plan_axis(&planes.z, nz) || !plan_axis(&planes.y, ny) || !plan_axis(&grid->x, nx))
         return false;
     int most_threads = 0;
-    with_plane(grid, [&](auto plane) { most_threads = min(PLANE_THREADS<decltype(plane)>, 512); });
+    with_plane(grid, [&](auto plane) { most_threads = PLANE_THREADS<decltype(plane)>; });
     planes.lines = divisor_of(lines);
     planes.kept = divisor_of(kept);
     planes.z_inner = divisor_of(planes.z.inner);
