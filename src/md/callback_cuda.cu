@@ -88,11 +88,14 @@ static __global__ void take_answer(CallbackArrays arrays, DeviceSystem system, c
         if (question == QUESTION_STEP && !isfinite(logged))
             raise_fault(system.status, FAULT_FORCE, -1);
     }
-    if (!has_force || target.is_frozen || !is_home(system.home, target.atom))
+    if (!has_force)
         return;
     Vec &logged = arrays.logged_force[row * (size_t)arrays.count + (size_t)k];
     if (answer == ANSWER_NEW)
         logged = vec((float)given.x, (float)given.y, (float)given.z);
+    /* Every rank logs all atoms, since another may own one when the step is repeated. */
+    if (target.is_frozen || !is_home(system.home, target.atom))
+        return;
     double weight = 1;
     if (is_boosted(&boost, BOOST_TOTAL))
         weight = boost_of(&boost, &scalars->bias.gamd, BOOST_TOTAL,

@@ -5,9 +5,8 @@
 #include "trial.h"
 
 /* Some ranks get nothing. The shares hold from the next sort, which this brings about. */
-static void divide_at_random(Trial *trial)
+static void draw_shares(Trial *trial)
 {
-    OK(bw_context_checkpoint(trial->context, &error));
     const int ranks = trial->team ? trial->team->comm->size : 0;
     double cut[MAX_RANKS + 1] = {0};
     for (int rank = 0; rank < ranks; rank++)
@@ -15,6 +14,12 @@ static void divide_at_random(Trial *trial)
     for (int member = 0; member < ranks; member++)
         for (int rank = 0; rank <= ranks; rank++)
             trial->team->local->member[member]->shares.cut[rank] = cut[rank] / cut[ranks];
+}
+
+static void divide_at_random(Trial *trial)
+{
+    OK(bw_context_checkpoint(trial->context, &error));
+    draw_shares(trial);
 }
 
 static void take_steps(Trial *trial)
@@ -287,6 +292,19 @@ static void step_with_a_callback(Trial *trial)
     note_state(trial);
 }
 
+/* The failure has the steps since the last sort repeated, and the atoms have other owners by then. */
+static void repeat_a_callbacks_steps_on_other_shares(Trial *trial)
+{
+    int atom[16] = {0};
+    for (int k = 0; k < 16; k++)
+        atom[k] = k * (trial->atoms / 16);
+    OK(bw_context_set_force_callback(trial->context, 16, atom, pull_on_atoms, trial, &error));
+    OK(bw_context_advance(trial->context, 5, 0, &error));
+    draw_shares(trial);
+    assert_int_equal(bw_context_advance(trial->context, 5, 0, &error), BW_ERROR_CALLBACK);
+    note_state(trial);
+}
+
 /* The ranks above 0 get the statistics from rank 0. */
 static void step_from_other_statistics(Trial *trial)
 {
@@ -301,6 +319,7 @@ static void step_from_other_statistics(Trial *trial)
 static void callbacks(int device)
 {
     COMPARE(3, "water", PME "ntp=1, barostat=2, mcbarint=2", step_with_a_callback);
+    COMPARE(3, "water", PME, repeat_a_callbacks_steps_on_other_shares);
     COMPARE(2, "peptide_gb", GB, step_with_a_callback);
     COMPARE(3, "peptide_gb", GB "cut=9, rgbmax=8", step_with_a_callback, {{6}});
 }
