@@ -83,19 +83,19 @@ struct LoadedAtom {
     Fixed descreening;
 };
 
-template <Medium medium> DEVICE_INLINE LoadedAtom load_atom(const GbDevice &gb, int atom)
+template <Medium medium, bool is_large> DEVICE_INLINE LoadedAtom load_atom(const GbDevice &gb, int atom)
 {
-    const bool needs_radius = medium != MEDIUM_VACUUM && !gb.has_born_kernel;
+    const bool needs_radius = medium != MEDIUM_VACUUM && !is_large && !gb.has_born_kernel;
     const PairAtom *const atoms = medium == MEDIUM_VACUUM || needs_radius ? gb.vacuum_atom : gb.pair_atom;
     return LoadedAtom{{needs_radius ? gb.rescaling[atom] : make_float4(0, 0, 0, 0), atoms[atom]},
                       needs_radius ? gb.descreening[atom] : 0};
 }
 
-template <Medium medium>
+template <Medium medium, bool is_large>
 DEVICE_INLINE PairAtom with_radius(const GbDevice &gb, const DeviceSystem &system, int atom,
                                    const LoadedAtom &loaded, bool publishes)
 {
-    if (medium == MEDIUM_VACUUM || gb.has_born_kernel)
+    if (medium == MEDIUM_VACUUM || is_large || gb.has_born_kernel)
         return loaded.recipe.atom;
     const Born born = born_from_sum(gb, loaded.recipe, scalar_from_fixed(loaded.descreening));
     if (publishes)
@@ -111,30 +111,33 @@ struct PairVisitor {
     unsigned excluded; /* unless they must be searched for */
 };
 
-template <Medium medium>
+template <Medium medium, bool is_large>
 DEVICE_INLINE PairVisitor load_pair_visitor(const GbDevice &gb, const DeviceSystem &system, int tile,
                                             int other)
 {
     const int j = other * WARP + lane_index();
-    return PairVisitor{other, padded_position(system, j, -PADDING_X), load_atom<medium>(gb, j),
-                       gb.excluded_start ? 0 : gb.excluded[tile * system.stride + j]};
+    return PairVisitor{other, padded_position(system, j, -PADDING_X), load_atom<medium, is_large>(gb, j),
+                       is_large || gb.excluded_start ? 0 : gb.excluded[tile * system.stride + j]};
 }
 
-/* `table` is gb.lj or a copy of it. */
-template <Medium medium, Detail detail, bool is_spread>
+/* `table` is gb.lj or a copy of it. Without `is_large` it serves any system, and loads its first tile ahead,
+ * since a small system's unit is short. With it, the loop over many tiles leaves out what only those need. */
+template <Medium medium, Detail detail, bool is_spread, bool is_large>
 DEVICE_INLINE void energy_unit(const GbDevice &gb, const DeviceSystem &system, bool with_energy,
                                const float2 *table, StagedTile<AtomOf<PairAtom, is_spread>> &staged,
                                UnitName name)
 {
     const int i = name.tile * WARP + lane_index();
-    const LoadedAtom loaded = load_atom<medium>(gb, i);
-    PairVisitor visitor =
-        load_pair_visitor<medium>(gb, system, name.tile, likely_first_tile(gb, gb.pair_slicing, name));
+    const LoadedAtom loaded = load_atom<medium, is_large>(gb, i);
+    PairVisitor visitor = {};
+    if (!is_large)
+        visitor = load_pair_visitor<medium, false>(gb, system, name.tile,
+                                                   likely_first_tile(gb, gb.pair_slicing, name));
     const int first_entry = gb.excluded_start ? gb.excluded_start[name.tile] : 0,
               end_entry = gb.excluded_start ? gb.excluded_start[name.tile + 1] : 0;
     Unit unit = unit_of(system, name);
-    const auto own =
-        with_remainder<is_spread>(gb, i, with_radius<medium>(gb, system, i, loaded, unit.slice == 0));
+    const auto own = with_remainder<is_spread>(
+        gb, i, with_radius<medium, is_large>(gb, system, i, loaded, unit.slice == 0));
     const float far2_per_born = FAR_PAIR * warp_max(own.born);
     const float reach2 = search_reach2(gb.cutoff2, is_spread);
     auto held = hold(staged, system, unit.tile, own);
@@ -142,11 +145,12 @@ DEVICE_INLINE void energy_unit(const GbDevice &gb, const DeviceSystem &system, b
 
     for (int other = 0; (other = next_other_tile(unit, gb, system, gb.pair_slicing, reach2)) < gb.tile_count;
          visitor = PairVisitor{-1, {}, {}, 0}) { /* which frees its registers for the sweep */
-        if (other != visitor.tile)
-            visitor = load_pair_visitor<medium>(gb, system, unit.tile, other);
+        if (is_large || other != visitor.tile)
+            visitor = load_pair_visitor<medium, is_large>(gb, system, unit.tile, other);
         const int j = other * WARP + lane_index();
         const Vec position = visitor.position;
-        auto atom = with_remainder<is_spread>(gb, j, with_radius<medium>(gb, system, j, visitor.atom, false));
+        auto atom = with_remainder<is_spread>(
+            gb, j, with_radius<medium, is_large>(gb, system, j, visitor.atom, false));
         const unsigned excluded = visitor.excluded | exclusions_between(gb, first_entry, end_entry, other);
         const float least2 = nearest2(unit.box, box_of_point(position));
         if (__all_sync(ALL_LANES, least2 > reach2))

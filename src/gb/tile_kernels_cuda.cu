@@ -48,7 +48,7 @@ static __global__ void gb_check_spread(DeviceSystem system)
 
 template <bool is_spread> constexpr int BLOCKS_PER_SM = TILE_BLOCKS_PER_SM - is_spread;
 
-template <Medium medium, Detail detail, bool is_spread>
+template <Medium medium, Detail detail, bool is_spread, bool is_large>
 static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, BLOCKS_PER_SM<is_spread>)
     gb_energy_tiles(GbDevice gb, DeviceSystem system, bool with_energy)
 {
@@ -62,9 +62,9 @@ static __global__ void __launch_bounds__(TILE_BLOCK_WARPS *WARP, BLOCKS_PER_SM<i
     }
     grid_dependency_wait();
     if (is_in_launch(gb, gb.pair_slicing, name))
-        energy_unit<medium, detail, is_spread>(gb, system, with_energy,
-                                               detail == DETAIL_GENERAL ? gb.lj : shared_table,
-                                               staged[threadIdx.x / WARP], name);
+        energy_unit<medium, detail, is_spread, is_large>(gb, system, with_energy,
+                                                         detail == DETAIL_GENERAL ? gb.lj : shared_table,
+                                                         staged[threadIdx.x / WARP], name);
 }
 
 template <typename Pass, int blocks_per_sm>
@@ -144,7 +144,7 @@ template <int radii_blocks_per_sm, bool is_spread = false, bool seeks_remote = f
     static constexpr RadiusKernel chain =
         gb_radius_tiles<ChainPass<with_neck, is_spread, seeks_remote>, BLOCKS_PER_SM<is_spread>>;
     template <Medium medium, Detail detail>
-    static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail, is_spread>;
+    static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail, is_spread, !is_spread>;
 };
 
 template <bool seeks_remote> struct ListedFamily {
@@ -155,7 +155,7 @@ template <bool seeks_remote> struct ListedFamily {
     static constexpr RadiusKernel chain =
         gb_listed_tiles<ChainPass<with_neck, false, seeks_remote>, TILE_BLOCKS_PER_SM>;
     template <Medium medium, Detail detail>
-    static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail, false>;
+    static constexpr EnergyKernel energy = gb_energy_tiles<medium, detail, false, false>;
 };
 
 static bool takes_listed_pairs(const GbCuda *gb)
@@ -170,7 +170,7 @@ static PassKernels kernels_of(const GbCuda *gb, bool with_energy)
     if (gb_cuda_is_spread(gb))
         return kernels_in_detail<TileFamily<BLOCKS_PER_SM<true>, true>, DETAIL_GENERAL>(gb);
     const bool seeks_remote = gb->device.radius_cutoff > REMOTE_RGBMAX;
-    if (takes_listed_pairs(gb))
+    if (!gb->is_large)
         return seeks_remote ? choose_kernels<ListedFamily<true>>(gb, with_energy)
                             : choose_kernels<ListedFamily<false>>(gb, with_energy);
     /* Fewer registers make a unit of the radii pass slower, but let more run at once. */
