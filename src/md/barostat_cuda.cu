@@ -264,7 +264,7 @@ void enqueue_coupled_update(EngineCuda *gpu, StepRole role, unsigned wanted, Que
 {
     ForceCuda &forces = gpu->forces;
     const bool update_needs_totals = is_boosted(&gpu->settings->boost, BOOST_TOTAL);
-    const bool has_totals = wanted & WANT_ENERGY || forces.bias.frozen;
+    const bool has_totals = wanted & WANT_ENERGY;
     if (update_needs_totals)
         force_cuda_total(&forces, wanted, queue);
     callback_enqueue_answer(gpu, QUESTION_STEP, queue);

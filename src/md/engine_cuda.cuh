@@ -363,9 +363,9 @@ bw_status frozen_cuda_prepare(EngineCuda *gpu, unsigned wanted, Error *error);
 /* Zeroes their forces or velocities. */
 void enqueue_frozen_clearing(const EngineCuda *gpu, DVec *vectors, Queue *queue);
 
-/* ---- resident_cuda.cu */
+/* ---- persistent_cuda.cu */
 
-/* Sets gpu->resident, if the system allows it and it pays. */
+/* Sets gpu->persistent, if the system allows it and it pays. */
 bw_status persistent_plan(EngineCuda *gpu, Error *error);
 /* Takes steps that are not reported, and waits for them. */
 bw_status take_steps_persistent(EngineCuda *gpu, int steps, Error *error);

@@ -44,6 +44,13 @@ def test_nccl(job, gpu, system, cntrl):
         assert "Messages went by NCCL" in run.text()
 
 
+@pytest.mark.large
+def test_a_share_that_takes_other_kernels_than_the_whole(job, gpu):
+    """From 50,000 atoms on, a GPU spreads charges in larger blocks. Here only the whole has that many."""
+    run = job("dhfr_opc", f"{DYNAMICS}, cut=9, nstlim=20, ntpr=10", gpu)
+    assert run.run(2) == run.run(0)
+
+
 def test_a_restart_moves_between_numbers_of_ranks(job, device):
     system, cntrl = SYSTEMS["pme"]
     run = job(system, f"{cntrl}, ntwr=12", device)

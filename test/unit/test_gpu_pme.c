@@ -87,7 +87,7 @@ static void fly_and_check(int device, double shrink)
     Synthetic system = lattice(&random);
     Engine *engine = synthetic_engine(&system, device);
     Error error;
-    for (int step = 0; step < 15; step++) {
+    for (int step = 0; step < 18; step++) {
         expect_every_pair(&system, evaluate_engine(engine, LATTICE_ATOMS).force, 1);
         unsigned long long heading = 5;
         for (int atom = 0; atom < LATTICE_ATOMS; atom++)

@@ -22,7 +22,7 @@ enum {
 #define LENGTH (PER_LANE * ATOM_GAP)
 #define WIDTH (SIDE * LANE_GAP)
 #define CUTOFF 8.0
-#define STRIDE 0.1 /* A per step: two atoms use up the list's skin in 13 steps */
+#define STRIDE 0.1 /* A per step: two atoms use up the list's skin in 15 steps */
 #define TIME_STEP 0.001
 #define MASS 1e9
 

@@ -19,7 +19,7 @@
  * sorted index. */
 constexpr unsigned ENTRY_INDEX = (1u << INDEX_BITS) - 1;
 
-/* Shell 0 ends a little inside the cutoff. The others divide the skin evenly in r^2. */
+/* Shell 0 ends at the cutoff. The others divide the skin evenly in r^2. */
 constexpr int SHELLS = 8;
 constexpr int OUTER_ENTRIES = 608; /* in the shells from 1 on; any more count as the inner shell */
 

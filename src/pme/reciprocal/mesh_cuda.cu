@@ -14,7 +14,7 @@ constexpr int AUDITED_AT_ONCE = 16;
 constexpr int SPREAD_PADDING = 8000; /* bytes of shared memory, unused: less crowded blocks gain JAC 1% */
 
 /* 64 atoms of water reach about 3,000 nodes of a 1 A grid, and 256 about 8,000. */
-template <int ATOMS> constexpr int NODES_FOR = ATOMS == 64 ? 6144 : ATOMS == 128 ? 8192 : 11776;
+template <int ATOMS> constexpr int NODES_FOR = ATOMS == 64 ? 6144 : 11776;
 
 /* An atom's nodes along one axis. */
 struct Stencil {

@@ -1,4 +1,4 @@
-"""Analyses of a context's present positions. They run on the CPU, whatever its device."""
+"""Analyses of a context's present positions."""
 
 from typing import NamedTuple
 
