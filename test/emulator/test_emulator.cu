@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include <cub/device/device_radix_sort.cuh>
 
 #include "device/launch.cuh"
@@ -266,6 +268,25 @@ static void warps_reduce(int device)
     assert_cuda(run(reduce, shape(1, WARP), results.items));
     assert_memory_equal(results.items, expected, sizeof expected);
 }
+
+static __global__ void count_up(unsigned long long *counter, int times)
+{
+    for (int k = 0; k < times; k++)
+        atomicAdd(counter, 1ull);
+}
+
+static void atomics_hold_between_host_threads(int device)
+{
+    constexpr int TIMES = 2000000;
+    const Pinned<unsigned long long> counter(device, 1);
+    cudaError_t result = cudaErrorUnknown;
+    std::thread other([&] { result = run(count_up, shape(1, 1), counter.items, TIMES); });
+    const cudaError_t own = run(count_up, shape(1, 1), counter.items, TIMES);
+    other.join();
+    assert_cuda(own);
+    assert_cuda(result);
+    assert_int_equal(*counter.items, 2 * TIMES);
+}
 #endif
 
 int main()
@@ -278,6 +299,7 @@ int main()
         ON_GPUS(sort_is_stable_within_its_bits),
 #ifdef BW_CUDA_EMULATOR
         ON_GPUS(warps_reduce),
+        ON_GPUS(atomics_hold_between_host_threads),
         ON_GPUS(misused_barriers_abort),
         ON_GPUS(races_change_results),
         ON_GPUS(limits_are_enforced),

@@ -32,11 +32,13 @@ template <typename T> inline void __stcg(T *address, emulator::Same<T> value)
 #define __stcs __stcg
 #define __stwt __stcg
 
+/* Truly atomic, since the kernels of ranks run on several host threads and meet on one counter. */
 #define EMULATOR_ATOMIC(name, updated)                                                                       \
     template <typename T> inline T name(T *address, emulator::Same<T> value)                                 \
     {                                                                                                        \
-        const T old = *address;                                                                              \
-        *address = (updated);                                                                                \
+        T old = *address, next = (updated);                                                                  \
+        while (!__atomic_compare_exchange(address, &old, &next, true, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))   \
+            next = (updated);                                                                                \
         return old;                                                                                          \
     }
 EMULATOR_ATOMIC(atomicAdd, old + value)
@@ -53,7 +55,8 @@ EMULATOR_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 
 template <typename T> inline T atomicCAS(T *address, emulator::Same<T> expected, emulator::Same<T> value)
 {
-    return atomicExch(address, *address == expected ? value : *address);
+    __atomic_compare_exchange(address, &expected, &value, false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+    return expected;
 }
 
 template <typename A, typename B> inline std::common_type_t<A, B> min(A a, B b)
