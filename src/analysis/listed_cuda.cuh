@@ -84,7 +84,7 @@ DEVICE_INLINE ListedEnergies listed_energies(const AtomTiles &tiles, const PairM
 }
 
 /* A thread owns a term of kind blockIdx.y. */
-static __global__ void __launch_bounds__(TILE_THREADS)
+static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
     book_listed_terms(AtomTiles tiles, PairModel model, ListedInput input, Ledger ledger, FineSums sums)
 {
     grid_dependency_wait();

@@ -8,6 +8,8 @@
 #include "device/system.cuh"
 
 constexpr int TILE_THREADS = 128;
+constexpr int TILE_BLOCKS =
+    5; /* to a multiprocessor, for kernels that ptxas would else make spill for more */
 
 /* In a cell, in fractional coordinates. */
 struct TileBox {

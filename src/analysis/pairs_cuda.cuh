@@ -14,7 +14,7 @@ struct BornInput {
     double reach; /* no atom descreens another from further away */
 };
 
-static __global__ void __launch_bounds__(TILE_THREADS)
+static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
     sum_descreening(AtomTiles tiles, GbModel model, BornInput input, FineSums sums)
 {
     grid_dependency_wait();

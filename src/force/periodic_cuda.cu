@@ -12,10 +12,16 @@ DEVICE_INLINE PairTerm excluded_term(PMEFloat r2, PMEFloat charge_product, const
     return prolate_excluded_term(r2, charge_product, &prolate);
 }
 
+#if __CUDA_ARCH__ == 750
+constexpr int EXCLUSION_BLOCKS = 8; /* all that a multiprocessor holds */
+#else
+constexpr int EXCLUSION_BLOCKS = 9;
+#endif
+
 /* A thread owns an atom and meets each of its excluded partners, so that a pair is computed twice but costs
  * no atomics of its own. */
 template <bool IMAGES, typename Split>
-static __global__ void __launch_bounds__(128, IMAGES ? 4 : 8)
+static __global__ void __launch_bounds__(128, IMAGES ? 4 : EXCLUSION_BLOCKS)
     cancel_exclusions(DeviceSystem system, ClusterList list, const float *charge, Split split, bool with_sums)
 {
     const int own = thread_home_atom(system), atom = max(own, 0);

@@ -22,7 +22,7 @@ struct alignas(16) RemoteAtom {
 /* What the two passes differ in. Partial is a lane's share of the sum of an atom of the other tile. Remote
  * tiles are sought only where rgbmax is long enough to leave many. */
 template <bool with_neck, bool is_spread, bool seeks_remote> struct RadiiPass {
-    static constexpr bool IS_SPREAD = is_spread, SEEKS_REMOTE = seeks_remote;
+    static constexpr bool HAS_NECK = with_neck, IS_SPREAD = is_spread, SEEKS_REMOTE = seeks_remote;
     using Atom = AtomOf<Sphere, is_spread>;
     using Partial = float;
 
@@ -87,7 +87,7 @@ template <bool with_neck, bool is_spread, bool seeks_remote> struct RadiiPass {
 };
 
 template <bool with_neck, bool is_spread, bool seeks_remote> struct ChainPass {
-    static constexpr bool IS_SPREAD = is_spread, SEEKS_REMOTE = seeks_remote;
+    static constexpr bool HAS_NECK = with_neck, IS_SPREAD = is_spread, SEEKS_REMOTE = seeks_remote;
     using Atom = AtomOf<ChainAtom, is_spread>;
     using Partial = float4;
 
@@ -209,7 +209,7 @@ DEVICE_INLINE void meet_remote_tile(RadiusStage<Pass> &shared, HeldAtoms<typenam
     BW_UNROLL
     for (int k = 0; k < HELD; k++)
         own[k] = Pass::remote(held.atom[k]);
-#pragma unroll 4
+#pragma unroll Pass::HAS_NECK ? 2 : 4
     for (int first = 0; first < WARP; first += HELD) {
         const int slot = first + lane / RING;
         const Vec position = vec_of(shared.tile.position[slot]);

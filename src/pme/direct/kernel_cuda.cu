@@ -445,11 +445,12 @@ template <Variant VARIANT> static auto kernel_for(unsigned wanted, bool audits)
     /* Its energies must have the bits of ALL_TOTALS, which the other variants' contraction may not give. */
     if (VARIANT == PLAIN && wanted == WANT_ENERGY && !audits)
         return sum_pairs<ENERGY_ONLY, PLAIN, false>;
-    if (wanted & WANT_ENERGY || (wanted && audits))
-        return sum_pairs<ALL_TOTALS, VARIANT, true>;
-    if (audits)
-        return sum_pairs<NO_TOTALS, VARIANT, true>;
-    return wanted ? sum_pairs<VIRIAL_ONLY, VARIANT, false> : sum_pairs<NO_TOTALS, VARIANT, false>;
+    if (!wanted)
+        return audits ? sum_pairs<NO_TOTALS, VARIANT, true> : sum_pairs<NO_TOTALS, VARIANT, false>;
+    if constexpr (VARIANT != PROLATE_GENERAL) /* which would spill */
+        if (!(wanted & WANT_ENERGY) && !audits)
+            return sum_pairs<VIRIAL_ONLY, VARIANT, false>;
+    return sum_pairs<ALL_TOTALS, VARIANT, true>;
 }
 
 void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, const DeviceSystem &system,

@@ -4,8 +4,8 @@
 #include "pme/pme_math.h"
 
 constexpr int MESH_THREADS = 256;
-#if __CUDA_ARCH__ == 750
-constexpr int GATHER_BLOCKS = 4; /* all that a multiprocessor holds */
+#if __CUDA_ARCH__ == 750 || __CUDA_ARCH__ >= 1200
+constexpr int GATHER_BLOCKS = 4; /* all that a multiprocessor holds, or holds without spilling */
 #else
 constexpr int GATHER_BLOCKS = 5;
 #endif

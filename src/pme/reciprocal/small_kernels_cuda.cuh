@@ -74,9 +74,8 @@ static __global__ void __launch_bounds__(PLANE_THREADS<Plane>, 2)
     const PlaneMemory memory = begin_plane(planes, all_twiddles);
     float2 *const first = memory.first, *const second = memory.second;
     const auto y = planes.y, z = planes.z;
-    const size_t plane = blockIdx.x;
     const int lines = planes.lines.value, pitch = buffers_for(planes).line_pitch, kept = planes.kept.value;
-    const int *charge = (const int *)mesh.charge + plane * (size_t)(y.size * z.size);
+    const int *charge = (const int *)mesh.charge + blockIdx.x * (unsigned)(y.size * z.size);
     const int *partner = charge + lines * z.size;
     unsigned excess = 0;
     fft_pass(
@@ -109,7 +108,7 @@ static __global__ void __launch_bounds__(PLANE_THREADS<Plane>, 2)
             first[n2 * kept + kz + k1 * y.inner * kept] = twiddled(value, memory.y_twiddle, k1, n2);
         });
     __syncthreads();
-    float2 *mode = spectrum.mode + plane * (size_t)spectrum.plane;
+    float2 *mode = spectrum.mode + blockIdx.x * (unsigned)spectrum.plane;
     fft_pass(
         y.inner, y.outer, planes.kept,
         [&](int k1, int kz, int n2) { return first[k1 * y.inner * kept + kz + n2 * kept]; },
