@@ -35,7 +35,7 @@ template <typename Call> static void time_calls(const Bench &bench, const char *
         call(3 * (size_t)bench.atoms * frame);
     }
     CHECK(bw_context_await_forces, bench.timed);
-    printf("%-36s mean %9.1f us\n", label, (microseconds() - start) / (bench.calls - first));
+    print_mean(label, (microseconds() - start) / (bench.calls - first));
 }
 
 int main(int argc, char **argv)

@@ -38,6 +38,11 @@ static inline double microseconds(void)
     return 1e6 * (double)now.tv_sec + 1e-3 * (double)now.tv_nsec;
 }
 
+static inline void print_mean(const char *label, double mean)
+{
+    printf("%-36s mean %9.1f us\n", label, mean);
+}
+
 static inline Bench bench_open(const char *prmtop, const char *restart, int device, const char *calls)
 {
     Bench bench = {0, (int)strtol(calls, NULL, 10), NULL, NULL, NULL, NULL, NULL, NULL};

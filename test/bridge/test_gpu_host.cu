@@ -285,9 +285,10 @@ static void new_charges_need_no_new_graph(int device)
     OK(bw_context_set_atom_reals, on_cpu->context, BW_ATOM_CHARGE, host->atoms, host->scratch);
     const double expected = host_compute(on_cpu);
     assert_int_equal(setenv("BORNWALD_EMULATOR_MEMORY", "0", 1), 0);
-    const bool has_run =
-        bw_context_set_atom_reals(host->context, BW_ATOM_CHARGE, host->atoms, host->scratch, nullptr) == BW_OK &&
-        bw_context_compute(host->context, host->atoms, host->positions, host->forces, BW_WANT_ENERGY, nullptr) == BW_OK;
+    const bool has_run = bw_context_set_atom_reals(host->context, BW_ATOM_CHARGE, host->atoms, host->scratch,
+                                                   nullptr) == BW_OK &&
+                         bw_context_compute(host->context, host->atoms, host->positions, host->forces,
+                                            BW_WANT_ENERGY, nullptr) == BW_OK;
     assert_int_equal(unsetenv("BORNWALD_EMULATOR_MEMORY"), 0);
     assert_true(has_run);
     assert_close(host_result(host, BW_RESULT_POTENTIAL_ENERGY) / expected, 1, rounding_of(device));
@@ -399,6 +400,7 @@ int main()
                                        ON_GPUS(halves_follow_moving_atoms),
                                        ON_GPUS(a_call_that_does_not_wait_takes_a_shuffle),
                                        ON_GPUS(a_failure_without_a_wait_gives_nan_and_is_named),
-                                       ON_GPUS(halves_do_not_wait), ON_GPUS(new_charges_need_no_new_graph)};
+                                       ON_GPUS(halves_do_not_wait),
+                                       ON_GPUS(new_charges_need_no_new_graph)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -116,7 +116,9 @@ def test_a_callback_on_the_stream_gives_the_steps_of_one_on_the_cpu(load, arrays
     )
     context.set_stream(arrays.address)
     context.set_stream_callback(springs, [7, 500])
-    expected.set_force_callback(lambda call: (0.25 * np.sum(call.positions**2), -0.5 * call.positions), [7, 500])
+    expected.set_force_callback(
+        lambda call: (0.25 * np.sum(call.positions**2), -0.5 * call.positions), [7, 500]
+    )
     with arrays.on_stream:
         context.advance(80)
     expected.advance(80)

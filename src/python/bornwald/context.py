@@ -406,7 +406,9 @@ class Context(Analyses):
         begin(context, self.atom_count, source.address, wanted | _memory(source))
 
     def _finish(self, context: ctypes.c_void_p, target: Vectors, add: bool) -> None:
-        finish = native.bw_context_finish_forces_single if target.is_single else native.bw_context_finish_forces
+        finish = (
+            native.bw_context_finish_forces_single if target.is_single else native.bw_context_finish_forces
+        )
         finish(context, self.atom_count, target.address, _memory(target) | native.BW_ADD_FORCES * bool(add))
 
     def begin_forces(
