@@ -4,7 +4,7 @@
 #include "bridge/handles.h"
 #include "trial.h"
 
-/* Some ranks get nothing. The shares hold from the next sort, which this brings about. */
+/* Some ranks get nothing. The next thing that the ranks do must be a sort. */
 static void draw_shares(Trial *trial)
 {
     const int ranks = trial->team ? trial->team->comm->size : 0;
@@ -292,16 +292,23 @@ static void step_with_a_callback(Trial *trial)
     note_state(trial);
 }
 
+static int pull_and_divide_anew(void *data, int64_t step, int is_trial, const double *cell, int atom_count,
+                                const double *positions, double *forces, double *energy)
+{
+    const int fails = pull_on_atoms(data, step, is_trial, cell, atom_count, positions, forces, energy);
+    if (fails)
+        draw_shares(data);
+    return fails;
+}
+
 /* The failure has the steps since the last sort repeated, and the atoms have other owners by then. */
 static void repeat_a_callbacks_steps_on_other_shares(Trial *trial)
 {
     int atom[16] = {0};
     for (int k = 0; k < 16; k++)
         atom[k] = k * (trial->atoms / 16);
-    OK(bw_context_set_force_callback(trial->context, 16, atom, pull_on_atoms, trial, &error));
-    OK(bw_context_advance(trial->context, 5, 0, &error));
-    draw_shares(trial);
-    assert_int_equal(bw_context_advance(trial->context, 5, 0, &error), BW_ERROR_CALLBACK);
+    OK(bw_context_set_force_callback(trial->context, 16, atom, pull_and_divide_anew, trial, &error));
+    assert_int_equal(bw_context_advance(trial->context, 10, 0, &error), BW_ERROR_CALLBACK);
     note_state(trial);
 }
 
