@@ -181,7 +181,8 @@ DEVICE_INLINE void add_atom_kinetic(const Integrator &integrator, StepRole role,
 /* A block's atoms on their way to the constraint solvers and back, and what all its threads need. */
 struct alignas(16) Exchange {
     DVec position[UPDATE_THREADS], move[UPDATE_THREADS];
-    uint4 list_reference[UPDATE_THREADS]; /* these three wait here, so that the solvers have all registers */
+    uint4 list_reference[UPDATE_THREADS]; /* these four wait here, so that the solvers have all registers */
+    double mass[UPDATE_THREADS];
     int atom[UPDATE_THREADS], sorted_index[UPDATE_THREADS];
     union {
         ShakeClusterShape shake_cluster[BLOCK_SHAKE_CLUSTERS];
@@ -322,6 +323,8 @@ DEVICE_INLINE AtomUpdate load_block(const Integrator &integrator, UpdatePlace pl
         update.inverse_mass = integrator.inverse_mass[atom];
         update.velocity = integrator.velocity[atom];
         update.position = integrator.atoms.system.position[atom];
+        if (sums_kinetic(integrator, role))
+            exchange.mass[place.member] = integrator.atoms.mass[atom];
     }
     if (!place.is_spare)
         exchange.position[place.member] = update.position;
@@ -395,7 +398,6 @@ DEVICE_INLINE void update_block(const Integrator &integrator, UpdatePlace place,
     update.atom = place.is_spare ? -1 : exchange.atom[member];
     const bool moves = update.atom >= 0 && !start.frozen,
                has_kinetic = moves && sums_kinetic(integrator, role);
-    const double mass = has_kinetic ? atoms.mass[update.atom] : 0;
     const DVec unscaled_velocity = has_kinetic ? integrator.velocity[update.atom] : dvec(0, 0, 0);
     __syncthreads();
 
@@ -417,7 +419,7 @@ DEVICE_INLINE void update_block(const Integrator &integrator, UpdatePlace place,
             moved2 = fmaxf(moved2, store_move(update, integrator, exchange.frame, velocity));
         publish_displacement(atoms, exchange.frame, moved2);
         if (sums_kinetic(integrator, role))
-            add_atom_kinetic(integrator, role, mass,
+            add_atom_kinetic(integrator, role, moves ? exchange.mass[member] : 0,
                              scaled_velocity(unscaled_velocity, start.thermostat.velocity_scale),
                              moves ? velocity : dvec(0, 0, 0));
     }
