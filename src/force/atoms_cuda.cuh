@@ -4,6 +4,7 @@
 #define BW_FORCE_ATOMS_CUDA_CUH
 
 #include "device/fractional.cuh"
+#include "force/extra_point_math.h"
 
 struct Atoms {
     DeviceSystem system;
@@ -189,6 +190,18 @@ DEVICE_INLINE void publish_displacement(const Atoms &atoms, const Frame &frame, 
     const int greatest = warp_max(__float_as_int(moved2));
     if (threadIdx.x % WARP == 0 && greatest > __float_as_int(frame.moved2))
         atomicMax((int *)&atoms.sorted.geometry->moved2, greatest);
+}
+
+/* For a force on an extra point that comes after the points have handed theirs over. */
+DEVICE_INLINE void add_force_through_frame(const DeviceSystem &system, const ExtraPoint point, Vec force)
+{
+    const DVec parent = system.position[point.parent];
+    const FrameForces frame = extra_point_hand_over(vec_between(system.position[point.frame[0]], parent),
+                                                    vec_between(system.position[point.frame[1]], parent),
+                                                    (float)point.along, (float)point.across, force);
+    add_force(system, point.frame[0], frame.first);
+    add_force(system, point.frame[1], frame.second);
+    add_force(system, point.parent, vec_sub(force, vec_add(frame.first, frame.second)));
 }
 
 /* An atom this far from where the pair list saw it calls for a new sort. */

@@ -1,4 +1,3 @@
-#include "force/extra_point_math.h"
 #include "force/force_cuda.cuh"
 
 constexpr int FIELD_THREADS = 128;
@@ -33,14 +32,7 @@ static __global__ void __launch_bounds__(FIELD_THREADS) add_field(Field field, D
     if (thread_index() >= field.point_count || !is_home(system.home, field.point[thread_index()].atom))
         return;
     const ExtraPoint point = field.point[thread_index()];
-    const Vec force = field_force(field, point.atom);
-    const DVec parent = system.position[point.parent];
-    const FrameForces frame = extra_point_hand_over(vec_between(system.position[point.frame[0]], parent),
-                                                    vec_between(system.position[point.frame[1]], parent),
-                                                    (float)point.along, (float)point.across, force);
-    add_force(system, point.frame[0], frame.first);
-    add_force(system, point.frame[1], frame.second);
-    add_force(system, point.parent, vec_sub(force, vec_add(frame.first, frame.second)));
+    add_force_through_frame(system, point, field_force(field, point.atom));
 }
 
 /* One thread. `field_sum` is NULL unless the external terms have given energies. */

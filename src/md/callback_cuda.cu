@@ -11,7 +11,6 @@
 
 #include <atomic>
 
-#include "force/extra_point_math.h"
 #include "md/callback.h"
 #include "md/engine_cuda.cuh"
 
@@ -53,18 +52,10 @@ static __global__ void post_question(const Scalars *scalars, Posting *posting)
 DEVICE_INLINE void push_atom(const DeviceSystem &system, const ExtraPoint *points, CallbackAtom target,
                              Vec force)
 {
-    if (target.extra_point < 0) {
+    if (target.extra_point < 0)
         add_force(system, target.atom, force);
-        return;
-    }
-    const ExtraPoint point = points[target.extra_point];
-    const DVec parent = system.position[point.parent];
-    const FrameForces frame = extra_point_hand_over(vec_between(system.position[point.frame[0]], parent),
-                                                    vec_between(system.position[point.frame[1]], parent),
-                                                    (float)point.along, (float)point.across, force);
-    add_force(system, point.frame[0], frame.first);
-    add_force(system, point.frame[1], frame.second);
-    add_force(system, point.parent, vec_sub(force, vec_add(frame.first, frame.second)));
+    else
+        add_force_through_frame(system, points[target.extra_point], force);
 }
 
 /* A thread owns one of the callback's atoms, and the first also the energy. The update multiplies all forces
