@@ -15,6 +15,7 @@ enum {
 typedef struct Parcels {
     char *data;
     size_t start[MAX_RANKS + 1];
+    size_t overlap; /* bytes beyond those, in each parcel that has any; only for parcels that are sent */
 } Parcels;
 
 typedef struct Comm Comm;
@@ -86,12 +87,16 @@ BW_END_C
 
 static inline size_t parcel_bytes(const Parcels *parcels, int rank)
 {
-    return parcels->start[rank + 1] - parcels->start[rank];
+    const size_t bytes = parcels->start[rank + 1] - parcels->start[rank];
+    return bytes > 0 ? bytes + parcels->overlap : 0;
 }
 
 static inline size_t bytes_for_others(const Parcels *parcels, const Comm *comm)
 {
-    return parcels->start[comm->size] - parcels->start[0] - parcel_bytes(parcels, comm->rank);
+    size_t bytes = 0;
+    for (int rank = 0; rank < comm->size; rank++)
+        bytes += rank == comm->rank ? 0 : parcel_bytes(parcels, rank);
+    return bytes;
 }
 
 /* What a rank sends in a sum, as a reduce-scatter and an all-gather. */

@@ -238,7 +238,7 @@ static bw_status sum(Carrier *carrier, int64_t *values, size_t count, void *stre
         launch(queue, add_part, shape(COPY_BLOCKS, COPY_THREADS), self->board,
                count * comm->rank / comm->size, count * (comm->rank + 1) / comm->size, comm->size);
     };
-    return carry(self, Parcels{(char *)values, {}}, (char *)values, count * sizeof *values,
+    return carry(self, Parcels{(char *)values, {}, 0}, (char *)values, count * sizeof *values,
                  bytes_of_sum(comm, count), stream, fetch, error);
 }
 

@@ -40,7 +40,7 @@ static bw_status exchange(Carrier *carrier, const Parcels *out, const Parcels *i
         CUDA_TRY(cudaStreamSynchronize((cudaStream_t)stream));
         return comm_exchange(comm, out, in, error);
     }
-    const size_t out_bytes = out->start[comm->size], in_bytes = in->start[comm->size];
+    const size_t out_bytes = out->start[comm->size] + out->overlap, in_bytes = in->start[comm->size];
     TRY(reserve(self, out_bytes + in_bytes, error));
     Parcels host_out = *out, host_in = *in;
     host_out.data = self->pinned;

@@ -70,7 +70,7 @@ struct SortedAtoms {
     Range gap;             /* of places in the whole order */
     int count;             /* atoms held */
     int padded_count;      /* whole superclusters; the indices from `count` on are empty */
-    Range own;             /* the indices whose pairs and charges are this GPU's work */
+    Range own;             /* the indices whose pairs are this GPU's work */
     double cutoff;         /* A */
     uint4 *fractional;     /* w: the bits of the charge */
     uint4 *list_reference; /* the same when the list was built */

@@ -4,20 +4,15 @@
 
 constexpr int CENSUS_THREADS = 256;
 
-/* Bits of a column of the grid along z. */
-enum {
-    NEAR_OWN_PAIRS = 1,
-    NEAR_OWN_CHARGES = 2
-};
-
 struct Survey {
     DeviceSystem system;
     Mesh mesh;
     const int *order, *exclusion_start, *exclusion;
     int rank, ranks;
-    int cut[2][MAX_RANKS + 1];               /* the ranks' first superclusters, and first planes */
+    int cut[MAX_RANKS + 1]; /* the ranks' first superclusters */
+    Range near_planes;      /* where the last node of an atom that its planes need may lie; it may wrap */
     unsigned char *rank_at_place, *is_named; /* per atom */
-    unsigned char *column;
+    unsigned char *is_near;                  /* to its pairs, per column of the grid along z */
     unsigned char *key;
     int *item;
     Census *census;
@@ -40,10 +35,10 @@ static __global__ void mark_own_columns(const __grid_constant__ Survey survey)
     if (thread_index() >= survey.system.atom_count)
         return;
     const int atom = survey.order[thread_index()],
-              rank = rank_of_entry(survey.cut[0], thread_index() / SUPERCLUSTER);
+              rank = rank_of_entry(survey.cut, thread_index() / SUPERCLUSTER);
     survey.rank_at_place[atom] = (unsigned char)rank;
     if (rank == survey.rank)
-        survey.column[column_of(survey, atom)] = NEAR_OWN_PAIRS | NEAR_OWN_CHARGES;
+        survey.is_near[column_of(survey, atom)] = 1;
 }
 
 /* A thread owns an atom. */
@@ -55,8 +50,8 @@ static __global__ void follow_leaders(const unsigned char *rank_at_place, const 
         owner[thread_index()] = rank_at_place[leader[thread_index()]];
 }
 
-/* A thread owns a column, and takes the marks of those near it along one axis. A spline reaches downwards. */
-static __global__ void widen_marks(Mesh mesh, NodeReach reach, int axis, const unsigned char *from,
+/* A thread owns a column, and takes the marks of those near it along one axis. */
+static __global__ void widen_marks(Mesh mesh, int reach, int axis, const unsigned char *from,
                                    unsigned char *to)
 {
     grid_dependency_wait();
@@ -65,15 +60,10 @@ static __global__ void widen_marks(Mesh mesh, NodeReach reach, int axis, const u
         return;
     const int size = axis ? mesh.size[1] : mesh.size[0], step = axis ? 1 : mesh.size[1],
               node = column / step % size;
-    const int atoms = axis ? reach.atoms[1] : reach.atoms[0], drift = axis ? reach.drift[1] : reach.drift[0];
-    const int furthest = min(max(atoms, drift + mesh.order - 1), size);
-    unsigned marks = 0;
-    for (int offset = -furthest; offset <= furthest; offset++) {
-        const unsigned wanted = (abs(offset) <= atoms ? NEAR_OWN_PAIRS : 0) |
-                                (offset >= -drift && offset < drift + mesh.order ? NEAR_OWN_CHARGES : 0);
-        marks |= wanted & from[column + (wrapped(node + offset, size) - node) * step];
-    }
-    to[column] = (unsigned char)marks;
+    unsigned char mark = 0;
+    for (int offset = -min(reach, size); offset <= min(reach, size); offset++)
+        mark |= from[column + (wrapped(node + offset, size) - node) * step];
+    to[column] = mark;
 }
 
 DEVICE_INLINE void put_on_list(const Survey &survey, int offset, int item, int list)
@@ -112,19 +102,26 @@ static __global__ void name_atoms(const __grid_constant__ Survey survey, const i
         survey.is_named[atom[thread_index()]] = 1;
 }
 
-/* A whole warp calls it. `ring` is 0 for superclusters and 1 for planes; a unit of -1 needs nothing. */
-DEVICE_INLINE void reach_to(const Survey &survey, int ring, int unit)
+/* A whole warp calls it, with a supercluster that is needed or with -1. */
+DEVICE_INLINE void reach_to(const Survey &survey, int unit)
 {
-    const int size = survey.cut[ring][survey.ranks], first = survey.cut[ring][survey.rank],
-              end = survey.cut[ring][survey.rank + 1];
+    const int size = survey.cut[survey.ranks], first = survey.cut[survey.rank],
+              end = survey.cut[survey.rank + 1];
     const int below = wrapped(first - 1 - unit, size) + 1, above = wrapped(unit - end, size) + 1;
     const bool is_outside = unit >= 0 && (unit < first || unit >= end);
     const int greatest[2] = {warp_max(is_outside && below < above ? below : 0),
                              warp_max(is_outside && below >= above ? above : 0)};
     BW_UNROLL
     for (int side = 0; side < 2; side++)
-        if (threadIdx.x % WARP == 0 && greatest[side] > survey.census->reach[ring][side])
-            atomicMax(&survey.census->reach[ring][side], greatest[side]);
+        if (threadIdx.x % WARP == 0 && greatest[side] > survey.census->reach[side])
+            atomicMax(&survey.census->reach[side], greatest[side]);
+}
+
+DEVICE_INLINE bool is_needed(const Survey &survey, int column)
+{
+    const Range near = survey.near_planes;
+    return survey.is_near[column] ||
+           wrapped(column / survey.mesh.size[1] - near.first, survey.mesh.size[0]) < near.end - near.first;
 }
 
 /* A thread owns an atom, and the place in the order that has the same number. */
@@ -139,25 +136,11 @@ static __global__ void list_atom_imports(const __grid_constant__ Survey survey, 
                     survey.is_named[index] ? import_list(HALO_EXACT, owner[index]) : NO_LIST);
         const int atom = survey.order[index];
         const bool is_away = owner[atom] != survey.rank;
-        is_held = !is_away || survey.column[column_of(survey, atom)] & NEAR_OWN_PAIRS;
+        is_held = !is_away || is_needed(survey, column_of(survey, atom));
         put_on_list(survey, offset + atoms, index,
                     is_held && is_away ? import_list(HALO_SORTED, owner[atom]) : NO_LIST);
     }
-    reach_to(survey, 0, is_held ? index / SUPERCLUSTER : -1);
-}
-
-/* A thread owns a row of the grid. */
-static __global__ void list_row_imports(const __grid_constant__ Survey survey, int offset)
-{
-    grid_dependency_wait();
-    const int row = thread_index(), plane = row / survey.mesh.size[1];
-    bool is_imported = false;
-    if (plane < survey.mesh.size[0]) {
-        const int owner = rank_of_entry(survey.cut[1], plane);
-        is_imported = owner != survey.rank && survey.column[row] & NEAR_OWN_CHARGES;
-        put_on_list(survey, offset, row, is_imported ? import_list(HALO_ROWS, owner) : NO_LIST);
-    }
-    reach_to(survey, 1, is_imported ? plane : -1);
+    reach_to(survey, is_held ? index / SUPERCLUSTER : -1);
 }
 
 /* A thread owns a list. */
@@ -184,7 +167,7 @@ static int column_count(const DomainCuda *domain)
 
 static size_t item_count(const DomainCuda *domain)
 {
-    size_t count = 2 * (size_t)domain->parts.system->atom_count + (size_t)column_count(domain);
+    size_t count = 2 * (size_t)domain->parts.system->atom_count;
     for (int s = 0; s < domain->selection_count; s++)
         count += (size_t)(domain->selection[s].items.end - domain->selection[s].items.first);
     return count;
@@ -233,7 +216,13 @@ size_t census_scratch_bytes(const DomainCuda *domain)
     return lay_out(domain).end;
 }
 
-static Survey survey_of(const DomainCuda *domain, const Scratch &scratch, unsigned char *base)
+static Range planes_near(Range own, const Mesh &mesh, int drift)
+{
+    const int first = wrapped(own.first - min(drift, mesh.size[0]), mesh.size[0]);
+    return Range{first, first + (own.first < own.end ? own.end - own.first + 2 * drift + mesh.order - 1 : 0)};
+}
+
+static Survey survey_of(const DomainCuda *domain, int drift, const Scratch &scratch, unsigned char *base)
 {
     const DomainParts &parts = domain->parts;
     const Comm *comm = comm_of(domain->ranks);
@@ -245,16 +234,16 @@ static Survey survey_of(const DomainCuda *domain, const Scratch &scratch, unsign
                      comm->rank,
                      comm->size,
                      {},
+                     planes_near(shares_own(domain->ranks->shares, parts.mesh->size[0]), *parts.mesh, drift),
                      base + scratch.rank_at_place,
                      base + scratch.is_named,
                      base + scratch.column,
                      base + scratch.key,
                      (int *)(base + scratch.item),
                      domain->census};
-    const int units[2] = {ceil_div(parts.system->atom_count, SUPERCLUSTER), parts.mesh->size[0]};
-    for (int ring = 0; ring < 2; ring++)
-        for (int rank = 0; rank < comm->size; rank++)
-            survey.cut[ring][rank + 1] = shares_range(domain->ranks->shares, rank, units[ring]).end;
+    for (int rank = 0; rank < comm->size; rank++)
+        survey.cut[rank + 1] =
+            shares_range(domain->ranks->shares, rank, ceil_div(parts.system->atom_count, SUPERCLUSTER)).end;
     return survey;
 }
 
@@ -262,7 +251,7 @@ const int *census_enqueue(const DomainCuda *domain, NodeReach reach, void *memor
 {
     unsigned char *const base = (unsigned char *)memory;
     const Scratch scratch = lay_out(domain);
-    const Survey survey = survey_of(domain, scratch, base);
+    const Survey survey = survey_of(domain, reach.drift, scratch, base);
     const int atoms = survey.system.atom_count;
     const Shape per_atom = shape_for(atoms, CENSUS_THREADS),
                 per_column = shape_for(column_count(domain), CENSUS_THREADS);
@@ -270,8 +259,10 @@ const int *census_enqueue(const DomainCuda *domain, NodeReach reach, void *memor
     queue_fill(queue, domain->census, 0, sizeof(Census));
     launch(queue, mark_own_columns, per_atom, survey);
     launch(queue, follow_leaders, per_atom, survey.rank_at_place, domain->leader, domain->owner, atoms);
-    launch(queue, widen_marks, per_column, survey.mesh, reach, 0, survey.column, base + scratch.spare_column);
-    launch(queue, widen_marks, per_column, survey.mesh, reach, 1, base + scratch.spare_column, survey.column);
+    launch(queue, widen_marks, per_column, survey.mesh, reach.atoms[0], 0, survey.is_near,
+           base + scratch.spare_column);
+    launch(queue, widen_marks, per_column, survey.mesh, reach.atoms[1], 1, base + scratch.spare_column,
+           survey.is_near);
     int offset = 0;
     for (int s = 0; s < domain->selection_count; s++) {
         const Selection &selection = domain->selection[s];
@@ -284,7 +275,6 @@ const int *census_enqueue(const DomainCuda *domain, NodeReach reach, void *memor
         launch(queue, name_atoms, shape_for(domain->pinned_count, CENSUS_THREADS), survey,
                domain->pinned_atom, domain->pinned_count);
     launch(queue, list_atom_imports, per_atom, survey, offset);
-    launch(queue, list_row_imports, per_column, survey, offset + 2 * atoms);
 
     size_t bytes = domain->library_bytes;
     int *const sorted_item = (int *)(base + scratch.sorted_item);

@@ -15,13 +15,13 @@ BW_INLINE int import_list(int kind, int rank)
 
 struct Census {
     int start[NO_LIST + 1]; /* of each list among the sorted items */
-    int reach[2][2];        /* as in DomainCuda: the least that will do */
+    int reach[2];           /* as in DomainCuda: the least that will do */
 };
 
-/* In nodes of the grid along x and y: how far from a node of its own atoms a rank needs others' atoms, and
- * how far its atoms may come. */
+/* In nodes of the grid: how far along x and y from a node of its own atoms a rank needs others' atoms, and
+ * how far along x any atom may come. */
 struct NodeReach {
-    int atoms[2], drift[2];
+    int atoms[2], drift;
 };
 
 bw_status census_plan(DomainCuda *domain, Error *error);

@@ -64,7 +64,7 @@ bw_status domain_create(DomainCuda *domain, RanksCuda *ranks, DomainParts parts,
     domain->arena = arena;
     domain->parts = parts;
     domain->drift = domain->least_drift = fmax(DRIFT_PER_ROOT_STEP * sqrt(time_step), LEAST_DRIFT);
-    domain->own[0] = Range{-1, -1};
+    domain->own = Range{-1, -1};
     domain_select(domain, NULL, 0, 0, Range{0, topology->atom_count});
     int *leader = find_leaders(topology, error);
     if (!leader)
@@ -96,12 +96,13 @@ static NodeReach allow_for_drift(const DomainCuda *domain, const Cell &cell, Dri
 {
     const double skin = domain->parts.list->skin,
                  radius = (domain->parts.sorted->cutoff + skin + ROUNDING) / LEAST_SHRINK;
-    NodeReach reach = {};
+    const auto nodes = [&](int axis, double length) {
+        return (int)(fmin(length / cell.width[axis], 1) * domain->parts.mesh->size[axis]) + 1;
+    };
+    NodeReach reach = {{}, nodes(0, domain->drift + (0.5 * skin + ROUNDING) / LEAST_SHRINK)};
     for (int axis = 0; axis < 2; axis++) {
-        const double width = cell.width[axis], size = domain->parts.mesh->size[axis];
-        reach.atoms[axis] = (int)(fmin((radius + 2 * domain->drift) / width, 1) * size) + 1;
-        reach.drift[axis] =
-            (int)(fmin((domain->drift + (0.5 * skin + ROUNDING) / LEAST_SHRINK) / width, 1) * size) + 1;
+        const double width = cell.width[axis];
+        reach.atoms[axis] = nodes(axis, radius + 2 * domain->drift);
         limits->drift[axis] = (unsigned)(fmin(domain->drift / width, 0.5) / FRACTIONAL_UNIT);
         limits->least_width[axis] = (float)(LEAST_SHRINK * width);
     }
@@ -136,11 +137,7 @@ static bw_status hold_side(DomainCuda *domain, HaloSide *side, Error *error)
     const int ranks = comm_of(domain->ranks)->size;
     for (HaloList &list : side->list)
         TRY(arena_replace(domain->arena, &list.item, (size_t)list.first[ranks], FILL_WORK, error));
-    TRY(arena_replace(domain->arena, &side->atom_parcels, halo_parcel_start(*side, ranks), FILL_ZERO, error));
-    return arena_replace(domain->arena, &side->row_parcels,
-                         (size_t)side->list[HALO_ROWS].first[ranks] * domain->parts.mesh->size[2] *
-                             sizeof(float),
-                         FILL_ZERO, error);
+    return arena_replace(domain->arena, &side->parcels, halo_parcel_start(*side, ranks), FILL_ZERO, error);
 }
 
 /* Every rank tells all how much it imports from each. */
@@ -153,7 +150,7 @@ static bw_status fit_halos(DomainCuda *domain, const Census &census, bool *has_c
     for (int k = 0; k < ROW; k++)
         own[k] = census.start[import_list(0, 0) + k + 1] - census.start[import_list(0, 0) + k];
     TRY(comm_share(comm, table, ROW * sizeof(int), error));
-    bool imports_change = !domain->imports.atom_parcels, exports_change = imports_change;
+    bool imports_change = !domain->imports.parcels, exports_change = imports_change;
     for (int kind = 0; kind < HALO_KINDS; kind++) {
         imports_change |= fit_list(domain, &domain->imports.list[kind], own + kind * MAX_RANKS, 1);
         exports_change |=
@@ -192,51 +189,42 @@ static bw_status fit_selections(DomainCuda *domain, const Census &census, bool *
     return BW_OK;
 }
 
-/* The run of a ring that is held: from `first`, which may be negative, for `count` units, and at least
- * `least`. */
-struct Arc {
-    int first, count;
-};
-
-static Arc arc_around(Range own, const int reach[2], int size, int least)
-{
-    const int below = min(reach[0], size - (own.end - own.first));
-    return Arc{own.first - below, min(max(below + own.end - own.first + reach[1], least), size)};
-}
-
-static bw_status hold_arcs(DomainCuda *domain, Error *error)
+/* The superclusters form a ring. */
+static bw_status hold_superclusters(DomainCuda *domain, Error *error)
 {
     const DomainParts &parts = domain->parts;
-    const Comm *comm = comm_of(domain->ranks);
-    const int atoms = parts.system->atom_count, superclusters = ceil_div(atoms, SUPERCLUSTER);
-    const Arc held = arc_around(domain->own[0], domain->reach[0], superclusters, 1);
-    const int first = wrapped(held.first, superclusters), beyond = first + held.count - superclusters;
-    TRY(sorted_atoms_hold(parts.sorted, atoms, held.count, Range{max(beyond, 0), first}, domain->own[0],
+    const int atoms = parts.system->atom_count, all = ceil_div(atoms, SUPERCLUSTER),
+              own = domain->own.end - domain->own.first;
+    const int below = min(domain->reach[0], all - own),
+              held = min(max(below + own + domain->reach[1], 1), all);
+    const int first = wrapped(domain->own.first - below, all);
+    TRY(sorted_atoms_hold(parts.sorted, atoms, held, Range{max(first + held - all, 0), first}, domain->own,
                           domain->arena, error));
     TRY(cluster_list_hold(parts.list, *parts.sorted, domain->arena, error));
-    TRY(arena_replace(domain->arena, &domain->drawn_at,
-                      (size_t)(parts.sorted->own.end - parts.sorted->own.first), FILL_WORK, error));
-    const Arc window =
-        arc_around(domain->own[1], domain->reach[1], parts.mesh->size[0], 2 * parts.mesh->order);
-    TRY(mesh_hold(parts.mesh, wrapped(window.first, parts.mesh->size[0]), window.count, domain->arena,
-                  error));
-    return solver_hold(parts.solver, domain->own[1], comm->rank, comm->size, domain->arena, error);
+    return arena_replace(domain->arena, &domain->drawn_at,
+                         (size_t)(parts.sorted->own.end - parts.sorted->own.first), FILL_WORK, error);
 }
 
-static bw_status fit_arcs(DomainCuda *domain, const Census &census, bool *has_changed, Error *error)
+static bw_status fit_superclusters(DomainCuda *domain, const Census &census, bool *has_changed, Error *error)
 {
-    const int units[2] = {ceil_div(domain->parts.system->atom_count, SUPERCLUSTER),
-                          domain->parts.mesh->size[0]};
-    bool changes = false;
-    for (int ring = 0; ring < 2; ring++) {
-        const Range own = shares_own(domain->ranks->shares, units[ring]);
-        changes |= own.first != domain->own[ring].first || own.end != domain->own[ring].end;
-        domain->own[ring] = own;
-        for (int side = 0; side < 2; side++)
-            changes |= fit(domain, &domain->reach[ring][side], census.reach[ring][side], 1);
-    }
+    const Range own =
+        shares_own(domain->ranks->shares, ceil_div(domain->parts.system->atom_count, SUPERCLUSTER));
+    bool changes = own.first != domain->own.first || own.end != domain->own.end;
+    domain->own = own;
+    for (int side = 0; side < 2; side++)
+        changes |= fit(domain, &domain->reach[side], census.reach[side], 1);
     *has_changed |= changes;
-    return changes ? hold_arcs(domain, error) : BW_OK;
+    return changes ? hold_superclusters(domain, error) : BW_OK;
+}
+
+static bw_status fit_planes(DomainCuda *domain, bool *has_changed, Error *error)
+{
+    Mesh *const mesh = domain->parts.mesh;
+    const Comm *comm = comm_of(domain->ranks);
+    const Range own = shares_own(domain->ranks->shares, mesh->size[0]);
+    *has_changed |= own.first != mesh->first_plane || own.end - own.first != mesh->planes;
+    TRY(mesh_hold(mesh, own, true, domain->arena, error));
+    return solver_hold(domain->parts.solver, *mesh, comm->rank, comm->size, domain->arena, error);
 }
 
 /* The owners learn what to export from the lists of those who import it. */
@@ -251,7 +239,7 @@ static void enqueue_lists(const DomainCuda *domain, const int *sorted_item, Queu
     for (int kind = 0; kind < HALO_KINDS; kind++) {
         const HaloList &imports = domain->imports.list[kind], &exports = domain->exports.list[kind];
         Layout layout = {import_list(kind, 0), ranks, {}};
-        Parcels out = {(char *)imports.item, {}}, in = {(char *)exports.item, {}};
+        Parcels out = {(char *)imports.item, {}, 0}, in = {(char *)exports.item, {}, 0};
         for (int rank = 0; rank <= ranks; rank++) {
             layout.first[rank] = imports.first[rank];
             out.start[rank] = imports.first[rank] * sizeof(int);
@@ -321,7 +309,8 @@ bw_status domain_draw(DomainCuda *domain, bool sorts, const Cell &cell, Queue *q
 
     TRY(fit_halos(domain, census, has_changed, error));
     TRY(fit_selections(domain, census, has_changed, error));
-    TRY(fit_arcs(domain, census, has_changed, error));
+    TRY(fit_superclusters(domain, census, has_changed, error));
+    TRY(fit_planes(domain, has_changed, error));
     /* NCCL wants all ranks to capture together. */
     int64_t changes = *has_changed;
     TRY(comm_sum(comm, &changes, 1, error));

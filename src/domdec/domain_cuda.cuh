@@ -1,10 +1,10 @@
 /* A periodic system divided among ranks on the GPU.
  *
  * Every rank sorts all atoms, and so has the order that one GPU would. It then takes a run of superclusters,
- * whose pairs, charges and reciprocal forces are its work, and a run of the grid's planes. Its home atoms,
- * which it moves, are those whose leaders lie in its run.
+ * whose pairs are its work, and a run of the grid's planes, where it spreads and gathers any atom. Its home
+ * atoms, which it moves, are those whose leaders lie in its run.
  *
- * Until the next sort it imports three kinds of item from their owners at each step, and returns what it has
+ * Until the next sort it imports two kinds of item from their owners at each step, and returns what it has
  * added to them. The lists of these allow for a drift of the atoms; more than that raises FAULT_HALO. Lists
  * have room to spare and are padded with -1, so graphs outlast most sorts. */
 #ifndef BW_DOMDEC_DOMAIN_CUDA_CUH
@@ -17,9 +17,8 @@
 
 enum HaloKind {
     HALO_EXACT,  /* atoms of its bonded terms and excluded pairs: positions, and 64-bit forces back */
-    HALO_SORTED, /* places in the order, within the list's reach: fractional positions, and 32-bit forces back
-                  */
-    HALO_ROWS,   /* rows of the grid along z that its atoms reach: the potential, and charges back */
+    HALO_SORTED, /* places in the order, near its pairs or planes: fractional positions, and 32-bit forces
+                    back */
     HALO_KINDS
 };
 
@@ -32,7 +31,7 @@ struct HaloList {
 /* The lists of one direction, and the parcels that pass by them. */
 struct HaloSide {
     HaloList list[HALO_KINDS];
-    char *atom_parcels, *row_parcels;
+    char *parcels;
 };
 
 /* Items that go with their first atom, such as bonded terms of a kind. */
@@ -80,8 +79,8 @@ struct DomainCuda {
     const int *pinned_atom; /* needed as exact atoms wherever their homes are */
     int pinned_count;
     HaloSide imports, exports;
-    int reach[2][2]; /* superclusters and planes that are held, below and above its own */
-    Range own[2];    /* superclusters, and planes */
+    Range own;    /* superclusters */
+    int reach[2]; /* those that are held below and above them */
     uint2 *drawn_at;
     DriftLimits *limits; /* on the GPU */
 

@@ -94,7 +94,7 @@ template <Stage STAGE> DEVICE_INLINE void trade_headers(const Trade &trade, int 
     Fixed net[3] = {};
     int moved2 = 0; /* floats that are not negative are ordered as their bits are */
     for (int rank = lane; rank < trade.ranks; rank += WARP) {
-        Header &header = *(Header *)(trade.side.atom_parcels + parcel_start(trade.side, rank));
+        Header &header = *(Header *)(trade.side.parcels + parcel_start(trade.side, rank));
         if (STAGE == PACK_POSITIONS || STAGE == PACK_FORCES)
             header = Header{{geometry.net_force[0], geometry.net_force[1], geometry.net_force[2]},
                             geometry.moved2};
@@ -121,7 +121,8 @@ template <Stage STAGE> DEVICE_INLINE void trade_headers(const Trade &trade, int 
     }
 }
 
-/* A new pair list is right only if the halo has all atoms within its radius. */
+/* A new pair list is right only if the halo has all atoms within its radius, and the grid only if it has all
+ * that reach its planes before the next. */
 DEVICE_INLINE void check_drift(const Trade &trade)
 {
     const SortedAtoms &sorted = trade.sorted;
@@ -149,15 +150,14 @@ static __global__ void __launch_bounds__(HALO_THREADS) trade_atoms(const __grid_
         trade_headers<STAGE>(trade, (int)threadIdx.x);
     } else if (sorted_entry < 0) {
         const int rank = rank_of_entry(exact.first, entry), atom = exact.item[entry];
-        Fixed *const words =
-            (Fixed *)(trade.side.atom_parcels + parcel_start(trade.side, rank) + sizeof(Header));
+        Fixed *const words = (Fixed *)(trade.side.parcels + parcel_start(trade.side, rank) + sizeof(Header));
         if (atom >= 0)
             trade_exact<STAGE>(trade.system, atom, words + 3 * (entry - exact.first[rank]));
     } else if (sorted_entry < sorted.first[trade.ranks]) {
         const int rank = rank_of_entry(sorted.first, sorted_entry), place = sorted.item[sorted_entry];
         const int count = sorted.first[rank + 1] - sorted.first[rank];
         unsigned *const words =
-            (unsigned *)(trade.side.atom_parcels + parcel_start(trade.side, rank + 1)) - 3 * count;
+            (unsigned *)(trade.side.parcels + parcel_start(trade.side, rank + 1)) - 3 * count;
         if (place >= 0)
             trade_sorted<STAGE>(trade.sorted, place, words + (sorted_entry - sorted.first[rank]), count);
     }
@@ -179,7 +179,7 @@ template <Stage STAGE> static void enqueue_stage(const DomainCuda *domain, const
 
 static Parcels parcels_of(const DomainCuda *domain, const HaloSide &side)
 {
-    Parcels parcels = {side.atom_parcels, {}};
+    Parcels parcels = {side.parcels, {}, 0};
     for (int rank = 0; rank <= comm_of(domain->ranks)->size; rank++)
         parcels.start[rank] = parcel_start(side, rank);
     return parcels;

@@ -49,10 +49,8 @@ template <typename Visit> DEVICE_INLINE void for_each_node(const Mesh &mesh, uin
                          z = weight_from_lane(own, 2 * order + k % order);
         if (k >= nodes)
             break;
-        /* An atom outside a rank's window is a fault, which is found elsewhere. */
         const int plane =
-            min(wrapped(x.node - wrapped(mesh.origin + mesh.first_plane, mesh.size[0]), mesh.size[0]),
-                mesh.planes - 1);
+            wrapped(first_plane_at(mesh, place.x, order) + k / (order * order), mesh.potential_planes);
         visit(
             (plane * mesh.size[1] + y.node) * mesh.size[2] + z.node, x.weight * y.weight * z.weight,
             vec(x.slope * y.weight * z.weight, x.weight * y.slope * z.weight, x.weight * y.weight * z.slope));
@@ -120,7 +118,7 @@ static __global__ void gather_differences(const __grid_constant__ AlchemyTables 
         add_difference_energy(tables, atoms.system, 0.5f * own.charge * potential);
 }
 
-/* A warp owns a charge, if this rank has spread it. */
+/* A warp owns a charge, if this rank gathers it. */
 static __global__ void read_mixed_potential(Mesh mesh, SortedAtoms sorted,
                                             DeviceList<ChargeDifference> differences, AlchemySums *sums)
 {
@@ -129,7 +127,8 @@ static __global__ void read_mixed_potential(Mesh mesh, SortedAtoms sorted,
         return;
     const ChargeDifference own = differences.item[thread_index() / WARP];
     const int sorted_index = sorted.sorted_index_of[own.particle];
-    if (sorted_index < sorted.own.first || sorted_index >= sorted.own.end)
+    if (sorted_index >= sorted.count ||
+        first_plane_at(mesh, sorted.fractional[sorted_index].x, mesh.order) >= mesh.planes)
         return;
     float potential = 0;
     for_each_node(mesh, sorted.fractional[sorted_index],
@@ -152,8 +151,8 @@ bw_status difference_grid_create(const ForceCuda *forces, Error *error)
     const float unit_counts = UNIT_COUNTS;
     TRY(arena_upload(forces->arena, &grid.unit_scale, &unit_counts, 1, error));
     TRY(solver_create(&grid.solver, grid.mesh, settings, forces->arena, error));
-    TRY(mesh_hold(&grid.mesh, 0, planes, forces->arena, error));
-    TRY(solver_hold(&grid.solver, Range{0, planes}, 0, 1, forces->arena, error));
+    TRY(mesh_hold(&grid.mesh, Range{0, planes}, false, forces->arena, error));
+    TRY(solver_hold(&grid.solver, grid.mesh, 0, 1, forces->arena, error));
     return arena_allocate(forces->arena, &grid.sums, SUM_COPIES, FILL_ZERO, error);
 }
 

@@ -419,7 +419,7 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
             queue_fill(queue, forces->pme.sorted.geometry->net_force, 0, sizeof(Geometry::net_force));
         direct->overlap_launches =
             queue->overlap_launches && (direct == queue || system.atom_count < EARLY_PAIRS_ATOMS);
-        /* Ranks look for atoms that have left their part of the grid when a list is built. */
+        /* Ranks look for atoms that have drifted too far when a list is built. */
         if (has_direct || forces->domain)
             periodic_cuda_enqueue_list(&forces->pme, system, direct);
         if (has_direct)

@@ -1,4 +1,4 @@
-/* The solver's two families of kernels. The mesh that they take begins at the solver's first plane. */
+/* The solver's two families of kernels. */
 #ifndef BW_PME_RECIPROCAL_GRIDS_CUDA_CUH
 #define BW_PME_RECIPROCAL_GRIDS_CUDA_CUH
 
@@ -6,9 +6,9 @@
 
 /* Leaves *grid NULL if the grid is not a small one. */
 bw_status small_grid_create(const int size[3], Arena *arena, SmallGrid **grid, Error *error);
-bw_status small_grid_hold(SmallGrid *grid, const Solver &solver, Arena *arena, Error *error);
+bw_status small_grid_hold(SmallGrid *grid, const PlaneModes &modes, Arena *arena, Error *error);
 void small_grid_enqueue_planes(const Solver &solver, const Mesh &mesh, bool is_inverse, Queue *queue);
-/* This one takes the whole window, and clears its charges. */
+/* This one also clears the charges. */
 void small_grid_enqueue_columns(const Solver &solver, const Mesh &mesh, const DeviceSystem &system,
                                 const Geometry *geometry, bool with_sums, Queue *queue);
 

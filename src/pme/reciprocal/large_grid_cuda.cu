@@ -383,7 +383,7 @@ static Shape shape_for_lines(const LinePlan &plan, long long lines, int planes =
 void large_grid_enqueue_planes(const Solver &solver, const Mesh &mesh, bool is_inverse, Queue *queue)
 {
     const LinePlan &y = solver.large->axis[1], &z = solver.large->axis[2];
-    const PlaneModes &modes = solver.of_planes;
+    const PlaneModes &modes = solver.of_planes[is_inverse];
     const Shape rows = shape_for_lines(z, (modes.rows + 1) / 2, modes.planes);
     if (!is_inverse)
         launch(queue, z_kernel(z, false), rows, z, mesh, modes);

@@ -30,13 +30,10 @@ template <int ORDER> DEVICE_INLINE Stencil stencil_at(unsigned coordinate, int s
                    spline_at((float)(centred * (unsigned)size) * FRACTIONAL_UNIT, ORDER)};
 }
 
-/* In the window's planes. An atom outside it is a fault, which is found elsewhere. */
 template <int ORDER> DEVICE_INLINE Stencil x_stencil_at(const Mesh &mesh, unsigned coordinate)
 {
-    Stencil stencil = stencil_at<ORDER>(coordinate, mesh.size[0]);
-    const int first = stencil.first - wrapped(mesh.origin + mesh.first_plane, mesh.size[0]);
-    stencil.first = min(first < 0 ? first + mesh.size[0] : first, mesh.planes - 1);
-    return stencil;
+    return Stencil{first_plane_at(mesh, coordinate, ORDER),
+                   stencil_at<ORDER>(coordinate, mesh.size[0]).spline};
 }
 
 DEVICE_INLINE int node_of(const Stencil &stencil, int k, int size)
@@ -100,25 +97,24 @@ DEVICE_INLINE unsigned audit_unless_zero(unsigned *word, unsigned value)
 template <int ORDER, bool AUDITS, int SPREAD_ATOMS>
 static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, SortedAtoms sorted)
 {
-    constexpr int TILE_NODES = NODES_FOR<SPREAD_ATOMS>;
+    constexpr int TILE_NODES = NODES_FOR<SPREAD_ATOMS>, NOWHERE = -(1 << 30);
     const float charge_scale = *mesh.charge_scale;
     __shared__ __align__(16) unsigned tile[TILE_NODES];
     __shared__ int bounds[6];
     for (int k = (int)threadIdx.x; k < TILE_NODES / 4; k += SPREAD_THREADS)
         ((uint4 *)tile)[k] = make_uint4(0, 0, 0, 0);
     if (threadIdx.x < 6)
-        bounds[threadIdx.x] = 0;
+        bounds[threadIdx.x] = NOWHERE;
     __syncthreads();
     grid_dependency_wait();
     if (thread_index() < 3)
         sorted.geometry->net_force[thread_index()] = 0;
 
     /* A warp's atoms are spread over the run, so that its lanes seldom meet on one node. */
-    const int atoms = sorted.own.end;
-    const int first_index = sorted.own.first + (int)blockIdx.x * SPREAD_ATOMS,
-              member = (int)threadIdx.x % SPREAD_ATOMS;
+    const int atoms = sorted.count;
+    const int first_index = (int)blockIdx.x * SPREAD_ATOMS, member = (int)threadIdx.x % SPREAD_ATOMS;
     const int sorted_index = first_index + member % WARP * (SPREAD_ATOMS / WARP) + member / WARP;
-    const uint4 fractional = sorted.fractional[min(sorted_index, max(atoms - 1, 0))],
+    const uint4 fractional = sorted.fractional[min(sorted_index, atoms - 1)],
                 origin = sorted.fractional[first_index];
     const Stencil stencil[3] = {x_stencil_at<ORDER>(mesh, fractional.x),
                                 stencil_at<ORDER>(fractional.y, mesh.size[1]),
@@ -126,16 +122,21 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
     const int origin_node[3] = {x_stencil_at<ORDER>(mesh, origin.x).first,
                                 stencil_at<ORDER>(origin.y, mesh.size[1]).first,
                                 stencil_at<ORDER>(origin.z, mesh.size[2]).first};
-    const int size[3] = {mesh.planes, mesh.size[1], mesh.size[2]};
+    const int size[3] = {mesh.size[0], mesh.size[1], mesh.size[2]};
+    const bool reaches_own =
+        stencil[0].first < mesh.planes || (stencil[0].first + ORDER > size[0] && mesh.planes > 0);
     int offset[3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
         offset[axis] = nodes_from(origin_node[axis], stencil[axis].first, size[axis]);
-        const int below = warp_max(-offset[axis]), above = warp_max(offset[axis]);
+        const int below = warp_max(reaches_own ? -offset[axis] : NOWHERE),
+                  above = warp_max(reaches_own ? offset[axis] : NOWHERE);
         if (threadIdx.x % WARP < 2 && threadIdx.x < SPREAD_ATOMS)
             atomicMax(&bounds[2 * axis + (int)threadIdx.x % WARP], threadIdx.x % WARP ? above : below);
     }
     __syncthreads();
+    if (bounds[0] == NOWHERE)
+        return;
     int below[3], above[3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
@@ -162,10 +163,14 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
     const int row = reach[2].size | 1;
 
     unsigned excess = 0;
-    const PMEFloat charge = sorted_index < atoms ? __uint_as_float(fractional.w) * charge_scale : 0;
+    const PMEFloat charge =
+        reaches_own && sorted_index < atoms ? __uint_as_float(fractional.w) * charge_scale : 0;
 #pragma unroll 1
     for (int i = (int)threadIdx.x / SPREAD_ATOMS; i < ORDER && charge != 0;
          i += SPREAD_THREADS / SPREAD_ATOMS) {
+        const int plane = node_of(stencil[0], i, size[0]);
+        if (plane >= mesh.planes)
+            continue;
         const PMEFloat layer = charge * entry_of<ORDER>(stencil[0].spline.weight, i);
         const auto add_layer = [&](auto add) {
 #pragma unroll
@@ -177,28 +182,28 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
                                                  stencil[2].spline.weight[k]));
         };
         const int corner = ((reach[0].own + i) * reach[1].size + reach[1].own) * row + reach[2].own;
-        const int plane = node_of(stencil[0], i, mesh.planes) * mesh.size[1];
         if (fits)
             add_layer([&](int j, int k, unsigned counts) { atomicAdd(&tile[corner + j * row + k], counts); });
         else
             add_layer([&](int j, int k, unsigned counts) {
-                const int node = (plane + node_of(stencil[1], j, mesh.size[1])) * mesh.size[2] +
-                                 node_of(stencil[2], k, mesh.size[2]);
+                const int node =
+                    (plane * mesh.size[1] + node_of(stencil[1], j, mesh.size[1])) * mesh.size[2] +
+                    node_of(stencil[2], k, mesh.size[2]);
                 excess |= add_to_node(mesh.charge + node, counts);
             });
     }
     __syncthreads();
 
-    /* A thread takes one (y, z) at a time, through all x. */
+    /* A thread takes one (y, z) at a time, through all x. The tile is zero in other GPUs' planes. */
     const int layer_nodes = reach[1].size * row, plane_nodes = mesh.size[1] * mesh.size[2];
-    const int unwrapped = min(reach[0].size, mesh.planes - reach[0].first);
+    const int unwrapped = min(reach[0].size, size[0] - reach[0].first);
     for (int place = (int)threadIdx.x; place < layer_nodes; place += SPREAD_THREADS) {
         const int y = (int)(((float)place + 0.5f) * fast_inverse((float)row)), z = place - y * row;
         int node = reach[0].first * plane_nodes + wrapped(reach[1].first + y, mesh.size[1]) * mesh.size[2] +
                    wrapped(reach[2].first + z, mesh.size[2]);
         const auto add_node = [&](int x, auto add) {
             add(mesh.charge + node, !AUDITS || x < reach[0].size ? tile[x * layer_nodes + place] : 0);
-            node += x + 1 == unwrapped ? plane_nodes * (1 - mesh.planes) : plane_nodes;
+            node += x + 1 == unwrapped ? plane_nodes * (1 - size[0]) : plane_nodes;
         };
 #pragma unroll 4
         for (int x = 0; !AUDITS && x < reach[0].size; x++)
@@ -254,7 +259,8 @@ DEVICE_INLINE void add_net_force(Geometry *geometry, Fixed net)
         return;
     for (unsigned warp = 1; warp < blockDim.x / WARP; warp++)
         net += partial[warp][threadIdx.x];
-    atomicAdd(&geometry->net_force[threadIdx.x], net);
+    if (net != 0)
+        atomicAdd(&geometry->net_force[threadIdx.x], net);
 }
 
 /* One z layer's share of the force on an atom, in units of the grid. `await` comes before the potential is
@@ -262,8 +268,9 @@ DEVICE_INLINE void add_net_force(Geometry *geometry, Fixed net)
 template <int ORDER, typename Await>
 DEVICE_INLINE Vec layer_force(const Mesh &mesh, uint4 fractional, int layer, Await await)
 {
-    const Stencil x = x_stencil_at<ORDER>(mesh, fractional.x),
-                  y = stencil_at<ORDER>(fractional.y, mesh.size[1]);
+    Stencil x = x_stencil_at<ORDER>(mesh, fractional.x);
+    x.first = min(x.first, mesh.planes - 1); /* the force on another GPU's atom is dropped */
+    const Stencil y = stencil_at<ORDER>(fractional.y, mesh.size[1]);
     const Stencil z = stencil_at<ORDER>(fractional.z, mesh.size[2]);
     const int z_node = node_of(z, min(layer, ORDER - 1), mesh.size[2]);
     const PMEFloat charge = -__uint_as_float(fractional.w),
@@ -275,7 +282,7 @@ DEVICE_INLINE Vec layer_force(const Mesh &mesh, uint4 fractional, int layer, Awa
 #pragma unroll
     for (int i = 0; i < ORDER; i++) {
         const float *plane =
-            mesh.potential + (node_of(x, i, mesh.planes) * mesh.size[1] * mesh.size[2] + z_node);
+            mesh.potential + (node_of(x, i, mesh.potential_planes) * mesh.size[1] * mesh.size[2] + z_node);
         PMEFloat row = 0, row_by_y = 0;
 #pragma unroll
         for (int j = 0; j < ORDER; j++) {
@@ -291,18 +298,26 @@ DEVICE_INLINE Vec layer_force(const Mesh &mesh, uint4 fractional, int layer, Awa
 }
 
 /* LANES lanes, a power of two, share an atom and take one z node each, so that a warp's loads fall into few
- * sectors. A block takes `rounds` runs of atoms. */
+ * sectors. A block takes `rounds` runs of atoms, at most LANES. */
 template <int ORDER, int LANES>
 static __global__ void __launch_bounds__(MESH_THREADS, ORDER == 4 ? GATHER_BLOCKS : 3)
     gather_forces(Mesh mesh, DeviceSystem system, SortedAtoms sorted, int rounds)
 {
     constexpr unsigned RUN = MESH_THREADS / LANES;
-    const unsigned first = (unsigned)sorted.own.first + blockIdx.x * (unsigned)rounds * RUN,
-                   end = min(first + (unsigned)rounds * RUN, (unsigned)sorted.own.end);
+    const unsigned first = blockIdx.x * (unsigned)rounds * RUN;
+    unsigned end = min(first + (unsigned)rounds * RUN, (unsigned)sorted.count);
     const int layer = (int)(threadIdx.x % LANES);
+    const auto is_own = [&](unsigned x) { return first_plane_at(mesh, x, ORDER) < mesh.planes; };
     /* The fractional positions are older than the kernel before this one, so they can be read at once, if
      * past this multiprocessor's cache. */
     uint4 next = __ldcg(sorted.fractional + first + threadIdx.x / LANES);
+    if (mesh.planes < mesh.size[0]) { /* most warps have none of their own, and one load each tells */
+        const unsigned index = first + (unsigned)min(layer, rounds - 1) * RUN + threadIdx.x / LANES;
+        if (!__any_sync(ALL_LANES, index < end && is_own(__ldcg(&sorted.fractional[index].x)))) {
+            end = first;
+            grid_dependency_wait();
+        }
+    }
     Fixed net = 0;
 #pragma unroll 1
     for (unsigned run = first; run < end; run += RUN) {
@@ -310,6 +325,8 @@ static __global__ void __launch_bounds__(MESH_THREADS, ORDER == 4 ? GATHER_BLOCK
         const uint4 fractional = next;
         if (run + RUN < end)
             next = __ldcg(sorted.fractional + sorted_index + RUN);
+        if (!__any_sync(ALL_LANES, is_own(fractional.x)))
+            continue;
         Vec share = layer_force<ORDER>(mesh, fractional, layer, [] { grid_dependency_wait(); });
 #pragma unroll
         for (int distance = LANES / 2; distance > 0; distance /= 2)
@@ -318,7 +335,7 @@ static __global__ void __launch_bounds__(MESH_THREADS, ORDER == 4 ? GATHER_BLOCK
                      c = sorted.geometry->reciprocal[2];
         const PMEFloat u = share.x * mesh.force_scale[0], v = share.y * mesh.force_scale[1],
                        w = share.z * mesh.force_scale[2];
-        const Vec force = layer == 0 && sorted_index < end
+        const Vec force = layer == 0 && sorted_index < end && is_own(fractional.x)
                               ? vec(u * a.x, u * a.y + v * b.y, u * a.z + v * b.z + w * c.z)
                               : vec(0, 0, 0);
         add_short_force(system, sorted, sorted_index, force);
@@ -362,15 +379,17 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
     return mesh_fit_charges(mesh, topology, arena, error);
 }
 
-bw_status mesh_hold(Mesh *mesh, int first_plane, int planes, Arena *arena, Error *error)
+bw_status mesh_hold(Mesh *mesh, Range planes, bool is_divided, Arena *arena, Error *error)
 {
-    mesh->first_plane = first_plane;
-    if (planes == mesh->planes)
+    mesh->first_plane = planes.first;
+    if (planes.end - planes.first == mesh->planes)
         return BW_OK;
-    mesh->planes = planes;
-    const size_t nodes = (size_t)planes * mesh_plane_nodes(*mesh);
-    TRY(arena_replace(arena, &mesh->charge, nodes + 3, FILL_ZERO, error)); /* cleared four at a time */
-    return arena_replace(arena, &mesh->potential, nodes, FILL_ZERO, error);
+    mesh->planes = planes.end - planes.first;
+    mesh->potential_planes = mesh->planes + (is_divided && mesh->planes > 0 ? mesh->order - 1 : 0);
+    const size_t nodes = mesh_plane_nodes(*mesh);
+    TRY(arena_replace(arena, &mesh->charge, mesh->planes * nodes + 3, FILL_ZERO,
+                      error)); /* cleared four at a time */
+    return arena_replace(arena, &mesh->potential, mesh->potential_planes * nodes, FILL_ZERO, error);
 }
 
 template <bool AUDITS> static auto spread_kernel(int order)
@@ -391,7 +410,7 @@ void mesh_enqueue_spread(const Mesh &mesh, const SortedAtoms &sorted, Queue *que
                                       : spread_kernel<false>(mesh.order);
     queue_stage(queue, "spread");
     launch(queue, kernel,
-           shape(max(ceil_div(count, atoms), 1), SPREAD_THREADS, atoms == 64 ? SPREAD_PADDING : 0), mesh,
+           shape(ceil_div(sorted.count, atoms), SPREAD_THREADS, atoms == 64 ? SPREAD_PADDING : 0), mesh,
            sorted);
 }
 
@@ -402,11 +421,11 @@ void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const Sor
                         : mesh.order == 5 ? gather_forces<5, 8>
                                           : gather_forces<6, 8>;
     const int count = sorted.own.end - sorted.own.first,
-              runs = ceil_div(count, MESH_THREADS / (mesh.order == 4 ? 4 : 8)),
+              runs = ceil_div(sorted.count, MESH_THREADS / (mesh.order == 4 ? 4 : 8)),
               rounds = count < MANY_ATOMS ? 1 : 4;
     if (count >= MANY_ATOMS) /* blocks that start early would take the pair kernel's places */
         queue->follows_kernel = 0;
     queue_stage(queue, "gather");
-    if (runs > 0)
+    if (mesh.planes > 0)
         launch(queue, kernel, shape(ceil_div(runs, rounds), MESH_THREADS), mesh, system, sorted, rounds);
 }

@@ -8,13 +8,16 @@
 #include "device/memory.cuh"
 
 /* Grids are [x][y][z]. Planes of constant x are numbered from the one nearest the cell's origin, which is
- * half a cell from sander's first; a convolution does not care. A GPU may hold only a window of them. */
+ * half a cell from sander's first; a convolution does not care.
+ *
+ * A GPU may own only a run of the planes. It then spreads every atom that it holds onto those alone, and
+ * gathers the atoms whose splines begin there, for which it has the potential of order - 1 further planes. */
 struct Mesh {
     int size[3];
-    float force_scale[3]; /* each size times SHORT_FORCE_SCALE */
-    int origin;           /* sander's number of plane 0 */
-    int first_plane;      /* of the window, which may wrap */
-    int planes;
+    float force_scale[3];    /* each size times SHORT_FORCE_SCALE */
+    int origin;              /* sander's number of plane 0 */
+    int first_plane, planes; /* its own, with which both grids begin */
+    int potential_planes;
     int order;
     const float *charge_scale; /* counts per unit of charge: a power of two, on the GPU */
     unsigned *charge;          /* fixed point; zero when an evaluation starts */
@@ -57,6 +60,20 @@ BW_INLINE int wrapped(int node, int size)
     return node + (node < 0 ? size : node >= size ? -size : 0);
 }
 
+/* Counted from the first of the GPU's own planes, around the cell. */
+DEVICE_INLINE int plane_of_node(const Mesh &mesh, int node)
+{
+    const int plane = node - wrapped(mesh.origin + mesh.first_plane, mesh.size[0]);
+    return plane < 0 ? plane + mesh.size[0] : plane;
+}
+
+/* Where the spline of an x coordinate begins. The GPU gathers the atom if this is below mesh.planes. */
+DEVICE_INLINE int first_plane_at(const Mesh &mesh, unsigned coordinate, int order)
+{
+    const int node = last_node(coordinate, mesh.size[0]) - (order - 1);
+    return plane_of_node(mesh, node < 0 ? node + mesh.size[0] : node);
+}
+
 static inline size_t mesh_plane_nodes(const Mesh &mesh)
 {
     return (size_t)mesh.size[1] * (size_t)mesh.size[2];
@@ -65,7 +82,7 @@ static inline size_t mesh_plane_nodes(const Mesh &mesh)
 /* It holds no planes yet. */
 bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Status *status,
                       Arena *arena, Error *error);
-bw_status mesh_hold(Mesh *mesh, int first_plane, int planes, Arena *arena, Error *error);
+bw_status mesh_hold(Mesh *mesh, Range planes, bool is_divided, Arena *arena, Error *error);
 
 /* Sets charge_scale for the topology's charges. */
 bw_status mesh_fit_charges(const Mesh *mesh, const Topology *topology, Arena *arena, Error *error);

@@ -127,9 +127,8 @@ bw_status small_grid_create(const int size[3], Arena *arena, SmallGrid **grid, E
     return *grid ? BW_OK : BW_ERROR_MEMORY;
 }
 
-bw_status small_grid_hold(SmallGrid *grid, const Solver &solver, Arena *arena, Error *error)
+bw_status small_grid_hold(SmallGrid *grid, const PlaneModes &modes, Arena *arena, Error *error)
 {
-    const PlaneModes &modes = solver.of_planes;
     if (modes.part_rows >= modes.rows)
         return BW_OK;
     return arena_replace(arena, &grid->whole_planes, (size_t)modes.planes * modes.rows * modes.pitch,
@@ -139,7 +138,7 @@ bw_status small_grid_hold(SmallGrid *grid, const Solver &solver, Arena *arena, E
 void small_grid_enqueue_planes(const Solver &solver, const Mesh &mesh, bool is_inverse, Queue *queue)
 {
     const SmallGrid *grid = solver.small;
-    const PlaneModes &modes = solver.of_planes;
+    const PlaneModes &modes = solver.of_planes[is_inverse];
     const auto regroup = [&] {
         launch(queue, regroup_rows, shape_for((long long)modes.planes * modes.rows * WARP, 256), modes,
                grid->whole_planes, is_inverse);

@@ -46,35 +46,32 @@ void solver_destroy(Solver *solver)
     free(solver->large);
 }
 
-bw_status solver_hold(Solver *solver, Range planes, int part, int parts, Arena *arena, Error *error)
+bw_status solver_hold(Solver *solver, const Mesh &mesh, int part, int parts, Arena *arena, Error *error)
 {
     Spectrum &spectrum = solver->of_columns;
-    PlaneModes &modes = solver->of_planes;
-    solver->planes = planes;
-    if (modes.mode && modes.planes == planes.end - planes.first)
+    PlaneModes &modes = solver->of_planes[1];
+    if (modes.mode && modes.planes == mesh.potential_planes)
         return BW_OK;
-    modes = PlaneModes{modes.mode, planes.end - planes.first, spectrum.size[1],
-                       ceil_div(spectrum.size[1], parts), spectrum.pitch};
+    modes = PlaneModes{modes.mode, mesh.potential_planes, spectrum.size[1], ceil_div(spectrum.size[1], parts),
+                       spectrum.pitch};
     const Range rows = rows_of_part(modes, part);
     spectrum.first_row = rows.first < rows.end ? rows.first : 0;
     spectrum.plane = (rows.end - rows.first) * spectrum.pitch;
     TRY(arena_replace(arena, &modes.mode, (size_t)modes.planes * modes.rows * modes.pitch, FILL_ZERO, error));
+    solver->of_planes[0] = modes;
+    solver->of_planes[0].planes = mesh.planes;
     if (parts == 1)
         spectrum.mode = modes.mode;
     else if (!spectrum.mode)
-        TRY(arena_allocate(arena, &spectrum.mode, (size_t)spectrum.size[0] * spectrum.plane, FILL_ZERO,
-                           error));
-    return solver->small ? small_grid_hold(solver->small, *solver, arena, error) : BW_OK;
+        TRY(arena_allocate(arena, &spectrum.mode,
+                           (size_t)(spectrum.size[0] + mesh.order - 1) * spectrum.plane, FILL_ZERO, error));
+    return solver->small ? small_grid_hold(solver->small, modes, arena, error) : BW_OK;
 }
 
-static void enqueue_planes(const Solver &solver, Mesh mesh, bool is_inverse, Queue *queue)
+static void enqueue_planes(const Solver &solver, const Mesh &mesh, bool is_inverse, Queue *queue)
 {
-    if (solver.planes.first == solver.planes.end)
+    if (mesh.planes == 0)
         return;
-    const size_t offset =
-        (size_t)wrapped(solver.planes.first - mesh.first_plane, mesh.size[0]) * mesh_plane_nodes(mesh);
-    mesh.charge += offset;
-    mesh.potential += offset;
     queue_stage(queue, "FFT and solve");
     (solver.small ? small_grid_enqueue_planes : large_grid_enqueue_planes)(solver, mesh, is_inverse, queue);
 }

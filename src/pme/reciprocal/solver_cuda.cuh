@@ -35,8 +35,7 @@ DEVICE_INLINE RowPlace row_place(const PlaneModes &modes, int y)
 }
 
 struct Solver {
-    Range planes;
-    PlaneModes of_planes;
+    PlaneModes of_planes[2]; /* the charges' and the potential's, in the same memory */
     Spectrum of_columns;     /* with one part, the same memory */
     struct SmallGrid *small; /* one of these two is NULL */
     struct LargeGrid *large;
@@ -47,8 +46,9 @@ bw_status solver_create(Solver *solver, const Mesh &mesh, const Settings *settin
                         Error *error);
 void solver_destroy(Solver *solver);
 
-/* Makes room for these planes, which lie in the mesh's window, and for one of `parts` of the rows. */
-bw_status solver_hold(Solver *solver, Range planes, int part, int parts, Arena *arena, Error *error);
+/* Makes room for the mesh's planes, and for one of `parts` of the rows. With several parts, the columns are
+ * followed by room for order - 1 more planes. */
+bw_status solver_hold(Solver *solver, const Mesh &mesh, int part, int parts, Arena *arena, Error *error);
 
 /* Together they leave the charges of those planes zero. `with_sums`: the reciprocal energy and virial too. */
 void solver_enqueue_planes(const Solver &solver, const Mesh &mesh, Queue *queue);
