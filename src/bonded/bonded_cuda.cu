@@ -29,7 +29,7 @@ static __global__ void __launch_bounds__(BONDED_THREADS)
     if (index < end)
         add_bonded_term<images>(bonded, system, index, term, with_sums,
                                 has_window ? windows + threadIdx.x / WARP : NULL);
-    if (runs_beside)
+    if (runs_beside && blockIdx.x == 0)
         grid_dependency_wait();
 }
 

@@ -129,7 +129,7 @@ DEVICE_INLINE void check_pending(Status *status, const PendingSums &pending)
 }
 
 /* `force` and `limit` are already times SHORT_FORCE_SCALE. A lower limit bears on no bit of the total, since
- * what it diverts is rounded as it would have been. Only audits heed it: it would slow the plain pair kernel.
+ * what goes to the 64-bit words is rounded alike. Only audits heed it: it would slow the plain pair kernel.
  */
 template <bool AUDITS = false>
 DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms &sorted,
@@ -140,8 +140,7 @@ DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms
         check_pending(system.status, *pending);
     const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
     if (!(size < (AUDITS ? limit : SHORT_FORCE_LIMIT))) {
-        if (AUDITS && size < SHORT_FORCE_LIMIT)
-            force = vec(rintf(force.x), rintf(force.y), rintf(force.z));
+        force = vec(rintf(force.x), rintf(force.y), rintf(force.z));
         sorted.geometry->has_long_force = 1;
         add_force(system, sorted.atom_of[sorted_index], vec_scale(force, 1 / SHORT_FORCE_SCALE));
     } else if (size != 0) {

@@ -86,7 +86,8 @@ DEVICE_INLINE void acquire_finished_work()
 #endif
 }
 
-/* For a kernel that runs beside its predecessor: this first, and grid_dependency_wait last. */
+/* For a kernel that runs beside its predecessor: this first, and grid_dependency_wait last. One block's wait
+ * is enough, and the others then leave their places to other kernels. */
 DEVICE_INLINE void launch_dependents()
 {
 #if __CUDA_ARCH__ >= 900

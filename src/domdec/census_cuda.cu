@@ -103,7 +103,7 @@ static __global__ void name_atoms(const __grid_constant__ Survey survey, const i
 }
 
 /* A whole warp calls it, with a supercluster that is needed or with -1. */
-DEVICE_INLINE void reach_to(const Survey &survey, int unit)
+DEVICE_INLINE void reach_to(const Survey &survey, ReachKind kind, int unit)
 {
     const int size = survey.cut[survey.ranks], first = survey.cut[survey.rank],
               end = survey.cut[survey.rank + 1];
@@ -113,15 +113,14 @@ DEVICE_INLINE void reach_to(const Survey &survey, int unit)
                              warp_max(is_outside && below >= above ? above : 0)};
     BW_UNROLL
     for (int side = 0; side < 2; side++)
-        if (threadIdx.x % WARP == 0 && greatest[side] > survey.census->reach[side])
-            atomicMax(&survey.census->reach[side], greatest[side]);
+        if (threadIdx.x % WARP == 0 && greatest[side] > survey.census->reach[kind][side])
+            atomicMax(&survey.census->reach[kind][side], greatest[side]);
 }
 
-DEVICE_INLINE bool is_needed(const Survey &survey, int column)
+DEVICE_INLINE bool is_near_planes(const Survey &survey, int column)
 {
     const Range near = survey.near_planes;
-    return survey.is_near[column] ||
-           wrapped(column / survey.mesh.size[1] - near.first, survey.mesh.size[0]) < near.end - near.first;
+    return wrapped(column / survey.mesh.size[1] - near.first, survey.mesh.size[0]) < near.end - near.first;
 }
 
 /* A thread owns an atom, and the place in the order that has the same number. */
@@ -130,17 +129,20 @@ static __global__ void list_atom_imports(const __grid_constant__ Survey survey, 
     grid_dependency_wait();
     const int index = thread_index(), atoms = survey.system.atom_count;
     const unsigned char *owner = survey.system.home.owner;
-    bool is_held = false;
+    bool is_held = false, reaches_planes = false;
     if (index < atoms) {
         put_on_list(survey, offset, index,
                     survey.is_named[index] ? import_list(HALO_EXACT, owner[index]) : NO_LIST);
         const int atom = survey.order[index];
         const bool is_away = owner[atom] != survey.rank;
-        is_held = !is_away || is_needed(survey, column_of(survey, atom));
-        put_on_list(survey, offset + atoms, index,
+        const int column = column_of(survey, atom);
+        reaches_planes = is_near_planes(survey, column);
+        is_held = !is_away || survey.is_near[column] || reaches_planes;
+        put_on_list(survey, offset + atoms, index | (survey.is_named[atom] ? ALSO_EXACT : 0),
                     is_held && is_away ? import_list(HALO_SORTED, owner[atom]) : NO_LIST);
     }
-    reach_to(survey, is_held ? index / SUPERCLUSTER : -1);
+    reach_to(survey, REACH_HELD, is_held ? index / SUPERCLUSTER : -1);
+    reach_to(survey, REACH_OF_PLANES, reaches_planes ? index / SUPERCLUSTER : -1);
 }
 
 /* A thread owns a list. */

@@ -15,7 +15,7 @@ BW_INLINE int import_list(int kind, int rank)
 
 struct Census {
     int start[NO_LIST + 1]; /* of each list among the sorted items */
-    int reach[2];           /* as in DomainCuda: the least that will do */
+    int reach[REACHES][2];  /* as in DomainCuda: the least that will do */
 };
 
 /* In nodes of the grid: how far along x and y from a node of its own atoms a rank needs others' atoms, and

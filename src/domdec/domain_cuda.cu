@@ -10,6 +10,7 @@
 constexpr int LIST_THREADS = 256;
 constexpr int HALO_GRAIN = 32;
 constexpr int BALANCED_EVALUATIONS = 256; /* whose times revise the shares */
+constexpr double REVISION_SECONDS = 0.05; /* about what new shares cost, in new buffers and graphs */
 constexpr int LONG_FORCE_SORTS = 4;
 constexpr int TRIMMING_SORTS = 64; /* between looks for capacities that have become too large */
 /* Between two sorts, the furthest of a million atoms of water goes about this far for each root of the time
@@ -65,6 +66,7 @@ bw_status domain_create(DomainCuda *domain, RanksCuda *ranks, DomainParts parts,
     domain->parts = parts;
     domain->drift = domain->least_drift = fmax(DRIFT_PER_ROOT_STEP * sqrt(time_step), LEAST_DRIFT);
     domain->own = Range{-1, -1};
+    parts.mesh->is_divided = true;
     domain_select(domain, NULL, 0, 0, Range{0, topology->atom_count});
     int *leader = find_leaders(topology, error);
     if (!leader)
@@ -84,7 +86,7 @@ void domain_mend(DomainCuda *domain, FaultKind fault, Queue *queue)
     const DeviceSystem &system = *domain->parts.system;
     if (fault == FAULT_HALO)
         domain->drift *= DRIFT_GROWTH;
-    if (fault != FAULT_LONG_FORCE)
+    if (fault != FAULT_LONG_FORCE && fault != FAULT_SHORT_SUM)
         return;
     domain->long_force_sorts = LONG_FORCE_SORTS;
     queue_fill(queue, system.force, 0, 3 * (size_t)system.stride * sizeof(Fixed));
@@ -113,10 +115,10 @@ static NodeReach allow_for_drift(const DomainCuda *domain, const Cell &cell, Dri
  * halo's list apply this to the same counts, and so agree. */
 static bool fit(const DomainCuda *domain, int *capacity, int count, int grain)
 {
-    const double room = 0.05 * count + 2 * sqrt(count);
+    const double room = (0.02 * count + 12 * sqrt(count)) / (grain > 1 ? 1 : 16);
     if (count <= *capacity && !(domain->trims && *capacity > count + 3 * room + 2 * grain))
         return false;
-    *capacity = ceil_div((long long)(count + (grain > 1 ? room : 0.25 * room)), grain) * grain;
+    *capacity = ceil_div((long long)ceil(count + room), grain) * grain;
     return true;
 }
 
@@ -195,11 +197,17 @@ static bw_status hold_superclusters(DomainCuda *domain, Error *error)
     const DomainParts &parts = domain->parts;
     const int atoms = parts.system->atom_count, all = ceil_div(atoms, SUPERCLUSTER),
               own = domain->own.end - domain->own.first;
-    const int below = min(domain->reach[0], all - own),
-              held = min(max(below + own + domain->reach[1], 1), all);
+    const int *const reach = domain->reach[REACH_HELD], *const of_planes = domain->reach[REACH_OF_PLANES];
+    const int below = min(reach[0], all - own), held = min(max(below + own + reach[1], 1), all);
     const int first = wrapped(domain->own.first - below, all);
     TRY(sorted_atoms_hold(parts.sorted, atoms, held, Range{max(first + held - all, 0), first}, domain->own,
                           domain->arena, error));
+    const int skipped = max(below - of_planes[0], 0),
+              near = max(min(below + own + of_planes[1], held) - skipped, 1);
+    parts.mesh->near.first =
+        (sorted_index_at(parts.sorted->gap, first * SUPERCLUSTER) + skipped * SUPERCLUSTER) %
+        parts.sorted->padded_count;
+    parts.mesh->near.end = parts.mesh->near.first + near * SUPERCLUSTER;
     TRY(cluster_list_hold(parts.list, *parts.sorted, domain->arena, error));
     return arena_replace(domain->arena, &domain->drawn_at,
                          (size_t)(parts.sorted->own.end - parts.sorted->own.first), FILL_WORK, error);
@@ -211,8 +219,9 @@ static bw_status fit_superclusters(DomainCuda *domain, const Census &census, boo
         shares_own(domain->ranks->shares, ceil_div(domain->parts.system->atom_count, SUPERCLUSTER));
     bool changes = own.first != domain->own.first || own.end != domain->own.end;
     domain->own = own;
-    for (int side = 0; side < 2; side++)
-        changes |= fit(domain, &domain->reach[side], census.reach[side], 1);
+    for (int kind = 0; kind < REACHES; kind++)
+        for (int side = 0; side < 2; side++)
+            changes |= fit(domain, &domain->reach[kind][side], census.reach[kind][side], 1);
     *has_changed |= changes;
     return changes ? hold_superclusters(domain, error) : BW_OK;
 }
@@ -223,7 +232,7 @@ static bw_status fit_planes(DomainCuda *domain, bool *has_changed, Error *error)
     const Comm *comm = comm_of(domain->ranks);
     const Range own = shares_own(domain->ranks->shares, mesh->size[0]);
     *has_changed |= own.first != mesh->first_plane || own.end - own.first != mesh->planes;
-    TRY(mesh_hold(mesh, own, true, domain->arena, error));
+    TRY(mesh_hold(mesh, own, domain->arena, error));
     return solver_hold(domain->parts.solver, *mesh, comm->rank, comm->size, domain->arena, error);
 }
 
@@ -291,7 +300,7 @@ bw_status domain_draw(DomainCuda *domain, bool sorts, const Cell &cell, Queue *q
     *has_changed = false;
     domain->trims = false;
     if (sorts && !comm->is_rehearsed) {
-        domain->trims = shares_revise(domain->ranks->shares, BALANCED_EVALUATIONS) |
+        domain->trims = shares_revise(domain->ranks->shares, BALANCED_EVALUATIONS, REVISION_SECONDS) |
                         (++domain->sorts % TRIMMING_SORTS == 0);
         domain->drift = fmax(DRIFT_DECAY * domain->drift, domain->least_drift);
         domain->long_force_sorts -= domain->long_force_sorts > 0;

@@ -22,6 +22,16 @@ enum HaloKind {
     HALO_KINDS
 };
 
+/* The superclusters beside its own that a rank holds, and those whose atoms may reach its planes. */
+enum ReachKind {
+    REACH_HELD,
+    REACH_OF_PLANES,
+    REACHES
+};
+
+/* Marks an item of HALO_SORTED whose atom is imported exactly too. */
+constexpr int ALSO_EXACT = 1 << 30;
+
 /* The items that go to or come from rank r are item[first[r] .. first[r + 1]). */
 struct HaloList {
     int *item;
@@ -79,8 +89,8 @@ struct DomainCuda {
     const int *pinned_atom; /* needed as exact atoms wherever their homes are */
     int pinned_count;
     HaloSide imports, exports;
-    Range own;    /* superclusters */
-    int reach[2]; /* those that are held below and above them */
+    Range own;             /* superclusters */
+    int reach[REACHES][2]; /* below and above them */
     uint2 *drawn_at;
     DriftLimits *limits; /* on the GPU */
 
@@ -103,7 +113,7 @@ const Selection *domain_select(DomainCuda *domain, const int *atom, int stride, 
  */
 bw_status domain_draw(DomainCuda *domain, bool sorts, const Cell &cell, Queue *queue, bool *has_changed,
                       Error *error);
-/* After FAULT_HALO, for the drawings to come; or after FAULT_LONG_FORCE, at once. */
+/* After FAULT_HALO, for the drawings to come; or after a force too large for 32 bits, at once. */
 void domain_mend(DomainCuda *domain, FaultKind fault, Queue *queue);
 
 /* ---- halo_cuda.cu */

@@ -57,11 +57,26 @@ template <Stage STAGE> DEVICE_INLINE void trade_exact(const DeviceSystem &system
     }
 }
 
+/* Moves what large terms have left in an imported atom's 64-bit words to its 32-bit words, if it fits there.
+ */
+DEVICE_INLINE void shorten_force(const DeviceSystem &system, const SortedAtoms &sorted, int index)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        Fixed &wide = system.force[axis * system.stride + sorted.atom_of[index]];
+        unsigned &word = sorted.force[axis * sorted.padded_count + index];
+        const Fixed total = wide + short_force_to_fixed(word);
+        const unsigned counts = (unsigned)(total >> (32 - SHORT_FORCE_BITS));
+        if (short_force_to_fixed(counts) != total || counts + SHORT_SUM_LIMIT >= 2 * SHORT_SUM_LIMIT)
+            raise_fault(system.status, FAULT_LONG_FORCE, -1);
+        word = counts;
+        wide = 0;
+    }
+}
+
 /* The parcel has all x, then all y, then all z, `stride` words apart. */
 template <Stage STAGE>
-DEVICE_INLINE void trade_sorted(const SortedAtoms &sorted, int place, unsigned *word, int stride)
+DEVICE_INLINE void trade_sorted(const SortedAtoms &sorted, int index, unsigned *word, int stride)
 {
-    const int index = sorted_index_at(sorted.gap, place);
     unsigned *const force = sorted.force + index;
     if (STAGE == PACK_POSITIONS) {
         const uint4 fractional = sorted.fractional[index];
@@ -112,10 +127,8 @@ template <Stage STAGE> DEVICE_INLINE void trade_headers(const Trade &trade, int 
         stopwatch_start(trade.stopwatch);
     } else if (STAGE == PACK_FORCES) {
         stopwatch_stop(trade.stopwatch);
-        if (geometry.has_long_force && !trade.sums_long_forces)
-            raise_fault(trade.system.status, FAULT_LONG_FORCE, -1);
-        geometry.has_long_force = 0;
     } else if (STAGE == UNPACK_FORCES) {
+        geometry.has_long_force = 0;
         for (int axis = 0; axis < 3; axis++)
             geometry.net_force[axis] = net[axis];
     }
@@ -154,12 +167,16 @@ static __global__ void __launch_bounds__(HALO_THREADS) trade_atoms(const __grid_
         if (atom >= 0)
             trade_exact<STAGE>(trade.system, atom, words + 3 * (entry - exact.first[rank]));
     } else if (sorted_entry < sorted.first[trade.ranks]) {
-        const int rank = rank_of_entry(sorted.first, sorted_entry), place = sorted.item[sorted_entry];
+        const int rank = rank_of_entry(sorted.first, sorted_entry), item = sorted.item[sorted_entry];
         const int count = sorted.first[rank + 1] - sorted.first[rank];
         unsigned *const words =
             (unsigned *)(trade.side.parcels + parcel_start(trade.side, rank + 1)) - 3 * count;
-        if (place >= 0)
-            trade_sorted<STAGE>(trade.sorted, place, words + (sorted_entry - sorted.first[rank]), count);
+        const int index = sorted_index_at(trade.sorted.gap, item & ~ALSO_EXACT);
+        if (STAGE == PACK_FORCES && trade.sorted.geometry->has_long_force && !trade.sums_long_forces &&
+            item >= 0 && !(item & ALSO_EXACT))
+            shorten_force(trade.system, trade.sorted, index);
+        if (item >= 0)
+            trade_sorted<STAGE>(trade.sorted, index, words + (sorted_entry - sorted.first[rank]), count);
     }
     if (STAGE == PACK_FORCES && trade.sorted.geometry->rebuilding)
         check_drift(trade);

@@ -1,5 +1,6 @@
 #include "domdec/shares.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -31,26 +32,27 @@ static void add_effort(Effort *sum, Effort part)
         (Effort){sum->evaluations + part.evaluations, sum->seconds + part.seconds, sum->bytes + part.bytes};
 }
 
-bw_status shares_compare(Shares *shares, Effort own, unsigned long long *least, Error *error)
+bw_status shares_compare(Shares *shares, Effort own, unsigned long long *fault, Error *error)
 {
     struct {
         Effort effort;
         unsigned long long word;
     } row[MAX_RANKS];
     row[shares->comm->rank].effort = own;
-    row[shares->comm->rank].word = *least;
+    row[shares->comm->rank].word = *fault;
     TRY(comm_share(shares->comm, row, sizeof *row, error));
+    for (int rank = 0; rank < shares->comm->size; rank++)
+        *fault = row[rank].word < *fault ? row[rank].word : *fault;
     for (int rank = 0; rank < shares->comm->size; rank++) {
         /* The first evaluations pay for loading kernels and touching memory. */
-        if (shares->total[rank].evaluations > 0)
+        if (shares->total[rank].evaluations > 0 && *fault == ULLONG_MAX)
             add_effort(&shares->recent[rank], row[rank].effort);
         add_effort(&shares->total[rank], row[rank].effort);
-        *least = row[rank].word < *least ? row[rank].word : *least;
     }
     return BW_OK;
 }
 
-int shares_revise(Shares *shares, int evaluations)
+int shares_revise(Shares *shares, int evaluations, double cost)
 {
     const int ranks = shares->comm->size;
     if (shares->comm->is_rehearsed || shares->recent[0].evaluations < evaluations)
@@ -61,6 +63,8 @@ int shares_revise(Shares *shares, int evaluations)
         longest = fmax(longest, shares->recent[rank].seconds);
     }
     const int is_uneven = longest > (1 + TOLERANCE) * mean;
+    if (is_uneven && longest - mean < cost)
+        return 0;
     for (int rank = 0; is_uneven && rank < ranks; rank++) {
         const double gain = 1 + GAIN * (mean / fmax(shares->recent[rank].seconds, 0.5 * mean) - 1);
         share[rank] = fmin(fmax(gain * (shares->cut[rank + 1] - shares->cut[rank]), LEAST_OF_EVEN / ranks),

@@ -31,12 +31,13 @@ Range shares_range(const Shares *shares, int rank, int units);
 /* This rank's; all of them if `shares` is NULL. */
 Range shares_own(const Shares *shares, int units);
 
-/* Every rank calls it, with its effort since the last call. `least` returns as the least of all ranks'. */
-bw_status shares_compare(Shares *shares, Effort own, unsigned long long *least, Error *error);
+/* Every rank calls it, with its effort since the last call. `fault` returns as the least of all ranks';
+ * unless it has all bits set, the efforts do not bear on the shares, since a step with a fault skips work. */
+bw_status shares_compare(Shares *shares, Effort own, unsigned long long *fault, Error *error);
 
-/* Moves the shares towards equal times, if that many evaluations have shown them to be uneven. Returns
- * whether they moved. */
-int shares_revise(Shares *shares, int evaluations);
+/* Moves the shares towards equal times, once that many evaluations have shown them to be uneven, and that has
+ * lost `cost` seconds. Returns whether they moved. */
+int shares_revise(Shares *shares, int evaluations, double cost);
 
 BW_END_C
 

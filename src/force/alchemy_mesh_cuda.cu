@@ -151,7 +151,7 @@ bw_status difference_grid_create(const ForceCuda *forces, Error *error)
     const float unit_counts = UNIT_COUNTS;
     TRY(arena_upload(forces->arena, &grid.unit_scale, &unit_counts, 1, error));
     TRY(solver_create(&grid.solver, grid.mesh, settings, forces->arena, error));
-    TRY(mesh_hold(&grid.mesh, Range{0, planes}, false, forces->arena, error));
+    TRY(mesh_hold(&grid.mesh, Range{0, planes}, forces->arena, error));
     TRY(solver_hold(&grid.solver, grid.mesh, 0, 1, forces->arena, error));
     return arena_allocate(forces->arena, &grid.sums, SUM_COPIES, FILL_ZERO, error);
 }

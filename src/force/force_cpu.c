@@ -305,7 +305,7 @@ Fault force_cpu_divide(ForceCpu *forces, const ForceInput *input)
     const Fault fault = check_input(forces, input);
     if (fault.kind != FAULT_NONE)
         return fault;
-    (void)shares_revise(forces->shares, BALANCED_EVALUATIONS);
+    (void)shares_revise(forces->shares, BALANCED_EVALUATIONS, 0);
     if (forces->domain) {
         columns_begin(&forces->direct.columns, input->cell);
         domain_cpu_draw(forces->domain, input->position, forces->bonded, forces->group_size);

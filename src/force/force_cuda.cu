@@ -280,7 +280,7 @@ bw_status force_cuda_divide(ForceCuda *forces, bool sorts, const Cell &cell, Que
 {
     Shares *shares = forces->ranks->shares;
     if (forces->gb) {
-        *has_changed = shares_revise(shares, BALANCED_GB_EVALUATIONS);
+        *has_changed = shares_revise(shares, BALANCED_GB_EVALUATIONS, 0);
         gb_cuda_own(forces->gb, shares_own(shares, gb_cuda_divisible_tiles(forces->gb)));
         return BW_OK;
     }

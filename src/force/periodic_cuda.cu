@@ -88,7 +88,7 @@ bw_status periodic_cuda_hold_all(PeriodicCuda *pme, int atom_count, Arena *arena
     TRY(sorted_atoms_hold(&pme->sorted, atom_count, superclusters, Range{}, Range{0, superclusters}, arena,
                           error));
     TRY(cluster_list_hold(&pme->list, pme->sorted, arena, error));
-    TRY(mesh_hold(&pme->mesh, Range{0, planes}, false, arena, error));
+    TRY(mesh_hold(&pme->mesh, Range{0, planes}, arena, error));
     TRY(solver_hold(&pme->solver, pme->mesh, 0, 1, arena, error));
     return periodic_cuda_hold_list(pme, arena, queue, error);
 }

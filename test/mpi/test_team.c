@@ -116,13 +116,19 @@ static void scale_positions(Trial *trial, double factor)
     OK(bw_context_set_positions(trial->context, trial->atoms, trial->vectors, 0, &error));
 }
 
-/* Forces exceed the 32-bit words. */
+/* At first single terms are too large for the 32-bit words, which costs no repeat; then their sums are too.
+ */
 static void step_from_a_squeeze(Trial *trial)
 {
     scale_positions(trial, 0.75);
     OK(bw_context_advance(trial->context, 2, 0, &error));
     note_state(trial);
-    expect_repeats(trial, 2);
+    if (trial->team && trial->context->device >= 0)
+        assert_int_equal(team_figure(trial, BW_TEAM_EVALUATIONS, 0), 2);
+    scale_positions(trial, 0.8);
+    OK(bw_context_advance(trial->context, 2, 0, &error));
+    note_state(trial);
+    expect_repeats(trial, 4);
 }
 
 /* Lists overflow, and forces exceed both 32 bits and the limit. */

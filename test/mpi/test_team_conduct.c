@@ -93,7 +93,7 @@ static Shares settled(const double fixed[4], const double cost[4])
         for (int rank = 0; rank < 4; rank++)
             shares.recent[rank] =
                 (Effort){1, fixed[rank] + (shares.cut[rank + 1] - shares.cut[rank]) * cost[rank], 0};
-        shares_revise(&shares, 1);
+        shares_revise(&shares, 1, 0);
     }
     return shares;
 }
@@ -110,11 +110,27 @@ static void shares_even_out_the_times(void **state)
     assert_close(shares.cut[2], 0.5, 0);
 }
 
+static void new_shares_wait_until_they_pay(void **state)
+{
+    (void)state;
+    Comm comm = {.size = 2};
+    Shares shares;
+    shares_init(&shares, &comm);
+    for (int lap = 1; lap <= 3; lap++) {
+        shares.recent[0].evaluations++;
+        shares.recent[0].seconds += 1.1;
+        shares.recent[1].seconds += 0.9;
+        assert_int_equal(shares_revise(&shares, 1, 0.25), lap == 3);
+    }
+    assert_true(shares.cut[1] < 0.48);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {ON_EVERY_BACKEND(a_longer_cell_on_more_ranks_sends_no_more),
                                        ON_EVERY_BACKEND(a_failed_rank_leaves_a_good_state),
                                        ON_EVERY_BACKEND(a_projection_replays_the_real_steps),
-                                       cmocka_unit_test(shares_even_out_the_times)};
+                                       cmocka_unit_test(shares_even_out_the_times),
+                                       cmocka_unit_test(new_shares_wait_until_they_pay)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,6 +36,14 @@ template <int ORDER> DEVICE_INLINE Stencil x_stencil_at(const Mesh &mesh, unsign
                    stencil_at<ORDER>(coordinate, mesh.size[0]).spline};
 }
 
+/* Where a block begins that takes `atoms` sorted indices. */
+template <bool IS_DIVIDED>
+DEVICE_INLINE int first_index_of_block(const Mesh &mesh, const SortedAtoms &sorted, int atoms)
+{
+    const int offset = (int)blockIdx.x * atoms;
+    return IS_DIVIDED ? wrapped(mesh.near.first + offset, sorted.padded_count) : offset;
+}
+
 DEVICE_INLINE int node_of(const Stencil &stencil, int k, int size)
 {
     return stencil.first + k - (stencil.first + k >= size ? size : 0);
@@ -94,7 +102,7 @@ DEVICE_INLINE unsigned audit_unless_zero(unsigned *word, unsigned value)
 /* A block owns a run of sorted indices, and a thread some x layers of an atom's stencil. Atomics in shared
  * memory are several times cheaper than those on the grid, so the block sums its charges in a tile, and adds
  * the tile. An atom that lies outside the largest tile goes straight to the grid: the sums are the same. */
-template <int ORDER, bool AUDITS, int SPREAD_ATOMS>
+template <int ORDER, bool AUDITS, int SPREAD_ATOMS, bool IS_DIVIDED>
 static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, SortedAtoms sorted)
 {
     constexpr int TILE_NODES = NODES_FOR<SPREAD_ATOMS>, NOWHERE = -(1 << 30);
@@ -112,7 +120,8 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
 
     /* A warp's atoms are spread over the run, so that its lanes seldom meet on one node. */
     const int atoms = sorted.count;
-    const int first_index = (int)blockIdx.x * SPREAD_ATOMS, member = (int)threadIdx.x % SPREAD_ATOMS;
+    const int first_index = first_index_of_block<IS_DIVIDED>(mesh, sorted, SPREAD_ATOMS),
+              member = (int)threadIdx.x % SPREAD_ATOMS;
     const int sorted_index = first_index + member % WARP * (SPREAD_ATOMS / WARP) + member / WARP;
     const uint4 fractional = sorted.fractional[min(sorted_index, atoms - 1)],
                 origin = sorted.fractional[first_index];
@@ -123,8 +132,8 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
                                 stencil_at<ORDER>(origin.y, mesh.size[1]).first,
                                 stencil_at<ORDER>(origin.z, mesh.size[2]).first};
     const int size[3] = {mesh.size[0], mesh.size[1], mesh.size[2]};
-    const bool reaches_own =
-        stencil[0].first < mesh.planes || (stencil[0].first + ORDER > size[0] && mesh.planes > 0);
+    const bool reaches_own = !IS_DIVIDED || stencil[0].first < mesh.planes ||
+                             (stencil[0].first + ORDER > size[0] && mesh.planes > 0);
     int offset[3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
@@ -135,7 +144,7 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
             atomicMax(&bounds[2 * axis + (int)threadIdx.x % WARP], threadIdx.x % WARP ? above : below);
     }
     __syncthreads();
-    if (bounds[0] == NOWHERE)
+    if (IS_DIVIDED && bounds[0] == NOWHERE)
         return;
     int below[3], above[3];
 #pragma unroll
@@ -169,7 +178,7 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
     for (int i = (int)threadIdx.x / SPREAD_ATOMS; i < ORDER && charge != 0;
          i += SPREAD_THREADS / SPREAD_ATOMS) {
         const int plane = node_of(stencil[0], i, size[0]);
-        if (plane >= mesh.planes)
+        if (IS_DIVIDED && plane >= mesh.planes)
             continue;
         const PMEFloat layer = charge * entry_of<ORDER>(stencil[0].spline.weight, i);
         const auto add_layer = [&](auto add) {
@@ -299,19 +308,21 @@ DEVICE_INLINE Vec layer_force(const Mesh &mesh, uint4 fractional, int layer, Awa
 
 /* LANES lanes, a power of two, share an atom and take one z node each, so that a warp's loads fall into few
  * sectors. A block takes `rounds` runs of atoms, at most LANES. */
-template <int ORDER, int LANES>
+template <int ORDER, int LANES, bool IS_DIVIDED>
 static __global__ void __launch_bounds__(MESH_THREADS, ORDER == 4 ? GATHER_BLOCKS : 3)
     gather_forces(Mesh mesh, DeviceSystem system, SortedAtoms sorted, int rounds)
 {
     constexpr unsigned RUN = MESH_THREADS / LANES;
-    const unsigned first = blockIdx.x * (unsigned)rounds * RUN;
+    const unsigned first = (unsigned)first_index_of_block<IS_DIVIDED>(mesh, sorted, rounds * (int)RUN);
     unsigned end = min(first + (unsigned)rounds * RUN, (unsigned)sorted.count);
     const int layer = (int)(threadIdx.x % LANES);
-    const auto is_own = [&](unsigned x) { return first_plane_at(mesh, x, ORDER) < mesh.planes; };
+    const auto is_own = [&](unsigned x) {
+        return !IS_DIVIDED || first_plane_at(mesh, x, ORDER) < mesh.planes;
+    };
     /* The fractional positions are older than the kernel before this one, so they can be read at once, if
      * past this multiprocessor's cache. */
     uint4 next = __ldcg(sorted.fractional + first + threadIdx.x / LANES);
-    if (mesh.planes < mesh.size[0]) { /* most warps have none of their own, and one load each tells */
+    if (IS_DIVIDED) { /* many warps have none of their own, and one load each tells */
         const unsigned index = first + (unsigned)min(layer, rounds - 1) * RUN + threadIdx.x / LANES;
         if (!__any_sync(ALL_LANES, index < end && is_own(__ldcg(&sorted.fractional[index].x)))) {
             end = first;
@@ -325,7 +336,7 @@ static __global__ void __launch_bounds__(MESH_THREADS, ORDER == 4 ? GATHER_BLOCK
         const uint4 fractional = next;
         if (run + RUN < end)
             next = __ldcg(sorted.fractional + sorted_index + RUN);
-        if (!__any_sync(ALL_LANES, is_own(fractional.x)))
+        if (IS_DIVIDED && !__any_sync(ALL_LANES, is_own(fractional.x)))
             continue;
         Vec share = layer_force<ORDER>(mesh, fractional, layer, [] { grid_dependency_wait(); });
 #pragma unroll
@@ -379,53 +390,67 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
     return mesh_fit_charges(mesh, topology, arena, error);
 }
 
-bw_status mesh_hold(Mesh *mesh, Range planes, bool is_divided, Arena *arena, Error *error)
+bw_status mesh_hold(Mesh *mesh, Range planes, Arena *arena, Error *error)
 {
     mesh->first_plane = planes.first;
     if (planes.end - planes.first == mesh->planes)
         return BW_OK;
     mesh->planes = planes.end - planes.first;
-    mesh->potential_planes = mesh->planes + (is_divided && mesh->planes > 0 ? mesh->order - 1 : 0);
+    mesh->potential_planes = mesh->planes + (mesh->is_divided && mesh->planes > 0 ? mesh->order - 1 : 0);
     const size_t nodes = mesh_plane_nodes(*mesh);
     TRY(arena_replace(arena, &mesh->charge, mesh->planes * nodes + 3, FILL_ZERO,
                       error)); /* cleared four at a time */
     return arena_replace(arena, &mesh->potential, mesh->potential_planes * nodes, FILL_ZERO, error);
 }
 
-template <bool AUDITS> static auto spread_kernel(int order)
+using SpreadKernel = void (*)(Mesh, SortedAtoms);
+
+template <bool AUDITS, bool IS_DIVIDED> static SpreadKernel spread_kernel(int order, int atoms)
 {
-    return order == 4   ? spread_charges<4, AUDITS, 64>
-           : order == 5 ? spread_charges<5, AUDITS, 64>
-                        : spread_charges<6, AUDITS, 64>;
+    return atoms == 256 ? spread_charges<4, false, 256, IS_DIVIDED>
+           : order == 4 ? spread_charges<4, AUDITS, 64, IS_DIVIDED>
+           : order == 5 ? spread_charges<5, AUDITS, 64, IS_DIVIDED>
+                        : spread_charges<6, AUDITS, 64, IS_DIVIDED>;
 }
 
-constexpr int MANY_ATOMS = 50000; /* from here on, fewer and longer blocks are faster */
+template <bool IS_DIVIDED> static auto gather_kernel(int order)
+{
+    return order == 4   ? gather_forces<4, 4, IS_DIVIDED>
+           : order == 5 ? gather_forces<5, 8, IS_DIVIDED>
+                        : gather_forces<6, 8, IS_DIVIDED>;
+}
+
+/* For so many, fewer and longer blocks are faster. */
+static bool has_many_atoms(const SortedAtoms &sorted)
+{
+    return sorted.own.end - sorted.own.first >= 50000;
+}
+
+static int blocks_for(const Mesh &mesh, const SortedAtoms &sorted, int atoms_each)
+{
+    return ceil_div(mesh.is_divided ? mesh.near.end - mesh.near.first : sorted.count, atoms_each);
+}
 
 void mesh_enqueue_spread(const Mesh &mesh, const SortedAtoms &sorted, Queue *queue)
 {
-    const int count = sorted.own.end - sorted.own.first;
-    const int atoms = mesh.audits || mesh.order != 4 || count < MANY_ATOMS ? 64 : 256;
-    const auto kernel = atoms == 256  ? spread_charges<4, false, 256>
-                        : mesh.audits ? spread_kernel<true>(mesh.order)
-                                      : spread_kernel<false>(mesh.order);
+    const int atoms = mesh.audits || mesh.order != 4 || !has_many_atoms(sorted) ? 64 : 256;
+    const auto kernel_for =
+        mesh.audits ? (mesh.is_divided ? spread_kernel<true, true> : spread_kernel<true, false>)
+                    : (mesh.is_divided ? spread_kernel<false, true> : spread_kernel<false, false>);
     queue_stage(queue, "spread");
-    launch(queue, kernel,
-           shape(ceil_div(sorted.count, atoms), SPREAD_THREADS, atoms == 64 ? SPREAD_PADDING : 0), mesh,
+    launch(queue, kernel_for(mesh.order, atoms),
+           shape(blocks_for(mesh, sorted, atoms), SPREAD_THREADS, atoms == 64 ? SPREAD_PADDING : 0), mesh,
            sorted);
 }
 
 void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,
                          Queue *queue)
 {
-    const auto kernel = mesh.order == 4   ? gather_forces<4, 4>
-                        : mesh.order == 5 ? gather_forces<5, 8>
-                                          : gather_forces<6, 8>;
-    const int count = sorted.own.end - sorted.own.first,
-              runs = ceil_div(sorted.count, MESH_THREADS / (mesh.order == 4 ? 4 : 8)),
-              rounds = count < MANY_ATOMS ? 1 : 4;
-    if (count >= MANY_ATOMS) /* blocks that start early would take the pair kernel's places */
+    const int run = MESH_THREADS / (mesh.order == 4 ? 4 : 8), rounds = has_many_atoms(sorted) ? 4 : 1;
+    if (has_many_atoms(sorted)) /* blocks that start early would take the pair kernel's places */
         queue->follows_kernel = 0;
     queue_stage(queue, "gather");
     if (mesh.planes > 0)
-        launch(queue, kernel, shape(ceil_div(runs, rounds), MESH_THREADS), mesh, system, sorted, rounds);
+        launch(queue, mesh.is_divided ? gather_kernel<true>(mesh.order) : gather_kernel<false>(mesh.order),
+               shape(blocks_for(mesh, sorted, rounds * run), MESH_THREADS), mesh, system, sorted, rounds);
 }

@@ -18,6 +18,9 @@ struct Mesh {
     int origin;              /* sander's number of plane 0 */
     int first_plane, planes; /* its own, with which both grids begin */
     int potential_planes;
+    bool is_divided;
+    Range
+        near; /* if so: the sorted indices that may reach its planes, in whole superclusters; they may wrap */
     int order;
     const float *charge_scale; /* counts per unit of charge: a power of two, on the GPU */
     unsigned *charge;          /* fixed point; zero when an evaluation starts */
@@ -82,7 +85,7 @@ static inline size_t mesh_plane_nodes(const Mesh &mesh)
 /* It holds no planes yet. */
 bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *settings, Status *status,
                       Arena *arena, Error *error);
-bw_status mesh_hold(Mesh *mesh, Range planes, bool is_divided, Arena *arena, Error *error);
+bw_status mesh_hold(Mesh *mesh, Range planes, Arena *arena, Error *error);
 
 /* Sets charge_scale for the topology's charges. */
 bw_status mesh_fit_charges(const Mesh *mesh, const Topology *topology, Arena *arena, Error *error);
