@@ -142,8 +142,8 @@ DEVICE_INLINE void add_through_window(const DeviceSystem &system, ForceWindow &w
         BW_UNROLL
         for (int place = lane; place < WINDOW_ATOMS; place += WARP)
             if (const int counts = window.counts[axis][place])
-                atomicAdd(system.force + axis * system.stride + first + place,
-                          short_force_to_fixed((unsigned)counts));
+                add_blindly(system.force + axis * system.stride + first + place,
+                            short_force_to_fixed((unsigned)counts));
     }
 }
 

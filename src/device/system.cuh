@@ -125,6 +125,26 @@ BW_INLINE bool status_is_lost(const Status &status)
     return fault_is_mendable(fault.kind) || (fault.kind != FAULT_NONE && fault.step < status.step);
 }
 
+/* An atomic addition that returns nothing. In a kernel with a fence, the compiler would have atomicAdd fetch
+ * the old value even if it is unused, which makes the pair kernel a fifth slower. */
+DEVICE_INLINE void add_blindly(unsigned *word, unsigned value)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("red.global.add.u32 [%0], %1;" : : "l"(__cvta_generic_to_global(word)), "r"(value));
+#else
+    atomicAdd(word, value);
+#endif
+}
+
+DEVICE_INLINE void add_blindly(Fixed *word, Fixed value)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("red.global.add.u64 [%0], %1;" : : "l"(__cvta_generic_to_global(word)), "l"(value));
+#else
+    atomicAdd(word, value);
+#endif
+}
+
 /* For a term above LARGE_FORCE. */
 DEVICE_INLINE void add_large_term(Status *status, Fixed *sum, float term, FaultKind if_too_large, int atom)
 {
@@ -149,9 +169,9 @@ DEVICE_INLINE void add_force(const DeviceSystem &system, int atom, Vec force)
         }
         return;
     }
-    atomicAdd(system.force + atom, force_to_fixed(force.x));
-    atomicAdd(system.force + system.stride + atom, force_to_fixed(force.y));
-    atomicAdd(system.force + 2 * system.stride + atom, force_to_fixed(force.z));
+    add_blindly(system.force + atom, force_to_fixed(force.x));
+    add_blindly(system.force + system.stride + atom, force_to_fixed(force.y));
+    add_blindly(system.force + 2 * system.stride + atom, force_to_fixed(force.z));
 }
 
 /* Every lane gets the same bits. */

@@ -17,8 +17,8 @@ constexpr float FLOAT_ROUND_LIMIT = 2e-7f; /* a round stops here, near its own r
 constexpr float FLOAT_ROUND_GAIN = 1e-6f;  /* it leaves at most this share of a small error */
 constexpr float LAST_ROUND_START = 2e-6f;  /* from here, the square of the error does not matter either */
 constexpr int MOST_FLOAT_ROUNDS = 6;
-/* A hydrogen that moves less than a third of its bond, seen from the oxygen, stays near its root. */
-constexpr float GENTLE_SHIFT2 = 1.0f / 9;
+/* A hydrogen that moves less than half its bond, seen from the oxygen, stays near its root. */
+constexpr float GENTLE_SHIFT2 = 1.0f / 4;
 
 /* Row k of each matrix belongs to constraint k. An absent constraint has zeros, but for 1 on the diagonal of
  * `weight` and `overlap`. */

@@ -189,6 +189,7 @@ static void violent_moves_of_water_end_as_in_settle(int device)
     const Errors errors = errors_of(device, true, 0.4, 1e-5f);
     assert_in_range(errors.unsolved, CASES / 100, CASES / 2);
     assert_close(errors.move, 0, 1e-9);
+    assert_close(errors_of(device, true, 0.22, 1e-5f).move, 0, 1e-9); /* about the edge of the gentle moves */
 }
 
 static void a_shake_cluster_without_a_solution_fails(int device)

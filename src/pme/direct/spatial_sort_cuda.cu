@@ -6,6 +6,19 @@
 
 #include <cub/device/device_radix_sort.cuh>
 
+DEVICE_INLINE float fraction_of(unsigned counts)
+{
+    return (float)counts * FRACTIONAL_UNIT;
+}
+
+/* How far through a turn an atom is that lies `past` the turn's first face and `before` its last. The path
+ * pivots about their common edge. If it went on straight, a supercluster could end with a thin slice of the
+ * next column, whose clusters have lists of twice the usual length. */
+DEVICE_INLINE float turned(float past, float before)
+{
+    return past / (past + before + 1e-9f);
+}
+
 /* A thread owns an atom. */
 static __global__ void place_on_path(DeviceSystem system, int key_bits, unsigned *key, int *number)
 {
@@ -19,10 +32,20 @@ static __global__ void place_on_path(DeviceSystem system, int key_bits, unsigned
     const unsigned rows = (unsigned)fminf(fmaxf(rintf((float)cell.length[1] / side), 1), 1024);
 
     const uint4 fractional = fractional_at(cell.reciprocal, system.position[atom], 0);
-    const unsigned slab = __umulhi(fractional.x, slabs);
-    const unsigned column = slab * rows + __umulhi(slab % 2 ? ~fractional.y : fractional.y, rows);
+    const unsigned slab = __umulhi(fractional.x, slabs), across = slab % 2 ? ~fractional.y : fractional.y;
+    const unsigned row = __umulhi(across, rows), column = slab * rows + row;
+    /* Within the column, in the path's directions. */
+    const float x = fraction_of(fractional.x * slabs), y = fraction_of(across * rows);
+    float z = fraction_of(column % 2 ? ~fractional.z : fractional.z);
+    const float turn = fminf(side / (float)cell.length[2], 0.5f), leaving = (z - 1) / turn + 1;
+    if (leaving > 0 && column + 1 == slabs * rows) /* it ends in a corner */
+        z = 1 - turn + turn * (leaving + x + y) / 3;
+    else if (leaving > 0)
+        z = 1 - turn + turn * turned(leaving, 1 - (row + 1 == rows ? x : y));
+    else if (z < turn && column > 0)
+        z = turn * turned(row == 0 ? x : y, 1 - z / turn);
     const unsigned long long along =
-        (unsigned long long)column << 32 | (column % 2 ? ~fractional.z : fractional.z);
+        (unsigned long long)column << 32 | (unsigned)(fminf(z, 0.9999999f) / FRACTIONAL_UNIT);
     key[atom] = (unsigned)((along / (slabs * rows)) >> (32 - key_bits));
     number[atom] = atom;
 }
