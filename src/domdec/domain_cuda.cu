@@ -8,7 +8,6 @@
 #include "domdec/leaders.h"
 
 constexpr int LIST_THREADS = 256;
-constexpr int HALO_GRAIN = 32;
 constexpr int BALANCED_EVALUATIONS = 256; /* whose times revise the shares */
 constexpr double REVISION_SECONDS = 0.05; /* about what new shares cost, in new buffers and graphs */
 constexpr int LONG_FORCE_SORTS = 4;
@@ -116,7 +115,7 @@ static NodeReach allow_for_drift(const DomainCuda *domain, const Cell &cell, Dri
 static bool fit(const DomainCuda *domain, int *capacity, int count, int grain)
 {
     const double room = (0.02 * count + 12 * sqrt(count)) / (grain > 1 ? 1 : 16);
-    if (count <= *capacity && !(domain->trims && *capacity > count + 3 * room + 2 * grain))
+    if (count <= *capacity && !(domain->trims && *capacity > count + 3 * room + 32 * grain))
         return false;
     *capacity = ceil_div((long long)ceil(count + room), grain) * grain;
     return true;

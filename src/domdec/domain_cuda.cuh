@@ -32,6 +32,9 @@ enum ReachKind {
 /* Marks an item of HALO_SORTED whose atom is imported exactly too. */
 constexpr int ALSO_EXACT = 1 << 30;
 
+/* Each rank's part of a list is a multiple of it: what a warp trades. */
+constexpr int HALO_GRAIN = 4 * WARP;
+
 /* The items that go to or come from rank r are item[first[r] .. first[r + 1]). */
 struct HaloList {
     int *item;

@@ -5,6 +5,7 @@
 #include "domdec/domain_cuda.cuh"
 
 constexpr int HALO_THREADS = 256;
+constexpr int BATCH = HALO_GRAIN / WARP; /* sorted atoms that a lane has in flight */
 
 struct alignas(16) Header {
     Fixed net_force[3]; /* on the way back */
@@ -73,31 +74,45 @@ DEVICE_INLINE void shorten_force(const DeviceSystem &system, const SortedAtoms &
     }
 }
 
-/* The parcel has all x, then all y, then all z, `stride` words apart. */
+/* A lane takes every 32nd of a grain's items and words. The parcel has all x, then all y, then all z,
+ * `stride` words apart. */
 template <Stage STAGE>
-DEVICE_INLINE void trade_sorted(const SortedAtoms &sorted, int index, unsigned *word, int stride)
+DEVICE_INLINE void trade_sorted(const Trade &trade, const int *item, unsigned *word, int stride)
 {
-    unsigned *const force = sorted.force + index;
-    if (STAGE == PACK_POSITIONS) {
-        const uint4 fractional = sorted.fractional[index];
-        word[0] = fractional.x;
-        word[stride] = fractional.y;
-        word[2 * stride] = fractional.z;
-    } else if (STAGE == UNPACK_POSITIONS) {
-        sorted.fractional[index] =
-            make_uint4(word[0], word[stride], word[2 * stride], sorted.fractional[index].w);
-    } else {
-        const unsigned *const from = STAGE == PACK_FORCES ? force : word;
-        const int step = STAGE == PACK_FORCES ? sorted.padded_count : stride;
-        const unsigned value[3] = {from[0], from[step], from[2 * step]};
+    const SortedAtoms &sorted = trade.sorted;
+    const bool shortens = STAGE == PACK_FORCES && sorted.geometry->has_long_force && !trade.sums_long_forces;
+    BW_KEEP_LOOP
+    for (int k = 0; shortens && k < HALO_GRAIN; k += WARP)
+        if (item[k] >= 0 && !(item[k] & ALSO_EXACT))
+            shorten_force(trade.system, sorted, sorted_index_at(sorted.gap, item[k]));
+    int index[BATCH];
+    uint4 value[BATCH];
+    BW_UNROLL
+    for (int b = 0; b < BATCH; b++) {
+        index[b] = item[b * WARP] < 0 ? -1 : sorted_index_at(sorted.gap, item[b * WARP] & ~ALSO_EXACT);
+        const int held = max(index[b], 0), step = STAGE == PACK_FORCES ? sorted.padded_count : stride;
+        const unsigned *const from = STAGE == PACK_FORCES ? sorted.force + held : word + b * WARP;
+        value[b] = STAGE == PACK_POSITIONS
+                       ? sorted.fractional[held]
+                       : make_uint4(from[0], from[step], from[2 * step],
+                                    STAGE == UNPACK_POSITIONS ? sorted.fractional[held].w : 0);
+    }
+    BW_UNROLL
+    for (int b = 0; b < BATCH; b++) {
+        if (index[b] < 0)
+            continue;
+        if (STAGE == UNPACK_POSITIONS)
+            sorted.fractional[index[b]] = value[b];
+        const unsigned part[3] = {value[b].x, value[b].y, value[b].z};
         BW_UNROLL
         for (int axis = 0; axis < 3; axis++) {
-            if (STAGE == PACK_FORCES)
-                word[axis * stride] = value[axis];
-            if (value[axis] != 0 && STAGE == PACK_FORCES)
-                force[axis * sorted.padded_count] = 0;
-            else if (value[axis] != 0)
-                atomicAdd(force + axis * sorted.padded_count, value[axis]);
+            unsigned *const force = sorted.force + axis * sorted.padded_count + index[b];
+            if (STAGE == PACK_POSITIONS || STAGE == PACK_FORCES)
+                word[axis * stride + b * WARP] = part[axis];
+            if (STAGE == PACK_FORCES && part[axis] != 0)
+                *force = 0;
+            if (STAGE == UNPACK_FORCES && part[axis] != 0)
+                atomicAdd(force, part[axis]);
         }
     }
 }
@@ -152,31 +167,29 @@ DEVICE_INLINE void check_drift(const Trade &trade)
         raise_fault(trade.system.status, FAULT_HALO, -1);
 }
 
-/* The first warp owns the headers, and each later thread an entry of the two lists. */
+/* The first warp owns the headers, then each thread an exact atom, and then each warp a grain of the sorted
+ * ones. */
 template <Stage STAGE>
 static __global__ void __launch_bounds__(HALO_THREADS) trade_atoms(const __grid_constant__ Trade trade)
 {
     const HaloList &exact = trade.side.list[HALO_EXACT], &sorted = trade.side.list[HALO_SORTED];
-    const int entry = thread_index() - WARP, sorted_entry = entry - exact.first[trade.ranks];
+    const int entry = thread_index() - WARP, beyond = entry - exact.first[trade.ranks];
+    const int sorted_entry = beyond / WARP * HALO_GRAIN + beyond % WARP;
     grid_dependency_wait();
     if (entry < 0) {
         trade_headers<STAGE>(trade, (int)threadIdx.x);
-    } else if (sorted_entry < 0) {
+    } else if (beyond < 0) {
         const int rank = rank_of_entry(exact.first, entry), atom = exact.item[entry];
         Fixed *const words = (Fixed *)(trade.side.parcels + parcel_start(trade.side, rank) + sizeof(Header));
         if (atom >= 0)
             trade_exact<STAGE>(trade.system, atom, words + 3 * (entry - exact.first[rank]));
     } else if (sorted_entry < sorted.first[trade.ranks]) {
-        const int rank = rank_of_entry(sorted.first, sorted_entry), item = sorted.item[sorted_entry];
+        const int rank = rank_of_entry(sorted.first, sorted_entry);
         const int count = sorted.first[rank + 1] - sorted.first[rank];
         unsigned *const words =
             (unsigned *)(trade.side.parcels + parcel_start(trade.side, rank + 1)) - 3 * count;
-        const int index = sorted_index_at(trade.sorted.gap, item & ~ALSO_EXACT);
-        if (STAGE == PACK_FORCES && trade.sorted.geometry->has_long_force && !trade.sums_long_forces &&
-            item >= 0 && !(item & ALSO_EXACT))
-            shorten_force(trade.system, trade.sorted, index);
-        if (item >= 0)
-            trade_sorted<STAGE>(trade.sorted, index, words + (sorted_entry - sorted.first[rank]), count);
+        trade_sorted<STAGE>(trade, sorted.item + sorted_entry, words + (sorted_entry - sorted.first[rank]),
+                            count);
     }
     if (STAGE == PACK_FORCES && trade.sorted.geometry->rebuilding)
         check_drift(trade);
@@ -189,7 +202,7 @@ template <Stage STAGE> static void enqueue_stage(const DomainCuda *domain, const
         side,           *domain->parts.system,       *domain->parts.sorted, ranks, domain->ranks->stopwatch,
         domain->limits, domain->long_force_sorts > 0};
     const long long entries =
-        (long long)WARP + side.list[HALO_EXACT].first[ranks] + side.list[HALO_SORTED].first[ranks];
+        (long long)WARP + side.list[HALO_EXACT].first[ranks] + side.list[HALO_SORTED].first[ranks] / BATCH;
     queue_stage(queue, "halo");
     launch(queue, trade_atoms<STAGE>, shape_for(entries, HALO_THREADS), trade);
 }

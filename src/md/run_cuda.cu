@@ -11,7 +11,7 @@
 
 constexpr int POLL_STEPS = 128;      /* between looks at the fault word; two such batches are in flight */
 constexpr int GRAPH_MOST_STEPS = 64; /* longer graphs gain nothing, and take longer to make */
-constexpr int RANKS_MOST_STEPS = 8;  /* their steps are longer, and their graphs are made again more often */
+constexpr int RANKS_MOST_STEPS = 4;  /* their steps are longer, and their graphs are made again more often */
 constexpr int COPY_THREADS = 256;
 
 static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)

@@ -32,33 +32,38 @@ DEVICE_INLINE Box enclose(const Geometry &geometry, uint4 centre, Vec half, int 
                make_float4(0.5f * side.x, 0.5f * side.y, 0.5f * side.z, 0)};
 }
 
-/* A block owns a supercluster, and a thread a sorted index. An empty sorted index stands in for the last
- * atom. */
+/* A block takes a supercluster at a time, and a thread a sorted index. An empty sorted index stands in for
+ * the last atom. */
 static __global__ void __launch_bounds__(SUPERCLUSTER) draw_boxes(SortedAtoms sorted, ClusterList list)
 {
     __shared__ Box boxes[WARP];
     grid_dependency_wait();
     Geometry &geometry = *sorted.geometry;
-    const int sorted_index = thread_index();
     const bool stale = geometry.moved2 > geometry.slack2;
-    if (sorted_index == 0)
+    if (thread_index() == 0) {
         geometry.rebuilding = stale;
-    if (!stale)
-        return;
-    const uint4 fractional = sorted.fractional[min(sorted_index, sorted.count - 1)];
-    sorted.list_reference[sorted_index] = fractional;
-    Box box = enclose(geometry, fractional, vec(0, 0, 0), CLUSTER);
-    box.centre.w = __float_as_uint(
-        sqrtf(lanes_max(length2_of(separation(geometry.edges, fractional, box.centre)), CLUSTER)));
-    if (sorted_index % CLUSTER == 0) {
-        list.cluster_box[sorted_index / CLUSTER] = box;
-        boxes[threadIdx.x / CLUSTER] = box;
+        *list.turns_taken = 0;
     }
-    __syncthreads();
-    if (threadIdx.x < WARP) {
-        box = enclose(geometry, boxes[threadIdx.x].centre, half_of(boxes[threadIdx.x]), WARP);
-        if (threadIdx.x == 0)
-            list.supercluster_box[blockIdx.x] = box;
+    BW_KEEP_LOOP
+    for (int supercluster = (int)blockIdx.x; stale && supercluster < list.superclusters;
+         supercluster += (int)gridDim.x) {
+        const int sorted_index = supercluster * SUPERCLUSTER + (int)threadIdx.x;
+        const uint4 fractional = sorted.fractional[min(sorted_index, sorted.count - 1)];
+        sorted.list_reference[sorted_index] = fractional;
+        Box box = enclose(geometry, fractional, vec(0, 0, 0), CLUSTER);
+        box.centre.w = __float_as_uint(
+            sqrtf(lanes_max(length2_of(separation(geometry.edges, fractional, box.centre)), CLUSTER)));
+        if (sorted_index % CLUSTER == 0) {
+            list.cluster_box[sorted_index / CLUSTER] = box;
+            boxes[threadIdx.x / CLUSTER] = box;
+        }
+        __syncthreads();
+        if (threadIdx.x < WARP) {
+            box = enclose(geometry, boxes[threadIdx.x].centre, half_of(boxes[threadIdx.x]), WARP);
+            if (threadIdx.x == 0)
+                list.supercluster_box[supercluster] = box;
+        }
+        __syncthreads();
     }
 }
 
@@ -78,7 +83,7 @@ static __global__ void __launch_bounds__(WARP) draw_group_boxes(SortedAtoms sort
 void cluster_list_enqueue_boxes(const ClusterList &list, const SortedAtoms &sorted, Queue *queue)
 {
     queue_stage(queue, "pair list");
-    launch(queue, draw_boxes, shape(list.superclusters, SUPERCLUSTER), sorted, list);
+    launch(queue, draw_boxes, shape(min(list.superclusters, list.most_blocks), SUPERCLUSTER), sorted, list);
     if (list.groups)
         launch(queue, draw_group_boxes, shape(list.groups, WARP), sorted, list);
 }

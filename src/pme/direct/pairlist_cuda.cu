@@ -1,7 +1,7 @@
 #include "pme/direct/pairlist_cuda.cuh"
 
-constexpr float SKIN = 3; /* A; speed is flat from 2.8 to 3.8 */
-constexpr int BUILD_WARPS = 4;
+constexpr float SKIN = 3;                        /* A; speed is flat from 2.8 to 3.8 */
+constexpr int BUILD_WARPS = 4, BUILD_BLOCKS = 6; /* that a multiprocessor holds */
 constexpr int CANDIDATES = 160; /* clusters that a warp queues before it looks at their atoms */
 constexpr int BATCH = 4;        /* atoms that a lane has in flight */
 constexpr int FLAT_SUPERCLUSTERS = 256;
@@ -24,6 +24,9 @@ struct Workspace {
     uint2 partners[CANDIDATES]; /* a byte for each of their atoms, a bit for each of ours */
     unsigned outer[OUTER_ENTRIES];
     unsigned char shell[OUTER_ENTRIES];
+    Range exclusions[CLUSTER];
+    Shells shells; /* moved outward by a margin for rounding */
+    float inner2;  /* where the inner shell ends */
     uint4 fractional[CLUSTER];
     float4 own[CLUSTER]; /* -2 r and r^2, about the centre */
 };
@@ -35,8 +38,6 @@ struct Search {
     Vec width;
     float radius, skew;
     bool wide, overflows;
-    float inner2;  /* where the inner shell ends */
-    Shells shells; /* moved outward by a margin for rounding */
     int queued, listed, outer;
 };
 
@@ -112,7 +113,7 @@ DEVICE_INLINE void mask_pairs(uint2 &pairs, const SortedAtoms &sorted, int clust
 /* Pads the candidates to whole batches, and finds which pairs count. Four lanes share each of our atoms'
  * exclusions, and look each up among the candidates. */
 DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const SortedAtoms &sorted,
-                                 const ClusterList &list, int first, int last)
+                                 const ClusterList &list)
 {
     __syncwarp();
     for (int k = search.lane; k < min(search.queued + BATCH * WARP / CLUSTER, CANDIDATES); k += WARP) {
@@ -125,7 +126,8 @@ DEVICE_INLINE void mark_partners(const Search &search, Workspace &work, const So
     for (int k = search.lane; list.masked_type && k < search.queued; k += WARP)
         mask_pairs(work.partners[k], sorted, search.cluster, work.candidate[k], list.masked_type);
     __syncwarp();
-    for (int k = first + search.lane % 4; k < last; k += 4) {
+    const Range exclusions = work.exclusions[search.lane / 4];
+    for (int k = exclusions.first + search.lane % 4; k < exclusions.end; k += 4) {
         const int sorted_index = sorted.sorted_index_of[list.exclusion[k]];
         int place = 0;
         BW_UNROLL
@@ -200,7 +202,7 @@ DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const Sorted
             const bool keep =
                 (distance2[b] < search.radius * search.radius) & (entry[b] > ENTRY_INDEX) & has_room;
             /* Which entries find no room among the outer ones must not depend on where the batches begin. */
-            const bool far = keep & (distance2[b] > search.inner2);
+            const bool far = keep & (distance2[b] > work.inner2);
             const int place = search.outer + __popc(__ballot_sync(ALL_LANES, far) & lanes_below);
             const bool outer = far & (place < OUTER_ENTRIES), inner = keep & !outer;
             const unsigned inner_lanes = __ballot_sync(ALL_LANES, inner),
@@ -209,7 +211,7 @@ DEVICE_INLINE void list_candidates(Search &search, Workspace &work, const Sorted
                 entries[search.listed + __popc(inner_lanes & lanes_below)] = entry[b];
             if (outer) {
                 work.outer[place] = entry[b];
-                work.shell[place] = (unsigned char)outer_shell_at(search.shells, distance2[b]);
+                work.shell[place] = (unsigned char)outer_shell_at(work.shells, distance2[b]);
             }
             search.listed += __popc(inner_lanes);
             search.outer += __popc(outer_lanes);
@@ -288,22 +290,20 @@ DEVICE_INLINE int next_supercluster(Walk &walk, const Search &search, const Clus
     return supercluster;
 }
 
-/* A warp owns a cluster. */
-static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
-    build_lists(DeviceSystem system, SortedAtoms sorted, ClusterList list)
+/* Within half the cell's width, a wrapped difference is the only image there is to find. */
+DEVICE_INLINE float list_radius_of(const SortedAtoms &sorted, const ClusterList &list)
 {
-    __shared__ Workspace workspaces[BUILD_WARPS];
-    grid_dependency_wait();
-    const int cluster = list.first + (int)(blockIdx.x * BUILD_WARPS + threadIdx.x / WARP),
-              lane = (int)threadIdx.x % WARP;
-    if (cluster >= list.clusters || !__all_sync(ALL_LANES, build_is_due(system, sorted)))
-        return;
-    Workspace &work = workspaces[threadIdx.x / WARP];
-    Geometry &geometry = *sorted.geometry;
-    /* Within half the cell's width, a wrapped difference is the only image there is to find. */
-    const float cutoff = (float)sorted.cutoff;
-    const float radius = fminf(cutoff + list.skin,
-                               0.5f * fminf(geometry.width[0], fminf(geometry.width[1], geometry.width[2])));
+    const float *const width = sorted.geometry->width;
+    return fminf((float)sorted.cutoff + list.skin, 0.5f * fminf(width[0], fminf(width[1], width[2])));
+}
+
+/* A whole warp calls it. */
+DEVICE_INLINE void build_list(const DeviceSystem &system, const SortedAtoms &sorted, const ClusterList &list,
+                              int cluster, Workspace &work)
+{
+    const int lane = (int)threadIdx.x % WARP;
+    const Geometry &geometry = *sorted.geometry;
+    const float cutoff = (float)sorted.cutoff, radius = list_radius_of(sorted, list);
     Shells shells = shells_between(cutoff, radius);
     shells.cutoff2 += 2 * radius * ROUNDING_MARGIN;
     Search search = {cluster,
@@ -315,20 +315,9 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
                      geometry.skew,
                      false,
                      false,
-                     cutoff * cutoff,
-                     shells,
                      0,
                      0,
                      0};
-    if (thread_index() == 0) {
-        geometry.list_radius = radius;
-        geometry.moved2 = 0;
-        for (int axis = 0; axis < 3; axis++)
-            geometry.list_reciprocal[axis] = system.status->cell.reciprocal[axis];
-        geometry_set_slack(&geometry, system.status->cell, sorted.cutoff);
-    }
-    if (cluster >= list.end)
-        return;
     search.wide = !has_one_image(search, half_of(search.box));
 
     const int sorted_index = min(cluster * CLUSTER + lane / 4, sorted.count - 1),
@@ -338,9 +327,16 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     if (lane % 4 == 0) {
         work.fractional[lane / 4] = fractional;
         work.own[lane / 4] = make_float4(-2 * r.x, -2 * r.y, -2 * r.z, length2_of(r));
+        work.exclusions[lane / 4] = Range{list.exclusion_start[atom], list.exclusion_start[atom + 1]};
     }
-    const int first_exclusion = list.exclusion_start[atom], last_exclusion = list.exclusion_start[atom + 1];
-    const int lj_type = list.marked_lj_type[atom];
+    const unsigned with_lj = __ballot_sync(ALL_LANES, list.marked_lj_type[atom] >= 0);
+    if (lane == 0) {
+        work.shells = shells;
+        work.inner2 = cutoff * cutoff;
+        list.header[cluster] =
+            make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
+                       (with_lj >> WARP / 2 ? 0 : HEADER_HALF_LJ) | (search.wide ? HEADER_WIDE : 0));
+    }
 
     Walk walk = {};
     for (bool more = true; more && !search.overflows;) {
@@ -370,7 +366,7 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
         }
         if (search.queued == 0)
             break;
-        mark_partners(search, work, sorted, list, first_exclusion, last_exclusion);
+        mark_partners(search, work, sorted, list);
         list_candidates(search, work, sorted, list);
     }
 
@@ -382,11 +378,31 @@ static __global__ void __launch_bounds__(BUILD_WARPS *WARP, 6)
     const int chunks = (search.listed + WARP - 1) / WARP;
     if (search.listed + lane < chunks * WARP) /* the last chunk's spare entries have no partners */
         entries_of(list, cluster)[search.listed + lane] = (unsigned)sorted_index;
-    const unsigned with_lj = __ballot_sync(ALL_LANES, lj_type >= 0);
-    if (lane == 0)
-        list.header[cluster] =
-            make_uint4(search.box.centre.x, search.box.centre.y, search.box.centre.z,
-                       (with_lj >> WARP / 2 ? 0 : HEADER_HALF_LJ) | (search.wide ? HEADER_WIDE : 0));
+}
+
+/* A warp takes a cluster at a time. */
+static __global__ void __launch_bounds__(BUILD_WARPS *WARP, BUILD_BLOCKS)
+    build_lists(DeviceSystem system, SortedAtoms sorted, ClusterList list)
+{
+    __shared__ Workspace workspaces[BUILD_WARPS];
+    grid_dependency_wait();
+    if (!__all_sync(ALL_LANES, build_is_due(system, sorted)))
+        return;
+    if (thread_index() == 0) {
+        Geometry &geometry = *sorted.geometry;
+        geometry.list_radius = list_radius_of(sorted, list);
+        geometry.moved2 = 0;
+        for (int axis = 0; axis < 3; axis++)
+            geometry.list_reciprocal[axis] = system.status->cell.reciprocal[axis];
+        geometry_set_slack(&geometry, system.status->cell, sorted.cutoff);
+    }
+    BW_KEEP_LOOP
+    for (int cluster = list.first + thread_index() / WARP; cluster < list.end;) {
+        build_list(system, sorted, list, cluster, workspaces[threadIdx.x / WARP]);
+        cluster = list.first + (int)gridDim.x * BUILD_WARPS;
+        if (cluster < list.end)
+            cluster += __shfl_sync(ALL_LANES, threadIdx.x % WARP ? 0 : atomicAdd(list.turns_taken, 1), 0);
+    }
 }
 
 /* A block owns a cluster. The pair kernel loads the start of a list before it knows the length, and a
@@ -411,6 +427,11 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, doubl
                               const int *marked_lj_type, Arena *arena, Error *error)
 {
     const size_t atoms = (size_t)topology->atom_count;
+    int device = 0, multiprocessors = 0;
+    CUDA_TRY(cudaGetDevice(&device));
+    CUDA_TRY(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
+    list->most_blocks = multiprocessors * BUILD_BLOCKS;
+    TRY(arena_allocate(arena, &list->turns_taken, 1, FILL_WORK, error));
     list->skin = SKIN;
     list->marked_lj_type = marked_lj_type;
     /* Half a sphere around a cluster that has spread out, with room for dense regions. */
@@ -470,6 +491,6 @@ void cluster_list_enqueue_clear(const ClusterList &list, Queue *queue)
 void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system,
                                 const SortedAtoms &sorted, Queue *queue)
 {
-    launch(queue, build_lists, shape_for((list.end - list.first) * WARP, BUILD_WARPS * WARP), system, sorted,
-           list);
+    const int blocks = min(max(ceil_div(list.end - list.first, BUILD_WARPS), 1), list.most_blocks);
+    launch(queue, build_lists, shape(blocks, BUILD_WARPS * WARP), system, sorted, list);
 }

@@ -66,6 +66,10 @@ struct ClusterList {
     int groups;     /* 0 if the superclusters are few enough to be tested one and all */
     int capacity;   /* entries per cluster, in whole chunks */
     float skin;
+    /* Most launches find that no build is due, and last as long as it takes to start their blocks. So there
+     * are no more of those than the GPU holds at once, and they take turns. */
+    int most_blocks;
+    int *turns_taken;
     Box *cluster_box, *supercluster_box, *group_box;
     uint4 *header;
     unsigned *entry; /* of the clusters from `first` on */
