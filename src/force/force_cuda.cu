@@ -164,6 +164,8 @@ static bw_status create_branches(ForceCuda *forces, const Queue *queue, Error *e
         return BW_OK;
     if (is_periodic || forces->topology->atom_count >= ONE_STREAM_ATOMS || !can_overlap)
         TRY(branch_create(&forces->bonded_branch, error));
+    if (is_periodic) /* behind the pairs' blocks, these short kernels would end last */
+        forces->bonded_branch.queue.priority = queue->urgent_priority;
     if (forces->bonded_branch.mark && forces->nmr.batch_count)
         TRY(branch_create(&forces->nmr_branch, error));
     return is_periodic ? branch_create(&forces->direct_branch, error) : BW_OK;
@@ -426,13 +428,13 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
             periodic_cuda_enqueue_pairs(&forces->pme, system, wanted, direct);
         direct->overlap_launches &= direct == queue;
         branch_join(&forces->direct_branch, queue);
-        if (has_reciprocal)
-            periodic_cuda_enqueue_exclusions(&forces->pme, system, with_sums, images, bonded);
     }
     bonded->runs_beside = queue->overlap_launches && bonded->launches > bonded_launches;
     if (has_direct)
         bonded_cuda_enqueue(forces->own_bonded, system, BONDED_CMAP, BONDED_KINDS, with_sums, images, bonded);
     bonded->runs_beside = 0;
+    if (!forces->gb && has_reciprocal)
+        periodic_cuda_enqueue_exclusions(&forces->pme, system, with_sums, images, bonded);
     branch_join(&forces->bonded_branch, queue);
 }
 

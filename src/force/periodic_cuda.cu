@@ -1,57 +1,5 @@
 #include "force/periodic_cuda.cuh"
 
-#include "pme/pme_math.h"
-
-DEVICE_INLINE PairTerm excluded_term(PMEFloat r2, PMEFloat charge_product, float beta)
-{
-    return ewald_excluded_term(r2, charge_product, beta);
-}
-
-DEVICE_INLINE PairTerm excluded_term(PMEFloat r2, PMEFloat charge_product, const ProlatePairs &prolate)
-{
-    return prolate_excluded_term(r2, charge_product, &prolate);
-}
-
-#if __CUDA_ARCH__ == 750
-constexpr int EXCLUSION_BLOCKS = 8; /* all that a multiprocessor holds */
-#else
-constexpr int EXCLUSION_BLOCKS = 9;
-#endif
-
-/* A thread owns an atom and meets each of its excluded partners, so that a pair is computed twice but costs
- * no atomics of its own. */
-template <bool IMAGES, typename Split>
-static __global__ void __launch_bounds__(128, IMAGES ? 4 : EXCLUSION_BLOCKS)
-    cancel_exclusions(DeviceSystem system, ClusterList list, const float *charge, Split split, bool with_sums)
-{
-    const int own = thread_home_atom(system), atom = max(own, 0);
-    const int first = list.exclusion_start[atom];
-    const int last = own >= 0 ? list.exclusion_start[atom + 1] : first;
-    const PMEFloat own_charge = charge[atom];
-    grid_dependency_wait();
-
-    const DVec here = system.position[atom];
-    Vec force = vec(0, 0, 0);
-    PMEFloat energy = 0;
-    float virial[TENSOR_SIZE] = {};
-#pragma unroll 2
-    for (int k = first; k < last; k++) {
-        const int other = list.exclusion[k];
-        const DVec there = system.position[other];
-        const Vec r = vec_between(here, IMAGES ? cell_image_near(&system.status->cell, there, here) : there);
-        const PairTerm term = excluded_term(vec_dot(r, r), own_charge * charge[other], split);
-        force = vec_add_scaled(force, r, term.scale);
-        energy += term.energy;
-        add_outer_product(virial, r, vec_scale(r, term.scale));
-    }
-    if (last > first)
-        add_force(system, atom, force);
-    if (with_sums) {
-        add_each(&block_sums(system)->energy[ENERGY_COULOMB], 0.5f * energy);
-        add_each_virial(block_sums(system), virial, -0.25f);
-    }
-}
-
 static bw_status load_constants(const PeriodicCuda *pme, const Topology *topology, const Settings *settings,
                                 Arena *arena, Error *error)
 {
@@ -63,7 +11,7 @@ static bw_status load_constants(const PeriodicCuda *pme, const Topology *topolog
 bw_status periodic_cuda_create(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
                                const Cell *cell, Status *status, Arena *arena, Error *error)
 {
-    pme->has_exclusions = topology->exclusion_start[topology->atom_count] > 0;
+    pme->exclusions.exist = topology->exclusion_start[topology->atom_count] > 0;
     TRY(arena_allocate(arena, &pme->constants, 1, FILL_WORK, error));
     TRY(load_constants(pme, topology, settings, arena, error));
     TRY(sorter_create(&pme->sorter, &pme->sorted, topology, settings, arena, error));
@@ -142,16 +90,6 @@ void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DomainCuda 
 void periodic_cuda_enqueue_exclusions(const PeriodicCuda *pme, const DeviceSystem &system, bool with_sums,
                                       bool images, Queue *queue)
 {
-    if (!pme->has_exclusions)
-        return;
-    queue_stage(queue, "exclusions");
-    const auto launch_with = [&](auto split) {
-        using Split = decltype(split);
-        launch(queue, images ? cancel_exclusions<true, Split> : cancel_exclusions<false, Split>,
-               shape_for(system.home_count, 128), system, pme->list, pme->sorter.charge, split, with_sums);
-    };
-    if (pme->pairs.is_prolate)
-        launch_with(pme->pairs.prolate);
-    else
-        launch_with(pme->pairs.beta);
+    exclusions_enqueue(pme->exclusions, pme->pairs, pme->list, pme->sorter.charge, system, with_sums, images,
+                       queue);
 }

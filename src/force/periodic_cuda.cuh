@@ -3,7 +3,7 @@
 #define BW_FORCE_PERIODIC_CUDA_CUH
 
 #include "domdec/domain_cuda.cuh"
-#include "pme/direct/kernel_cuda.cuh"
+#include "force/exclusions_cuda.cuh"
 #include "pme/direct/spatial_sort_cuda.cuh"
 #include "pme/ewald.h"
 #include "pme/reciprocal/solver_cuda.cuh"
@@ -17,7 +17,7 @@ struct PeriodicCuda {
     Solver solver;
     void *sort_scratch;        /* NULL until periodic_cuda_hold_all */
     EwaldConstants *constants; /* on the GPU */
-    bool has_exclusions;
+    Exclusions exclusions;
     SumCare care;
 };
 

@@ -74,7 +74,8 @@ struct Integrator {
     double tolerance;
     const Ramp *ramp;
     int ramp_count; /* 0 unless all are straight ramps of the temperature; others have kernels of their own */
-    bool publishes; /* else more kernels move atoms in a step, and the last of them publishes */
+    bool has_forces_aside; /* in `force`, when a step is reported; see force/exclusions_cuda.cuh */
+    bool publishes;        /* else more kernels move atoms in a step, and the last of them publishes */
 
     ConstraintGroups groups; /* its arrays are on the GPU */
     int blocks, shake_cluster_blocks;

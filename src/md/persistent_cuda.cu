@@ -43,7 +43,7 @@ DEVICE_INLINE void update_in_cluster(const Integrator &integrator, StepRole role
             if (first == 0)
                 cluster_wait();
         };
-        update_block(integrator, place, role, exchange[min(group, groups - 1)], await, GbMethod{});
+        update_block(integrator, place, role, exchange[min(group, groups - 1)], await, OneWaveMethod{});
     }
 }
 

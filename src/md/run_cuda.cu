@@ -29,6 +29,7 @@ static void enqueue_forces(EngineCuda *gpu, const StepWorkload &workload, int in
     const NmrRecording recording = {&gpu->integrator.scalars->state.steering, workload.is_reported};
     const bool is_slow = index >= workload.fast_steps && (index - workload.fast_steps) % slow_interval == 0;
     forces.slow_weight = is_slow ? slow_interval : 0;
+    forces.pme.exclusions.set_aside = workload.is_reported ? gpu->integrator.force : NULL;
     if (workload.is_reported)
         alchemy_cuda_note_velocities(&forces, velocities_of(gpu), queue);
     if (gpu->settings->dynamics.barostat == BAROSTAT_BERENDSEN)
@@ -62,7 +63,7 @@ static long long steps_to_multiple(long long step, long long interval)
 /* Evaluations between these two are those of steps. */
 static void begin_steps(EngineCuda *gpu)
 {
-    gpu->forces.bias.is_boosted = true;
+    gpu->forces.bias.is_boosted = gpu->forces.pme.exclusions.omits_rigid = true;
     gpu->forces.leaves_points = gpu->integrator.points_per_water > 0;
 }
 
@@ -70,6 +71,8 @@ static void end_steps(EngineCuda *gpu)
 {
     gpu->forces.bias.is_boosted = gpu->forces.leaves_points = false;
     gpu->forces.slow_weight = 1;
+    gpu->forces.pme.exclusions.omits_rigid = false;
+    gpu->forces.pme.exclusions.set_aside = NULL;
 }
 
 static void enqueue_run(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)

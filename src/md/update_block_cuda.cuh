@@ -35,9 +35,9 @@ struct PlainMethod {
     }
 };
 
-/* Under GB the update is one thin wave, which lasts as long as its longest chain of instructions. Where FP64
- * has half the rate of float, SHAKE in double has the shorter chain. */
-struct GbMethod : PlainMethod {
+/* In a small system the update is one thin wave, which lasts as long as its longest chain of instructions.
+ * Where FP64 has half the rate of float, SHAKE in double has the shorter chain. */
+struct OneWaveMethod : PlainMethod {
 #if __CUDA_ARCH__ == 700 || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
     static constexpr bool SHAKES_IN_DOUBLE = true;
 #endif
@@ -75,10 +75,12 @@ template <typename Method>
 DEVICE_INLINE DVec weighed_force(const AtomUpdate &update, const Integrator &integrator, const Method &method,
                                  DVec mean, bool reported)
 {
-    const DVec force = method.weighed(force_less_mean(update.force, mean));
-    if (reported)
-        integrator.force[update.atom] = force;
-    return force;
+    const DVec force = force_less_mean(update.force, mean);
+    if (reported) {
+        DVec &kept = integrator.force[update.atom];
+        kept = method.weighed(integrator.has_forces_aside ? dvec_add(force, kept) : force);
+    }
+    return method.weighed(force);
 }
 
 /* From update.force; it clears the accumulators. */

@@ -200,6 +200,11 @@ bw_status integrator_create(EngineCuda *gpu, Error *error)
     const bool ends_step = dynamics->barostat != BAROSTAT_BERENDSEN;
     if (status == BW_OK && ends_step && !gpu->forces.domain && !gpu->forces.alchemy)
         status = carry_extra_points(&integrator, topology, groups, &gpu->arena, error);
+    Exclusions &exclusions = gpu->forces.pme.exclusions;
+    if (status == BW_OK && ends_step && exclusions.exist && !gpu->forces.alchemy)
+        status = exclusions_find_rigid(&exclusions, topology, (const int *)groups.water,
+                                       sizeof(Water) / sizeof(int), groups.water_count, &gpu->arena, error);
+    integrator.has_forces_aside = exclusions.is_rigid != NULL;
     integrator.publishes = ends_step && (topology->extra_point_count == 0 || integrator.points_per_water > 0);
     constraint_groups_free(&groups);
     return status;
@@ -228,10 +233,10 @@ static void enqueue_plain_update(const EngineCuda *gpu, StepRole role, Queue *qu
     auto kernel = gpu->forces.domain            ? update_atoms<true, false>
                   : integrator.points_per_water ? update_atoms<false, true>
                                                 : update_atoms<false, false>;
-    if (!gpu->forces.domain && gpu->topology->atom_count < ONE_WAVE_ATOMS)
-        kernel = integrator.points_per_water ? update_atoms<false, true, 5>
-                 : gpu->forces.gb            ? update_atoms<false, false, 5, GbMethod>
-                                             : update_atoms<false, false, 5>;
+    if (gpu->topology->atom_count < ONE_WAVE_ATOMS)
+        kernel = gpu->forces.domain            ? update_atoms<true, false, 5, OneWaveMethod>
+                 : integrator.points_per_water ? update_atoms<false, true, 5, OneWaveMethod>
+                                               : update_atoms<false, false, 5, OneWaveMethod>;
     launch(queue, kernel, shape(integrator.blocks, UPDATE_THREADS), integrator, role);
 }
 

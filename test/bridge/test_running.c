@@ -114,6 +114,24 @@ static void the_pair_list_follows_the_host(int device)
     host_close(host);
 }
 
+/* A GPU's steps leave out the forces within rigid water, which move nothing. */
+static void a_step_reports_the_forces_within_rigid_water(int device)
+{
+    for (int integrator = BW_INTEGRATOR_LEAPFROG; integrator <= BW_INTEGRATOR_MIDDLE; integrator++) {
+        Host *host = host_load(PME_SYSTEM);
+        OK(bw_options_set_int, host->options, BW_OPTION_CONSTRAINED_BONDS, BW_BONDS_WITH_HYDROGEN);
+        OK(bw_options_set_int, host->options, BW_OPTION_INTEGRATOR, integrator);
+        host_connect(host, device);
+        OK(bw_context_advance, host->context, 2, BW_WANT_ENERGY);
+        OK(bw_context_get_positions, host->context, host->atoms, host->positions, 0);
+        OK(bw_context_advance, host->context, 1, BW_WANT_ENERGY);
+        OK(bw_context_get_forces, host->context, host->atoms, host->scratch, 0);
+        (void)host_compute(host);
+        assert_close(relative_difference(host->scratch, host->forces, host->atoms), 0, rounding_of(device));
+        host_close(host);
+    }
+}
+
 static void change(Host *host, bw_atom_real key, double factor)
 {
     OK(bw_system_get_atom_reals, host->system, key, host->atoms, host->scratch);
@@ -334,6 +352,7 @@ int main(void)
                                        ON_EVERY_BACKEND(charges_and_radii_can_change),
                                        ON_EVERY_BACKEND(a_new_context_continues_exactly),
                                        ON_EVERY_BACKEND(a_step_reports_what_sander_prints),
+                                       ON_EVERY_BACKEND(a_step_reports_the_forces_within_rigid_water),
                                        ON_EVERY_BACKEND(a_protocol_runs),
                                        ON_EVERY_BACKEND(a_force_call_has_two_halves),
                                        ON_EVERY_BACKEND(contexts_work_at_once_in_threads)};

@@ -11,7 +11,9 @@ constexpr int GATHER_BLOCKS = 5;
 #endif
 constexpr int SPREAD_THREADS = 256;
 constexpr int AUDITED_AT_ONCE = 16;
-constexpr int SPREAD_PADDING = 8000; /* bytes of shared memory, unused: less crowded blocks gain JAC 1% */
+/* Bytes of shared memory that a short block asks for and does not use, on a GPU that has more than
+ * AMPLE_SHARED_BYTES. From 12,000 to 24,000 gain JAC 2 to 5% on an H100. */
+constexpr int SPREAD_PADDING = 16000, AMPLE_SHARED_BYTES = 200 << 10;
 
 /* 64 atoms of water reach about 3,000 nodes of a 1 A grid, and 256 about 8,000. */
 template <int ATOMS> constexpr int NODES_FOR = ATOMS == 64 ? 6144 : 11776;
@@ -382,6 +384,10 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
         return FAIL(error, BW_ERROR_UNSUPPORTED, "the PME grid has %zu nodes; the GPU takes fewer than 2^31",
                     nodes);
 
+    int device = 0, shared_bytes = 0;
+    CUDA_TRY(cudaGetDevice(&device));
+    CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device));
+    mesh->spread_padding = shared_bytes > AMPLE_SHARED_BYTES ? SPREAD_PADDING : 0;
     mesh->status = status;
     mesh->order = settings->pme.order;
     mesh->sums_net_force = settings->pme.remove_net_force;
@@ -439,8 +445,8 @@ void mesh_enqueue_spread(const Mesh &mesh, const SortedAtoms &sorted, Queue *que
                     : (mesh.is_divided ? spread_kernel<false, true> : spread_kernel<false, false>);
     queue_stage(queue, "spread");
     launch(queue, kernel_for(mesh.order, atoms),
-           shape(blocks_for(mesh, sorted, atoms), SPREAD_THREADS, atoms == 64 ? SPREAD_PADDING : 0), mesh,
-           sorted);
+           shape(blocks_for(mesh, sorted, atoms), SPREAD_THREADS, atoms == 64 ? mesh.spread_padding : 0),
+           mesh, sorted);
 }
 
 void mesh_enqueue_gather(const Mesh &mesh, const DeviceSystem &system, const SortedAtoms &sorted,

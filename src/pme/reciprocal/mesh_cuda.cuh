@@ -22,6 +22,7 @@ struct Mesh {
     Range
         near; /* if so: the sorted indices that may reach its planes, in whole superclusters; they may wrap */
     int order;
+    int spread_padding;
     const float *charge_scale; /* counts per unit of charge: a power of two, on the GPU */
     unsigned *charge;          /* fixed point; zero when an evaluation starts */
     float *potential;

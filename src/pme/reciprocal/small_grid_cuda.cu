@@ -6,6 +6,9 @@
 #include "pme/reciprocal/grids_cuda.cuh"
 #include "pme/reciprocal/small_kernels_cuda.cuh"
 
+/* More blocks than this, if they start early, cost the pair kernel more by their places than they gain. */
+constexpr unsigned EARLY_COLUMN_BLOCKS = 200;
+
 struct SmallGrid {
     AnyPlane planes;
     FftAxis x;
@@ -164,6 +167,8 @@ void small_grid_enqueue_columns(const Solver &solver, const Mesh &mesh, const De
     const SmallGrid *grid = solver.small;
     Shape size = grid->column_shape;
     size.blocks = max(ceil_div(solver.of_columns.plane, COLUMNS), 1);
+    if (size.blocks.x > EARLY_COLUMN_BLOCKS)
+        queue->follows_kernel = 0;
     with_x_axis(grid, [&](auto x) {
         launch(queue,
                solver.of_columns.is_prolate ? solve_columns<decltype(x), true>
