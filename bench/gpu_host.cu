@@ -1,5 +1,5 @@
-/* Times a host whose arrays are on the GPU, on a periodic system with the settings of dat/jac/mdin. From a
- * build folder:
+/* Times a host whose arrays are on the GPU or page-locked, on a periodic system with the settings of
+ * dat/jac/mdin. From a build folder:
  *
  *     nvcc -O2 -I$SOURCE/include $SOURCE/bench/gpu_host.cu -Llib -lbornwald -o gpu_host
  *     LD_LIBRARY_PATH=lib ./gpu_host PRMTOP RESTART [CALLS]
@@ -38,6 +38,25 @@ template <typename Call> static void time_calls(const Bench &bench, const char *
     print_mean(label, (microseconds() - start) / (bench.calls - first));
 }
 
+/* As bench/force_call.c does for ordinary arrays. The CPU writes the positions and reads the forces, as a
+ * host would. */
+static void time_page_locked(const Bench &bench)
+{
+    const size_t length = 3 * (size_t)bench.atoms;
+    double *positions = nullptr, sum = 0;
+    check_cuda(cudaMallocHost(&positions, 2 * length * sizeof *positions));
+    for (int call = -bench.calls / 10; call < bench.calls; call++) {
+        CHECK(bw_context_advance, bench.update, 1, 0);
+        CHECK(bw_context_get_positions, bench.update, bench.atoms, positions, 0);
+        const double start = microseconds();
+        CHECK(bw_context_compute, bench.timed, bench.atoms, positions, positions + length, 0);
+        sum += call >= 0 ? microseconds() - start : 0;
+        memcpy(bench.forces, positions + length, length * sizeof *positions);
+    }
+    print_mean("page-locked host arrays", sum / bench.calls);
+    check_cuda(cudaFreeHost(positions));
+}
+
 int main(int argc, char **argv)
 {
     require(argc >= 3, "usage: gpu_host PRMTOP RESTART [CALLS]");
@@ -69,6 +88,7 @@ int main(int argc, char **argv)
         CHECK(bw_context_begin_forces_single, bench.timed, bench.atoms, single + offset, BW_ON_DEVICE);
         CHECK(bw_context_finish_forces_single, bench.timed, bench.atoms, (float *)forces, BW_ON_DEVICE);
     });
+    time_page_locked(bench);
     bench_close(&bench);
     check_cuda(cudaStreamDestroy(stream));
     check_cuda(cudaFree(forces));

@@ -326,9 +326,13 @@ bw_status upload_scalars(EngineCuda *gpu, Error *error);
 bw_status check_device_array(const EngineCuda *gpu, const void *pointer, Error *error);
 /* Makes the work that `later` gets from now on wait for what `earlier` has. */
 bw_status order_streams(EngineCuda *gpu, cudaStream_t earlier, cudaStream_t later, Error *error);
-/* Positions or velocities. An array on the GPU is read on `queue`, and refuse_bad_atom must follow. */
+/* Positions or velocities. An array on the GPU is read on `queue`, and refuse_bad_atom must follow. With
+ * `will_wait`, a page-locked one may be read until the next wait. */
 bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Publishing publishing,
-                         Queue *queue, Error *error);
+                         bool will_wait, Queue *queue, Error *error);
+/* Has the GPU write an evaluation's forces into a host's array, if that is page-locked and there is no fault.
+ */
+bw_status enqueue_direct_forces(EngineCuda *gpu, DVec *to, Delivery delivery, bool *is_queued, Error *error);
 /* With the scalars on the host: refuses the import into `to` if it was not finite. */
 bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error);
 bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Error *error);

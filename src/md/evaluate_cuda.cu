@@ -183,7 +183,7 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
 {
     EngineCuda *gpu = engine_cuda(engine);
     ForceCall &call = gpu->call;
-    const bool is_on_gpu = memory != MEMORY_HOST;
+    const bool is_on_gpu = memory != MEMORY_HOST, will_wait = !may_defer;
     may_defer &= is_on_gpu && !(wanted & (WANT_ENERGY | WANT_VIRIAL));
     if (gpu->host->has_given_nan || !is_on_gpu)
         TRY(engine_cuda_await_forces(engine, error));
@@ -209,7 +209,7 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
     if (is_on_gpu && !call.is_unawaited)
         TRY(order_streams(gpu, gpu->queue.stream, on_host.stream, error));
     TRY(enqueue_import(gpu, position, memory, gpu->forces.atoms.system.position,
-                       import_publishes ? publishing : PUBLISH_NOTHING, &on_host, error));
+                       import_publishes ? publishing : PUBLISH_NOTHING, will_wait, &on_host, error));
     if (is_on_gpu)
         TRY(order_streams(gpu, on_host.stream, gpu->queue.stream, error));
     follow_given_positions(gpu, memory);
@@ -245,10 +245,13 @@ bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, 
         call.is_unawaited = true;
         return BW_OK;
     }
-    TRY(await_evaluation(gpu, error));
+    bool is_direct = false;
+    if (memory == MEMORY_HOST)
+        TRY(enqueue_direct_forces(gpu, force, delivery, &is_direct, error));
+    TRY(is_direct ? finish_work(gpu, error) : await_evaluation(gpu, error));
     TRY(conclude_deferred_calls(gpu, error));
     TRY(refuse_positions(gpu, error));
-    const bool is_delivered = delivers && fault_of(gpu).kind == FAULT_NONE;
+    const bool is_delivered = (delivers || is_direct) && fault_of(gpu).kind == FAULT_NONE;
     TRY(conclude_evaluation(gpu, call.wanted, energies, error));
     call.is_ready |= call.may_defer;
     return is_delivered ? BW_OK : export_forces(gpu, force, memory, delivery, error);

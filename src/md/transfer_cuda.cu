@@ -45,6 +45,20 @@ static __global__ void send_to_host(const Scalars *scalars, Scalars *scalars_cop
         force_copy[word] = (float)((const double *)force)[word];
 }
 
+/* A thread owns a word, so that the bus carries whole lines. After a fault it leaves the host's array alone.
+ */
+static __global__ void send_forces_directly(const Scalars *scalars, const DVec *force, double *to,
+                                            size_t words, Delivery delivery)
+{
+    grid_dependency_wait();
+    const size_t word = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    if (word >= words || scalars->status.fault != NO_FAULT)
+        return;
+    const double exact = ((const double *)force)[word],
+                 value = delivery.may_round ? (double)(float)exact : exact;
+    to[word] = delivery.adds ? to[word] + value : value;
+}
+
 static bw_status wait_for_queue(EngineCuda *gpu, Error *error)
 {
     TRY(queue_check(&gpu->queue, error));
@@ -122,6 +136,32 @@ bw_status check_device_array(const EngineCuda *gpu, const void *pointer, Error *
     return BW_OK;
 }
 
+/* The GPU's address of a host's vectors, if they lie in page-locked memory; else NULL. */
+static bw_status find_page_locked(const EngineCuda *gpu, const DVec *vectors, DVec **mapped, Error *error)
+{
+    const size_t last = vector_bytes(gpu->topology->atom_count) - 1;
+    cudaPointerAttributes first = {}, end = {};
+    CUDA_TRY(cudaPointerGetAttributes(&first, vectors));
+    const bool begins = first.type == cudaMemoryTypeHost && first.devicePointer;
+    if (begins)
+        CUDA_TRY(cudaPointerGetAttributes(&end, (const char *)vectors + last));
+    *mapped = begins && end.devicePointer == (char *)first.devicePointer + last ? (DVec *)first.devicePointer
+                                                                                : NULL;
+    return BW_OK;
+}
+
+bw_status enqueue_direct_forces(EngineCuda *gpu, DVec *to, Delivery delivery, bool *is_queued, Error *error)
+{
+    DVec *mapped = NULL;
+    TRY(find_page_locked(gpu, to, &mapped, error));
+    const size_t words = 3 * (size_t)gpu->topology->atom_count;
+    *is_queued = mapped != NULL;
+    if (mapped)
+        launch(&gpu->queue, send_forces_directly, shape_for((long long)words, TRANSFER_THREADS),
+               gpu->integrator.scalars, gpu->integrator.force, (double *)mapped, words, delivery);
+    return BW_OK;
+}
+
 bw_status order_streams(EngineCuda *gpu, cudaStream_t earlier, cudaStream_t later, Error *error)
 {
     gpu->queue.follows_kernel = 0;
@@ -154,37 +194,53 @@ bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error)
     return refuse_vector(gpu, to, atom, "infinite or NaN", error);
 }
 
-/* Copies, and tells whether all are finite: adding 1 to an exponent of all ones carries into the sign. */
-static bool copy_finite(double *to, const double *from, size_t count)
+/* Tells whether all are finite: adding 1 to an exponent of all ones carries into the sign. */
+template <bool COPIES> static bool are_finite(double *to, const double *from, size_t count)
 {
     unsigned long long carries = 0;
     for (size_t k = 0; k < count; k++) {
         unsigned long long bits = 0;
         memcpy(&bits, from + k, sizeof bits);
         carries |= (bits & 0x7ff0000000000000ull) + 0x0010000000000000ull;
-        memcpy(to + k, &bits, sizeof bits);
+        if (COPIES)
+            memcpy(to + k, &bits, sizeof bits);
     }
     return carries >> 63 == 0;
 }
 
-static bw_status upload_finite(EngineCuda *gpu, const DVec *from, DVec *scratch, const DVec *to, Error *error)
+static bw_status refuse_host_vectors(EngineCuda *gpu, const DVec *from, const DVec *to, Error *error)
+{
+    TRY(wait_for_queue(gpu, error));
+    int bad = 0;
+    while (isfinite(from[bad].x) && isfinite(from[bad].y) && isfinite(from[bad].z))
+        bad++;
+    char value[96] = "";
+    (void)snprintf(value, sizeof value, "(%g, %g, %g)", from[bad].x, from[bad].y, from[bad].z);
+    return refuse_vector(gpu, to, bad, value, error);
+}
+
+static bw_status upload_finite(EngineCuda *gpu, const DVec *from, bool will_wait, DVec *scratch,
+                               const DVec *to, Error *error)
 {
     const int atoms = gpu->topology->atom_count, chunk = max(TRANSFER_CHUNK, atoms / 8);
+    DVec *mapped = NULL;
+    gpu->staging_has_forces = false;
+    if (will_wait)
+        TRY(find_page_locked(gpu, from, &mapped, error));
+    if (mapped) {
+        enqueue_copy(gpu, scratch, from, vector_bytes(atoms));
+        return are_finite<false>(NULL, (const double *)from, 3 * (size_t)atoms)
+                   ? BW_OK
+                   : refuse_host_vectors(gpu, from, to, error);
+    }
     if (gpu->staging_is_busy)
         TRY(wait_for_queue(gpu, error));
     gpu->staging_is_busy = true;
-    gpu->staging_has_forces = false;
     for (int first = 0; first < atoms; first += chunk) {
         const int count = min(chunk, atoms - first);
-        if (!copy_finite((double *)(gpu->staging + first), (const double *)(from + first),
-                         3 * (size_t)count)) {
-            int bad = first;
-            while (isfinite(from[bad].x) && isfinite(from[bad].y) && isfinite(from[bad].z))
-                bad++;
-            char value[96] = "";
-            (void)snprintf(value, sizeof value, "(%g, %g, %g)", from[bad].x, from[bad].y, from[bad].z);
-            return refuse_vector(gpu, to, bad, value, error);
-        }
+        if (!are_finite<true>((double *)(gpu->staging + first), (const double *)(from + first),
+                              3 * (size_t)count))
+            return refuse_host_vectors(gpu, from, to, error);
         enqueue_copy(gpu, scratch + first, gpu->staging + first, vector_bytes(count));
     }
     return BW_OK;
@@ -206,7 +262,7 @@ static void enqueue_take(EngineCuda *gpu, GivenVectors from, bool is_checked, DV
 }
 
 bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Publishing publishing,
-                         Queue *queue, Error *error)
+                         bool will_wait, Queue *queue, Error *error)
 {
     int *const bad_atom = &gpu->integrator.scalars->bad_atom;
     break_continuity(gpu);
@@ -218,7 +274,7 @@ bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec 
     /* By way of other memory, so that refused values replace nothing. The next step takes a new snapshot. */
     DVec *scratch =
         gpu->snapshot.is_compact ? (DVec *)gpu->forces.atoms.system.force : gpu->snapshot.position;
-    const bw_status status = upload_finite(gpu, from, scratch, to, error);
+    const bw_status status = upload_finite(gpu, from, will_wait, scratch, to, error);
     if (status == BW_OK)
         enqueue_take(gpu, GivenVectors{scratch, false, bad_atom}, true, to, publishing, &gpu->queue);
     if (gpu->snapshot.is_compact)
@@ -230,7 +286,7 @@ bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec 
 {
     if (memory != MEMORY_HOST)
         TRY(follow_host_stream(gpu, from, error));
-    TRY(enqueue_import(gpu, from, memory, to, PUBLISH_NOTHING, &gpu->queue, error));
+    TRY(enqueue_import(gpu, from, memory, to, PUBLISH_NOTHING, false, &gpu->queue, error));
     if (memory == MEMORY_HOST)
         return BW_OK;
     gpu->staging_has_forces = false;

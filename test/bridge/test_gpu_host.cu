@@ -389,6 +389,46 @@ static void old_drivers_work_or_are_named(int device)
     host_close(host);
 }
 
+static void page_locked_arrays_give_the_same_bits(int device)
+{
+    CUDA_OK(cudaSetDevice(device));
+    for (const char *name : {PME_SYSTEM, GB_SYSTEM}) {
+        Host *host = host_open(name, device);
+        (void)host_compute(host);
+        const int length = 3 * host->atoms;
+        double *positions = nullptr;
+        CUDA_OK(cudaMallocHost(&positions, 2 * host->bytes));
+        double *const forces = positions + length;
+        memcpy(positions, host->positions, host->bytes);
+        OK(bw_context_compute, host->context, host->atoms, positions, forces, 0);
+        assert_memory_equal(forces, host->forces, host->bytes);
+        OK(bw_context_get_forces, host->context, host->atoms, host->scratch, 0);
+        assert_memory_equal(host->scratch, host->forces, host->bytes);
+
+        /* A refusal and a fault leave the forces alone. */
+        positions[4] = NAN;
+        REFUSED(ARGUMENT, "atom 2", bw_context_compute, host->context, host->atoms, positions, forces,
+                BW_ADD_FORCES);
+        positions[4] = host->positions[4];
+        memcpy(positions + length - 3, positions, 3 * sizeof *positions);
+        REFUSED(UNSTABLE, "atom", bw_context_compute, host->context, host->atoms, positions, forces,
+                BW_ADD_FORCES);
+        assert_memory_equal(forces, host->forces, host->bytes);
+
+        /* After a jump the evaluation is made twice, and its forces are added once. */
+        for (int shift = 0; shift < 2; shift++) {
+            for (int k = 0; k < length; k++)
+                positions[k] = host->positions[k] + 9 * shift;
+            OK(bw_context_compute, host->context, host->atoms, positions, forces, BW_ADD_FORCES);
+        }
+        OK(bw_context_get_forces, host->context, host->atoms, host->scratch, 0);
+        for (int k = 0; k < length; k++)
+            assert_close(forces[k], 2 * host->forces[k] + host->scratch[k], 1e-3);
+        CUDA_OK(cudaFreeHost(positions));
+        host_close(host);
+    }
+}
+
 int main()
 {
     const struct CMUnitTest tests[] = {ON_GPUS(device_arrays_follow_the_stream),
@@ -401,6 +441,7 @@ int main()
                                        ON_GPUS(a_call_that_does_not_wait_takes_a_shuffle),
                                        ON_GPUS(a_failure_without_a_wait_gives_nan_and_is_named),
                                        ON_GPUS(halves_do_not_wait),
+                                       ON_GPUS(page_locked_arrays_give_the_same_bits),
                                        ON_GPUS(new_charges_need_no_new_graph)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
