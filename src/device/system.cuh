@@ -212,10 +212,14 @@ DEVICE_INLINE int thread_index()
 }
 
 /* In a launch over system.home_count: this thread's atom, or -1. */
+DEVICE_INLINE int home_atom_at(const DeviceSystem &system, int index)
+{
+    return index >= system.home_count ? -1 : system.home_atom ? system.home_atom[index] : index;
+}
+
 DEVICE_INLINE int thread_home_atom(const DeviceSystem &system)
 {
-    const int index = thread_index();
-    return index >= system.home_count ? -1 : system.home_atom ? system.home_atom[index] : index;
+    return home_atom_at(system, thread_index());
 }
 
 DEVICE_INLINE unsigned long long device_nanoseconds()

@@ -10,12 +10,15 @@
 
 struct Exclusions {
     bool exist;
+    int split_end;        /* the partners of each atom before it are dealt out to several threads */
     const bool *is_rigid; /* per atom; NULL if none is */
     int flexible_end;     /* all atoms from here on are rigid */
     /* For the evaluations that are queued from now on: */
     bool omits_rigid; /* not with a virial */
     DVec *set_aside;  /* per atom, or NULL; only with sums */
 };
+
+void exclusions_init(Exclusions *exclusions, const Topology *topology);
 
 /* Marks the waters that exclude nothing but their own atoms. Those of water w are the three from water[w *
  * stride] on. */

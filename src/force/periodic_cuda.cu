@@ -11,7 +11,7 @@ static bw_status load_constants(const PeriodicCuda *pme, const Topology *topolog
 bw_status periodic_cuda_create(PeriodicCuda *pme, const Topology *topology, const Settings *settings,
                                const Cell *cell, Status *status, Arena *arena, Error *error)
 {
-    pme->exclusions.exist = topology->exclusion_start[topology->atom_count] > 0;
+    exclusions_init(&pme->exclusions, topology);
     TRY(arena_allocate(arena, &pme->constants, 1, FILL_WORK, error));
     TRY(load_constants(pme, topology, settings, arena, error));
     TRY(sorter_create(&pme->sorter, &pme->sorted, topology, settings, arena, error));
