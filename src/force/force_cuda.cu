@@ -428,13 +428,13 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
             periodic_cuda_enqueue_pairs(&forces->pme, system, wanted, direct);
         direct->overlap_launches &= direct == queue;
         branch_join(&forces->direct_branch, queue);
+        if (has_reciprocal)
+            periodic_cuda_enqueue_exclusions(&forces->pme, system, with_sums, images, bonded);
     }
     bonded->runs_beside = queue->overlap_launches && bonded->launches > bonded_launches;
     if (has_direct)
         bonded_cuda_enqueue(forces->own_bonded, system, BONDED_CMAP, BONDED_KINDS, with_sums, images, bonded);
     bonded->runs_beside = 0;
-    if (!forces->gb && has_reciprocal)
-        periodic_cuda_enqueue_exclusions(&forces->pme, system, with_sums, images, bonded);
     branch_join(&forces->bonded_branch, queue);
 }
 

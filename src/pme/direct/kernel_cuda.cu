@@ -14,6 +14,7 @@ constexpr int PRUNED_AT_ONCE = 5;        /* chunks whose loads are in flight tog
 constexpr float PROBE_SHRINK = 0.99999f; /* of squared lengths, which covers their rounding */
 constexpr int PAIR_WARPS_WANTED =
     2000; /* a system with fewer clusters deals each list out to several warps */
+constexpr int MOST_TAIL_CLUSTERS = 640;
 
 enum Totals {
     NO_TOTALS,
@@ -315,10 +316,12 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     const float reach = cutoff + root_of(sorted.geometry->moved2);
     const Shells shells = shells_between(cutoff, sorted.geometry->list_radius);
 
-    const int unit = (list.first << parameters.split_bits) + thread_index() / WARP;
-    if (unit >= list.end << parameters.split_bits)
+    const int warp = thread_index() / WARP, is_tail = warp >= parameters.tail_warp;
+    const int split_bits = parameters.split_bits + is_tail,
+              unit = warp + (is_tail ? parameters.tail_warp : 0);
+    const int cluster = list.first + (unit >> split_bits), part = unit & ((1 << split_bits) - 1);
+    if (cluster >= list.end)
         return;
-    const int cluster = unit >> parameters.split_bits, part = unit - (cluster << parameters.split_bits);
     const unsigned *listed =
         list.entry + (size_t)(cluster - list.first) * (size_t)list.capacity + part * WARP + lane;
     const unsigned sorted_index = (unsigned)(cluster * CLUSTER + lane / 4), first_entry = *listed;
@@ -333,12 +336,11 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
         sorted_index < (unsigned)sorted.count ? length2_of(separation(edges, fractional, list_reference)) : 0;
     const float radius = (reach + root_of(__int_as_float(warp_max(__float_as_int(moved2))))) * stretch;
     const auto chunks_through = [&](int shell) {
-        return (__shfl_sync(ALL_LANES, shell_chunks, shell) + (1u << parameters.split_bits) - 1 -
-                (unsigned)part) >>
-               parameters.split_bits;
+        return (__shfl_sync(ALL_LANES, shell_chunks, shell) + (1u << split_bits) - 1 - (unsigned)part) >>
+               split_bits;
     };
-    Entries entries = {listed, own.kept + lane, parameters.stride_bytes, chunks_through(0),
-                       chunks_through(outer_shell_at(shells, radius * radius))};
+    Entries entries = {listed, own.kept + lane, (unsigned)(WARP * sizeof(unsigned)) << split_bits,
+                       chunks_through(0), chunks_through(outer_shell_at(shells, radius * radius))};
     const Vec r = header.w & HEADER_WIDE ? vec(__uint_as_float(fractional.x), __uint_as_float(fractional.y),
                                                __uint_as_float(fractional.z))
                                          : separation(edges, fractional, header);
@@ -417,10 +419,11 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     parameters->rationals = ewald_rationals(beta);
     parameters->lj_types = topology->lj_type_count;
 
-    while (parameters->split_bits < 2 &&
-           ceil_div(topology->atom_count, CLUSTER) << parameters->split_bits < PAIR_WARPS_WANTED)
+    const int clusters = ceil_div(topology->atom_count, CLUSTER);
+    while (parameters->split_bits < 2 && clusters << parameters->split_bits < PAIR_WARPS_WANTED)
         parameters->split_bits++;
-    parameters->stride_bytes = WARP * sizeof(unsigned) << parameters->split_bits;
+    parameters->tail_cluster =
+        clusters - (parameters->split_bits ? 0 : min(clusters / 9, MOST_TAIL_CLUSTERS));
     parameters->beta = (float)beta;
     parameters->is_prolate = settings->pme.prolate;
     parameters->prolate = prolate_rounded(splitting_of(settings).pairs);
@@ -465,7 +468,11 @@ void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, c
     if (parameters.is_prolate)
         kernel = parameters.general || parameters.switched ? kernel_for<PROLATE_GENERAL>(wanted, audits)
                                                            : kernel_for<PROLATE>(wanted, audits);
-    const int blocks = ceil_div(max(list.end - list.first, 1) << parameters.split_bits, PAIR_WARPS);
+    const int clusters = list.end - list.first,
+              first = place_in_order(sorted.gap, sorted.own.first) / CLUSTER;
+    const int before_tail = min(max(parameters.tail_cluster - first, 0), clusters);
+    parameters.tail_warp = before_tail << parameters.split_bits;
+    const int blocks = ceil_div(max(2 * clusters - before_tail, 1) << parameters.split_bits, PAIR_WARPS);
     queue_stage(queue, "pairs");
     launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP, PAIR_WARPS * sizeof(OwnAtoms)), parameters, list,
            system, sorted);

@@ -12,10 +12,13 @@ struct PairParameters {
     float cutoff2;
     EwaldRationals rationals;
     int lj_types;
-    float2 *lj;            /* 12 a and 6 b, times SHORT_FORCE_SCALE */
-    int split_bits;        /* log2 of the warps that share a list */
-    unsigned stride_bytes; /* between the chunks that one of them takes */
-    float short_limit;     /* of a term that goes to the 32-bit words */
+    float2 *lj;     /* 12 a and 6 b, times SHORT_FORCE_SCALE */
+    int split_bits; /* log2 of the warps that share a list */
+    /* From this cluster of the whole order on, twice as many do, so that the kernel's last blocks are short.
+     */
+    int tail_cluster;
+    int tail_warp;     /* the first of those in a launch */
+    float short_limit; /* of a term that goes to the 32-bit words */
 
     /* A force switch has a kernel of its own, and the rarer terms have the general one. */
     bool general;

@@ -71,6 +71,7 @@ template <typename Plane>
 static __global__ void __launch_bounds__(PLANE_THREADS<Plane>, 2)
     transform_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
 {
+    launch_dependents(); /* so that the columns' blocks find places before the pair kernel has taken all */
     const PlaneMemory memory = begin_plane(planes, all_twiddles);
     float2 *const first = memory.first, *const second = memory.second;
     const auto y = planes.y, z = planes.z;
@@ -116,8 +117,8 @@ static __global__ void __launch_bounds__(PLANE_THREADS<Plane>, 2)
     check_node_charge(mesh, excess);
 }
 
-/* What column_at needs of the cell, for a kernel that has not yet waited. The cell is older than the kernel
- * before, but this multiprocessor's cache may hold one older still. */
+/* What column_at needs of the cell, for a kernel that has not yet waited. The cell is older than the two
+ * kernels before, but this multiprocessor's cache may hold one older still. */
 DEVICE_INLINE Geometry load_cell_early(const Geometry *geometry)
 {
     Geometry cell = {};
