@@ -190,23 +190,27 @@ static bw_status fit_selections(DomainCuda *domain, const Census &census, bool *
     return BW_OK;
 }
 
-/* The superclusters form a ring. */
+/* A run of the ring of superclusters: this rank's own, and so many on each side. It may go past the last. */
+static Range arc_around(Range own, int below, int above, int all)
+{
+    below = min(below, all - (own.end - own.first));
+    const int first = wrapped(own.first - below, all);
+    return Range{first, first + min(below + own.end - own.first + above, all)};
+}
+
 static bw_status hold_superclusters(DomainCuda *domain, Error *error)
 {
     const DomainParts &parts = domain->parts;
-    const int atoms = parts.system->atom_count, all = ceil_div(atoms, SUPERCLUSTER),
-              own = domain->own.end - domain->own.first;
+    const int atoms = parts.system->atom_count, all = ceil_div(atoms, SUPERCLUSTER);
     const int *const reach = domain->reach[REACH_HELD], *const of_planes = domain->reach[REACH_OF_PLANES];
-    const int below = min(reach[0], all - own), held = min(max(below + own + reach[1], 1), all);
-    const int first = wrapped(domain->own.first - below, all);
-    TRY(sorted_atoms_hold(parts.sorted, atoms, held, Range{max(first + held - all, 0), first}, domain->own,
-                          domain->arena, error));
-    const int skipped = max(below - of_planes[0], 0),
-              near = max(min(below + own + of_planes[1], held) - skipped, 1);
-    parts.mesh->near.first =
-        (sorted_index_at(parts.sorted->gap, first * SUPERCLUSTER) + skipped * SUPERCLUSTER) %
-        parts.sorted->padded_count;
-    parts.mesh->near.end = parts.mesh->near.first + near * SUPERCLUSTER;
+    const int least_above = domain->own.first == domain->own.end; /* so that neither arc is empty */
+    const Range held = arc_around(domain->own, reach[0], max(reach[1], least_above), all),
+                near = arc_around(domain->own, min(of_planes[0], reach[0]),
+                                  max(min(of_planes[1], reach[1]), least_above), all);
+    TRY(sorted_atoms_hold(parts.sorted, atoms, held.end - held.first,
+                          Range{max(held.end - all, 0), held.first}, domain->own, domain->arena, error));
+    parts.mesh->near.first = sorted_index_at(parts.sorted->gap, near.first * SUPERCLUSTER);
+    parts.mesh->near.end = parts.mesh->near.first + (near.end - near.first) * SUPERCLUSTER;
     TRY(cluster_list_hold(parts.list, *parts.sorted, domain->arena, error));
     return arena_replace(domain->arena, &domain->drawn_at,
                          (size_t)(parts.sorted->own.end - parts.sorted->own.first), FILL_WORK, error);

@@ -60,6 +60,16 @@ static void evaluate_twice(Trial *trial)
     evaluate(trial);
 }
 
+/* Under some shares a rank holds all atoms, and those near its planes lie across the seam of their order. */
+static void evaluate_under_many_shares(Trial *trial)
+{
+    for (int draw = 0; draw < 10; draw++) {
+        OK(bw_context_evaluate(trial->context, BW_ONLY_RECIPROCAL, &error));
+        note_vectors(trial, bw_context_get_forces);
+        divide_at_random(trial);
+    }
+}
+
 static void change_charges(Trial *trial)
 {
     evaluate(trial);
@@ -201,6 +211,8 @@ static void thermostats_barostats_and_constraints(int device)
 static void a_droplet_leaves_ranks_empty(int device)
 {
     COMPARE(8, "peptide_water", PME "/ &ewald nfft1=36, nfft2=30, nfft3=30", take_steps, .stretch = 4);
+    COMPARE(5, "peptide_water", PME "/ &ewald nfft1=36, nfft2=20, nfft3=20", evaluate_under_many_shares,
+            {{3}}, .stretch = 2);
     COMPARE(device_is_emulated(device) ? 12 : 64, "water", PME, evaluate);
 }
 

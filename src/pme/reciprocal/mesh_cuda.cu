@@ -404,8 +404,8 @@ bw_status mesh_hold(Mesh *mesh, Range planes, Arena *arena, Error *error)
     mesh->planes = planes.end - planes.first;
     mesh->potential_planes = mesh->planes + (mesh->is_divided && mesh->planes > 0 ? mesh->order - 1 : 0);
     const size_t nodes = mesh_plane_nodes(*mesh);
-    TRY(arena_replace(arena, &mesh->charge, mesh->planes * nodes + 3, FILL_ZERO,
-                      error)); /* cleared four at a time */
+    const size_t spare = 3; /* the charges are cleared four at a time */
+    TRY(arena_replace(arena, &mesh->charge, mesh->planes * nodes + spare, FILL_ZERO, error));
     return arena_replace(arena, &mesh->potential, mesh->potential_planes * nodes, FILL_ZERO, error);
 }
 
