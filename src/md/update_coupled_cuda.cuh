@@ -8,6 +8,15 @@
 /* At most; as many as a multiprocessor has registers for. */
 constexpr int COUPLED_THREADS = 768, METHOD_COUPLED_THREADS = 512;
 
+/* A large set's first and last parts may be kernels of their own, in which blocks along y share out its
+ * atoms. */
+enum CoupledPart {
+    COUPLED_KICK = 1,
+    COUPLED_SOLVE = 2,
+    COUPLED_COMMIT = 4,
+    COUPLED_WHOLE = 7
+};
+
 /* Floats round a move by about 1e-8 A, which a tighter tolerance than this would notice. */
 constexpr double FLOAT_SHAKE_LEAST_TOLERANCE = 1e-8;
 constexpr float FLOAT_SHAKE_FLOOR = 1e-7f; /* the least relative error in a squared length that they reach */
@@ -86,6 +95,15 @@ DEVICE_INLINE bool shake_in_floats(const Integrator &integrator, const CoupledCo
     return !__syncthreads_or(has_failed);
 }
 
+DEVICE_INLINE void measure_bond(const Integrator &integrator, int k)
+{
+    const DVec *position = integrator.atoms.system.position;
+    const ShakeConstraint &constraint = integrator.groups.constraint[k];
+    const DVec bond = dvec_sub(position[constraint.atom[1]], position[constraint.atom[0]]);
+    integrator.coupled_sets.bond[k] = make_float4((float)bond.x, (float)bond.y, (float)bond.z,
+                                                  (float)(constraint.length2 - dvec_dot(bond, bond)));
+}
+
 /* Takes the moves as near their solution as floats can, or leaves them. Returns whether they then meet the
  * tolerance. */
 DEVICE_INLINE bool approach_constraints(const Integrator &integrator, const CoupledConstraints &coupled)
@@ -99,12 +117,6 @@ DEVICE_INLINE bool approach_constraints(const Integrator &integrator, const Coup
     const int thread = (int)threadIdx.x, threads = (int)blockDim.x;
     const int first = coupled.first_constraint + thread,
               end = coupled.first_constraint + coupled.constraint_count;
-    for (int k = first; k < end; k += threads) {
-        const ShakeConstraint &constraint = integrator.groups.constraint[k];
-        const DVec bond = dvec_sub(position[constraint.atom[1]], position[constraint.atom[0]]);
-        sets.bond[k] = make_float4((float)bond.x, (float)bond.y, (float)bond.z,
-                                   (float)(constraint.length2 - dvec_dot(bond, bond)));
-    }
     for (int k = thread; k < coupled.atom_count; k += threads) {
         const DVec free_move = integrator.move[atom[k]];
         move[k] = make_float3((float)free_move.x, (float)free_move.y, (float)free_move.z);
@@ -161,9 +173,11 @@ DEVICE_INLINE void project_coupled(const Integrator &integrator, const CoupledCo
 }
 
 /* The whole block calls it, once the forces are complete. */
-template <typename Method>
+template <int PARTS = COUPLED_WHOLE, typename Method>
 DEVICE_INLINE void update_coupled_set(const Integrator &integrator, StepRole role, Method method)
 {
+    static_assert(PARTS == COUPLED_WHOLE || !Method::IS_MIDDLE, "its projections need one block");
+    const int first = (int)(blockIdx.y * blockDim.x + threadIdx.x), step = (int)(gridDim.y * blockDim.x);
     const StepStart start = load_step_start(integrator, role);
     const CoupledConstraints coupled = integrator.groups.coupled[blockIdx.x];
     const int *atom = integrator.groups.coupled_atom + coupled.first_atom;
@@ -173,7 +187,9 @@ DEVICE_INLINE void update_coupled_set(const Integrator &integrator, StepRole rol
     method.weigh();
     DVec *const velocity = coupled_velocities(integrator);
     AtomUpdate update;
-    for (int k = (int)threadIdx.x; k < coupled.atom_count; k += (int)blockDim.x) {
+    for (int k = first; PARTS & COUPLED_KICK && k < coupled.constraint_count; k += step)
+        measure_bond(integrator, coupled.first_constraint + k);
+    for (int k = first; PARTS & COUPLED_KICK && k < coupled.atom_count; k += step) {
         load_atom_update(update, integrator, start, atom[k]);
         if constexpr (!Method::IS_MIDDLE)
             draw_noise(update, integrator, start);
@@ -196,7 +212,7 @@ DEVICE_INLINE void update_coupled_set(const Integrator &integrator, StepRole rol
             integrator.move[atom[k]] = update.move;
         }
     }
-    const int unsolved = shake_coupled(integrator, coupled);
+    const int unsolved = PARTS & COUPLED_SOLVE ? shake_coupled(integrator, coupled) : -1;
     if (unsolved >= 0)
         raise_fault(integrator.atoms.system.status, FAULT_CONSTRAINT, unsolved);
     /* Without their lengths, the constraints would take all sweeps for nothing. */
@@ -207,10 +223,12 @@ DEVICE_INLINE void update_coupled_set(const Integrator &integrator, StepRole rol
         project_coupled(integrator, coupled, true);
     }
 
+    if (!(PARTS & COUPLED_COMMIT))
+        return;
     Kinetic kinetic = {};
     const Frame frame = load_frame(integrator.atoms);
     float moved2 = 0;
-    for (int k = (int)threadIdx.x; k < coupled.atom_count; k += (int)blockDim.x) {
+    for (int k = first; k < coupled.atom_count; k += step) {
         load_atom_update(update, integrator, start, atom[k]);
         update.list_reference = load_list_reference(integrator.atoms, update.sorted_index);
         update.move = integrator.move[atom[k]];

@@ -12,11 +12,12 @@ static __global__ void __launch_bounds__(UPDATE_THREADS, BLOCKS)
     update_in_kernel<has_domain, carries_points>(integrator, role, Method{});
 }
 
+template <int PARTS>
 static __global__ void __launch_bounds__(COUPLED_THREADS, 1)
     update_coupled(const __grid_constant__ Integrator integrator, StepRole role)
 {
     grid_dependency_wait();
-    update_coupled_set(integrator, role, PlainMethod{});
+    update_coupled_set<PARTS>(integrator, role, PlainMethod{});
 }
 
 /* For an update that has left its sums open; see closes_apart. */
@@ -222,14 +223,28 @@ void enqueue_target(const EngineCuda *gpu, Queue *queue)
  * nothing. */
 constexpr int ONE_WAVE_ATOMS = 70000;
 
+/* One multiprocessor would take as long over a protein's loads as over its constraints. */
+static void enqueue_coupled_sets(const Integrator &integrator, StepRole role, Queue *queue)
+{
+    constexpr int WIDE_THREADS = 128, MOST_WIDE_BLOCKS = 1024;
+    const CoupledSets &sets = integrator.coupled_sets;
+    const int blocks_each = min(ceil_div(sets.most_atoms, WIDE_THREADS), MOST_WIDE_BLOCKS / sets.count);
+    const bool is_wide = blocks_each * WIDE_THREADS > COUPLED_THREADS;
+    const auto solve = is_wide ? update_coupled<COUPLED_SOLVE> : update_coupled<COUPLED_WHOLE>;
+    const Shape wide = shape(dim3(sets.count, blocks_each), WIDE_THREADS);
+    if (is_wide)
+        launch(queue, update_coupled<COUPLED_KICK>, wide, integrator, role);
+    launch(queue, solve, coupled_sets_shape(sets, kernel_address(solve), COUPLED_THREADS, queue), integrator,
+           role);
+    if (is_wide)
+        launch(queue, update_coupled<COUPLED_COMMIT>, wide, integrator, role);
+}
+
 static void enqueue_plain_update(const EngineCuda *gpu, StepRole role, Queue *queue)
 {
     const Integrator &integrator = gpu->integrator;
     if (integrator.groups.coupled_count)
-        launch(queue, update_coupled,
-               coupled_sets_shape(integrator.coupled_sets, kernel_address(update_coupled), COUPLED_THREADS,
-                                  queue),
-               integrator, role);
+        enqueue_coupled_sets(integrator, role, queue);
     auto kernel = gpu->forces.domain            ? update_atoms<true, false>
                   : integrator.points_per_water ? update_atoms<false, true>
                                                 : update_atoms<false, false>;

@@ -132,6 +132,26 @@ static void a_step_reports_the_forces_within_rigid_water(int device)
     }
 }
 
+/* Several blocks of a GPU share a set of so many atoms. */
+static void a_protein_with_all_bonds_constrained_moves_as_on_the_cpu(int device)
+{
+    Host *host[2] = {host_load("jac"), host_load("jac")};
+    for (int k = 0; k < 2; k++) {
+        OK(bw_options_set_int, host[k]->options, BW_OPTION_CONSTRAINED_BONDS, BW_BONDS_ALL);
+        OK(bw_options_set_real, host[k]->options, BW_OPTION_CONSTRAINT_TOLERANCE, 1e-7);
+        OK(bw_options_set_real, host[k]->options, BW_OPTION_CUTOFF, 5);
+        host_connect(host[k], k ? device : TEST_CPU);
+        OK(bw_context_advance, host[k]->context, 2, BW_WANT_ENERGY);
+        OK(bw_context_get_positions, host[k]->context, host[k]->atoms, host[k]->scratch, 0);
+    }
+    for (int i = 0; i < 3 * host[0]->atoms; i++)
+        assert_close(host[1]->scratch[i], host[0]->scratch[i], 1e-5);
+    assert_close(host_result(host[1], BW_RESULT_KINETIC_ENERGY),
+                 host_result(host[0], BW_RESULT_KINETIC_ENERGY), 0.05);
+    host_close(host[0]);
+    host_close(host[1]);
+}
+
 static void change(Host *host, bw_atom_real key, double factor)
 {
     OK(bw_system_get_atom_reals, host->system, key, host->atoms, host->scratch);
@@ -353,6 +373,7 @@ int main(void)
                                        ON_EVERY_BACKEND(a_new_context_continues_exactly),
                                        ON_EVERY_BACKEND(a_step_reports_what_sander_prints),
                                        ON_EVERY_BACKEND(a_step_reports_the_forces_within_rigid_water),
+                                       ON_GPUS(a_protein_with_all_bonds_constrained_moves_as_on_the_cpu),
                                        ON_EVERY_BACKEND(a_protocol_runs),
                                        ON_EVERY_BACKEND(a_force_call_has_two_halves),
                                        ON_EVERY_BACKEND(contexts_work_at_once_in_threads)};
