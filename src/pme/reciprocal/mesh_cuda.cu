@@ -4,7 +4,7 @@
 #include "pme/pme_math.h"
 
 constexpr int MESH_THREADS = 256;
-#if __CUDA_ARCH__ == 750 || __CUDA_ARCH__ >= 1200
+#if __CUDA_ARCH__ == 750 || __CUDA_ARCH__ >= 1000
 constexpr int GATHER_BLOCKS = 4; /* all that a multiprocessor holds, or holds without spilling */
 #else
 constexpr int GATHER_BLOCKS = 5;
