@@ -10,7 +10,7 @@
 
 constexpr int COPY_THREADS = 256;
 #ifdef BW_CUDA_EMULATOR
-constexpr int COPY_BLOCKS = 1;
+constexpr int COPY_BLOCKS = 3;
 #else
 constexpr int COPY_BLOCKS = 128;
 #endif
@@ -69,29 +69,42 @@ static __global__ void meet(Board *board, Cursor *cursor, const __grid_constant_
 
 template <typename Word> DEVICE_INLINE void copy_words(char *to, const char *from, size_t bytes)
 {
-#pragma unroll 4
-    for (size_t k = (size_t)thread_index(); k < bytes / sizeof(Word); k += gridDim.x * blockDim.x)
-        ((Word *)to)[k] = ((const Word *)from)[k];
+    constexpr int BATCH = 4; /* words that a thread has in flight */
+    const size_t count = bytes / sizeof(Word);
+    for (size_t first = threadIdx.x; first < count; first += BATCH * COPY_THREADS) {
+        Word word[BATCH];
+        BW_UNROLL
+        for (int b = 0; b < BATCH; b++)
+            word[b] = ((const Word *)from)[min(first + b * COPY_THREADS, count - 1)];
+        BW_UNROLL
+        for (int b = 0; b < BATCH; b++)
+            if (first + b * COPY_THREADS < count)
+                ((Word *)to)[first + b * COPY_THREADS] = word[b];
+    }
 }
 
-/* The whole grid calls it. Parcels are made of 32-bit words. */
-DEVICE_INLINE void copy_bytes(char *to, const char *from, size_t bytes)
+/* Each block has an equal run of the `total` bytes at `to`, and fills what it has of those from `first` to
+ * `end` with the bytes at source(). Parcels are made of 32-bit words. */
+template <typename Source>
+DEVICE_INLINE void copy_share(char *to, size_t total, size_t first, size_t end, Source source)
 {
-    if (((size_t)to | (size_t)from | bytes) % sizeof(uint4) == 0)
-        copy_words<uint4>(to, from, bytes);
+    const size_t each = (total / gridDim.x / sizeof(uint4) + 1) * sizeof(uint4);
+    const size_t low = max(first, blockIdx.x * each), high = min(end, (blockIdx.x + 1) * each);
+    if (low >= high)
+        return;
+    const char *const from = source() + (low - first);
+    if (((size_t)(to + low) | (size_t)from | (high - low)) % sizeof(uint4) == 0)
+        copy_words<uint4>(to + low, from, high - low);
     else
-        copy_words<unsigned>(to, from, bytes);
+        copy_words<unsigned>(to + low, from, high - low);
 }
 
 static __global__ void fetch_parcels(const Board *board, const __grid_constant__ Parcels in, int rank,
                                      int ranks)
 {
-    for (int peer = 0; peer < ranks; peer++) {
-        const Parcels &theirs = board->posted[peer];
-        if (in.start[peer + 1] > in.start[peer])
-            copy_bytes(in.data + in.start[peer], theirs.data + theirs.start[rank],
-                       in.start[peer + 1] - in.start[peer]);
-    }
+    for (int peer = 0; peer < ranks; peer++)
+        copy_share(in.data, in.start[ranks], in.start[peer], in.start[peer + 1],
+                   [&] { return board->posted[peer].data + board->posted[peer].start[rank]; });
 }
 
 /* A thread owns every so many words of this rank's part, and adds them up for all. */
@@ -115,7 +128,7 @@ static __global__ void begin_replay(Cursor *cursor)
 
 static __global__ void copy_recording(const Cursor *cursor, char *to, size_t bytes)
 {
-    copy_bytes(to, (const char *)(cursor->place + 1), bytes);
+    copy_share(to, bytes, 0, bytes, [&] { return (const char *)(cursor->place + 1); });
 }
 
 /* The link is read when the kernel runs, so that one graph serves all links. */
