@@ -187,7 +187,7 @@ DEVICE_INLINE void add_bonded_term(const Bonded &bonded, const DeviceSystem &sys
     add_each(&sums->energy[listed_energy(kind)], out.energy);
     if (form == FORM_PAIR14)
         add_each(&sums->energy[ENERGY_COULOMB_14], out.coulomb);
-    if (system.local_position || kind == BONDED_RESTRAINT)
+    if (system.skips_virial || system.local_position || kind == BONDED_RESTRAINT)
         return;
     float virial[TENSOR_SIZE] = {};
     BW_UNROLL

@@ -57,6 +57,7 @@ struct DeviceSystem {
     Home home;
     const int *home_atom; /* ascending, and then -1; NULL if all are at home */
     int home_count;       /* the length of that list, or else atom_count */
+    bool skips_virial;    /* a kernel that is asked for sums need only add energies */
 };
 
 /* Every kernel calls this before it touches anything that a kernel of the step writes; see Queue. */

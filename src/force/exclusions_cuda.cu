@@ -65,10 +65,10 @@ static __global__ void __launch_bounds__(EXCLUSION_THREADS, IMAGES ? 4 : EXCLUSI
         add_force(system, atom, force);
     if (exclusions.omits_rigid && exclusions.set_aside && own >= 0 && part == 0)
         exclusions.set_aside[atom] = is_rigid ? dvec(force.x, force.y, force.z) : dvec(0, 0, 0);
-    if (with_sums) {
+    if (with_sums)
         add_each(&block_sums(system)->energy[ENERGY_COULOMB], 0.5f * energy);
+    if (with_sums && !system.skips_virial)
         add_each_virial(block_sums(system), virial, -0.25f);
-    }
 }
 
 void exclusions_init(Exclusions *exclusions, const Topology *topology)

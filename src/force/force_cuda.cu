@@ -93,39 +93,44 @@ static __global__ void __launch_bounds__(SUM_FIELDS *WARP)
                ForceTotals *totals)
 {
     static_assert(SUM_COPIES == WARP, "a lane owns a copy");
-    __shared__ ForceSums all;
+    constexpr int FIRST_VIRIAL = ENERGY_TERMS, FIRST_INTERNAL = FIRST_VIRIAL + TENSOR_SIZE,
+                  FIRST_KINETIC = FIRST_INTERNAL + 3;
+    static_assert(FIRST_KINETIC + 3 == SUM_FIELDS, "in the order of ForceSums");
+    __shared__ Energies constant;
+    __shared__ double value[SUM_FIELDS];
     launch_dependents(); /* an update that follows loads its state while the forces are still computed */
+    const double volume = *(const volatile double *)&system.status->cell.volume; /* older than the forces */
+    if (threadIdx.x == 0) {
+        constant = Energies{};
+        if (constants) {
+            const EwaldConstants kept = ewald_constants_less(*constants, wanted);
+            ewald_constants_add(&kept, volume, &constant);
+        }
+    }
     grid_dependency_wait();
     Sum &copy = ((Sum *)(system.sums + threadIdx.x % WARP))[threadIdx.x / WARP];
     const Sum carried = sum_carried(copy), total = {warp_sum(carried.low), warp_sum(carried.high)};
     copy = Sum{};
     if (threadIdx.x % WARP == 0)
-        ((Sum *)&all)[threadIdx.x / WARP] = total;
+        value[threadIdx.x / WARP] = sum_value(total);
     __syncthreads();
-    if (threadIdx.x != 0)
-        return;
 
-    const bool periodic = !system.local_position;
-    Energies constant = {}, energies = {};
-    totals->volume = system.status->cell.volume;
-    if (constants) {
-        const EwaldConstants kept = ewald_constants_less(*constants, wanted);
-        ewald_constants_add(&kept, totals->volume, &constant);
-    }
-    BW_UNROLL
-    for (int t = 0; t < ENERGY_TERMS && wanted & WANT_ENERGY; t++)
-        energies.term[t] = constant.term[t] + sum_value(all.energy[t]);
-    BW_UNROLL
-    for (int k = 0; k < TENSOR_SIZE && periodic && wanted & WANT_VIRIAL; k++)
-        energies.virial[k] = constant.virial[k] + sum_value(all.virial[k]);
-    BW_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        energies.molecular_virial[axis] = energies.virial[axis] + sum_value(all.internal_virial[axis]);
-        if (periodic && wanted & WANT_VIRIAL && *is_endless)
-            energies.molecular_virial[axis] = (double)NAN;
-        totals->molecular_kinetic[axis] = sum_value(all.molecular_kinetic[axis]);
-    }
-    totals->energies = energies;
+    const int k = (int)threadIdx.x;
+    const bool has_virial = !system.local_position && wanted & WANT_VIRIAL;
+    Energies &energies = totals->energies;
+    if (k < ENERGY_TERMS)
+        energies.term[k] = wanted & WANT_ENERGY ? constant.term[k] + value[k] : 0;
+    if (k < NMR_ENERGIES)
+        energies.nmr[k] = 0;
+    if (k >= TENSOR_SIZE)
+        return;
+    const double virial = energies.virial[k] = has_virial ? constant.virial[k] + value[FIRST_VIRIAL + k] : 0;
+    if (k >= 3)
+        return;
+    energies.molecular_virial[k] =
+        has_virial && *is_endless ? (double)NAN : virial + value[FIRST_INTERNAL + k];
+    totals->molecular_kinetic[k] = value[FIRST_KINETIC + k];
+    totals->volume = volume;
 }
 
 /* A thread owns an atom. */
@@ -395,7 +400,8 @@ static void add_gb_passes(const ForceCuda *forces, bool with_sums, Queue *queue)
 /* The terms that run side by side. */
 static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velocities, Queue *queue)
 {
-    const DeviceSystem &system = forces->atoms.system;
+    DeviceSystem system = forces->atoms.system;
+    system.skips_virial = !(wanted & WANT_VIRIAL);
     const bool with_sums = wanted != 0;
     Queue *const bonded = branch_fork(&forces->bonded_branch, queue);
     const bool has_direct = !(forces->skipped & SKIP_DIRECT),

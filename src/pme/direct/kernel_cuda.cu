@@ -35,21 +35,21 @@ template <Variant VARIANT> constexpr bool IS_GENERAL = VARIANT == GENERAL || VAR
 
 /* All times SHORT_FORCE_SCALE. */
 struct PairSums {
-    float coulomb, lj;
+    float coulomb, lj;         /* the second also times 12 */
     float virial[TENSOR_SIZE]; /* sum of r (x) f */
     PendingSums pending;
 };
 
-/* Energies and PairTerm.scale, times SHORT_FORCE_SCALE. */
+/* PairTerm.scale times SHORT_FORCE_SCALE, and each energy of PairSums as two factors. */
 struct ScaledPair {
-    PMEFloat coulomb, lj, scale;
+    PMEFloat scale;
+    float2 coulomb, lj;
 };
 
 /* Not inlined, so that its rounding is the same in every kernel. */
-static __device__ __attribute__((noinline)) PairTerm exact_ewald_term(PMEFloat r2, PMEFloat charge_product,
-                                                                      PMEFloat beta)
+static __device__ __attribute__((noinline)) PairTerm exact_ewald_term(PMEFloat r2, PMEFloat beta)
 {
-    return ewald_direct_term(r2, charge_product, beta);
+    return ewald_direct_term(r2, 1, beta);
 }
 
 template <Totals TOTALS, Variant VARIANT>
@@ -59,17 +59,18 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
     const PMEFloat inverse_r = fast_rsqrt(r2), inverse_r2 = __fmul_rn(inverse_r, inverse_r);
     const PMEFloat inverse_r3 = __fmul_rn(inverse_r2, inverse_r);
     ScaledPair pair = {
-        charge_product * rational_ewald_energy(&parameters.rationals, r2, inverse_r), 0,
-        __fmul_rn(charge_product, rational_ewald_scale(&parameters.rationals, r2, inverse_r3))};
+        __fmul_rn(charge_product, rational_ewald_scale(&parameters.rationals, r2, inverse_r3)),
+        make_float2(charge_product, rational_ewald_energy(&parameters.rationals, r2, inverse_r)),
+        {}};
     if (VARIANT == PROLATE || VARIANT == PROLATE_GENERAL) {
         const PairTerm smooth = prolate_smooth_term(&parameters.prolate, r2);
-        pair.coulomb = charge_product * (inverse_r + smooth.energy);
+        pair.coulomb.y = inverse_r + smooth.energy;
         pair.scale = __fmul_rn(charge_product, fmaf(inverse_r2, inverse_r, smooth.scale));
     }
     if (VARIANT == GENERAL && parameters.beyond_rationals) {
-        const PairTerm exact = exact_ewald_term(r2, charge_product, parameters.beta);
-        pair.coulomb = exact.energy;
-        pair.scale = exact.scale;
+        const PairTerm exact = exact_ewald_term(r2, parameters.beta);
+        pair.coulomb.y = exact.energy;
+        pair.scale = __fmul_rn(charge_product, exact.scale);
     }
     if (!has_lj)
         return pair;
@@ -79,11 +80,12 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
      * anyway. */
     const PMEFloat inverse_r6 = TOTALS & ENERGY_ONLY ? fminf(__fmul_rn(inverse_r3, inverse_r3), 6.4e7f)
                                                      : __fmul_rn(inverse_r3, inverse_r3);
-    PMEFloat pull = __fmul_rn(fmaf(lj.x, inverse_r6, -lj.y), inverse_r6); /* -r dE/dr */
-    pair.lj = __fmul_rn(fmaf(__fmul_rn(lj.x, 1.0f / 12), inverse_r6, __fmul_rn(lj.y, -1.0f / 6)), inverse_r6);
+    const PMEFloat balance = fmaf(lj.x, inverse_r6, -lj.y);
+    PMEFloat pull = __fmul_rn(balance, inverse_r6); /* -r dE/dr */
+    pair.lj = make_float2(__fsub_rn(balance, lj.y), inverse_r6);
     if (VARIANT == SWITCHED || (IS_GENERAL<VARIANT> && parameters.switched)) {
         const ForceSwitch &s = parameters.force_switch;
-        pair.lj = lj_switched_term(inverse_r, lj.x * (1.0f / 12), lj.y * (1.0f / 6), s).energy;
+        pair.lj = make_float2(lj_switched_term(inverse_r, lj.x, 2 * lj.y, s).energy, 1);
         /* Each switched factor is the lesser from where the switch begins. */
         const PMEFloat repulsion =
             __fmul_rn(lj.x, fminf(inverse_r6, fmaf(s.gain12, inverse_r6, -parameters.switch_offset12)));
@@ -94,7 +96,7 @@ DEVICE_INLINE ScaledPair pair_of(const PairParameters &parameters, PMEFloat r2, 
     if (IS_GENERAL<VARIANT> && parameters.lj_c) {
         const PMEFloat induced =
             __fmul_rn(__fmul_rn(__ldg(parameters.lj_c + lj_index), inverse_r2), inverse_r2);
-        pair.lj -= induced;
+        pair.lj = make_float2(fmaf(pair.lj.x, pair.lj.y, -12 * induced), 1);
         pull = fmaf(-4.0f, induced, pull);
     }
     pair.scale = fmaf(pull, inverse_r2, pair.scale);
@@ -136,6 +138,17 @@ DEVICE_INLINE void add_if_paired(Vec &to, Vec &from, Vec r, float scale, float r
         to = fused_add_scaled(to, r, scale);
         from = fused_add_scaled(from, r, -scale);
     }
+#endif
+}
+
+DEVICE_INLINE void add_product_if_paired(float &sum, float2 factors, float r2, float cutoff2, unsigned bit)
+{
+#ifdef __CUDA_ARCH__
+    asm("{ .reg .pred p; setp.ne.u32 p, %5, 0; setp.lt.and.f32 p, %3, %4, p; @p fma.rn.f32 %0, %1, %2, %0; }"
+        : "+f"(sum)
+        : "f"(factors.x), "f"(factors.y), "f"(r2), "f"(cutoff2), "r"(bit));
+#else
+    sum = bit && r2 < cutoff2 ? fmaf(factors.x, factors.y, sum) : sum;
 #endif
 }
 
@@ -253,21 +266,18 @@ DEVICE_INLINE void sweep(const PairParameters &parameters, const DeviceSystem &s
             const ScaledPair pair = pair_of<TOTALS, VARIANT>(
                 parameters, r2, __fmul_rn(atom.w, __uint_as_float(other.fractional.w)), i < LJ_ATOMS,
                 own.lj_row[i] + other.lj_type);
-            const auto counted = [&](float value) {
-                return if_paired(value, r2, parameters.cutoff2, other.entry & 1u << (INDEX_BITS + i));
-            };
-            const PMEFloat scale = counted(pair.scale);
+            const unsigned bit = other.entry & 1u << (INDEX_BITS + i);
+            const PMEFloat scale = if_paired(pair.scale, r2, parameters.cutoff2, bit);
             if (i == 0) {
                 own_force[i] = fused_add_scaled(own_force[i], r, scale);
                 other_force = fused_add_scaled(other_force, r, -scale);
             } else {
-                add_if_paired(own_force[i], other_force, r, pair.scale, r2, parameters.cutoff2,
-                              other.entry & 1u << (INDEX_BITS + i));
+                add_if_paired(own_force[i], other_force, r, pair.scale, r2, parameters.cutoff2, bit);
             }
             if (TOTALS & ENERGY_ONLY)
-                sums.coulomb += counted(pair.coulomb);
+                add_product_if_paired(sums.coulomb, pair.coulomb, r2, parameters.cutoff2, bit);
             if (TOTALS & ENERGY_ONLY && i < LJ_ATOMS)
-                sums.lj += counted(pair.lj);
+                add_product_if_paired(sums.lj, pair.lj, r2, parameters.cutoff2, bit);
             if (TOTALS & VIRIAL_ONLY && WIDE)
                 add_outer_product(sums.virial, r, vec_scale(r, scale));
         }
@@ -299,7 +309,9 @@ DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
 
 /* As many blocks as a multiprocessor holds without spilling registers. */
 template <Totals TOTALS, Variant VARIANT, bool AUDITS>
-constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS - (TOTALS != NO_TOTALS || IS_GENERAL<VARIANT> || AUDITS) -
+constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS -
+                                (TOTALS & VIRIAL_ONLY || IS_GENERAL<VARIANT> ||
+                                 (AUDITS && VARIANT != PLAIN)) -
                                 (TOTALS == ALL_TOTALS);
 
 template <Totals TOTALS, Variant VARIANT, bool AUDITS>
@@ -380,7 +392,7 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     ForceSums *totals = block_sums(system);
     if (TOTALS & ENERGY_ONLY) {
         warp_sum_add(&totals->energy[ENERGY_COULOMB], sums.coulomb / SHORT_FORCE_SCALE);
-        warp_sum_add(&totals->energy[ENERGY_LJ], sums.lj / SHORT_FORCE_SCALE);
+        warp_sum_add(&totals->energy[ENERGY_LJ], sums.lj * (1.0 / 12 / SHORT_FORCE_SCALE));
     }
     if (TOTALS & VIRIAL_ONLY) {
         if (lane % 4 == 0 && !(header.w & HEADER_WIDE))

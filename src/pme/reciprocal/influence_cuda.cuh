@@ -69,13 +69,15 @@ DEVICE_INLINE PMEFloat influence_at(const Spectrum &spectrum, const Column &colu
     return m2 == 0 ? 0 : column.weight * modulus * share * fast_inverse(m2);
 }
 
-DEVICE_INLINE void add_mode(ModeSums &sums, const Spectrum &spectrum, const Column &column, int x,
-                            float2 mode, PMEFloat influence)
+DEVICE_INLINE void add_mode(ModeSums &sums, const DeviceSystem &system, const Spectrum &spectrum,
+                            const Column &column, int x, float2 mode, PMEFloat influence)
 {
     const Vec m = wave_vector(spectrum, column, x);
     const PMEFloat energy =
         0.5f * column.multiplicity * (influence * mode.x * mode.x + influence * mode.y * mode.y);
-    sums.energy += energy;
+    sums.energy = __fadd_rn(sums.energy, energy);
+    if (system.skips_virial)
+        return;
     const PMEFloat factor = spectrum.is_prolate ? prolate_virial_factor(length2_of(m), &spectrum.band)
                                                 : pme_virial_factor(length2_of(m), spectrum.beta);
     add_outer_product(sums.virial, m, vec_scale(m, energy * factor));
@@ -83,10 +85,12 @@ DEVICE_INLINE void add_mode(ModeSums &sums, const Spectrum &spectrum, const Colu
 
 DEVICE_INLINE void add_mode_sums(const DeviceSystem &system, ModeSums &sums)
 {
+    add_each(&block_sums(system)->energy[ENERGY_COULOMB], sums.energy);
+    if (system.skips_virial)
+        return;
     sums.virial[XX] -= 0.5f * sums.energy;
     sums.virial[YY] -= 0.5f * sums.energy;
     sums.virial[ZZ] -= 0.5f * sums.energy;
-    add_each(&block_sums(system)->energy[ENERGY_COULOMB], sums.energy);
     add_each_virial(block_sums(system), sums.virial, 1);
 }
 

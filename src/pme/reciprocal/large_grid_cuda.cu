@@ -244,7 +244,7 @@ static __global__ void __launch_bounds__(MOST_LINE_THREADS, LINE_BLOCKS - IS_PRO
         ModeSums sums = {};
         BW_KEEP_LOOP
         for (int x = lines.first; x < end; x += lines.step)
-            add_mode(sums, spectrum, column, x, line[lines.mode_place[x]],
+            add_mode(sums, system, spectrum, column, x, line[lines.mode_place[x]],
                      influence_at(spectrum, column, x, modulus[x]));
         add_mode_sums(system, sums);
     }

@@ -175,7 +175,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
             [&](int k1, int, int k2, float2 value) { data[(x.size + k1 + k2 * x.outer) * COLUMNS] = value; });
         __syncthreads();
         for (int k = (int)threadIdx.x / COLUMNS; k < x.size && present; k += k1_step)
-            add_mode(sums, spectrum, column, k, data[(x.size + k) * COLUMNS],
+            add_mode(sums, system, spectrum, column, k, data[(x.size + k) * COLUMNS],
                      influence_at(spectrum, column, k, modulus[k]));
         add_mode_sums(system, sums);
     }
