@@ -159,7 +159,8 @@ def test_two_hosts_over_tcp(job, device, hosts):
     )
     shell.chmod(0o755)
     mpirun, *rest = run.command(4)
-    places = ["--host", ",".join(f"{address}:2" for address in hosts), "--mca", "plm_rsh_agent", shell]
-    process = run.start(["ip", "netns", "exec", first, mpirun, *places, *rest], OMPI_MCA_btl="self,tcp")
+    places = ["--host", ",".join(f"{address}:2" for address in hosts)]
+    remote = {"OMPI_MCA_plm": "rsh", "OMPI_MCA_plm_rsh_agent": str(shell), "OMPI_MCA_btl": "self,tcp"}
+    process = run.start(["ip", "netns", "exec", first, mpirun, *places, *rest], **remote)
     assert run.results(process) == run.run(0)
     assert bytes_received(second) > 24 * 1175 * 12  # less than the positions of every step
