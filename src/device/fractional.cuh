@@ -145,18 +145,12 @@ DEVICE_INLINE void add_short_force(const DeviceSystem &system, const SortedAtoms
         add_force(system, sorted.atom_of[sorted_index], vec_scale(force, 1 / SHORT_FORCE_SCALE));
     } else if (size != 0) {
         unsigned *word = sorted.force + sorted_index;
-        if (!AUDITS) {
-            add_blindly(word, (unsigned)__float2int_rn(force.x));
-            add_blindly(word + sorted.padded_count, (unsigned)__float2int_rn(force.y));
-            add_blindly(word + 2 * sorted.padded_count, (unsigned)__float2int_rn(force.z));
-            return;
-        }
         const unsigned x = atomicAdd(word, (unsigned)__float2int_rn(force.x));
         const unsigned y = atomicAdd(word + sorted.padded_count, (unsigned)__float2int_rn(force.y));
         const unsigned z = atomicAdd(word + 2 * sorted.padded_count, (unsigned)__float2int_rn(force.z));
-        if (pending)
+        if (AUDITS && pending)
             *pending = PendingSums{x, y, z};
-        else
+        else if (AUDITS)
             check_short_sums(system.status, x, y, z);
     }
 }

@@ -43,10 +43,9 @@ static constexpr bool kernels_can_await()
 
 bw_status launches_can_overlap(bool *can, Error *error)
 {
-    int device = 0, major = 0, driver = 0;
+    int major = 0, driver = 0;
     CUDA_TRY(cudaDriverGetVersion(&driver));
-    CUDA_TRY(cudaGetDevice(&device));
-    CUDA_TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
+    CUDA_TRY(device_attribute(&major, cudaDevAttrComputeCapabilityMajor));
     /* Before 12.3 a graph has no edge for it. */
     *can = major >= 9 && kernels_can_await() && driver >= 12030 && CUDART_VERSION >= 12030;
     return BW_OK;

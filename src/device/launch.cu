@@ -1,13 +1,18 @@
 #include "device/launch.cuh"
 
+cudaError_t device_attribute(int *value, cudaDeviceAttr attribute)
+{
+    int device = 0;
+    const cudaError_t result = cudaGetDevice(&device);
+    return result == cudaSuccess ? cudaDeviceGetAttribute(value, attribute, device) : result;
+}
+
 void spread_blocks_evenly(Queue *queue, const void *kernel, int blocks_per_sm, Shape *size)
 {
-    int device = 0, multiprocessors = 1, bytes = 0;
-    cudaError_t result = cudaGetDevice(&device);
+    int multiprocessors = 1, bytes = 0;
+    cudaError_t result = device_attribute(&multiprocessors, cudaDevAttrMultiProcessorCount);
     if (result == cudaSuccess)
-        result = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
-    if (result == cudaSuccess)
-        result = cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device);
+        result = device_attribute(&bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor);
     const int share = ceil_div(size->blocks.x, multiprocessors);
     if (result == cudaSuccess && share < blocks_per_sm &&
         size->shared_bytes < (size_t)(bytes / (share + 1))) {

@@ -71,6 +71,9 @@ void queue_fill(Queue *queue, void *memory, int byte, size_t bytes);
 /* Names the stage that the next launches belong to, for time_stages. `name` is a static string. */
 void queue_stage(Queue *queue, const char *name);
 
+/* Of the current GPU. */
+cudaError_t device_attribute(int *value, cudaDeviceAttr attribute);
+
 /* If the grid would leave places empty, asks for so much shared memory that no multiprocessor takes more than
  * its share of the blocks. */
 void spread_blocks_evenly(Queue *queue, const void *kernel, int blocks_per_sm, Shape *size);

@@ -127,16 +127,7 @@ BW_INLINE bool status_is_lost(const Status &status)
 }
 
 /* An atomic addition that returns nothing. In a kernel with a fence, the compiler would have atomicAdd fetch
- * the old value even if it is unused, which makes the pair kernel a fifth slower. */
-DEVICE_INLINE void add_blindly(unsigned *word, unsigned value)
-{
-#ifdef __CUDA_ARCH__
-    asm volatile("red.global.add.u32 [%0], %1;" : : "l"(__cvta_generic_to_global(word)), "r"(value));
-#else
-    atomicAdd(word, value);
-#endif
-}
-
+ * the old value even if it is unused, and the thread would wait for it. */
 DEVICE_INLINE void add_blindly(Fixed *word, Fixed value)
 {
 #ifdef __CUDA_ARCH__

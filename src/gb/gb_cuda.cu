@@ -193,9 +193,8 @@ static bw_status upload_tile_exclusions(GbCuda *gb, Error *error)
 static bw_status upload_tile_list(GbCuda *gb, Error *error)
 {
     GbDevice &device = gb->device;
-    int gpu = 0, multiprocessors = 0;
-    CUDA_TRY(cudaGetDevice(&gpu));
-    CUDA_TRY(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu));
+    int multiprocessors = 0;
+    CUDA_TRY(device_attribute(&multiprocessors, cudaDevAttrMultiProcessorCount));
     device.round_warps = multiprocessors * TILE_BLOCK_WARPS;
     const size_t pairs = tile_pair_count(device);
     TRY(arena_allocate(gb->arena, &device.tile_pair_cost, pairs, FILL_WORK, error));

@@ -22,10 +22,8 @@ static void list_by_members(const ConstraintGroups &groups, int *member_of, Memb
 bw_status coupled_sets_create(CoupledSets *sets, const ConstraintGroups &groups, int atom_count, Arena *arena,
                               Error *error)
 {
-    int device = 0;
     *sets = CoupledSets{};
-    CUDA_TRY(cudaGetDevice(&device));
-    CUDA_TRY(cudaDeviceGetAttribute(&sets->shared_limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+    CUDA_TRY(device_attribute(&sets->shared_limit, cudaDevAttrMaxSharedMemoryPerBlockOptin));
     sets->shared_limit -= STATIC_SHARED_BYTES;
     sets->count = groups.coupled_count;
     for (int n = 0; n < groups.coupled_count; n++) {

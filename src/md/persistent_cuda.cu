@@ -101,7 +101,7 @@ bw_status persistent_plan(EngineCuda *gpu, Error *error)
         gpu->forces.alchemy || integrator.ramp_count != gpu->settings->dynamics.ramp_count)
         return BW_OK;
     int multiprocessors = 0;
-    CUDA_TRY(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu->device));
+    CUDA_TRY(device_attribute(&multiprocessors, cudaDevAttrMultiProcessorCount));
     const int most_blocks = gpu->queue.overlap_launches ? CLUSTER_MOST_BLOCKS : 1;
     /* Ordinary steps are faster until the clusters can cover half the GPU. */
     if (crowd < ceil_div(multiprocessors, 2 * most_blocks))

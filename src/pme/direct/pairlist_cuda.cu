@@ -427,9 +427,8 @@ bw_status cluster_list_create(ClusterList *list, const Topology *topology, doubl
                               const int *marked_lj_type, Arena *arena, Error *error)
 {
     const size_t atoms = (size_t)topology->atom_count;
-    int device = 0, multiprocessors = 0;
-    CUDA_TRY(cudaGetDevice(&device));
-    CUDA_TRY(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device));
+    int multiprocessors = 0;
+    CUDA_TRY(device_attribute(&multiprocessors, cudaDevAttrMultiProcessorCount));
     list->most_blocks = multiprocessors * BUILD_BLOCKS;
     TRY(arena_allocate(arena, &list->turns_taken, 1, FILL_WORK, error));
     list->skin = SKIN;

@@ -34,9 +34,7 @@ static inline void fill_twiddles(float2 *twiddle, int size)
  * since all contexts on the GPU share the setting. */
 static inline bw_status shared_memory_limit(int *bytes, Error *error)
 {
-    int device = 0;
-    CUDA_TRY(cudaGetDevice(&device));
-    CUDA_TRY(cudaDeviceGetAttribute(bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+    CUDA_TRY(device_attribute(bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin));
     return BW_OK;
 }
 

@@ -384,9 +384,8 @@ bw_status mesh_create(Mesh *mesh, const Topology *topology, const Settings *sett
         return FAIL(error, BW_ERROR_UNSUPPORTED, "the PME grid has %zu nodes; the GPU takes fewer than 2^31",
                     nodes);
 
-    int device = 0, shared_bytes = 0;
-    CUDA_TRY(cudaGetDevice(&device));
-    CUDA_TRY(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device));
+    int shared_bytes = 0;
+    CUDA_TRY(device_attribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor));
     mesh->spread_padding = shared_bytes > AMPLE_SHARED_BYTES ? SPREAD_PADDING : 0;
     mesh->status = status;
     mesh->order = settings->pme.order;
