@@ -79,6 +79,9 @@ static cudaError_t draft_kernel(Draft *draft, const cudaLaunchConfig_t &config, 
 void launch_untyped(Queue *queue, void *kernel, Shape size, void **arguments)
 {
     const bool overlaps = (queue->overlap_launches || queue->runs_beside) && queue->follows_kernel;
+    if (queue->shared_percent)
+        queue_keep(queue, cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                                               queue->shared_percent));
     cudaLaunchAttribute attributes[3] = {}, *next = attributes;
     next->id = cudaLaunchAttributePriority;
     next++->val.priority = queue->priority;

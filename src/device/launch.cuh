@@ -26,6 +26,9 @@ struct Queue {
     int overlap_launches;
     int runs_beside;    /* the next kernel needs nothing from the one before, and need not wait for it */
     int follows_kernel; /* the last thing queued was a kernel of ours */
+    /* If not 0, the kernels ask for this share of a multiprocessor's memory as shared memory. The split
+     * cannot change under a running block, so kernels that are to share a multiprocessor must agree on it. */
+    int shared_percent;
     struct StageTimer *timer; /* NULL unless stages are being timed */
     long long launches;
     cudaError_t result;

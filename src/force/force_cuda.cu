@@ -215,14 +215,19 @@ static bw_status create_domain(ForceCuda *forces, Error *error)
 static bw_status create_periodic(ForceCuda *forces, const Cell *cell, Queue *queue, Error *error)
 {
     const Topology *topology = forces->topology;
-    TRY(periodic_cuda_create(&forces->pme, topology, forces->settings, cell, forces->atoms.system.status,
+    PeriodicCuda &pme = forces->pme;
+    TRY(periodic_cuda_create(&pme, topology, forces->settings, cell, forces->atoms.system.status,
                              forces->arena, error));
-    TRY(forces->ranks
-            ? create_domain(forces, error)
-            : periodic_cuda_hold_all(&forces->pme, topology->atom_count, forces->arena, queue, error));
+    TRY(forces->ranks ? create_domain(forces, error)
+                      : periodic_cuda_hold_all(&pme, topology->atom_count, forces->arena, queue, error));
+    if (!forces->ranks && !queue->overlap_launches && forces->settings->concurrent_contexts < 2 &&
+        forces->settings->dynamics.slow_interval == 1)
+        TRY(cluster_pairs_plan_turns(&pme.turns, pme.pairs, topology->atom_count, forces->arena, error));
+    queue->shared_percent = forces->direct_branch.queue.shared_percent =
+        forces->bonded_branch.queue.shared_percent = pme.turns.shared_percent;
     TRY(images_create(&forces->images, topology, !forces->ranks || comm_of(forces->ranks)->rank == 0,
                       forces->ranks != NULL, forces->arena, error));
-    forces->atoms.sorted = forces->pme.sorted;
+    forces->atoms.sorted = pme.sorted;
     if (forces->settings->pme.remove_net_force)
         forces->atoms.net_share = 1.0 / particle_count(topology);
     return BW_OK;

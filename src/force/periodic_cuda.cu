@@ -69,7 +69,7 @@ void periodic_cuda_enqueue_list(const PeriodicCuda *pme, const DeviceSystem &sys
 void periodic_cuda_enqueue_pairs(const PeriodicCuda *pme, const DeviceSystem &system, unsigned wanted,
                                  Queue *queue)
 {
-    cluster_pairs_enqueue(pme->pairs, pme->list, system, pme->sorted, wanted, pme->care, queue);
+    cluster_pairs_enqueue(pme->pairs, pme->turns, pme->list, system, pme->sorted, wanted, pme->care, queue);
 }
 
 void periodic_cuda_enqueue_reciprocal(const PeriodicCuda *pme, const DomainCuda *domain,

@@ -13,6 +13,7 @@ struct PeriodicCuda {
     Sorter sorter;
     ClusterList list;
     PairParameters pairs;
+    PairTurns turns;
     Mesh mesh;
     Solver solver;
     void *sort_scratch;        /* NULL until periodic_cuda_hold_all */

@@ -15,6 +15,10 @@ constexpr float PROBE_SHRINK = 0.99999f; /* of squared lengths, which covers the
 constexpr int PAIR_WARPS_WANTED =
     2000; /* a system with fewer clusters deals each list out to several warps */
 constexpr int MOST_TAIL_CLUSTERS = 640;
+/* Of PairTurns, for each multiprocessor. The work is atoms times the cubed cutoff; JAC on an H100 has 91,000.
+ */
+constexpr double BLOCKS_IN_TURNS = 2.5, MOST_WORK_IN_TURNS = 100000;
+constexpr int SHARED_BYTES_IN_TURNS = 100 << 10;
 
 enum Totals {
     NO_TOTALS,
@@ -307,20 +311,12 @@ DEVICE_INLINE Vec sum_own_forces(Vec (&force)[CLUSTER], int lane)
     return vec_add(pair, vec_from_lane_xor(pair, 1));
 }
 
-/* As many blocks as a multiprocessor holds without spilling registers. */
+/* A whole warp takes a cluster's list, or its part of one: that of the warp so far `ahead` of it. */
 template <Totals TOTALS, Variant VARIANT, bool AUDITS>
-constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS -
-                                (TOTALS & VIRIAL_ONLY || IS_GENERAL<VARIANT> ||
-                                 (AUDITS && VARIANT != PLAIN)) -
-                                (TOTALS == ALL_TOTALS);
-
-template <Totals TOTALS, Variant VARIANT, bool AUDITS>
-static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTALS, VARIANT, AUDITS>))
-    sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system,
-              SortedAtoms sorted)
+DEVICE_INLINE void sum_list(const PairParameters &parameters, const ClusterList &list,
+                            const DeviceSystem &system, const SortedAtoms &sorted, int ahead)
 {
     DYNAMIC_SHARED(OwnAtoms, shared);
-    grid_dependency_wait();
     OwnAtoms &own = shared[threadIdx.x / WARP];
     const int lane = (int)threadIdx.x % WARP;
     const Edges edges = sorted.geometry->edges;
@@ -328,7 +324,7 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     const float reach = cutoff + root_of(sorted.geometry->moved2);
     const Shells shells = shells_between(cutoff, sorted.geometry->list_radius);
 
-    const int warp = thread_index() / WARP, is_tail = warp >= parameters.tail_warp;
+    const int warp = thread_index() / WARP + ahead, is_tail = warp >= parameters.tail_warp;
     const int split_bits = parameters.split_bits + is_tail,
               unit = warp + (is_tail ? parameters.tail_warp : 0);
     const int cluster = list.first + (unit >> split_bits), part = unit & ((1 << split_bits) - 1);
@@ -401,6 +397,37 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
     }
 }
 
+/* As many blocks as a multiprocessor holds without spilling registers. */
+template <Totals TOTALS, Variant VARIANT, bool AUDITS>
+constexpr int RESIDENT_BLOCKS = PAIR_BLOCKS -
+                                (TOTALS & VIRIAL_ONLY || IS_GENERAL<VARIANT> ||
+                                 (AUDITS && VARIANT != PLAIN)) -
+                                (TOTALS == ALL_TOTALS);
+
+template <Totals TOTALS, Variant VARIANT, bool AUDITS>
+static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTALS, VARIANT, AUDITS>))
+    sum_pairs(const __grid_constant__ PairParameters parameters, ClusterList list, DeviceSystem system,
+              SortedAtoms sorted)
+{
+    grid_dependency_wait();
+    sum_list<TOTALS, VARIANT, AUDITS>(parameters, list, system, sorted, 0);
+}
+
+/* Does the work of so many warps with fewer. Each list is followed by one draw, so the last leaves 0. */
+static __global__ void __launch_bounds__(PAIR_WARPS *WARP, PAIR_BLOCKS)
+    sum_pairs_in_turns(const __grid_constant__ PairParameters parameters, ClusterList list,
+                       DeviceSystem system, SortedAtoms sorted, int warps, unsigned *turns_taken)
+{
+    grid_dependency_wait();
+    BW_KEEP_LOOP
+    for (int warp = thread_index() / WARP; warp < warps;) {
+        sum_list<NO_TOTALS, PLAIN, false>(parameters, list, system, sorted, warp - thread_index() / WARP);
+        __syncwarp();
+        const unsigned turn = threadIdx.x % WARP ? 0 : atomicInc(turns_taken, (unsigned)warps - 1);
+        warp = (int)(gridDim.x * PAIR_WARPS + __shfl_sync(ALL_LANES, turn, 0));
+    }
+}
+
 bw_status cluster_pairs_load_lj(const PairParameters *parameters, const Topology *topology,
                                 const Settings *settings, Arena *arena, Error *error)
 {
@@ -455,6 +482,20 @@ bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topol
     return cluster_pairs_load_lj(parameters, topology, settings, arena, error);
 }
 
+bw_status cluster_pairs_plan_turns(PairTurns *turns, const PairParameters &parameters, int atom_count,
+                                   Arena *arena, Error *error)
+{
+    int multiprocessors = 0, shared_bytes = 0;
+    CUDA_TRY(device_attribute(&multiprocessors, cudaDevAttrMultiProcessorCount));
+    CUDA_TRY(device_attribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor));
+    const double work = atom_count * pow(parameters.cutoff2, 1.5) / multiprocessors;
+    if (parameters.general || parameters.switched || parameters.is_prolate || work > MOST_WORK_IN_TURNS)
+        return BW_OK;
+    turns->blocks = (int)(BLOCKS_IN_TURNS * multiprocessors);
+    turns->shared_percent = min(ceil_div(100 * SHARED_BYTES_IN_TURNS, shared_bytes), 100);
+    return arena_allocate(arena, &turns->taken, 1, FILL_ZERO, error);
+}
+
 template <Variant VARIANT> static auto kernel_for(unsigned wanted, bool audits)
 {
     /* Its energies must have the bits of ALL_TOTALS, which the other variants' contraction may not give. */
@@ -468,8 +509,9 @@ template <Variant VARIANT> static auto kernel_for(unsigned wanted, bool audits)
     return sum_pairs<ALL_TOTALS, VARIANT, true>;
 }
 
-void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, const DeviceSystem &system,
-                           const SortedAtoms &sorted, unsigned wanted, SumCare care, Queue *queue)
+void cluster_pairs_enqueue(PairParameters parameters, const PairTurns &turns, const ClusterList &list,
+                           const DeviceSystem &system, const SortedAtoms &sorted, unsigned wanted,
+                           SumCare care, Queue *queue)
 {
     /* What is under half a count rounds to nothing. */
     parameters.short_limit = care.widens ? 0.5f : SHORT_FORCE_LIMIT;
@@ -486,6 +528,12 @@ void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, c
     parameters.tail_warp = before_tail << parameters.split_bits;
     const int blocks = ceil_div(max(2 * clusters - before_tail, 1) << parameters.split_bits, PAIR_WARPS);
     queue_stage(queue, "pairs");
-    launch(queue, kernel, shape(blocks, PAIR_WARPS * WARP, PAIR_WARPS * sizeof(OwnAtoms)), parameters, list,
-           system, sorted);
+    const bool takes_turns = turns.blocks > 0 && turns.blocks < blocks && !wanted && !audits;
+    const Shape size =
+        shape(takes_turns ? turns.blocks : blocks, PAIR_WARPS * WARP, PAIR_WARPS * sizeof(OwnAtoms));
+    if (takes_turns)
+        launch(queue, sum_pairs_in_turns, size, parameters, list, system, sorted, blocks * PAIR_WARPS,
+               turns.taken);
+    else
+        launch(queue, kernel, size, parameters, list, system, sorted);
 }

@@ -32,15 +32,29 @@ struct PairParameters {
     ProlatePairs prolate;
 };
 
+/* Where kernels cannot start early, the pairs' blocks take every place, and the FFT's wait for them to end.
+ * In a small system the reciprocal sum is the longer chain. So there a step's pairs run on a few blocks,
+ * whose warps take the lists in turn. No bit depends on it. */
+struct PairTurns {
+    int blocks;         /* 0: a warp for each list */
+    int shared_percent; /* for the Queue of all kernels that run beside them */
+    unsigned *taken;    /* zero between launches */
+};
+
 bw_status cluster_pairs_create(PairParameters *parameters, const Topology *topology, const Settings *settings,
                                Arena *arena, Error *error);
+
+/* Sets `turns`, if that pays. */
+bw_status cluster_pairs_plan_turns(PairTurns *turns, const PairParameters &parameters, int atom_count,
+                                   Arena *arena, Error *error);
 
 /* After a change of the tables. */
 bw_status cluster_pairs_load_lj(const PairParameters *parameters, const Topology *topology,
                                 const Settings *settings, Arena *arena, Error *error);
 
 /* Neither the forces nor the virial change a bit with what else is wanted. */
-void cluster_pairs_enqueue(PairParameters parameters, const ClusterList &list, const DeviceSystem &system,
-                           const SortedAtoms &sorted, unsigned wanted, SumCare care, Queue *queue);
+void cluster_pairs_enqueue(PairParameters parameters, const PairTurns &turns, const ClusterList &list,
+                           const DeviceSystem &system, const SortedAtoms &sorted, unsigned wanted,
+                           SumCare care, Queue *queue);
 
 #endif
