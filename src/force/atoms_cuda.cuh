@@ -141,10 +141,11 @@ DEVICE_INLINE DVec force_less_mean(FixedForce force, DVec mean)
 template <bool CHECKS>
 DEVICE_INLINE DVec take_total_force(const Atoms &atoms, const bool *is_extra_point, int atom)
 {
+    const int sorted_index = sorted_index_of(atoms, atom);
+    const bool has_none = is_extra_point[atom];
     const DVec mean = mean_force(atoms);
-    const DVec total =
-        force_less_mean(take_fixed_force<CHECKS>(atoms, atom, sorted_index_of(atoms, atom)), mean);
-    return is_extra_point[atom] ? dvec(0, 0, 0) : total;
+    const DVec total = force_less_mean(take_fixed_force<CHECKS>(atoms, atom, sorted_index), mean);
+    return has_none ? dvec(0, 0, 0) : total;
 }
 
 /* All that publishing reads, so that a kernel can load it early. */

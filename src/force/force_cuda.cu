@@ -169,8 +169,6 @@ static bw_status create_branches(ForceCuda *forces, const Queue *queue, Error *e
         return BW_OK;
     if (is_periodic || forces->topology->atom_count >= ONE_STREAM_ATOMS || !can_overlap)
         TRY(branch_create(&forces->bonded_branch, error));
-    if (is_periodic) /* behind the pairs' blocks, these short kernels would end last */
-        forces->bonded_branch.queue.priority = queue->urgent_priority;
     if (forces->bonded_branch.mark && forces->nmr.batch_count)
         TRY(branch_create(&forces->nmr_branch, error));
     return is_periodic ? branch_create(&forces->direct_branch, error) : BW_OK;
@@ -425,6 +423,8 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
         /* The reciprocal sum is a chain of short kernels. It stays on the urgent stream, and the pairs fill
          * the GPU around it. */
         Queue *const direct = branch_fork(&forces->direct_branch, queue);
+        /* Behind the pairs' blocks the short bonded kernels would end last, unless the pairs audit. */
+        bonded->priority = forces->pme.care.audits ? direct->priority : queue->urgent_priority;
         if (has_reciprocal && (forces->slow_weight > 0 || with_sums))
             periodic_cuda_enqueue_reciprocal(&forces->pme, forces->domain, system, with_sums,
                                              forces->slow_weight, queue);

@@ -5,10 +5,10 @@ constexpr int IMAGE_THREADS = 128;
 /* A thread owns a node. */
 static __global__ void list_crossings(Images images, DeviceSystem system, GivenVectors from)
 {
+    grid_dependency_wait();
     const int index = thread_index();
     const TreeNode node = images.tree[min(index, system.atom_count - 1)];
     const int parent = images.tree[max(node.parent, 0)].atom;
-    grid_dependency_wait();
     if (index >= system.atom_count)
         return;
     const DVec given = given_vector(from, node.atom), apart = dvec_sub(given, given_vector(from, parent));
@@ -38,23 +38,25 @@ DEVICE_INLINE DVec steps_from_root(const Images &images, const Cell *cell, const
     return steps;
 }
 
-/* A thread owns a node. */
+/* A thread owns a node. All that list_crossings does not write is complete before that begins. */
 static __global__ void apply_crossings(Images images, Atoms atoms, GivenVectors from, const DVec *reference,
                                        Publishing publishing)
 {
     const DeviceSystem &system = atoms.system;
     const int index = thread_index();
     const TreeNode node = images.tree[min(index, system.atom_count - 1)];
+    const DVec given = given_vector(from, node.atom);
+    const int sorted_index = publishing ? sorted_index_of(atoms, node.atom) : 0;
+    const uint4 list_reference = publishing ? load_list_reference(atoms, sorted_index) : uint4{};
+    const Frame frame = load_frame(atoms);
     grid_dependency_wait();
     const bool is_present = index < system.atom_count, is_taken = is_present && *from.bad_atom == NO_BAD_ATOM;
-    const int sorted_index = publishing ? sorted_index_of(atoms, node.atom) : 0;
-    DVec joined = dvec(0, 0, 0);
+    const Cell *cell = &system.status->cell;
+    const DVec joined =
+        cell_shifted(cell, given, steps_from_root(images, cell, from, reference, index, node));
     if (is_present)
         images.spare_count[index] = 0;
     if (is_taken) {
-        const Cell *cell = &system.status->cell;
-        const DVec given = given_vector(from, node.atom);
-        joined = cell_shifted(cell, given, steps_from_root(images, cell, from, reference, index, node));
         if (from.data != images.given)
             images.given[node.atom] = given;
         system.position[node.atom] = joined;
@@ -63,10 +65,8 @@ static __global__ void apply_crossings(Images images, Atoms atoms, GivenVectors 
     }
     if (!publishing)
         return;
-    const Frame frame = load_frame(atoms);
-    const float moved2 = is_taken ? publish_position(atoms, frame, node.atom, sorted_index,
-                                                     load_list_reference(atoms, sorted_index), joined)
-                                  : 0;
+    const float moved2 =
+        is_taken ? publish_position(atoms, frame, node.atom, sorted_index, list_reference, joined) : 0;
     publish_displacement(atoms, frame, moved2);
     if (publishing == PUBLISH_REFUSING_JUMPS)
         refuse_jump(atoms, moved2);

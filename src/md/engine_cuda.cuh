@@ -171,7 +171,7 @@ struct StepWorkload {
     int leaves_forces;    /* an evaluation leaves them in the accumulators */
     int parts;            /* StepPart bits, under a callback */
     Answer answer;
-    int padding;
+    int sends_forces;     /* an evaluation sends them to the host, and the scalars */
     int is_reported;      /* a single step */
     int tries_volume;     /* a single step */
     SumCare care;         /* run_workload sets `widens` */
@@ -179,8 +179,8 @@ struct StepWorkload {
 };
 
 /* Pinned, so that copies need not wait. */
-struct HostMirror {
-    Scalars scalars; /* current between calls */
+struct alignas(256) HostMirror { /* so that the staging after it begins with a whole line */
+    Scalars scalars;             /* current between calls */
     unsigned long long polled_fault[2];
     volatile int has_given_nan; /* a deferred force call has; the GPU sets it */
 };
@@ -188,7 +188,7 @@ struct HostMirror {
 /* A host's force call in two halves. */
 struct ForceCall {
     unsigned wanted;
-    bool may_defer, leaves_forces, was_as_given;
+    bool may_defer, leaves_forces, sends_forces, was_as_given;
     bool is_ready;     /* the lists and kernels have been fitted to deferred calls */
     bool is_unawaited; /* deferred calls may still be running */
 };
@@ -284,16 +284,18 @@ struct ForceArray {
     Delivery delivery;
 };
 
+template <typename Real> DEVICE_INLINE void deliver_number(Real *to, double exact, Delivery delivery)
+{
+    const Real value = delivery.may_round ? (Real)(float)exact : (Real)exact;
+    *to = delivery.adds ? *to + value : value;
+}
+
 DEVICE_INLINE void deliver_force(const ForceArray &array, int atom, DVec force)
 {
-    const double part[3] = {force.x, force.y, force.z};
     const auto deliver = [&](auto *numbers) {
-        BW_UNROLL
-        for (int axis = 0; axis < 3; axis++) {
-            using Real = std::remove_reference_t<decltype(*numbers)>;
-            const Real value = array.delivery.may_round ? (Real)(float)part[axis] : (Real)part[axis];
-            numbers[axis] = array.delivery.adds ? numbers[axis] + value : value;
-        }
+        deliver_number(numbers, force.x, array.delivery);
+        deliver_number(numbers + 1, force.y, array.delivery);
+        deliver_number(numbers + 2, force.z, array.delivery);
     };
     if (array.is_single)
         deliver((float *)array.data + 3 * (size_t)atom);
@@ -315,6 +317,10 @@ static inline bool closes_apart(const EngineCuda *gpu)
 
 /* ---- transfer_cuda.cu */
 
+/* Sends the scalars to the host's mirror, and the forces to the staging. */
+void enqueue_send(EngineCuda *gpu, bool with_forces, Queue *queue);
+/* Waits for such forces, which export_forces is to deliver to a host's array. */
+bw_status await_sent_forces(EngineCuda *gpu, const DVec *destination, Error *error);
 /* Waits for all queued work, and brings the scalars to the host. */
 bw_status finish_work(EngineCuda *gpu, Error *error);
 /* The same after this many steps or cycles; for many it sleeps at once. Ranks do it together, and each gets

@@ -24,6 +24,8 @@ static void enqueue_evaluation(EngineCuda *gpu, const StepWorkload &workload, Qu
     force_cuda_evaluate(&gpu->forces, workload.wanted, recording, velocities_of(gpu), queue);
     if (!workload.leaves_forces)
         enqueue_export(gpu, queue);
+    if (workload.sends_forces)
+        enqueue_send(gpu, true, queue);
 }
 
 static void enqueue_boosted_evaluation(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
@@ -41,8 +43,8 @@ static bool sort_is_due(const EngineCuda *gpu)
 }
 
 /* `publishing` is for positions that are still unpublished after any sort. */
-static bw_status queue_evaluation(EngineCuda *gpu, unsigned wanted, Publishing publishing, bool leaves_forces,
-                                  Error *error)
+static bw_status queue_evaluation(EngineCuda *gpu, unsigned wanted, Publishing publishing,
+                                  const ForceCall &call, Error *error)
 {
     if (wanted & WANT_VIRIAL)
         TRY(force_cuda_need_molecules(&gpu->forces, error));
@@ -54,7 +56,8 @@ static bw_status queue_evaluation(EngineCuda *gpu, unsigned wanted, Publishing p
     workload.skipped = wanted & SKIP_BITS;
     workload.care.audits = true;
     workload.publishes = gpu->unpublished ? publishing : PUBLISH_NOTHING;
-    workload.leaves_forces = leaves_forces;
+    workload.leaves_forces = call.leaves_forces;
+    workload.sends_forces = call.sends_forces;
     gpu->evaluations_since_sort += gpu->unpublished;
     gpu->unpublished = false;
     gpu->needs_audit &= workload.skipped != 0;
@@ -76,7 +79,7 @@ static bw_status conclude_evaluation(EngineCuda *gpu, unsigned wanted, Energies 
         fault.step = 0;
         if (!fault_is_mendable(fault.kind))
             return report_fault(gpu, fault, error);
-        TRY(queue_evaluation(gpu, wanted, PUBLISH_REFUSING_JUMPS, false, error));
+        TRY(queue_evaluation(gpu, wanted, PUBLISH_REFUSING_JUMPS, ForceCall{}, error));
         TRY(await_evaluation(gpu, error));
     }
     if (energies)
@@ -87,7 +90,7 @@ static bw_status conclude_evaluation(EngineCuda *gpu, unsigned wanted, Energies 
 bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error)
 {
     EngineCuda *gpu = engine_cuda(engine);
-    TRY(queue_evaluation(gpu, wanted, PUBLISH_REFUSING_JUMPS, false, error));
+    TRY(queue_evaluation(gpu, wanted, PUBLISH_REFUSING_JUMPS, ForceCall{}, error));
     TRY(await_evaluation(gpu, error));
     return conclude_evaluation(gpu, wanted, energies, error);
 }
@@ -213,8 +216,9 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
     if (is_on_gpu)
         TRY(order_streams(gpu, on_host.stream, gpu->queue.stream, error));
     follow_given_positions(gpu, memory);
-    return queue_evaluation(gpu, wanted, import_publishes ? PUBLISH_NOTHING : publishing, call.leaves_forces,
-                            error);
+    /* Positions that came by way of the staging are not page-locked, and then seldom are the forces. */
+    call.sends_forces = will_wait && !is_on_gpu && gpu->staging_is_busy && !gpu->forces.ranks;
+    return queue_evaluation(gpu, wanted, import_publishes ? PUBLISH_NOTHING : publishing, call, error);
 }
 
 static bw_status enqueue_delivery(EngineCuda *gpu, ForceArray to, bool is_deferred, Error *error)
@@ -246,9 +250,11 @@ bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, 
         return BW_OK;
     }
     bool is_direct = false;
-    if (memory == MEMORY_HOST)
+    if (memory == MEMORY_HOST && !call.sends_forces)
         TRY(enqueue_direct_forces(gpu, force, delivery, &is_direct, error));
-    TRY(is_direct ? finish_work(gpu, error) : await_evaluation(gpu, error));
+    TRY(call.sends_forces ? await_sent_forces(gpu, force, error)
+        : is_direct       ? finish_work(gpu, error)
+                          : await_evaluation(gpu, error));
     TRY(conclude_deferred_calls(gpu, error));
     TRY(refuse_positions(gpu, error));
     const bool is_delivered = (delivers || is_direct) && fault_of(gpu).kind == FAULT_NONE;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "md/engine_cuda.cuh"
+#include "md/host_passes.h"
 
 constexpr int SLEEP_ROUNDS = 16; /* for fewer, waking a thread would cost a good part of their time */
 constexpr int TRANSFER_THREADS = 256;
@@ -54,9 +55,7 @@ static __global__ void send_forces_directly(const Scalars *scalars, const DVec *
     const size_t word = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
     if (word >= words || scalars->status.fault != NO_FAULT)
         return;
-    const double exact = ((const double *)force)[word],
-                 value = delivery.may_round ? (double)(float)exact : exact;
-    to[word] = delivery.adds ? to[word] + value : value;
+    deliver_number(to + word, ((const double *)force)[word], delivery);
 }
 
 static bw_status wait_for_queue(EngineCuda *gpu, Error *error)
@@ -73,12 +72,25 @@ static void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t byt
     queue_note(&gpu->queue, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu->queue.stream));
 }
 
+void enqueue_send(EngineCuda *gpu, bool with_forces, Queue *queue)
+{
+    const size_t words = with_forces ? 3 * (size_t)gpu->topology->atom_count : 0;
+    launch(queue, send_to_host, shape_for((long long)words, TRANSFER_THREADS), gpu->integrator.scalars,
+           &gpu->host->scalars, gpu->integrator.force, (float *)gpu->staging, words);
+}
+
+bw_status await_sent_forces(EngineCuda *gpu, const DVec *destination, Error *error)
+{
+    numbers_warm((const double *)destination, 3 * (size_t)gpu->topology->atom_count);
+    TRY(wait_for_queue(gpu, error));
+    gpu->staging_has_forces = true;
+    return BW_OK;
+}
+
 static bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error)
 {
-    const size_t words = gpu->staging_has_forces ? 3 * (size_t)gpu->topology->atom_count : 0;
     gpu->queue.follows_kernel = 0;
-    launch(&gpu->queue, send_to_host, shape_for((long long)words, TRANSFER_THREADS), gpu->integrator.scalars,
-           &gpu->host->scalars, gpu->integrator.force, (float *)gpu->staging, words);
+    enqueue_send(gpu, gpu->staging_has_forces, &gpu->queue);
     if (rounds >= SLEEP_ROUNDS) {
         Waiter sleeping = gpu->arena.waiter;
         sleeping.spin_seconds = 0;
@@ -194,20 +206,6 @@ bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error)
     return refuse_vector(gpu, to, atom, "infinite or NaN", error);
 }
 
-/* Tells whether all are finite: adding 1 to an exponent of all ones carries into the sign. */
-template <bool COPIES> static bool are_finite(double *to, const double *from, size_t count)
-{
-    unsigned long long carries = 0;
-    for (size_t k = 0; k < count; k++) {
-        unsigned long long bits = 0;
-        memcpy(&bits, from + k, sizeof bits);
-        carries |= (bits & 0x7ff0000000000000ull) + 0x0010000000000000ull;
-        if (COPIES)
-            memcpy(to + k, &bits, sizeof bits);
-    }
-    return carries >> 63 == 0;
-}
-
 static bw_status refuse_host_vectors(EngineCuda *gpu, const DVec *from, const DVec *to, Error *error)
 {
     TRY(wait_for_queue(gpu, error));
@@ -229,7 +227,7 @@ static bw_status upload_finite(EngineCuda *gpu, const DVec *from, bool will_wait
         TRY(find_page_locked(gpu, from, &mapped, error));
     if (mapped) {
         enqueue_copy(gpu, scratch, from, vector_bytes(atoms));
-        return are_finite<false>(NULL, (const double *)from, 3 * (size_t)atoms)
+        return numbers_are_finite((const double *)from, 3 * (size_t)atoms)
                    ? BW_OK
                    : refuse_host_vectors(gpu, from, to, error);
     }
@@ -238,8 +236,8 @@ static bw_status upload_finite(EngineCuda *gpu, const DVec *from, bool will_wait
     gpu->staging_is_busy = true;
     for (int first = 0; first < atoms; first += chunk) {
         const int count = min(chunk, atoms - first);
-        if (!are_finite<true>((double *)(gpu->staging + first), (const double *)(from + first),
-                              3 * (size_t)count))
+        if (!numbers_copy_finite((double *)(gpu->staging + first), (const double *)(from + first),
+                                 3 * (size_t)count))
             return refuse_host_vectors(gpu, from, to, error);
         enqueue_copy(gpu, scratch + first, gpu->staging + first, vector_bytes(count));
     }
@@ -317,13 +315,6 @@ bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory mem
     return wait_for_queue(gpu, error);
 }
 
-template <typename Real> static void hand_over(const Real *__restrict__ from, DVec *to, int atoms, bool add)
-{
-    double *__restrict__ numbers = (double *)to;
-    for (size_t k = 0; k < 3 * (size_t)atoms; k++)
-        numbers[k] = add ? numbers[k] + (double)from[k] : (double)from[k];
-}
-
 bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery delivery, Error *error)
 {
     const int atoms = gpu->topology->atom_count;
@@ -337,7 +328,7 @@ bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery deliv
     }
     if (!delivery.may_round) {
         TRY(stage_vectors(gpu, gpu->integrator.force, error));
-        hand_over((const double *)gpu->staging, to, atoms, delivery.adds);
+        numbers_deliver((double *)to, (const double *)gpu->staging, 3 * (size_t)atoms, delivery.adds);
         return BW_OK;
     }
     if (!gpu->staging_has_forces) {
@@ -346,7 +337,7 @@ bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery deliv
         gpu->staging_has_forces = status == BW_OK;
         TRY(status);
     }
-    hand_over((const float *)gpu->staging, to, atoms, delivery.adds);
+    numbers_deliver_floats((double *)to, (const float *)gpu->staging, 3 * (size_t)atoms, delivery.adds);
     return BW_OK;
 }
 
