@@ -220,6 +220,7 @@ struct EngineCuda {
     ForceCall call;
     cudaStream_t host_stream;
     cudaEvent_t host_mark, sleeper[2];
+    bool wakes_early; /* sleeper[0] lies shortly before the end of the queued steps */
 
     int sort_interval;
     int steps_since_sort;       /* sort_interval when a sort and a snapshot are due */

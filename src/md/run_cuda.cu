@@ -12,6 +12,7 @@
 constexpr int POLL_STEPS = 128;      /* between looks at the fault word; two such batches are in flight */
 constexpr int GRAPH_MOST_STEPS = 64; /* longer graphs gain nothing, and take longer to make */
 constexpr int RANKS_MOST_STEPS = 4;  /* their steps are longer, and their graphs are made again more often */
+constexpr int WAKING_STEPS = 8;      /* the last of a run, during which a sleeping host can wake */
 constexpr int COPY_THREADS = 256;
 
 static unsigned wanted_in_step(const EngineCuda *gpu, bool with_energy)
@@ -239,6 +240,11 @@ static bw_status enqueue_steps(EngineCuda *gpu, long long steps, bool reports_la
             TRY(finish_together(gpu, 0, error));
             if (fault_of(gpu).kind != FAULT_NONE)
                 break;
+        }
+        if (!has_ranks && gpu->arena.waiter.spin_seconds > 0 && !gpu->wakes_early && done > WAKING_STEPS &&
+            steps - done <= WAKING_STEPS) {
+            CUDA_TRY(cudaEventRecord(gpu->sleeper[0], gpu->queue.stream));
+            gpu->wakes_early = true;
         }
         int count = 0;
         TRY(enqueue_some_steps(gpu, chain_start + done, steps - done, reports_last, &count, error));

@@ -91,7 +91,11 @@ static bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error)
 {
     gpu->queue.follows_kernel = 0;
     enqueue_send(gpu, gpu->staging_has_forces, &gpu->queue);
-    if (rounds >= SLEEP_ROUNDS) {
+    const bool wakes_early = gpu->wakes_early;
+    gpu->wakes_early = false;
+    if (rounds >= SLEEP_ROUNDS && wakes_early) {
+        CUDA_TRY(cudaEventSynchronize(gpu->sleeper[0]));
+    } else if (rounds >= SLEEP_ROUNDS) {
         Waiter sleeping = gpu->arena.waiter;
         sleeping.spin_seconds = 0;
         TRY(wait_for_stream(sleeping, NULL, error));
