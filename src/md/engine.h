@@ -140,7 +140,7 @@ typedef struct EngineOps {
     /* NULL unless the engine can work while its caller does. These two are set_positions, evaluate and
      * get_forces, for an engine that has had positions before; no call comes between them. With `may_defer`,
      * forces alone between GPU arrays are only queued. A failure then gives NaN, and a later call reports it.
-     * Without it, the positions stay as they are until the second half.
+     * Without it, the positions stay as they are until the second half, and the first refuses bad ones.
      */
     bw_status (*begin_forces)(Engine *, const DVec *, Memory, unsigned wanted, int may_defer, Error *);
     bw_status (*finish_forces)(Engine *, DVec *, Memory, Delivery, Energies *, Error *);

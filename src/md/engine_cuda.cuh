@@ -342,6 +342,8 @@ bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec 
 bw_status enqueue_direct_forces(EngineCuda *gpu, DVec *to, Delivery delivery, bool *is_queued, Error *error);
 /* With the scalars on the host: refuses the import into `to` if it was not finite. */
 bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error);
+/* The same after a wait of its own. */
+bw_status check_import(EngineCuda *gpu, const DVec *to, Error *error);
 bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Error *error);
 bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, Error *error);
 bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery delivery, Error *error);

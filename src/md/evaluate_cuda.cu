@@ -134,6 +134,24 @@ static bw_status refuse_positions(EngineCuda *gpu, Error *error)
     return refuse_bad_atom(gpu, gpu->forces.atoms.system.position, error);
 }
 
+/* Waits for an import from the GPU, but not for the evaluation behind it. If the positions are refused, that
+ * has evaluated the earlier ones, and its forces are thrown away. */
+static bw_status check_import_meanwhile(EngineCuda *gpu, Error *error)
+{
+    int *const bad_atom = &gpu->host->scalars.bad_atom;
+    Waiter on_host = gpu->arena.waiter;
+    on_host.stream = gpu->host_stream;
+    CUDA_TRY(cudaMemcpyAsync(bad_atom, &gpu->integrator.scalars->bad_atom, sizeof *bad_atom,
+                             cudaMemcpyDeviceToHost, on_host.stream));
+    TRY(wait_for_stream(on_host, NULL, error));
+    if (*bad_atom == NO_BAD_ATOM)
+        return BW_OK;
+    gpu->staging_has_forces = false;
+    force_cuda_export(&gpu->forces, gpu->staging, &gpu->queue);
+    TRY(finish_work(gpu, error));
+    return refuse_positions(gpu, error);
+}
+
 static bw_status explain_nan(EngineCuda *gpu, Error *error)
 {
     Fault fault = fault_of(gpu);
@@ -215,10 +233,17 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
                        import_publishes ? publishing : PUBLISH_NOTHING, will_wait, &on_host, error));
     if (is_on_gpu)
         TRY(order_streams(gpu, on_host.stream, gpu->queue.stream, error));
+    /* A call that waits must refuse bad positions in this half, and keep the earlier results. Evaluating
+     * before it knows harms none, if those are of the positions at hand and the forces stay unexported. */
+    const bool checks = is_on_gpu && will_wait,
+               checks_meanwhile = checks && call.was_as_given && call.leaves_forces;
+    if (checks && !checks_meanwhile)
+        TRY(check_import(gpu, gpu->forces.atoms.system.position, error));
     follow_given_positions(gpu, memory);
     /* Positions that came by way of the staging are not page-locked, and then seldom are the forces. */
     call.sends_forces = will_wait && !is_on_gpu && gpu->staging_is_busy && !gpu->forces.ranks;
-    return queue_evaluation(gpu, wanted, import_publishes ? PUBLISH_NOTHING : publishing, call, error);
+    TRY(queue_evaluation(gpu, wanted, import_publishes ? PUBLISH_NOTHING : publishing, call, error));
+    return checks_meanwhile ? check_import_meanwhile(gpu, error) : BW_OK;
 }
 
 static bw_status enqueue_delivery(EngineCuda *gpu, ForceArray to, bool is_deferred, Error *error)

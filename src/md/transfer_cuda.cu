@@ -210,6 +210,13 @@ bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error)
     return refuse_vector(gpu, to, atom, "infinite or NaN", error);
 }
 
+bw_status check_import(EngineCuda *gpu, const DVec *to, Error *error)
+{
+    gpu->staging_has_forces = false;
+    TRY(finish_work(gpu, error));
+    return refuse_bad_atom(gpu, to, error);
+}
+
 static bw_status refuse_host_vectors(EngineCuda *gpu, const DVec *from, const DVec *to, Error *error)
 {
     TRY(wait_for_queue(gpu, error));
@@ -289,11 +296,7 @@ bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec 
     if (memory != MEMORY_HOST)
         TRY(follow_host_stream(gpu, from, error));
     TRY(enqueue_import(gpu, from, memory, to, PUBLISH_NOTHING, false, &gpu->queue, error));
-    if (memory == MEMORY_HOST)
-        return BW_OK;
-    gpu->staging_has_forces = false;
-    TRY(finish_work(gpu, error));
-    return refuse_bad_atom(gpu, to, error);
+    return memory == MEMORY_HOST ? BW_OK : check_import(gpu, to, error);
 }
 
 static bw_status stage_vectors(EngineCuda *gpu, const DVec *from, Error *error)

@@ -75,20 +75,47 @@ static void device_arrays_follow_the_stream(int device)
     CUDA_OK(cudaStreamDestroy(stream));
 }
 
-static void nan_on_the_device_is_refused(int device)
+/* All that a host can read of the context's last call. */
+static std::vector<double> results_of(const Host *host)
+{
+    const size_t length = 3 * (size_t)host->atoms;
+    std::vector<double> results(3 * length);
+    OK(bw_context_get_positions, host->context, host->atoms, &results[0], 0);
+    OK(bw_context_get_forces, host->context, host->atoms, &results[length], 0);
+    if (!host->cell)
+        OK(bw_context_get_born_radii, host->context, host->atoms, &results[2 * length]);
+    results.push_back(host_result(host, BW_RESULT_POTENTIAL_ENERGY));
+    return results;
+}
+
+static void nan_on_the_device_is_refused_and_changes_nothing(int device)
 {
     CUDA_OK(cudaSetDevice(device));
-    Host *host = host_open(PME_SYSTEM, device);
-    const double energy = host_compute(host);
-    double *positions = on_device(host), *forces = on_device(host);
-    memcpy(host->scratch, host->positions, host->bytes);
-    host->scratch[100] = NAN;
-    CUDA_OK(cudaMemcpy(positions, host->scratch, host->bytes, cudaMemcpyHostToDevice));
-    REFUSED(ARGUMENT, "", bw_context_compute, host->context, host->atoms, positions, forces, BW_ON_DEVICE);
-    assert_close(host_compute(host), energy, 1000 * rounding_of(device));
-    CUDA_OK(cudaFree(forces));
-    CUDA_OK(cudaFree(positions));
-    host_close(host);
+    for (const char *name : {PME_SYSTEM, GB_SYSTEM}) {
+        Host *host = host_open(name, device);
+        const double energy = host_compute(host);
+        double *positions = on_device(host), *forces = on_device(host);
+        memcpy(host->scratch, host->positions, host->bytes);
+        host->scratch[100] = NAN;
+        CUDA_OK(cudaMemcpy(positions, host->scratch, host->bytes, cudaMemcpyHostToDevice));
+        const std::vector<double> expected(host->forces, host->forces + 3 * host->atoms);
+        for (const bool follows_steps : {false, true}) {
+            if (follows_steps)
+                OK(bw_context_advance, host->context, 2, BW_WANT_ENERGY);
+            else
+                OK(bw_context_evaluate, host->context, BW_WANT_ENERGY | (host->cell ? BW_ONLY_DIRECT : 0));
+            const std::vector<double> before = results_of(host);
+            REFUSED(ARGUMENT, "position of atom 34", bw_context_compute, host->context, host->atoms,
+                    positions, forces, BW_ON_DEVICE | BW_WANT_ENERGY);
+            assert_true(results_of(host) == before);
+            assert_close(host_compute(host), energy, 1000 * rounding_of(device));
+            assert_true(relative_difference(host->forces, expected.data(), host->atoms) <
+                        rounding_of(device));
+        }
+        CUDA_OK(cudaFree(forces));
+        CUDA_OK(cudaFree(positions));
+        host_close(host);
+    }
 }
 
 /* A host that moves its atoms on its own stream, in arrays of doubles or floats. */
@@ -434,7 +461,7 @@ int main()
     const struct CMUnitTest tests[] = {ON_GPUS(device_arrays_follow_the_stream),
                                        ON_GPUS(a_host_may_wait_for_the_gpu_meanwhile),
                                        ON_GPUS(old_drivers_work_or_are_named),
-                                       ON_GPUS(nan_on_the_device_is_refused),
+                                       ON_GPUS(nan_on_the_device_is_refused_and_changes_nothing),
                                        ON_GPUS(exhausted_memory_harms_no_other_context),
                                        ON_GPUS(wrapped_atoms_on_the_device_are_joined),
                                        ON_GPUS(halves_follow_moving_atoms),
