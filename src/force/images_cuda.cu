@@ -1,5 +1,7 @@
 #include "force/images_cuda.cuh"
 
+#include <utility>
+
 constexpr int IMAGE_THREADS = 128;
 
 /* A thread owns a node. */
@@ -111,17 +113,26 @@ bw_status images_create(Images *images, const Topology *topology, bool joins, bo
     return arena_copy(arena, (void *)images->tree, topology->tree, atoms * sizeof *images->tree, error);
 }
 
+void images_enqueue_join_kernels(const Images &images, const Atoms &atoms, GivenVectors from,
+                                 const DVec *reference, Publishing publishing, Queue *queue)
+{
+    const Shape per_node = shape_for(atoms.system.atom_count, IMAGE_THREADS);
+    launch(queue, list_crossings, per_node, images, atoms.system, from);
+    launch(queue, apply_crossings, per_node, images, atoms, from, reference, publishing);
+}
+
+void images_swap_counts(Images *images)
+{
+    std::swap(images->count, images->spare_count);
+}
+
 void images_enqueue_join(Images *images, const Atoms &atoms, GivenVectors from, const DVec *reference,
                          Publishing publishing, Queue *queue)
 {
-    const Shape per_node = shape_for(atoms.system.atom_count, IMAGE_THREADS);
     queue->follows_kernel = 0;
-    launch(queue, list_crossings, per_node, *images, atoms.system, from);
-    launch(queue, apply_crossings, per_node, *images, atoms, from, reference, publishing);
+    images_enqueue_join_kernels(*images, atoms, from, reference, publishing, queue);
     queue->follows_kernel = 0;
-    int *const cleared = images->spare_count;
-    images->spare_count = images->count;
-    images->count = cleared;
+    images_swap_counts(images);
 }
 
 void images_enqueue_check(const Images &images, const DeviceSystem &system, Queue *queue)

@@ -65,6 +65,10 @@ bw_status images_create(Images *images, const Topology *topology, bool joins, bo
 /* From `from`, which may be images->given, to that and to the system's positions. */
 void images_enqueue_join(Images *images, const Atoms &atoms, GivenVectors from, const DVec *reference,
                          Publishing publishing, Queue *queue);
+/* Its two parts, for a graph. That serves while Images.count is the same, and a swap follows each launch. */
+void images_enqueue_join_kernels(const Images &images, const Atoms &atoms, GivenVectors from,
+                                 const DVec *reference, Publishing publishing, Queue *queue);
+void images_swap_counts(Images *images);
 
 /* From all positions. An endless molecule is a FAULT_IMAGE until images_terms is set, or a FAULT_ENDLESS. */
 void images_enqueue_check(const Images &images, const DeviceSystem &system, Queue *queue);

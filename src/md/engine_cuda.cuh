@@ -163,6 +163,7 @@ enum StepPart {
 /* What one graph does, and so its key in the cache. `enqueue` learns nothing of the call but this. */
 struct StepWorkload {
     void (*enqueue)(struct EngineCuda *, const StepWorkload &, Queue *);
+    const int *crossing_count; /* Images.count, if an evaluation begins with enqueue_staged_positions */
     long long steps;
     long long fast_steps; /* before the first that has the slow forces of nrespa, at most `steps` */
     unsigned wanted;      /* by an evaluation: WANT_ENERGY, WANT_VIRIAL */
@@ -178,17 +179,21 @@ struct StepWorkload {
     int sums_long_forces; /* see DomainCuda; run_workload sets it */
 };
 
+/* A force call's forces go to the host in pieces, which so many blocks take in turn. */
+constexpr int SENDING_BLOCKS = 16;
+
 /* Pinned, so that copies need not wait. */
 struct alignas(256) HostMirror { /* so that the staging after it begins with a whole line */
     Scalars scalars;             /* current between calls */
     unsigned long long polled_fault[2];
-    volatile int has_given_nan; /* a deferred force call has; the GPU sets it */
+    volatile int has_given_nan;                  /* a deferred force call has; the GPU sets it */
+    alignas(64) int sent_pieces[SENDING_BLOCKS]; /* by each block */
 };
 
 /* A host's force call in two halves. */
 struct ForceCall {
     unsigned wanted;
-    bool may_defer, leaves_forces, sends_forces, was_as_given;
+    bool may_defer, leaves_forces, sends_forces, has_staged_positions, was_as_given;
     bool is_ready;     /* the lists and kernels have been fitted to deferred calls */
     bool is_unawaited; /* deferred calls may still be running */
 };
@@ -318,10 +323,13 @@ static inline bool closes_apart(const EngineCuda *gpu)
 
 /* ---- transfer_cuda.cu */
 
-/* Sends the scalars to the host's mirror, and the forces to the staging. */
-void enqueue_send(EngineCuda *gpu, bool with_forces, Queue *queue);
-/* Waits for such forces, which export_forces is to deliver to a host's array. */
-bw_status await_sent_forces(EngineCuda *gpu, const DVec *destination, Error *error);
+void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t bytes);
+bw_status wait_for_queue(EngineCuda *gpu, Error *error);
+/* Sends the scalars to the host's mirror, and the forces to the staging, counting HostMirror.sent_pieces up.
+ */
+void enqueue_pieces(EngineCuda *gpu, Queue *queue);
+/* Delivers those to a host's array as they come, unless there is a fault. The counts must have been zero. */
+bw_status receive_pieces(EngineCuda *gpu, DVec *to, Delivery delivery, Error *error);
 /* Waits for all queued work, and brings the scalars to the host. */
 bw_status finish_work(EngineCuda *gpu, Error *error);
 /* The same after this many steps or cycles; for many it sleeps at once. Ranks do it together, and each gets
@@ -331,24 +339,35 @@ bw_status engine_cuda_gather(Engine *engine, int with_forces, Error *error);
 bw_status upload_scalars(EngineCuda *gpu, Error *error);
 /* Refuses an array that is not in the engine's GPU. */
 bw_status check_device_array(const EngineCuda *gpu, const void *pointer, Error *error);
+/* The same, and then the engine's work waits for what the host's stream has. */
+bw_status follow_host_stream(EngineCuda *gpu, const void *pointer, Error *error);
+/* The GPU's address of a host's vectors, if they lie in page-locked memory; else NULL. */
+bw_status find_page_locked(const EngineCuda *gpu, const DVec *vectors, DVec **mapped, Error *error);
 /* Makes the work that `later` gets from now on wait for what `earlier` has. */
 bw_status order_streams(EngineCuda *gpu, cudaStream_t earlier, cudaStream_t later, Error *error);
-/* Positions or velocities. An array on the GPU is read on `queue`, and refuse_bad_atom must follow. With
- * `will_wait`, a page-locked one may be read until the next wait. */
-bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Publishing publishing,
-                         bool will_wait, Queue *queue, Error *error);
 /* Has the GPU write an evaluation's forces into a host's array, if that is page-locked and there is no fault.
  */
 bw_status enqueue_direct_forces(EngineCuda *gpu, DVec *to, Delivery delivery, bool *is_queued, Error *error);
+bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, Error *error);
+bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery delivery, Error *error);
+/* Words a fault, with the present positions. */
+bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error);
+
+/* ---- import_cuda.cu */
+
+/* Positions or velocities. An array on the GPU is read on `queue`, and refuse_bad_atom must follow. One that
+ * `is_page_locked` is read until the next wait. */
+bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Publishing publishing,
+                         bool is_page_locked, Queue *queue, Error *error);
 /* With the scalars on the host: refuses the import into `to` if it was not finite. */
 bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error);
 /* The same after a wait of its own. */
 bw_status check_import(EngineCuda *gpu, const DVec *to, Error *error);
 bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Error *error);
-bw_status export_vectors(EngineCuda *gpu, const DVec *from, DVec *to, Memory memory, Error *error);
-bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery delivery, Error *error);
-/* Words a fault, with the present positions. */
-bw_status report_fault(EngineCuda *gpu, Fault fault, Error *error);
+/* The import of positions from an ordinary host array in two parts, the second for a graph. It fetches those
+ * that the first has left in the staging, joins the molecules and publishes. */
+bw_status stage_positions(EngineCuda *gpu, const DVec *from, Error *error);
+void enqueue_staged_positions(const EngineCuda *gpu, Queue *queue);
 
 /* ---- update_cuda.cu */
 

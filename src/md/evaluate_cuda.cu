@@ -4,6 +4,8 @@
  * engine's, beside whatever the host queues between them. A deferred call waits for nothing, so no fault can
  * be mended: its lists are made too long to fill up, and it tolerates jumps. After any other fault it gives
  * NaN, and so does each later one until the host has been told. */
+#include <string.h>
+
 #include "md/engine_cuda.cuh"
 
 constexpr int DELIVERY_THREADS = 128;
@@ -17,6 +19,8 @@ static void enqueue_export(EngineCuda *gpu, Queue *queue)
 
 static void enqueue_evaluation(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
 {
+    if (workload.crossing_count)
+        enqueue_staged_positions(gpu, queue);
     if (workload.publishes)
         force_cuda_publish(&gpu->forces, workload.publishes == PUBLISH_REFUSING_JUMPS, queue);
     NmrRecording recording = {};
@@ -25,7 +29,7 @@ static void enqueue_evaluation(EngineCuda *gpu, const StepWorkload &workload, Qu
     if (!workload.leaves_forces)
         enqueue_export(gpu, queue);
     if (workload.sends_forces)
-        enqueue_send(gpu, true, queue);
+        enqueue_pieces(gpu, queue);
 }
 
 static void enqueue_boosted_evaluation(EngineCuda *gpu, const StepWorkload &workload, Queue *queue)
@@ -58,10 +62,14 @@ static bw_status queue_evaluation(EngineCuda *gpu, unsigned wanted, Publishing p
     workload.publishes = gpu->unpublished ? publishing : PUBLISH_NOTHING;
     workload.leaves_forces = call.leaves_forces;
     workload.sends_forces = call.sends_forces;
+    workload.crossing_count = call.has_staged_positions ? gpu->forces.images.count : NULL;
     gpu->evaluations_since_sort += gpu->unpublished;
     gpu->unpublished = false;
     gpu->needs_audit &= workload.skipped != 0;
-    return run_workload(gpu, workload, error);
+    TRY(run_workload(gpu, workload, error));
+    if (call.has_staged_positions)
+        images_swap_counts(&gpu->forces.images);
+    return BW_OK;
 }
 
 static bw_status await_evaluation(EngineCuda *gpu, Error *error)
@@ -199,6 +207,30 @@ static bw_status prepare_to_defer(EngineCuda *gpu, Error *error)
     return factor > 1 ? grow_list(gpu, factor, error) : BW_OK;
 }
 
+/* Also decides how the forces go back to a host that waits. */
+static bw_status take_positions(EngineCuda *gpu, const DVec *from, Memory memory, Publishing publishing,
+                                bool will_wait, Error *error)
+{
+    ForceCall &call = gpu->call;
+    DVec *const to = gpu->forces.atoms.system.position, *mapped = NULL;
+    const bool is_on_gpu = memory != MEMORY_HOST;
+    if (will_wait && !is_on_gpu)
+        TRY(find_page_locked(gpu, from, &mapped, error));
+    /* If the positions are not page-locked, seldom are the forces. */
+    call.sends_forces = will_wait && !is_on_gpu && !mapped && !gpu->forces.ranks;
+    /* frozen_cuda_prepare needs the positions before the graph. */
+    call.has_staged_positions = call.sends_forces && publishing && !gpu->frozen.is_frozen;
+    if (call.sends_forces)
+        memset(gpu->host->sent_pieces, 0, sizeof gpu->host->sent_pieces);
+    if (call.has_staged_positions)
+        return stage_positions(gpu, from, error);
+    Queue on_host = host_queue(gpu);
+    if (is_on_gpu && !call.is_unawaited)
+        TRY(order_streams(gpu, gpu->queue.stream, on_host.stream, error));
+    TRY(enqueue_import(gpu, from, memory, to, publishing, mapped != NULL, &on_host, error));
+    return is_on_gpu ? order_streams(gpu, on_host.stream, gpu->queue.stream, error) : BW_OK;
+}
+
 bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory memory, unsigned wanted,
                                    int may_defer, Error *error)
 {
@@ -226,13 +258,8 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
     const Publishing publishing = is_deferred ? PUBLISH_ANY : PUBLISH_REFUSING_JUMPS;
     const bool import_publishes =
         gpu->forces.images.tree && gpu->topology->extra_point_count == 0 && !sort_is_due(gpu);
-    Queue on_host = host_queue(gpu);
-    if (is_on_gpu && !call.is_unawaited)
-        TRY(order_streams(gpu, gpu->queue.stream, on_host.stream, error));
-    TRY(enqueue_import(gpu, position, memory, gpu->forces.atoms.system.position,
-                       import_publishes ? publishing : PUBLISH_NOTHING, will_wait, &on_host, error));
-    if (is_on_gpu)
-        TRY(order_streams(gpu, on_host.stream, gpu->queue.stream, error));
+    TRY(take_positions(gpu, position, memory, import_publishes ? publishing : PUBLISH_NOTHING, will_wait,
+                       error));
     /* A call that waits must refuse bad positions in this half, and keep the earlier results. Evaluating
      * before it knows harms none, if those are of the positions at hand and the forces stay unexported. */
     const bool checks = is_on_gpu && will_wait,
@@ -240,8 +267,6 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
     if (checks && !checks_meanwhile)
         TRY(check_import(gpu, gpu->forces.atoms.system.position, error));
     follow_given_positions(gpu, memory);
-    /* Positions that came by way of the staging are not page-locked, and then seldom are the forces. */
-    call.sends_forces = will_wait && !is_on_gpu && gpu->staging_is_busy && !gpu->forces.ranks;
     TRY(queue_evaluation(gpu, wanted, import_publishes ? PUBLISH_NOTHING : publishing, call, error));
     return checks_meanwhile ? check_import_meanwhile(gpu, error) : BW_OK;
 }
@@ -277,12 +302,13 @@ bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, 
     bool is_direct = false;
     if (memory == MEMORY_HOST && !call.sends_forces)
         TRY(enqueue_direct_forces(gpu, force, delivery, &is_direct, error));
-    TRY(call.sends_forces ? await_sent_forces(gpu, force, error)
+    TRY(call.sends_forces ? receive_pieces(gpu, force, delivery, error)
         : is_direct       ? finish_work(gpu, error)
                           : await_evaluation(gpu, error));
     TRY(conclude_deferred_calls(gpu, error));
     TRY(refuse_positions(gpu, error));
-    const bool is_delivered = (delivers || is_direct) && fault_of(gpu).kind == FAULT_NONE;
+    const bool is_delivered =
+        (delivers || is_direct || call.sends_forces) && fault_of(gpu).kind == FAULT_NONE;
     TRY(conclude_evaluation(gpu, call.wanted, energies, error));
     call.is_ready |= call.may_defer;
     return is_delivered ? BW_OK : export_forces(gpu, force, memory, delivery, error);

@@ -2,6 +2,9 @@
 
 #include <stdint.h>
 #include <string.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 enum {
     LINE = 8,             /* doubles in a cache line */
@@ -43,6 +46,23 @@ int numbers_copy_finite(double *restrict to, const double *restrict from, size_t
     }
     memcpy(to + done, from + done, (count - done) * sizeof *to);
     return (signs[0] | signs[1]) >> 63 == 0 && numbers_are_finite(from + done, count - done);
+}
+
+int numbers_stream_finite(double *restrict to, const double *restrict from, size_t count)
+{
+    Bits signs = {0, 0};
+    size_t done = 0;
+#ifdef __x86_64__
+    for (; done + LINE <= count; done += LINE)
+        for (size_t k = 0; k < LINE; k += 2) {
+            Bits bits = {0, 0};
+            memcpy(&bits, from + done + k, sizeof bits);
+            _mm_stream_si128((__m128i *)(to + done + k), (__m128i)bits);
+            signs |= SIGN_UNLESS_FINITE(bits);
+        }
+    _mm_sfence();
+#endif
+    return numbers_copy_finite(to + done, from + done, count - done) && (signs[0] | signs[1]) >> 63 == 0;
 }
 
 void numbers_deliver(double *restrict to, const double *restrict from, size_t count, int adds)

@@ -8,9 +8,11 @@
 
 BW_BEGIN_C
 
-/* Neither raises a floating-point exception. The second copies all numbers, finite or not. */
+/* None raises a floating-point exception. The last two copy all numbers, finite or not. The very last writes
+ * past the caches, whence a GPU reads faster; its `to` is aligned to 16 bytes. */
 int numbers_are_finite(const double *numbers, size_t count);
 int numbers_copy_finite(double *to, const double *from, size_t count);
+int numbers_stream_finite(double *to, const double *from, size_t count);
 
 /* Each writes to `to`, or adds there. */
 void numbers_deliver(double *to, const double *from, size_t count, int adds);

@@ -1,29 +1,13 @@
-/* Moving state between the GPU engine and its host program. */
-#include <stdio.h>
+/* Waiting for the GPU engine, and handing its state to the host program. */
 #include <string.h>
 
+#include "core/clock.h"
 #include "md/engine_cuda.cuh"
 #include "md/host_passes.h"
 
 constexpr int SLEEP_ROUNDS = 16; /* for fewer, waking a thread would cost a good part of their time */
 constexpr int TRANSFER_THREADS = 256;
-constexpr int TRANSFER_CHUNK = 8192; /* atoms; the bus moves one chunk while the CPU checks the next */
-
-/* A thread owns an atom. */
-static __global__ void check_vectors(GivenVectors from, int count)
-{
-    grid_dependency_wait();
-    if (thread_index() < count)
-        check_given_vector(from, thread_index(), given_vector(from, thread_index()));
-}
-
-/* A thread owns an atom. */
-static __global__ void take_vectors(GivenVectors from, DVec *to, int count)
-{
-    grid_dependency_wait();
-    if (thread_index() < count && *from.bad_atom == NO_BAD_ATOM)
-        to[thread_index()] = given_vector(from, thread_index());
-}
+constexpr int PIECE = 4 * TRANSFER_THREADS; /* numbers */
 
 /* A thread owns an atom. */
 static __global__ void copy_forces(const DVec *force, ForceArray to, int count)
@@ -33,17 +17,33 @@ static __global__ void copy_forces(const DVec *force, ForceArray to, int count)
         deliver_force(to, thread_index(), force[thread_index()]);
 }
 
-/* A thread owns a word of each. The copies are pinned host memory: the copy engine takes longer to start. */
+/* The blocks take pieces of the forces in turn, and the first takes the scalars before them. The copies are
+ * pinned host memory: the copy engine takes longer to start. `sent_pieces` may be NULL. */
 static __global__ void send_to_host(const Scalars *scalars, Scalars *scalars_copy, const DVec *force,
-                                    float *force_copy, size_t force_words)
+                                    float *force_copy, size_t count, volatile int *sent_pieces)
 {
     grid_dependency_wait();
-    const size_t word = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
     static_assert(sizeof(Scalars) <= TRANSFER_THREADS * sizeof(Fixed), "one block copies the scalars");
-    if (word < sizeof(Scalars) / sizeof(Fixed))
-        ((Fixed *)scalars_copy)[word] = ((const Fixed *)scalars)[word];
-    if (word < force_words)
-        force_copy[word] = (float)((const double *)force)[word];
+    if (thread_index() < (int)(sizeof(Scalars) / sizeof(Fixed)))
+        ((Fixed *)scalars_copy)[thread_index()] = ((const Fixed *)scalars)[thread_index()];
+    int sent = 0;
+    for (size_t first = (size_t)blockIdx.x * PIECE; first < count; first += (size_t)gridDim.x * PIECE) {
+        constexpr int EACH = PIECE / TRANSFER_THREADS;
+        const size_t own = first + threadIdx.x;
+        double number[EACH] = {};
+#pragma unroll
+        for (int k = 0; k < EACH; k++)
+            number[k] = ((const double *)force)[min(own + k * TRANSFER_THREADS, count - 1)];
+#pragma unroll
+        for (int k = 0; k < EACH; k++)
+            if (own + k * TRANSFER_THREADS < count)
+                force_copy[own + k * TRANSFER_THREADS] = (float)number[k];
+        __syncthreads();
+        if (sent_pieces && threadIdx.x == 0) {
+            __threadfence_system();
+            sent_pieces[blockIdx.x] = ++sent;
+        }
+    }
 }
 
 /* A thread owns a word, so that the bus carries whole lines. After a fault it leaves the host's array alone.
@@ -58,7 +58,7 @@ static __global__ void send_forces_directly(const Scalars *scalars, const DVec *
     deliver_number(to + word, ((const double *)force)[word], delivery);
 }
 
-static bw_status wait_for_queue(EngineCuda *gpu, Error *error)
+bw_status wait_for_queue(EngineCuda *gpu, Error *error)
 {
     TRY(queue_check(&gpu->queue, error));
     gpu->queue.follows_kernel = 0;
@@ -67,21 +67,47 @@ static bw_status wait_for_queue(EngineCuda *gpu, Error *error)
     return BW_OK;
 }
 
-static void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t bytes)
+void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t bytes)
 {
     queue_note(&gpu->queue, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu->queue.stream));
 }
 
-void enqueue_send(EngineCuda *gpu, bool with_forces, Queue *queue)
+static size_t number_count(const EngineCuda *gpu)
 {
-    const size_t words = with_forces ? 3 * (size_t)gpu->topology->atom_count : 0;
-    launch(queue, send_to_host, shape_for((long long)words, TRANSFER_THREADS), gpu->integrator.scalars,
-           &gpu->host->scalars, gpu->integrator.force, (float *)gpu->staging, words);
+    return 3 * (size_t)gpu->topology->atom_count;
 }
 
-bw_status await_sent_forces(EngineCuda *gpu, const DVec *destination, Error *error)
+void enqueue_pieces(EngineCuda *gpu, Queue *queue)
 {
-    numbers_warm((const double *)destination, 3 * (size_t)gpu->topology->atom_count);
+    launch(queue, send_to_host, shape(SENDING_BLOCKS, TRANSFER_THREADS), gpu->integrator.scalars,
+           &gpu->host->scalars, gpu->integrator.force, (float *)gpu->staging, number_count(gpu),
+           +gpu->host->sent_pieces);
+}
+
+/* A long wait ends as any other does, which also learns of a GPU's failure. */
+static bw_status await_piece(EngineCuda *gpu, int piece, Error *error)
+{
+    const int *const sent = &gpu->host->sent_pieces[piece % SENDING_BLOCKS];
+    for (double start = -1; __atomic_load_n(sent, __ATOMIC_ACQUIRE) <= piece / SENDING_BLOCKS;) {
+        const double now = monotonic_seconds();
+        start = start < 0 ? now : start;
+        if (now - start >= gpu->arena.waiter.spin_seconds)
+            return wait_for_queue(gpu, error);
+    }
+    return BW_OK;
+}
+
+bw_status receive_pieces(EngineCuda *gpu, DVec *to, Delivery delivery, Error *error)
+{
+    const size_t count = number_count(gpu);
+    numbers_warm((const double *)to, count);
+    for (size_t first = 0; first < count; first += PIECE) {
+        TRY(await_piece(gpu, (int)(first / PIECE), error));
+        if (fault_of(gpu).kind != FAULT_NONE)
+            break;
+        numbers_deliver_floats((double *)to + first, (const float *)gpu->staging + first,
+                               min((size_t)PIECE, count - first), delivery.adds);
+    }
     TRY(wait_for_queue(gpu, error));
     gpu->staging_has_forces = true;
     return BW_OK;
@@ -90,7 +116,10 @@ bw_status await_sent_forces(EngineCuda *gpu, const DVec *destination, Error *err
 static bw_status finish_rounds(EngineCuda *gpu, long long rounds, Error *error)
 {
     gpu->queue.follows_kernel = 0;
-    enqueue_send(gpu, gpu->staging_has_forces, &gpu->queue);
+    const size_t count = gpu->staging_has_forces ? number_count(gpu) : 0;
+    launch(&gpu->queue, send_to_host, shape(max(ceil_div((long long)count, PIECE), 1), TRANSFER_THREADS),
+           gpu->integrator.scalars, &gpu->host->scalars, gpu->integrator.force, (float *)gpu->staging, count,
+           (int *)NULL);
     const bool wakes_early = gpu->wakes_early;
     gpu->wakes_early = false;
     if (rounds >= SLEEP_ROUNDS && wakes_early) {
@@ -152,8 +181,7 @@ bw_status check_device_array(const EngineCuda *gpu, const void *pointer, Error *
     return BW_OK;
 }
 
-/* The GPU's address of a host's vectors, if they lie in page-locked memory; else NULL. */
-static bw_status find_page_locked(const EngineCuda *gpu, const DVec *vectors, DVec **mapped, Error *error)
+bw_status find_page_locked(const EngineCuda *gpu, const DVec *vectors, DVec **mapped, Error *error)
 {
     const size_t last = vector_bytes(gpu->topology->atom_count) - 1;
     cudaPointerAttributes first = {}, end = {};
@@ -170,7 +198,7 @@ bw_status enqueue_direct_forces(EngineCuda *gpu, DVec *to, Delivery delivery, bo
 {
     DVec *mapped = NULL;
     TRY(find_page_locked(gpu, to, &mapped, error));
-    const size_t words = 3 * (size_t)gpu->topology->atom_count;
+    const size_t words = number_count(gpu);
     *is_queued = mapped != NULL;
     if (mapped)
         launch(&gpu->queue, send_forces_directly, shape_for((long long)words, TRANSFER_THREADS),
@@ -186,117 +214,10 @@ bw_status order_streams(EngineCuda *gpu, cudaStream_t earlier, cudaStream_t late
     return BW_OK;
 }
 
-static bw_status follow_host_stream(EngineCuda *gpu, const void *pointer, Error *error)
+bw_status follow_host_stream(EngineCuda *gpu, const void *pointer, Error *error)
 {
     TRY(check_device_array(gpu, pointer, error));
     return order_streams(gpu, gpu->host_stream, gpu->queue.stream, error);
-}
-
-static bw_status refuse_vector(const EngineCuda *gpu, const DVec *to, int atom, const char *value,
-                               Error *error)
-{
-    return FAIL(error, BW_ERROR_ARGUMENT, "the %s of %s is %s; it must be finite.",
-                to == gpu->integrator.velocity ? "velocity" : "position",
-                topology_describe_atom(gpu->topology, atom).text, value);
-}
-
-bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error)
-{
-    const int atom = gpu->host->scalars.bad_atom;
-    if (atom == NO_BAD_ATOM)
-        return BW_OK;
-    gpu->host->scalars.bad_atom = NO_BAD_ATOM;
-    TRY(upload_scalars(gpu, error));
-    return refuse_vector(gpu, to, atom, "infinite or NaN", error);
-}
-
-bw_status check_import(EngineCuda *gpu, const DVec *to, Error *error)
-{
-    gpu->staging_has_forces = false;
-    TRY(finish_work(gpu, error));
-    return refuse_bad_atom(gpu, to, error);
-}
-
-static bw_status refuse_host_vectors(EngineCuda *gpu, const DVec *from, const DVec *to, Error *error)
-{
-    TRY(wait_for_queue(gpu, error));
-    int bad = 0;
-    while (isfinite(from[bad].x) && isfinite(from[bad].y) && isfinite(from[bad].z))
-        bad++;
-    char value[96] = "";
-    (void)snprintf(value, sizeof value, "(%g, %g, %g)", from[bad].x, from[bad].y, from[bad].z);
-    return refuse_vector(gpu, to, bad, value, error);
-}
-
-static bw_status upload_finite(EngineCuda *gpu, const DVec *from, bool will_wait, DVec *scratch,
-                               const DVec *to, Error *error)
-{
-    const int atoms = gpu->topology->atom_count, chunk = max(TRANSFER_CHUNK, atoms / 8);
-    DVec *mapped = NULL;
-    gpu->staging_has_forces = false;
-    if (will_wait)
-        TRY(find_page_locked(gpu, from, &mapped, error));
-    if (mapped) {
-        enqueue_copy(gpu, scratch, from, vector_bytes(atoms));
-        return numbers_are_finite((const double *)from, 3 * (size_t)atoms)
-                   ? BW_OK
-                   : refuse_host_vectors(gpu, from, to, error);
-    }
-    if (gpu->staging_is_busy)
-        TRY(wait_for_queue(gpu, error));
-    gpu->staging_is_busy = true;
-    for (int first = 0; first < atoms; first += chunk) {
-        const int count = min(chunk, atoms - first);
-        if (!numbers_copy_finite((double *)(gpu->staging + first), (const double *)(from + first),
-                                 3 * (size_t)count))
-            return refuse_host_vectors(gpu, from, to, error);
-        enqueue_copy(gpu, scratch + first, gpu->staging + first, vector_bytes(count));
-    }
-    return BW_OK;
-}
-
-static void enqueue_take(EngineCuda *gpu, GivenVectors from, bool is_checked, DVec *to, Publishing publishing,
-                         Queue *queue)
-{
-    ForceCuda &forces = gpu->forces;
-    const int atoms = gpu->topology->atom_count;
-    if (to == forces.atoms.system.position && forces.images.tree) {
-        images_enqueue_join(&forces.images, forces.atoms, from, forces.bonded.reference, publishing, queue);
-        return;
-    }
-    if (!is_checked)
-        launch(queue, check_vectors, shape_for(atoms, TRANSFER_THREADS), from, atoms);
-    launch(queue, take_vectors, shape_for(atoms, TRANSFER_THREADS), from, to, atoms);
-    queue->follows_kernel = 0;
-}
-
-bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Publishing publishing,
-                         bool will_wait, Queue *queue, Error *error)
-{
-    int *const bad_atom = &gpu->integrator.scalars->bad_atom;
-    break_continuity(gpu);
-    if (memory != MEMORY_HOST) {
-        enqueue_take(gpu, GivenVectors{from, memory == MEMORY_DEVICE_SINGLE, bad_atom}, false, to, publishing,
-                     queue);
-        return queue_check(queue, error);
-    }
-    /* By way of other memory, so that refused values replace nothing. The next step takes a new snapshot. */
-    DVec *scratch =
-        gpu->snapshot.is_compact ? (DVec *)gpu->forces.atoms.system.force : gpu->snapshot.position;
-    const bw_status status = upload_finite(gpu, from, will_wait, scratch, to, error);
-    if (status == BW_OK)
-        enqueue_take(gpu, GivenVectors{scratch, false, bad_atom}, true, to, publishing, &gpu->queue);
-    if (gpu->snapshot.is_compact)
-        queue_fill(&gpu->queue, scratch, 0, vector_bytes(gpu->topology->atom_count));
-    return status == BW_OK ? queue_check(&gpu->queue, error) : status;
-}
-
-bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Error *error)
-{
-    if (memory != MEMORY_HOST)
-        TRY(follow_host_stream(gpu, from, error));
-    TRY(enqueue_import(gpu, from, memory, to, PUBLISH_NOTHING, false, &gpu->queue, error));
-    return memory == MEMORY_HOST ? BW_OK : check_import(gpu, to, error);
 }
 
 static bw_status stage_vectors(EngineCuda *gpu, const DVec *from, Error *error)

@@ -22,6 +22,9 @@ static void finite_numbers_are_copied_and_no_more(void **state)
         assert_true(numbers_copy_finite(to, from + 1, count));
         assert_memory_equal(to, from + 1, count * sizeof *to);
         assert_close(to[count], 0, 0);
+        _Alignas(16) double streamed[MOST] = {0};
+        assert_true(numbers_stream_finite(streamed, from + 1, count));
+        assert_memory_equal(streamed, to, sizeof to);
     }
 }
 
@@ -31,11 +34,14 @@ static void one_that_is_not_finite_is_found_anywhere(void **state)
     const double bad[] = {INFINITY, -INFINITY, NAN};
     assert_int_equal(feclearexcept(FE_ALL_EXCEPT), 0);
     for (int place = 0; place < MOST; place++) {
-        double from[MOST] = {0}, to[MOST] = {0};
+        _Alignas(16) double from[MOST] = {0}, to[MOST] = {0};
         from[place] = bad[place % 3];
         assert_false(numbers_are_finite(from, MOST));
         assert_false(numbers_copy_finite(to, from, MOST));
         assert_true(numbers_copy_finite(to, from, (size_t)place));
+        assert_false(numbers_stream_finite(to, from, (size_t)place + 1));
+        assert_false(numbers_stream_finite(to, from, MOST));
+        assert_true(numbers_stream_finite(to, from, (size_t)place));
     }
     assert_int_equal(fetestexcept(FE_ALL_EXCEPT), 0);
 }
