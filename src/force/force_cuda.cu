@@ -221,8 +221,11 @@ static bw_status create_periodic(ForceCuda *forces, const Cell *cell, Queue *que
     if (!forces->ranks && !queue->overlap_launches && forces->settings->concurrent_contexts < 2 &&
         forces->settings->dynamics.slow_interval == 1)
         TRY(cluster_pairs_plan_turns(&pme.turns, pme.pairs, topology->atom_count, forces->arena, error));
-    queue->shared_percent = forces->direct_branch.queue.shared_percent =
-        forces->bonded_branch.queue.shared_percent = pme.turns.shared_percent;
+    if (pme.turns.blocks && forces->bonded_branch.mark)
+        TRY(branch_create(&forces->exclusion_branch, error));
+    for (Queue *each :
+         {queue, &forces->direct_branch.queue, &forces->bonded_branch.queue, &forces->exclusion_branch.queue})
+        each->shared_percent = pme.turns.shared_percent;
     TRY(images_create(&forces->images, topology, !forces->ranks || comm_of(forces->ranks)->rank == 0,
                       forces->ranks != NULL, forces->arena, error));
     forces->atoms.sorted = pme.sorted;
@@ -274,6 +277,7 @@ void force_cuda_destroy(ForceCuda *forces)
     branch_destroy(&forces->direct_branch);
     branch_destroy(&forces->bonded_branch);
     branch_destroy(&forces->nmr_branch);
+    branch_destroy(&forces->exclusion_branch);
     branch_destroy(&forces->bias.branch);
 }
 
@@ -423,8 +427,11 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
         /* The reciprocal sum is a chain of short kernels. It stays on the urgent stream, and the pairs fill
          * the GPU around it. */
         Queue *const direct = branch_fork(&forces->direct_branch, queue);
+        Queue *const excluded =
+            forces->exclusion_branch.mark ? branch_fork(&forces->exclusion_branch, queue) : bonded;
         /* Behind the pairs' blocks the short bonded kernels would end last, unless the pairs audit. */
-        bonded->priority = forces->pme.care.audits ? direct->priority : queue->urgent_priority;
+        bonded->priority = excluded->priority =
+            forces->pme.care.audits ? direct->priority : queue->urgent_priority;
         if (has_reciprocal && (forces->slow_weight > 0 || with_sums))
             periodic_cuda_enqueue_reciprocal(&forces->pme, forces->domain, system, with_sums,
                                              forces->slow_weight, queue);
@@ -440,13 +447,14 @@ static void add_branches(ForceCuda *forces, unsigned wanted, Velocities velociti
         direct->overlap_launches &= direct == queue;
         branch_join(&forces->direct_branch, queue);
         if (has_reciprocal)
-            periodic_cuda_enqueue_exclusions(&forces->pme, system, with_sums, images, bonded);
+            periodic_cuda_enqueue_exclusions(&forces->pme, system, with_sums, images, excluded);
     }
     bonded->runs_beside = queue->overlap_launches && bonded->launches > bonded_launches;
     if (has_direct)
         bonded_cuda_enqueue(forces->own_bonded, system, BONDED_CMAP, BONDED_KINDS, with_sums, images, bonded);
     bonded->runs_beside = 0;
     branch_join(&forces->bonded_branch, queue);
+    branch_join(&forces->exclusion_branch, queue);
 }
 
 static bool has_nmr(const ForceCuda *forces)

@@ -38,12 +38,13 @@ struct ForceCuda {
     /* NULL unless the system is alchemical; `topology` is then its plain part. */
     struct AlchemyCuda *alchemy;
     Branch direct_branch, bonded_branch, nmr_branch;
-    unsigned skipped;   /* the SKIP_ bits of the evaluations that are queued from now on */
-    bool stays_spread;  /* GB atoms that come together again raise no FAULT_SPREAD */
-    int slow_weight;    /* of their slow forces, as in SlowWeight of force/force_cpu.h */
-    bool leaves_points; /* their forces on extra points stay there, for the update to hand over */
-    RanksCuda *ranks;   /* NULL unless other ranks share the work */
-    DomainCuda *domain; /* NULL unless they share a periodic system */
+    Branch exclusion_branch; /* only with PairTurns; else the exclusions precede the bonded terms */
+    unsigned skipped;        /* the SKIP_ bits of the evaluations that are queued from now on */
+    bool stays_spread;       /* GB atoms that come together again raise no FAULT_SPREAD */
+    int slow_weight;         /* of their slow forces, as in SlowWeight of force/force_cpu.h */
+    bool leaves_points;      /* their forces on extra points stay there, for the update to hand over */
+    RanksCuda *ranks;        /* NULL unless other ranks share the work */
+    DomainCuda *domain;      /* NULL unless they share a periodic system */
 };
 
 /* `forces` starts zeroed but for its first three members, `totals`, `bias.scalars` and `ranks`, and needs

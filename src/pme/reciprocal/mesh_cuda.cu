@@ -230,18 +230,8 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
         check_node_charge(mesh, excess);
 }
 
-/* Of numbers below 2^28 in size, from eight lanes. */
-DEVICE_INLINE int warp_sum_small(int value)
-{
-#if __CUDA_ARCH__ >= 800
-    return __reduce_add_sync(ALL_LANES, value);
-#else
-    return warp_sum(value);
-#endif
-}
-
-/* A whole warp adds its atoms' forces, times SHORT_FORCE_SCALE, as add_short_force rounds them. Lanes 0 to 2
- * keep an axis each. */
+/* A whole warp adds its atoms' forces, times SHORT_FORCE_SCALE, as add_short_force rounds them. Only every
+ * fourth lane has one. Lanes 0 to 2 keep an axis each. */
 DEVICE_INLINE void count_net_force(Fixed &net, const Mesh &mesh, Geometry *geometry, Vec force)
 {
     const float size = fabsf(force.x) + fabsf(force.y) + fabsf(force.z);
@@ -254,10 +244,13 @@ DEVICE_INLINE void count_net_force(Fixed &net, const Mesh &mesh, Geometry *geome
                 atomicAdd(&geometry->net_force[axis], force_to_fixed(part[axis] / SHORT_FORCE_SCALE));
         force = vec(0, 0, 0);
     }
-    const int x = warp_sum_small(__float2int_rn(force.x)), y = warp_sum_small(__float2int_rn(force.y)),
-              z = warp_sum_small(__float2int_rn(force.z));
-    const unsigned lane = threadIdx.x % WARP;
-    net += short_force_to_fixed((unsigned)(lane == 0 ? x : lane == 1 ? y : z));
+    const unsigned axis = threadIdx.x % 4;
+    const float y = __shfl_up_sync(ALL_LANES, force.y, 1), z = __shfl_up_sync(ALL_LANES, force.z, 2);
+    int sum = __float2int_rn(axis == 0 ? force.x : axis == 1 ? y : z); /* each is below 2^28 */
+#pragma unroll
+    for (int distance = 4; distance < WARP; distance *= 2)
+        sum += __shfl_xor_sync(ALL_LANES, sum, distance);
+    net += short_force_to_fixed((unsigned)sum);
 }
 
 DEVICE_INLINE void add_net_force(Geometry *geometry, Fixed net)
