@@ -325,8 +325,7 @@ static inline bool closes_apart(const EngineCuda *gpu)
 
 void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t bytes);
 bw_status wait_for_queue(EngineCuda *gpu, Error *error);
-/* Sends the scalars to the host's mirror, and the forces to the staging, counting HostMirror.sent_pieces up.
- */
+/* Sends the scalars to the host's mirror, and the forces to the staging. It counts in sent_pieces. */
 void enqueue_pieces(EngineCuda *gpu, Queue *queue);
 /* Delivers those to a host's array as they come, unless there is a fault. The counts must have been zero. */
 bw_status receive_pieces(EngineCuda *gpu, DVec *to, Delivery delivery, Error *error);
@@ -453,6 +452,20 @@ bw_status roll_back(EngineCuda *gpu, FaultKind kind, Error *error);
 
 constexpr unsigned WANT_BOOST = 1u << 31; /* of engine_cuda_evaluate, which leaves boosts out otherwise */
 bw_status engine_cuda_evaluate(Engine *engine, unsigned wanted, Energies *energies, Error *error);
+
+/* Its parts. `publishing` is for positions that are still unpublished after any sort. */
+bw_status queue_evaluation(EngineCuda *gpu, unsigned wanted, Publishing publishing, const ForceCall &call,
+                           Error *error);
+bw_status await_evaluation(EngineCuda *gpu, Error *error);
+/* After a wait: mends what can be, and evaluates again. */
+bw_status conclude_evaluation(EngineCuda *gpu, unsigned wanted, Energies *energies, Error *error);
+/* For an evaluation that has left its forces in the accumulators. */
+void enqueue_export(EngineCuda *gpu, Queue *queue);
+/* Before new positions are evaluated. */
+bool sort_is_due(const EngineCuda *gpu);
+
+/* ---- force_call_cuda.cu */
+
 bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory memory, unsigned wanted,
                                    int may_defer, Error *error);
 bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, Delivery delivery,

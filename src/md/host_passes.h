@@ -8,10 +8,10 @@
 
 BW_BEGIN_C
 
-/* None raises a floating-point exception. The last two copy all numbers, finite or not. The very last writes
- * past the caches, whence a GPU reads faster; its `to` is aligned to 16 bytes. */
+/* None raises a floating-point exception. A copy takes all numbers, finite or not. */
 int numbers_are_finite(const double *numbers, size_t count);
 int numbers_copy_finite(double *to, const double *from, size_t count);
+/* A copy that bypasses the caches, so that a GPU reads it faster. `to` is aligned to 16 bytes. */
 int numbers_stream_finite(double *to, const double *from, size_t count);
 
 /* Each writes to `to`, or adds there. */
