@@ -14,6 +14,7 @@ static unsigned run_on_blocks(const System *system, int device, int blocks, unsi
     EngineCuda *gpu = engine_cuda(run->engine);
     PairTurns &turns = gpu->forces.pme.turns;
     turns.blocks = blocks;
+    turns.all_blocks = 2 * blocks;
     assert_int_equal(cudaSetDevice(device), cudaSuccess);
     assert_ok(arena_upload(&gpu->arena, &turns.taken, &first_turn, 1, &run->error), &run->error);
     (void)run_advance(run, 6);

@@ -17,7 +17,7 @@ constexpr int PAIR_WARPS_WANTED =
 constexpr int MOST_TAIL_CLUSTERS = 640;
 /* Of PairTurns, for each multiprocessor. The work is atoms times the cubed cutoff; JAC on an H100 has 91,000.
  */
-constexpr double BLOCKS_IN_TURNS = 2.5, MOST_WORK_IN_TURNS = 100000;
+constexpr double BLOCKS_IN_TURNS = 2.75, MOST_WORK_IN_TURNS = 100000;
 constexpr int SHARED_BYTES_IN_TURNS = 100 << 10;
 
 enum Totals {
@@ -416,15 +416,18 @@ static __global__ void __launch_bounds__(PAIR_WARPS *WARP, (RESIDENT_BLOCKS<TOTA
 /* Does the work of so many warps with fewer. Each list is followed by one draw, so the last leaves 0. */
 static __global__ void __launch_bounds__(PAIR_WARPS *WARP, PAIR_BLOCKS)
     sum_pairs_in_turns(const __grid_constant__ PairParameters parameters, ClusterList list,
-                       DeviceSystem system, SortedAtoms sorted, int warps, unsigned *turns_taken)
+                       DeviceSystem system, SortedAtoms sorted, int warps, PairTurns turns)
 {
     grid_dependency_wait();
+    const unsigned blocks = sorted.geometry->rebuilding ? gridDim.x : (unsigned)turns.blocks;
+    if (blockIdx.x >= blocks)
+        return;
     BW_KEEP_LOOP
     for (int warp = thread_index() / WARP; warp < warps;) {
         sum_list<NO_TOTALS, PLAIN, false>(parameters, list, system, sorted, warp - thread_index() / WARP);
         __syncwarp();
-        const unsigned turn = threadIdx.x % WARP ? 0 : atomicInc(turns_taken, (unsigned)warps - 1);
-        warp = (int)(gridDim.x * PAIR_WARPS + __shfl_sync(ALL_LANES, turn, 0));
+        const unsigned turn = threadIdx.x % WARP ? 0 : atomicInc(turns.taken, (unsigned)warps - 1);
+        warp = (int)(blocks * PAIR_WARPS + __shfl_sync(ALL_LANES, turn, 0));
     }
 }
 
@@ -492,6 +495,7 @@ bw_status cluster_pairs_plan_turns(PairTurns *turns, const PairParameters &param
     if (parameters.general || parameters.switched || parameters.is_prolate || work > MOST_WORK_IN_TURNS)
         return BW_OK;
     turns->blocks = (int)(BLOCKS_IN_TURNS * multiprocessors);
+    turns->all_blocks = PAIR_BLOCKS * multiprocessors;
     turns->shared_percent = min(ceil_div(100 * SHARED_BYTES_IN_TURNS, shared_bytes), 100);
     return arena_allocate(arena, &turns->taken, 1, FILL_ZERO, error);
 }
@@ -530,10 +534,9 @@ void cluster_pairs_enqueue(PairParameters parameters, const PairTurns &turns, co
     queue_stage(queue, "pairs");
     const bool takes_turns = turns.blocks > 0 && turns.blocks < blocks && !wanted && !audits;
     const Shape size =
-        shape(takes_turns ? turns.blocks : blocks, PAIR_WARPS * WARP, PAIR_WARPS * sizeof(OwnAtoms));
+        shape(takes_turns ? turns.all_blocks : blocks, PAIR_WARPS * WARP, PAIR_WARPS * sizeof(OwnAtoms));
     if (takes_turns)
-        launch(queue, sum_pairs_in_turns, size, parameters, list, system, sorted, blocks * PAIR_WARPS,
-               turns.taken);
+        launch(queue, sum_pairs_in_turns, size, parameters, list, system, sorted, blocks * PAIR_WARPS, turns);
     else
         launch(queue, kernel, size, parameters, list, system, sorted);
 }

@@ -37,6 +37,7 @@ struct PairParameters {
  * whose warps take the lists in turn. No bit depends on it. */
 struct PairTurns {
     int blocks;         /* 0: a warp for each list */
+    int all_blocks;     /* take part after a build of the lists, when the FFT is over */
     int shared_percent; /* for the Queue of all kernels that run beside them */
     unsigned *taken;    /* zero between launches */
 };
