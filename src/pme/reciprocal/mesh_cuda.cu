@@ -86,18 +86,17 @@ DEVICE_INLINE void add_unless_zero(unsigned *word, unsigned value)
 #endif
 }
 
-/* The same, which returns the sum's node_excess, or 0. Its use must wait for the answer; the next call need
- * not. */
-DEVICE_INLINE unsigned audit_unless_zero(unsigned *word, unsigned value)
+/* The same, which returns the word as it was, or 0. */
+DEVICE_INLINE unsigned fetch_add_unless_zero(unsigned *word, unsigned value)
 {
 #ifdef __CUDA_ARCH__
     unsigned old = 0;
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p atom.global.add.u32 %0, [%1], %2; }"
                  : "+r"(old)
                  : "l"(__cvta_generic_to_global(word)), "r"(value));
-    return node_excess(old + value);
+    return old;
 #else
-    return value ? add_to_node(word, value) : 0;
+    return value ? atomicAdd(word, value) : 0;
 #endif
 }
 
@@ -212,18 +211,26 @@ static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mes
         const int y = (int)(((float)place + 0.5f) * fast_inverse((float)row)), z = place - y * row;
         int node = reach[0].first * plane_nodes + wrapped(reach[1].first + y, mesh.size[1]) * mesh.size[2] +
                    wrapped(reach[2].first + z, mesh.size[2]);
+        const auto counts_at = [&](int x) {
+            return !AUDITS || x < reach[0].size ? tile[x * layer_nodes + place] : 0;
+        };
         const auto add_node = [&](int x, auto add) {
-            add(mesh.charge + node, !AUDITS || x < reach[0].size ? tile[x * layer_nodes + place] : 0);
+            add(mesh.charge + node, counts_at(x));
             node += x + 1 == unwrapped ? plane_nodes * (1 - size[0]) : plane_nodes;
         };
 #pragma unroll 4
         for (int x = 0; !AUDITS && x < reach[0].size; x++)
             add_node(x, [](unsigned *word, unsigned counts) { add_unless_zero(word, counts); });
         for (int first = 0; AUDITS && first < reach[0].size; first += AUDITED_AT_ONCE) {
+            unsigned old[AUDITED_AT_ONCE] = {}; /* a use of one would hold up the next atomic */
 #pragma unroll
             for (int x = 0; x < AUDITED_AT_ONCE; x++)
-                add_node(first + x,
-                         [&](unsigned *word, unsigned counts) { excess |= audit_unless_zero(word, counts); });
+                add_node(first + x, [&](unsigned *word, unsigned counts) {
+                    old[x] = fetch_add_unless_zero(word, counts);
+                });
+#pragma unroll
+            for (int x = 0; x < AUDITED_AT_ONCE; x++)
+                excess |= node_excess(old[x] + counts_at(first + x));
         }
     }
     if (AUDITS)
