@@ -60,6 +60,14 @@ struct DeviceSystem {
     bool skips_virial;    /* a kernel that is asked for sums need only add energies */
 };
 
+/* Whether a kernel starts while its predecessor runs. If not, a wait for a load costs as much before
+ * grid_dependency_wait as after it, so a short kernel should issue all its first loads together. */
+#if __CUDA_ARCH__ >= 900
+constexpr bool STARTS_EARLY = true;
+#else
+constexpr bool STARTS_EARLY = false;
+#endif
+
 /* Every kernel calls this before it touches anything that a kernel of the step writes; see Queue. */
 DEVICE_INLINE void grid_dependency_wait()
 {

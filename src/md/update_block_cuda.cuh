@@ -242,7 +242,7 @@ struct UpdatePlace {
 /* The group that a thread solves, if any. */
 struct SolverTask {
     bool has_shake_cluster, has_water;
-    int water_shape;
+    int shake_cluster, water_shape;
 };
 
 DEVICE_INLINE int first_member(const SolverTask &task, UpdatePlace place)
@@ -251,7 +251,7 @@ DEVICE_INLINE int first_member(const SolverTask &task, UpdatePlace place)
 }
 
 template <bool has_domain>
-DEVICE_INLINE SolverTask load_solver_task(const Integrator &integrator, UpdatePlace place, Exchange &exchange)
+DEVICE_INLINE SolverTask load_solver_task(const Integrator &integrator, UpdatePlace place)
 {
     const ConstraintGroups &groups = integrator.groups;
     int shake_cluster = place.block * BLOCK_SHAKE_CLUSTERS + place.member,
@@ -265,12 +265,9 @@ DEVICE_INLINE SolverTask load_solver_task(const Integrator &integrator, UpdatePl
         task.has_shake_cluster = (shake_cluster = integrator.shake_cluster_of[shake_cluster]) >= 0;
     if (has_domain && task.has_water)
         task.has_water = (water = integrator.water_of[water]) >= 0;
-    if (task.has_shake_cluster)
-        exchange.shake_cluster[place.member] = groups.shake_cluster[shake_cluster].shape;
-    if (task.has_water) {
-        task.water_shape = groups.water_shape_count > 1 ? groups.water[water].shape : 0;
-        exchange.water[place.member] = groups.water_shape[task.water_shape].lengths;
-    }
+    task.shake_cluster = shake_cluster;
+    if (task.has_water && groups.water_shape_count > 1)
+        task.water_shape = groups.water[water].shape;
     return task;
 }
 
@@ -310,7 +307,7 @@ DEVICE_INLINE DVec projected_velocity(const Integrator &integrator, const Solver
 /* The whole block calls it, ahead of the forces. Each of the three warps has a side job, so that their loads
  * overlap. */
 DEVICE_INLINE AtomUpdate load_block(const Integrator &integrator, UpdatePlace place, StepRole role, int atom,
-                                    Exchange &exchange)
+                                    const SolverTask &task, Exchange &exchange)
 {
     if (!place.is_spare && place.member == 0 && place.block == 0)
         draw_thermostat_noise(integrator, role);
@@ -328,6 +325,10 @@ DEVICE_INLINE AtomUpdate load_block(const Integrator &integrator, UpdatePlace pl
         if (sums_kinetic(integrator, role))
             exchange.mass[place.member] = integrator.atoms.mass[atom];
     }
+    if (task.has_shake_cluster)
+        exchange.shake_cluster[place.member] = integrator.groups.shake_cluster[task.shake_cluster].shape;
+    if (task.has_water)
+        exchange.water[place.member] = integrator.groups.water_shape[task.water_shape].lengths;
     if (!place.is_spare)
         exchange.position[place.member] = update.position;
     __syncthreads();
@@ -353,8 +354,8 @@ DEVICE_INLINE void update_block(const Integrator &integrator, UpdatePlace place,
     const int member = place.member;
     const int atom = place.is_spare ? -1 : integrator.member[place.block * UPDATE_THREADS + member];
     points.load(integrator, place.block, member);
-    const SolverTask task = load_solver_task<has_domain>(integrator, place, exchange);
-    AtomUpdate update = load_block(integrator, place, role, atom, exchange);
+    const SolverTask task = load_solver_task<has_domain>(integrator, place);
+    AtomUpdate update = load_block(integrator, place, role, atom, task, exchange);
     const StepStart &start = exchange.start;
     await();
 

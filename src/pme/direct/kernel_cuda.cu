@@ -17,7 +17,7 @@ constexpr int PAIR_WARPS_WANTED =
 constexpr int MOST_TAIL_CLUSTERS = 640;
 /* Of PairTurns, for each multiprocessor. The work is atoms times the cubed cutoff; JAC on an H100 has 91,000.
  */
-constexpr double BLOCKS_IN_TURNS = 2.75, MOST_WORK_IN_TURNS = 100000;
+constexpr double BLOCKS_IN_TURNS = 3, MOST_WORK_IN_TURNS = 100000;
 constexpr int SHARED_BYTES_IN_TURNS = 100 << 10;
 
 enum Totals {

@@ -41,14 +41,22 @@ struct Column {
     float multiplicity; /* the unit again; doubled if the column also stands for its mirror image */
 };
 
+DEVICE_INLINE float2 column_moduli(const Spectrum &spectrum, int index)
+{
+    const int row = index / spectrum.pitch;
+    return make_float2(__ldg(spectrum.moduli[1] + spectrum.first_row + row),
+                       __ldg(spectrum.moduli[2] + (index - row * spectrum.pitch)));
+}
+
 /* `unit` is the charge that a mode of size 1 stands for. */
-DEVICE_INLINE Column column_at(const Spectrum &spectrum, const Geometry &geometry, int index, float unit)
+DEVICE_INLINE Column column_at(const Spectrum &spectrum, const Geometry &geometry, int index, float2 moduli,
+                               float unit)
 {
     const int row = index / spectrum.pitch, y = spectrum.first_row + row, z = index - row * spectrum.pitch;
     const float3 a = geometry.reciprocal[0], b = geometry.reciprocal[1], c = geometry.reciprocal[2];
     const float my = (float)pme_frequency(y, spectrum.size[1]);
     return Column{vec(0, my * b.y, my * b.z + (float)z * c.z), vec(a.x, a.y, a.z),
-                  unit * spectrum.moduli[1][y] * spectrum.moduli[2][z] / ((float)PI * geometry.volume),
+                  unit * moduli.x * moduli.y / ((float)PI * geometry.volume),
                   -(float)(PI * PI * M_LOG2E) / (spectrum.beta * spectrum.beta),
                   z == 0 || 2 * z == spectrum.size[2] ? unit : 2 * unit};
 }

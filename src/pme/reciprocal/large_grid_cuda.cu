@@ -229,8 +229,9 @@ static __global__ void __launch_bounds__(MOST_LINE_THREADS, LINE_BLOCKS - IS_PRO
     const bool is_present = index < spectrum.plane && index % spectrum.pitch < spectrum.kept;
     grid_dependency_wait();
     for_each_plane([&](int x, float4 *mode) { begin_copy((float4 *)(mover.data + x * plan.pitch), mode); });
+    const int own = is_present ? index : 0;
     const Column column =
-        column_at(spectrum, *geometry, is_present ? index : 0, 0.5f * fast_inverse(*charge_scale));
+        column_at(spectrum, *geometry, own, column_moduli(spectrum, own), 0.5f * fast_inverse(*charge_scale));
     float *const modulus = lines.own;
     BW_KEEP_LOOP
     for (int x = (int)threadIdx.x; x < plan.size; x += plan.threads)

@@ -54,22 +54,27 @@ struct PlaneMemory {
     float2 *first, *second;
 };
 
-/* Lays out the block's shared memory, and awaits the kernel before. */
+/* Lays out the block's shared memory, and awaits the kernel before. Without time to copy the twiddles, the
+ * first pass loads them with its data, and in a square plane the later ones find them in the cache. */
 template <typename Plane>
 DEVICE_INLINE PlaneMemory begin_plane(const Plane &planes, const float2 *all_twiddles)
 {
     DYNAMIC_SHARED(float2, twiddle);
     float2 *const first = twiddle + planes.y.size + planes.z.size;
-    block_copy(twiddle, all_twiddles, planes.y.size + planes.z.size);
-    __syncthreads();
+    if (STARTS_EARLY) {
+        block_copy(twiddle, all_twiddles, planes.y.size + planes.z.size);
+        __syncthreads();
+    }
     grid_dependency_wait();
-    return PlaneMemory{twiddle, twiddle + planes.z.size, first, first + buffers_for(planes).elements};
+    const float2 *const z_twiddle = STARTS_EARLY ? twiddle : all_twiddles;
+    return PlaneMemory{z_twiddle, z_twiddle + (planes.y.size == planes.z.size ? 0 : (int)planes.z.size),
+                       first, first + buffers_for(planes).elements};
 }
 
 /* A block owns a plane. The modes come out times twice the charge scale. */
 template <typename Plane>
 static __global__ void __launch_bounds__(PLANE_THREADS<Plane>, 2)
-    transform_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
+    transform_planes(Plane planes, const float2 *__restrict__ all_twiddles, Mesh mesh, Spectrum spectrum)
 {
     launch_dependents(); /* so that the columns' blocks find places before the pair kernel has taken all */
     const PlaneMemory memory = begin_plane(planes, all_twiddles);
@@ -134,21 +139,29 @@ DEVICE_INLINE Geometry load_cell_early(const Geometry *geometry)
 /* A block owns COLUMNS columns along x, and clears a share of the charges. A thread stays with one column. */
 template <typename Axis, bool IS_PROLATE>
 static __global__ void __launch_bounds__(FFT_THREADS, 2)
-    solve_columns(Axis x, const float2 *x_twiddle, Spectrum spectrum, Mesh mesh, DeviceSystem system,
-                  const Geometry *geometry, bool with_sums)
+    solve_columns(Axis x, const float2 *__restrict__ x_twiddle, Spectrum spectrum, Mesh mesh,
+                  DeviceSystem system, const Geometry *geometry, bool with_sums)
 {
     spectrum.is_prolate = IS_PROLATE; /* a constant, so no mode has a branch */
     DYNAMIC_SHARED(float2, twiddle);
     float2 *const data = twiddle + x.size + threadIdx.x % COLUMNS;
     float *const modulus = (float *)(twiddle + x.size * (1 + 2 * COLUMNS));
     const Geometry cell = load_cell_early(geometry);
-    block_copy(twiddle, x_twiddle, x.size);
-    block_copy(modulus, spectrum.moduli[0], x.size);
     const int index = (int)(blockIdx.x * COLUMNS + threadIdx.x % COLUMNS);
     const bool present = index < spectrum.plane;
-    const Column column =
-        column_at(spectrum, cell, present ? index : 0, 0.5f * fast_inverse(*mesh.charge_scale));
-    __syncthreads();
+    /* A block has a thread for each x. Where kernels start late, these loads run beside the first pass. */
+    const int own_x = min((int)threadIdx.x, x.size - 1);
+    const float2 own_twiddle = x_twiddle[own_x], moduli = column_moduli(spectrum, present ? index : 0);
+    const float own_modulus = __ldg(spectrum.moduli[0] + own_x), charge_scale = __ldg(mesh.charge_scale);
+    const auto share_tables = [&] {
+        if (own_x == (int)threadIdx.x) {
+            twiddle[own_x] = own_twiddle;
+            modulus[own_x] = own_modulus;
+        }
+        __syncthreads();
+        return column_at(spectrum, cell, present ? index : 0, moduli, 0.5f * fast_inverse(charge_scale));
+    };
+    Column column = STARTS_EARLY ? share_tables() : Column{};
     grid_dependency_wait();
 
     float2 *const mode = spectrum.mode + index;
@@ -158,12 +171,15 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     fft_pass(
         x.outer, rows, columns, [&](int n2, int, int n1) { return mode[(n2 + n1 * x.inner) * pitch]; },
         [&](int n2, int, int k1, float2 value) {
-            data[(n2 + k1 * x.inner) * COLUMNS] = twiddled(value, twiddle, k1, n2);
+            data[(n2 + k1 * x.inner) * COLUMNS] = twiddled(value, STARTS_EARLY ? twiddle : x_twiddle, k1, n2);
         });
     const int nodes = mesh.planes * mesh.size[1] * mesh.size[2];
     for (int k = thread_index(); 4 * k < nodes; k += (int)(gridDim.x * blockDim.x))
         ((uint4 *)mesh.charge)[k] = make_uint4(0, 0, 0, 0);
-    __syncthreads();
+    if (STARTS_EARLY)
+        __syncthreads();
+    else
+        column = share_tables();
 
     const int first_k1 = present ? (int)threadIdx.x / COLUMNS : (int)x.outer,
               k1_step = (int)blockDim.x / COLUMNS;
@@ -209,7 +225,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
 /* The reverse of transform_planes. */
 template <typename Plane>
 static __global__ void __launch_bounds__(PLANE_THREADS<Plane>, 2)
-    invert_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
+    invert_planes(Plane planes, const float2 *__restrict__ all_twiddles, Mesh mesh, Spectrum spectrum)
 {
     const PlaneMemory memory = begin_plane(planes, all_twiddles);
     float2 *const first = memory.first, *const second = memory.second;
