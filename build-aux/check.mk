@@ -48,7 +48,8 @@ check-gb:
 KERNEL_TESTS = test/unit/test_periodic_forces test/unit/test_gpu_pme test/gb/test_gb_kernels test/md/test_leapfrog \
     test/md/test_repeatable test/md/test_minimiser test/md/test_persistent test/bridge/test_gpu_host \
     test/mpi/test_team_conduct test/unit/test_analysis test/bridge/test_analysis_kernels \
-    test/md/test_large_molecules test/md/test_carried_points test/bridge/test_callbacks test/md/test_pair_turns
+    test/md/test_large_molecules test/md/test_carried_points test/bridge/test_callbacks test/md/test_pair_turns \
+    test/bridge/test_host_transfers
 check-reversed:
 	@test $(CUDA) = emulator || { echo 'check-reversed needs configure --enable-cuda-emulator' >&2; exit 1; }
 	@BORNWALD_EMULATOR_ORDER=reverse BORNWALD_TEST_DEVICES=gpu $(MAKE) --no-print-directory check TESTS='$(KERNEL_TESTS)'

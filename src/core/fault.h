@@ -8,6 +8,7 @@
 /* When one step has several faults, the first in this list is the one reported. */
 typedef enum FaultKind {
     FAULT_NONE,
+    FAULT_LATE,   /* a force call's positions did not reach the GPU in time: the engine repeats the call */
     FAULT_JUMP,   /* the host has moved atoms so far that the GPU sorts them anew */
     FAULT_SPREAD, /* without a cell: atoms have gone far apart, or come together; other kernels take over */
     FAULT_IMAGE,  /* a molecule is bonded to its own image: kernels that take nearest images take over */
@@ -27,8 +28,9 @@ typedef enum FaultKind {
 /* Whether the engine can remove the cause, and repeat the work. */
 BW_INLINE int fault_is_mendable(FaultKind kind)
 {
-    return kind == FAULT_JUMP || kind == FAULT_SPREAD || kind == FAULT_IMAGE || kind == FAULT_HALO ||
-           kind == FAULT_LIST_FULL || kind == FAULT_SHORT_SUM || kind == FAULT_LONG_FORCE;
+    return kind == FAULT_LATE || kind == FAULT_JUMP || kind == FAULT_SPREAD || kind == FAULT_IMAGE ||
+           kind == FAULT_HALO || kind == FAULT_LIST_FULL || kind == FAULT_SHORT_SUM ||
+           kind == FAULT_LONG_FORCE;
 }
 
 typedef struct Fault {

@@ -25,6 +25,7 @@ constexpr unsigned ALL_LANES = 0xffffffffu;
 constexpr unsigned long long NO_FAULT = ~0ull;
 constexpr int FAULT_ATOM_BITS = 25;
 constexpr int FAULT_KIND_BITS = 4;
+static_assert(FAULT_CONSTRAINT < 1 << FAULT_KIND_BITS, "the last kind fits");
 
 constexpr int SUM_COPIES = 32;
 
@@ -132,6 +133,12 @@ BW_INLINE bool status_is_lost(const Status &status)
 {
     const Fault fault = unpack_fault(status.fault);
     return fault_is_mendable(fault.kind) || (fault.kind != FAULT_NONE && fault.step < status.step);
+}
+
+/* Such an evaluation runs on the earlier positions, and must leave the pair list and their forces alone. */
+DEVICE_INLINE bool positions_are_late(const Status &status)
+{
+    return unpack_fault(status.fault).kind == FAULT_LATE;
 }
 
 /* An atomic addition that returns nothing. In a kernel with a fence, the compiler would have atomicAdd fetch

@@ -138,8 +138,12 @@ static __global__ void export_forces(Atoms atoms, const bool *is_extra_point, DV
 {
     grid_dependency_wait();
     const int atom = thread_home_atom(atoms.system);
-    if (atom >= 0)
-        force[atom] = take_total_force<true>(atoms, is_extra_point, atom);
+    if (atom < 0)
+        return;
+    const bool is_late = positions_are_late(*atoms.system.status);
+    const DVec total = take_total_force<true>(atoms, is_extra_point, atom);
+    if (!is_late)
+        force[atom] = total;
 }
 
 static bw_status upload_extra_points(ForceCuda *forces, Error *error)

@@ -7,10 +7,10 @@ constexpr int IMAGE_THREADS = 128;
 /* A thread owns a node. */
 static __global__ void list_crossings(Images images, DeviceSystem system, GivenVectors from)
 {
-    grid_dependency_wait();
     const int index = thread_index();
     const TreeNode node = images.tree[min(index, system.atom_count - 1)];
     const int parent = images.tree[max(node.parent, 0)].atom;
+    grid_dependency_wait();
     if (index >= system.atom_count)
         return;
     const DVec given = given_vector(from, node.atom), apart = dvec_sub(given, given_vector(from, parent));

@@ -61,7 +61,7 @@ void periodic_cuda_enqueue_list(const PeriodicCuda *pme, const DeviceSystem &sys
     /* The pairs wait for the list, so it does not yield to the reciprocal sum as they do. */
     const int priority = queue->priority;
     queue->priority = queue->urgent_priority;
-    cluster_list_enqueue_boxes(pme->list, pme->sorted, queue);
+    cluster_list_enqueue_boxes(pme->list, system, pme->sorted, queue);
     cluster_list_enqueue_build(pme->list, system, pme->sorted, queue);
     queue->priority = priority;
 }

@@ -182,20 +182,32 @@ struct StepWorkload {
 /* A force call's forces go to the host in pieces, which so many blocks take in turn. */
 constexpr int SENDING_BLOCKS = 16;
 
+/* Its positions come from the host in the same way. Reads of one line of host memory queue, for a microsecond
+ * each, so each block watches a line of its own. */
+constexpr int FETCHING_BLOCKS = 12;
+
+struct alignas(128) StagedPieces {
+    int count;
+};
+
 /* Pinned, so that copies need not wait. */
 struct alignas(256) HostMirror { /* so that the staging after it begins with a whole line */
     Scalars scalars;             /* current between calls */
     unsigned long long polled_fault[2];
     volatile int has_given_nan;                  /* a deferred force call has; the GPU sets it */
     alignas(64) int sent_pieces[SENDING_BLOCKS]; /* by each block */
+    StagedPieces staged[FETCHING_BLOCKS];
 };
 
 /* A host's force call in two halves. */
 struct ForceCall {
     unsigned wanted;
     bool may_defer, leaves_forces, sends_forces, has_staged_positions, was_as_given;
-    bool is_ready;     /* the lists and kernels have been fitted to deferred calls */
-    bool is_unawaited; /* deferred calls may still be running */
+    bool launches_first;  /* the evaluation, before the positions are staged */
+    const DVec *position; /* the host's, in case they are late */
+    int cautious_calls;   /* still to come that do not launch first, after a FAULT_LATE */
+    bool is_ready;        /* the lists and kernels have been fitted to deferred calls */
+    bool is_unawaited;    /* deferred calls may still be running */
 };
 
 struct EngineCuda {
@@ -248,6 +260,11 @@ static inline EngineCuda *engine_cuda(Engine *engine)
 static inline size_t vector_bytes(int count)
 {
     return (size_t)count * sizeof(DVec);
+}
+
+static inline size_t number_count(const EngineCuda *gpu)
+{
+    return 3 * (size_t)gpu->topology->atom_count;
 }
 
 static inline Velocities velocities_of(const EngineCuda *gpu)
@@ -363,8 +380,10 @@ bw_status refuse_bad_atom(EngineCuda *gpu, const DVec *to, Error *error);
 /* The same after a wait of its own. */
 bw_status check_import(EngineCuda *gpu, const DVec *to, Error *error);
 bw_status import_vectors(EngineCuda *gpu, const DVec *from, Memory memory, DVec *to, Error *error);
-/* The import of positions from an ordinary host array in two parts, the second for a graph. It fetches those
- * that the first has left in the staging, joins the molecules and publishes. */
+/* The import of positions from an ordinary host array. The CPU stages them, and a graph fetches them as they
+ * come, joins the molecules and publishes. It may be launched once the staging is open. If the positions stop
+ * coming, as refused ones do, it takes none and has a FAULT_LATE. */
+bw_status open_staging(EngineCuda *gpu, Error *error);
 bw_status stage_positions(EngineCuda *gpu, const DVec *from, Error *error);
 void enqueue_staged_positions(const EngineCuda *gpu, Queue *queue);
 

@@ -9,6 +9,7 @@
 #include "md/engine_cuda.cuh"
 
 constexpr int DELIVERY_THREADS = 128;
+constexpr int CAUTIOUS_CALLS = 64; /* which together lose about what a late one does */
 
 /* A thread owns an atom, and with `exports` does the work of force_cuda_export too. After a fault it gives
  * NaN if it has somewhere to say so, and else leaves the host's array alone. */
@@ -127,13 +128,28 @@ static bw_status take_positions(EngineCuda *gpu, const DVec *from, Memory memory
     call.has_staged_positions = call.sends_forces && publishing && !gpu->frozen.is_frozen;
     if (call.sends_forces)
         memset(gpu->host->sent_pieces, 0, sizeof gpu->host->sent_pieces);
-    if (call.has_staged_positions)
-        return stage_positions(gpu, from, error);
+    /* Late or refused positions must find earlier ones that a host gave, and a shared GPU is not to idle. */
+    call.launches_first = call.has_staged_positions && call.was_as_given && call.cautious_calls == 0 &&
+                          gpu->settings->concurrent_contexts < 2;
+    call.cautious_calls -= call.cautious_calls > 0;
+    call.position = from;
+    if (call.has_staged_positions) {
+        TRY(open_staging(gpu, error));
+        return call.launches_first ? BW_OK : stage_positions(gpu, from, error);
+    }
     Queue on_host = host_queue(gpu);
     if (is_on_gpu && !call.is_unawaited)
         TRY(order_streams(gpu, gpu->queue.stream, on_host.stream, error));
     TRY(enqueue_import(gpu, from, memory, to, publishing, mapped != NULL, &on_host, error));
     return is_on_gpu ? order_streams(gpu, on_host.stream, gpu->queue.stream, error) : BW_OK;
+}
+
+static bw_status stage_meanwhile(EngineCuda *gpu, Error *error)
+{
+    const bw_status status = stage_positions(gpu, gpu->call.position, error);
+    if (status != BW_OK && fault_of(gpu).kind == FAULT_LATE)
+        TRY(clear_fault(gpu, FAULT_LATE, error));
+    return status;
 }
 
 bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory memory, unsigned wanted,
@@ -173,6 +189,8 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
         TRY(check_import(gpu, gpu->forces.atoms.system.position, error));
     follow_given_positions(gpu, memory);
     TRY(queue_evaluation(gpu, wanted, import_publishes ? PUBLISH_NOTHING : publishing, call, error));
+    if (call.launches_first)
+        return stage_meanwhile(gpu, error);
     return checks_meanwhile ? check_import_meanwhile(gpu, error) : BW_OK;
 }
 
@@ -185,6 +203,19 @@ static bw_status enqueue_delivery(EngineCuda *gpu, ForceArray to, bool is_deferr
            gpu->integrator.scalars, is_deferred ? &gpu->host->has_given_nan : NULL);
     TRY(queue_check(&on_host, error));
     return order_streams(gpu, on_host.stream, gpu->queue.stream, error);
+}
+
+/* Positions are late if the host's thread was held up, or if launches block, as under a debugger. */
+static bw_status receive_forces(EngineCuda *gpu, DVec *to, Delivery delivery, Error *error)
+{
+    ForceCall &call = gpu->call;
+    TRY(receive_pieces(gpu, to, delivery, error));
+    if (fault_of(gpu).kind != FAULT_LATE)
+        return BW_OK;
+    call.cautious_calls = CAUTIOUS_CALLS;
+    TRY(clear_fault(gpu, FAULT_LATE, error));
+    TRY(engine_cuda_begin_forces(&gpu->base, call.position, MEMORY_HOST, call.wanted, false, error));
+    return receive_pieces(gpu, to, delivery, error);
 }
 
 bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, Delivery delivery,
@@ -207,7 +238,7 @@ bw_status engine_cuda_finish_forces(Engine *engine, DVec *force, Memory memory, 
     bool is_direct = false;
     if (memory == MEMORY_HOST && !call.sends_forces)
         TRY(enqueue_direct_forces(gpu, force, delivery, &is_direct, error));
-    TRY(call.sends_forces ? receive_pieces(gpu, force, delivery, error)
+    TRY(call.sends_forces ? receive_forces(gpu, force, delivery, error)
         : is_direct       ? finish_work(gpu, error)
                           : await_evaluation(gpu, error));
     TRY(conclude_deferred_calls(gpu, error));

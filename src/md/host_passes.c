@@ -28,41 +28,64 @@ int numbers_are_finite(const double *numbers, size_t count)
     return signs >> 63 == 0;
 }
 
+/* The GPU has read the lines that a copy writes, so a plain prefetch would not own them. */
 #ifdef __x86_64__
-__attribute__((target("prfchw"))) /* the GPU has read these lines, so a plain prefetch would not own them */
+#define PREFETCHES_TO_OWN __attribute__((target("prfchw")))
+#else
+#define PREFETCHES_TO_OWN
 #endif
-int numbers_copy_finite(double *restrict to, const double *restrict from, size_t count)
+
+/* Returns the numbers' SIGN_UNLESS_FINITE. */
+static inline Bits copy_line(double *restrict to, const double *restrict from, int is_streamed)
+{
+    Bits signs = {0, 0};
+    for (size_t k = 0; k < LINE; k += 2) {
+        Bits bits = {0, 0};
+        memcpy(&bits, from + k, sizeof bits);
+        signs |= SIGN_UNLESS_FINITE(bits);
+#ifdef __x86_64__
+        if (is_streamed) {
+            _mm_stream_si128((__m128i *)(to + k), (__m128i)bits);
+            continue;
+        }
+#endif
+        (void)is_streamed;
+        memcpy(to + k, &bits, sizeof bits);
+    }
+    return signs;
+}
+
+PREFETCHES_TO_OWN int numbers_copy_finite(double *restrict to, const double *restrict from, size_t count)
 {
     Bits signs = {0, 0};
     size_t done = 0;
     for (; done + AHEAD < count; done += LINE) {
         __builtin_prefetch(to + done + AHEAD, 1);
-        for (size_t k = 0; k < LINE; k += 2) {
-            Bits bits = {0, 0};
-            memcpy(&bits, from + done + k, sizeof bits);
-            memcpy(to + done + k, &bits, sizeof bits);
-            signs |= SIGN_UNLESS_FINITE(bits);
-        }
+        signs |= copy_line(to + done, from + done, 0);
     }
     memcpy(to + done, from + done, (count - done) * sizeof *to);
     return (signs[0] | signs[1]) >> 63 == 0 && numbers_are_finite(from + done, count - done);
 }
 
-int numbers_stream_finite(double *restrict to, const double *restrict from, size_t count)
+/* Line by line in turn, since the one copy then goes on while the other waits for memory. */
+PREFETCHES_TO_OWN int numbers_copy_two_finite(double *restrict to, const double *restrict from, size_t count,
+                                              size_t apart, size_t streamed)
 {
     Bits signs = {0, 0};
     size_t done = 0;
+    for (; done + LINE <= streamed; done += LINE) {
+        if (done + AHEAD < count)
+            __builtin_prefetch(to + done + AHEAD, 1);
+        signs |= copy_line(to + done, from + done, 0);
+        signs |= copy_line(to + apart + done, from + apart + done, 1);
+    }
 #ifdef __x86_64__
-    for (; done + LINE <= count; done += LINE)
-        for (size_t k = 0; k < LINE; k += 2) {
-            Bits bits = {0, 0};
-            memcpy(&bits, from + done + k, sizeof bits);
-            _mm_stream_si128((__m128i *)(to + done + k), (__m128i)bits);
-            signs |= SIGN_UNLESS_FINITE(bits);
-        }
     _mm_sfence();
 #endif
-    return numbers_copy_finite(to + done, from + done, count - done) && (signs[0] | signs[1]) >> 63 == 0;
+    int are_finite = numbers_copy_finite(to + done, from + done, count - done);
+    if (done < streamed)
+        are_finite &= numbers_copy_finite(to + apart + done, from + apart + done, streamed - done);
+    return are_finite && (signs[0] | signs[1]) >> 63 == 0;
 }
 
 void numbers_deliver(double *restrict to, const double *restrict from, size_t count, int adds)

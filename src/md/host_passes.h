@@ -11,8 +11,9 @@ BW_BEGIN_C
 /* None raises a floating-point exception. A copy takes all numbers, finite or not. */
 int numbers_are_finite(const double *numbers, size_t count);
 int numbers_copy_finite(double *to, const double *from, size_t count);
-/* A copy that bypasses the caches, so that a GPU reads it faster. `to` is aligned to 16 bytes. */
-int numbers_stream_finite(double *to, const double *from, size_t count);
+/* Also copies the `streamed` numbers that lie `apart` further on in both, which are no more than `count`.
+ * They bypass the caches, so that a GPU reads them faster, and their place in `to` is aligned to 16 bytes. */
+int numbers_copy_two_finite(double *to, const double *from, size_t count, size_t apart, size_t streamed);
 
 /* Each writes to `to`, or adds there. */
 void numbers_deliver(double *to, const double *from, size_t count, int adds);

@@ -6,6 +6,10 @@
 
 constexpr int IMPORT_THREADS = 256;
 constexpr int IMPORT_CHUNK = 12288; /* atoms; the bus moves one chunk while the CPU checks the next */
+constexpr int FETCH_THREADS = 1024;
+constexpr size_t STAGED_RUN =
+    3 * FETCH_THREADS; /* numbers; a piece is a run from each half of the positions */
+constexpr unsigned long long PATIENCE = 1000000; /* ns that a block waits for a piece */
 
 /* A thread owns an atom. */
 static __global__ void check_vectors(GivenVectors from, int count)
@@ -23,12 +27,48 @@ static __global__ void take_vectors(GivenVectors from, DVec *to, int count)
         to[thread_index()] = given_vector(from, thread_index());
 }
 
-/* A thread owns a word. `from` is pinned host memory. */
-static __global__ void fetch_words(const double *from, double *to, int count)
+/* Whether the CPU's count has passed `pieces` in time. */
+DEVICE_INLINE bool await_staged(const int *count, int pieces)
+{
+    const unsigned long long start = device_nanoseconds();
+    int seen = 0;
+    for (bool has_time = true; has_time && seen <= pieces;) {
+        has_time = device_nanoseconds() - start < PATIENCE;
+#ifdef __CUDA_ARCH__ /* a fence after the load would take microseconds */
+        asm volatile("ld.acquire.sys.s32 %0, [%1];" : "=r"(seen) : "l"(count) : "memory");
+#else
+        seen = __atomic_load_n(count, __ATOMIC_ACQUIRE);
+#endif
+    }
+    return seen > pieces;
+}
+
+/* The blocks take pieces in turn. `from` and `staged` are pinned host memory. */
+static __global__ void __launch_bounds__(FETCH_THREADS)
+    fetch_pieces(const double *from, const StagedPieces *staged, double *to, size_t half, size_t count,
+                 Scalars *scalars)
 {
     grid_dependency_wait();
-    if (thread_index() < count)
-        to[thread_index()] = from[thread_index()];
+    int fetched = 0;
+    for (size_t first = blockIdx.x * STAGED_RUN; first < half; first += gridDim.x * STAGED_RUN) {
+        if (__syncthreads_or(threadIdx.x == 0 && !await_staged(&staged[blockIdx.x].count, fetched++))) {
+            raise_fault(&scalars->status, FAULT_LATE, -1);
+            scalars->bad_atom = 0; /* so that no position is taken */
+            return;
+        }
+        constexpr int EACH = 2 * STAGED_RUN / FETCH_THREADS;
+        const auto index = [&](int k) { return first + k / 2 * FETCH_THREADS + threadIdx.x + k % 2 * half; };
+        const auto exists = [&](int k) { return index(k) < (k % 2 ? count : half); };
+        double number[EACH] = {};
+#pragma unroll
+        for (int k = 0; k < EACH; k++)
+            if (exists(k))
+                number[k] = __ldcv(from + index(k));
+#pragma unroll
+        for (int k = 0; k < EACH; k++)
+            if (exists(k))
+                to[index(k)] = number[k];
+    }
 }
 
 static bw_status refuse_vector(const EngineCuda *gpu, const DVec *to, int atom, const char *value,
@@ -67,33 +107,36 @@ static bw_status refuse_host_vectors(EngineCuda *gpu, const DVec *from, const DV
     return refuse_vector(gpu, to, bad, value, error);
 }
 
-/* By way of the staging. From atom `end` on, the vectors stay there. */
-static bw_status upload_finite(EngineCuda *gpu, const DVec *from, int end, DVec *scratch, const DVec *to,
-                               Error *error)
+bw_status open_staging(EngineCuda *gpu, Error *error)
 {
-    const int atoms = gpu->topology->atom_count, chunk = max(IMPORT_CHUNK, atoms / 8);
     if (gpu->staging_is_busy)
         TRY(wait_for_queue(gpu, error));
     gpu->staging_is_busy = true;
-    for (int first = 0; first < end; first += chunk) {
-        const int count = min(chunk, end - first);
+    gpu->staging_has_forces = false;
+    for (StagedPieces &staged : gpu->host->staged)
+        staged.count = 0;
+    return BW_OK;
+}
+
+static bw_status upload_finite(EngineCuda *gpu, const DVec *from, DVec *scratch, const DVec *to, Error *error)
+{
+    const int atoms = gpu->topology->atom_count, chunk = max(IMPORT_CHUNK, atoms / 8);
+    TRY(open_staging(gpu, error));
+    for (int first = 0; first < atoms; first += chunk) {
+        const int count = min(chunk, atoms - first);
         if (!numbers_copy_finite((double *)(gpu->staging + first), (const double *)(from + first),
                                  3 * (size_t)count))
             return refuse_host_vectors(gpu, from, to, error);
         enqueue_copy(gpu, scratch + first, gpu->staging + first, vector_bytes(count));
     }
-    return numbers_stream_finite((double *)(gpu->staging + end), (const double *)(from + end),
-                                 3 * (size_t)(atoms - end))
-               ? BW_OK
-               : refuse_host_vectors(gpu, from, to, error);
+    return BW_OK;
 }
 
 static bw_status upload_page_locked(EngineCuda *gpu, const DVec *from, DVec *scratch, const DVec *to,
                                     Error *error)
 {
-    const int atoms = gpu->topology->atom_count;
-    enqueue_copy(gpu, scratch, from, vector_bytes(atoms));
-    return numbers_are_finite((const double *)from, 3 * (size_t)atoms)
+    enqueue_copy(gpu, scratch, from, vector_bytes(gpu->topology->atom_count));
+    return numbers_are_finite((const double *)from, number_count(gpu))
                ? BW_OK
                : refuse_host_vectors(gpu, from, to, error);
 }
@@ -127,9 +170,8 @@ bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec 
     DVec *scratch =
         gpu->snapshot.is_compact ? (DVec *)gpu->forces.atoms.system.force : gpu->snapshot.position;
     gpu->staging_has_forces = false;
-    const bw_status status = is_page_locked
-                                 ? upload_page_locked(gpu, from, scratch, to, error)
-                                 : upload_finite(gpu, from, gpu->topology->atom_count, scratch, to, error);
+    const bw_status status = is_page_locked ? upload_page_locked(gpu, from, scratch, to, error)
+                                            : upload_finite(gpu, from, scratch, to, error);
     if (status == BW_OK)
         enqueue_take(gpu, GivenVectors{scratch, false, bad_atom}, true, to, publishing, &gpu->queue);
     if (gpu->snapshot.is_compact)
@@ -137,29 +179,34 @@ bw_status enqueue_import(EngineCuda *gpu, const DVec *from, Memory memory, DVec 
     return status == BW_OK ? queue_check(&gpu->queue, error) : status;
 }
 
-/* It begins a cache line. The forces come back in the staging's first half, so the CPU's cache holds
- * none of the second, and writing past it is cheap. */
-static int first_fetched_atom(const EngineCuda *gpu)
+/* In numbers, up to a cache line's end. The forces come back in the staging's first half, so the CPU's cache
+ * holds none of the second, and writing past it is cheap. */
+static size_t first_half(const EngineCuda *gpu)
 {
-    const int atoms = gpu->topology->atom_count;
-    return max(atoms / 2, atoms - IMPORT_CHUNK) / 16 * 16;
+    return min((number_count(gpu) + 31) / 32 * 16, number_count(gpu));
 }
 
 bw_status stage_positions(EngineCuda *gpu, const DVec *from, Error *error)
 {
-    break_continuity(gpu);
-    gpu->staging_has_forces = false;
-    return upload_finite(gpu, from, first_fetched_atom(gpu), gpu->snapshot.position,
-                         gpu->forces.atoms.system.position, error);
+    const size_t half = first_half(gpu), rest = number_count(gpu) - half;
+    for (size_t first = 0, piece = 0; first < half; first += STAGED_RUN, piece++) {
+        if (!numbers_copy_two_finite((double *)gpu->staging + first, (const double *)from + first,
+                                     min(STAGED_RUN, half - first), half,
+                                     first < rest ? min(STAGED_RUN, rest - first) : 0))
+            return refuse_host_vectors(gpu, from, gpu->forces.atoms.system.position, error);
+        __atomic_store_n(&gpu->host->staged[piece % FETCHING_BLOCKS].count,
+                         (int)(piece / FETCHING_BLOCKS) + 1, __ATOMIC_RELEASE);
+    }
+    return BW_OK;
 }
 
 void enqueue_staged_positions(const EngineCuda *gpu, Queue *queue)
 {
     const ForceCuda &forces = gpu->forces;
-    const int first = first_fetched_atom(gpu), count = 3 * (gpu->topology->atom_count - first);
     DVec *const scratch = gpu->snapshot.position;
-    launch(queue, fetch_words, shape_for(count, IMPORT_THREADS), (const double *)(gpu->staging + first),
-           (double *)(scratch + first), count);
+    launch(queue, fetch_pieces, shape(FETCHING_BLOCKS, FETCH_THREADS), (const double *)gpu->staging,
+           +gpu->host->staged, (double *)scratch, first_half(gpu), number_count(gpu),
+           gpu->integrator.scalars);
     images_enqueue_join_kernels(forces.images, forces.atoms,
                                 GivenVectors{scratch, false, &gpu->integrator.scalars->bad_atom},
                                 forces.bonded.reference, PUBLISH_REFUSING_JUMPS, queue);

@@ -152,6 +152,11 @@ bw_status clear_fault(EngineCuda *gpu, FaultKind kind, Error *error)
     DomainCuda *domain = gpu->forces.domain;
     gpu->host->scalars.status.fault = NO_FAULT;
     gpu->needs_audit = true;
+    if (kind == FAULT_LATE) { /* as if that evaluation had never been */
+        gpu->host->scalars.bad_atom = NO_BAD_ATOM;
+        gpu->evaluations_since_sort--;
+        gpu->unpublished = true;
+    }
     if (kind == FAULT_SHORT_SUM)
         gpu->widened_sorts = WIDENED_SORTS;
     if (kind == FAULT_IMAGE) {

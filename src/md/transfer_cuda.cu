@@ -72,11 +72,6 @@ void enqueue_copy(EngineCuda *gpu, void *to, const void *from, size_t bytes)
     queue_note(&gpu->queue, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu->queue.stream));
 }
 
-static size_t number_count(const EngineCuda *gpu)
-{
-    return 3 * (size_t)gpu->topology->atom_count;
-}
-
 void enqueue_pieces(EngineCuda *gpu, Queue *queue)
 {
     launch(queue, send_to_host, shape(SENDING_BLOCKS, TRANSFER_THREADS), gpu->integrator.scalars,
@@ -104,11 +99,11 @@ bw_status receive_pieces(EngineCuda *gpu, DVec *to, Delivery delivery, Error *er
     for (size_t first = 0; first < count; first += PIECE) {
         TRY(await_piece(gpu, (int)(first / PIECE), error));
         if (fault_of(gpu).kind != FAULT_NONE)
-            break;
+            return wait_for_queue(gpu, error);
         numbers_deliver_floats((double *)to + first, (const float *)gpu->staging + first,
                                min((size_t)PIECE, count - first), delivery.adds);
     }
-    TRY(wait_for_queue(gpu, error));
+    gpu->staging_is_busy = false; /* the last piece ends the graph's work */
     gpu->staging_has_forces = true;
     return BW_OK;
 }
@@ -256,7 +251,7 @@ bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery deliv
     }
     if (!delivery.may_round) {
         TRY(stage_vectors(gpu, gpu->integrator.force, error));
-        numbers_deliver((double *)to, (const double *)gpu->staging, 3 * (size_t)atoms, delivery.adds);
+        numbers_deliver((double *)to, (const double *)gpu->staging, number_count(gpu), delivery.adds);
         return BW_OK;
     }
     if (!gpu->staging_has_forces) {
@@ -265,7 +260,7 @@ bw_status export_forces(EngineCuda *gpu, DVec *to, Memory memory, Delivery deliv
         gpu->staging_has_forces = status == BW_OK;
         TRY(status);
     }
-    numbers_deliver_floats((double *)to, (const float *)gpu->staging, 3 * (size_t)atoms, delivery.adds);
+    numbers_deliver_floats((double *)to, (const float *)gpu->staging, number_count(gpu), delivery.adds);
     return BW_OK;
 }
 

@@ -88,12 +88,14 @@ static std::vector<double> results_of(const Host *host)
     return results;
 }
 
-static void nan_on_the_device_is_refused_and_changes_nothing(int device)
+static void nan_is_refused_and_changes_nothing(int device)
 {
     CUDA_OK(cudaSetDevice(device));
     for (const char *name : {PME_SYSTEM, GB_SYSTEM}) {
         Host *host = host_open(name, device);
-        const double energy = host_compute(host);
+        OK(bw_context_evaluate, host->context, BW_WANT_ENERGY);
+        OK(bw_context_get_forces, host->context, host->atoms, host->forces, 0);
+        const double energy = host_result(host, BW_RESULT_POTENTIAL_ENERGY);
         double *positions = on_device(host), *forces = on_device(host);
         memcpy(host->scratch, host->positions, host->bytes);
         host->scratch[100] = NAN;
@@ -105,6 +107,9 @@ static void nan_on_the_device_is_refused_and_changes_nothing(int device)
             else
                 OK(bw_context_evaluate, host->context, BW_WANT_ENERGY | (host->cell ? BW_ONLY_DIRECT : 0));
             const std::vector<double> before = results_of(host);
+            REFUSED(ARGUMENT, "position of atom 34", bw_context_compute, host->context, host->atoms,
+                    host->scratch, host->forces, BW_WANT_ENERGY);
+            assert_true(results_of(host) == before);
             REFUSED(ARGUMENT, "position of atom 34", bw_context_compute, host->context, host->atoms,
                     positions, forces, BW_ON_DEVICE | BW_WANT_ENERGY);
             assert_true(results_of(host) == before);
@@ -416,118 +421,18 @@ static void old_drivers_work_or_are_named(int device)
     host_close(host);
 }
 
-static void page_locked_arrays_give_the_same_bits(int device)
-{
-    CUDA_OK(cudaSetDevice(device));
-    for (const char *name : {PME_SYSTEM, GB_SYSTEM}) {
-        Host *host = host_open(name, device);
-        (void)host_compute(host);
-        const int length = 3 * host->atoms;
-        double *positions = nullptr;
-        CUDA_OK(cudaMallocHost(&positions, 2 * host->bytes));
-        double *const forces = positions + length;
-        memcpy(positions, host->positions, host->bytes);
-        OK(bw_context_compute, host->context, host->atoms, positions, forces, 0);
-        assert_memory_equal(forces, host->forces, host->bytes);
-        OK(bw_context_get_forces, host->context, host->atoms, host->scratch, 0);
-        assert_memory_equal(host->scratch, host->forces, host->bytes);
-
-        /* A refusal and a fault leave the forces alone. */
-        positions[4] = NAN;
-        REFUSED(ARGUMENT, "atom 2", bw_context_compute, host->context, host->atoms, positions, forces,
-                BW_ADD_FORCES);
-        positions[4] = host->positions[4];
-        memcpy(positions + length - 3, positions, 3 * sizeof *positions);
-        REFUSED(UNSTABLE, "atom", bw_context_compute, host->context, host->atoms, positions, forces,
-                BW_ADD_FORCES);
-        assert_memory_equal(forces, host->forces, host->bytes);
-
-        /* After a jump the evaluation is made twice, and its forces are added once. */
-        for (int shift = 0; shift < 2; shift++) {
-            for (int k = 0; k < length; k++)
-                positions[k] = host->positions[k] + 9 * shift;
-            OK(bw_context_compute, host->context, host->atoms, positions, forces, BW_ADD_FORCES);
-        }
-        OK(bw_context_get_forces, host->context, host->atoms, host->scratch, 0);
-        for (int k = 0; k < length; k++)
-            assert_close(forces[k], 2 * host->forces[k] + host->scratch[k], 1e-3);
-        CUDA_OK(cudaFreeHost(positions));
-        host_close(host);
-    }
-}
-
-/* With so many ions, positions go in several chunks, and each block sends several pieces of the forces. */
-static void call_with_long_arrays(int device, bool has_molecule)
-{
-    constexpr int SIDE = 24, IONS = 13001, LENGTH = 3 * IONS;
-    const double spacing = 4, cell[] = {SIDE * spacing, SIDE * spacing, SIDE * spacing, 90, 90, 90};
-    std::vector<double> charges(IONS), positions(LENGTH), forces(LENGTH), read(LENGTH);
-    for (int ion = 0; ion < IONS; ion++) {
-        charges[ion] = ion % 2 ? 0.1 : -0.1;
-        for (int axis = 0, site = ion; axis < 3; axis++, site /= SIDE)
-            positions[3 * ion + axis] = spacing * (site % SIDE);
-    }
-    bw_system *system = nullptr;
-    bw_options *options = nullptr;
-    bw_context *context = nullptr;
-    OK(bw_system_create, IONS, &system);
-    OK(bw_system_set_atom_reals, system, BW_ATOM_CHARGE, IONS, charges.data());
-    const int bonded[] = {0, 1}, has_hydrogen = 0;
-    const double force_constant = 1;
-    if (has_molecule)
-        OK(bw_system_set_bonds, system, 1, bonded, &force_constant, &spacing, &has_hydrogen);
-    OK(bw_options_create, &options);
-    OK(bw_options_set_real, options, BW_OPTION_CUTOFF, 5);
-    for (const auto key : {BW_OPTION_PME_GRID_X, BW_OPTION_PME_GRID_Y, BW_OPTION_PME_GRID_Z})
-        OK(bw_options_set_int, options, key, 24);
-    OK(bw_context_create, system, options, cell, device, &context);
-    OK(bw_context_set_positions, context, IONS, positions.data(), 0);
-
-    for (int call = 0; call < (device_is_emulated(device) ? 4 : 200); call++) {
-        for (int k = 0; k < LENGTH; k++)
-            positions[k] += 0.1 * sin(k + call);
-        std::fill(forces.begin(), forces.end(), 1);
-        OK(bw_context_compute, context, IONS, positions.data(), forces.data(), call % 2 ? BW_ADD_FORCES : 0);
-        OK(bw_context_get_positions, context, IONS, read.data(), 0);
-        assert_true(read == positions);
-        OK(bw_context_get_forces, context, IONS, read.data(), 0); /* which sends them again, at once */
-        assert_true(read.back() != 0);
-        for (int k = 0; k < LENGTH; k++)
-            assert_close(forces[k], read[k] + call % 2, 0);
-    }
-
-    /* A refusal and a fault leave the forces alone. */
-    read = forces;
-    positions[LENGTH - 100] = INFINITY;
-    REFUSED(ARGUMENT, "atom 12968", bw_context_compute, context, IONS, positions.data(), forces.data(), 0);
-    std::copy_n(&positions[0], 3, &positions[LENGTH - 102]);
-    REFUSED(UNSTABLE, "atom", bw_context_compute, context, IONS, positions.data(), forces.data(), 0);
-    assert_true(forces == read);
-    bw_context_destroy(context);
-    bw_options_destroy(options);
-    bw_system_destroy(system);
-}
-
-static void long_host_arrays_go_and_come_whole(int device)
-{
-    call_with_long_arrays(device, false);
-    call_with_long_arrays(device, true); /* the graph that joins it also fetches positions */
-}
-
 int main()
 {
     const struct CMUnitTest tests[] = {ON_GPUS(device_arrays_follow_the_stream),
                                        ON_GPUS(a_host_may_wait_for_the_gpu_meanwhile),
                                        ON_GPUS(old_drivers_work_or_are_named),
-                                       ON_GPUS(nan_on_the_device_is_refused_and_changes_nothing),
+                                       ON_GPUS(nan_is_refused_and_changes_nothing),
                                        ON_GPUS(exhausted_memory_harms_no_other_context),
                                        ON_GPUS(wrapped_atoms_on_the_device_are_joined),
                                        ON_GPUS(halves_follow_moving_atoms),
                                        ON_GPUS(a_call_that_does_not_wait_takes_a_shuffle),
                                        ON_GPUS(a_failure_without_a_wait_gives_nan_and_is_named),
                                        ON_GPUS(halves_do_not_wait),
-                                       ON_GPUS(page_locked_arrays_give_the_same_bits),
-                                       ON_GPUS(long_host_arrays_go_and_come_whole),
                                        ON_GPUS(new_charges_need_no_new_graph)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

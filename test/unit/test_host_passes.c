@@ -22,10 +22,24 @@ static void finite_numbers_are_copied_and_no_more(void **state)
         assert_true(numbers_copy_finite(to, from + 1, count));
         assert_memory_equal(to, from + 1, count * sizeof *to);
         assert_close(to[count], 0, 0);
-        _Alignas(16) double streamed[MOST] = {0};
-        assert_true(numbers_stream_finite(streamed, from + 1, count));
-        assert_memory_equal(streamed, to, sizeof to);
     }
+}
+
+static void two_runs_are_copied_and_no_more(void **state)
+{
+    (void)state;
+    double from[2 * MOST] = {0};
+    for (size_t k = 0; k < 2 * (size_t)MOST; k++)
+        from[k] = 1 + (double)k;
+    for (size_t count = 0; count <= MOST; count++)
+        for (size_t streamed = 0; streamed <= count; streamed++) {
+            _Alignas(16) double to[2 * MOST] = {0};
+            assert_true(numbers_copy_two_finite(to, from, count, MOST, streamed));
+            for (size_t k = 0; k < MOST; k++) {
+                assert_close(to[k], k < count ? from[k] : 0, 0);
+                assert_close(to[MOST + k], k < streamed ? from[MOST + k] : 0, 0);
+            }
+        }
 }
 
 static void one_that_is_not_finite_is_found_anywhere(void **state)
@@ -39,9 +53,10 @@ static void one_that_is_not_finite_is_found_anywhere(void **state)
         assert_false(numbers_are_finite(from, MOST));
         assert_false(numbers_copy_finite(to, from, MOST));
         assert_true(numbers_copy_finite(to, from, (size_t)place));
-        assert_false(numbers_stream_finite(to, from, (size_t)place + 1));
-        assert_false(numbers_stream_finite(to, from, MOST));
-        assert_true(numbers_stream_finite(to, from, (size_t)place));
+        const size_t half = MOST / 2, streamed = (size_t)place % half;
+        assert_false(numbers_copy_two_finite(to, from, half, half, half));
+        assert_false(numbers_copy_two_finite(to, from, half, half, streamed + 1));
+        assert_int_equal(numbers_copy_two_finite(to, from, half, half, streamed), (size_t)place >= half);
     }
     assert_int_equal(fetestexcept(FE_ALL_EXCEPT), 0);
 }
@@ -49,6 +64,7 @@ static void one_that_is_not_finite_is_found_anywhere(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(finite_numbers_are_copied_and_no_more),
+                                       cmocka_unit_test(two_runs_are_copied_and_no_more),
                                        cmocka_unit_test(one_that_is_not_finite_is_found_anywhere)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,12 +34,13 @@ DEVICE_INLINE Box enclose(const Geometry &geometry, uint4 centre, Vec half, int 
 
 /* A block takes a supercluster at a time, and a thread a sorted index. An empty sorted index stands in for
  * the last atom. */
-static __global__ void __launch_bounds__(SUPERCLUSTER) draw_boxes(SortedAtoms sorted, ClusterList list)
+static __global__ void __launch_bounds__(SUPERCLUSTER)
+    draw_boxes(SortedAtoms sorted, ClusterList list, const Status *status)
 {
     __shared__ Box boxes[WARP];
     grid_dependency_wait();
     Geometry &geometry = *sorted.geometry;
-    const bool stale = geometry.moved2 > geometry.slack2;
+    const bool stale = (geometry.moved2 > geometry.slack2) & !positions_are_late(*status);
     if (thread_index() == 0) {
         geometry.rebuilding = stale;
         *list.turns_taken = 0;
@@ -80,10 +81,12 @@ static __global__ void __launch_bounds__(WARP) draw_group_boxes(SortedAtoms sort
         list.group_box[blockIdx.x] = box;
 }
 
-void cluster_list_enqueue_boxes(const ClusterList &list, const SortedAtoms &sorted, Queue *queue)
+void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system,
+                                const SortedAtoms &sorted, Queue *queue)
 {
     queue_stage(queue, "pair list");
-    launch(queue, draw_boxes, shape(min(list.superclusters, list.most_blocks), SUPERCLUSTER), sorted, list);
+    launch(queue, draw_boxes, shape(min(list.superclusters, list.most_blocks), SUPERCLUSTER), sorted, list,
+           system.status);
     if (list.groups)
         launch(queue, draw_group_boxes, shape(list.groups, WARP), sorted, list);
 }

@@ -100,7 +100,8 @@ bw_status cluster_list_reserve(ClusterList *list, int clusters, size_t least_byt
                                Error *error);
 void cluster_list_enqueue_clear(const ClusterList &list, Queue *queue);
 
-void cluster_list_enqueue_boxes(const ClusterList &list, const SortedAtoms &sorted, Queue *queue);
+void cluster_list_enqueue_boxes(const ClusterList &list, const DeviceSystem &system,
+                                const SortedAtoms &sorted, Queue *queue);
 void cluster_list_enqueue_build(const ClusterList &list, const DeviceSystem &system,
                                 const SortedAtoms &sorted, Queue *queue);
 
