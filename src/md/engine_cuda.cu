@@ -23,6 +23,7 @@ static bw_status set_positions(Engine *engine, const DVec *position, Memory memo
     EngineCuda *gpu = engine_cuda(engine);
     TRY(import_vectors(gpu, position, memory, gpu->forces.atoms.system.position, error));
     follow_given_positions(gpu, memory);
+    force_cuda_place_extra_points(&gpu->forces, &gpu->queue);
     return queue_check(&gpu->queue, error);
 }
 

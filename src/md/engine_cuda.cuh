@@ -202,7 +202,7 @@ struct alignas(256) HostMirror { /* so that the staging after it begins with a w
 /* A host's force call in two halves. */
 struct ForceCall {
     unsigned wanted;
-    bool may_defer, leaves_forces, sends_forces, has_staged_positions, was_as_given;
+    bool may_defer, leaves_forces, sends_forces, has_staged_positions, was_as_given, was_unpublished;
     bool launches_first;  /* the evaluation, before the positions are staged */
     const DVec *position; /* the host's, in case they are late */
     int cautious_calls;   /* still to come that do not launch first, after a FAULT_LATE */
@@ -297,7 +297,6 @@ static inline void follow_given_positions(EngineCuda *gpu, Memory memory)
     change_energy_surface(gpu);
     gpu->is_as_given = gpu->forces.images.tree != NULL;
     gpu->host_gives_positions = memory == MEMORY_HOST;
-    force_cuda_place_extra_points(&gpu->forces, &gpu->queue);
 }
 
 /* Writes a force into a host's array on the GPU, or adds it there. */

@@ -168,6 +168,7 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
     if (may_defer && !call.is_ready)
         TRY(prepare_to_defer(gpu, error));
     call.was_as_given = gpu->is_as_given;
+    call.was_unpublished = gpu->unpublished;
     call.wanted = wanted;
     call.may_defer = may_defer;
     call.leaves_forces = is_on_gpu && !gpu->frozen.is_frozen && gpu->topology->twin_count == 0;
@@ -188,6 +189,8 @@ bw_status engine_cuda_begin_forces(Engine *engine, const DVec *position, Memory 
     if (checks && !checks_meanwhile)
         TRY(check_import(gpu, gpu->forces.atoms.system.position, error));
     follow_given_positions(gpu, memory);
+    if (!call.has_staged_positions) /* those are still to come, and have no extra points */
+        force_cuda_place_extra_points(&gpu->forces, &gpu->queue);
     TRY(queue_evaluation(gpu, wanted, import_publishes ? PUBLISH_NOTHING : publishing, call, error));
     if (call.launches_first)
         return stage_meanwhile(gpu, error);

@@ -155,7 +155,7 @@ bw_status clear_fault(EngineCuda *gpu, FaultKind kind, Error *error)
     if (kind == FAULT_LATE) { /* as if that evaluation had never been */
         gpu->host->scalars.bad_atom = NO_BAD_ATOM;
         gpu->evaluations_since_sort--;
-        gpu->unpublished = true;
+        gpu->unpublished = gpu->call.was_unpublished;
     }
     if (kind == FAULT_SHORT_SUM)
         gpu->widened_sorts = WIDENED_SORTS;

@@ -167,6 +167,14 @@ static void a_thread_that_is_held_up_gets_the_same_bits(int device)
     host_close(host);
 }
 
+static void give_nan(Host *host)
+{
+    memcpy(host->scratch, host->positions, host->bytes);
+    host->scratch[100] = NAN;
+    REFUSED(ARGUMENT, "atom 34", bw_context_compute, host->context, host->atoms, host->scratch, host->forces,
+            0);
+}
+
 /* In the smaller cell the pair list is stale, and a refused call must not leave it half renewed. */
 static void a_refusal_leaves_the_pair_list_alone(int device)
 {
@@ -184,11 +192,8 @@ static void a_refusal_leaves_the_pair_list_alone(int device)
         for (int k = 0; k < 6; k++)
             smaller[k] = host->cell[k] * (k < 3 ? 0.95 : 1);
         OK(bw_context_set_cell, host->context, smaller);
-        memcpy(host->scratch, host->positions, host->bytes);
-        host->scratch[100] = NAN;
         if (host == hosts[0])
-            REFUSED(ARGUMENT, "atom 34", bw_context_compute, host->context, host->atoms, host->scratch,
-                    host->forces, 0);
+            give_nan(host);
         OK(bw_context_set_cell, host->context, host->cell);
         move();
         (void)host_compute(host);
@@ -198,10 +203,32 @@ static void a_refusal_leaves_the_pair_list_alone(int device)
         host_close(host);
 }
 
+static void a_refusal_does_not_bring_the_next_sort_nearer(int device)
+{
+    Host *hosts[] = {host_open(PME_SYSTEM, device), host_open(PME_SYSTEM, device)};
+    for (Host *host : hosts) {
+        OK(bw_context_evaluate, host->context, 0);
+        if (host == hosts[0])
+            give_nan(host);
+        OK(bw_context_evaluate, host->context, 0);
+    }
+    for (int call = 0; call < 70; call++) {
+        for (Host *host : hosts) {
+            for (int k = 0; k < 3 * host->atoms; k++)
+                host->positions[k] += 0.002 * sin(k);
+            (void)host_compute(host);
+        }
+        assert_memory_equal(hosts[0]->forces, hosts[1]->forces, hosts[0]->bytes);
+    }
+    for (Host *host : hosts)
+        host_close(host);
+}
+
 int main()
 {
     const struct CMUnitTest tests[] = {
         ON_GPUS(page_locked_arrays_give_the_same_bits), ON_GPUS(long_host_arrays_go_and_come_whole),
-        ON_GPUS(a_thread_that_is_held_up_gets_the_same_bits), ON_GPUS(a_refusal_leaves_the_pair_list_alone)};
+        ON_GPUS(a_thread_that_is_held_up_gets_the_same_bits), ON_GPUS(a_refusal_leaves_the_pair_list_alone),
+        ON_GPUS(a_refusal_does_not_bring_the_next_sort_nearer)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
