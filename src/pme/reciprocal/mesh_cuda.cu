@@ -10,7 +10,6 @@ constexpr int GATHER_BLOCKS = 4; /* all that a multiprocessor holds, or holds wi
 constexpr int GATHER_BLOCKS = 5;
 #endif
 constexpr int SPREAD_THREADS = 256;
-constexpr int AUDITED_AT_ONCE = 16;
 /* Bytes of shared memory that a short block asks for and does not use, on a GPU that has more than
  * AMPLE_SHARED_BYTES. From 12,000 to 24,000 gain JAC 2 to 5% on an H100. */
 constexpr int SPREAD_PADDING = 16000, AMPLE_SHARED_BYTES = 200 << 10;
@@ -107,6 +106,7 @@ template <int ORDER, bool AUDITS, int SPREAD_ATOMS, bool IS_DIVIDED>
 static __global__ void __launch_bounds__(SPREAD_THREADS) spread_charges(Mesh mesh, SortedAtoms sorted)
 {
     constexpr int TILE_NODES = NODES_FOR<SPREAD_ATOMS>, NOWHERE = -(1 << 30);
+    constexpr int AUDITED_AT_ONCE = ORDER == 4 ? 16 : 8; /* the higher orders would spill */
     const float charge_scale = *mesh.charge_scale;
     __shared__ __align__(16) unsigned tile[TILE_NODES];
     __shared__ int bounds[6];

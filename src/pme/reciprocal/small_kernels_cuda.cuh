@@ -3,6 +3,8 @@
 #ifndef BW_PME_RECIPROCAL_SMALL_KERNELS_CUDA_CUH
 #define BW_PME_RECIPROCAL_SMALL_KERNELS_CUDA_CUH
 
+#include <type_traits>
+
 #include "pme/reciprocal/fft_cuda.cuh"
 #include "pme/reciprocal/influence_cuda.cuh"
 #include "pme/reciprocal/mesh_cuda.cuh"
@@ -30,6 +32,12 @@ template <int SIZE> struct SquarePlane {
 template <typename Plane> constexpr int PLANE_THREADS = SQUARE_PLANE_THREADS;
 template <> constexpr int PLANE_THREADS<AnyPlane> = FFT_THREADS;
 
+/* Whether a kernel copies its tables to shared memory before it loads its data, and not along with them.
+ * Kernels for any size have no registers for the latter. */
+template <typename Sizes>
+constexpr bool PREPARES_FIRST =
+    STARTS_EARLY || std::is_same_v<Sizes, AnyPlane> || std::is_same_v<Sizes, FftAxis>;
+
 /* Both pitches are odd, against bank conflicts. */
 struct PlaneBuffers {
     int line_pitch, row_pitch;
@@ -54,21 +62,21 @@ struct PlaneMemory {
     float2 *first, *second;
 };
 
-/* Lays out the block's shared memory, and awaits the kernel before. Without time to copy the twiddles, the
- * first pass loads them with its data, and in a square plane the later ones find them in the cache. */
+/* Lays out the block's shared memory, and awaits the kernel before. */
 template <typename Plane>
 DEVICE_INLINE PlaneMemory begin_plane(const Plane &planes, const float2 *all_twiddles)
 {
     DYNAMIC_SHARED(float2, twiddle);
     float2 *const first = twiddle + planes.y.size + planes.z.size;
-    if (STARTS_EARLY) {
-        block_copy(twiddle, all_twiddles, planes.y.size + planes.z.size);
-        __syncthreads();
+    float2 *const second = first + buffers_for(planes).elements;
+    if (!PREPARES_FIRST<Plane>) { /* the first pass brings the one table of both axes into the cache */
+        grid_dependency_wait();
+        return PlaneMemory{all_twiddles, all_twiddles, first, second};
     }
+    block_copy(twiddle, all_twiddles, planes.y.size + planes.z.size);
+    __syncthreads();
     grid_dependency_wait();
-    const float2 *const z_twiddle = STARTS_EARLY ? twiddle : all_twiddles;
-    return PlaneMemory{z_twiddle, z_twiddle + (planes.y.size == planes.z.size ? 0 : (int)planes.z.size),
-                       first, first + buffers_for(planes).elements};
+    return PlaneMemory{twiddle, twiddle + planes.z.size, first, second};
 }
 
 /* A block owns a plane. The modes come out times twice the charge scale. */
@@ -149,8 +157,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     const Geometry cell = load_cell_early(geometry);
     const int index = (int)(blockIdx.x * COLUMNS + threadIdx.x % COLUMNS);
     const bool present = index < spectrum.plane;
-    /* A block has a thread for each x. Where kernels start late, these loads run beside the first pass. */
-    const int own_x = min((int)threadIdx.x, x.size - 1);
+    const int own_x = min((int)threadIdx.x, x.size - 1); /* a block has a thread for each */
     const float2 own_twiddle = x_twiddle[own_x], moduli = column_moduli(spectrum, present ? index : 0);
     const float own_modulus = __ldg(spectrum.moduli[0] + own_x), charge_scale = __ldg(mesh.charge_scale);
     const auto share_tables = [&] {
@@ -161,7 +168,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
         __syncthreads();
         return column_at(spectrum, cell, present ? index : 0, moduli, 0.5f * fast_inverse(charge_scale));
     };
-    Column column = STARTS_EARLY ? share_tables() : Column{};
+    Column column = PREPARES_FIRST<Axis> ? share_tables() : Column{};
     grid_dependency_wait();
 
     float2 *const mode = spectrum.mode + index;
@@ -171,12 +178,13 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
     fft_pass(
         x.outer, rows, columns, [&](int n2, int, int n1) { return mode[(n2 + n1 * x.inner) * pitch]; },
         [&](int n2, int, int k1, float2 value) {
-            data[(n2 + k1 * x.inner) * COLUMNS] = twiddled(value, STARTS_EARLY ? twiddle : x_twiddle, k1, n2);
+            data[(n2 + k1 * x.inner) * COLUMNS] =
+                twiddled(value, PREPARES_FIRST<Axis> ? twiddle : x_twiddle, k1, n2);
         });
     const int nodes = mesh.planes * mesh.size[1] * mesh.size[2];
     for (int k = thread_index(); 4 * k < nodes; k += (int)(gridDim.x * blockDim.x))
         ((uint4 *)mesh.charge)[k] = make_uint4(0, 0, 0, 0);
-    if (STARTS_EARLY)
+    if (PREPARES_FIRST<Axis>)
         __syncthreads();
     else
         column = share_tables();
