@@ -68,21 +68,21 @@ DEVICE_INLINE PlaneMemory begin_plane(const Plane &planes, const float2 *all_twi
 {
     DYNAMIC_SHARED(float2, twiddle);
     float2 *const first = twiddle + planes.y.size + planes.z.size;
-    float2 *const second = first + buffers_for(planes).elements;
-    if (!PREPARES_FIRST<Plane>) { /* the first pass brings the one table of both axes into the cache */
-        grid_dependency_wait();
-        return PlaneMemory{all_twiddles, all_twiddles, first, second};
+    if (PREPARES_FIRST<Plane>) {
+        block_copy(twiddle, all_twiddles, planes.y.size + planes.z.size);
+        __syncthreads();
     }
-    block_copy(twiddle, all_twiddles, planes.y.size + planes.z.size);
-    __syncthreads();
     grid_dependency_wait();
-    return PlaneMemory{twiddle, twiddle + planes.z.size, first, second};
+    float2 *const second = first + buffers_for(planes).elements;
+    /* Otherwise the first pass brings the one table of both axes into the cache. */
+    return PREPARES_FIRST<Plane> ? PlaneMemory{twiddle, twiddle + planes.z.size, first, second}
+                                 : PlaneMemory{all_twiddles, all_twiddles, first, second};
 }
 
 /* A block owns a plane. The modes come out times twice the charge scale. */
 template <typename Plane>
 static __global__ void __launch_bounds__(PLANE_THREADS<Plane>, 2)
-    transform_planes(Plane planes, const float2 *__restrict__ all_twiddles, Mesh mesh, Spectrum spectrum)
+    transform_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
 {
     launch_dependents(); /* so that the columns' blocks find places before the pair kernel has taken all */
     const PlaneMemory memory = begin_plane(planes, all_twiddles);
@@ -233,7 +233,7 @@ static __global__ void __launch_bounds__(FFT_THREADS, 2)
 /* The reverse of transform_planes. */
 template <typename Plane>
 static __global__ void __launch_bounds__(PLANE_THREADS<Plane>, 2)
-    invert_planes(Plane planes, const float2 *__restrict__ all_twiddles, Mesh mesh, Spectrum spectrum)
+    invert_planes(Plane planes, const float2 *all_twiddles, Mesh mesh, Spectrum spectrum)
 {
     const PlaneMemory memory = begin_plane(planes, all_twiddles);
     float2 *const first = memory.first, *const second = memory.second;
