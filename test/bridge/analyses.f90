@@ -12,6 +12,13 @@ program analyses
     type(bw_error) :: error
     real(dp) :: shares(BW_ENERGY_COUNT, 2), potentials(2), fields(3, 2)
     real(dp) :: rows(BW_DECOMPOSED_COUNT, 2, 2), sums(BW_DECOMPOSED_COUNT, BW_SUM_COUNT)
+    character(len=8) :: gpu
+    integer :: device = BW_DEVICE_CPU
+    real(dp) :: tolerance
+
+    call get_command_argument(1, gpu)
+    if (gpu /= '') read (gpu, *) device
+    tolerance = merge(1e-9_dp, 1e-4_dp, device == BW_DEVICE_CPU) ! a GPU's terms are floats
 
     call ok(bw_system_create(2, system, error))
     call ok(bw_system_set_atom_reals(system, BW_ATOM_CHARGE, 2, [1.0_dp, -2.0_dp], error))
@@ -19,7 +26,7 @@ program analyses
     call ok(bw_system_set_amber_residues(system, 2, 2, [1, 2], ['ION ', 'OXI '], error))
     call ok(bw_options_create(options, error))
     call ok(bw_options_set_int(options, BW_OPTION_SOLVENT, BW_SOLVENT_VACUUM, error))
-    call ok(bw_context_create(system, options, BW_DEVICE_CPU, context, error))
+    call ok(bw_context_create(system, options, device, context, error))
     call ok(bw_context_set_positions(context, 2, crd, 0, error))
 
     call ok(bw_context_compute_atom_energies(context, 2, BW_ENERGY_COUNT, shares, error))
@@ -49,7 +56,7 @@ contains
 
     subroutine expect(found, expected)
         real(dp), intent(in) :: found(:), expected(:)
-        if (all(abs(found - expected) < 1e-9_dp)) return
+        if (all(abs(found - expected) < tolerance)) return
         print *, found, 'instead of', expected
         stop 1
     end subroutine

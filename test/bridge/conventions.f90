@@ -33,6 +33,13 @@ program conventions
     real(c_float) :: single(3, 3)
     integer(c_int64_t) :: seed
     real(dp) :: k(1), length(1), value, frc(3, 3), energies(BW_ENERGY_COUNT), state(BW_STATE_COUNT)
+    character(len=8) :: gpu
+    integer :: device = BW_DEVICE_CPU
+    real(dp) :: tolerance
+
+    call get_command_argument(1, gpu)
+    if (gpu /= '') read (gpu, *) device
+    tolerance = merge(1e-8_dp, 1e-4_dp, device == BW_DEVICE_CPU) ! a GPU's terms are floats
 
     call expect(index(bw_version(), '.') > 1, 'version')
     call ok(bw_system_create(3, system, error))
@@ -69,7 +76,7 @@ program conventions
     call ok(bw_options_create(options, error))
     call ok(bw_options_set_int(options, BW_OPTION_SOLVENT, BW_SOLVENT_VACUUM, error))
     call ok(bw_options_set_int(options, BW_OPTION_SEED, 42, error))
-    call ok(bw_context_create(system, options, BW_DEVICE_CPU, context, error))
+    call ok(bw_context_create(system, options, device, context, error))
     call ok(bw_options_get_int(bw_context_options(context), BW_OPTION_SEED, seed, error))
     call expect(seed == 42 .and. bw_context_warning(context, 1) == '', 'options in force')
     call ok(bw_context_get_molecules(context, 3, numbers, error))
@@ -77,14 +84,14 @@ program conventions
 
     call ok(bw_context_compute(context, 3, crd, frc, BW_WANT_ENERGY, error))
     call ok(bw_context_get_energies(context, BW_ENERGY_COUNT, energies, error))
-    call expect(abs(energies(BW_ENERGY_BOND) - 2.5_dp) + abs(energies(BW_ENERGY_RESTRAINT) - 162) < 1e-8_dp, 'energies')
-    call expect(abs(frc(1, 1) - 10) + abs(frc(2, 3) + 36) < 1e-8_dp, 'forces')
+    call expect(abs(energies(BW_ENERGY_BOND) - 2.5_dp) + abs(energies(BW_ENERGY_RESTRAINT) - 162) < tolerance, 'energies')
+    call expect(abs(frc(1, 1) - 10) + abs(frc(2, 3) + 36) < tolerance, 'forces')
     call ok(bw_context_begin_forces(context, 3, crd, 0, error))
     call ok(bw_context_finish_forces_single(context, 3, single, 0, error))
     call ok(bw_context_begin_forces_single(context, 3, real(crd, c_float), 0, error))
     call ok(bw_context_finish_forces(context, 3, frc, BW_ADD_FORCES, error))
     call ok(bw_context_await_forces(context, error))
-    call expect(abs(single(1, 1) - 10) + abs(frc(2, 3) + 72) < 1e-8_dp, 'a force call in two halves')
+    call expect(abs(single(1, 1) - 10) + abs(frc(2, 3) + 72) < tolerance, 'a force call in two halves')
     call ok(bw_context_set_restraint_weights(context, 1, [1.0_dp], error))
     call ok(bw_context_set_lj(context, 1, [0.0_dp], [64.0_dp], error))
     call ok(bw_context_evaluate(context, BW_WANT_ENERGY, error))
@@ -111,20 +118,20 @@ program conventions
     call bw_context_destroy(context)
     call ok(bw_options_set_int(options, BW_OPTION_SOLVENT, BW_SOLVENT_PME, error))
     cell = [20, 20, 20, 90, 90, 90]
-    call ok(bw_context_create(system, options, BW_DEVICE_CPU, context, error, cell=cell))
+    call ok(bw_context_create(system, options, device, context, error, cell=cell))
     frc = crd
     frc(1, 2) = -18
     call ok(bw_context_set_positions(context, 3, frc, 0, error))
     call ok(bw_context_evaluate(context, BW_WANT_ENERGY + BW_ONLY_DIRECT, error))
     call ok(bw_context_get_energies(context, BW_ENERGY_COUNT, energies, error))
-    call expect(abs(energies(BW_ENERGY_BOND) - 2.5_dp) < 1e-8_dp, 'a wrapped atom')
+    call expect(abs(energies(BW_ENERGY_BOND) - 2.5_dp) < tolerance, 'a wrapped atom')
     call ok(bw_context_evaluate(context, BW_WANT_ENERGY + BW_ONLY_RECIPROCAL, error))
     call ok(bw_context_get_energies(context, BW_ENERGY_COUNT, energies, error))
-    call expect(all(abs(energies) < 1e-8_dp), 'the reciprocal part')
+    call expect(all(abs(energies) < tolerance), 'the reciprocal part')
     call ok(bw_context_set_force_callback(context, 1, [3], c_funloc(pull), c_null_ptr, error))
     call ok(bw_context_start(context, error))
     call ok(bw_context_get_result(context, BW_RESULT_CALLBACK_ENERGY, value, error))
-    call expect(abs(value - 81) < 1e-8_dp, 'a callback on the third atom')
+    call expect(abs(value - 81) < tolerance, 'a callback on the third atom')
     call ok(bw_system_set_atom_ints(system, BW_ATOM_IS_FROZEN, 3, [0, 1, 0], error))
     call ok(bw_system_get_atom_ints(system, BW_ATOM_IS_FROZEN, 3, numbers, error))
     call expect(all(numbers == [0, 1, 0]), 'flags are not shifted')

@@ -58,13 +58,14 @@ def test_the_generator_never_guesses(extend, declaration, words):
 
 
 @pytest.mark.parametrize("host", ["conventions.f90", "analyses.f90", "alchemy.f90"])
-def test_hosts_of_the_installed_module(prefix, source, tmp_path, host):
+def test_hosts_of_the_installed_module(prefix, source, tmp_path, host, device):
     need("gfortran")
     if not (prefix / "lib/pkgconfig/bornwald-fortran.pc").exists():
         pytest.skip("built without Fortran")
     flags = [*package(prefix, "--cflags", "--libs", "bornwald-fortran"), *sanitizer_flags(prefix)]
     run([*GFORTRAN, source / "test/bridge" / host, *flags], tmp_path)
-    assert run(["./a.out"], tmp_path) == "passed\n"
+    gpu = [] if device == "cpu" else [device]
+    assert run(["./a.out", *gpu], tmp_path) == "passed\n"
 
 
 def build_with_the_source(host, flag, prefix, folder):
