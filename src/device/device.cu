@@ -48,6 +48,13 @@ bw_status device_describe(int device, DeviceInfo *info, Error *error)
     return BW_OK;
 }
 
+bw_status device_describe_current(DeviceInfo *info, Error *error)
+{
+    int device = 0;
+    CUDA_TRY(cudaGetDevice(&device));
+    return device_describe(device, info, error);
+}
+
 bw_status device_finish(int device, Error *error)
 {
     CUDA_TRY(cudaSetDevice(device));

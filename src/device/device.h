@@ -19,6 +19,7 @@ BW_BEGIN_C
 int device_count(Error *why_none);
 
 bw_status device_describe(int device, DeviceInfo *info, Error *error);
+bw_status device_describe_current(DeviceInfo *info, Error *error);
 
 /* Creates the GPU's primary CUDA context, from any thread. */
 bw_status device_warm_up(int device, Error *error);

@@ -16,6 +16,11 @@ bw_status device_describe(int device, DeviceInfo *info, Error *error)
     return FAIL(error, BW_ERROR_DEVICE, "no GPU %d: " NO_CUDA, device);
 }
 
+bw_status device_describe_current(DeviceInfo *info, Error *error)
+{
+    return device_describe(0, info, error);
+}
+
 bw_status device_warm_up(int device, Error *error)
 {
     return FAIL(error, BW_ERROR_DEVICE, "no GPU %d: " NO_CUDA, device);

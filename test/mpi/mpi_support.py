@@ -32,6 +32,8 @@ DROPLET = f"{DYNAMICS}, ntb=0, igb=5, cut=9, rgbmax=9, ntt=3, gamma_ln=2"
 
 # NCCL refuses two ranks on one GPU of a host, so each rank claims a host of its own.
 AS_HOSTS = 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 exec "$0" "$@"'
+# As three ranks on two GPUs: ranks 0 and 2 share one.
+AS_TWO_HOSTS = AS_HOSTS.replace("$OMPI_COMM_WORLD_RANK", "$((OMPI_COMM_WORLD_RANK % 2))")
 
 
 def environment(**more):

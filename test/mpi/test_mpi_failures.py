@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from mpi_support import DYNAMICS, finish, messages, rank_processes
+from mpi_support import AS_TWO_HOSTS, DYNAMICS, finish, messages, rank_processes
 
 WATER = f"{DYNAMICS}, cut=7, ntt=3, gamma_ln=2, ntpr=0, ntwr=4"
 ENDLESS = f"{WATER}, nstlim=100000000"
@@ -114,6 +114,15 @@ def test_an_unknown_carrier(job, gpu):
     (message,) = messages(output)
     assert status == 1
     assert 'BORNWALD_CARRIER is "pigeon"' in message
+
+
+def test_nccl_is_required_of_ranks_that_share_a_gpu(job, gpu):
+    run = job("water", ENDLESS, gpu)
+    run.wrapper = ["sh", "-c", AS_TWO_HOSTS]
+    status, output = finish(run.start(run.command(3), BORNWALD_CARRIER="nccl"))
+    (message,) = messages(output)
+    assert status == 1
+    assert re.search(r"ranks 0 and 2 share the GPU at [\dA-Fa-f:.]+ on host0", message)
 
 
 @pytest.mark.parametrize("variable", ["PMI_SIZE", "SLURM_STEP_NUM_TASKS"])

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from mpi_support import DROPLET, DYNAMICS
+from mpi_support import AS_TWO_HOSTS, DROPLET, DYNAMICS
 from scipy.io import netcdf_file
 
 SYSTEMS = {
@@ -42,6 +42,14 @@ def test_nccl(job, gpu, system, cntrl):
     for ranks in (2, 3, 4):
         assert run.run(ranks) == expected, ranks
         assert "Messages went by NCCL" in run.text()
+
+
+def test_only_some_ranks_share_a_gpu(job, gpu):
+    run = job(*SYSTEMS["pme"], gpu)
+    expected = run.run(0)
+    run.wrapper = ["sh", "-c", AS_TWO_HOSTS]
+    assert run.run(3) == expected
+    assert "Messages went by MPI" in run.text()
 
 
 @pytest.mark.large

@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "device/device.h"
 
 #ifdef BW_HAVE_NCCL
 #include <nccl.h>
@@ -75,7 +78,7 @@ static bw_status connect_ranks(Comm *comm, int is_required, Carrier **carrier, E
     ncclComm_t handle = NULL;
     const ncclResult_t result = ncclCommInitRank(&handle, comm->size, id, comm->rank);
     if (result == ncclInvalidUsage && !is_required)
-        return BW_OK; /* every rank gets this if two of them have one GPU */
+        return BW_OK; /* every rank gets this if their versions of NCCL differ */
     TRY(checked(result, error));
     NcclCarrier *self = allocate(1, sizeof *self, error);
     if (!self) {
@@ -97,6 +100,25 @@ static bw_status connect_ranks(Comm *comm, int is_required, Carrier **carrier, E
 }
 #endif
 
+/* What NCCL tells GPUs apart by. */
+typedef struct GpuAddress {
+    _Alignas(int64_t) char host[256];
+    char pci_bus_id[32];
+} GpuAddress;
+
+static bw_status find_own_gpu(GpuAddress *address, Error *error)
+{
+    DeviceInfo info;
+    TRY(device_describe_current(&info, error));
+    (void)snprintf(address->pci_bus_id, sizeof address->pci_bus_id, "%s", info.pci_bus_id);
+    const char *alias = getenv("NCCL_HOSTID");
+    if (alias)
+        (void)snprintf(address->host, sizeof address->host, "%s", alias);
+    else if (gethostname(address->host, sizeof address->host - 1) != 0)
+        return FAIL(error, BW_ERROR_COMMUNICATION, "cannot learn the name of this host");
+    return BW_OK;
+}
+
 bw_status nccl_carrier_create(Comm *comm, Carrier **carrier, Error *error)
 {
     /* Rank 0's wish holds, since a launcher may not pass a variable on to other hosts. */
@@ -108,5 +130,19 @@ bw_status nccl_carrier_create(Comm *comm, Carrier **carrier, Error *error)
         return BW_OK;
     if (*wish && strcmp(wish, "nccl") != 0)
         return FAIL(error, BW_ERROR_ARGUMENT, "BORNWALD_CARRIER is \"%s\"; it must be nccl or mpi", wish);
+
+    /* NCCL would refuse only the ranks that share a GPU, and leave the others waiting for them. */
+    GpuAddress gpus[MAX_RANKS] = {0};
+    TRY(comm_agree(comm, find_own_gpu(&gpus[comm->rank], error), error));
+    TRY(comm_share(comm, gpus, sizeof *gpus, error));
+    for (int second = 1; second < comm->size; second++)
+        for (int first = 0; first < second; first++)
+            if (memcmp(&gpus[first], &gpus[second], sizeof *gpus) == 0)
+                return !*wish
+                           ? BW_OK
+                           : FAIL(error, BW_ERROR_ARGUMENT,
+                                  "BORNWALD_CARRIER is \"nccl\", which needs a GPU for each rank, but ranks "
+                                  "%d and %d share the GPU at %s on %s",
+                                  first, second, gpus[first].pci_bus_id, gpus[first].host);
     return connect_ranks(comm, *wish != 0, carrier, error);
 }
