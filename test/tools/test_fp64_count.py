@@ -1,12 +1,14 @@
-"""Most cards do FP64 at 1/64 of the rate, so the update's FP64 instructions are counted, in PTX for sm_86.
+"""Most cards do FP64 at 1/64 of the rate, so the update's FP64 instructions are counted in sm_86 code.
 
 A stage is compiled alone, and its count has each loop once and the branches for faults too. The kernel's own
 count takes in its rare work, such as thermostats and SETTLE; it shows what is added outside the stages.
+The subroutines that a division or a root calls for extreme operands are left out.
 """
 
 import os
 import re
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -34,46 +36,47 @@ extern "C" __global__ void shake_cluster(ShakeClusterShape shape, float toleranc
     *is_solved = shake_cluster_solve_mixed(shape, tolerance, position, move);
 }
 
-extern "C" __global__ void planted(double *x, long long count)
+extern "C" __global__ void planted(double *x, long long *whole, float *single, int *narrow)
 {
-    x[0] = fma(x[1], (double)count, (double)(float)x[2]) / x[3];
+    x[0] = fma(x[1], (double)whole[0], (double)single[0]) * x[2] + x[3];
+    whole[1] = (long long)single[1];
+    narrow[0] = (int)single[2] + (x[4] < x[5]);
 }
 """
 
 BUDGETS = {"atom": 52, "water": 76, "shake_cluster": 106, "update_atomsILb0ELb0E": 880}
 
-# What ptxas makes of one such instruction, roughly.
-SEQUENCES = {"div": 9, "rcp": 6, "sqrt": 9, "rsqrt": 6}
-ARITHMETIC = {"add", "sub", "mul", "fma", "setp", "min", "max"}
-
-
-def fp64_cost(instruction):
-    name, *qualifiers = instruction.split(".")
-    if name == "cvt":  # the same unit converts between floats and 64-bit integers
-        return "f64" in qualifiers or ("f32" in qualifiers and not {"s64", "u64"}.isdisjoint(qualifiers))
-    return SEQUENCES.get(name, name in ARITHMETIC) if "f64" in qualifiers else 0
+# The same unit converts between floats and 64-bit integers.
+FP64_INSTRUCTION = re.compile(r"\s(?:D(?:ADD|MUL|FMA|SETP)|(?:F2F|F2I|I2F|FRND)[\w.]*\.[FSU]64)\b")
 
 
 @pytest.fixture(scope="module")
 def count(source, tmp_path_factory):
-    nvcc = os.environ.get("NVCC")
+    nvcc = shlex.split(os.environ.get("NVCC", ""))
     if not nvcc:
         pytest.skip("no CUDA toolkit")
+    nvdisasm = shutil.which(
+        "nvdisasm", path=os.pathsep.join([os.path.dirname(nvcc[-1]), *os.get_exec_path()])
+    )
+    if not nvdisasm:
+        pytest.skip("no nvdisasm")
     folder = tmp_path_factory.mktemp("fp64")
     (folder / "stages.cu").write_text(STAGES)
-    flags = ["-std=c++17", "-arch=sm_86", "-fmad=false", "-ptx", "-DBW_HAVE_CUDA"]
+    flags = ["-std=c++17", "-arch=sm_86", "-fmad=false", "-cubin", "-DBW_HAVE_CUDA"]
     includes = [f"-I{source}/src", f"-I{source}/include"]
-    subprocess.run([*shlex.split(nvcc), *flags, *includes, "stages.cu"], cwd=folder, check=True)
-    parts = re.split(r"\.entry (\w+)\(", (folder / "stages.ptx").read_text())[1:]
+    subprocess.run([*nvcc, *flags, *includes, "stages.cu"], cwd=folder, check=True)
+    listing = subprocess.check_output([nvdisasm, "--print-code", "stages.cubin"], cwd=folder, text=True)
+    parts = re.split(r"^\.text\.(\w+):", listing, flags=re.MULTILINE)[1:]
     counts = {
-        name: sum(map(fp64_cost, re.findall(r"^\s*(?:@!?%\w+\s+)?([a-z][\w.]*)\s", body, re.MULTILINE)))
+        name: len(FP64_INSTRUCTION.findall(body.partition("\n$__internal")[0]))
         for name, body in zip(parts[0::2], parts[1::2], strict=True)
     }
     return lambda kernel: max(n for name, n in counts.items() if re.match(rf"{kernel}$|_Z\d+{kernel}", name))
 
 
-def test_counts_arithmetic_and_conversions(count):
-    assert count("planted") == 1 + 3 + SEQUENCES["div"]
+def test_counts_arithmetic_and_wide_conversions(count):
+    arithmetic, comparisons, wide_conversions = 3, 1, 3
+    assert count("planted") == arithmetic + comparisons + wide_conversions
 
 
 @pytest.mark.parametrize("kernel", BUDGETS)
