@@ -42,9 +42,14 @@ extern "C" __global__ void planted(double *x, long long *whole, float *single, i
     whole[1] = (long long)single[1];
     narrow[0] = (int)single[2] + (x[4] < x[5]);
 }
+
+extern "C" __global__ void quotient(double *x)
+{
+    x[0] = x[1] / x[2];
+}
 """
 
-BUDGETS = {"atom": 52, "water": 76, "shake_cluster": 106, "update_atomsILb0ELb0E": 880}
+BUDGETS = {"atom": 52, "water": 76, "shake_cluster": 106, "update_atomsILb0ELb0E": 848}
 
 # The same unit converts between floats and 64-bit integers.
 FP64_INSTRUCTION = re.compile(r"\s(?:D(?:ADD|MUL|FMA|SETP)|(?:F2F|F2I|I2F|FRND)[\w.]*\.[FSU]64)\b")
@@ -77,6 +82,10 @@ def count(source, tmp_path_factory):
 def test_counts_arithmetic_and_wide_conversions(count):
     arithmetic, comparisons, wide_conversions = 3, 1, 3
     assert count("planted") == arithmetic + comparisons + wide_conversions
+
+
+def test_counts_a_division_without_its_subroutine(count):
+    assert count("quotient") == 8
 
 
 @pytest.mark.parametrize("kernel", BUDGETS)
