@@ -44,7 +44,8 @@ obj/%.cu.o: $(srcdir)/%.cu obj/flags | obj/build_info.h
 obj/%.cpp.o: $(srcdir)/%.cpp obj/flags
 	$(call step,CXX) $(CXX) $(PROJECT_CPPFLAGS) $(EMULATOR_FLAGS) -Wextra $(DEPEND) -c $< -o $@
 else
-PROJECT_NVCCFLAGS = -std=c++17 $(CUDA_GENCODE) -Xptxas=-v \
+# Every library, program and test holds the kernels of every architecture, which compress to about a fifth.
+PROJECT_NVCCFLAGS = -std=c++17 $(CUDA_GENCODE) -Xfatbin=-compress-all -Xptxas=-v \
     $(addprefix -Xcompiler=,-fPIC $(CUDA_HOST_FLAGS) $(ARITHMETIC) -Wall -Wextra) \
     $(call when,$(WERROR),--Werror=all-warnings -Xcompiler=-Werror) $(NVCCFLAGS)
 

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import zlib
 
 import pytest
 
@@ -48,6 +49,14 @@ def test_the_serial_library_has_a_soname_and_no_mpi(prefix):
     assert "soname: [libbornwald.so.0]" in output("readelf", "-d", prefix / "lib/libbornwald.so")
     for name in ("lib/libbornwald.so", "bin/bornwald"):
         assert "libmpi" not in output("readelf", "-d", prefix / name)
+
+
+def test_the_kernels_are_stored_compressed(prefix, tmp_path):
+    if os.environ.get("BORNWALD_CUDA") != "yes":
+        pytest.skip("built without nvcc")
+    output("objcopy", "-O", "binary", "-j", ".nv_fatbin", prefix / "lib/libbornwald.so", tmp_path / "kernels")
+    kernels = (tmp_path / "kernels").read_bytes()
+    assert len(zlib.compress(kernels, 1)) > len(kernels) / 2 > 0
 
 
 @pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
